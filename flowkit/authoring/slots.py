@@ -1,0 +1,48 @@
+"""A field of a collect node, described in the terms that readers need."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    PATTERN = "pattern"
+    CHOICE = "choice"
+    BOOL = "bool"
+    INTEGER = "integer"
+    AMOUNT = "amount"
+    DATE = "date"
+    TIME = "time"
+    DATETIME = "datetime"
+    EMAIL = "email"
+    PHONE = "phone"
+    NAME = "name"
+    CUSTOM = "custom"
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    value: Any
+    label: str
+    synonyms: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    name: str
+    kind: Kind
+    required: bool = True
+    description: str = ""
+    options: tuple[Option, ...] = ()
+    """In the order in which the customer sees them."""
+    many: bool = False
+    """The field is a list of its options."""
+    pattern: str = ""
+    minimum: Any = None
+    maximum: Any = None
+    """Bounds only settle between readings ("at 6"). The field's own validation has the last word."""
+    tense: Literal["past", "future"] | None = None
+    reader: Callable[[str], Any] | None = None
+    """The author's own reader: the message in, a value or None out."""

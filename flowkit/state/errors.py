@@ -1,0 +1,102 @@
+"""Every refusal, each with a code that stays the same across releases."""
+
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class FlowkitError(Exception):
+    """flowkit refused to do something. `code` is for programs, the message for people."""
+
+    code: ClassVar[str] = "error"
+
+
+class FlowError(FlowkitError):
+    """A flow, tool or agent is malformed."""
+
+    code = "invalid_flow"
+
+
+class InvalidInput(FlowkitError):
+    """An argument cannot be used as it is."""
+
+    code = "invalid_input"
+
+
+class UnsupportedLocale(InvalidInput):
+    code = "unsupported_locale"
+
+
+class TooLarge(InvalidInput):
+    code = "too_large"
+
+
+class NotFound(FlowkitError):
+    code = "not_found"
+
+
+class WrongUser(FlowkitError):
+    """The conversation belongs to somebody else."""
+
+    code = "wrong_user"
+
+
+class Conflict(FlowkitError):
+    """The conversation is not in a state that allows this."""
+
+    code = "conflict"
+
+
+class NotHeld(Conflict):
+    code = "not_held"
+
+
+class Held(Conflict):
+    code = "held"
+
+
+class LockLost(Conflict):
+    """This process stalled for so long that another took the conversation."""
+
+    code = "lock_lost"
+
+
+class QueueFull(FlowkitError):
+    code = "queue_full"
+
+
+class NotReady(FlowkitError):
+    """The runtime is not open, or has no agent for a call that needs one."""
+
+    code = "not_ready"
+
+
+class MissingExtra(FlowkitError):
+    code = "missing_extra"
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f"{feature} needs the '{extra}' extra. Install it with: pip install 'flowkit-agents[{extra}]'")
+
+
+class StoreError(FlowkitError):
+    """The store cannot be read or written just now."""
+
+    code = "store_unavailable"
+
+
+class StoreDamaged(StoreError):
+    code = "store_damaged"
+
+
+class StoreTooNew(StoreError):
+    code = "store_too_new"
+
+
+def suggest(name: str, known: "Iterable[str]") -> str:
+    """The closing sentence of an error about an unknown name: the likely one, or else all of them."""
+    names = sorted(known)
+    if close := get_close_matches(name, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Use one of: {', '.join(names)}." if names else "There are none to use."

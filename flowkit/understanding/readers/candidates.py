@@ -1,0 +1,27 @@
+"""What readers give back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A span of the message that could be a value of some kind."""
+
+    start: int
+    end: int
+    values: tuple[Any, ...]
+    """One value; several if the span is ambiguous ("at 6"); none if it is of this kind but unusable ("31 June")."""
+    marked: bool = True
+    """It shows its kind by itself ("6 pm", "$40"). Unmarked ("6", "the 3rd"), it needs a question or a cue."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A span that was given to a field."""
+
+    field: str
+    start: int
+    end: int
+    values: tuple[Any, ...]
+    """One value, or the few between which the customer must choose."""
