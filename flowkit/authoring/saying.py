@@ -1,0 +1,103 @@
+"""How the bot says a value: as people do in the customer's locale, and so that it reads back as the same value."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from functools import lru_cache
+from typing import Any, Literal
+
+from flowkit.authoring.locales import Locale
+
+NEARBY = timedelta(days=180)
+"""This close to today, a weekday with its day and month names one date, whichever way a reader looks."""
+
+
+def say_value(value: object, locale: Locale, now: datetime) -> str:
+    """Put a value into words. `now` is in the customer's zone."""
+    match value:
+        case Enum():
+            return value.value if isinstance(value.value, str) else value.name.replace("_", " ").lower()
+        case bool():
+            return str(conventions(locale)["yes" if value else "no"])
+        case datetime():
+            return _say_datetime(value, locale, now)
+        case date():
+            return _say_date(value, locale, now.date())
+        case time():
+            return _say_time(value, locale)
+        case Decimal() if value.is_finite():
+            return _say_amount(value, locale)
+        case float():
+            return format(Decimal(str(value)), "f").removesuffix(".0").replace(".", separators(locale)[0])
+        case list() | tuple():
+            return join_words([say_value(item, locale, now) for item in value], locale, "and")
+        case set() | frozenset():
+            # Sorted, because a set's own order changes from one process to the next.
+            return join_words(sorted(say_value(item, locale, now) for item in value), locale, "and")
+    return str(value)
+
+
+def join_words(items: Sequence[str], locale: Locale, conjunction: Literal["and", "or"]) -> str:
+    """Make "a, b and c" of a list."""
+    if len(items) < 2:
+        return "".join(items)
+    words = conventions(locale)
+    word = words[conjunction]
+    if (variant := words.get(f"{conjunction}_before")) and re.match(variant["sound"], items[-1], re.IGNORECASE):
+        word = variant["word"]
+    return f"{', '.join(items[:-1])} {word} {items[-1]}"
+
+
+def separators(locale: Locale) -> tuple[str, str]:
+    """The decimal mark and the group mark."""
+    words = conventions(locale)
+    return words["decimal_mark"], words["group_mark"]
+
+
+@lru_cache(maxsize=256)
+def conventions(locale: Locale) -> Mapping[str, Any]:
+    """The language's `saying` table, with whatever the region does differently."""
+    table = dict(locale.table("saying"))
+    for variant in table.pop("regional", ()):
+        if locale.region in variant["regions"]:
+            table |= variant
+    return table
+
+
+def _say_date(day: date, locale: Locale, today: date) -> str:
+    words = conventions(locale)
+    year_is_plain = abs(day - today) <= NEARBY and (day >= today or day.year == today.year)
+    template: str = words["date" if year_is_plain else "date_with_year"]
+    return template.format(
+        weekday=words["weekdays"][day.weekday()],
+        day=words["first_day"] if day.day == 1 else day.day,
+        month=words["months"][day.month - 1],
+        year=f"{day.year:04}",
+    )
+
+
+def _say_time(moment: time, locale: Locale) -> str:
+    words = conventions(locale)
+    template: str = words["time_with_seconds" if moment.second else "time" if moment.minute else "time_on_the_hour"]
+    return template.format(
+        hour=moment.hour,
+        hour12=moment.hour % 12 or 12,
+        minute=moment.minute,
+        second=moment.second,
+        half=words["halves"][moment.hour // 12],
+    )
+
+
+def _say_datetime(moment: datetime, locale: Locale, now: datetime) -> str:
+    if moment.tzinfo and now.tzinfo:
+        moment = moment.astimezone(now.tzinfo)
+    template: str = conventions(locale)["datetime"]
+    return template.format(date=_say_date(moment.date(), locale, now.date()), time=_say_time(moment.time(), locale))
+
+
+def _say_amount(amount: Decimal, locale: Locale) -> str:
+    decimal_mark, group_mark = separators(locale)
+    whole, _, places = format(amount, ",f").partition(".")
+    return whole.replace(",", group_mark) + (decimal_mark + places.ljust(2, "0") if places else "")
