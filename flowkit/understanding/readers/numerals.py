@@ -1,0 +1,134 @@
+"""Every number that a message holds, in digits or in words. What each one means is for the other readers to say."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache, lru_cache
+
+from flowkit.authoring.locales import Locale
+from flowkit.authoring.saying import separators
+from flowkit.understanding.message import Message
+from flowkit.understanding.readers.wordlists import any_of, phrases, word_set
+
+_LONGEST = 40
+"""Characters. Nobody means more as a number, and converting them costs more than linear time."""
+
+_DIGITS = re.compile(r"[0-9]+(?:[.,'][0-9]+)*")
+_SPACED_DIGITS = re.compile(r"[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9]))+(?:[.,][0-9]+)?|" + _DIGITS.pattern)
+_RUN = re.compile(r"[0-9]+")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '])(?:[0-9]{2,3}\1)*[0-9]{3}")
+_FRACTION = re.compile(r"(.+)([.,])([0-9]+)")
+_TOKEN = re.compile(r"[^\W_]+(?:['-][^\W_]+)*|\S")
+_NEXT_WORD = re.compile(r" {1,3}([^\W\d_]+(?:'[^\W\d_]+)?)")
+
+
+@dataclass(frozen=True, slots=True)
+class Numeral:
+    start: int
+    end: int
+    value: Decimal
+    """Never negative: a dash before it may as well be a range or a part of a code."""
+    ordinal: bool
+    spelled: bool
+
+
+@lru_cache(maxsize=8)
+def find_numerals(message: Message) -> tuple[Numeral, ...]:
+    """In the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
+    return tuple(sorted([*_in_digits(message), *_in_words(message)], key=lambda numeral: numeral.start))
+
+
+def _in_digits(message: Message) -> Iterator[Numeral]:
+    text = message.folded
+    decimal_mark = separators(message.locale)[0]
+    endings = _ordinal_endings(message.locale)
+    # Wherever the comma marks decimals, people also group thousands with spaces.
+    for match in (_SPACED_DIGITS if decimal_mark == "," else _DIGITS).finditer(text):
+        if len(match[0]) > _LONGEST:
+            continue
+        if (value := _value(match[0], decimal_mark)) is None:
+            for run in _RUN.finditer(text, *match.span()):
+                yield Numeral(*run.span(), Decimal(run[0]), ordinal=False, spelled=False)
+        else:
+            ending = endings.match(text, match.end()) if match[0].isdigit() else None
+            yield Numeral(match.start(), (ending or match).end(), value, ordinal=bool(ending), spelled=False)
+
+
+def _value(digits: str, decimal_mark: str) -> Decimal | None:
+    """Read either convention. The locale only settles what could be both, such as "1.250"."""
+    if digits.isdigit():
+        return Decimal(digits)
+    if (grouped := _GROUPED.fullmatch(digits)) and (grouped[1] != decimal_mark or digits.count(decimal_mark) > 1):
+        return Decimal(digits.replace(grouped[1], ""))
+    if not (parts := _FRACTION.fullmatch(digits)):
+        return None
+    whole, mark, fraction = parts.groups()
+    if whole.isdigit() or (mark not in whole and _GROUPED.fullmatch(whole)):
+        return Decimal(f"{''.join(_RUN.findall(whole))}.{fraction}")
+    return None
+
+
+@dataclass(slots=True)
+class _Token:
+    """A word, in the shape that text2num asks for."""
+
+    word: str
+
+    def text(self) -> str:
+        return self.word
+
+    def nt_separated(self, previous: "_Token") -> bool:
+        return False
+
+    def not_a_number_part(self) -> bool:
+        return False
+
+
+def _in_words(message: Message) -> Iterator[Numeral]:
+    from text_to_num import find_numbers  # type: ignore[import-untyped]
+
+    text, locale = message.folded, message.locale
+    matches = list(_TOKEN.finditer(text))
+    tokens = [_Token(_respelled(match[0][: _LONGEST * 2], locale)) for match in matches]
+    found = find_numbers(tokens, locale.language, 0)
+    idioms = _idioms(message) if found else set()
+    ordinal_end = -2
+    for number in found:
+        start, end = matches[number.start].start(), matches[number.end - 1].end()
+        # In "the second one", the last word only stands in for a noun.
+        stand_in = start == ordinal_end + 1 and number.value == 1
+        if number.is_ordinal:
+            ordinal_end = end
+        if stand_in or len(number.text) > _LONGEST or {start, end - 1} <= idioms or _is_plain_word(message, start, end):
+            continue
+        value = Decimal(int(number.value)) if number.is_ordinal else Decimal(number.text.replace(",", "."))
+        yield Numeral(start, end, value, ordinal=number.is_ordinal, spelled=True)
+
+
+def _idioms(message: Message) -> set[int]:
+    matches = phrases(message.locale, "numerals", "idioms").finditer(message.folded)
+    return {position for match in matches for position in range(*match.span())}
+
+
+def _is_plain_word(message: Message, start: int, end: int) -> bool:
+    word, locale = message.folded[start:end], message.locale
+    if word in word_set(locale, "numerals", "articles") and (following := _NEXT_WORD.match(message.folded, end)):
+        return following[1] not in word_set(locale, "numerals", "units")
+    return word in word_set(locale, "numerals", "never")
+
+
+@lru_cache(maxsize=4096)
+def _respelled(word: str, locale: Locale) -> str:
+    spellings = locale.table("numerals")["respell"]
+    return _misspellings(locale).sub(lambda match: spellings[match[0]], word)
+
+
+@cache
+def _misspellings(locale: Locale) -> re.Pattern[str]:
+    return re.compile("|".join(sorted(locale.table("numerals")["respell"], key=len, reverse=True)) or "(?!)")
+
+
+@cache
+def _ordinal_endings(locale: Locale) -> re.Pattern[str]:
+    return re.compile(any_of(locale.table("numerals")["ordinal_endings"]) + r"(?!\w)")
