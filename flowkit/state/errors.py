@@ -1,10 +1,8 @@
 """Every refusal, each with a code that stays the same across releases."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, ClassVar
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+from typing import ClassVar
 
 
 class FlowkitError(Exception):
@@ -62,6 +60,12 @@ class LockLost(Conflict):
 
     code = "lock_lost"
 
+    def __init__(self, conversation_id: str) -> None:
+        super().__init__(
+            f"this process stalled, and another has taken conversation {conversation_id!r}. "
+            "Repeat the call, with the same message_id if it had one."
+        )
+
 
 class QueueFull(FlowkitError):
     code = "queue_full"
@@ -94,7 +98,7 @@ class StoreTooNew(StoreError):
     code = "store_too_new"
 
 
-def suggest(name: str, known: "Iterable[str]") -> str:
+def suggest(name: str, known: Iterable[str]) -> str:
     """The closing sentence of an error about an unknown name: the likely one, or else all of them."""
     names = sorted(known)
     if close := get_close_matches(name, names, n=1):

@@ -1,0 +1,39 @@
+"""Records to versioned JSON and back."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from flowkit.state.errors import StoreDamaged, StoreTooNew
+
+FORMAT = 1
+"""Stands before each record, so that during a rolling deploy an older process refuses what it cannot read."""
+
+_T = TypeVar("_T")
+_HEAD = f'{{"v":{FORMAT},"data":'
+
+
+@cache
+def adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def encode(record: object) -> str:
+    return f"{_HEAD}{adapter(record.__class__).dump_json(record, exclude_defaults=True).decode()}}}"
+
+
+def decode(kind: type[_T], text: object, what: str) -> _T:
+    """`what` names the record and its store in a refusal."""
+    if isinstance(text, str) and text.startswith(_HEAD) and text.endswith("}"):
+        try:
+            record: _T = adapter(kind).validate_json(text[len(_HEAD) : -1])
+        except ValidationError:
+            pass  # Its message would quote what the customer wrote.
+        else:
+            return record
+    elif isinstance(text, str) and text.startswith('{"v":'):
+        version = text[5:15].partition(",")[0]
+        if version.isdecimal() and int(version) > FORMAT:
+            raise StoreTooNew(f"{what} was written by a newer flowkit (format {version}). Upgrade flowkit-agents.")
+    raise StoreDamaged(f"{what} is damaged and was left as it is. Restore the store from a backup.")

@@ -1,0 +1,109 @@
+"""What the runtime needs of a store. Stores know no flows: a snapshot is a string to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A conversation as of its last commit."""
+
+    snapshot: str
+    seq: int
+    interrupts: Sequence[Interrupt]
+    """The open ones, oldest first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """Where the turn of a message id lies in the log, so that a repeat of it can get the same result."""
+
+    message_id: str
+    first_seq: int
+    last_seq: int
+    interrupt_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    """The right to change one conversation, and what was found on taking it. The store keeps it alive."""
+
+    conversation_id: str
+    token: str
+    record: Record | None
+    receipt: Receipt | None
+
+
+@dataclass(frozen=True, slots=True)
+class Busy:
+    """Somebody else has the lease. While they live, `heartbeat` keeps changing."""
+
+    heartbeat: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Commit:
+    """Stored whole or not at all."""
+
+    snapshot: str
+    seq: int
+    at: datetime
+    status: str
+    user_id: str | None = None
+    due_at: datetime | None = None
+    """When the conversation next needs work with no message to prompt it."""
+    events: Sequence[Event] = ()
+    interrupts: Sequence[Interrupt] = ()
+    """New or changed."""
+    receipt: Receipt | None = None
+
+
+class Store(Protocol):
+    """Any method may raise `StoreError`. One that takes a lease raises `LockLost` if it has passed to another."""
+
+    @property
+    def name(self) -> str:
+        """For errors. Never holds a password."""
+
+    async def open(self) -> None: ...
+
+    async def close(self) -> None: ...
+
+    async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
+        """Take the lease without waiting. The conversation need not exist."""
+
+    async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
+        """Returns once it is on disk."""
+
+    async def release(self, lease: Lease) -> None:
+        """Does nothing if the lease has already gone."""
+
+    async def erase(self, lease: Lease) -> None:
+        """Remove every trace of the conversation, and release."""
+
+    async def request_stop(self, conversation_id: str) -> bool:
+        """Leave word for the holder of the lease. False if there is none."""
+
+    async def stop_requested(self, lease: Lease) -> bool: ...
+
+    async def load(self, conversation_id: str) -> Record | None: ...
+
+    async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]: ...
+
+    async def handoffs(self, conversation_id: str) -> list[Event]: ...
+
+    async def last_messages(self, conversation_id: str, count: int) -> list[Event]:
+        """Oldest first."""
+
+    async def interrupt(self, interrupt_id: str) -> Interrupt | None: ...
+
+    async def inbox(self, after: str | None, limit: int) -> list[Interrupt]:
+        """Open interrupts for staff, oldest first, from after the one with that id."""
+
+    async def due(self, now: datetime, limit: int) -> list[str]:
+        """Conversations whose `due_at` has come, the longest overdue first."""

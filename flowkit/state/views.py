@@ -1,0 +1,95 @@
+"""What the runtime gives back to its host."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.snapshot import Task
+
+Status = Literal["active", "waiting", "held"]
+
+
+def status_of(open_interrupts: Sequence[Interrupt]) -> Status:
+    """A status is never stored apart from its cause: a hold is exactly an open handoff interrupt."""
+    if any(interrupt.kind == "handoff" for interrupt in open_interrupts):
+        return "held"
+    return "waiting" if open_interrupts else "active"
+
+
+def values_of(task: Task | None) -> dict[str, Any]:
+    """All that a task has gathered. Inside a sub-flow, its values lie over those of its callers."""
+    runs = task.runs if task else ()
+    return {name: value for run in runs for name, value in (run.given | run.values).items()}
+
+
+def said_in(events: Iterable[Event]) -> list[str]:
+    return [event.text for event in events if event.type == "message" and event.role == "bot"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """What a turn spent on language models."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    conversation_id: str
+    status: Status
+    events: list[Event]
+    interrupts: list[Interrupt]
+    """Those that were open when the turn ended."""
+    pending: bool = False
+    """Saved, but the flow goes on only when a process that has the app picks it up."""
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def text(self) -> str:
+        """All that the bot said, one message a line."""
+        return "\n".join(said_in(self.events))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "conversation_id": self.conversation_id,
+            "text": self.text,
+            "status": self.status,
+            "pending": self.pending,
+            "interrupts": [interrupt.to_json() for interrupt in self.interrupts],
+            "events": [event.to_json() for event in self.events],
+            "usage": asdict(self.usage),
+        }
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Handoff:
+    source: str
+    target: str
+    reason: str
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Conversation:
+    id: str
+    status: Status
+    agent: str
+    user_id: str | None
+    flow: str | None
+    node: str | None
+    values: dict[str, Any]
+    """Of the current flow, as plain JSON, so that reading them needs no app."""
+    interrupts: list[Interrupt]
+    handoffs: list[Handoff]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in ("id", "status", "agent", "user_id", "flow", "node", "values")},
+            "interrupts": [interrupt.to_json() for interrupt in self.interrupts],
+            "handoffs": [{**asdict(handoff), "at": handoff.at.isoformat()} for handoff in self.handoffs],
+        }

@@ -1,0 +1,34 @@
+"""Where conversations live: SQLite, or memory for tests.
+
+A store keeps records, logs and leases, and knows nothing of flows. All of them pass one conformance suite.
+"""
+
+import re
+from pathlib import Path
+
+from flowkit.state.errors import InvalidInput
+from flowkit.state.store import Store
+from flowkit.stores.memory import MemoryStore
+from flowkit.stores.sqlite import SQLiteStore
+
+DEFAULT_URL = "sqlite:///flowkit.db"
+
+_FORMS = "Use 'sqlite:///relative/path.db', 'sqlite:////absolute/path.db' or 'memory:'."
+
+
+def store_for(url: str) -> Store:
+    """Nothing is touched until the store is opened."""
+    if url == "memory:":
+        return MemoryStore()
+    return SQLiteStore(sqlite_path(url))
+
+
+def sqlite_path(url: str) -> Path:
+    if not isinstance(url, str):
+        raise InvalidInput(f"the store must be a URL, not {type(url).__name__}. {_FORMS}")
+    path = url.removeprefix("sqlite:///")
+    if path == url or path in ("", ":memory:") or "\0" in path:
+        # All that follows the scheme of another database could be a password.
+        shown = re.sub(r"(?s)^(?!sqlite)([\w+]+://).*", r"\1…", url)
+        raise InvalidInput(f"{shown!r} is not a store that flowkit can open. {_FORMS}")
+    return Path(path).expanduser().absolute()

@@ -1,0 +1,129 @@
+"""A store that lasts as long as its runtime object. For tests and experiments."""
+
+import secrets
+from copy import deepcopy
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import dropwhile, islice
+from time import monotonic
+
+from flowkit.state.errors import LockLost
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
+
+
+@dataclass(slots=True)
+class _Conversation:
+    snapshot: str = ""
+    events: list[Event] = field(default_factory=list)
+    receipts: dict[str, Receipt] = field(default_factory=dict)
+    open: dict[str, Interrupt] = field(default_factory=dict)
+
+
+class MemoryStore:
+    """Copies what goes in and out, so that a caller who changes an event cannot change history."""
+
+    name = "the memory store"
+
+    def __init__(self) -> None:
+        self._conversations: dict[str, _Conversation] = {}
+        self._interrupts: dict[str, Interrupt] = {}
+        self._due: dict[str, datetime] = {}
+        self._tokens: dict[str, str] = {}
+        self._stops: set[str] = set()
+
+    async def open(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        self._tokens.clear()
+        self._stops.clear()
+
+    async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
+        if conversation_id in self._tokens:
+            return Busy(monotonic())
+        token = self._tokens[conversation_id] = secrets.token_hex(8)
+        conversation = self._conversations.get(conversation_id)
+        receipt = conversation.receipts.get(message_id) if conversation and message_id else None
+        return Lease(conversation_id, token, await self.load(conversation_id), receipt)
+
+    async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
+        self._fence(lease)
+        conversation = self._conversations.setdefault(lease.conversation_id, _Conversation())
+        conversation.snapshot = commit.snapshot
+        conversation.events += map(_copy, commit.events)
+        for interrupt in deepcopy(commit.interrupts):
+            self._interrupts[interrupt.id] = conversation.open[interrupt.id] = interrupt
+            if interrupt.status != "open":
+                del conversation.open[interrupt.id]
+        if commit.receipt:
+            conversation.receipts[commit.receipt.message_id] = commit.receipt
+        if commit.due_at:
+            self._due[lease.conversation_id] = commit.due_at
+        else:
+            self._due.pop(lease.conversation_id, None)
+        if release:
+            await self.release(lease)
+
+    async def release(self, lease: Lease) -> None:
+        if self._tokens.get(lease.conversation_id) == lease.token:
+            del self._tokens[lease.conversation_id]
+            self._stops.discard(lease.conversation_id)
+
+    async def erase(self, lease: Lease) -> None:
+        self._fence(lease)
+        gone = lease.conversation_id
+        self._conversations.pop(gone, None)
+        self._due.pop(gone, None)
+        self._interrupts = {key: item for key, item in self._interrupts.items() if item.conversation_id != gone}
+        await self.release(lease)
+
+    async def request_stop(self, conversation_id: str) -> bool:
+        if running := conversation_id in self._tokens:
+            self._stops.add(conversation_id)
+        return running
+
+    async def stop_requested(self, lease: Lease) -> bool:
+        self._fence(lease)
+        return lease.conversation_id in self._stops
+
+    async def load(self, conversation_id: str) -> Record | None:
+        if conversation := self._conversations.get(conversation_id):
+            return Record(conversation.snapshot, len(conversation.events), deepcopy([*conversation.open.values()]))
+        return None
+
+    async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
+        return [_copy(event) for event in self._log(conversation_id)[after : None if limit is None else after + limit]]
+
+    async def handoffs(self, conversation_id: str) -> list[Event]:
+        return [_copy(event) for event in self._log(conversation_id) if event.type == "handoff"]
+
+    async def last_messages(self, conversation_id: str, count: int) -> list[Event]:
+        messages = (event for event in reversed(self._log(conversation_id)) if event.type == "message")
+        return [_copy(event) for event in islice(messages, count)][::-1]
+
+    async def interrupt(self, interrupt_id: str) -> Interrupt | None:
+        return deepcopy(self._interrupts.get(interrupt_id))
+
+    async def inbox(self, after: str | None, limit: int) -> list[Interrupt]:
+        items = iter(self._interrupts.values())
+        if after is not None:
+            items = islice(dropwhile(lambda item: item.id != after, items), 1, None)
+        waiting = (item for item in items if item.status == "open" and item.audience == "staff")
+        return deepcopy(list(islice(waiting, limit)))
+
+    async def due(self, now: datetime, limit: int) -> list[str]:
+        return sorted((key for key, at in self._due.items() if at <= now), key=self._due.__getitem__)[:limit]
+
+    def _log(self, conversation_id: str) -> list[Event]:
+        conversation = self._conversations.get(conversation_id)
+        return conversation.events if conversation else []
+
+    def _fence(self, lease: Lease) -> None:
+        if self._tokens.get(lease.conversation_id) != lease.token:
+            raise LockLost(lease.conversation_id)
+
+
+def _copy(event: Event) -> Event:
+    return Event(event.conversation_id, event.seq, event.type, event.at, event.audience, deepcopy(event.data))

@@ -1,0 +1,75 @@
+"""The tables, as a list of migrations. `PRAGMA user_version` counts how many a file has had.
+
+To change the layout, add an entry. One that has been released is never edited.
+"""
+
+import sqlite3
+
+APPLICATION_ID = int.from_bytes(b"flow")
+
+# Times are microseconds since 1970, by the runtime's clock. Only `leases.expires` is by the machine's, in seconds.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE conversations (
+            key INTEGER PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            user_id TEXT,
+            status TEXT NOT NULL,
+            seq INTEGER NOT NULL,
+            created_at INTEGER NOT NULL,
+            updated_at INTEGER NOT NULL,
+            due_at INTEGER,
+            snapshot TEXT NOT NULL
+        )""",
+        "CREATE INDEX conversations_due ON conversations (due_at) WHERE due_at IS NOT NULL",
+        """CREATE TABLE events (
+            conversation INTEGER NOT NULL,
+            seq INTEGER NOT NULL,
+            type TEXT NOT NULL,
+            at INTEGER NOT NULL,
+            audience TEXT NOT NULL,
+            data TEXT NOT NULL,
+            PRIMARY KEY (conversation, seq)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX events_handoffs ON events (conversation, seq) WHERE type = 'handoff'",
+        """CREATE TABLE receipts (
+            conversation INTEGER NOT NULL,
+            message_id TEXT NOT NULL,
+            first_seq INTEGER NOT NULL,
+            last_seq INTEGER NOT NULL,
+            interrupt_ids TEXT NOT NULL,
+            PRIMARY KEY (conversation, message_id)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE interrupts (
+            position INTEGER PRIMARY KEY AUTOINCREMENT,
+            id TEXT NOT NULL UNIQUE,
+            conversation INTEGER NOT NULL,
+            status TEXT NOT NULL,
+            audience TEXT NOT NULL,
+            data TEXT NOT NULL
+        )""",
+        "CREATE INDEX interrupts_of ON interrupts (conversation, status)",
+        "CREATE INDEX interrupts_inbox ON interrupts (position) WHERE status = 'open' AND audience = 'staff'",
+        """CREATE TABLE leases (
+            conversation_id TEXT PRIMARY KEY,
+            token TEXT NOT NULL,
+            expires REAL NOT NULL,
+            stop INTEGER NOT NULL DEFAULT 0
+        ) WITHOUT ROWID""",
+    ),
+)
+
+
+def version_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Bring the file up to date in one transaction. Of several processes that try at once, one does it."""
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        done = version_of(db)
+        for version, statements in enumerate(MIGRATIONS[done:], start=done + 1):
+            for statement in statements:
+                db.execute(statement)
+            db.execute(f"PRAGMA user_version = {version}")
