@@ -1,0 +1,54 @@
+"""Finds where a sentence starts to ask something, and what sort of asking it is."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from flowkit.authoring.locales import Locale
+from flowkit.understanding.lexicon import MARK, Phrase, scan, tags
+
+
+class Asking(Enum):
+    NOTHING = auto()
+    FACT = auto()
+    """As in "what does it cost?" and "tell me the address"."""
+    LEAVE = auto()
+    """As in "can I bring a dog?": a real question, which may also be a wish."""
+    FAVOUR = auto()
+    """As in "can we do 6pm?" and "how about Friday?": an answer or a request, put politely."""
+
+
+class Sentence(NamedTuple):
+    statement: tuple[str, ...]
+    question: tuple[str, ...]
+    asking: Asking
+
+
+def split_question(words: tuple[str, ...], locale: Locale) -> Sentence:
+    """Cut one sentence where its question begins, as in "yes that's right what's the address"."""
+    phrases = scan(words, locale, "questions")
+    marked, start, opens_clause = "?" in words, 0, True
+    for position, phrase in enumerate(phrases):
+        if _opens_question(phrase.tag, opens_clause, marked):
+            return Sentence(words[:start], words[start:], _asking(phrases[position:]))
+        opens_clause = phrase.tag == MARK or (opens_clause and phrase.tag == "lead_in")
+        start += len(phrase.words)
+    return Sentence(words, (), Asking.NOTHING)
+
+
+def _opens_question(tag: str, opens_clause: bool, marked: bool) -> bool:
+    if tag in ("question_word", "inversion"):
+        return opens_clause or marked
+    if tag == "opener_if_marked":
+        return opens_clause and marked
+    return tag in ("inquiry", "leave", "favour")
+
+
+def _asking(phrases: list[Phrase]) -> Asking:
+    opener, found = phrases[0].tag, tags(phrases)
+    if opener in ("question_word", "inquiry"):
+        return Asking.FACT
+    if opener in ("leave", "favour") and found & {"inquiry", "fact"}:
+        return Asking.FACT
+    if opener == "favour" or "suits" in found:
+        return Asking.FAVOUR
+    return Asking.LEAVE if opener == "leave" else Asking.FACT
