@@ -1,0 +1,149 @@
+"""A date as it was written, and the days that it can stand for."""
+
+from calendar import monthrange
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from flowkit.authoring.locales import Locale, parse_locale
+from flowkit.authoring.saying import NEARBY, conventions
+
+Days = tuple[date, ...]
+
+_LONGEST_WAIT = 8 * 12
+"""Months, from one 29 February to the next."""
+
+
+class Outlook(NamedTuple):
+    """The day from which a partial date is sought, and the way to look: 1 is forwards and -1 backwards."""
+
+    origin: date
+    direction: int
+
+
+class Length(NamedTuple):
+    days: int = 0
+    months: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    day: int | None = None
+    month: int | None = None
+    year: int | None = None
+    weekday: int | None = None
+    """Monday is 1."""
+    week: int | None = None
+    """Counted from this one. Only a vague span has it."""
+    exact: Days | None = None
+    """Set when the words leave nothing to seek ("tomorrow"). Empty for a vague span."""
+    marked: bool = True
+    needs_partner: bool = False
+    """A plain number, which is a day only at one end of a range."""
+
+    def resolve(self, outlook: Outlook) -> Days:
+        if self.exact is not None:
+            return self.exact
+        if self.day is None:
+            return _weekday(self.weekday, outlook) if self.weekday else ()
+        if self.month and self.year is not None:
+            return self._agreeing(day_of(self.year, self.month, self.day))
+        if days := self._agreeing(_seek(self.day, self.month, outlook)):
+            return days
+        # The weekday in "Monday, February 25" can show that the one on the other side of today is meant.
+        behind = _seek(self.day, self.month, Outlook(outlook.origin, -outlook.direction)) if self.month else ()
+        return self._agreeing(day for day in behind if abs(day - outlook.origin) <= NEARBY)
+
+    def _agreeing(self, days: Iterable[date]) -> Days:
+        return tuple(day for day in days if self.weekday in (None, day.isoweekday()))
+
+
+def distinct(*groups: Iterable[date]) -> Days:
+    return tuple(sorted({day for group in groups for day in group}))
+
+
+def day_of(year: int, month: int, day: int) -> Days:
+    """That day, or nothing if there is no such day."""
+    try:
+        return (date(year, month, day),)
+    except ValueError:
+        return ()
+
+
+def month_after(day: date, months: int) -> tuple[int, int]:
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    return year, month + 1
+
+
+def shift(days: Days, length: Length, direction: int = 1) -> Days:
+    """A month after 31 January is the last of February. Off the end of the calendar there is nothing."""
+    try:
+        return tuple(_shifted(day, length.days * direction, length.months * direction) for day in days)
+    except (ValueError, OverflowError):
+        return ()
+
+
+def _shifted(day: date, days: int, months: int) -> date:
+    year, month = month_after(day, months)
+    return date.fromordinal(date(year, month, min(day.day, monthrange(year, month)[1])).toordinal() + days)
+
+
+def beyond(weekday: int, outlook: Outlook) -> Days:
+    """The nearest such weekday, not counting the origin."""
+    distance = (weekday - outlook.origin.isoweekday()) * outlook.direction % 7 or 7
+    return shift((outlook.origin,), Length(distance), outlook.direction)
+
+
+def in_week(weekday: int, week: int, outlook: Outlook) -> Days:
+    today = outlook.origin
+    days = shift((today,), Length(7 * week + weekday - today.isoweekday()))
+    if today.isoweekday() != 7 or weekday == 7 or outlook.direction < 0:
+        return days
+    # On a Sunday, people differ on whether the new week has begun.
+    return distinct(days if week else (), shift(days, Length(7)))
+
+
+def weekday_in_month(weekday: int, position: int, year: int, month: int) -> Days:
+    """Position 1 is the first such weekday, and -1 the last."""
+    days = [day for number in range(1, 32) for day in day_of(year, month, number) if day.isoweekday() == weekday]
+    return tuple(days[-1:] if position < 0 else days[position - 1 : position])
+
+
+def full_year(digits: str, outlook: Outlook) -> int:
+    """Two digits name a year that is at most twenty years ahead, or not ahead at all when looking back."""
+    if len(digits) > 2:
+        return int(digits)
+    latest = outlook.origin.year + (20 if outlook.direction > 0 else 0)
+    return latest - (latest - int(digits)) % 100
+
+
+@cache
+def date_order(locale: Locale) -> str | None:
+    """Either "DMY" or "MDY", or None where the region has no settled habit for "03/04"."""
+    order: str = conventions(locale)["date_order"]
+    if locale == parse_locale(locale.language):
+        return order
+    # dateparser carries the Unicode CLDR's table of regions. It is slow to import, so only this question loads it.
+    language = import_module(f"dateparser.data.date_translation_data.{locale.language}").info
+    if (region := language["locale_specific"].get(locale.tag)) is None:
+        return order if order == "DMY" else None
+    order = region.get("date_order", order)
+    return order if order in ("DMY", "MDY") else None
+
+
+def _weekday(weekday: int, outlook: Outlook) -> Days:
+    # Said on a Friday, "Friday" is as likely to be a week away as to be today.
+    return distinct(beyond(weekday, outlook), [outlook.origin] if outlook.origin.isoweekday() == weekday else [])
+
+
+def _seek(day: int, month: int | None, outlook: Outlook) -> Days:
+    origin, direction = outlook
+    for distance in range(_LONGEST_WAIT + 1):
+        year, this_month = month_after(origin, distance * direction)
+        found = day_of(year, this_month, day) if month in (None, this_month) else ()
+        if found and (found[0] - origin).days * direction >= 0:
+            return found
+    return ()

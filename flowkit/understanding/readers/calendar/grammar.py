@@ -1,0 +1,168 @@
+"""A small parser that builds larger roles out of smaller ones.
+
+A form such as "day of? month_name|month_short" is a run of roles: `?` makes one optional, `|` offers a choice, and
+`name=role` tells two of the same role apart. The function under a rule gives the new role's value, or None to refuse.
+No role may be built from itself. That bounds the length of a match, and so keeps parsing linear.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.message import Message
+from flowkit.understanding.readers.calendar.tokens import Roles, Token
+
+_EDGE: Roles = {"stop": True, "edge": True}
+
+
+@dataclass(slots=True)
+class Scene:
+    """What a rule may look at besides its own parts."""
+
+    message: Message
+    slot: Slot | None
+    tokens: Sequence[Token]
+
+    def roles(self, index: int) -> Roles:
+        """Beyond either end of the message there is a `stop`."""
+        return self.tokens[index].roles if 0 <= index < len(self.tokens) else _EDGE
+
+
+@dataclass(slots=True)
+class Match:
+    """The tokens from `first` up to, but not including, `last`."""
+
+    scene: Scene
+    first: int
+    last: int
+    parts: dict[str, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.parts[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.parts
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self.parts.get(name, default)
+
+    def follows(self, *roles: str) -> bool:
+        return not self.scene.roles(self.first - 1).keys().isdisjoint(roles)
+
+    def precedes(self, *roles: str, skip: int = 0) -> bool:
+        return not self.scene.roles(self.last + skip).keys().isdisjoint(roles)
+
+    def opens_with(self, *roles: str) -> bool:
+        return not self.scene.roles(self.first).keys().isdisjoint(roles)
+
+    def ends_with(self, *roles: str) -> bool:
+        return not self.scene.roles(self.last - 1).keys().isdisjoint(roles)
+
+    @property
+    def closes(self) -> bool:
+        """What comes next is no noun that the match could be counting or describing."""
+        return self.precedes("stop", "closer", "dash", "until", "or", "and", "at", "on", "around", "for")
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.scene.tokens[self.first].start, self.scene.tokens[self.last - 1].end
+
+
+def link_between(left: Match, right: Match) -> Literal["until", "or"] | None:
+    """Whether two matches are the ends of a range, or stand side by side in a list."""
+    if left.last == right.first:
+        # A hyphen between two words is no token, and an article may have swallowed the link ("del 3 al 7").
+        hyphen = left.scene.message.text[left.span[1] : right.span[0]] == "-"
+        return "until" if hyphen or right.opens_with("until") else None
+    if right.first - left.last > 2 or (right.first - left.last == 2 and not right.follows("at", "on", "the")):
+        return None
+    if left.precedes("until") or (left.precedes("dash") and not left.precedes("slash")):
+        return "until"
+    if left.precedes("and") and left.follows("between"):
+        return "until"
+    return "or" if left.precedes("or", "and", "slash") else None
+
+
+_Build = Callable[[Match], Any]
+_B = TypeVar("_B", bound=_Build)
+
+
+class _Rule(NamedTuple):
+    role: str
+    names: tuple[str, ...]
+    build: _Build
+
+
+class _Found(NamedTuple):
+    role: str
+    last: int
+    value: Any
+
+
+@dataclass(slots=True)
+class _Node:
+    """The forms are kept as a tree of their roles, so that a token only meets those that it can continue."""
+
+    branches: dict[str, "_Node"] = field(default_factory=dict)
+    rules: list[_Rule] = field(default_factory=list)
+
+
+class Grammar:
+    def __init__(self, goal: str) -> None:
+        self._goal = goal
+        self._root = _Node()
+
+    def rule(self, role: str, *forms: str) -> Callable[[_B], _B]:
+        def add(build: _B) -> _B:
+            for steps in (steps for form in forms for steps in _expand(form)):
+                node = self._root
+                for _, step in steps:
+                    node = node.branches.setdefault(step, _Node())
+                node.rules.append(_Rule(role, tuple(name for name, _ in steps), build))
+            return build
+
+        return add
+
+    def parse(self, scene: Scene) -> list[Match]:
+        """The leftmost, longest matches of the goal, each with the goal as its only part."""
+        chart: list[list[_Found]] = [[] for _ in range(len(scene.tokens) + 1)]
+        # From the right, so that all that a form could continue with is known by the time it starts.
+        for index in reversed(range(len(scene.tokens))):
+            here = chart[index]
+            here += [_Found(role, index + 1, value) for role, value in scene.tokens[index].roles.items()]
+            for found in here:  # It grows on the way: a new role may open further forms.
+                if node := self._root.branches.get(found.role):
+                    here += _complete(node, (found.value,), index, found.last, chart, scene)
+        matches: list[Match] = []
+        for index, here in enumerate(chart):
+            goals = [found for found in here if found.role == self._goal]
+            if goals and (not matches or index >= matches[-1].last):
+                longest = max(goals, key=lambda found: found.last)
+                matches.append(Match(scene, index, longest.last, {self._goal: longest.value}))
+        return matches
+
+
+def _complete(
+    node: _Node, values: tuple[Any, ...], first: int, last: int, chart: list[list[_Found]], scene: Scene
+) -> list[_Found]:
+    made = []
+    for role, names, build in node.rules:
+        if (value := build(Match(scene, first, last, dict(zip(names, values, strict=True))))) is not None:
+            made.append(_Found(role, last, value))
+    if node.branches:
+        for found in chart[last]:
+            if branch := node.branches.get(found.role):
+                made += _complete(branch, (*values, found.value), first, found.last, chart, scene)
+    return made
+
+
+def _expand(form: str) -> Iterator[list[tuple[str, str]]]:
+    """Every run of (name, role) that a form allows."""
+    choices = []
+    for step in form.split():
+        name, _, roles = step.removesuffix("?").rpartition("=")
+        choices.append([(name or role, role) for role in roles.split("|")] + [None] * step.endswith("?"))
+    for run in product(*choices):
+        yield [step for step in run if step]

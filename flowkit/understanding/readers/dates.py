@@ -1,0 +1,108 @@
+"""The dates in a message. Each is read on its own first, and then in the light of those beside it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from flowkit.authoring.saying import NEARBY
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.message import Message
+from flowkit.understanding.readers.calendar.date_forms import outlook_of
+from flowkit.understanding.readers.calendar.days import Days, Outlook, Written, distinct, in_week
+from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
+from flowkit.understanding.readers.calendar.relative_forms import DATES
+from flowkit.understanding.readers.calendar.tokens import tokenize
+from flowkit.understanding.readers.candidates import Candidate
+
+
+def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
+    """In text order. What leaves the year or the week open is the next to come, or the last for a past slot."""
+    scene = Scene(message, slot, tokenize(message))
+    matches = list(_with_partners(DATES.parse(scene)))
+    if not matches:
+        return []
+    outlook = outlook_of(scene)
+    found = [Candidate(*match.span, match["date"].resolve(outlook), match["date"].marked) for match in matches]
+    # "Move it from Friday to Tuesday" names the old date and the new one, which may come in any order.
+    moving = any("moving" in token.roles for token in scene.tokens)
+    for index, (left, right) in enumerate(pairwise(matches)):
+        first, second = found[index : index + 2]
+        if link := link_between(left, right):
+            days = _linked(left["date"], right["date"], first.values, outlook, ordered=link == "until" and not moving)
+            marked = first.marked or second.marked or link == "until"
+            found[index : index + 2] = (
+                replace(first, values=days[0], marked=marked),
+                replace(second, values=days[1], marked=marked),
+            )
+        else:
+            found[index + 1] = replace(second, values=_later_mention(left["date"], right["date"], outlook))
+    return found
+
+
+def _with_partners(matches: Sequence[Match]) -> Iterator[Match]:
+    """Drop each plain number that is not linked to a real date, as the 3 in "3 to 7 March" is."""
+    for index, match in enumerate(matches):
+        pairs = pairwise(matches[max(index - 1, 0) : index + 2])
+        if not match["date"].needs_partner or any(_are_partners(*pair) for pair in pairs):
+            yield match
+
+
+def _are_partners(left: Match, right: Match) -> bool:
+    first, second, link = left["date"], right["date"], link_between(left, right)
+    if not (link and first.day and second.day) or (first.needs_partner and second.needs_partner):
+        return False
+    # The 4 in "a table for 4 and the 7th" is a count.
+    return not (first.needs_partner and left.follows("for", "of", "at") and link != "until")
+
+
+def _linked(first: Written, second: Written, known: Days, outlook: Outlook, *, ordered: bool) -> tuple[Days, Days]:
+    """The two ends of a range, or two alternatives. `known` is what the first has been taken for so far."""
+    if first.day and second.day and not (first.month and second.month):
+        if first.day <= second.day or not ordered:
+            first, second = _completed(first, second), _completed(second, first)
+            known = first.resolve(outlook) if first.month else known
+        ordered = ordered or first.day <= second.day  # type: ignore[operator]
+    alone = second.resolve(outlook)
+    if not ordered:
+        return known, alone
+    if _detail(second) > _detail(first) or (_detail(second) == _detail(first) and outlook.direction < 0):
+        return (_beside(first, alone, -1, known) if first.day or outlook.direction < 0 else known), alone
+    return known, _beside(second, known, 1, alone)
+
+
+def _completed(written: Written, other: Written) -> Written:
+    return replace(written, month=written.month or other.month, year=written.year or other.year)
+
+
+def _detail(written: Written) -> int:
+    return (
+        3 if written.exact is not None or (written.year and written.month) else bool(written.month) + bool(written.day)
+    )
+
+
+def _beside(written: Written, anchor: Days, direction: int, alone: Days) -> Days:
+    """One end of a range, sought from the other end."""
+    if not anchor or written.exact is not None:
+        return alone
+    days = distinct(*(written.resolve(Outlook(day, direction)) for day in anchor))
+    if not written.day:
+        return tuple(day for day in days if day not in anchor)
+    # "March 7 to March 3" is more likely a slip than a stay of a year. The model's own checks can say so.
+    slip = written.month and days and days[0].month == anchor[0].month and abs(days[0] - anchor[0]) > NEARBY
+    return replace(written, year=anchor[0].year).resolve(Outlook(anchor[0], direction)) if slip else days
+
+
+def _later_mention(earlier: Written, written: Written, outlook: Outlook) -> Days:
+    """A bare day or weekday leans on what came before it: "we arrive on June 3 and leave on the 7th"."""
+    alone = written.resolve(outlook)
+    if written.exact is not None or written.month:
+        return alone
+    if written.weekday and not written.day and earlier.week is not None:
+        return distinct(alone, in_week(written.weekday, earlier.week, outlook))
+    if not (written.day and earlier.month):
+        return alone
+    if not earlier.day:
+        return distinct(alone, _completed(written, earlier).resolve(outlook))
+    anchors = earlier.resolve(outlook)
+    same_month = (replace(written, month=day.month, year=day.year).resolve(outlook) for day in anchors)
+    return distinct(*same_month, *(written.resolve(Outlook(day, 1)) for day in anchors))
