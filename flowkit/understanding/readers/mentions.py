@@ -1,0 +1,106 @@
+"""The words by which a customer refers to a field: "3 guests", "the date", "wrong order number"."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from flowkit.authoring.locales import languages, parse_locale
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.message import Message, fold, plain
+from flowkit.understanding.readers.wording import TOKEN, Phrases, Wording, listed, wording_of
+
+_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_LOOSEST = 2
+"""The level of `Terms.levels` at which a word describes a field without naming it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    levels: tuple[Phrases, Phrases, Phrases]
+    """The surest first: the whole name; its words and their synonyms; the description and the kind."""
+    meanings: frozenset[str]
+    """Keys of the `meanings` table, such as "people" for a field called party_size."""
+    side: str
+    """"start" or "end" if the name says which end of a journey or a range it is."""
+
+
+def terms_of(slot: Slot, language: str) -> Terms:
+    return _terms(slot.name, slot.description, slot.kind, language)
+
+
+@lru_cache(maxsize=1024)
+def _terms(name: str, description: str, kind: Kind, language: str) -> Terms:
+    whole = fold(" ".join(_BREAK.split(name)).strip())
+    # Authors name fields in their own language, whichever the customer speaks.
+    meanings = frozenset[str]().union(*(meanings_in(whole, each) for each in languages()))
+    meanings = meanings or meanings_in(description, language)
+    locale = parse_locale(language)
+    kind_words = locale.table("kinds").get(kind, ())
+    synonyms = [word for key in meanings for word in locale.table("meanings")[key]]
+    vague = listed(language, "vocabulary.small mentions.links").all | Phrases(kind_words).all
+    words = [word for word in whole.split() if (word,) not in vague and word.isalpha()]
+    described = [word for word in TOKEN.findall(fold(plain(description))) if (word,) not in vague and word.isalpha()]
+    spellings = [whole, whole.replace(" ", "-"), whole.replace(" ", "")] if " " in whole else []
+    levels = (
+        Phrases(spellings),
+        Phrases([*_with_plurals(words, language), *synonyms]),
+        Phrases([*_with_plurals(described, language), *kind_words]),
+    )
+    sides = [s for s in ("start", "end") if any(_says(whole, listed(e, f"mentions.{s}_names")) for e in languages())]
+    return Terms(levels, meanings, sides[0] if len(sides) == 1 else "")
+
+
+def _with_plurals(words: list[str], language: str) -> list[str]:
+    endings = parse_locale(language).table("mentions")["plural_endings"]
+    return [
+        form
+        for word in words
+        if len(word) > 2
+        for end in endings
+        for form in (word + end, word.removesuffix(end), word)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def meanings_in(text: str, language: str) -> frozenset[str]:
+    """The keys of the `meanings` table that a name, a description or a question uses."""
+    keys = parse_locale(language).table("meanings")
+    return frozenset(key for key in keys if _says(text, listed(language, f"meanings.{key}")))
+
+
+def _says(text: str, phrases: Phrases) -> bool:
+    tokens = TOKEN.findall(fold(plain(text)))
+    return any(
+        tokens[index : index + len(phrase)] == phrase
+        for index, token in enumerate(tokens)
+        for phrase in phrases.by_first.get(token, ())
+    )
+
+
+def named_fields(message: Message, slots: Sequence[Slot]) -> list[str]:
+    """The fields that a message names, in the order of the flow. "The date" names every field that is a date."""
+    wording = wording_of(message)
+    found = [
+        (level, start, end, slot.name)
+        for slot in slots
+        for level, phrases in enumerate(terms_of(slot, wording.language).levels)
+        for start, end in wording.find(phrases)
+    ]
+    # The surest word in each place has it, and the place beside it too: "order number" names no other number.
+    surest: dict[int, int] = {}
+    for level, start, end, _ in found:
+        for place in range(start - 2, end + 2):
+            claim = level if start <= place < end else max(level, _LOOSEST - 1)
+            surest[place] = min(claim, surest.get(place, claim))
+    names = {
+        name
+        for level, start, end, name in found
+        if level <= min(surest[start], surest[end - 1]) and not _is_set_aside(wording, start, end)
+    }
+    return [slot.name for slot in slots if slot.name in names]
+
+
+def _is_set_aside(wording: Wording, start: int, end: int) -> bool:
+    """As in "not the date" and "the date is fine"."""
+    return wording.follows(start, "stance.negators", "stance.fillers") or wording.precedes(end, "mentions.fine")

@@ -1,0 +1,178 @@
+"""People's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.message import Message, Word
+from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.wording import Wording, wording_of
+
+_WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
+_MOST_WORDS = 5
+_MOST_LOWER_CASE_WORDS = 3
+_LONGEST_WORD = 30
+
+
+class _Evidence(IntEnum):
+    NONE = 0
+    CAPITALS = 1
+    """Several capitalised words, somewhere in a sentence."""
+    HINTED = 2
+    """After "for" or "with"."""
+    OFFERED = 3
+    """The whole message, or after "it's" or "under"."""
+    STATED = 4
+    """After "my name is"."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Words in a row that could be a name."""
+
+    start: int
+    end: int
+    words: tuple[str, ...]
+    capitalised: bool
+
+
+def find_names(message: Message, slot: Slot | None = None) -> list[Candidate]:
+    """As typed. Only those with the best evidence are given, so a place in the same sentence is left out."""
+    wording = wording_of(message)
+    rated = [(_evidence(wording, run), run) for run in _runs(wording)]
+    best = max((evidence for evidence, _ in rated), default=_Evidence.NONE)
+    return [
+        Candidate(run.start, run.end, (" ".join(message.text[run.start : run.end].split()),), best is _Evidence.STATED)
+        for evidence, run in rated
+        if best and evidence is best
+    ]
+
+
+def _runs(wording: Wording) -> list[_Run]:
+    message = wording.message
+    numbers = {numeral.start for numeral in find_numerals(message)}
+    words = [Word(message.text[slice(*match.span())], *match.span()) for match in _WORD.finditer(message.folded)]
+    runs, index = [], 0
+    while index < len(words):
+        taken = [] if words[index].start in numbers else _take(wording, words[index : index + _MOST_WORDS + 2])
+        if 0 < len(taken) <= _MOST_WORDS:
+            end = taken[-1].end - _possessive(wording, taken[-1])
+            folded = tuple(message.folded[word.start : word.end] for word in taken)
+            runs.append(_Run(taken[0].start, end, folded, any(word.text[0].isupper() for word in taken)))
+        index += len(taken) or 1
+    return runs
+
+
+def _take(wording: Wording, words: list[Word]) -> list[Word]:
+    """As many of the words as belong to a name that starts with the first."""
+    if not _can_open(wording, words):
+        return []
+    taken = words[:1]
+    for word in words[1:]:
+        previous = taken[-1]
+        gap = wording.message.text[previous.end : word.start]
+        abbreviated = len(previous.text) == 1 or _is(wording, previous, "names.titles")
+        if gap.strip(" ") not in (("", ".") if abbreviated else ("",)) or not _can_follow(wording, taken, word):
+            break
+        taken.append(word)
+    while taken and _is(wording, taken[-1], "names.particles names.titles") and not _is_proper(taken[-1]):
+        taken.pop()
+    return taken
+
+
+def _can_open(wording: Wording, words: list[Word]) -> bool:
+    word = words[0]
+    if not _is_letters(word):
+        return False
+    if not _is_common(wording, word) or _is(wording, word, "names.also_words names.titles"):
+        return True
+    if wording.follows(word.start, "names.stated", "names.padding"):
+        return _is_proper(word) and not _is(wording, word, "vocabulary.small")
+    # An initial, as in "J. Smith".
+    initial = len(word.text) == 1 and word.text.isupper() and wording.token_after(word.end) == "."
+    return initial and len(words) > 1 and _is_proper(words[1])
+
+
+def _can_follow(wording: Wording, taken: list[Word], word: Word) -> bool:
+    if not _is_letters(word):
+        return False
+    if _is(wording, word, "names.particles"):
+        return True
+    if _is_proper(taken[0]) or any(map(_is_proper, taken)):
+        if len(word.text) == 1:
+            return word.text.isupper() and (wording.token_after(word.end) == "." or not _is_common(wording, word))
+        if _is_proper(word):
+            # Many surnames are everyday words, and the capital tells them apart.
+            return not _is(wording, word, "vocabulary.small vocabulary.weekdays") or _is(
+                wording, word, "names.also_words"
+            )
+        # A phone's keyboard capitalises the first word and no other: "Ann smith".
+        return len(taken) == 1 and not _is_common(wording, word) and not wording.token_after(word.end).isalnum()
+    return not _is_common(wording, word) or (
+        _is(wording, word, "names.also_words") and not _is(wording, word, "vocabulary.small")
+    )
+
+
+def _evidence(wording: Wording, run: _Run) -> _Evidence:
+    if not run.capitalised and len(run.words) > _MOST_LOWER_CASE_WORDS + 1:
+        return _Evidence.NONE
+    if all(word in wording.listed("names.titles") or len(word) == 1 for word in run.words):
+        return _Evidence.NONE
+    if wording.follows(run.start, "names.stated", "names.padding") or wording.precedes(run.end, "names.stated_after"):
+        return _Evidence.STATED
+    if wording.follows(run.start, "names.not_after") or wording.precedes(run.end, "names.not_before"):
+        return _Evidence.NONE
+    opens = not wording.token_before(run.start).isalnum() or wording.follows(run.start, "names.openers")
+    closes = not wording.token_after(run.end).isalnum() or wording.precedes(run.end, "names.closers")
+    several_capitals = len(run.words) > 1 and run.capitalised
+    plausible = several_capitals or (len(run.words) <= _MOST_LOWER_CASE_WORDS and not _is_inflected(wording, run))
+    if opens and closes and plausible and wording.is_all(run.start, run.end):
+        return _Evidence.OFFERED
+    if run.capitalised or (closes and plausible and not _is_only_words(wording, run)):
+        if wording.follows(run.start, "names.offered", "names.padding"):
+            return _Evidence.OFFERED
+        if wording.follows(run.start, "names.recipient") or wording.precedes(run.end, "names.offered_after"):
+            return _Evidence.HINTED
+    if run.capitalised and wording.follows(run.start, "names.hinted") and not _is_month(wording, run):
+        return _Evidence.HINTED
+    return _Evidence.CAPITALS if several_capitals and not _is_only_words(wording, run) else _Evidence.NONE
+
+
+def _is_inflected(wording: Wording, run: _Run) -> bool:
+    """It ends as verbs and abstract nouns do: "thinking", "cancellation"."""
+    endings = tuple(wording.message.locale.table("names")["word_endings"])
+    return any(len(word) > 6 and word.endswith(endings) for word in run.words[:1])
+
+
+def _is_only_words(wording: Wording, run: _Run) -> bool:
+    return all(word in wording.listed("vocabulary.small vocabulary.everyday") for word in run.words)
+
+
+def _is_month(wording: Wording, run: _Run) -> bool:
+    return len(run.words) == 1 and run.words[0] in wording.listed("vocabulary.months")
+
+
+def _possessive(wording: Wording, word: Word) -> int:
+    """The length of the ending of "Ann's", if there is one."""
+    endings = wording.message.locale.table("names")["possessives"]
+    return next((len(ending) for ending in endings if word.text.endswith(ending)), 0)
+
+
+def _is(wording: Wording, word: Word, lists: str) -> bool:
+    return wording.message.folded[word.start : word.end] in wording.listed(lists)
+
+
+def _is_common(wording: Wording, word: Word) -> bool:
+    common = wording.listed("vocabulary.small vocabulary.everyday vocabulary.weekdays vocabulary.months")
+    return all(part in common for part in re.split("['-]", wording.message.folded[word.start : word.end]))
+
+
+def _is_proper(word: Word) -> bool:
+    """Capitalised, which a word in a shouted sentence is not."""
+    return word.text[0].isupper() and not word.text.isupper()
+
+
+def _is_letters(word: Word) -> bool:
+    return len(word.text) <= _LONGEST_WORD and not any(map(str.isnumeric, word.text))

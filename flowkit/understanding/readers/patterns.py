@@ -1,0 +1,136 @@
+"""Codes that an author describes with a regular expression, such as order numbers."""
+
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.message import Message, fold
+from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.shapes import Shape, shape_of
+from flowkit.understanding.readers.spoken import Piece, adjacent, find_pieces
+from flowkit.understanding.readers.wording import Wording, wording_of
+
+_MOST_PIECES = 9
+_LONGEST_CODE = 128
+
+
+def find_patterns(message: Message, slot: Slot) -> list[Candidate]:
+    shape, wording = shape_of(slot.pattern), wording_of(message)
+    if shape.prose:
+        return _whole(message, shape)
+    pieces = find_pieces(message)
+    usable = [not _is_ordinary(wording, piece) for piece in pieces]
+    found: list[Candidate] = []
+    index = 0
+    while index < len(pieces):
+        candidate, length = _from(wording, shape, pieces, index, usable)
+        found += [candidate] if candidate else []
+        index += length
+    return found or _whole(message, shape)
+
+
+def _whole(message: Message, shape: Shape) -> list[Candidate]:
+    """The message as it stands, for a value that is not made of letters, digits and the usual separators."""
+    wording, text = wording_of(message), message.text.strip()
+    if not shape.fits(text) or (shape.loose and not any(map(wording.is_content, wording.tokens))):
+        return []
+    start = message.text.index(text)
+    return [Candidate(start, start + len(text), (text,), marked=False)]
+
+
+def _is_ordinary(wording: Wording, piece: Piece) -> bool:
+    """A word of the sentence, which must not become the letters of a code: "it is 1234"."""
+    text, word = wording.message.text, fold(piece.text)
+    if piece.spelled or not word.replace("'", "").isalpha():
+        return False
+    opens = piece.start == wording.starts[0] and len(wording.tokens) <= 3
+    # Capitals set a word apart, unless the whole sentence is in them.
+    if piece.text.isupper() and (
+        opens or (not _is_shouted(text) and not wording.follows(piece.end, "numbers.speaker"))
+    ):
+        return False
+    if len(word) == 1 and opens:
+        return False
+    return "'" in word or word in wording.listed("vocabulary.small vocabulary.everyday mentions.links")
+
+
+def _is_shouted(text: str) -> bool:
+    return text[:200].isupper()
+
+
+def _from(
+    wording: Wording, shape: Shape, pieces: list[Piece], first: int, usable: list[bool]
+) -> tuple[Candidate | None, int]:
+    """The code that starts at one piece, and how many pieces to move on."""
+    if candidate := _single(wording, shape, pieces[first]):
+        typed = pieces[first].text
+        if not typed.isdigit() and not pieces[first].spelled:
+            return candidate, 1
+    last = first
+    while usable[first] and last + 1 < min(len(pieces), first + _MOST_PIECES):
+        if not (usable[last + 1] and adjacent(wording.message, pieces[last], pieces[last + 1])):
+            break
+        last += 1
+    for end in range(last + 1, first + 1, -1):
+        window = pieces[first:end]
+        if not _splits_digits(wording.message, pieces, first, end) and (joined := _joined(wording, shape, window)):
+            return joined, len(window)
+    return candidate, 1
+
+
+def _single(wording: Wording, shape: Shape, piece: Piece) -> Candidate | None:
+    typed = wording.message.text[piece.start : piece.end]
+    # A word such as "hotel" or "seven" may be the value itself, and not a spelled character.
+    text = typed if shape.loose and typed.isalpha() and not piece.text.isdigit() else piece.text
+    if len(text) > _LONGEST_CODE or not text[0].isalnum():
+        return None
+    value = shape.repair(text) or (text if shape.is_partial and _extends(shape, text) else None)
+    if value is None or (text.replace("'", "").isalpha() and not _is_offered(wording, piece)):
+        return None
+    return Candidate(piece.start, piece.end, (value,), marked=not shape.loose and _is_distinctive(value, text))
+
+
+def _extends(shape: Shape, text: str) -> bool:
+    """A pattern such as "^INV-" leaves the rest open, but "^AB-\\d{4}" does not mean a fifth digit."""
+    return shape.occurs(text) and not (text[-2:].isdigit() and any(shape.fits(text[:-cut]) for cut in (1, 2, 3)))
+
+
+def _is_offered(wording: Wording, piece: Piece) -> bool:
+    """Letters alone are a value only if the customer holds them out as one."""
+    typed = wording.message.text[piece.start : piece.end]
+    if " " in typed:
+        return True
+    if _is_ordinary(wording, Piece(piece.start, piece.end, typed)):
+        return False
+    if wording.is_all(piece.start, piece.end) or (typed.isupper() and not _is_shouted(wording.message.text)):
+        return True
+    closes = not wording.is_content(wording.token_after(piece.end))
+    return closes and wording.follows(piece.start, "mentions.introducers")
+
+
+def _joined(wording: Wording, shape: Shape, window: list[Piece]) -> Candidate | None:
+    if not (window[0].text[0].isalnum() and window[-1].text[0].isalnum()):
+        return None
+    words = [piece.text for piece in window if piece.text.isalpha() and not piece.spelled]
+    # Any two words would fit a loose pattern, so it takes only what was dictated.
+    if shape.loose and any(len(piece.text) > 1 and not (piece.spelled or piece.text.isdigit()) for piece in window):
+        return None
+    typed = "".join(piece.text for piece in window)
+    if len(typed) > _LONGEST_CODE or not (value := shape.repair(typed)):
+        return None
+    wordy = any(len(word) > 3 and not word.isupper() for word in words)
+    marked = not shape.loose and not wordy and _is_distinctive(value, typed)
+    return Candidate(window[0].start, window[-1].end, (value,), marked)
+
+
+def _splits_digits(message: Message, pieces: list[Piece], first: int, end: int) -> bool:
+    """In "AB 12 34 56", the digits come in groups and go on: to take four of them would be a guess."""
+    inside = pieces[first:end]
+    if sum(piece.text.isdigit() for piece in inside) < 2:
+        return False
+    edges = [pieces[max(first - 1, 0) : first + 1], pieces[end - 1 : end + 1]]
+    return any(
+        len(pair) == 2 and (pair[0].text + pair[1].text).isdigit() and adjacent(message, *pair) for pair in edges
+    )
+
+
+def _is_distinctive(value: str, typed: str) -> bool:
+    """Neither a plain word nor a plain number."""
+    return any(map(str.isdigit, value)) and not typed.isdigit()

@@ -1,0 +1,89 @@
+"""Runs each field's reader, and takes away whatever is only a part of some other value."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.message import Message
+from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.choices import find_choices
+from flowkit.understanding.readers.contacts import find_emails, find_phones
+from flowkit.understanding.readers.dates import find_dates
+from flowkit.understanding.readers.datetimes import find_datetimes
+from flowkit.understanding.readers.names import find_names
+from flowkit.understanding.readers.numbers import find_amounts, find_integers
+from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.offers import NUMERIC, TEMPORAL, Field, Offer
+from flowkit.understanding.readers.patterns import find_patterns
+from flowkit.understanding.readers.times import find_times
+
+READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
+    Kind.PATTERN: find_patterns,
+    Kind.CHOICE: find_choices,
+    Kind.INTEGER: find_integers,
+    Kind.AMOUNT: find_amounts,
+    Kind.DATE: find_dates,
+    Kind.TIME: find_times,
+    Kind.DATETIME: find_datetimes,
+    Kind.EMAIL: find_emails,
+    Kind.PHONE: find_phones,
+    Kind.NAME: find_names,
+}
+# Their digits are spoken for even if no field wants them.
+_ALWAYS_MASKED = (Kind.DATE, Kind.TIME, Kind.AMOUNT, Kind.INTEGER, Kind.EMAIL)
+
+_Masks = dict[int, list[tuple[Kind, Candidate]]]
+"""The marked candidates that cover each position."""
+
+
+def survey(message: Message, fields: Sequence[Field]) -> None:
+    """Fill in each field's offers."""
+    found = [(field, _read(message, field)) for field in fields]
+    if not any(candidates for _, candidates in found):
+        return
+    kinds = [(field.kind, candidates) for field, candidates in found]
+    if find_numerals(message) or "@" in message.text:
+        read = {field.kind for field in fields}
+        kinds += [(kind, READERS[kind](message, Slot("", kind))) for kind in _ALWAYS_MASKED if kind not in read]
+    masks = _masks(kinds)
+    for field, candidates in found:
+        kept = [c for c in candidates if not _is_masked(message, field, c, masks)]
+        field.offers = [Offer(c.start, c.end, c.values, c.marked) for c in sorted(kept, key=lambda c: c.start)]
+
+
+def _read(message: Message, field: Field) -> Sequence[Candidate]:
+    if field.kind is Kind.CHOICE:
+        return find_choices(message, field.slot, asked=field.asked)
+    return READERS[field.kind](message, field.slot)
+
+
+def _masks(kinds: list[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
+    masks: _Masks = defaultdict(list)
+    for kind, candidates in kinds:
+        for candidate in candidates:
+            # A list of options spans whatever stands between them.
+            if candidate.marked and not any(isinstance(value, list) for value in candidate.values):
+                for place in range(candidate.start, candidate.end):
+                    masks[place].append((kind, candidate))
+    return masks
+
+
+def _is_masked(message: Message, field: Field, candidate: Candidate, masks: _Masks) -> bool:
+    covering = (mask for place in range(candidate.start, candidate.end) for mask in masks.get(place, ()))
+    return any(_hides(message, kind, mask, field, candidate) for kind, mask in covering)
+
+
+def _hides(message: Message, kind: Kind, mask: Candidate, field: Field, candidate: Candidate) -> bool:
+    pair = {kind, field.kind}
+    if len(pair) == 1 or (Kind.DATETIME in pair and pair <= TEMPORAL):
+        return False
+    longer = mask.end - mask.start > candidate.end - candidate.start
+    if field.kind is Kind.CHOICE:
+        # An option may well be called "Monday" or "9:30", but the "2" of "2 pm" is no option.
+        return longer and (kind in (Kind.EMAIL, Kind.PATTERN) or _is_one_number(message, candidate))
+    return longer or (not candidate.marked and (field.kind in NUMERIC | TEMPORAL or not field.asked))
+
+
+def _is_one_number(message: Message, candidate: Candidate) -> bool:
+    text = message.text[candidate.start : candidate.end]
+    return text.isalnum() and (text[0].isdigit() or not candidate.marked)
