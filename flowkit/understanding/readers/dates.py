@@ -58,14 +58,17 @@ def _are_partners(left: Match, right: Match) -> bool:
 def _linked(first: Written, second: Written, known: Days, outlook: Outlook, *, ordered: bool) -> tuple[Days, Days]:
     """The two ends of a range, or two alternatives. `known` is what the first has been taken for so far."""
     if first.day and second.day and not (first.month and second.month):
-        if first.day <= second.day or not ordered:
+        rising = first.day <= second.day
+        # Only a range that falls ("March 28 to 3") runs into another month.
+        if rising or not ordered:
             first, second = _completed(first, second), _completed(second, first)
             known = first.resolve(outlook) if first.month else known
-        ordered = ordered or first.day <= second.day  # type: ignore[operator]
+        ordered = ordered or rising
     alone = second.resolve(outlook)
     if not ordered:
         return known, alone
-    if _detail(second) > _detail(first) or (_detail(second) == _detail(first) and outlook.direction < 0):
+    # The end that says more is settled first. Between equals it is the one nearer to today.
+    if (_detail(second), outlook.direction < 0) > (_detail(first), False):
         return (_beside(first, alone, -1, known) if first.day or outlook.direction < 0 else known), alone
     return known, _beside(second, known, 1, alone)
 
@@ -75,9 +78,7 @@ def _completed(written: Written, other: Written) -> Written:
 
 
 def _detail(written: Written) -> int:
-    return (
-        3 if written.exact is not None or (written.year and written.month) else bool(written.month) + bool(written.day)
-    )
+    return 3 if written.exact is not None else sum(map(bool, (written.day, written.month, written.year)))
 
 
 def _beside(written: Written, anchor: Days, direction: int, alone: Days) -> Days:

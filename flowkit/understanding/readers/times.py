@@ -1,20 +1,22 @@
 """The times of day in a message, and the answer to "morning or evening?"."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time
-from typing import Any, TypeVar
+from itertools import compress, pairwise
+from typing import Any
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.message import Message
-from flowkit.understanding.readers.calendar.clocks import Clock, within
+from flowkit.understanding.readers.calendar.choosing import choose
+from flowkit.understanding.readers.calendar.clocks import Clock
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
 from flowkit.understanding.readers.calendar.time_forms import TIMES
 from flowkit.understanding.readers.calendar.tokens import Token, tokenize
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.dates import find_dates
 
-_T = TypeVar("_T", time, datetime)
+_DAY = 24 * 60
 
 
 def find_times(message: Message, slot: Slot | None = None) -> list[Candidate]:
@@ -29,26 +31,49 @@ def find_times(message: Message, slot: Slot | None = None) -> list[Candidate]:
 def find_moments(message: Message, dates: Sequence[Candidate]) -> list[Candidate]:
     """The times outside `dates`, before any bounds. One that is counted from now is a datetime."""
     scene = Scene(message, None, _outside(dates, tokenize(message)))
-    matches = TIMES.parse(scene)
+    matches = _likely(TIMES.parse(scene))
     hint = _hint(scene) if len(matches) == 1 or (len(matches) == 2 and link_between(*matches)) else None
-    found: list[Candidate] = []
-    # From the right, as "6 to 8 pm" says "pm" only once.
-    for match, following in reversed(list(zip(matches, [*matches[1:], None], strict=False))):
-        clock = match["time"]
-        if isinstance(clock, datetime):
-            found.append(Candidate(*match.span, (clock,)))
-            continue
-        times = replace(clock, daypart=clock.daypart or hint).readings()
-        partner = found[-1] if following and found and found[-1].start == following.span[0] else None
-        if following and partner and partner.marked and (link := link_between(match, following)):
-            if link == "until" or match.precedes("or") or clock.marked:
-                found.append(Candidate(*match.span, _before(times, partner.values, link)))
-        elif clock.marked or _could_be_a_time(match, clock):
-            found.append(Candidate(*match.span, times, clock.marked))
-    return found[::-1]
+    found = [_candidate(match, hint) for match in matches]
+    # From the right, as "6, 7 or 8 pm" says "pm" only once.
+    for index in reversed(range(len(matches) - 1)):
+        first, second = found[index : index + 2]
+        if (first.marked or second.marked) and (link := _link(matches[index], matches[index + 1])):
+            found[index] = _beside(first, second, -1 if link == "until" else 0)
+            found[index + 1] = _beside(second, first, 1 if link == "until" else 0)
+    return found
 
 
-def narrow(values: tuple[_T, ...], slot: Slot | None) -> tuple[_T, ...]:
+def _likely(matches: Sequence[Match]) -> list[Match]:
+    """Beside a clear time, a plain number counts only if it is linked to one: "6 to 8 pm", not "for 6 at 8 pm"."""
+    clear = [isinstance(match["time"], datetime) or match["time"].marked for match in matches]
+    if not any(clear):
+        return [match for match in matches if _could_be_a_time(match, match["time"])]
+    kept = set(compress(range(len(matches)), clear))
+    for index, (left, right) in enumerate(pairwise(matches)):
+        if (clear[index + 1] or (clear[index] and right.closes)) and _link(left, right):
+            kept |= {index, index + 1}
+    return [matches[index] for index in sorted(kept)]
+
+
+def _link(left: Match, right: Match) -> str | None:
+    link = link_between(left, right)
+    gap = left.scene.message.text[left.span[1] : right.span[0]]
+    # Neither "a table for 4 and 7 pm" nor "a table for 4 - 7 pm" holds two times.
+    loose = (link == "or" and left.precedes("and")) or (gap == " - " and left.follows("for", "of"))
+    return None if loose else link
+
+
+def _candidate(match: Match, hint: str | None) -> Candidate:
+    clock = match["time"]
+    if isinstance(clock, datetime):
+        return Candidate(*match.span, (clock,))
+    # "For 2 tonight" is more likely a party than an hour, so it keeps both readings and is asked about.
+    if not clock.daypart and (clock.marked or not (clock.bare and match.follows("for"))):
+        clock = replace(clock, daypart=hint)
+    return Candidate(*match.span, clock.readings(), clock.marked)
+
+
+def narrow(values: tuple[Any, ...], slot: Slot | None) -> tuple[Any, ...]:
     """The one value within the slot's bounds, if there is exactly one."""
     if slot is None or len(values) < 2:
         return values
@@ -58,51 +83,17 @@ def narrow(values: tuple[_T, ...], slot: Slot | None) -> tuple[_T, ...]:
 
 def settle_time(message: Message, options: Sequence[time]) -> time | None:
     """Which of the options the customer picks, in answer to "morning or evening?"."""
-    ordered = tuple(sorted(options))
-    stated = [candidate for candidate in find_moments(message, ()) if candidate.marked]
-    if any(not set(candidate.values) & set(ordered) for candidate in stated):
+    stated = [found for found in find_moments(message, ()) if found.marked or len(found.values) == 1]
+    if any(set(found.values).isdisjoint(options) for found in stated):
         return None  # Another time altogether is a new answer, not a choice.
-    pointers = [(candidate.start, set(candidate.values)) for candidate in stated]
-    tokens = _outside(stated, tokenize(message), hide_all=True)
-    pointers += [(token.start, picked) for token in tokens if (picked := _picked(token, tokens, ordered)) is not None]
-    negated = set(_negated(tokenize(message)))
-    left = set(ordered)
-    for start, picked in pointers:
-        left = left - picked if start in negated else left & picked
-    return left.pop() if pointers and len(left) == 1 else None
+    return choose(Scene(message, None, tokenize(message)), stated, tuple(sorted(options)))
 
 
-def _picked(token: Token, tokens: Sequence[Token], options: tuple[time, ...]) -> set[time] | None:
-    roles = token.roles
-    if daypart := roles.get("daypart") or roles.get("daypart_alone") or roles.get("hint"):
-        return set(within(daypart, options))
-    if half := roles.get("half_day"):
-        return {option for option in options if (option.hour >= 12) == (half == "pm")}
-    if "named_hour" in roles:
-        return {option for option in options if option.hour == roles["named_hour"]}
-    if "pick" in roles and not ("early" in roles and any("daypart" in other.roles for other in tokens[:20])):
-        return set(options[:1] if roles["pick"] == "first" else options[-1:])
-    return None
-
-
-def _negated(tokens: Sequence[Token]) -> Iterator[int]:
-    """Where the tokens start that a "not" covers. It reaches to the end of its clause, or to the first choice."""
-    negating = False
-    for token in tokens:
-        if negating:
-            yield token.start
-        ends = not token.roles.keys().isdisjoint(("stop", "daypart", "daypart_alone", "half_day", "pick"))
-        negating = "not" in token.roles or (negating and not ends)
-
-
-def _outside(spans: Sequence[Candidate], tokens: Sequence[Token], *, hide_all: bool = False) -> Sequence[Token]:
-    """Take the roles from the numbers within the spans, so that "March 3 in the evening" is not at three."""
-    covered = {position for span in spans for position in range(span.start, span.end)}
-    if not covered:
-        return tokens
+def _outside(dates: Sequence[Candidate], tokens: Sequence[Token]) -> Sequence[Token]:
+    """Take the roles from the numbers in the dates, so that "March 3 in the evening" is not at three."""
+    covered = {position for day in dates for position in range(day.start, day.end)}
     return [
-        token._replace(roles={}) if token.start in covered and (hide_all or "number" in token.roles) else token
-        for token in tokens
+        token._replace(roles={}) if token.start in covered and "number" in token.roles else token for token in tokens
     ]
 
 
@@ -138,19 +129,19 @@ def _could_be_a_time(match: Match, clock: Clock) -> bool:
     if clock.hour == 0 or clock.hour > 12 or (clock.hour == 1 and match.opens_with("spelled")):
         # With no second reading, nothing would be asked, so "for 15" must not pass.
         return clock.hour > 0 and match.follows("edge") and (match.precedes("edge") or match.precedes("edge", skip=1))
-    return not match.follows("of", "the") and (not match.follows("dash") or match.first > 1)
+    negative = match.follows("dash") and not match.follows("number", skip=1)
+    return not (negative or match.follows("of", "the"))
 
 
-def _before(times: tuple[time, ...], partner: tuple[Any, ...], link: str) -> tuple[time, ...]:
-    """The reading that goes with a partner whose half of the day is known."""
-    if len(times) < 2 or len(partner) != 1:
-        return times
+def _beside(found: Candidate, partner: Candidate, side: int) -> Candidate:
+    """Keep the reading nearest to a partner that has only one: before it (-1), after it (1) or either way (0)."""
 
     def distance(moment: time) -> int:
-        ahead: int = ((partner[0].hour - moment.hour) * 60 + partner[0].minute - moment.minute - 1) % (24 * 60)
-        return ahead if link == "until" else min(ahead, 24 * 60 - ahead)
+        gap: int = (moment.hour - partner.values[0].hour) * 60 + moment.minute - partner.values[0].minute
+        return (gap * side - 1) % _DAY if side else min(gap % _DAY, -gap % _DAY)
 
-    return (min(times, key=distance),)
+    settled = len(found.values) > 1 and len(partner.values) == 1
+    return replace(found, values=(min(found.values, key=distance),) if settled else found.values, marked=True)
 
 
 def _in_order(earlier: Any, later: Any) -> bool:

@@ -3,10 +3,16 @@
 import re
 from dataclasses import replace
 
+from flowkit.authoring.saying import conventions
+from flowkit.understanding.message import fold
 from flowkit.understanding.readers.calendar.days import Outlook, Written, date_order, distinct, full_year
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match, Scene
 
-DATES = Grammar("date")
+DATES = Grammar(
+    "date",
+    anchors="figure ordinal the day_article month_name month_short weekday_name weekday_short near_day holiday unit "
+    "vague_days working_days",
+)
 VAGUE = Written(exact=())
 
 _YEARS = range(1900, 2200)
@@ -36,6 +42,11 @@ def _year(match: Match) -> int | None:
     return match["number"] if match["number"] in _YEARS and not match.precedes(*_MEASURES) else None
 
 
+@DATES.rule("year", "the|day_article? unit number")
+def _named_year(match: Match) -> int | None:
+    return match["number"] if match["unit"] == "year" and match["number"] in _YEARS else None
+
+
 @DATES.rule("year", "century=number oh? number")
 def _spoken_year(match: Match) -> int | None:
     fits = match["century"] in (19, 20) and match["number"] in (range(10) if "oh" in match else range(10, 100))
@@ -51,21 +62,28 @@ def _clipped_year(match: Match) -> int | None:
 def _day_then_month(match: Match) -> Written | None:
     if "of" not in match and match.ends_with("also_a_word") and not (match.closes or match.precedes("number")):
         return None  # "2 may come"
-    if not match.opens_with("ordinal") and "of" not in match and "dot" not in match:
-        if match.precedes("ordinal") or (match.follows("at") and match.precedes("number")):
-            return None  # "for 2 March 3rd"
-        if match.follows("dash") and "dash" in match and match.scene.roles(match.first - 2).get("month_name"):
-            return None  # "March-3-April-4"
+    loose = not match.opens_with("ordinal") and "of" not in match and "dot" not in match
+    if loose and (match.precedes("ordinal") or (match.follows("at") and match.precedes("number"))):
+        return None  # "for 2 March 3rd", "at 7 March 3"
     return Written(match["day"], match["month"])
 
 
 @DATES.rule("day_and_month", "month dash? the? day")
 def _month_then_day(match: Match) -> Written | None:
     if match.opens_with("number") or ("the" in match and not match.ends_with("ordinal")):
-        return None
-    if match.opens_with("also_a_word") and match.ends_with("spelled") and not match.ends_with("ordinal"):
-        return Written(match["day"], match["month"]) if match.closes or match.precedes("number") else None
+        return None  # The French "sept" is also seven.
+    if (
+        match.opens_with("also_a_word")
+        and match.ends_with("spelled")
+        and not (match.closes or match.precedes("number"))
+    ):
+        return None  # "you may first need"
     return Written(match["day"], match["month"])
+
+
+@DATES.rule("day_and_month", "ordinal in month_name")
+def _day_in_month(match: Match) -> Written:
+    return Written(match["ordinal"], match["month_name"])
 
 
 @DATES.rule("day_and_month", "holiday")
@@ -74,14 +92,14 @@ def _holiday(match: Match) -> Written:
     return Written(int(day), int(month))
 
 
-@DATES.rule("full", "day_and_month", "day_and_month comma|of|dash|in? year", "year comma|dash? day_and_month")
+@DATES.rule(
+    "full", "day_and_month", "day_and_month comma|of|dash|in? year", "early_year=year comma|dash? day_and_month"
+)
 def _with_year(match: Match) -> Written | None:
-    if "year" in match and match.opens_with("digits") and not match.follows("stop", "on", "for"):
-        # Before a date, only a year that stands clear is one. The number in "room 2010 March 3" is not.
-        if match.scene.roles(match.first)["number"] == match["year"]:
-            return None
+    if "early_year" in match and match.opens_with("digits") and not match.follows("stop", "on", "for", "in"):
+        return None  # "room 2010 March 3"
     written: Written = match["day_and_month"]
-    return replace(written, year=match.get("year"))
+    return replace(written, year=match.get("year", match.get("early_year")))
 
 
 @DATES.rule("full", "day dash month dash digits", "month dash day dash digits")
@@ -101,11 +119,12 @@ def _with_short_year(match: Match) -> Written | None:
     return replace(written, year=full_year(digits, outlook_of(match.scene)))
 
 
-@DATES.rule("full", "day month other=day")
-def _between_two_numbers(match: Match) -> Written | None:
-    """In "23 Sep 20" either number may be the day, and the other a year, an hour or a count."""
-    doubtful = not match.ends_with("ordinal") and not match.follows("at") and match.precedes("stop")
-    return VAGUE if doubtful and (match["other"] > 12 or not match.opens_with("ordinal")) else None
+@DATES.rule("full", "day_and_month comma? number")
+def _with_a_doubtful_number(match: Match) -> Written | None:
+    """The 20 in "23 Sep 20" may be the year, the day, an hour or a count. The 1085 in "May 3, 1085" is a slip."""
+    least = 1 if match.opens_with("number") and "comma" not in match else 13
+    fits = least <= match["number"] <= 31 or (match["number"] >= 100 and match["number"] not in _YEARS)
+    return VAGUE if fits and match.precedes("stop") else None
 
 
 @DATES.rule("full", "figure")
@@ -152,22 +171,43 @@ def _with_article(match: Match) -> Written:
     return written
 
 
-@DATES.rule("numbered", "the|day_article? day dot?")
-def _day_alone(match: Match) -> Written | None:
-    ordinal = "ordinal" in match.scene.roles(match.last - 1 - ("dot" in match))
-    article = "the" in match or "day_article" in match
-    if not (ordinal or article) or ("dot" in match and (ordinal or "day_article" not in match)):
+@DATES.rule("numbered", "the|day_article? ordinal")
+def _ordinal_day(match: Match) -> Written | None:
+    introduced = "the" in match or "day_article" in match or match.follows("edge", "on")
+    # Words such as "first" have many other uses, so they need more around them than "1st" does.
+    fits = (introduced and match.closes) if match.ends_with("spelled") else (introduced or match.closes)
+    return _day_alone(match, match["ordinal"]) if fits and match["ordinal"] in range(1, 32) else None
+
+
+@DATES.rule("numbered", "day_article day dot?", "the day")
+def _plain_day(match: Match) -> Written | None:
+    if match.ends_with("ordinal"):
         return None
-    if match.precedes("of", "month_name", "month_short", *_MEASURES[:2]) and not match.precedes("daypart"):
+    if "the" in match and (match.ends_with("spelled") or match.opens_with("at")):
+        return None  # "the two", "las 7"
+    fits = match.closes or ("day_article" in match and not match.ends_with("spelled"))
+    return _day_alone(match, match["day"]) if fits else None
+
+
+def _day_alone(match: Match, day: int) -> Written | None:
+    # In German a dot may still stand between the number and its noun.
+    skip = int(match.precedes("dot") and match.ends_with("number"))
+    if match.precedes("of", "month_name", "month_short", "counted", "ranked", "unit", skip=skip):
         return None
-    if match.ends_with("spelled"):
-        # Words such as "first" and "the two" have many other uses.
-        introduced = (article or match.follows("edge", "on")) if ordinal else "day_article" in match
-        if not (introduced and match.closes):
-            return None
-    elif not (ordinal or "day_article" in match or match.closes):
-        return None
-    return Written(match["day"], marked=match.follows("on") or match.opens_with("on"))
+    if _is_garbled_month(match.scene, match.first - 1) or _is_garbled_month(match.scene, match.last + skip):
+        return VAGUE
+    return Written(day, marked=match.follows("on") or match.opens_with("on"))
+
+
+def _is_garbled_month(scene: Scene, index: int) -> bool:
+    """Reading "3rd Febry" as "3rd" would put it in the wrong month."""
+    months = conventions(scene.message.locale)["months"]
+    return not scene.roles(index) and any(scene.tokens[index].text.startswith(fold(name[:3])) for name in months)
+
+
+@DATES.rule("numbered", "the|day_article? day dot? of the? unit")
+def _day_of_the_month(match: Match) -> Written | None:
+    return Written(match["day"]) if match["unit"] == "month" else None
 
 
 @DATES.rule("date", "numbered")

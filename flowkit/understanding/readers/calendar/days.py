@@ -106,9 +106,9 @@ def in_week(weekday: int, week: int, outlook: Outlook) -> Days:
     return distinct(days if week else (), shift(days, Length(7)))
 
 
-def weekday_in_month(weekday: int, position: int, year: int, month: int) -> Days:
-    """Position 1 is the first such weekday, and -1 the last."""
-    days = [day for number in range(1, 32) for day in day_of(year, month, number) if day.isoweekday() == weekday]
+def nth_day(position: int, weekday: int | None, year: int, month: int) -> Days:
+    """Among the month's days, or only those on the weekday, position 1 is the first and -1 the last."""
+    days = [day for n in range(1, 32) for day in day_of(year, month, n) if weekday in (None, day.isoweekday())]
     return tuple(days[-1:] if position < 0 else days[position - 1 : position])
 
 

@@ -48,8 +48,8 @@ class Match:
     def get(self, name: str, default: Any = None) -> Any:
         return self.parts.get(name, default)
 
-    def follows(self, *roles: str) -> bool:
-        return not self.scene.roles(self.first - 1).keys().isdisjoint(roles)
+    def follows(self, *roles: str, skip: int = 0) -> bool:
+        return not self.scene.roles(self.first - 1 - skip).keys().isdisjoint(roles)
 
     def precedes(self, *roles: str, skip: int = 0) -> bool:
         return not self.scene.roles(self.last + skip).keys().isdisjoint(roles)
@@ -66,6 +66,10 @@ class Match:
         return self.precedes("stop", "closer", "dash", "until", "or", "and", "at", "on", "around", "for")
 
     @property
+    def is_between(self) -> bool:
+        return self.follows("between") or (self.follows("at") and self.follows("between", skip=1))
+
+    @property
     def span(self) -> tuple[int, int]:
         return self.scene.tokens[self.first].start, self.scene.tokens[self.last - 1].end
 
@@ -80,7 +84,7 @@ def link_between(left: Match, right: Match) -> Literal["until", "or"] | None:
         return None
     if left.precedes("until") or (left.precedes("dash") and not left.precedes("slash")):
         return "until"
-    if left.precedes("and") and left.follows("between"):
+    if left.precedes("and") and left.is_between:
         return "until"
     return "or" if left.precedes("or", "and", "slash") else None
 
@@ -110,8 +114,10 @@ class _Node:
 
 
 class Grammar:
-    def __init__(self, goal: str) -> None:
+    def __init__(self, goal: str, *, anchors: str) -> None:
+        """Every match of the goal holds one of the `anchors`, so a message with none of them is not parsed."""
         self._goal = goal
+        self._anchors = frozenset(anchors.split())
         self._root = _Node()
 
     def rule(self, role: str, *forms: str) -> Callable[[_B], _B]:
@@ -126,7 +132,12 @@ class Grammar:
         return add
 
     def parse(self, scene: Scene) -> list[Match]:
-        """The leftmost, longest matches of the goal, each with the goal as its only part."""
+        """The leftmost, longest matches of the goal, each with the goal as its only part.
+
+        Between matches of one length, the one made in the fewest steps wins.
+        """
+        if all(self._anchors.isdisjoint(token.roles) for token in scene.tokens):
+            return []
         chart: list[list[_Found]] = [[] for _ in range(len(scene.tokens) + 1)]
         # From the right, so that all that a form could continue with is known by the time it starts.
         for index in reversed(range(len(scene.tokens))):

@@ -12,12 +12,12 @@ from flowkit.understanding.readers.calendar.days import (
     distinct,
     in_week,
     month_after,
+    nth_day,
     shift,
-    weekday_in_month,
 )
 from flowkit.understanding.readers.calendar.grammar import Match
 
-__all__ = ["DATES"]
+__all__ = ["DATES"]  # With the rules of both modules in it.
 
 _UNITS = {
     "day": Length(days=1),
@@ -43,6 +43,8 @@ def _days(match: Match, name: str) -> Days:
 def _near_day(match: Match) -> Written | None:
     if match.opens_with("daypart_alone") and match.follows("weekday_name", "near_day"):
         return None  # One word is both "tomorrow" and "morning" in some languages.
+    if abs(match["near_day"]) > 1 and match.follows("unit") and match.follows("number", skip=1):
+        return VAGUE  # "2 jours après demain" is three days away, and "2 jours après-demain" two.
     return Written(exact=shift(_today(match), Length(match["near_day"])))
 
 
@@ -56,20 +58,22 @@ def _plain_weekday(match: Match) -> Written:
     return Written(weekday=match["weekday"])
 
 
-@DATES.rule("named", "the|day_article? relative|coming weekday", "the|day_article? weekday late=relative|coming")
+@DATES.rule("named", "the|day_article? coming weekday", "the|day_article? weekday coming")
+def _coming_weekday(match: Match) -> Written:
+    return Written(exact=beyond(match["weekday"], Outlook(match.scene.message.now.date(), 1)))
+
+
+@DATES.rule("named", "the|day_article? relative weekday", "the|day_article? weekday relative")
 def _relative_weekday(match: Match) -> Written | None:
-    if ("late" in match or match.ends_with("also_a_word")) and match.precedes("unit", "daypart") and "late" in match:
-        return None
-    weekday, outlook = match["weekday"], outlook_of(match.scene)
-    today, step = outlook.origin, match.get("relative", match.get("late"))
-    if "coming" in match or step is True:
-        return Written(exact=beyond(weekday, Outlook(today, 1)))
+    if match.ends_with("relative") and match.precedes("unit", "daypart", "weekday_name"):
+        return None  # It belongs to the word that follows.
+    weekday, step, outlook = match["weekday"], match["relative"], outlook_of(match.scene)
     if step == 0:
-        return Written(exact=(today,) if weekday == today.isoweekday() else beyond(weekday, outlook))
+        return Written(exact=_today(match) if weekday == outlook.origin.isoweekday() else beyond(weekday, outlook))
     # "Next Friday" is the first one to come for some people, and next week's for others. Often those are the same.
-    direction = 1 if step > 0 else -1
-    nearest = shift(beyond(weekday, Outlook(today, direction)), Length(7 * (step - direction)))
-    return Written(exact=distinct(nearest, in_week(weekday, step, Outlook(today, direction))))
+    outlook = Outlook(outlook.origin, 1 if step > 0 else -1)
+    nearest = shift(beyond(weekday, outlook), Length(7 * (step - outlook.direction)))
+    return Written(exact=distinct(nearest, in_week(weekday, step, outlook)))
 
 
 @DATES.rule("period", "the? step=relative|coming unit", "the? unit step=relative|coming")
@@ -83,6 +87,11 @@ def _period(match: Match) -> Written | None:
         year, month = month_after(today, step)
         return replace(VAGUE, month=month, year=year)
     return replace(VAGUE, year=today.year + step) if match["unit"] == "year" else None
+
+
+@DATES.rule("period", "the? unclear|following unit", "the? unit following")
+def _unclear_period(match: Match) -> Written:
+    return VAGUE
 
 
 @DATES.rule("period", "month comma|of? year")
@@ -104,21 +113,23 @@ def _weekday_of_a_week(match: Match) -> Written:
 @DATES.rule("numbered", "the|day_article? day dot? of|in? period", "period comma? on? the|day_article day")
 def _day_of_a_month(match: Match) -> Written | None:
     period = match["period"]
-    plain = match.opens_with("number") and "of" not in match  # "for 2 next month"
-    return Written(match["day"], period.month, period.year) if period.month and not plain else None
+    if match.opens_with("number") and "of" not in match:
+        return None  # "for 2 next month"
+    if period.week is not None:
+        return None  # The day needs no help from "next week".
+    return Written(match["day"], period.month, period.year) if period.month else VAGUE
 
 
-@DATES.rule("numbered", "the? ordinal|relative weekday of|in month|period")
-def _nth_weekday(match: Match) -> Written:
-    position, outlook = match.get("ordinal", match.get("relative")), outlook_of(match.scene)
-    period = match.get("period") or Written(month=match["month"])
-    if not period.month or ("relative" in match and position != -1):
+@DATES.rule("numbered", "the? ordinal|relative weekday|unit of|in month|period")
+def _nth_in_a_month(match: Match) -> Written:
+    """The forms "the first Monday of April" and "the last day of next month"."""
+    period, outlook = match.get("period") or Written(month=match["month"]), outlook_of(match.scene)
+    if not period.month or match.get("relative", -1) != -1 or match.get("unit", "day") != "day":
         return VAGUE
     years = [period.year] if period.year else [outlook.origin.year, outlook.origin.year + outlook.direction]
-    days = [day for year in years for day in weekday_in_month(match["weekday"], position, year, period.month)]
-    return Written(
-        exact=tuple(d for d in days if period.year or (d - outlook.origin).days * outlook.direction >= 0)[:1]
-    )
+    days = [d for year in years for d in nth_day(match.get("ordinal", -1), match.get("weekday"), year, period.month)]
+    ahead = [day for day in days if period.year or (day - outlook.origin).days * outlook.direction >= 0]
+    return Written(exact=tuple(ahead[:1]))
 
 
 @DATES.rule("both", "named comma? on? numbered", "numbered comma? on? named")
@@ -143,10 +154,11 @@ def _on_weekday(written: Written, weekday: int) -> Written:
 @DATES.rule("both", "day_article? weekday day")
 def _weekday_and_plain_day(match: Match) -> Written | None:
     usual = match.scene.message.locale.table("calendar")["plain_day_after_weekday"]
-    return Written(match["day"], weekday=match["weekday"]) if usual and match.closes else None
+    fits = (usual or match["day"] > 12) and match.closes
+    return Written(match["day"], weekday=match["weekday"]) if fits else None
 
 
-@DATES.rule("both", "weekday comma? day_and_month comma|of? digits")
+@DATES.rule("date", "weekday comma? day_and_month comma|of? digits")
 def _distant_year(match: Match) -> Written | None:
     """Any four digits are a year if the weekday bears them out."""
     written: Written = replace(match["day_and_month"], weekday=match["weekday"], year=int(match["digits"]))
@@ -229,7 +241,9 @@ def _named(match: Match) -> Written | None:
     if written.weekday and match.opens_with("also_a_word"):
         introduced = match.follows("stop", "on", "for", "from", "until", "or", "and", "dash", "not", "weekday_short")
         ended = match.closes or match.precedes("number", "figure", "daypart", "weekday_short")
-        return written if introduced and ended and not match.opens_with("never_alone") else None
+        return (
+            written if introduced and ended and (match.follows("on") or not match.opens_with("never_alone")) else None
+        )
     return written
 
 
@@ -240,6 +254,18 @@ def _month_alone(match: Match) -> Written | None:
     return replace(VAGUE, month=match["month_name"]) if introduced else None
 
 
-@DATES.rule("date", "the? relative|coming? vague_days", "unclear weekday|unit", "in number working_days")
-def _vague(match: Match) -> Written | None:
-    return None if "unit" in match and match["unit"] == "year" else VAGUE
+@DATES.rule(
+    "date",
+    "the? relative|coming? vague_days",
+    "unclear|following weekday",
+    "weekday following",
+    "in number working_days",
+)
+@DATES.rule("date", "the? ordinal|relative weekday|unit of the whole=unit", "weekday in month_name")
+def _vague(match: Match) -> Written:
+    return VAGUE
+
+
+@DATES.rule("period", "the unit after|before")
+def _period_beside_something(match: Match) -> Written | None:
+    return VAGUE if match.closes else None

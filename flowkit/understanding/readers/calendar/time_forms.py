@@ -8,7 +8,7 @@ from flowkit.authoring.saying import conventions
 from flowkit.understanding.readers.calendar.clocks import Clock
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match
 
-TIMES = Grammar("time")
+TIMES = Grammar("time", anchors="number figure named_hour hour_unit minute_unit part_of_hour now")
 """A time's value is a Clock, or a datetime if it is counted from now."""
 
 _DIGITAL = re.compile(r"(\d\d?)([:.])(\d\d)(?::(\d\d)(?:\.\d+)?)?")
@@ -79,8 +79,8 @@ def _oclock(match: Match) -> Clock | None:
             return None
         if "oclock" not in word and "minute" not in match and clock.hour <= 12 and not match.follows("at"):
             return None
-    if "minute" in match and match.ends_with("digits") and len(match.scene.tokens[match.last - 1].text) < 2:
-        return None
+    if len(match.scene.tokens[match.last - 1].text) == 1 and "minute" in match and not match.closes:
+        return None  # "18 Uhr 4 Stühle"
     return Clock(clock.hour, match.get("minute", 0), literal=clock.literal or "hour_mark" in word)
 
 
@@ -98,9 +98,12 @@ def _spoken(match: Match) -> Clock | None:
     return replace(clock, minute=minute, bare=False, marked=match.opens_with("spelled") and clock.hour <= 12)
 
 
-@TIMES.rule("face", "named_hour", "hour oclock? named_hour")
+@TIMES.rule("face", "named_hour minute?", "hour oclock? named_hour")
 def _noon_or_midnight(match: Match) -> Clock | None:
-    return Clock(match["named_hour"], literal=True) if "hour" not in match or match["hour"].hour == 12 else None
+    minute = match.get("minute", 0)
+    if ("hour" in match and match["hour"].hour != 12) or ("minute" in match and (minute < 10 or minute % 5)):
+        return None
+    return Clock(match["named_hour"], minute, literal=True)
 
 
 @TIMES.rule("face", "part_hour hour oclock?")
@@ -125,7 +128,9 @@ def _plain(match: Match) -> Clock:
     return clock
 
 
-@TIMES.rule("shifted", "one? fraction past|to|after|before dial", "number minute_unit? past|to|after|before dial")
+@TIMES.rule(
+    "shifted", "one? fraction past|to|after|before at? dial", "number minute_unit? past|to|after|before at? dial"
+)
 def _minutes_first(match: Match) -> Clock | None:
     clock, minutes = match["dial"], match.get("fraction", match.get("number"))
     if not 0 < minutes < 60 or clock.minute not in (0, -30):
@@ -140,31 +145,40 @@ def _minutes_first(match: Match) -> Clock | None:
     return _shift(clock, minutes if "past" in match or "after" in match else -minutes)
 
 
+@TIMES.rule("shifted", "wait after|before at? dial")
+def _some_time_from(match: Match) -> Clock | None:
+    if match.follows("lasting"):
+        return None
+    if len(match["dial"].readings()) != 1:
+        return _UNUSABLE  # A part of the day that follows would be taken for that of the result.
+    return _shift(match["dial"], match["wait"] // timedelta(minutes=1 if "after" in match else -1))
+
+
 def _could_be_range(match: Match, first: int) -> bool:
     return first <= 12 and match.opens_with("digits") and "until" in match.scene.roles(match.first + 1)
 
 
-@TIMES.rule("shifted", "dial plus|minus the? amount=fraction|minute", "dial and_a_half")
+@TIMES.rule("shifted", "dial plus|minus the? amount=fraction|minute")
 def _minutes_last(match: Match) -> Clock | None:
     clock = match["dial"]
-    if clock.minute or (match.follows("between") or "between" in match.scene.roles(match.first - 2)):
+    if clock.minute or match.is_between:
         return None
-    if "and_a_half" in match:
-        return (
-            None
-            if match.precedes("hour_unit", "unit") or not (match.follows("at") or match.closes)
-            else _shift(clock, 30)
-        )
     if clock.bare and not match.ends_with("fraction") and not match.follows("at", "edge"):
         return None
     return _shift(clock, match["amount"] if "plus" in match else -match["amount"])
+
+
+@TIMES.rule("shifted", "dial and_a_half")
+def _and_a_half(match: Match) -> Clock | None:
+    measuring = match.precedes("hour_unit", "unit", "counted") or match.follows("lasting")
+    return None if measuring or match["dial"].minute else _shift(match["dial"], 30)
 
 
 def _shift(clock: Clock, minutes: int) -> Clock:
     return replace(clock, minute=clock.minute + minutes, marked=True, bare=False)
 
 
-@TIMES.rule("placed", "told comma? during? the? early? daypart")
+@TIMES.rule("placed", "told roughly? comma? during? the? early? daypart")
 def _daypart_last(match: Match) -> Clock | None:
     clock: Clock = match["told"]
     if clock.bare and not match.follows("at"):
@@ -198,9 +212,11 @@ def _in_a_zone(match: Match) -> Clock | None:
     return replace(clock, marked=True, usable=match.scene.message.now.strftime("%Z").lower() in match["zone"].split())
 
 
-@TIMES.rule("time", "face sign figure|digits")
+@TIMES.rule("time", "face sign|dash figure|digits")
 def _with_offset(match: Match) -> Clock | None:
-    return _UNUSABLE if "figure" in match or len(match["digits"]) == 4 else None
+    """After a dash, only an ISO timestamp has an offset. Anywhere else it is the end of a range."""
+    stamped = match.scene.message.folded.endswith("t", 0, match.span[0])
+    return _UNUSABLE if ("sign" in match or stamped) and ("figure" in match or len(match["digits"]) == 4) else None
 
 
 @TIMES.rule("wait", "number|one minute_unit", "part_of_hour")

@@ -19,10 +19,15 @@ from flowkit.understanding.readers.numerals import find_numerals
 Roles = Mapping[str, Any]
 
 _LETTER = r"[^\W\d_]"
-# A hyphen or an apostrophe inside a word is no token, so "o'clock" and "o clock" are one phrase.
 _TOKEN = re.compile(
-    rf"""\d+(?:-\d+){{2,}}(?![\d:])|\d+(?:[:./]\d+|,\d{{1,3}}(?![\d:]))*|{_LETTER}+"""
-    rf"""|(?!(?<={_LETTER})['"-]{_LETTER})\S"""
+    rf"""
+      \d+(?:-\d+){{2,}}(?![\d:])                       # 2025-03-08
+    | (?:0\d-\d\d|\d\d-0\d)(?![\d:.]|\ ?{_LETTER})    # 03-15, but not a range such as 3-15 or 03-07 March
+    | \d+(?:[:./]\d+|,\d{{1,3}}(?![\d:]))*             # 6, 6:15, 3/4/25, 1,250
+    | {_LETTER}+
+    | (?!(?<={_LETTER})['"-]{_LETTER})\S               # A mark, unless inside a word: "o'clock" is "o clock"
+    """,
+    re.VERBOSE,
 )
 _ISO_JOINT = re.compile(r"(?<=\d{4}-\d\d-\d\d)t(?=\d)")
 # An unbroken run with a digit or an "@" in it, which may be a code, a price or an address.
@@ -91,7 +96,7 @@ def _with_phrases(pieces: Sequence[Token], vocabulary: _Vocabulary) -> Iterator[
         token = pieces[index]
         phrases = (texts[index : index + length] for length in vocabulary.lengths.get(token.text, ()))
         phrase = next((phrase for phrase in phrases if phrase in vocabulary.roles), ())
-        if len(phrase) == 1:
+        if len(phrase) == 1 and "idiom" not in vocabulary.roles[phrase]:
             token = token._replace(roles={**token.roles, **vocabulary.roles[phrase]})
         elif phrase:
             token = Token(token.start, pieces[index + len(phrase) - 1].end, " ".join(phrase), vocabulary.roles[phrase])
