@@ -147,7 +147,7 @@ def _minutes_first(match: Match) -> Clock | None:
 
 @TIMES.rule("shifted", "wait after|before at? dial")
 def _some_time_from(match: Match) -> Clock | None:
-    if match.follows("lasting"):
+    if match.follows("lasting") or match.precedes("half_day"):
         return None
     if len(match["dial"].readings()) != 1:
         return _UNUSABLE  # A part of the day that follows would be taken for that of the result.
