@@ -6,7 +6,7 @@ a condition, and the bot asks again.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from flowkit.authoring.locales import Locale
 from flowkit.understanding.lexicon import (
@@ -26,7 +26,7 @@ from flowkit.understanding.questions import Asking, split_question
 from flowkit.understanding.requests import Request, read_request
 
 _AGREEMENT = frozenset({"yes", "approval", "okay"})
-_PADDING = frozenset({MARK, "filler", "preposition", "wish", "apology", "rethink"})
+_PADDING = frozenset({MARK, "filler", "preposition", "wish", "aside", "apology", "rethink"})
 _CONTENT = frozenset({UNKNOWN, "value"})
 _RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "change", "rethink", "value"})
 
@@ -73,8 +73,9 @@ def _parse(message: Message, question: str) -> _Reply:
     echoes = _echoes(question, locale)
     for sentence in sentences(tokens(message.folded, locale)):
         statement, rest, asking = split_question(sentence, locale)
-        (reply.proposed if "?" in statement else reply.said).extend(_phrases(statement, locale, echoes))
-        (reply.asked if asking is Asking.FACT else reply.proposed).extend(_phrases(rest, locale, set()))
+        stated = _phrases(statement, locale, echoes)
+        (reply.proposed if Phrase(MARK, ("?",)) in stated else reply.said).extend(stated)
+        (reply.asked if asking is Asking.FACT else reply.proposed).extend(_phrases(rest, locale, echoes))
     return reply
 
 
@@ -96,22 +97,27 @@ def _phrases(words: tuple[str, ...], locale: Locale, echoes: set[tuple[str, ...]
 
 
 def _agrees(reply: _Reply) -> bool:
-    found = tags(reply.said)
-    if reply.proposed or found - _AGREEMENT - _PADDING or tags(reply.asked) & _RESERVATIONS:
+    if reply.proposed or tags(reply.said) - _AGREEMENT - _PADDING or tags(reply.asked) & _RESERVATIONS:
         return False
+    # "I want a good one" and "you said it was good" approve of nothing.
+    found = {tag for clause in clauses(reply.said) for tag in tags(takewhile(_is_in_earnest, clause))}
     # Before a question, "ok" only takes the floor.
     return bool(found & (_AGREEMENT - {"okay"} if reply.asked else _AGREEMENT))
 
 
+def _is_in_earnest(phrase: Phrase) -> bool:
+    return phrase.tag not in ("wish", "aside")
+
+
 def _refuses(said: list[Phrase]) -> bool:
-    refusals = [_is_refusal(clause) for clause in clauses(said)]
-    if not any(refusals):
+    parts = clauses(said)
+    others = [clause for clause in parts if not _is_refusal(clause)]
+    if len(others) == len(parts):
         return False
-    others = tags(
-        phrase for clause, refusal in zip(clauses(said), refusals, strict=True) if not refusal for phrase in clause
-    )
-    # "No, that's right" and "yes, no sugar" could go either way.
-    return not others & {"yes", "approval"} or (refusals[0] and bool(tags(said) & {*_CONTENT, "change"}))
+    if not any(tags(clause) & {"yes", "approval"} for clause in others):
+        return True
+    # "No, that's right" and "yes, no sugar" could go either way, but not "no, Friday. That would be great".
+    return _is_refusal(parts[0]) and bool(tags(said) & {*_CONTENT, "change"})
 
 
 def _is_refusal(clause: list[Phrase]) -> bool:
@@ -120,12 +126,14 @@ def _is_refusal(clause: list[Phrase]) -> bool:
     if not order:
         return False
     if order[0] == "no":
+        # With no comma, "no good reason" and "no that's right" are anybody's guess.
         return order[1:] not in (["yes"], ["approval"], ["doubt"])
     if "doubt" in found:
         return False
     if "wrong" in found:
         return "negation" not in found
     if "negation" in found:
+        # "That's not right" and "not Tuesday" refuse, but "the email did not come" is about something else.
         return not found & {*_CONTENT, "change", "yes"} or clause[0].tag == "negation"
     return order[-1] == "no"
 

@@ -5,6 +5,8 @@ from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, clauses, scan, 
 from flowkit.understanding.message import Message
 from flowkit.understanding.questions import Asking, split_question
 
+_CONTENT = frozenset({UNKNOWN, "action", "cancel", "common", "number"})
+
 
 def is_question(message: Message) -> bool:
     """Whether the customer wants to know something. "How about Friday?" and "AB-1234?" are answers."""
@@ -37,7 +39,7 @@ def declines(message: Message) -> bool:
 def content_words(text: str, locale: Locale) -> list[str]:
     """The folded words of a text that say what it is about."""
     phrases = scan(tokens_of(text, locale), locale, "topics")
-    return [word for tag, words in phrases if tag in (UNKNOWN, "common", "number") for word in words if word.isalnum()]
+    return [word for tag, words in phrases if tag in _CONTENT for word in words if word.isalnum()]
 
 
 def _scan(message: Message, table: str) -> list[Phrase]:

@@ -1,7 +1,7 @@
 """Finds the phrases of a language's word lists in a text.
 
 In a list, "talk/speak to a? real_person/human" stands for every phrase that it spells: `/` separates alternatives,
-`_` joins words into one alternative, and `?` makes a part optional.
+`_` joins words into one alternative, and `?` makes a part optional. A `?` that stands alone is a question mark.
 """
 
 import re
@@ -121,11 +121,14 @@ def has_digit(word: str) -> bool:
 
 
 def _spell_out(entry: str, locale: Locale) -> Iterator[tuple[str, ...]]:
-    parts = [
-        [tokens(choice, locale) for choice in part.removesuffix("?").split("/")] + [()] * part.endswith("?")
-        for part in fold(plain(entry)).split()
-    ]
+    parts = [_choices(part, locale) for part in fold(plain(entry)).split()]
     return (sum(choices, ()) for choices in product(*parts))
+
+
+def _choices(part: str, locale: Locale) -> list[tuple[str, ...]]:
+    if part != "?" and part.endswith("?"):
+        return [(), *_choices(part[:-1], locale)]
+    return [tokens(choice, locale) for choice in part.split("/")]
 
 
 @per_language
@@ -134,7 +137,7 @@ def _speller(locale: Locale) -> Callable[[str], tuple[str, ...]]:
     endings = {fold(ending): fold(word) for ending, word in table["endings"].items()}
     mistyped = [fold(word) for word in table["mistyped"]]
     stretched = {_REPEATS.sub(r"\1", word): word for word in mistyped}
-    known: dict[str, tuple[str, ...]] = {slip: (word,) for word in mistyped for slip in _slips(word)}
+    known: dict[str, tuple[str, ...]] = {slip: (word,) for word in mistyped for slip in slips(word)}
     known |= {word: (word,) for word in mistyped}
     for proper, variants in table["variants"].items():
         known |= dict.fromkeys(fold(variants).split(), tuple(fold(proper).split()))
@@ -152,7 +155,7 @@ def _speller(locale: Locale) -> Callable[[str], tuple[str, ...]]:
     return spell
 
 
-def _slips(word: str) -> Iterator[str]:
+def slips(word: str) -> Iterator[str]:
     """Two inner letters swapped, or one dropped. A changed letter is left alone: "cancer" is no "cancel"."""
     if len(word) >= 5:
         yield from (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(1, len(word) - 1))

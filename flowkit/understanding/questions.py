@@ -38,17 +38,17 @@ def split_question(words: tuple[str, ...], locale: Locale) -> Sentence:
 def _opens_question(tag: str, opens_clause: bool, marked: bool) -> bool:
     if tag in ("question_word", "inversion"):
         return opens_clause or marked
-    if tag == "opener_if_marked":
+    if tag in ("opener_if_marked", "fact"):
         return opens_clause and marked
-    return tag in ("inquiry", "leave", "favour")
+    return tag in ("inquiry", "fetch", "leave", "favour")
 
 
 def _asking(phrases: list[Phrase]) -> Asking:
     opener, found = phrases[0].tag, tags(phrases)
-    if opener in ("question_word", "inquiry"):
+    if opener == "question_word" or "inquiry" in found:
         return Asking.FACT
-    if opener in ("leave", "favour") and found & {"inquiry", "fact"}:
-        return Asking.FACT
+    if opener == "fetch":
+        return Asking.FACT if "fact" in found and "redirect" not in found else Asking.FAVOUR
     if opener == "favour" or "suits" in found:
         return Asking.FAVOUR
     return Asking.LEAVE if opener == "leave" else Asking.FACT
