@@ -1,0 +1,54 @@
+"""Support bots that follow your business process, store every step and hand over to a person.
+
+Write the process as a `Flow`, give flows to an `Agent`, and run it with a `Runtime`. Only the names here are public.
+"""
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.builders import action, call, collect, confirm, decide, handoff, reply
+from flowkit.authoring.fields import Choices, Email, FutureDate, PastDate, PersonName, Phone, Reader, Synonyms
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import END, HUMAN
+from flowkit.authoring.phrases import HANDOFF_TO_HUMAN_MESSAGE, HELD_FOR_HUMAN_MESSAGE
+from flowkit.authoring.tools import RecoverableToolError, ToolContext, tool
+from flowkit.runtime.runtime import Runtime
+from flowkit.state.errors import FlowError, FlowkitError, StoreError
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.views import Conversation, Turn
+from flowkit.understanding.embedding import EmbeddingRouter
+
+__all__ = [
+    "END",
+    "HANDOFF_TO_HUMAN_MESSAGE",
+    "HELD_FOR_HUMAN_MESSAGE",
+    "HUMAN",
+    "Agent",
+    "Choices",
+    "Conversation",
+    "Email",
+    "EmbeddingRouter",
+    "Event",
+    "Flow",
+    "FlowError",
+    "FlowkitError",
+    "FutureDate",
+    "Interrupt",
+    "PastDate",
+    "PersonName",
+    "Phone",
+    "Reader",
+    "RecoverableToolError",
+    "Runtime",
+    "StoreError",
+    "Synonyms",
+    "ToolContext",
+    "Turn",
+    "action",
+    "call",
+    "collect",
+    "confirm",
+    "decide",
+    "handoff",
+    "reply",
+    "tool",
+]

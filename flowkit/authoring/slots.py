@@ -46,3 +46,5 @@ class Slot:
     tense: Literal["past", "future"] | None = None
     reader: Callable[[str], Any] | None = None
     """The author's own reader: the message in, a value or None out."""
+    label: str = ""
+    """What customers are told that the field is called."""

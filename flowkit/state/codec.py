@@ -1,6 +1,5 @@
 """Records to versioned JSON and back."""
 
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -12,11 +11,14 @@ FORMAT = 1
 
 _T = TypeVar("_T")
 _HEAD = f'{{"v":{FORMAT},"data":'
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 
-@cache
 def adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+    """Built on first use, which keeps it out of the time that importing takes."""
+    if kind not in _ADAPTERS:
+        _ADAPTERS[kind] = TypeAdapter(kind)
+    return _ADAPTERS[kind]
 
 
 def encode(record: object) -> str:

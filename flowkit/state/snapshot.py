@@ -12,7 +12,17 @@ from typing import Any, Literal
 class Question:
     """What the bot has asked and now waits to hear."""
 
-    kind: Literal["fields", "confirm", "change", "proceed", "person", "which_flow", "which_field", "which_value"]
+    kind: Literal[
+        "fields",  # Of a collect node.
+        "confirm",  # Of a confirm node.
+        "proceed",  # "Shall I carry on?", after a stop.
+        "change",  # "What should I change?", after a no.
+        "person",  # "Would you like a person?"
+        "which_flow",
+        "which_field",
+        "which_value",
+        "rest",  # The missing half of a date and time.
+    ]
     text: str = ""
     choices: list[str] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
@@ -39,7 +49,7 @@ class Kept:
 
 
 @dataclass(slots=True)
-class Call:
+class Intent:
     """The journal entry of a tool call with effects. It is on disk before the tool starts."""
 
     id: str
@@ -64,11 +74,13 @@ class Run:
     """The namespace: inputs, the fields of finished collects, and results."""
     given: dict[str, Any] = field(default_factory=dict)
     """Answers as they were read, before the validators of their model."""
+    reopened: list[str] = field(default_factory=list)
+    """Fields to ask for again before any other, even if they are optional."""
     trail: list[Step] = field(default_factory=list)
     """The way here, with finished loops cut out."""
     kept: list[Kept] = field(default_factory=list)
     question: Question | None = None
-    call: Call | None = None
+    intent: Intent | None = None
     halted: bool = False
     """It was stopped between nodes, and goes on only when the customer says so."""
     failed: list[str] = field(default_factory=list)
@@ -116,6 +128,8 @@ class Snapshot:
     """The last that is not parked is the one in progress. The others return as it ends."""
     aside: Question | None = None
     """A question of the bot's own, such as "A or B?". It stands over the flow's question for one message."""
+    settled: bool = False
+    """The last message finished a flow that had effects, so a "no, wait" now comes too late."""
     misses: int = 0
     """Messages in a row that were not understood."""
     failures: dict[str, int] = field(default_factory=dict)

@@ -44,6 +44,8 @@ class Busy:
     """Somebody else has the lease. While they live, `heartbeat` keeps changing."""
 
     heartbeat: float
+    seq: int
+    """How far the conversation had got."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -42,7 +42,7 @@ class MemoryStore:
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
         if conversation_id in self._tokens:
-            return Busy(monotonic())
+            return Busy(monotonic(), len(self._log(conversation_id)))
         token = self._tokens[conversation_id] = secrets.token_hex(8)
         conversation = self._conversations.get(conversation_id)
         receipt = conversation.receipts.get(message_id) if conversation and message_id else None

@@ -85,7 +85,7 @@ def explain(error: sqlite3.Error | OSError, path: Path) -> StoreError:
         case sqlite3.SQLITE_NOTADB:
             return StoreDamaged(f"{path} is not a flowkit store, or is damaged. {_RESTORE}")
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR | sqlite3.SQLITE_CONSTRAINT:
-            return StoreDamaged(f"the store {path} is damaged ({str(error):.60}). {_RESTORE}")
+            return StoreDamaged(f"the store {path} is damaged ({error!s:.60}). {_RESTORE}")
         case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
             fix = "Give this user write access to the file and its folder."
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:

@@ -196,9 +196,10 @@ def _transaction(db: sqlite3.Connection, *, durable: bool) -> Iterator[None]:
 
 
 def _holder(db: sqlite3.Connection, conversation_id: str) -> Busy | None:
-    row = db.execute("SELECT expires FROM leases WHERE conversation_id = ?", (conversation_id,)).fetchone()
+    query = "SELECT expires, seq FROM leases LEFT JOIN conversations ON id = conversation_id WHERE conversation_id = ?"
+    row = db.execute(query, (conversation_id,)).fetchone()
     # One that runs out too far ahead was left before the machine's clock was set back.
-    return Busy(row[0]) if row and 0 < row[0] - time() < 2 * LEASE_SECONDS else None
+    return Busy(row[0], row[1] or 0) if row and 0 < row[0] - time() < 2 * LEASE_SECONDS else None
 
 
 def _fence(db: sqlite3.Connection, lease: Lease, *, release: bool) -> None:

@@ -1,0 +1,119 @@
+"""From a pydantic field to the slot that says how to read it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date, datetime, time
+from decimal import Decimal
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from flowkit.authoring.fields import Reader, Synonyms, Tense
+from flowkit.authoring.slots import Kind, Option, Slot
+from flowkit.state.errors import FlowError, suggest
+
+_KINDS: dict[object, Kind] = {
+    str: Kind.TEXT,
+    bool: Kind.BOOL,
+    int: Kind.INTEGER,
+    float: Kind.AMOUNT,
+    Decimal: Kind.AMOUNT,
+    date: Kind.DATE,
+    time: Kind.TIME,
+    datetime: Kind.DATETIME,
+}
+_PYDANTIC_KINDS = {
+    "EmailStr": Kind.EMAIL,
+    "PastDate": Kind.DATE,
+    "FutureDate": Kind.DATE,
+    "AwareDatetime": Kind.DATETIME,
+    "PastDatetime": Kind.DATETIME,
+    "FutureDatetime": Kind.DATETIME,
+}
+
+
+def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
+    """`offered` says that the node has `Choices` for the field."""
+    base, marks, nullable = _unwrap(field.annotation)
+    marks += _flatten(field.metadata)
+    slot = Slot(
+        name,
+        Kind.CHOICE,
+        required=field.is_required() and not nullable,
+        description=field.description or "",
+        label=field.title or name.replace("_", " ").strip(),
+    )
+    if reader := _find(marks, Reader):
+        return replace(slot, kind=Kind.CUSTOM, reader=reader.read)
+    if many := get_origin(base) in (list, set, frozenset) or get_args(base)[1:] == (...,):
+        base, inner, _ = _unwrap(next(iter(get_args(base)), Any))
+        marks += inner
+    options = _options(name, base, _find(marks, Synonyms))
+    if offered or options:
+        return replace(slot, options=options, many=many)
+    own = base.__name__ if getattr(base, "__module__", "").startswith("pydantic.") else ""
+    kind = _find(marks, Kind) or _PYDANTIC_KINDS.get(own) or _KINDS.get(base)
+    if many or kind is None:
+        raise FlowError(
+            f"there is no reader for the field {name!r} ({getattr(field.annotation, '__name__', field.annotation)}). "
+            "Use a text, number, date, time or choice type, offer Choices for it, or annotate it with Reader(function)."
+        )
+    if kind is Kind.TEXT and (pattern := _limit(marks, "pattern")):
+        return replace(slot, kind=Kind.PATTERN, pattern=pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
+    if own.startswith(("Past", "Future")):
+        marks.append(Tense("past" if own.startswith("Past") else "future"))
+    tense = _find(marks, Tense)
+    minimum, maximum = _limit(marks, "ge", "gt"), _limit(marks, "le", "lt")
+    return replace(slot, kind=kind, minimum=minimum, maximum=maximum, tense=tense.side if tense else None)
+
+
+def _unwrap(annotation: Any) -> tuple[Any, list[Any], bool]:
+    """The type under `Annotated`, `| None` and aliases; the metadata met on the way; whether None is allowed."""
+    marks: list[Any] = []
+    nullable = False
+    while True:
+        origin, arguments = get_origin(annotation), get_args(annotation)
+        if origin is Annotated:
+            annotation = arguments[0]
+            marks += _flatten(arguments[1:])
+        elif origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
+            annotation, nullable = next(argument for argument in arguments if argument is not NoneType), True
+        elif inner := getattr(annotation, "__supertype__", None) or getattr(annotation, "__value__", None):
+            annotation = inner
+        else:
+            return annotation, marks, nullable
+
+
+def _flatten(marks: Iterable[Any]) -> Iterator[Any]:
+    for mark in marks:
+        yield from mark.metadata if isinstance(mark, FieldInfo) else (mark,)
+
+
+def _find(marks: list[Any], kind: type) -> Any:
+    return next((mark for mark in marks if isinstance(mark, kind)), None)
+
+
+def _limit(marks: list[Any], *names: str) -> Any:
+    found = (getattr(mark, name, None) for mark in marks for name in names)
+    return next((limit for limit in found if limit is not None), None)
+
+
+def _options(name: str, base: Any, synonyms: Synonyms | None) -> tuple[Option, ...]:
+    if get_origin(base) is Literal:
+        values = [value for value in get_args(base) if value is not None]
+    else:
+        values = list(base) if isinstance(base, type) and issubclass(base, Enum) else []
+    words = dict(synonyms.words) if synonyms else {}
+    options = []
+    for value in values:
+        spellings = (value, value.value, value.name) if isinstance(value, Enum) else (value,)
+        label = next((spelling for spelling in spellings if type(spelling) is str), str(value))
+        others = tuple(word for spelling in spellings for word in words.pop(spelling, ()))
+        options.append(Option(value, label.replace("_", " "), others))
+    for stray in words:
+        known = [option.label for option in options]
+        raise FlowError(f"{name!r} has synonyms for {stray!r}, which is not a choice. {suggest(str(stray), known)}")
+    return tuple(options)

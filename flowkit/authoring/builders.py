@@ -1,0 +1,86 @@
+"""The functions with which authors write nodes.
+
+Nodes run in order, unless `next` names another node, `END` or `HUMAN`.
+"""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel
+
+from flowkit.authoring.fields import Choices
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Handoff, Node, Reply
+from flowkit.authoring.templates import Text
+
+
+def collect(
+    name: str,
+    model: type[BaseModel],
+    *,
+    ask: Text | Mapping[str, Text] | None = None,
+    choices: Mapping[str, Choices] | None = None,
+    next: str | None = None,
+) -> Node:
+    """Fill a pydantic model over one or more turns, asking only for what is missing.
+
+    `ask` is one question, or one for each field. An optional field is asked for only if it has a question.
+    """
+    return Collect(name, model, ask=ask, choices=choices, next=next)
+
+
+def action(
+    name: str,
+    tool: Callable[..., Any],
+    *,
+    args: Mapping[str, str] | None = None,
+    on_error: str = HUMAN,
+    next: str | None = None,
+) -> Node:
+    """Call a tool, and keep its result under `name`. Parameters are filled by name, or from `args` expressions."""
+    return Action(name, tool, args=args, on_error=on_error, next=next)
+
+
+def reply(name: str, template: Text, *, next: str | None = None) -> Node:
+    """Say something."""
+    return Reply(name, template, next=next)
+
+
+def confirm(name: str, template: Text, *, on_no: str | None = None, next: str | None = None) -> Node:
+    """Wait for a clear yes. Without `on_no`, a no asks what to change."""
+    return Confirm(name, template, on_no=on_no, next=next)
+
+
+def decide(name: str, branches: Mapping[str, str | Callable[..., object]], *, otherwise: str | None = None) -> Node:
+    """Go to the first target whose expression or predicate is true, or else to `otherwise` or the next node."""
+    return Decide(name, branches, next=otherwise)
+
+
+def handoff(
+    name: str,
+    *,
+    to: str = HUMAN,
+    reason: str | None = None,
+    say: Text | None = None,
+    queue: str | None = None,
+    next: str | None = None,
+) -> Node:
+    """Hold the conversation for a person. `reason` is a template for staff, and `say` one for the customer."""
+    return Handoff(name, to=to, reason=reason, say=say, queue=queue, next=next)
+
+
+def call(
+    name: str,
+    flow: Flow,
+    *,
+    args: Mapping[str, str] | None = None,
+    on_fail: str = HUMAN,
+    remember: timedelta | None = None,
+    next: str | None = None,
+) -> Node:
+    """Run a sub-flow, and keep what it returns under `name`. An error or a cancellation in it takes `on_fail`.
+
+    With `remember`, a success with the same arguments is reused for that long in the same conversation.
+    """
+    return Call(name, flow, args=args, on_fail=on_fail, remember=remember, next=next)

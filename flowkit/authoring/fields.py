@@ -1,0 +1,85 @@
+"""Field types and markers for the models that collect nodes fill."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ValidationInfo
+from pydantic_core import PydanticCustomError
+
+from flowkit.authoring.slots import Kind
+from flowkit.authoring.templates import Text
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Offers a list that is found at run time. `items` is an expression, and `label` a template over `item`."""
+
+    items: str
+    _: KW_ONLY
+    label: Text = "{{ item }}"
+
+
+class Synonyms:
+    """Other words for a field's choices: `Annotated[Literal["damaged", "late"], Synonyms(damaged=["broken"])]`.
+
+    For a choice that is no Python name, pass a mapping.
+    """
+
+    def __init__(self, words: Mapping[Any, Iterable[str]] | None = None, /, **named: Iterable[str]) -> None:
+        given: dict[Any, Iterable[str]] = {**(words or {}), **named}
+        self.words = {key: (others,) if isinstance(others, str) else tuple(others) for key, others in given.items()}
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Your own reader for a field: `Annotated[Size, Reader(read_size)]`.
+
+    It is given the answer to the field's question, and returns the value, or None if there is none.
+    """
+
+    read: Callable[[str], Any]
+
+
+@dataclass(frozen=True)
+class Tense:
+    side: Literal["past", "future"]
+
+    def check(self, value: date, info: ValidationInfo) -> date:
+        """By the conversation's clock and zone, so only inside a flow. Today counts as both."""
+        today = info.context.get("today") if isinstance(info.context, dict) else None
+        if today and self.side == "past" and value > today:
+            raise PydanticCustomError("date_past", "Date should not be in the future")
+        if today and self.side == "future" and value < today:
+            raise PydanticCustomError("date_future", "Date should not be in the past")
+        return value
+
+
+def _email(value: str) -> str:
+    from email_validator import EmailNotValidError, validate_email
+
+    try:
+        return validate_email(value, check_deliverability=False).normalized.lower()
+    except EmailNotValidError:
+        raise PydanticCustomError("email", "Input should be an email address") from None
+
+
+def _phone(value: str) -> str:
+    if not re.fullmatch(r"\+[1-9][0-9]{4,14}", value):
+        raise PydanticCustomError("phone", "Input should be a phone number such as +14155550123")
+    return value
+
+
+def _name(value: str) -> str:
+    if not 0 < len(value.strip()) <= 200:
+        raise PydanticCustomError("name", "Input should be a name")
+    return value.strip()
+
+
+Email = Annotated[str, Kind.EMAIL, AfterValidator(_email)]
+Phone = Annotated[str, Kind.PHONE, AfterValidator(_phone)]
+PersonName = Annotated[str, Kind.NAME, AfterValidator(_name)]
+PastDate = Annotated[date, Tense("past"), AfterValidator(Tense("past").check)]
+FutureDate = Annotated[date, Tense("future"), AfterValidator(Tense("future").check)]

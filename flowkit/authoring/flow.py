@@ -1,0 +1,229 @@
+"""A flow: its nodes, the graph that they make, and the checks that it must pass to exist."""
+
+import inspect
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, get_args, get_type_hints
+
+from pydantic import BaseModel
+
+from flowkit.authoring.forms import Record
+from flowkit.authoring.nodes import END, HUMAN, Action, Call, Collect, Decide, Exit, Handoff, Node
+from flowkit.authoring.shapes import Shape, digest
+from flowkit.authoring.templates import Expression
+from flowkit.state.errors import FlowError, suggest
+
+
+class Flow:
+    """A business process. A customer starts it by saying something like one of its `examples`.
+
+    `inputs` is a model of the values that it must be started with. `returns` is what a `call` of it gives: an
+    expression, or a model that is filled by name.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *nodes: Node,
+        description: str = "",
+        examples: Iterable[str] = (),
+        inputs: type[BaseModel] | None = None,
+        returns: str | type[BaseModel] | None = None,
+    ) -> None:
+        self.name = name
+        self.description = description
+        self.nodes: dict[str, Node] = {}
+        self.shapes: dict[str, Shape] = {}
+        """The type of every name in a run's namespace."""
+        self.parameter_shapes: dict[str, dict[str, Shape]] = {}
+        with self._blame():
+            check_name("a flow's name", name)
+            self.examples = _examples(examples)
+            self.inputs = None if inputs is None else Record(inputs)
+            self._add(nodes)
+            self.returns = Record(returns) if isinstance(returns, type) else Expression(returns) if returns else None
+        self.collects = {name: node for name, node in self.nodes.items() if isinstance(node, Collect)}
+        self._following: dict[str, str] = dict(zip(self.nodes, [*list(self.nodes)[1:], END], strict=True))
+        for check in (self._check_options, self._check_targets, self._declare, self._check_names):
+            for node in nodes:
+                with self._blame(node):
+                    check(node)
+        with self._blame():
+            self.result = self._result()
+
+    def __repr__(self) -> str:
+        return f"<Flow {self.name!r}: {', '.join(self.nodes)}>"
+
+    @property
+    def first(self) -> str:
+        return next(iter(self.nodes))
+
+    @property
+    def label(self) -> str:
+        """What customers are told that it is."""
+        return self.description.strip().rstrip(".") or self.name.replace("_", " ").capitalize()
+
+    def after(self, node: Node) -> str:
+        return self._following[node.name] if node.next is None else node.next
+
+    @cached_property
+    def answers(self) -> frozenset[str]:
+        """The fields of all its collects."""
+        return frozenset(name for node in self.collects.values() for name in node.form.fields)
+
+    @cached_property
+    def accepts(self) -> frozenset[str]:
+        """What it can be started with."""
+        return self.answers.union(self.inputs.fields if self.inputs else ())
+
+    @cached_property
+    def reach(self) -> dict[str, frozenset[str]]:
+        """For each node, those that can run after it."""
+        edges = {
+            name: {t for t in (self.after(node), *(t for _, t in node.branches())) if not isinstance(t, Exit)}
+            for name, node in self.nodes.items()
+        }
+        reach = {}
+        for name in self.nodes:
+            found, frontier = set[str](), edges[name]
+            while frontier:
+                found |= frontier
+                frontier = {target for node in frontier for target in edges[node]} - found
+            reach[name] = frozenset(found)
+        return reach
+
+    @cached_property
+    def definition(self) -> str:
+        """A fingerprint of all that stored values depend on. The same in every process that runs the same code."""
+        parts: list[object] = [(name, type(node).__name__) for name, node in self.nodes.items()]
+        parts += [(name, shape.outline()) for name, shape in self.shapes.items()]
+        for record in filter(None, (self.inputs, *(node.form for node in self.collects.values()))):
+            rules = record.model.__pydantic_decorators__
+            validators: list[Any] = [*rules.field_validators.values(), *rules.model_validators.values()]
+            codes = [getattr(inspect.unwrap(validator.func), "__code__", None) for validator in validators]
+            parts += [record.fields, [(code.co_code, code.co_consts) for code in codes if code]]
+        return digest(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(parts)))
+
+    @contextmanager
+    def _blame(self, node: Node | None = None) -> Iterator[None]:
+        try:
+            yield
+        except FlowError as error:
+            raise FlowError(f"flow {self.name!r}{f', node {node.name!r}' if node else ''}: {error}") from None
+
+    def _add(self, nodes: tuple[Node, ...]) -> None:
+        if not nodes:
+            raise FlowError("it has no nodes. Give it at least one, such as reply('hello', 'Hello.').")
+        for node in nodes:
+            if not isinstance(node, Node):
+                fix = "Pass the nodes one by one, or unpack them with *." if isinstance(node, list | tuple) else ""
+                raise FlowError(f"{node!r:.60} is not a node. {fix or 'Make one with collect, action or reply.'}")
+            check_name("a node's name", node.name)
+            if node.name in self.nodes:
+                raise FlowError(f"two nodes are named {node.name!r}. Rename one of them.")
+            self.nodes[node.name] = node
+        self.shapes.update(self.inputs.shapes if self.inputs else {})
+
+    def _check_options(self, node: Node) -> None:
+        if isinstance(node, Handoff) and node.to != HUMAN:
+            raise FlowError(f"it hands off to {node.to!r}, but only a person can take over. Use to=HUMAN.")
+        if isinstance(node, Handoff) and node.queue is not None:
+            check_name("the queue", node.queue)
+        if not isinstance(node, Call):
+            return
+        if not isinstance(node.flow, Flow):
+            raise FlowError(f"{node.flow!r:.60} is not a flow. Pass the Flow object itself.")
+        if node.remember is not None and not (isinstance(node.remember, timedelta) and node.remember > timedelta()):
+            raise FlowError(f"remember is {node.remember!r}. Give a timedelta above zero, such as timedelta(hours=1).")
+        for name in node.remapped.keys() - node.flow.accepts:
+            fix = suggest(name, node.flow.accepts)
+            raise FlowError(f"args names {name!r}, which flow {node.flow.name!r} does not take. {fix}")
+
+    def _check_targets(self, node: Node) -> None:
+        for parameter, target in (
+            ("otherwise" if isinstance(node, Decide) else "next", self.after(node)),
+            *node.branches(),
+        ):
+            if isinstance(target, Exit) or (isinstance(target, str) and target in self.nodes):
+                continue
+            if (word := str(target).upper()) in Exit.__members__:
+                fix = f"Did you mean {word}, imported from flowkit and without quotes?"
+            else:
+                fix = suggest(str(getattr(target, "name", target)), self.nodes)
+            raise FlowError(f"{parameter} goes to {target!r:.60}, which is not the name of a node. {fix}")
+
+    def _declare(self, node: Node) -> None:
+        """One name means one thing. Collects may share a field only if no run can pass both."""
+        for name, shape in node.sets().items():
+            known = self.shapes.setdefault(name, shape)
+            prefills = isinstance(node, Collect) and shape.annotation in (known.annotation, *get_args(known.annotation))
+            if self.inputs and name in self.inputs.fields and not prefills:
+                raise FlowError(f"it sets {name!r}, which is also an input of the flow. Rename one of them.")
+            for other in self.nodes.values():
+                if other is node:
+                    break
+                if name in other.sets() and not (self._exclusive(node, other) and known.annotation == shape.annotation):
+                    raise FlowError(f"it sets {name!r}, and so does node {other.name!r}. Rename one of them.")
+
+    def _exclusive(self, one: Node, other: Node) -> bool:
+        apart = one.name not in self.reach[other.name] and other.name not in self.reach[one.name]
+        return apart and isinstance(one, Collect) and isinstance(other, Collect)
+
+    def _check_names(self, node: Node) -> None:
+        known = set(self.inputs.fields if self.inputs else ())
+        stranded = node.name != self.first and node.name not in self.reach[self.first]
+        for other in self.nodes.values():
+            if stranded or node.name in self.reach[other.name]:
+                known.update(other.sets())
+        for what, names in node.uses():
+            for name in sorted(names - known):
+                if name in self.shapes:
+                    fix = "Move the node that sets it earlier."
+                elif what == "a parameter":
+                    fix = f"{suggest(name, known)} To fill it from another name, use args={{{name!r}: …}}."
+                else:
+                    fix = suggest(name, known)
+                raise FlowError(f"{what} uses {name!r}, which nothing before it sets. {fix}")
+        if isinstance(node, Action):
+            filled = {
+                name: p for name, p in node.tool.parameters.items() if name in self.shapes or name in node.remapped
+            }
+            self.parameter_shapes[node.name] = {name: Shape(p.annotation) for name, p in filled.items()}
+
+    def _result(self) -> Shape:
+        if self.returns is None:
+            return Shape(None)
+        if isinstance(self.returns, Record):
+            needed = {name for name, field in self.returns.fields.items() if field.is_required()}
+        else:
+            needed = set(self.returns.names)
+        for name in sorted(needed - self.shapes.keys()):
+            raise FlowError(f"returns uses {name!r}, which nothing sets. {suggest(name, self.shapes)}")
+        return Shape(self.returns.model) if isinstance(self.returns, Record) else self.shape_at(self.returns.path)
+
+    def shape_at(self, path: tuple[str, ...]) -> Shape:
+        """The type of a `name.attribute`, as far as annotations tell. Anything else is plain JSON."""
+        if len(path) == 1:
+            return self.shapes[path[0]]
+        try:
+            annotation = self.shapes[path[0]].annotation
+            for attribute in path[1:]:
+                annotation = get_type_hints(annotation)[attribute]
+        except (LookupError, NameError, TypeError):
+            return Shape()
+        return Shape(annotation)
+
+
+def check_name(what: str, name: object) -> None:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()) or isinstance(name, Exit):
+        raise FlowError(f"{what} must be a short string, such as 'refund', not {name!r:.60}.")
+
+
+def _examples(examples: Iterable[str]) -> tuple[str, ...]:
+    texts = () if isinstance(examples, str) or not isinstance(examples, Iterable) else tuple(examples)
+    if (examples and not texts) or not all(isinstance(text, str) and text.strip() for text in texts):
+        raise FlowError("examples must be a list of sentences, as in ['I want a refund'].")
+    return texts

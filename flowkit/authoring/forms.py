@@ -1,0 +1,108 @@
+"""A pydantic model, as something that is filled in a field at a time."""
+
+import dis
+import re
+import traceback
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails, from_json, to_json
+
+from flowkit.authoring.annotations import slot_for
+from flowkit.authoring.shapes import Shape
+from flowkit.state.errors import FlowError
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    field: str
+    kind: str
+    """Pydantic's error type, such as "less_than_equal"."""
+    context: Mapping[str, Any]
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    problems: list[Problem] = field(default_factory=list)
+    values: dict[str, Any] | None = None
+    """Every field as JSON, once nothing is missing or wrong."""
+
+
+class Record:
+    """The fields of a model, each stored under its own name."""
+
+    def __init__(self, model: type[BaseModel]) -> None:
+        if not (isinstance(model, type) and issubclass(model, BaseModel) and model is not BaseModel):
+            raise FlowError(f"{model!r:.60} is not a pydantic model. Pass a class that derives from BaseModel.")
+        if not model.model_fields:
+            raise FlowError(f"the model {model.__name__} has no fields. Give it at least one.")
+        self.model = model
+        self.fields = model.model_fields
+        # Without the field's own validators, which must not be applied to their own output.
+        self.shapes = {name: Shape(info.annotation) for name, info in self.fields.items()}
+
+    def validate(self, given: Mapping[str, Any], today: date | None = None) -> dict[str, Any]:
+        data = to_json({name: given[name] for name in self.fields if name in given})
+        valid = self.model.model_validate_json(data, by_alias=False, by_name=True, context={"today": today})
+        return {name: from_json(shape.dump_valid(getattr(valid, name))) for name, shape in self.shapes.items()}
+
+
+class Form(Record):
+    def __init__(self, model: type[BaseModel], offered: Collection[str]) -> None:
+        super().__init__(model)
+        self.slots = {name: slot_for(name, info, offered=name in offered) for name, info in self.fields.items()}
+
+    def review(self, given: Mapping[str, Any], today: date | None) -> Review:
+        """Check as much as has been given. An answer of None is a skip, which leaves the field its default."""
+        answers = {
+            name: given.get(name)
+            for name, info in self.fields.items()
+            if given.get(name) is not None or (info.is_required() and not self.slots[name].required)
+        }
+        try:
+            return Review(values=self.validate(answers, today))
+        except ValidationError as error:
+            wrong = [e for e in error.errors(include_url=False) if e["type"] != "missing" or len(e["loc"]) > 1]
+            problems = [problem for details in wrong if (problem := self._blame(details, given))]
+            if problems or self._lacks(answers):
+                return Review(problems)
+            raise
+        except (KeyError, AttributeError, TypeError):
+            if self._lacks(answers):
+                return Review()  # A validator looked at a field that is still to come.
+            raise
+
+    def _lacks(self, answers: Mapping[str, Any]) -> bool:
+        return any(slot.required and name not in answers for name, slot in self.slots.items())
+
+    def _blame(self, details: ErrorDetails, given: Mapping[str, Any]) -> Problem | None:
+        context = details.get("ctx", {})
+        if details["loc"] and details["loc"][0] in self.fields:
+            name = str(details["loc"][0])
+        else:
+            # Of the fields that a rule across fields involves, the later one gives way: check-out, not check-in.
+            answered = [name for name in self.fields if given.get(name) is not None]
+            if self._lacks(given) or not answered:
+                return None
+            name = (self._involved(context.get("error"), answered) or answered)[-1]
+        return Problem(name, details["type"], context, details["msg"])
+
+    @staticmethod
+    def _involved(error: object, names: list[str]) -> list[str]:
+        """Pydantic does not say which fields a model validator used. Its message may, and its code does."""
+        if not isinstance(error, BaseException):
+            return []
+        if said := [name for name in names if re.search(rf"(?i)\b{name.replace('_', '[-_ ]?')}\b", str(error))]:
+            return said
+        # Only as far as the line that raised, as one validator may hold several rules.
+        used: dict[str, int] = {}
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            for step in dis.get_instructions(frame.f_code):
+                at = step.positions.lineno if step.positions else None
+                if isinstance(step.argval, str) and step.argval in names and at and at <= line:
+                    used[step.argval] = at
+        return [name for name in names if name in used and used[name] == max(used.values())]

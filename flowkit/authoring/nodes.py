@@ -1,0 +1,270 @@
+"""The seven kinds of node.
+
+A node holds what the author wrote, as plain data. Its compiled parts are made on first use, which is when a
+`Flow` checks it, so that every error can name the flow as well as the node.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
+from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
+
+from flowkit.authoring.fields import Choices
+from flowkit.authoring.forms import Form
+from flowkit.authoring.locales import languages
+from flowkit.authoring.shapes import Shape
+from flowkit.authoring.signatures import is_async
+from flowkit.authoring.templates import Expression, Predicate, Template, Text
+from flowkit.authoring.tools import Tool
+from flowkit.state.errors import FlowError, suggest
+
+if TYPE_CHECKING:
+    from flowkit.authoring.flow import Flow
+
+_V = TypeVar("_V")
+
+
+class Exit(StrEnum):
+    """Told from a node's name by type, so a node may still be called "end" or "human"."""
+
+    END = "end"
+    HUMAN = "human"
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+END = Exit.END
+HUMAN = Exit.HUMAN
+
+Use = tuple[str, frozenset[str]]
+"""What reads names, as an error would call it, and the names."""
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    name: str
+    _: KW_ONLY
+    next: str | None = None
+
+    def branches(self) -> Iterator[tuple[str, str]]:
+        """Each target other than `next`, with the parameter that names it."""
+        yield from ()
+
+    def uses(self) -> Iterator[Use]:
+        yield from ()
+
+    def sets(self) -> Mapping[str, Shape]:
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class Collect(Node):
+    model: type[BaseModel]
+    _: KW_ONLY
+    ask: Text | Mapping[str, Text] | None
+    choices: Mapping[str, Choices] | None
+
+    @cached_property
+    def form(self) -> Form:
+        return Form(self.model, _mapping("choices", self.choices))
+
+    @cached_property
+    def questions(self) -> dict[str | None, Template]:
+        """By field. Under None is the one question for the whole model."""
+        ask: Any = self.ask
+        if ask is None:
+            return {}
+        fields = self.form.fields
+        if not isinstance(ask, Mapping) or (ask and all(_is_locale(key) and key not in fields for key in ask)):
+            return {None: Template(ask)}
+        return {self._field("ask", name): Template(text) for name, text in ask.items()}
+
+    @cached_property
+    def offers(self) -> dict[str, tuple[Expression, Template]]:
+        offers = {}
+        for name, choices in _mapping("choices", self.choices).items():
+            if not isinstance(choices, Choices):
+                raise FlowError(f"the choices for {name!r} must be Choices('name'). For a fixed list, use a Literal.")
+            offers[self._field("choices", name)] = Expression(choices.items), Template(choices.label)
+        return offers
+
+    def uses(self) -> Iterator[Use]:
+        earlier: frozenset[str] = frozenset()
+        for name in (None, *self.form.fields):
+            if name in self.questions:
+                yield "the question", self.questions[name].names - earlier
+            if name in self.offers:
+                items, label = self.offers[name]
+                yield "the list of choices", (items.names | label.names - {"item"}) - earlier
+            earlier |= {name} if name else set()
+
+    def sets(self) -> Mapping[str, Shape]:
+        return self.form.shapes
+
+    def _field(self, parameter: str, name: str) -> str:
+        if name not in self.form.fields:
+            fix = suggest(str(name), self.form.fields)
+            raise FlowError(f"{parameter} names {name!r}, which is not a field of {self.model.__name__}. {fix}")
+        return name
+
+
+@dataclass(frozen=True, eq=False)
+class Invocation(Node):
+    """A node that fills parameters from the namespace, and puts a result in it."""
+
+    _: KW_ONLY
+    args: Mapping[str, str] | None
+
+    @cached_property
+    def remapped(self) -> dict[str, Expression]:
+        return {name: Expression(source) for name, source in _mapping("args", self.args).items()}
+
+    @cached_property
+    def sources(self) -> dict[str, frozenset[str]]:
+        """The names that each parameter is filled from."""
+        by_name = {name: frozenset({name}) for name in self.parameters()}
+        return by_name | {name: expression.names for name, expression in self.remapped.items()}
+
+    def parameters(self) -> Mapping[str, bool]:
+        """Those that are filled by name, and whether each is required."""
+        raise NotImplementedError
+
+    def uses(self) -> Iterator[Use]:
+        for name, required in self.parameters().items():
+            if required and name not in self.remapped:
+                yield "a parameter", frozenset({name})
+        for name, expression in self.remapped.items():
+            yield f"args[{name!r}]", expression.names
+
+
+@dataclass(frozen=True, eq=False)
+class Action(Invocation):
+    function: Callable[..., Any]
+    _: KW_ONLY
+    on_error: str
+
+    @cached_property
+    def tool(self) -> Tool[..., Any]:
+        if not callable(self.function):
+            raise FlowError(f"{self.function!r:.60} is not a tool. Pass the function itself, without calling it.")
+        tool = self.function if isinstance(self.function, Tool) else Tool(self.function)
+        for name in self.remapped:
+            if name not in tool.parameters and not tool.takes_any_name:
+                raise FlowError(
+                    f"args names {name!r}, which {tool.name} does not take. {suggest(name, tool.parameters)}"
+                )
+        return tool
+
+    def parameters(self) -> Mapping[str, bool]:
+        return {name: parameter.default is parameter.empty for name, parameter in self.tool.parameters.items()}
+
+    def branches(self) -> Iterator[tuple[str, str]]:
+        yield "on_error", self.on_error
+
+    def sets(self) -> Mapping[str, Shape]:
+        return {self.name: self.tool.result}
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Invocation):
+    flow: "Flow"
+    _: KW_ONLY
+    on_fail: str
+    remember: timedelta | None
+
+    def parameters(self) -> Mapping[str, bool]:
+        fields = self.flow.inputs.fields if self.flow.inputs else {}
+        return {name: field.is_required() for name, field in fields.items()}
+
+    def branches(self) -> Iterator[tuple[str, str]]:
+        yield "on_fail", self.on_fail
+
+    def sets(self) -> Mapping[str, Shape]:
+        return {self.name: self.flow.result}
+
+
+@dataclass(frozen=True, eq=False)
+class Speech(Node):
+    text: Text
+
+    @cached_property
+    def template(self) -> Template:
+        return Template(self.text)
+
+    def uses(self) -> Iterator[Use]:
+        yield "the template", self.template.names
+
+
+@dataclass(frozen=True, eq=False)
+class Reply(Speech):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Confirm(Speech):
+    _: KW_ONLY
+    on_no: str | None
+
+    def branches(self) -> Iterator[tuple[str, str]]:
+        if self.on_no is not None:
+            yield "on_no", self.on_no
+
+
+@dataclass(frozen=True, eq=False)
+class Decide(Node):
+    """Its `next` is what the author calls `otherwise`."""
+
+    cases: Mapping[str, str | Callable[..., object]]
+
+    @cached_property
+    def conditions(self) -> dict[str, Expression | Predicate]:
+        cases = _mapping("the branches", self.cases)
+        if not cases:
+            raise FlowError("it has no branches. Give it at least one, as in {'review': 'order.total > 100'}.")
+        if any(callable(case) and is_async(case) for case in cases.values()):
+            raise FlowError("a condition cannot be async. Look the answer up in an action, and branch on its result.")
+        return {target: Predicate(case) if callable(case) else Expression(case) for target, case in cases.items()}
+
+    def branches(self) -> Iterator[tuple[str, str]]:
+        for target in self.conditions:
+            yield "a branch", target
+
+    def uses(self) -> Iterator[Use]:
+        for target, condition in self.conditions.items():
+            yield f"the condition for {target!r}", condition.names
+
+
+@dataclass(frozen=True, eq=False)
+class Handoff(Node):
+    _: KW_ONLY
+    to: str
+    reason: str | None
+    say: Text | None
+    queue: str | None
+
+    @cached_property
+    def reason_template(self) -> Template | None:
+        return Template(self.reason) if self.reason else None
+
+    @cached_property
+    def template(self) -> Template | None:
+        return None if self.say is None else Template(self.say)
+
+    def uses(self) -> Iterator[Use]:
+        for template in filter(None, (self.template, self.reason_template)):
+            yield "the template", template.names
+
+
+def _mapping(what: str, value: Mapping[str, _V] | None) -> Mapping[str, _V]:
+    if value is not None and not isinstance(value, Mapping):
+        raise FlowError(f"{what} must be a dict, not {type(value).__name__}.")
+    return value or {}
+
+
+def _is_locale(key: object) -> bool:
+    return isinstance(key, str) and len(key) <= 6 and key.replace("_", "-").partition("-")[0] in languages()

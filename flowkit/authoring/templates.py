@@ -1,0 +1,121 @@
+"""Templates and expressions: sandboxed Jinja, strict about unknown names.
+
+Only what the author wrote is ever compiled. What a customer wrote arrives as a value, and stays text.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+
+import jinja2
+from jinja2 import meta
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from flowkit.authoring.locales import Locale, parse_locale
+from flowkit.authoring.saying import say_value
+from flowkit.authoring.signatures import signature_of
+from flowkit.state.errors import FlowError, UnsupportedLocale
+
+Text = str | Mapping[str, str]
+"""A template, or one for each locale: `{"en": …, "es": …, "en-GB": …}`. The first is the fallback."""
+
+_SETTING = "flowkit setting"  # Not a name that a template can spell.
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # Jinja tries attributes first, which makes `order.items` on a dict its method.
+        if isinstance(obj, Mapping) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+@jinja2.pass_context
+def _say(context: Context, value: object) -> str:
+    if isinstance(value, str) and type(value) is str:
+        return value
+    if callable(value) and not isinstance(value, jinja2.Undefined):
+        raise TypeError("a template prints a method rather than a value. Call it, or check its name.")
+    return "" if value is None else say_value(value, *context[_SETTING])
+
+
+_ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, finalize=_say)
+_ENVIRONMENT.globals.clear()
+
+
+def _names_in(source: str) -> frozenset[str]:
+    return frozenset(meta.find_undeclared_variables(_ENVIRONMENT.parse(source)))
+
+
+class Template:
+    def __init__(self, text: Text) -> None:
+        sources = dict(text) if isinstance(text, Mapping) else {"": text}
+        if not sources or not all(isinstance(source, str) and source.strip() for source in sources.values()):
+            raise FlowError(f"the template {text!r:.60} has no text. Give a string, or one for each locale.")
+        self.names: frozenset[str] = frozenset()
+        self._versions: dict[str, jinja2.Template | str] = {}
+        for tag, source in sources.items():
+            try:
+                self.names |= _names_in(source)
+                self._versions[_key(tag)] = _ENVIRONMENT.from_string(source) if "{" in source else source
+            except jinja2.TemplateSyntaxError as error:
+                raise FlowError(
+                    f"the template {source!r:.80} is malformed: {str(error.message).rstrip('.')}. "
+                    "Write values as {{ name }}."
+                ) from None
+
+    def covers(self, locale: Locale) -> bool:
+        return any(key in self._versions for key in ("", locale.tag, locale.language))
+
+    def render(self, values: Mapping[str, Any], locale: Locale, now: datetime) -> str:
+        versions = self._versions
+        version = versions.get(locale.tag) or versions.get(locale.language) or next(iter(versions.values()))
+        if isinstance(version, str):
+            return version.strip()
+        return version.render({**values, _SETTING: (locale, now)}).strip()
+
+
+def _key(tag: str) -> str:
+    try:
+        locale = tag and parse_locale(tag)
+    except UnsupportedLocale as error:
+        raise FlowError(str(error)) from None
+    return (locale.language if tag.isalpha() else locale.tag) if isinstance(locale, Locale) else ""
+
+
+class Expression:
+    def __init__(self, source: str) -> None:
+        if not isinstance(source, str):
+            raise FlowError(f"{source!r:.60} is not an expression. Write it as a string, such as 'order.total'.")
+        try:
+            self._compiled = _ENVIRONMENT.compile_expression(source, undefined_to_none=False)
+            self.names = _names_in(f"{{{{ {source} }}}}")
+        except jinja2.TemplateSyntaxError as error:
+            raise FlowError(
+                f"the expression {source!r:.80} is malformed: {str(error.message).rstrip('.')}. "
+                "Write it without braces, as in 'order.total > 100'."
+            ) from None
+        plain = self.names and re.fullmatch(r"\w+(\.\w+)*", source.strip())
+        self.path = tuple(source.strip().split(".")) if plain else ()
+        """For a plain `name.attribute`, its parts."""
+
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        result = self._compiled(values)
+        if isinstance(result, jinja2.Undefined):
+            str(result)  # Raises, with Jinja's account of what is missing.
+        return result
+
+
+class Predicate:
+    """A function used as a condition. Its parameters are filled by name, like a tool's."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        parameters = [p for p in signature_of(function).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        self.names = frozenset(p.name for p in parameters if p.default is p.empty)
+        self.optional = frozenset(p.name for p in parameters) - self.names
+
+    def evaluate(self, values: Mapping[str, Any]) -> Any:
+        return self._function(**values)

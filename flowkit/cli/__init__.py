@@ -1,0 +1,18 @@
+"""The `flowkit` command. Each command only translates to a `Runtime` call, for people or, with --json, programs."""
+
+import click
+
+from flowkit.cli import staff, talking
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="flowkit-agents", prog_name="flowkit")
+def main() -> None:
+    """Talk to a support bot, and look after the conversations that it hands over.
+
+    New here? Run `flowkit demo`.
+    """
+
+
+for _command in (talking.demo, talking.chat, talking.send, staff.inbox, staff.show, staff.resume):
+    main.add_command(_command)

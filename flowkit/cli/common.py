@@ -1,0 +1,123 @@
+"""What all commands share: their options, opening the runtime, and turning a refusal into one line."""
+
+import asyncio
+import importlib
+import io
+import logging
+import os
+import shlex
+import shutil
+import sys
+import traceback
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.shapes import describe
+from flowkit.cli.output import one_line, print_json
+from flowkit.runtime.runtime import Runtime
+from flowkit.state.errors import FlowkitError, InvalidInput, NotFound, suggest
+from flowkit.stores import DEFAULT_URL, sqlite_path
+
+Command = Callable[..., Coroutine[Any, Any, None]]
+
+app_option = click.option(
+    "--app", envvar="FLOWKIT_APP", metavar="MODULE:NAME", help="An agent, a list of agents or a runtime."
+)
+
+
+class BadApp(FlowkitError):
+    code = "invalid_app"
+
+
+def command(function: Command) -> Callable[..., None]:
+    """Adds --store and --json, and runs the coroutine."""
+
+    @click.option("--store", envvar="FLOWKIT_STORE", metavar="URL", help=f"[default: the app's, or {DEFAULT_URL}]")
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+    @wraps(function)
+    def run(**options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        logging.getLogger("flowkit").addHandler(logging.NullHandler())  # Commands print errors themselves.
+        try:
+            asyncio.run(function(**options))
+        except FlowkitError as error:
+            complain(error, as_json=options["as_json"])
+            sys.exit(1)
+        except KeyboardInterrupt:
+            click.echo(err=True)
+            sys.exit(130)
+
+    return run
+
+
+def complain(error: FlowkitError, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"error": {"code": error.code, "message": str(error)}})
+    click.echo(f"Error ({error.code}): {one_line(str(error))}", err=True)
+
+
+def runtime_for(app: str | None, store: str | None, *, create: bool) -> Runtime:
+    """Only a command that starts conversations may `create` a store, and only those need an app."""
+    if create and not app:
+        raise BadApp("this command needs a bot. Name one, as in --app flowkit.demo:agent.")
+    found = _load(app) if app else None
+    runtime = found if isinstance(found, Runtime) else Runtime(found)
+    if store is not None:
+        runtime._use_store(store)
+    url = runtime._store_url
+    if not create and url == "memory:":
+        raise InvalidInput("a memory store ends with its process, so there is nothing to look at. Pass --store URL.")
+    if not create and not os.path.exists(path := sqlite_path(url)):
+        raise NotFound(f"there is no store at {path}. Run this where the bot runs, or pass --store URL.")
+    return runtime
+
+
+def command_line(runtime: Runtime, verb: str, conversation_id: str) -> str | None:
+    """A command that works if pasted into another terminal, in any folder. None if the store cannot be shared."""
+    if runtime._store_url == "memory:":
+        return None
+    script = Path(sys.argv[0]).absolute()
+    on_path = shutil.which("flowkit")
+    if script.name != "flowkit":
+        program = [sys.executable, "-m", "flowkit"]
+    else:
+        program = ["flowkit" if on_path and Path(on_path).absolute() == script else str(script)]
+    store = ["--store", f"sqlite:///{sqlite_path(runtime._store_url)}"]
+    rest = [*store, "--", conversation_id] if conversation_id.startswith("-") else [conversation_id, *store]
+    return shlex.join([*program, verb, *rest])
+
+
+def _load(app: str) -> Runtime | Agent | list[Agent]:
+    module_name, _, name = app.partition(":")
+    if not (name.isidentifier() and all(part.isidentifier() for part in module_name.split("."))):
+        raise BadApp(f"--app {app!r} is not of the form module:name. For `agent` in bot.py, write --app bot:agent.")
+    sys.path.insert(0, os.getcwd())
+    try:
+        module = importlib.import_module(module_name)
+    except FlowkitError:
+        raise
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(f"{error.name}."):
+            fix = "Run this in its folder, and leave out '.py'."
+            raise BadApp(f"--app {app!r}: there is no module {module_name!r}. {fix}") from None
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in frame.filename]
+        where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+        raise BadApp(f"--app {app!r}: importing it failed{where} with {describe(error)}") from None
+    apps = {key: value for key, value in vars(module).items() if _is_app(value)}
+    if name not in apps:
+        what = "is not an agent, a list of agents or a runtime" if hasattr(module, name) else "does not exist"
+        raise BadApp(f"--app {app!r}: {name!r} {what}. {suggest(name, apps)}")
+    found: Runtime | Agent | list[Agent] = apps[name]
+    return found
+
+
+def _is_app(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(isinstance(item, Agent) for item in value)
+    return isinstance(value, Agent | Runtime)

@@ -1,0 +1,64 @@
+"""Printing. Whatever a customer or a tool wrote is shown, and never obeyed by the terminal."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+from flowkit.state.events import Event
+from flowkit.state.text import shorten
+
+# Control characters, and the marks that reorder or break a line.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return inert(" ".join(text.split("\n")))
+
+
+def print_json(data: Any) -> None:
+    click.echo(json.dumps(data))
+
+
+def print_labelled(label: str, text: str, *, colour: str | None = None, dim: bool = False, err: bool = False) -> None:
+    """Later lines are indented, so that no text can pass for somebody else's line."""
+    body = inert(text).replace("\n", "\n" + " " * len(label))
+    click.echo(click.style(label, fg=colour, bold=bool(colour), dim=dim) + click.style(body, dim=dim), err=err)
+
+
+def brief(data: Any, length: int = 200) -> str:
+    return shorten(json.dumps(data, ensure_ascii=False), length)
+
+
+def age(moment: datetime) -> str:
+    seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
+    for unit, size in (("d", 86_400), ("h", 3_600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size}{unit}"
+    return f"{seconds}s"
+
+
+def summarise(event: Event) -> str:
+    """An event other than a message, in a line."""
+    data = event.data
+    match event.type:
+        case "tool_call":
+            return f"{event.tool} {brief(data.get('arguments', {}))}"
+        case "tool_result":
+            return f"{event.tool} {event.status}: {event.text or brief(data.get('result'))}"
+        case "handoff":
+            return f"{event.source} -> {event.target}: {event.reason}"
+        case "interrupt":
+            return f"{data['interrupt_id']} ({data['kind']}): {event.text}"
+        case "resumed":
+            by = f" by {data['by']}" if "by" in data else ""
+            return f"given back to the bot{by}{', to continue its flow' if data['continue_flow'] else ''}"
+        case "error":
+            return "\n".join([event.text, *data.get("trace", ())[-1:]])
+    return event.text

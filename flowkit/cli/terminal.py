@@ -1,0 +1,160 @@
+"""A conversation in the terminal: lines in, and out both the bot's replies and what staff do from elsewhere."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from flowkit.cli.common import command_line, complain
+from flowkit.cli.output import inert, print_json, print_labelled, summarise
+from flowkit.runtime.arguments import Customer
+from flowkit.runtime.runtime import Runtime
+from flowkit.state.errors import NotFound, TooLarge
+from flowkit.state.events import Event
+
+_PROMPT = "you> "
+_LONGEST_LINE = 1_000_000
+
+
+class Terminal:
+    def __init__(self, runtime: Runtime, conversation_id: str, customer: Mapping[str, Any], *, as_json: bool) -> None:
+        self._runtime = runtime
+        self._id = conversation_id
+        self._customer = customer
+        self._as_json = as_json
+        self._typing = not as_json and sys.stdin is not None and sys.stdin.isatty()
+        self._prompting = False
+        self._stored = 0
+        """Every stored event up to this one has been shown."""
+        self._streamed: set[int] = set()
+
+    async def run(self) -> None:
+        Customer(**self._customer)  # A bad option is refused before anything is typed.
+        await self._open()
+        watcher = asyncio.create_task(self._watch())
+        refused = False
+        try:
+            self._prompt()
+            async for line in _lines():
+                self._prompting = False
+                await self._catch_up()
+                try:
+                    await self._send(line)
+                except TooLarge as error:
+                    complain(error, as_json=self._as_json)
+                    refused = True
+                self._prompt()
+            self._clear_prompt()
+            await self._catch_up()
+        finally:
+            watcher.cancel()
+            await asyncio.gather(watcher, return_exceptions=True)
+        if refused and not self._typing:
+            raise click.exceptions.Exit(1)
+
+    async def _open(self) -> None:
+        try:
+            events = await self._runtime.events(self._id)
+        except NotFound:
+            events = []
+        self._stored = events[-1].seq if events else 0
+        if self._as_json:
+            return
+        click.secho(inert(f"Conversation {self._id}.{' Ctrl-D leaves.' if self._typing else ''}\n"), dim=True)
+        for event in [event for event in events if event.type == "message"][-4:]:
+            self._show(event, own=False)
+        if events and (await self._runtime.conversation(self._id)).status == "held":
+            self._show_hold()
+
+    async def _send(self, text: str) -> None:
+        async with self._runtime.stream(self._id, text, **self._customer) as events:
+            async for event in events:
+                if not event.type.startswith("text_") and event.seq > self._stored:
+                    self._streamed.add(event.seq)
+                    self._show(event, own=True)
+
+    async def _watch(self) -> None:
+        async for event in self._runtime.watch(self._id, after=self._stored):
+            self._show_stored(event)
+
+    async def _catch_up(self) -> None:
+        """So that a resume is printed before the reply to the line that followed it."""
+        with suppress(NotFound):
+            for event in await self._runtime.events(self._id, after=self._stored):
+                self._show_stored(event)
+
+    def _show_stored(self, event: Event) -> None:
+        if event.seq <= self._stored:
+            return
+        self._stored = event.seq
+        if event.seq in self._streamed:
+            self._streamed.remove(event.seq)
+            return
+        prompting = self._prompting
+        self._clear_prompt()
+        self._show(event, own=False)
+        if prompting:
+            self._prompt()
+
+    def _show(self, event: Event, *, own: bool) -> None:
+        if self._as_json:
+            print_json(event.to_json())
+        elif event.role == "bot":
+            print_labelled("bot> ", event.text, colour="green")
+        elif event.role == "customer" and not (own and self._typing):
+            print_labelled(_PROMPT, event.text, colour="cyan")
+        elif event.type == "error":
+            print_labelled("error: ", summarise(event), colour="red", err=True)
+        elif event.type == "handoff":
+            self._show_hold()
+        elif event.type == "resumed":
+            print_labelled("-- ", f"Resumed: {summarise(event)}.", colour="yellow")
+        elif event.type == "note" and event.data.get("summary"):
+            print_labelled("-- ", f"Summary: {event.text}", colour="yellow")
+
+    def _show_hold(self) -> None:
+        resume = command_line(self._runtime, "resume", self._id)
+        how = f"To play that person, run this in a second terminal:\n{resume}" if resume else ""
+        print_labelled(
+            "-- ", f"Held for a person. {how or 'To resume it from outside, use a SQLite --store.'}", colour="yellow"
+        )
+
+    def _prompt(self) -> None:
+        if self._typing:
+            click.secho(_PROMPT, fg="cyan", bold=True, nl=False)
+            self._prompting = True
+
+    def _clear_prompt(self) -> None:
+        if self._prompting:
+            click.echo("\r\x1b[K", nl=False)
+            self._prompting = False
+
+
+async def _lines() -> AsyncIterator[str]:
+    """Standard input. Each line is read on a daemon thread, so that waiting for one never keeps the process alive."""
+    if sys.stdin is None:
+        return
+    loop = asyncio.get_running_loop()
+    # Not sys.stdin itself, which Python must be able to lock when it exits.
+    source = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
+    lines: asyncio.Queue[bytes] = asyncio.Queue()
+
+    def read() -> None:
+        line = b""
+        with suppress(OSError):
+            line = rest = source.readline(_LONGEST_LINE)
+            while len(rest) == _LONGEST_LINE and not rest.endswith(b"\n"):
+                rest = source.readline(_LONGEST_LINE)
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(lines.put_nowait, line)
+
+    while True:
+        threading.Thread(target=read, daemon=True).start()
+        if not (line := await lines.get()):
+            source.close()
+            return
+        yield line.decode("utf-8-sig", "replace").rstrip("\r\n")

@@ -1,0 +1,8 @@
+"""A small shop's support bot: refunds, order status and delivery rebooking.
+
+It needs no key, model or network. Run it with `flowkit demo`, or use it as `--app flowkit.demo:agent`.
+"""
+
+from flowkit.demo.flows import agent
+
+__all__ = ["agent"]

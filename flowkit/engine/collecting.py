@@ -1,0 +1,128 @@
+"""The collect node: check what has been given, and ask for the next thing that has not."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import date, time
+from typing import Any
+
+from flowkit.authoring.forms import Problem
+from flowkit.authoring.nodes import HUMAN, Collect
+from flowkit.authoring.saying import join_words
+from flowkit.authoring.shapes import plain_json
+from flowkit.authoring.slots import Kind, Option, Slot
+from flowkit.authoring.tools import RecoverableToolError
+from flowkit.engine.handoffs import out_of_patience
+from flowkit.engine.namespace import evaluate, render
+from flowkit.engine.outcomes import Goto, Outcome, Wait
+from flowkit.engine.recovery import recover
+from flowkit.engine.trail import reopen
+from flowkit.engine.turn import TurnState
+from flowkit.state.snapshot import Question, Run
+
+MAX_CHOICES = 100
+
+_LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "decimal_places")
+
+
+def collect(turn: TurnState, run: Run, node: Collect) -> Outcome:
+    for name in node.form.fields:
+        run.values.pop(name, None)  # Left by an earlier pass of a loop.
+    for name in node.offers:
+        if run.given.get(name) is not None and not _still_offered(slot_of(turn, run, node, name), run.given[name]):
+            reopen(run, name)
+    review = node.form.review(run.given, turn.now.date())
+    for problem in review.problems:
+        reopen(run, problem.field)
+        turn.preface(_reason(turn, run, problem))
+        turn.missed = True
+    if transfer := out_of_patience(turn):
+        return transfer
+    wanted = _wanted(run, node)
+    if not wanted and review.values is not None:
+        run.values |= review.values
+        turn.snapshot.failures.pop(f"{run.flow}.{node.name}", None)
+        return Goto(turn.flow_of(run).after(node))
+    slot = slot_of(turn, run, node, wanted[0])
+    if slot.kind is Kind.CHOICE and not slot.options:
+        if not slot.required:
+            run.given[slot.name] = None
+            run.reopened = [name for name in run.reopened if name != slot.name]
+            return collect(turn, run, node)
+        nothing = RecoverableToolError(f"there are no choices for {slot.name!r}", say=turn.phrase("no_choices"))
+        return recover(turn, run, node, nothing, HUMAN)
+    run.question = turn.ask(_question(turn, run, node, slot, wanted))
+    return Wait()
+
+
+def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
+    """With its options, if they are found at run time."""
+    slot = node.form.slots[name]
+    if name not in node.offers:
+        return slot
+    source, label = node.offers[name]
+    items = evaluate(turn.flow_of(run), run, source)
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
+        raise TypeError(f"the choices for {name!r} must be a list, not {type(items).__name__}")
+    options = (Option(plain_json(item), render(turn, run, label, {"item": item})) for item in list(items)[:MAX_CHOICES])
+    return replace(slot, options=tuple(options))
+
+
+def _still_offered(slot: Slot, given: Any) -> bool:
+    offered = [option.value for option in slot.options]
+    return all(item in offered for item in (given if slot.many and isinstance(given, list) else [given]))
+
+
+def _wanted(run: Run, node: Collect) -> list[str]:
+    form = node.form
+    missing = [name for name in form.fields if name not in run.given]
+    again = [name for name in missing if name in run.reopened]
+    needed = [n for n in missing if form.fields[n].is_required() or n in node.questions or n in node.offers]
+    if not needed and len(missing) == len(form.fields):
+        needed = missing[:1]  # A collect of nothing but optional fields still asks once.
+    return list(dict.fromkeys(again + needed))
+
+
+def _question(turn: TurnState, run: Run, node: Collect, slot: Slot, wanted: list[str]) -> Question:
+    form, fields = node.form, [slot.name]
+    untouched = not any(form.slots[name].required and name in run.given for name in form.fields)
+    # One question for two free-text fields gets one answer that cannot be split, so they are then asked in turn.
+    repeated = run.question is not None and len(run.question.fields) > 1 and turn.missed
+    if slot.name in node.questions:
+        text = render(turn, run, node.questions[slot.name])
+    elif None in node.questions and (len(form.fields) == 1 or (untouched and not repeated)):
+        text = render(turn, run, node.questions[None])
+        fields += [name for name in form.fields if name not in (*run.given, *fields, *node.offers)]
+    else:
+        text = turn.phrase("ask_bool" if slot.kind is Kind.BOOL else "ask_field", field=slot.label)
+    if slot.kind is Kind.BOOL:
+        return Question("fields", text, yes_and_no(turn), fields)
+    labels = [option.label for option in slot.options]
+    if not all(label.casefold() in text.casefold() for label in labels):
+        if slot.name in node.offers:
+            text += "".join(f"\n{number}. {label}" for number, label in enumerate(labels, 1))
+        elif turn.missed and len(labels) <= 10:
+            text += " " + turn.phrase("options", options=join_words(labels, turn.locale, "or"))
+    return Question("fields", text, labels, fields)
+
+
+def yes_and_no(turn: TurnState) -> list[str]:
+    return [turn.phrase("yes"), turn.phrase("no")]
+
+
+def _reason(turn: TurnState, run: Run, problem: Problem) -> str:
+    """Why a value was turned down, in the author's words or in plain ones."""
+    kind = problem.kind.replace("datetime_", "date_")
+    if kind == "value_error" and isinstance(problem.context.get("error"), ValueError):
+        text = str(problem.context["error"]).strip()
+        return text + ("" if re.search(r"[.!?]$", text) else ".") if text else turn.phrase("invalid")
+    limit = next((problem.context[key] for key in _LIMITS if key in problem.context), None)
+    slot = next(
+        node.form.slots[problem.field] for node in turn.flow_of(run).collects.values() if problem.field in node.sets()
+    )
+    if kind.startswith(("greater", "less")):
+        bound = slot.minimum if kind.startswith("greater") else slot.maximum
+        limit = limit if bound is None else bound  # Pydantic reports a date's bound as a string.
+        kind = f"when_{kind}" if isinstance(limit, date | time) else kind
+    key = f"invalid_{kind}"
+    return turn.phrase(key if key in turn.agent.phrases else "invalid", limit=limit)

@@ -1,0 +1,42 @@
+"""What a step gives back. A step says what happens next, and only the interpreter makes it happen."""
+
+from dataclasses import dataclass
+
+from flowkit.state.snapshot import Step
+
+
+@dataclass(frozen=True, slots=True)
+class Goto:
+    """The node is done."""
+
+    target: str
+    step: Step | None = None
+    """What to remember of it, if more than its name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """The step has itself changed where the conversation stands: gone back, entered a sub-flow, or parked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """The customer has been asked something."""
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    reason: str
+    queue: str | None = None
+    then: Goto | None = None
+    """Where the flow is left, for an operator who hands it back. Without it, on the same node."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    error: BaseException | str
+    target: str
+    tool: str | None = None
+
+
+Outcome = Goto | Moved | Wait | Transfer | Failed

@@ -1,0 +1,57 @@
+"""What follows a `RecoverableToolError`: back to the question, or, when asking cannot help, the fatal path."""
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Action, Collect, Node
+from flowkit.authoring.tools import RecoverableToolError
+from flowkit.engine.outcomes import Failed, Moved, Outcome
+from flowkit.engine.trail import go_back, maker_of, reopen
+from flowkit.engine.turn import TurnState
+from flowkit.state.snapshot import Run
+from flowkit.state.text import shorten
+
+MAX_FAILURES = 3
+
+
+def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, on_error: str) -> Outcome:
+    flow = turn.flow_of(run)
+    tool = node.tool.name if isinstance(node, Action) else None
+    what = f"Action {node.name!r} ({tool})" if tool else f"Node {node.name!r}"
+    message = shorten(error.message, 2000)
+    key = f"{flow.name}.{node.name}"
+    count = turn.snapshot.failures[key] = turn.snapshot.failures.get(key, 0) + 1
+    makers = _blamed(flow, run, node, error.fields)
+    if count >= MAX_FAILURES or not makers:
+        why = f"It has failed {count} times in a row" if makers else "There is no question to go back to"
+        return Failed(f"{what} failed: {message}. {why}.", on_error, tool)
+
+    nodes = {name: flow.nodes[run.trail[index].node] for name, index in makers.items()}
+    go_back(flow, run, min(makers.values()), redo=[name for name in nodes if isinstance(nodes[name], Action)])
+    for name, maker in nodes.items():
+        if not isinstance(maker, Collect):
+            continue
+        if name in (error.fields or ()) or maker.form.slots[name].required or len(nodes) == 1:
+            reopen(run, name)
+        else:
+            run.given.pop(name, None)
+    turn.note(f"{what} failed: {message}. Going back to {run.node!r} for: {', '.join(nodes)}.", node=node.name)
+    turn.unsay()
+    turn.preface(error.say or turn.phrase("try_again"))
+    return Moved()
+
+
+def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[str, int]:
+    """The names to clear, each with the place in the trail where it was made."""
+    sources = node.sources if isinstance(node, Action) else {}
+    names = [name for field in fields or () for name in sorted(sources.get(field, {field}))]
+    makers = {}
+    for name in names:
+        if (index := maker_of(flow, run, name)) is not None:
+            maker = flow.nodes[run.trail[index].node]
+            if isinstance(maker, Collect) or (isinstance(maker, Action) and maker.tool.read_only):
+                makers[name] = index
+    if makers or (flow.inputs and any(name in flow.inputs.fields for name in names)):
+        return makers
+    for index, step in reversed(list(enumerate(run.trail))):
+        if step.node in flow.collects:
+            return dict.fromkeys(flow.nodes[step.node].sets(), index)
+    return {}

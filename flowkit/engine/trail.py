@@ -1,0 +1,105 @@
+"""Moving a run forward and back.
+
+There are two ways to meet a node again. Going back, for a recovery or a correction, keeps what was done, so that
+only what has changed is redone. A loop that the author drew forgets, so that everything is asked and run afresh.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Exit
+from flowkit.authoring.shapes import describe, plain_json
+from flowkit.state.errors import InvalidInput, suggest
+from flowkit.state.snapshot import Kept, Run, Step
+
+ANY_ARGUMENTS = "*"
+
+
+def begin(flow: Flow, values: Mapping[str, Any]) -> Run:
+    """A new run. `values` are its inputs, and any answers that need not be asked for."""
+    for name in values.keys() - flow.accepts:
+        raise InvalidInput(f"flow {flow.name!r} takes no value {name!r}. {suggest(str(name), flow.accepts)}")
+    run = Run(flow.name, flow.definition, flow.first)
+    if not values and not flow.inputs:
+        return run
+    try:
+        given = plain_json(dict(values))
+        run.values = flow.inputs.validate(given) if flow.inputs else {}
+    except ValueError as error:
+        what = describe(error) if isinstance(error, ValidationError) else "they must be plain data or models"
+        raise InvalidInput(f"the values do not fit flow {flow.name!r}: {what}.") from None
+    for node in flow.collects.values():
+        run.given |= {name: given[name] for name in node.form.fields if given.get(name) is not None}
+    return run
+
+
+def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:
+    run.trail.append(step)
+    run.question = None
+    run.node = None if isinstance(target, Exit) else target
+    start = position(run, run.node)
+    if start is None:
+        return
+    body, run.trail = run.trail[start:], run.trail[:start]
+    run.kept = [kept for kept in run.kept if all(kept.step.node != passed.node for passed in body)]
+    answered = {name for passed in run.trail if passed.node in flow.collects for name in flow.nodes[passed.node].sets()}
+    run.given = {name: value for name, value in run.given.items() if name in answered}
+    if any(passed.effect for passed in body):
+        # The loop is cut from the trail, but nothing before it may be corrected any more.
+        run.trail = [passed for passed in run.trail if passed.node] + [Step("", effect=True)]
+
+
+def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin_effects: bool = False) -> None:
+    """Return to a step of the trail. Answers stay given, and results are kept, except those of the nodes in `redo`.
+
+    With `pin_effects`, an effect counts as done even if its arguments change.
+    """
+    for step in run.trail[index:]:
+        node = flow.nodes.get(step.node)
+        result = run.values.get(step.node)
+        for name in node.sets() if node else ():
+            run.values.pop(name, None)
+        if step.digest:
+            # Every effect is kept, as the customer may return to an earlier value. Of the rest, only the last.
+            run.kept = [kept for kept in run.kept if kept.step.node != step.node or kept.step.effect]
+            pinned = Step(step.node, ANY_ARGUMENTS, effect=True) if pin_effects and step.effect else step
+            run.kept.append(Kept(pinned, result))
+    run.kept = [kept for kept in run.kept if kept.step.node not in redo]
+    run.node = run.trail[index].node
+    run.trail = run.trail[:index] + [step for step in run.trail[index:] if not step.node]
+    run.question = None
+
+
+def reuse(run: Run, node: str, digest: str) -> Kept | None:
+    for index, kept in enumerate(run.kept):
+        if kept.step.node == node and kept.step.digest in (digest, ANY_ARGUMENTS):
+            return run.kept.pop(index)
+    return None
+
+
+def position(run: Run, node: str | None) -> int | None:
+    return next((index for index, step in enumerate(run.trail) if step.node == node), None)
+
+
+def maker_of(flow: Flow, run: Run, name: str) -> int | None:
+    """Where in the trail a name was set."""
+    makers = (i for i, step in enumerate(run.trail) if step.node in flow.nodes and name in flow.nodes[step.node].sets())
+    return next(makers, None)
+
+
+def has_effects(run: Run, since: int = 0) -> bool:
+    return any(step.effect for step in run.trail[since:])
+
+
+def did_anything(run: Run) -> bool:
+    return has_effects(run) or any(kept.step.effect for kept in run.kept)
+
+
+def reopen(run: Run, *fields: str) -> None:
+    for name in fields:
+        run.given.pop(name, None)
+        if name not in run.reopened:
+            run.reopened.append(name)

@@ -1,0 +1,150 @@
+"""The turn in progress: the conversation that it is changing, and all that it has said and recorded so far."""
+
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Protocol
+
+from flowkit.authoring.agent import Agent, parse_timezone
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.locales import Locale, parse_locale
+from flowkit.authoring.routing import Index
+from flowkit.state.events import Audience, Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.snapshot import Question, Run, Snapshot
+from flowkit.state.text import storable
+from flowkit.state.views import Status, status_of
+
+
+class Journal(Protocol):
+    """What the runtime does for a turn."""
+
+    async def checkpoint(self, turn: "TurnState") -> None:
+        """Store the turn so far, in such a way that any process can finish it."""
+
+    async def stop_requested(self) -> bool: ...
+
+    async def last_messages(self, count: int) -> list[Event]:
+        """Of those already stored."""
+
+    def publish(self, event: Event) -> None:
+        """Show an event to whoever streams this turn. It is not stored yet."""
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    """All that is the same for every conversation of a runtime."""
+
+    agents: Mapping[str, Agent]
+    indexes: Mapping[str, Index]
+    clock: Callable[[], datetime]
+    deps: Any
+    max_steps: int
+    max_result_size: int
+
+
+@dataclass
+class TurnState:
+    app: App
+    journal: Journal
+    conversation_id: str
+    snapshot: Snapshot
+    seq: int
+    interrupts: list[Interrupt]
+    """The open ones."""
+    events: list[Event] = field(default_factory=list)
+    changed: dict[str, Interrupt] = field(default_factory=dict)
+    """Interrupts opened or closed since the last commit."""
+    spoke: bool = False
+    missed: bool = False
+    """The message was not understood, or gave a value that was turned down."""
+    unsaved_result: bool = False
+    """An effect has finished, and the store does not know yet."""
+    _preface: list[str] = field(default_factory=list)
+
+    @cached_property
+    def agent(self) -> Agent:
+        """The first agent takes over from one that a deploy has removed."""
+        return self.app.agents.get(self.snapshot.agent) or next(iter(self.app.agents.values()))
+
+    @property
+    def locale(self) -> Locale:
+        return parse_locale(self.snapshot.locale or self.agent.locale)
+
+    @property
+    def now(self) -> datetime:
+        """In the conversation's zone."""
+        return self.app.clock().astimezone(parse_timezone(self.snapshot.timezone or self.agent.timezone))
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.interrupts)
+
+    def flow_of(self, run: Run) -> Flow:
+        return self.agent.catalog[run.flow]
+
+    def emit(self, kind: str, audience: Audience = "staff", /, **details: Any) -> None:
+        data = {key: storable(v) if isinstance(v, str) else v for key, v in details.items() if v is not None}
+        self.seq += 1
+        self.events.append(
+            Event(self.conversation_id, self.seq, kind, self.app.clock().astimezone(UTC), audience, data)
+        )
+        self.journal.publish(self.events[-1])
+
+    def note(self, text: str, **details: Any) -> None:
+        self.emit("note", text=text, **details)
+
+    def phrase(self, key: str, **values: object) -> str:
+        return self.agent.phrases.render(key, self.locale, self.now, values)
+
+    def preface(self, text: str) -> None:
+        """Begin the next message with this, so that a reason and its question arrive as one."""
+        if text and text not in self._preface:
+            self._preface.append(text)
+
+    def unsay(self) -> None:
+        """Drop a preface that events have overtaken, such as "I've changed that" for a value that then fails."""
+        self._preface.clear()
+
+    def say(self, text: str = "", choices: Sequence[str] = ()) -> None:
+        if text := " ".join(filter(None, (*self._preface, text))):
+            self.emit("message", "customer", role="bot", text=text, choices=list(choices) or None)
+            self.spoke = True
+        self._preface.clear()
+
+    def say_interim(self, text: str) -> None:
+        if text.strip():
+            self.emit("message", "customer", role="bot", text=text, interim=True)
+
+    def ask(self, question: Question) -> Question:
+        self.say(question.text, question.choices)
+        return question
+
+    @property
+    def owes_words(self) -> bool:
+        """The customer has heard nothing, or something is waiting to be said."""
+        return bool(self._preface) or not self.spoke
+
+    def open_interrupt(self, kind: str, message: str, **details: Any) -> Interrupt:
+        interrupt = Interrupt(
+            id=f"int_{secrets.token_hex(8)}",
+            conversation_id=self.conversation_id,
+            kind=kind,
+            message=storable(message),
+            created_at=self.app.clock().astimezone(UTC),
+            **details,
+        )
+        self.interrupts.append(interrupt)
+        self.changed[interrupt.id] = interrupt
+        self.emit("interrupt", interrupt.audience, interrupt_id=interrupt.id, kind=kind, text=interrupt.message)
+        return interrupt
+
+    def close_interrupt(self, interrupt: Interrupt, status: str) -> None:
+        self.interrupts.remove(interrupt)
+        self.changed[interrupt.id] = replace(interrupt, status=status)
+
+    async def checkpoint(self) -> None:
+        await self.journal.checkpoint(self)
+        self.unsaved_result = False

@@ -1,0 +1,98 @@
+"""One job at a time for each conversation, in the order of arrival, owned by the runtime and not by its caller."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import structlog
+
+from flowkit.runtime.log import log_failure
+from flowkit.state.errors import QueueFull
+
+_T = TypeVar("_T")
+
+
+@dataclass(slots=True)
+class Lane:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    jobs: int = 0
+    turns: int = 0
+    """Finished since the lane was last empty."""
+    running: bool = False
+    """A job has the lease."""
+    stop: bool = False
+
+
+class Lanes:
+    def __init__(self, max_queued: int) -> None:
+        self._max_queued = max_queued
+        self._lanes: dict[str, Lane] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def __contains__(self, conversation_id: str) -> bool:
+        return conversation_id in self._lanes
+
+    def stop(self, conversation_id: str) -> bool:
+        """Whether there was a running job to tell."""
+        lane = self._lanes.get(conversation_id)
+        if lane is None or not lane.running:
+            return False
+        lane.stop = True
+        return True
+
+    def submit(
+        self, conversation_id: str, job: Callable[[Lane, bool], Awaitable[_T]], *, limited: bool = False
+    ) -> asyncio.Task[_T]:
+        """The job is told its lane, and whether another turn ended while it waited."""
+        lane = self._lanes.setdefault(conversation_id, Lane())
+        if limited and lane.jobs > self._max_queued:
+            raise QueueFull(
+                f"conversation {conversation_id!r} already has {self._max_queued} messages waiting. "
+                "Send this one again when they have been answered."
+            )
+        lane.jobs += 1
+        turns = lane.turns
+
+        async def run() -> _T:
+            structlog.contextvars.bind_contextvars(conversation_id=conversation_id)  # For the logs of tools.
+            async with lane.lock:
+                return await job(lane, lane.turns != turns)
+
+        def done(task: asyncio.Task[_T]) -> None:
+            self._tasks.discard(task)
+            lane.jobs -= 1
+            if not lane.jobs:
+                del self._lanes[conversation_id]
+
+        task = asyncio.create_task(run(), name=f"flowkit {conversation_id}")
+        task.add_done_callback(done)
+        self._tasks.add(task)
+        return task
+
+    async def drain(self) -> None:
+        """Wait for every job. If that wait is itself cancelled, they are cut off, as by a crash."""
+        try:
+            while self._tasks:
+                await asyncio.wait(self._tasks)
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
+
+async def outcome_of(task: asyncio.Task[_T], conversation_id: str) -> _T:
+    """Cancelling this only detaches from the task."""
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        detach(task, conversation_id)
+        raise
+    return task.result()
+
+
+def detach(task: asyncio.Task[Any], conversation_id: str) -> None:
+    def done(task: asyncio.Task[Any]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            log_failure("a turn failed after its caller had left", error, conversation_id=conversation_id)
+
+    task.add_done_callback(done)

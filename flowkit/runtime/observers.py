@@ -1,0 +1,78 @@
+"""Everyone who hears of events once they are stored: the log, `on_event`, and watchers in this process."""
+
+import asyncio
+import inspect
+import logging
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from flowkit.runtime.log import log, log_failure
+from flowkit.state.events import Event
+
+_MAX_BACKLOG = 10_000
+_SECONDS_TO_DRAIN = 5
+
+_LEVELS = {"error": logging.ERROR, "handoff": logging.INFO, "interrupt": logging.INFO, "resumed": logging.INFO}
+_SAFE_TO_LOG = ("flow", "node", "tool", "status", "kind", "interrupt_id", "error", "trace", "source", "target")
+
+
+class Observers:
+    def __init__(self, on_event: Callable[[Event], object] | None) -> None:
+        self._hook = on_event
+        self._backlog: deque[Event] = deque()
+        self._draining: asyncio.Task[None] | None = None
+        self._bells: dict[str, set[asyncio.Event]] = {}
+
+    def announce(self, conversation_id: str, events: Sequence[Event]) -> None:
+        for event in events:
+            if event.type != "message":
+                details = {key: event.data[key] for key in _SAFE_TO_LOG if key in event.data}
+                level = _LEVELS.get(event.type, logging.DEBUG)
+                log(level, event.type, conversation_id=conversation_id, seq=event.seq, **details)
+        if self._hook:
+            room = _MAX_BACKLOG - len(self._backlog)
+            if room < len(events):
+                log(logging.WARNING, "on_event is too slow, and misses events", conversation_id=conversation_id)
+            self._backlog += events[:room]
+            self._draining = self._draining or asyncio.create_task(self._drain(self._hook))
+        for bell in self._bells.get(conversation_id, ()):
+            bell.set()
+
+    @contextmanager
+    def bell(self, conversation_id: str) -> Iterator[asyncio.Event]:
+        """Rung when this process changes the conversation."""
+        bell = asyncio.Event()
+        bells = self._bells.setdefault(conversation_id, set())
+        bells.add(bell)
+        try:
+            yield bell
+        finally:
+            bells.remove(bell)
+            if not bells:
+                del self._bells[conversation_id]
+
+    async def close(self) -> None:
+        if draining := self._draining:
+            try:
+                await asyncio.wait([draining], timeout=_SECONDS_TO_DRAIN)
+            finally:
+                self._backlog.clear()
+                draining.cancel()
+
+    async def _drain(self, hook: Callable[[Event], object]) -> None:
+        """In order, and apart from any turn, which the hook can therefore neither fail nor wait for in vain."""
+        try:
+            while self._backlog:
+                event = self._backlog.popleft()
+                try:
+                    if inspect.isawaitable(result := hook(event)):
+                        await result
+                except KeyboardInterrupt:
+                    raise
+                except BaseException as error:
+                    if self._draining and self._draining.cancelling():
+                        raise
+                    log_failure("on_event raised", error, conversation_id=event.conversation_id)
+        finally:
+            self._draining = None

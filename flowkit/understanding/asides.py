@@ -1,0 +1,106 @@
+"""Answers to the bot's own questions: "A or B?", "what should I change?", "would you like a person?".
+
+Each gives None for a message that is no answer, which is then understood as if nothing had been asked.
+"""
+
+from dataclasses import replace
+from datetime import date, datetime, time
+from typing import Any
+
+from flowkit.authoring.slots import Kind, Option, Slot
+from flowkit.state.snapshot import Question
+from flowkit.understanding.commands import Answer, Command, HalfValue, Reopen, SetValue
+from flowkit.understanding.consent import read_consent
+from flowkit.understanding.cues import declines
+from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.message import Message
+from flowkit.understanding.readers.assign import named_fields
+from flowkit.understanding.readers.times import settle_time
+from flowkit.understanding.requests import Request
+from flowkit.understanding.situation import Situation
+from flowkit.understanding.values import command_for, commands_for, is_exactly, read
+
+
+async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
+    message, situation = heard.message, heard.situation
+    slot = situation.slot(aside.fields[0]) if aside.fields else None
+    match aside.kind:
+        case "person" if (consent := read_consent(message)) is not None:
+            return [Request.PERSON if consent else Answer(False)]
+        case "change":
+            return _change(aside, message)
+        case "which_flow":
+            return await _flow(aside, heard)
+        case "which_field":
+            return _field(aside, message, situation)
+        case "which_value" if slot:
+            return _value(aside, message, slot)
+        case "rest" if slot:
+            return _rest(aside, message, slot)
+    return None
+
+
+def _pick(aside: Question, message: Message) -> int | None:
+    """Which of the choices on offer a message names, in words or by position."""
+    slot = Slot("choice", Kind.CHOICE, options=tuple(Option(*option) for option in enumerate(aside.choices)))
+    readings = read(message, [slot], asked=[slot], question=aside.text)
+    return readings[0].values[0] if readings and len(readings[0].values) == 1 else None
+
+
+def _change(aside: Question, message: Message) -> list[Command] | None:
+    for name, label in zip(aside.fields, aside.choices, strict=True):
+        if is_exactly(message, label):
+            return [Reopen(name)]
+    if declines(message):
+        # A second no gives up. "Nothing" has nothing to change, and hears the confirm again.
+        return [Request.CANCEL if read_consent(message) is False else Request.REPEAT]
+    return None
+
+
+async def _flow(aside: Question, heard: Hearing) -> list[Command] | None:
+    message, situation, flows = heard.message, heard.situation, aside.fields
+    picked = _pick(aside, message)
+    if picked is None:
+        route = await heard.route()
+        picked = flows.index(route.flows[0]) if len(route.flows) == 1 and route.flows[0] in flows else None
+    if picked is None or flows[picked] not in situation.flows:
+        return None
+    return Hearing(replace(message, raw=aside.options[0]), situation).start(flows[picked])
+
+
+def _field(aside: Question, message: Message, situation: Situation) -> list[Command] | None:
+    named = named_fields(message, [slot for slot in situation.slots if slot.name in aside.fields])
+    picked = _pick(aside, message)
+    name = aside.fields[picked] if picked is not None else named[0] if len(named) == 1 else None
+    if name is None or not (slot := situation.slot(name)):
+        return None
+    return [
+        SetValue(name, aside.options[0]) if len(aside.options) == 1 and slot.kind != Kind.DATETIME else Reopen(name)
+    ]
+
+
+def _value(aside: Question, message: Message, slot: Slot) -> list[Command] | None:
+    picked: int | None = None
+    if slot.kind in (Kind.TIME, Kind.DATETIME):
+        times = [time.fromisoformat(option.rpartition("T")[2]).replace(tzinfo=None) for option in aside.options]
+        if len(set(times)) > 1 and (settled := settle_time(message, times)) in times:
+            picked = times.index(settled)
+    if picked is None and slot.kind is not Kind.TIME:
+        picked = _pick(aside, message)
+    if picked is not None:
+        return [SetValue(slot.name, aside.options[picked])]
+    return commands_for(read(message, [slot], asked=[slot]), [slot]) or None
+
+
+def _rest(aside: Question, message: Message, slot: Slot) -> list[Command] | None:
+    whole = read(message, [slot], asked=[slot])
+    if whole and isinstance(whole[0].values[0], datetime):
+        return commands_for(whole, [slot])
+    has_time = ":" in aside.options[0]
+    half = Slot(slot.name, Kind.DATE if has_time else Kind.TIME, tense=slot.tense)
+    if not (readings := read(message, [half], asked=[half], question=aside.text)):
+        return [HalfValue(slot.name, whole[0].values)] if whole else None
+    known: list[Any] = [(time if has_time else date).fromisoformat(option) for option in aside.options]
+    days, times = (readings[0].values, known) if has_time else (known, readings[0].values)
+    moments = tuple(datetime.combine(day, at, message.now.tzinfo) for day in days for at in times)
+    return [command_for(slot.name, slot.kind, moments)]

@@ -1,0 +1,97 @@
+"""All that a message can mean. The engine sees these, and never the text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flowkit.understanding.requests import Request
+
+
+@dataclass(frozen=True, slots=True)
+class SetValue:
+    """An answer, a value that was volunteered, or a correction."""
+
+    field: str
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class WhichValue:
+    """A value was given, but it could be any of these."""
+
+    field: str
+    values: tuple[Any, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class HalfValue:
+    """A date without its time, or a time without its date."""
+
+    field: str
+    values: tuple[Any, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class WhichField:
+    """A correction that could be of any of these fields."""
+
+    fields: tuple[str, ...]
+    values: tuple[Any, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reopen:
+    """The customer named a field to change, without its new value."""
+
+    field: str
+
+
+@dataclass(frozen=True, slots=True)
+class StartFlow:
+    flow: str
+    afresh: bool = False
+    """Even if that flow is in progress."""
+
+
+@dataclass(frozen=True, slots=True)
+class WhichFlow:
+    flows: tuple[str, ...]
+    text: str
+    """The message, whose values belong to whichever flow is chosen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """Yes or no."""
+
+    yes: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """The customer takes something back, when no flow is in progress to correct."""
+
+
+@dataclass(frozen=True, slots=True)
+class SideQuestion:
+    """A question that no flow answers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unclear:
+    pass
+
+
+Command = (
+    SetValue
+    | WhichValue
+    | HalfValue
+    | WhichField
+    | Reopen
+    | StartFlow
+    | WhichFlow
+    | Answer
+    | Correction
+    | SideQuestion
+    | Unclear
+    | Request
+)

@@ -1,0 +1,85 @@
+"""One message in one situation, with each thing that can be asked about it worked out at most once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from flowkit.authoring.routing import Route
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.commands import Command, StartFlow, WhichFlow
+from flowkit.understanding.cues import content_words, is_correction, is_question
+from flowkit.understanding.message import Message
+from flowkit.understanding.readers.assign import named_fields
+from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.requests import Request, cancels_something, read_request
+from flowkit.understanding.situation import SELF_EVIDENT, Situation, opening_slots
+from flowkit.understanding.values import commands_for, read
+
+
+@dataclass
+class Hearing:
+    message: Message
+    situation: Situation
+    _route: Route | None = None
+
+    @cached_property
+    def request(self) -> Request | None:
+        return read_request(self.message)
+
+    @cached_property
+    def asks(self) -> bool:
+        return is_question(self.message)
+
+    @cached_property
+    def corrects(self) -> bool:
+        return is_correction(self.message)
+
+    @cached_property
+    def cancels(self) -> bool:
+        return cancels_something(self.message)
+
+    @cached_property
+    def filled(self) -> list[Slot]:
+        return [slot for slot in self.situation.slots if slot.name in self.situation.current]
+
+    @cached_property
+    def named(self) -> list[str]:
+        """The filled fields that the message mentions by name."""
+        return named_fields(self.message, self.filled) if self.filled else []
+
+    async def route(self) -> Route:
+        if self._route is None:
+            index = self.situation.index
+            self._route = await index.route(self.message.text, self.message.locale) if self.situation.flows else Route()
+        return self._route
+
+    def follow(self, route: Route) -> list[Command]:
+        return self.start(route.flows[0]) if len(route.flows) == 1 else [WhichFlow(route.flows, self.message.text)]
+
+    def start(self, flow: str, *, afresh: bool = False) -> list[Command]:
+        slots = opening_slots(self.situation.flows[flow])
+        return [StartFlow(flow, afresh), *commands_for(read(self.message, slots), slots)]
+
+    def changes(self, readings: Iterable[Reading]) -> list[Reading]:
+        """Those that differ from an earlier answer."""
+        current = self.situation.current
+        return [
+            reading for reading in readings if reading.field in current and current[reading.field] not in reading.values
+        ]
+
+    def evident(self, readings: Iterable[Reading]) -> list[Reading]:
+        """Those that are an id, an address or the like."""
+        kinds = {slot.name: slot.kind for slot in self.situation.slots}
+        return [reading for reading in readings if kinds[reading.field] in SELF_EVIDENT]
+
+    def has_new_subject(self, readings: Iterable[Reading]) -> bool:
+        """Asking for the same flow with another id is a new request, to which earlier answers do not apply."""
+        return bool(self.evident(self.changes(readings))) and not self.corrects
+
+    def words_besides(self, readings: Sequence[Reading] = (), known: str = "") -> set[str]:
+        """What the message says apart from these values, and from the words in `known`."""
+        text, locale = self.message.folded, self.message.locale
+        for reading in readings:
+            text = text[: reading.start] + " " * (reading.end - reading.start) + text[reading.end :]
+        words = set(content_words(text, locale))
+        return words and words - set(content_words(known, locale))

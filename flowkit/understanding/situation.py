@@ -1,0 +1,71 @@
+"""What is known when a message arrives."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.routing import Index
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.state.snapshot import Question
+
+SELF_EVIDENT = frozenset({Kind.PATTERN, Kind.EMAIL, Kind.PHONE})
+"""Kinds whose values cannot be mistaken for part of an ordinary sentence."""
+
+_ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM})
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    flows: Mapping[str, Flow]
+    """Those that a customer can start."""
+    index: Index
+    flow: str | None = None
+    """The one in progress."""
+    question: Question | None = None
+    aside: Question | None = None
+    slots: Sequence[Slot] = ()
+    """The fields that this message may fill or correct, in the flow's order."""
+    current: Mapping[str, Any] = field(default_factory=dict)
+    """The values of those that are filled."""
+    skipped: Collection[str] = ()
+    """Optional fields that the flow has passed without a value."""
+
+    @property
+    def wording(self) -> str:
+        return self.question.text if self.question else ""
+
+    @property
+    def asked(self) -> list[Slot]:
+        names = self.question.fields if self.question else ()
+        return [slot for slot in self.slots if slot.name in names]
+
+    def slot(self, name: str) -> Slot | None:
+        return next((slot for slot in self.slots if slot.name == name), None)
+
+
+def slots_ahead(flow: Flow, node: str, taken: Collection[str] = ()) -> list[Slot]:
+    """Fields of the collects after `node` that a customer could mean before being asked.
+
+    With two dates or two numbers in a flow, nothing says which of them a stray one is, so both wait their turn.
+    """
+    everything = {name: slot for collect in flow.collects.values() for name, slot in collect.form.slots.items()}
+    kinds = Counter((slot.kind, slot.pattern, tuple(o.label for o in slot.options)) for slot in everything.values())
+    ahead = {
+        name: slot
+        for collect in flow.collects.values()
+        if collect.name in flow.reach[node]
+        for name, slot in collect.form.slots.items()
+        if name not in taken and name not in collect.offers and slot.kind not in _ONLY_WHEN_ASKED
+    }
+    return [s for s in ahead.values() if kinds[s.kind, s.pattern, tuple(o.label for o in s.options)] == 1]
+
+
+def opening_slots(flow: Flow) -> list[Slot]:
+    """The fields that the message which starts a flow may fill."""
+    first = next(iter(flow.collects.values()), None)
+    if first is None:
+        return []
+    own = [slot for name, slot in first.form.slots.items() if name not in first.offers]
+    return own + slots_ahead(flow, flow.first, first.form.slots)

@@ -1,0 +1,64 @@
+"""Decides what a message means. What it can mean depends on what is open: a question, a confirm, or nothing."""
+
+from flowkit.understanding.asides import answer_to
+from flowkit.understanding.at_confirm import at_confirm
+from flowkit.understanding.at_question import at_question
+from flowkit.understanding.commands import Answer, Command, Correction, SetValue, Unclear
+from flowkit.understanding.consent import read_consent
+from flowkit.understanding.cues import declines
+from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.message import Message
+from flowkit.understanding.requests import Request, read_request
+from flowkit.understanding.situation import Situation
+from flowkit.understanding.values import is_exactly
+
+
+async def understand(message: Message, situation: Situation) -> list[Command]:
+    """Never empty. A `StartFlow` comes before the values that belong to it."""
+    if not message.text.strip():
+        return [Request.REPEAT]
+    heard = Hearing(message, situation)
+    if chosen := _button(heard):
+        return chosen
+    if heard.request is Request.PERSON:
+        return await _person(heard)
+    if situation.aside and (commands := await answer_to(situation.aside, heard)):
+        return commands
+    if situation.flow is None:
+        return await _opening(heard)
+    return await (at_question(heard) if situation.asked else at_confirm(heard))
+
+
+def _button(heard: Hearing) -> list[Command] | None:
+    """A choice given word for word is that choice, even one that is called "cancel" or "agent"."""
+    for slot in heard.situation.asked:
+        chosen = [option.value for option in slot.options if is_exactly(heard.message, option.label)]
+        if len(chosen) == 1:
+            return [SetValue(slot.name, chosen if slot.many else chosen[0])]
+    for flow in heard.situation.flows.values() if heard.situation.flow is None else ():
+        if is_exactly(heard.message, flow.label):
+            return heard.start(flow.name)
+    return None
+
+
+async def _person(heard: Hearing) -> list[Command]:
+    """An author's own flow for reaching a person, with its questions and its queue, comes before the built-in way."""
+    message, situation = heard.message, heard.situation
+    for name in (await heard.route()).flows[:1]:
+        examples = (Message(example, message.locale, message.now) for example in situation.flows[name].examples)
+        if name != situation.flow and Request.PERSON in map(read_request, examples):
+            return heard.start(name)
+    return [Request.PERSON]
+
+
+async def _opening(heard: Hearing) -> list[Command]:
+    route = await heard.route()
+    if route.flows and (route.strong or heard.request is None):
+        return heard.follow(route)
+    if heard.request:
+        return [heard.request]
+    if heard.corrects or heard.cancels:
+        return [Correction()]
+    if (consent := read_consent(heard.message)) or declines(heard.message):
+        return [Answer(bool(consent))]
+    return [Unclear()]

@@ -1,0 +1,62 @@
+"""From what the readers found to commands, and the three kinds of field that have no reader."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.commands import Command, HalfValue, SetValue, WhichField, WhichValue
+from flowkit.understanding.consent import read_boolean
+from flowkit.understanding.message import Message, fold
+from flowkit.understanding.readers.assign import assign
+from flowkit.understanding.readers.candidates import Reading
+
+_NO_READER = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM})
+
+
+def read(
+    message: Message,
+    slots: Sequence[Slot],
+    *,
+    asked: Sequence[Slot] = (),
+    question: str = "",
+    current: Mapping[str, Any] | None = None,
+) -> list[Reading]:
+    readable = [slot for slot in slots if slot.kind not in _NO_READER]
+    names = [slot.name for slot in asked]
+    readings = assign(message, readable, asked=names, question=question, current=current or {}) if readable else []
+    for slot in asked:
+        if slot.reader and (value := slot.reader(message.raw.strip())) is not None:
+            readings.append(Reading(slot.name, 0, len(message.text), (value,)))
+    # One yes cannot answer two questions, so it goes to the first.
+    for slot in [slot for slot in asked if slot.kind is Kind.BOOL][:1]:
+        if (value := read_boolean(message, question)) is not None:
+            readings.append(Reading(slot.name, 0, 0, (value,)))
+    return [reading for reading in readings if reading.values]
+
+
+def commands_for(readings: Sequence[Reading], slots: Sequence[Slot], *, asked: Sequence[str] = ()) -> list[Command]:
+    kinds = {slot.name: slot.kind for slot in slots}
+    commands: list[Command] = []
+    for reading in readings:
+        rivals = [
+            other.field
+            for other in readings
+            if (other.start, other.end) == (reading.start, reading.end) and other.field not in asked
+        ]
+        if len(rivals) < 2 or reading.field in asked:
+            commands.append(command_for(reading.field, kinds[reading.field], reading.values))
+        elif reading.field == rivals[0]:
+            commands.append(WhichField(tuple(rivals), reading.values))
+    return commands
+
+
+def command_for(field: str, kind: Kind, values: tuple[Any, ...]) -> Command:
+    if kind is Kind.DATETIME and not isinstance(values[0], datetime):
+        return HalfValue(field, values)
+    return SetValue(field, values[0]) if len(values) == 1 else WhichValue(field, values)
+
+
+def is_exactly(message: Message, label: str) -> bool:
+    """As when a button was pressed."""
+    return message.folded.strip(" .!") == fold(label).strip(" .!")
