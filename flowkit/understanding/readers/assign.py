@@ -13,7 +13,7 @@ from typing import Any
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.message import Message
 from flowkit.understanding.readers.candidates import Reading
-from flowkit.understanding.readers.counts import add_articles, sort_counts
+from flowkit.understanding.readers.counts import add_unsaid, sort_counts
 from flowkit.understanding.readers.mentions import named_fields, terms_of
 from flowkit.understanding.readers.offers import MOST_VALUES, NUMERIC, TEMPORAL, Field, Offer, distinct, rivals
 from flowkit.understanding.readers.pointing import point
@@ -62,7 +62,7 @@ def assign(
 def _weigh(wording: Wording, group: list[Field], question: str) -> None:
     counting = group[0].kind is Kind.INTEGER
     if counting:
-        add_articles(wording, group)
+        add_unsaid(wording, group)
     point(wording, group)
     settle(wording, group)
     if counting:
@@ -94,14 +94,15 @@ class _Claims:
 
     def by_question(self) -> None:
         def choice_of(group: list[Field]) -> tuple[int, bool]:
-            return max(len(self._best(field, _is_asked)) for field in group), group[0].kind is not Kind.INTEGER
+            return max(len(self._best(field, _is_any)) for field in group), group[0].kind is not Kind.INTEGER
 
         # The fields with the least choice go first: in "at 7 for 4", the count can only be the four.
         for group in sorted(self._groups, key=choice_of):
-            waiting = [f for f in self._open(group) if f.asked] + [f for f in self._open(group) if _is_new(f)]
-            if waiting and waiting[0].asked and not self._in_order(waiting, lambda field, offer: True):
-                for field in waiting:
-                    self._give(field, self._best(field, _is_asked))
+            asked = [field for field in self._open(group) if field.asked]
+            new = [field for field in self._open(group) if _is_new(field)]
+            if asked and not (self._in_order(asked, _is_any) or self._in_order(asked + new, _is_any)):
+                for field in asked:
+                    self._give(field, self._best(field, _is_any))
 
     def by_volunteering(self) -> None:
         for group in self._groups:
@@ -132,12 +133,15 @@ class _Claims:
             self._give(field, [replace(offers[0], start=start, end=end), *offers[1:]])
 
     def _stands_out(self, field: Field, offer: Offer) -> bool:
-        """Any word fits a name, a loose pattern or a part of a label, so "no, rubbish" must not be a new value."""
+        """Any word fits a name or a loose pattern, so "no, rubbish" must not be a new value."""
         text = self._wording.message.text[offer.start : offer.end]
         if field.kind is Kind.NAME:
             return text[0].isupper() and offer.start > 0
         if field.kind is Kind.PATTERN:
             return any(map(str.isdigit, text)) or text.isupper()
+        if field.kind is Kind.INTEGER and "quantity" not in field.terms.meanings:
+            # "Yes, but can I bring 2 dogs?" counts something else.
+            return not self._wording.is_content(self._wording.token_after(offer.end))
         return True
 
     def _in_order(self, fields: list[Field], test: _Test) -> bool:
@@ -178,8 +182,8 @@ class _Claims:
             self.readings[field.name] = Reading(field.name, offers[0].start, offers[0].end, values)
 
 
-def _is_asked(field: Field, offer: Offer) -> bool:
-    return field.asked
+def _is_any(field: Field, offer: Offer) -> bool:
+    return True
 
 
 def _is_new(field: Field) -> bool:

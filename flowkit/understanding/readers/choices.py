@@ -22,6 +22,7 @@ class _Mention:
     options: frozenset[int]
     whole: bool = True
     """All of a name was said."""
+    exact: bool = False
     marked: bool = False
     refused: bool = False
 
@@ -37,7 +38,9 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False) -> list[C
     if slot.many:
         return _several(wording, slot, mentions, asked=asked)
     refused = {option for m in mentions if m.refused and len(m.options) == 1 for option in m.options}
-    wanted = _narrowed([replace(m, options=m.options - refused or m.options) for m in mentions if not m.refused])
+    wanted = _narrowed(
+        wording, [replace(m, options=m.options - refused or m.options) for m in mentions if not m.refused]
+    )
     left = frozenset(range(len(slot.options))) - refused
     if asked and refused and not wanted and len(left) == 1 and wording.is_all(mentions[0].start, mentions[-1].end):
         wanted = [_Mention(mentions[0].start, mentions[-1].end, left)]
@@ -74,9 +77,7 @@ def _terms(message: Message, labels: Labels) -> list[Word]:
     for term, start, end in terms(message.folded):
         # The "m" of "I'm" is no size.
         fragment = len(term) == 1 and "'" in (message.folded[start - 1 : start], message.folded[end : end + 1])
-        if fragment and term not in labels.by_first and term not in labels.by_content:
-            words.append(Word(term, start, end))
-        elif fragment:
+        if fragment and (term,) in {name.terms for name in labels.by_first.get(term, ())}:
             words.append(Word(term + "'", start, end))
         elif (numeral := spelled.get(start)) and str(numeral.value) in labels.by_content:
             words.append(Word(str(numeral.value), start, numeral.end))
@@ -111,7 +112,8 @@ def _exact(wording: Wording, labels: Labels, words: list[Word], index: int) -> t
         return None, 0
     options = frozenset(name.option for name in names if len(name.terms) == length)
     marked = telling and any(term.isalpha() for term in names[0].terms)
-    return _Mention(start, end, options, whole=telling or typed.isupper() or typed[0].isdigit(), marked=marked), length
+    whole = telling or typed.isupper() or typed[0].isdigit()
+    return _Mention(start, end, options, whole=whole, exact=True, marked=marked), length
 
 
 def _loose(
@@ -147,10 +149,14 @@ def _judged(wording: Wording, start: int, end: int, names: set[Name], said: set[
         names = {name for name in names if not name.negative}
     if whole := {name.option for name in names if name.content <= said}:
         return _Mention(start, end, frozenset(whole), marked=any(map(str.isalpha, said)))
-    everyday = all(term in wording.listed("vocabulary.everyday") or len(term) == 1 for term in said)
+    # A common word is a part of a name only where an answer would stand.
+    everyday = all(
+        term in wording.listed("vocabulary.everyday") or (len(term) == 1 and term.isalpha()) for term in said
+    )
     if not names or _is_contradicted(wording, end, names):
         return None
-    if everyday and not any(map(str.isdigit, said)) and not wording.is_all(start, end):
+    weighed = denial is not None or wording.follows(start, "stance.repairs stance.alternatives", "stance.pauses")
+    if everyday and not (weighed or wording.is_all(start, end) or wording.precedes(end, "stance.alternatives")):
         return None
     return _Mention(start, end, frozenset(name.option for name in names), whole=False)
 
@@ -201,6 +207,9 @@ def _is_position(wording: Wording, start: int, end: int, *, ordinal: bool) -> bo
     padding = "choices.padding"
     opens = wording.only(0, start, padding) or wording.follows(start, "choices.breaks stance.repairs")
     closes = wording.only(end, len(wording.message.text), padding) or wording.precedes(end, "choices.breaks")
+    # A list, such as "1, 2".
+    opens = opens or (wording.token_before(start) == "," and wording.token_before(start - 2).isdigit())
+    closes = closes or (wording.token_after(end) == "," and wording.token_after(end + 1).isdigit())
     return opens and closes and not wording.holds("numbers.people")
 
 
@@ -227,8 +236,18 @@ def _with_refusals(wording: Wording, mentions: list[_Mention]) -> list[_Mention]
     return result
 
 
-def _narrowed(mentions: list[_Mention]) -> list[_Mention]:
+def _is_alternative(wording: Wording, mention: _Mention) -> bool:
+    links = "choices.breaks stance.repairs stance.to stance.from"
+    return wording.follows(mention.start, links, "stance.articles stance.pauses") or wording.precedes(
+        mention.end, links
+    )
+
+
+def _narrowed(wording: Wording, mentions: list[_Mention]) -> list[_Mention]:
     """Whole names say more than parts. Parts that agree are one answer: "the BA one, at 9:30"."""
+    if any(mention.exact and mention.marked for mention in mentions):
+        # In "my savings, to be checked", the last word is no account.
+        mentions = [m for m in mentions if m.exact or _is_alternative(wording, m)]
     if any(mention.whole for mention in mentions):
         named = {option for mention in mentions if mention.whole for option in mention.options}
         return [m for m in mentions if m.whole or (len(m.options) == 1 and not m.options <= named)]

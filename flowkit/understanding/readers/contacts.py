@@ -9,7 +9,7 @@ from flowkit.authoring.slots import Slot
 from flowkit.understanding.message import Message
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.spoken import Piece, find_pieces
-from flowkit.understanding.readers.wording import wording_of
+from flowkit.understanding.readers.wording import Wording, wording_of
 from flowkit.understanding.readers.wordlists import any_of
 
 _TYPED_EMAIL = re.compile(
@@ -19,6 +19,8 @@ _DIGIT_GROUP = re.compile(r"[\d./-]+")
 _PHONE_GAP = re.compile(r"[ ()./-]{0,3}")
 _DATE = re.compile(r"\d{1,2}([./-])\d{1,2}\1\d{4}|\d{4}([./-])\d{2}\2\d{2}")
 _PHONE_DIGITS = range(7, 18)
+# The underscore is tried first, since in some languages its name begins with that of the dash.
+_SYMBOLS = {"at": "@", "dot": ".", "underscore": "_", "dash": "-", "plus": "+"}
 
 
 def find_emails(message: Message, slot: Slot | None = None) -> list[Candidate]:
@@ -31,32 +33,32 @@ def find_emails(message: Message, slot: Slot | None = None) -> list[Candidate]:
 
 def _dictated_emails(message: Message) -> Iterator[Candidate]:
     wording = wording_of(message)
-    address, symbols = _dictation(message.locale)
-    if not wording.holds("contacts.at"):
+    if not (wording.holds("contacts.at") or "@" in message.text):
         return
+    address, symbols = _dictation(message.locale)
     for match in address.finditer(message.folded):
-        # "I'm at example.com" has nobody before the "at".
-        if not wording.is_content(match["user"].split("'")[-1]) and match["user"].replace("'", "").isalpha():
-            continue
-        text = message.text[match.start() : match.end()]
-        for word in reversed(list(symbols.finditer(match[0]))):
-            text = text[: word.start()] + _SYMBOLS[word.lastgroup or ""] + text[word.end() :]
-        # In "jo smith at example dot com", to start from "smith" would be a guess.
-        previous = wording.token_before(match.start())
-        cut = wording.is_content(previous) and previous not in wording.listed("vocabulary.everyday kinds.email")
-        yield Candidate(*match.span(), () if cut else _valid_email(re.sub(r"[ ()\[\]]", "", text)))
+        start, end = match.span()
+        # "I work at example.com" is no address, and in "jo ray at example dot com" to start at "ray" is a guess.
+        introduced = wording.follows(start, "contacts.at kinds.email mentions.introducers names.openers")
+        if (introduced or not wording.token_before(start).isalnum()) and _is_user(wording, match["user"]):
+            text = message.text[start:end]
+            for word in reversed(list(symbols.finditer(match[0]))):
+                text = text[: word.start()] + _SYMBOLS[word.lastgroup or ""] + text[word.end() :]
+            yield Candidate(start, end, _valid_email(re.sub(r"[ ()\[\]]", "", text)))
 
 
-_SYMBOLS = {"at": "@", "dot": ".", "dash": "-", "underscore": "_", "plus": "+"}
+def _is_user(wording: Wording, text: str) -> bool:
+    """Unlike the "I'm" of "I'm at example.com"."""
+    return wording.is_content(text.split("'")[-1])
 
 
 @cache
 def _dictation(locale: Locale) -> tuple[re.Pattern[str], re.Pattern[str]]:
     """An address with words for its symbols, and those words."""
     words = {name: any_of(locale.table("contacts")[name]) for name in _SYMBOLS}
-    at, dot, dash, underscore, plus = (rf"(?: ?[(\[]{word}[)\]] ?| {word} )" for word in words.values())
+    at, dot, underscore, dash, plus = (rf"(?: ?[(\[]{word}[)\]] ?| {word} )" for word in words.values())
     part = r"(?:(?:\w ){1,30}\w\b|[\w'+-]{1,64}+(?: \d{1,6}\b)?)"
-    user = rf"{part}(?:(?:\.|{dot}|{dash}|{underscore}|{plus}){part}){{0,5}}"
+    user = rf"{part}(?:(?:\.|{dot}|{underscore}|{dash}|{plus}){part}){{0,5}}"
     label = rf"[\w-]{{1,63}}+(?:{dash}\w{{1,63}}+)?"
     address = rf"(?<![\w.'@+-])(?P<user>{user})(?:{at}| ?@ ?){label}(?:(?:\.|{dot}){label}){{1,4}}"
     symbols = "|".join(rf"(?<=[ (\[])(?P<{name}>{word})(?=[ )\]])" for name, word in words.items())

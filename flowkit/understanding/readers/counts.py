@@ -13,19 +13,17 @@ _PARTS = frozenset({"adults", "children"})
 _LARGEST_PARTY = 100
 
 
-def add_articles(wording: Wording, group: list[Field]) -> None:
-    """The "a" of "two adults and a child" is a one, if some field counts that noun or they are people."""
-    spans = wording.find("numbers.articles")
-    if not spans or not any(field.offers for field in group):
-        return
+def add_unsaid(wording: Wording, group: list[Field]) -> None:
+    """Beside another number, "a child" is a one and "no children" a zero."""
+    unsaid = [
+        Offer(start, end, (value,), marked=True)
+        for value, words in enumerate(("numbers.no", "numbers.articles"))
+        for start, end in wording.find(words)
+        if wording.precedes(end, "numbers.parts", "numbers.adjectives")
+    ]
     for field in group:
         covered = {place for offer in field.offers for place in range(offer.start, offer.end)}
-        ones = [
-            Offer(start, end, (1,), marked=True)
-            for start, end in spans
-            if start not in covered and wording.precedes(end, "numbers.parts", "numbers.adjectives")
-        ]
-        field.offers = sorted(field.offers + ones, key=lambda offer: offer.start)
+        field.offers = sorted(field.offers + [o for o in unsaid if o.start not in covered], key=lambda o: o.start)
 
 
 def sort_counts(wording: Wording, group: list[Field], question: str) -> None:

@@ -55,19 +55,24 @@ class Labels:
         text = plain(text)
         found = list(terms(fold(text)))
         words = tuple(term for term, _, _ in found)
-        small, negators = listed(self._language, "vocabulary.small"), listed(self._language, "choices.negators")
+        negators = listed(self._language, "choices.negators")
         content = {
             term
-            for index, (term, start, end) in enumerate(found)
-            # The letter of "Plan A" and the "am" of "9 am" only look like small words.
-            if (term not in small and term not in negators)
-            or (index and ((len(term) == 1 and text[start:end].isupper()) or words[index - 1][0].isdigit()))
-            and term not in listed(self._language, "choices.connectives")
+            for (term, start, end), previous in zip(found, ("", *words), strict=False)
+            if self._is_content(text[start:end], previous)
         }
         if words:
             yield Name(option, words, frozenset(content), any(word in negators for word in words))
         if len(words) == 2 and (joined := "".join(words)).isalpha():
             yield Name(option, (joined,), frozenset(), negative=False)
+
+    def _is_content(self, typed: str, previous: str) -> bool:
+        word = fold(typed)
+        if word not in listed(self._language, "vocabulary.small choices.negators"):
+            return True
+        # The letter of "Plan A" and the "am" of "9 am" only look like small words.
+        lettered = bool(previous) and len(typed) == 1 and typed.isupper()
+        return lettered or (previous[:1].isdigit() and word in listed(self._language, "choices.day_halves"))
 
     def inflected(self, word: str) -> set[str]:
         """The terms of which the word is a form."""

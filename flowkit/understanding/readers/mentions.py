@@ -40,6 +40,7 @@ def _terms(name: str, description: str, kind: Kind, language: str) -> Terms:
     synonyms = [word for key in meanings for word in locale.table("meanings")[key]]
     vague = listed(language, "vocabulary.small mentions.links").all | Phrases(kind_words).all
     words = [word for word in whole.split() if (word,) not in vague and word.isalpha()]
+    words = words or [word for word in whole.split() if word in kind_words]
     described = [word for word in TOKEN.findall(fold(plain(description))) if (word,) not in vague and word.isalpha()]
     spellings = [whole, whole.replace(" ", "-"), whole.replace(" ", "")] if " " in whole else []
     levels = (
@@ -87,17 +88,17 @@ def named_fields(message: Message, slots: Sequence[Slot]) -> list[str]:
         for level, phrases in enumerate(terms_of(slot, wording.language).levels)
         for start, end in wording.find(phrases)
     ]
-    # The surest word in each place has it, and the place beside it too: "order number" names no other number.
+    # The surest term in each place has it: "phone number" names no other number.
     surest: dict[int, int] = {}
-    for level, start, end, _ in found:
-        for place in range(start - 2, end + 2):
-            claim = level if start <= place < end else max(level, _LOOSEST - 1)
-            surest[place] = min(claim, surest.get(place, claim))
-    names = {
-        name
-        for level, start, end, name in found
-        if level <= min(surest[start], surest[end - 1]) and not _is_set_aside(wording, start, end)
-    }
+    for level, start, end, _ in sorted(found, reverse=True):
+        surest |= dict.fromkeys(range(start, end), level)
+    names = set()
+    for level, start, end, name in found:
+        # So does one beside a word that only describes: "order number", "number of guests".
+        beside = (start - 2, (wording.after(end, "numbers.of") or end) + 1) if level == _LOOSEST else ()
+        outdone = any(surest.get(place, level) < level for place in (start, end - 1, *beside))
+        if not outdone and not _is_set_aside(wording, start, end):
+            names.add(name)
     return [slot.name for slot in slots if slot.name in names]
 
 

@@ -100,7 +100,9 @@ def _can_follow(wording: Wording, taken: list[Word], word: Word) -> bool:
         return False
     if _is(wording, word, "names.particles"):
         return True
-    if _is_proper(taken[0]) or any(map(_is_proper, taken)):
+    if _is_proper(word) and taken[0].text.islower() and not _is(wording, taken[0], "names.particles names.titles"):
+        return False
+    if any(map(_is_proper, taken)):
         if len(word.text) == 1:
             return word.text.isupper() and (wording.token_after(word.end) == "." or not _is_common(wording, word))
         if _is_proper(word):

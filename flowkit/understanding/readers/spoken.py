@@ -42,7 +42,7 @@ def adjacent(message: Message, left: Piece, right: Piece) -> bool:
     if right.start - left.end > _LONGEST_GAP:
         return False
     gap = message.text[left.end : right.start].strip()
-    return not gap or (gap in ",." and (left.spelled or right.spelled))
+    return not gap or (gap in ",." and (left.spelled or right.spelled or len(left.text + right.text) == 2))
 
 
 def _characters(message: Message) -> Iterator[Piece]:

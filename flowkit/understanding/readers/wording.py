@@ -99,6 +99,16 @@ class Wording:
                 index += self._starting(index, wanted)
         return index >= stop
 
+    def reach(self, position: int, skipping: str) -> set[int]:
+        """The ends of the token before the position, and of those further back across a few of `skipping`."""
+        skipped, index = self.listed(skipping), bisect_right(self.ends, position)
+        ends = set()
+        for _ in range(_MOST_SKIPPED):
+            if index:
+                ends.add(self.ends[index - 1])
+                index -= self._ending(index, skipped)
+        return ends
+
     def find(self, phrases: str | Phrases) -> list[tuple[int, int]]:
         """The spans of the phrases, in order and without overlap."""
         wanted = self.listed(phrases)
@@ -125,7 +135,7 @@ class Wording:
 
     def is_content(self, token: str) -> bool:
         """It says something, unlike punctuation or a word such as "the" or "please"."""
-        return token.isalnum() and token not in listed(self.language, "vocabulary.small")
+        return token[:1].isalnum() and token not in listed(self.language, "vocabulary.small")
 
     def is_all(self, start: int, end: int) -> bool:
         """Nothing outside this span says anything."""

@@ -1,0 +1,143 @@
+"""The numerals that stand on their own, unlike those inside a code, a time or a phone number."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Context, Decimal
+from functools import lru_cache
+
+from flowkit.understanding.message import Message
+from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.wording import Wording, wording_of
+
+# Our own context, so that whatever precision or traps the host has set change nothing here.
+EXACT = Context(prec=100, traps=[])
+_ASSEMBLED = re.compile(
+    r"""
+      (?<![\w.+-]) [\w.+-]+ @ [\w.-]+                                   # an address
+    | \d [:/^] \d+ (?: [:/] \d+ )*                                      # 6:15, 3/4
+    | \+ \d [\d ().-]{6,20} \d                                          # +44 20 7946 0958
+    | (?<![\d.,]) (?: \d{3} \)?[ .-]? \d{3} [ .-] \d{4}                 # (415) 555 2671
+                    | 0\d{1,4} (?: [ .-] \d{2,8} ){2,4} ) (?!\d)        # 020 7946 0958
+    """,
+    re.VERBOSE,
+)
+_JOINED_BEFORE = re.compile(r"(?:[^\W\d][-_/]|\d[-_.,']|\d[^\W\d]|_)\Z")
+_JOINED_AFTER = re.compile(r"[-_.,']\d|[^\W\d]{1,3}\d|_|[¼-¾⅐-⅞]")
+_SMALL_RANGE = re.compile(r"(?<![\w/.-])[1-9]\d?-[1-9]\d?(?![\w/-])")
+_CODE_PREFIX = re.compile(r"\b[A-Z]{2,3} \Z")
+_SUFFIXES = "numbers.currencies numbers.cents numbers.people numbers.parts numbers.times"
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """A number that stands on its own, with its sign and its multiplier."""
+
+    start: int
+    end: int
+    value: Decimal
+    spelled: bool
+    sure: bool = True
+    """Not so in "twelve fifty", which may be 12.50, 1250 or two numbers."""
+
+    @property
+    def whole(self) -> bool:
+        return self.value == int(self.value)
+
+
+@lru_cache(maxsize=8)
+def find_figures(message: Message) -> tuple[Figure, ...]:
+    wording, text = wording_of(message), message.folded
+    numerals = find_numerals(message)
+    assembled = {place for match in _ASSEMBLED.finditer(text) for place in range(*match.span())} if numerals else set()
+    ranges = {place for match in _SMALL_RANGE.finditer(text) for place in range(*match.span())}
+    figures = [Figure(n.start, n.end, n.value, n.spelled) for n in numerals if not n.ordinal]
+    figures += [Figure(*span, Decimal(value), spelled=True) for span, value in _round_words(wording)]
+    kept: list[Figure] = []
+    for figure in sorted(figures, key=lambda figure: (figure.start, -figure.end)):
+        if (kept and figure.start < kept[-1].end) or {figure.start, figure.end - 1} & assembled:
+            continue
+        figure = _multiplied(wording, _and_a_half(wording, figure))
+        if not (figure.spelled or figure.start in ranges) and _is_in_code(wording, figure):
+            continue
+        if kept and (both := _continued(wording, kept[-1], figure)):
+            kept[-1] = both
+        else:
+            kept.append(_signed(wording, figure, kept[-1].end if kept else -1))
+    return tuple(kept)
+
+
+def _and_a_half(wording: Wording, figure: Figure) -> Figure:
+    end = wording.after(figure.end, "numbers.and_a_half")
+    if end is None:
+        return figure
+    # Half of what, in "a million and a half"?
+    return replace(figure, end=end, value=EXACT.add(figure.value, Decimal("0.5")), sure=figure.value < 100)
+
+
+def _continued(wording: Wording, first: Figure, second: Figure) -> Figure | None:
+    """Two figures that are one number: "2 thousand 500", "one thousand, two hundred"."""
+    text = wording.message.text
+    gap = text[first.end : second.start] if second.start - first.end < 3 else "..."
+    scale = 10 ** len(str(int(second.value)))
+    worded = text[first.end - 1].isalpha() and first.value >= 100 and not int(first.value) % scale and first.whole
+    if worded and (gap in (" ", ", ") or wording.joins(first.end, second.start, "numbers.and")):
+        return replace(first, end=second.end, value=EXACT.add(first.value, second.value))
+    regrouped = not second.spelled and len(wording.token_after(second.start)) == 3 and first.value < 1000
+    unclear = (gap == " " and second.spelled) if first.spelled else (gap in (" ", ", ") and regrouped)
+    if unclear:
+        return replace(first, end=second.end, sure=False)
+    return None
+
+
+def _round_words(wording: Wording) -> Iterator[tuple[tuple[int, int], int]]:
+    """Words such as "a dozen", which text2num leaves alone, and the "a" of "a dollar"."""
+    for start, end in wording.find("numbers.articles"):
+        if wording.precedes(end, "numbers.currencies") and wording.token_after(end).isalpha():
+            yield (start, end), 1
+    for value in wording.message.locale.table("round_numbers"):
+        for span in wording.find(f"round_numbers.{value}"):
+            yield span, int(value)
+
+
+def _multiplied(wording: Wording, figure: Figure) -> Figure:
+    if wording.token_after(figure.end).isalpha():
+        for factor in wording.message.locale.table("multipliers"):
+            end = wording.after(figure.end, f"multipliers.{factor}")
+            # "5m" may be metres or minutes, but "$5m" is not.
+            short = wording.precedes(figure.end, "numbers.only_of_money")
+            if end and (not short or _has_currency(wording, figure.start, end)):
+                return replace(figure, end=end, value=EXACT.multiply(figure.value, Decimal(factor)))
+    return figure
+
+
+def _has_currency(wording: Wording, start: int, end: int) -> bool:
+    return wording.follows(start, "numbers.currencies") or wording.precedes(end, "numbers.currencies")
+
+
+def _is_in_code(wording: Wording, figure: Figure) -> bool:
+    text, start, end = wording.message.text, figure.start, figure.end
+    if _JOINED_AFTER.match(text, end) and not wording.precedes(end, "numbers.currencies"):
+        return True
+    if text[end : end + 1].isalpha() and not wording.precedes(end, _SUFFIXES):
+        return True
+    if wording.follows(start, "numbers.currencies numbers.times"):
+        return False
+    if text[start - 1 : start].isalpha() or _JOINED_BEFORE.search(text, max(0, start - 2), start):
+        return True
+    prefixed = end - start > 2 and _CODE_PREFIX.search(text, max(0, start - 5), start)
+    return bool(prefixed) and wording.token_before(start) not in wording.listed("vocabulary.small vocabulary.everyday")
+
+
+def _signed(wording: Wording, figure: Figure, previous_end: int) -> Figure:
+    text, start = wording.message.folded, figure.start
+    if text[start - 1 : start] == "." and not figure.spelled and figure.whole and text[start - 2 : start - 1] in " $€£":
+        digits = len(wording.token_after(start))
+        return replace(figure, start=start - 1, value=figure.value.scaleb(-digits, EXACT))
+    sign = wording.before(start, "numbers.minus", skipping="numbers.currencies")
+    if sign is None or not (previous_end < 0 or wording.token_before(sign).isalpha()):
+        return figure
+    # A dash with a space after it, or a word before it, is only punctuation.
+    if text[sign] == "-" and (text[sign + 1] == " " or text[sign - 1 : sign].isalnum()):
+        return figure
+    return replace(figure, start=sign, value=figure.value.copy_negate())

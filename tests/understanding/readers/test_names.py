@@ -1,0 +1,84 @@
+import pytest
+
+from flowkit.authoring.slots import Kind, Slot
+from tests.understanding.readers.answering import answer, volunteered
+
+NAME = Slot("customer", Kind.NAME)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Ann Okafor", "Ann Okafor"),
+        ("ann okafor", "ann okafor"),
+        ("ANN OKAFOR", "ANN OKAFOR"),
+        ("Ann okafor", "Ann okafor"),
+        ("ann", "ann"),
+        ("Zoë O'Brien-Díaz.", "Zoë O'Brien-Díaz"),
+        ("Ludwig van der Berg", "Ludwig van der Berg"),
+        ("J. R. Hartley", "J. R. Hartley"),
+        ("Dr. Ann Okafor", "Dr. Ann Okafor"),
+        ("Will Long", "Will Long"),
+        ("April Day", "April Day"),
+        ("王伟", "王伟"),
+        ("my name is ann okafor and I need a table", "ann okafor"),
+        ("My name is Hope", "Hope"),
+        ("it's okafor", "okafor"),
+        ("put it under Okafor please", "Okafor"),
+        ("Under Okafor", "Okafor"),
+        ("for Ann Okafor on Friday", "Ann Okafor"),
+        ("Hi I'm Ann from New York", "Ann"),
+        ("Thanks, Ann Okafor", "Ann Okafor"),
+        ("it's in Ann's name", None),
+        ("not Ann, it's Anna", "Anna"),
+    ],
+)
+def test_a_name_is_taken_as_typed(text, name):
+    assert answer(text, NAME) == name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "why do you need it",
+        "no thanks",
+        "No Thanks",
+        "hang on",
+        "I'd rather not say",
+        "I'm hungry",
+        "it's complicated",
+        "call me tomorrow",
+        "my name is wrong",
+        "Tuesday",
+        "for March",
+        "somewhere in New York",
+        "AB-1234",
+        "jo@example.com",
+        "seven",
+        "what are your opening hours",
+        "my parcel never arrived",
+    ],
+)
+def test_a_sentence_is_no_name(text):
+    assert answer(text, NAME) is None
+
+
+@pytest.mark.parametrize(
+    ("locale", "text", "name"),
+    [
+        ("es", "me llamo María de la Cruz", "María de la Cruz"),
+        ("es", "no lo sé", None),
+        ("fr", "au nom de Jean-Luc Martin", "Jean-Luc Martin"),
+        ("fr", "je ne sais pas", None),
+        ("de", "ich heiße Jörg Müller", "Jörg Müller"),
+        ("de", "auf Müller bitte", "Müller"),
+        ("de", "Keine Ahnung", None),
+    ],
+)
+def test_names_are_read_in_every_language(locale, text, name):
+    assert answer(text, NAME, locale) == name
+
+
+def test_a_name_is_taken_unasked_only_when_it_is_stated():
+    assert volunteered("hi, my name is Ann Okafor", NAME) == "Ann Okafor"
+    assert volunteered("a table for Ann Okafor", NAME) is None
