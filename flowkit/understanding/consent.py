@@ -25,6 +25,9 @@ from flowkit.understanding.message import Message
 from flowkit.understanding.questions import Asking, split_question
 from flowkit.understanding.requests import Request, read_request
 
+# Nobody answers a yes-or-no question at this length, and reading it all would hold up other conversations.
+_LONGEST = 1000
+
 _AGREEMENT = frozenset({"yes", "approval", "okay"})
 _PADDING = frozenset({MARK, "filler", "preposition", "wish", "aside", "apology", "rethink"})
 _CONTENT = frozenset({UNKNOWN, "value"})
@@ -70,6 +73,8 @@ def read_boolean(message: Message, question: str = "") -> bool | None:
 
 def _parse(message: Message, question: str) -> _Reply:
     locale, reply = message.locale, _Reply([], [], [])
+    if len(message.text) > _LONGEST:
+        return reply
     echoes = _echoes(question, locale)
     for sentence in sentences(tokens(message.folded, locale)):
         statement, rest, asking = split_question(sentence, locale)

@@ -1,7 +1,7 @@
 """Hints about what a message is for, which decide how the values in it are taken."""
 
 from flowkit.authoring.locales import Locale
-from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, clauses, scan, sentences, tags, tokens, tokens_of
+from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, clauses, clip, scan, sentences, tags, tokens, tokens_of
 from flowkit.understanding.message import Message
 from flowkit.understanding.questions import Asking, split_question
 
@@ -12,7 +12,7 @@ def is_question(message: Message) -> bool:
     """Whether the customer wants to know something. "How about Friday?" and "AB-1234?" are answers."""
     return any(
         split_question(sentence, message.locale).asking in (Asking.FACT, Asking.LEAVE)
-        for sentence in sentences(tokens(message.folded, message.locale))
+        for sentence in sentences(tokens(clip(message.folded), message.locale))
     )
 
 
@@ -43,7 +43,7 @@ def content_words(text: str, locale: Locale) -> list[str]:
 
 
 def _scan(message: Message, table: str) -> list[Phrase]:
-    return scan(tokens(message.folded, message.locale), message.locale, table)
+    return scan(tokens(clip(message.folded), message.locale), message.locale, table)
 
 
 def _unnegated(clause: list[Phrase], tag: str) -> bool:

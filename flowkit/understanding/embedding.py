@@ -15,10 +15,10 @@ from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Index, Route, Topic
 from flowkit.understanding.encoder import encode
 from flowkit.understanding.lexical import best_flows, choose
-from flowkit.understanding.lexicon import has_digit, per_language, tokens_of
+from flowkit.understanding.lexicon import clip, has_digit, per_language, tokens_of
 from flowkit.understanding.matching import Match, Matcher, texts_of
 from flowkit.understanding.message import plain
-from flowkit.understanding.wishes import Wish, clip, is_asking, names_a_topic, read_wishes, words_of
+from flowkit.understanding.wishes import Wish, is_asking, names_a_topic, read_wishes, words_of
 
 if TYPE_CHECKING:
     from numpy import float32

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Index, Route, Topic
-from flowkit.understanding.lexicon import per_language, tokens_of
+from flowkit.understanding.lexicon import clip, per_language, tokens_of
 from flowkit.understanding.matching import Match, Matcher
-from flowkit.understanding.wishes import clip, is_asking, read_wishes
+from flowkit.understanding.wishes import is_asking, read_wishes
 
 _FLOOR = 0.29
 _MARGIN = 0.04

@@ -24,6 +24,8 @@ _REPEATS = re.compile(r"(.)\1+")
 _SENTENCE_ENDS = frozenset(".?!\n")
 _MARKS = _SENTENCE_ENDS | frozenset(",;-")
 
+_EDGE = 500
+
 MARK = "mark"
 UNKNOWN = "unknown"
 
@@ -93,6 +95,11 @@ def tokens(folded: str, locale: Locale) -> tuple[str, ...]:
 def tokens_of(text: str, locale: Locale) -> tuple[str, ...]:
     """`tokens` for a text that is not yet folded."""
     return tokens(fold(plain(text)), locale)
+
+
+def clip(text: str) -> str:
+    """The start and the end of a long text, which is where people say what they want."""
+    return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
 
 
 def sentences(words: Iterable[str]) -> Iterator[tuple[str, ...]]:

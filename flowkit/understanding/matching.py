@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Route, Topic
-from flowkit.understanding.lexicon import UNKNOWN, tokens_of
+from flowkit.understanding.lexicon import UNKNOWN, clip, tokens_of
 from flowkit.understanding.stems import Vocabulary
-from flowkit.understanding.wishes import Stance, Wish, clip, is_asking, names_a_topic, read_wishes, words_of
+from flowkit.understanding.wishes import Stance, Wish, is_asking, names_a_topic, read_wishes, words_of
 
 _Vector = dict[str, float]
 

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, clauses, scan, sentences, tags, tokens
+from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, clauses, clip, scan, sentences, tags, tokens
 from flowkit.understanding.message import Message
 from flowkit.understanding.questions import Asking, split_question
 
@@ -46,7 +46,7 @@ def read_request(message: Message) -> Request | None:
 
 def cancels_something(message: Message) -> bool:
     """Whether the customer wants to drop something that they name, as in "I don't want the refund any more"."""
-    for sentence in sentences(tokens(message.folded, message.locale)):
+    for sentence in sentences(tokens(clip(message.folded), message.locale)):
         statement, _, asking = split_question(sentence, message.locale)
         wished = statement if asking is Asking.FACT else sentence
         if any(map(_cancels, clauses(scan(wished, message.locale, "cancelling")))):

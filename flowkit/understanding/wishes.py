@@ -12,9 +12,6 @@ from flowkit.authoring.locales import Locale
 from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, has_digit, scan, sentences, tags
 from flowkit.understanding.questions import Asking, split_question
 
-# People say what they want at the start of a long message, or at its end, so only this much of each is read.
-_EDGE = 500
-
 
 class Stance(Enum):
     WANTS = auto()
@@ -27,10 +24,6 @@ class Wish(NamedTuple):
 
     stance: Stance
     phrases: list[Phrase]
-
-
-def clip(text: str) -> str:
-    return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
 
 
 def read_wishes(words: tuple[str, ...], locale: Locale) -> list[Wish]:

@@ -53,13 +53,13 @@ def test_a_no_or_a_correction_is_a_refusal(locale, text):
         " | not sure | no idea | yes if it's free | yes when I get paid | yes, to my other card | yes, $5"
         " | yes 😡 | yeah right"
         " | yes, can you send it to my new address? | yes. what about Tuesday? | Yes. Tell me the price first"
-        " | is that right | no, that's right | I'm good | good morning | thanks | I want a good table | I will confirm"
+        " | is that right | no, that's right | you sure | good morning | thanks | I want a good table | I will confirm"
         " | you said it was good | ok wait | right now I need a human | no, get me a person"
-        " | the email did not come",
+        " | the email did not come | yes as soon as I pay | yes, and a car | yes, by transfer",
         es="no sé | sí, pero solo la mitad | si es gratis | vale, ¿y la comisión? | ¿sí?"
         " | sí, ¿puedes enviarlo a otra tarjeta?",
         fr="je ne sais pas | oui mais seulement la moitié | oui si c'est gratuit | ok, et les frais ? | peut-être",
-        de="weiß nicht | ja, aber nur die Hälfte | ja wenn es nichts kostet | ok, und die Gebühr? | ist das richtig?",
+        de="weiß nicht | ja, aber nur die Hälfte | ja wenn es nichts kostet | ok, und die Gebühr? | stimmt das",
     ),
 )
 def test_anything_doubtful_is_neither(locale, text):
