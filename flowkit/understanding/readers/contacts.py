@@ -9,8 +9,7 @@ from flowkit.authoring.slots import Slot
 from flowkit.understanding.message import Message
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.spoken import Piece, find_pieces
-from flowkit.understanding.readers.wording import Wording, wording_of
-from flowkit.understanding.readers.wordlists import any_of
+from flowkit.understanding.readers.wording import Wording, any_of, wording_of
 
 _TYPED_EMAIL = re.compile(
     r"(?<![\w.%+'@-])'?([\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})(?![\w@-]|\.+\w)"

@@ -10,6 +10,7 @@ from flowkit.understanding.readers.wording import TOKEN, Phrases, Wording, liste
 
 _MEASURES = frozenset({"minutes", "hours", "days", "weeks", "months", "years", "distance", "weight", "percent"})
 _PARTS = frozenset({"adults", "children"})
+_BEFORE_UNIT = "numbers.adjectives numbers.of stance.dashes"
 _LARGEST_PARTY = 100
 
 
@@ -49,7 +50,11 @@ def sort_counts(wording: Wording, group: list[Field], question: str) -> None:
 def _counter(group: list[Field], wanted: dict[str, frozenset[str]]) -> Field | None:
     """The one field that "for two" and "4 people" can be about."""
     counters = [field for field in group if not wanted[field.name] & (_MEASURES | {"identifier", "rating"})]
-    counters = [field for field in counters if "people" in wanted[field.name]] or counters
+    counters = (
+        [field for field in group if "people" in wanted[field.name]]
+        or counters
+        or [field for field in group if "quantity" in wanted[field.name] and not wanted[field.name] & _MEASURES]
+    )
     return counters[0] if len(counters) == 1 else None
 
 
@@ -61,12 +66,18 @@ def _nouns(question: str, language: str) -> Phrases:
 
 
 def _suits(wording: Wording, field: Field, offer: Offer, meanings: frozenset[str], nouns: Phrases) -> bool:
-    if wording.precedes(offer.end, _units(wording.language, _MEASURES), "numbers.adjectives stance.dashes"):
+    # "More than 4" is not four, and "2 more" is not the new total.
+    relative = wording.precedes(offer.end, "numbers.more") or wording.follows(offer.start, "numbers.adding")
+    if wording.follows(offer.start, "numbers.bounds") or (field.filled and relative):
+        return False
+    if wording.precedes(offer.end, _units(wording.language, _MEASURES), _BEFORE_UNIT):
         if wording.follows(offer.start, "numbers.moment_before") or wording.precedes(offer.end, "numbers.moment_after"):
             return False
-        return wording.precedes(offer.end, _units(wording.language, meanings), "numbers.adjectives stance.dashes")
+        return wording.precedes(offer.end, _units(wording.language, meanings), _BEFORE_UNIT)
     if field.name in offer.named or wording.precedes(offer.end, nouns, "numbers.adjectives"):
         return True
+    if wording.precedes(offer.end, "numbers.uncounted", _BEFORE_UNIT):
+        return False
     if wording.follows(offer.start, "meanings.identifier", "mentions.links") and offer.end - offer.start > 2:
         return "identifier" in meanings
     if offer.marked and len(meanings & _PARTS) == 1 and wording.precedes(offer.end, "numbers.parts"):
@@ -84,13 +95,14 @@ def _is_counted(wording: Wording, field: Field, offer: Offer) -> bool:
         return True
     before_noun = wording.is_content(wording.token_after(offer.end))
     if before_noun and "quantity" in field.terms.meanings:
-        return wording.follows(offer.start, "numbers.wanting")
+        return offer.start == 0 or wording.follows(offer.start, "numbers.wanting")
     small = all(0 < value <= _LARGEST_PARTY for value in offer.values)
     plain_noun = before_noun and not wording.precedes(offer.end, "vocabulary.weekdays numbers.moment_words")
     return small and not plain_noun and wording.follows(offer.start, "numbers.counting", "numbers.roughly")
 
 
 def _rank(wording: Wording, offer: Offer, nouns: Phrases) -> int:
+    """Best if it counts what the question names, then if it counts people, then if it follows "for"."""
     if wording.precedes(offer.end, nouns, "numbers.adjectives") and not wording.precedes(offer.end, "numbers.parts"):
         return 3
     if offer.marked:
@@ -99,6 +111,7 @@ def _rank(wording: Wording, offer: Offer, nouns: Phrases) -> int:
 
 
 def _totalled(wording: Wording, offers: list[Offer]) -> list[Offer]:
+    """The offers, with the parts of a party added up."""
     parts = [o for o in offers if not o.named and wording.precedes(o.end, "numbers.parts", "numbers.adjectives")]
     if not parts or len(parts) > MOST_VALUES:
         return offers

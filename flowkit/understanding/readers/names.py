@@ -86,8 +86,14 @@ def _can_open(wording: Wording, words: list[Word]) -> bool:
     word = words[0]
     if not _is_letters(word):
         return False
-    if not _is_common(wording, word) or _is(wording, word, "names.also_words names.titles"):
+    if not _is_common(wording, word) or _is(wording, word, "names.titles"):
         return True
+    if _is(wording, word, "names.also_words"):
+        # "Will Smith" and "Will" are names, and "will do" is none.
+        surname = len(words) > 1 and (_is_proper(words[1]) or word.text.islower()) and len(words[1].text) > 2
+        alone = len(word.text) > 2 and not wording.token_after(word.end).isalnum()
+        short = len(word.text) <= 2 and not _is_proper(word)
+        return not _is(wording, word, "vocabulary.small") or alone or (surname and not short)
     if wording.follows(word.start, "names.stated", "names.padding"):
         return _is_proper(word) and not _is(wording, word, "vocabulary.small")
     # An initial, as in "J. Smith".
@@ -130,8 +136,10 @@ def _evidence(wording: Wording, run: _Run) -> _Evidence:
     closes = not wording.token_after(run.end).isalnum() or wording.precedes(run.end, "names.closers")
     several_capitals = len(run.words) > 1 and run.capitalised
     plausible = several_capitals or (len(run.words) <= _MOST_LOWER_CASE_WORDS and not _is_inflected(wording, run))
-    if opens and closes and plausible and wording.is_all(run.start, run.end):
-        return _Evidence.OFFERED
+    # The name alone, or at the head of a list: "ann, 4 people".
+    heads = run.start == 0 and wording.token_after(run.end) == "," and wording.token_after(run.end + 1).isdigit()
+    if opens and closes and plausible and (heads or wording.is_all(run.start, run.end)):
+        return _Evidence.OFFERED if _could_stand_alone(wording, run) else _Evidence.NONE
     if run.capitalised or (closes and plausible and not _is_only_words(wording, run)):
         if wording.follows(run.start, "names.offered", "names.padding"):
             return _Evidence.OFFERED
@@ -150,6 +158,10 @@ def _is_inflected(wording: Wording, run: _Run) -> bool:
 
 def _is_only_words(wording: Wording, run: _Run) -> bool:
     return all(word in wording.listed("vocabulary.small vocabulary.everyday") for word in run.words)
+
+
+def _could_stand_alone(wording: Wording, run: _Run) -> bool:
+    return not _is_only_words(wording, run) or all(word in wording.listed("names.also_words") for word in run.words)
 
 
 def _is_month(wording: Wording, run: _Run) -> bool:

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.saying import separators
 from flowkit.understanding.message import Message
-from flowkit.understanding.readers.wordlists import any_of, phrases, word_set
+from flowkit.understanding.readers.wording import any_of, wording_of
 
 _LONGEST = 40
 """Characters. Nobody means more as a number, and converting them costs more than linear time."""
@@ -20,7 +20,6 @@ _RUN = re.compile(r"[0-9]+")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '])(?:[0-9]{2,3}\1)*[0-9]{3}")
 _FRACTION = re.compile(r"(.+)([.,])([0-9]+)")
 _TOKEN = re.compile(r"[^\W_]+(?:['-][^\W_]+)*|\S")
-_NEXT_WORD = re.compile(r" {1,3}([^\W\d_]+(?:'[^\W\d_]+)?)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,15 +106,14 @@ def _in_words(message: Message) -> Iterator[Numeral]:
 
 
 def _idioms(message: Message) -> set[int]:
-    matches = phrases(message.locale, "numerals", "idioms").finditer(message.folded)
-    return {position for match in matches for position in range(*match.span())}
+    return {position for span in wording_of(message).find("numerals.idioms") for position in range(*span)}
 
 
 def _is_plain_word(message: Message, start: int, end: int) -> bool:
-    word, locale = message.folded[start:end], message.locale
-    if word in word_set(locale, "numerals", "articles") and (following := _NEXT_WORD.match(message.folded, end)):
-        return following[1] not in word_set(locale, "numerals", "units")
-    return word in word_set(locale, "numerals", "never")
+    word, wording = message.folded[start:end], wording_of(message)
+    if word in wording.listed("numerals.articles") and wording.token_after(end).isalpha():
+        return not wording.precedes(end, "numerals.units")
+    return word in wording.listed("numerals.never")
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ def point(wording: Wording, group: list[Field]) -> None:
     spans = sorted({(offer.start, offer.end) for field in group for offer in field.offers})
     named = _by_terms(wording, group, spans)
     if ends := _ends(group):
-        for span, side in _sides(wording, spans).items():
+        for span, side in _sides(wording, spans, filled=any(field.filled for field in group)).items():
             if len(named.get(span, ())) != 1 and side in ends:
                 named[span] = frozenset({ends[side]})
     for field in group:
@@ -71,10 +71,10 @@ def _ends(group: list[Field]) -> dict[str, str]:
     return {"start": first.name, "end": second.name}
 
 
-def _sides(wording: Wording, spans: list[_Span]) -> dict[_Span, str]:
+def _sides(wording: Wording, spans: list[_Span], *, filled: bool) -> dict[_Span, str]:
     sides: dict[_Span, str] = {}
     # In "change it to Friday", the "to" says nothing about which date it is.
-    changing = wording.holds("stance.changes")
+    changing = filled and wording.holds("stance.changes")
     for span in spans:
         if wording.follows(span[0], "stance.from", "stance.articles"):
             sides[span] = "start"

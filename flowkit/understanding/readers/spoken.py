@@ -9,7 +9,7 @@ from flowkit.authoring.locales import Locale
 from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.numerals import find_numerals
 
-_CHUNK = re.compile(r"[^\W_]+(?:[-_./:#'][^\W_]+)*|[-_/#+]")
+_CHUNK = re.compile(r"[^\W_]+(?:(?:[-_./:#]|(?<!\d)')[^\W_]+)*|[-_/#+]")
 _LONGEST_GAP = 3
 
 

@@ -58,7 +58,7 @@ def _joined(wording: Wording, group: list[Field], earlier: Offer, later: Offer) 
     both = replace(later, start=earlier.start, marked=earlier.marked or later.marked, named=earlier.named | later.named)
     if later.start - earlier.end <= _LONGEST_REPAIR and _is_repair(wording, earlier, later):
         return both
-    either = wording.joins(earlier.end, later.start, "stance.alternatives", "stance.fillers")
+    either = wording.joins(earlier.end, later.start, "stance.alternatives", "stance.fillers numbers.people")
     if (either or (ranged and len(group) == 1)) and len(earlier.values) <= MOST_VALUES:
         return replace(both, values=distinct(earlier.values + later.values))
     return None

@@ -31,6 +31,8 @@ READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
 }
 # Their digits are spoken for even if no field wants them.
 _ALWAYS_MASKED = (Kind.DATE, Kind.TIME, Kind.AMOUNT, Kind.INTEGER, Kind.EMAIL)
+_MOST_CANDIDATES = 50
+"""A message with more of one kind is a pasted document, and no answer."""
 
 _Masks = dict[int, list[tuple[Kind, Candidate]]]
 """The marked candidates that cover each position."""
@@ -39,9 +41,10 @@ _Masks = dict[int, list[tuple[Kind, Candidate]]]
 def survey(message: Message, fields: Sequence[Field]) -> None:
     """Fill in each field's offers."""
     found = [(field, _read(message, field)) for field in fields]
-    if not any(candidates for _, candidates in found):
-        return
     kinds = [(field.kind, candidates) for field, candidates in found]
+    found = [(field, candidates) for field, candidates in found if 0 < len(candidates) <= _MOST_CANDIDATES]
+    if not found:
+        return
     if find_numerals(message) or "@" in message.text:
         read = {field.kind for field in fields}
         kinds += [(kind, READERS[kind](message, Slot("", kind))) for kind in _ALWAYS_MASKED if kind not in read]
@@ -61,10 +64,8 @@ def _masks(kinds: list[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
     masks: _Masks = defaultdict(list)
     for kind, candidates in kinds:
         for candidate in candidates:
-            # A list of options spans whatever stands between them.
-            if candidate.marked and not any(isinstance(value, list) for value in candidate.values):
-                for place in range(candidate.start, candidate.end):
-                    masks[place].append((kind, candidate))
+            for place in range(candidate.start, candidate.end) if candidate.marked else ():
+                masks[place].append((kind, candidate))
     return masks
 
 

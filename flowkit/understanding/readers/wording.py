@@ -42,7 +42,14 @@ def listed(language: str, names: str) -> Phrases:
     return Phrases(phrase for table, key in places for phrase in locale.table(table)[key])
 
 
+def any_of(phrases: Iterable[str]) -> str:
+    """A regex for any of the phrases in folded text, the longest first."""
+    return f"(?:{'|'.join(sorted((re.escape(fold(phrase)) for phrase in phrases), key=len, reverse=True)) or '(?!)'})"
+
+
 class Wording:
+    """The tokens of one message."""
+
     def __init__(self, message: Message) -> None:
         self.message = message
         self.language = message.locale.language

@@ -11,6 +11,11 @@ STAY = [Slot("check_in", Kind.DATE), Slot("check_out", Kind.DATE), Slot("guests"
 TABLE = [Slot("day", Kind.DATE), Slot("time", Kind.TIME), Slot("party_size", Kind.INTEGER), Slot("name", Kind.NAME)]
 FAMILY = [Slot("adults", Kind.INTEGER), Slot("children", Kind.INTEGER), Slot("nights", Kind.INTEGER)]
 TRIP = [choice("destination", "London", "Paris", "Rome"), choice("origin", "London", "Paris", "Rome")]
+PIZZA = [
+    choice("size", "small", "large"),
+    choice("toppings", "ham", "olives", many=True),
+    Slot("quantity", Kind.INTEGER),
+]
 CLAIM = [
     Slot("order_id", Kind.PATTERN, pattern=r"^[A-Z]{2}-\d{4}$"),
     choice("reason", "damaged", "late", "wrong item"),
@@ -57,6 +62,9 @@ CLAIMED = {"order_id": "AB-1234", "reason": "late"}
         (TRIP, "London to Paris", {"origin": "London", "destination": "Paris"}),
         (TRIP, "I want to fly to Rome", {"destination": "Rome"}),
         (TRIP, "Paris", {}),
+        (TRIP, "move me to Paris", {"destination": "Paris"}),
+        (PIZZA, "ham, large, and olives", {"size": "large", "toppings": ["ham", "olives"]}),
+        (PIZZA, "2 small with ham", {"size": "small", "toppings": ["ham"], "quantity": 2}),
         (CLAIM, "refund for ab-1234 please, it came damaged", {"order_id": "AB-1234", "reason": "damaged"}),
         (CLAIM, "AB 1234, quantity 2, $30", {"order_id": "AB-1234", "quantity": 2, "amount": Decimal(30)}),
         (CLAIM, "I want to return 2 lamps", {"quantity": 2}),
@@ -130,6 +138,7 @@ def test_only_what_the_customer_stands_by_is_read(text, day):
         (TABLE, BOOKED, "change the time to 8", {"time": (time(8), time(20))}),
         (TABLE, BOOKED, "no, it's Anna", {"name": "Anna"}),
         (TABLE, BOOKED, "no, rubbish", {}),
+        (TABLE, BOOKED, "wait, one more person", {}),
         (TABLE, BOOKED, "yes, Friday", {"day": june(5)}),
         (TABLE, BOOKED, "yes, thanks a million", {}),
         (TABLE, BOOKED, "no, thanks a million", {}),

@@ -60,6 +60,7 @@ def test_an_option_is_found_by_its_name(slot, text, value):
     [
         (REASON, "not damaged, just late", "late"),
         (REASON, "late, not damaged", "late"),
+        (REASON, "damaged, no it's late", "late"),
         (REASON, "it isn't damaged or late", None),
         (PIZZA, "not pepperoni", None),
         (PIZZA, "I don't want the pepperoni", None),

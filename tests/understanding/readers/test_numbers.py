@@ -50,6 +50,8 @@ AMOUNT = Slot("value", Kind.AMOUNT)
         ("between 5 and 6", (5, 6)),
         ("2, no wait, 3", 3),
         ("not 2, 3", 3),
+        ("four of us, maybe five", (4, 5)),
+        ("we were 4 but now 6", 6),
         ("change it from 2 to 3", 3),
         ("no 3", 3),
     ],
@@ -84,6 +86,10 @@ def test_a_count_is_read(text, count):
         "one moment",
         "me and my kids",
         "a few",
+        "more than 4",
+        "I told you 3 times",
+        "a couple of minutes",
+        "07700 900123",
     ],
 )
 def test_a_number_that_is_something_else_is_no_count(text):
@@ -161,6 +167,7 @@ def test_counts_are_read_in_every_language(locale, text, count):
         ("es", "doce euros con cincuenta", "12.50"),
         ("es", "2 millones de pesos", "2000000"),
         ("fr", "1 250,50 €", "1250.50"),
+        ("fr", "1 000 000 000", "1000000000"),
         ("fr", "12€50", "12.50"),
         ("de", "1.250 Euro", "1250"),
         ("de", "20,- €", "20"),

@@ -1,0 +1,150 @@
+"""Where a message names an option: in whole or in part, inflected or mistyped."""
+
+from dataclasses import dataclass, replace
+
+from flowkit.understanding.message import Message, Word
+from flowkit.understanding.readers.labels import Labels, Name, terms
+from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.wording import Wording
+
+_LONGEST_GAP = 2
+"""Small words that may stand between two words of a name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A span that refers to one option, or that could refer to any of a few, by their indexes."""
+
+    start: int
+    end: int
+    options: frozenset[int]
+    whole: bool = True
+    """All of a name was said."""
+    exact: bool = False
+    """It was said letter for letter."""
+    marked: bool = False
+    refused: bool = False
+
+
+def by_name(wording: Wording, labels: Labels) -> list[Mention]:
+    words = _terms(wording.message, labels)
+    likeness = {word: _likeness(wording, labels, word) for word in {word.text for word in words}}
+    mentions, index = [], 0
+    while index < len(words):
+        exact, length = _exact(wording, labels, words, index)
+        loose, loose_length = _loose(wording, labels, words, index, likeness)
+        if loose and loose_length > length:
+            exact, length = loose, loose_length
+        mentions += [exact] if exact else []
+        index += length or 1
+    return mentions
+
+
+def _terms(message: Message, labels: Labels) -> list[Word]:
+    """The message's terms, with a spelled number as digits where a label has them."""
+    spelled = {n.start: n for n in find_numerals(message) if n.spelled and not n.ordinal}
+    words: list[Word] = []
+    for term, start, end in terms(message.folded):
+        # The "m" of "I'm" is no size.
+        fragment = len(term) == 1 and "'" in (message.folded[start - 1 : start], message.folded[end : end + 1])
+        if fragment and (term,) in {name.terms for name in labels.by_first.get(term, ())}:
+            words.append(Word(term + "'", start, end))
+        elif (numeral := spelled.get(start)) and str(numeral.value) in labels.by_content:
+            words.append(Word(str(numeral.value), start, numeral.end))
+        elif not words or start >= words[-1].end:
+            words.append(Word(term, start, end))
+    return words
+
+
+def _likeness(wording: Wording, labels: Labels, word: str) -> tuple[set[str], bool]:
+    """The terms of the labels that a word may mean, and whether that takes it for a typo."""
+    if not wording.is_content(word):
+        return {word} & labels.by_content.keys(), False
+    found = labels.inflected(word)
+    return (found, False) if found else (labels.mistyped(word), True)
+
+
+def _exact(wording: Wording, labels: Labels, words: list[Word], index: int) -> tuple[Mention | None, int]:
+    """The longest name that starts at a word, letter for letter."""
+    names = [
+        name
+        for name in labels.by_first.get(words[index].text, ())
+        if name.terms == tuple(word.text for word in words[index : index + len(name.terms)])
+    ]
+    if not names:
+        return None, 0
+    length = len(names[0].terms)
+    start, end = words[index].start, words[index + length - 1].end
+    telling = any(wording.is_content(term) and len(term) > 1 for term in names[0].terms)
+    typed = wording.message.text[start:end]
+    # An option called "A" or "other" is not meant by every "a" or "other".
+    if not (telling or typed[0].isdigit() or wording.is_content(typed) or wording.is_all(start, end)):
+        return None, 0
+    options = frozenset(name.option for name in names if len(name.terms) == length)
+    marked = telling and any(term.isalpha() for term in names[0].terms)
+    whole = telling or typed.isupper() or typed[0].isdigit()
+    return Mention(start, end, options, whole=whole, exact=True, marked=marked), length
+
+
+def _loose(
+    wording: Wording, labels: Labels, words: list[Word], first: int, likeness: dict[str, tuple[set[str], bool]]
+) -> tuple[Mention | None, int]:
+    """The words from one on that all belong to the same name, in any order and any form."""
+    if not likeness[words[first].text][0] or not wording.is_content(words[first].text):
+        return None, 0
+    names: set[Name] = set()
+    said: set[str] = set()
+    last, index = first, first
+    while index < len(words) and index - last <= _LONGEST_GAP + 1:
+        meant = likeness[words[index].text][0] - said
+        holders = {name for term in meant for name in labels.by_content[term] if not said or name in names}
+        if holders and (wording.is_content(words[index].text) or index == last + 1):
+            names, said, last = holders, said | meant, index
+        elif wording.is_content(words[index].text) or words[index].text in wording.listed("choices.breaks"):
+            break
+        index += 1
+        if index < len(words) and "," in wording.message.text[words[index - 1].end : words[index].start]:
+            break
+    mistyped = any(likeness[word.text][1] and likeness[word.text][0] for word in words[first : last + 1])
+    mention = _judged(wording, words[first].start, words[last].end, names, said)
+    return mention and replace(mention, marked=mention.marked and not mistyped), last - first + 1
+
+
+def _judged(wording: Wording, start: int, end: int, names: set[Name], said: set[str]) -> Mention | None:
+    denial = denial_before(wording, start)
+    # The denial belongs to a name that is itself negative.
+    if denial is not None and any(name.negative for name in names):
+        names, start = {name for name in names if name.negative}, denial
+    else:
+        names = {name for name in names if not name.negative}
+    if whole := {name.option for name in names if name.content <= said}:
+        return Mention(start, end, frozenset(whole), marked=any(map(str.isalpha, said)))
+    # A common word is a part of a name only where an answer would stand.
+    everyday = all(
+        term in wording.listed("vocabulary.everyday") or (len(term) == 1 and term.isalpha()) for term in said
+    )
+    if not names or _is_contradicted(wording, end, names):
+        return None
+    weighed = denial is not None or wording.follows(start, "stance.repairs stance.alternatives", "stance.pauses")
+    if everyday and not (weighed or wording.is_all(start, end) or wording.precedes(end, "stance.alternatives")):
+        return None
+    return Mention(start, end, frozenset(name.option for name in names), whole=False)
+
+
+def _is_contradicted(wording: Wording, end: int, names: set[Name]) -> bool:
+    """The customer's "BA 118" is not a part of "BA 117", nor "9:30 pm" of "9:30 am"."""
+    numbered = any(term[0].isdigit() for name in names for term in name.content)
+    clock = any(term in wording.listed("choices.day_halves") for name in names for term in name.content)
+    if clock and wording.token_before(end).isdigit() and wording.precedes(end, "choices.day_halves"):
+        return True
+    next_word = wording.after(end, "choices.connectives") or end
+    return numbered and wording.token_after(next_word).isdigit()
+
+
+def denial_before(wording: Wording, start: int) -> int | None:
+    """Where the words begin that deny what starts at a position."""
+    if wording.follows(start, "stance.not_negators", "stance.fillers"):
+        return None
+    denial = wording.before(start, "stance.negators stance.refusals", "stance.fillers")
+    # "No ham" refuses it, and "no it's ham" does not.
+    return wording.before(start, "choices.negators", "stance.articles") if denial is None else denial
