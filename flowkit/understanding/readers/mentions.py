@@ -18,7 +18,7 @@ _LOOSEST = 2
 @dataclass(frozen=True, slots=True)
 class Terms:
     levels: tuple[Phrases, Phrases, Phrases]
-    """The surest first: the whole name; its words and their synonyms; the description and the kind."""
+    """The surest first: the whole name; its words and their synonyms; the label, the description and the kind."""
     meanings: frozenset[str]
     """Keys of the `meanings` table, such as "people" for a field called party_size."""
     side: str
@@ -26,7 +26,7 @@ class Terms:
 
 
 def terms_of(slot: Slot, language: str) -> Terms:
-    return _terms(slot.name, slot.description, slot.kind, language)
+    return _terms(slot.name, f"{slot.label} {slot.description}", slot.kind, language)
 
 
 @lru_cache(maxsize=1024)
