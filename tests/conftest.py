@@ -1,6 +1,47 @@
+from contextlib import AsyncExitStack, closing
+
 import pytest
+
+from tests.support.chat import Chat
+from tests.support.processes import Shell
+from tests.support.shop import Shop
 
 
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def url(tmp_path):
+    return f"sqlite:///{tmp_path / 'bot.db'}"
+
+
+@pytest.fixture
+def shop():
+    return Shop()
+
+
+@pytest.fixture
+async def bot(url):
+    """Opens a conversation with some flows, on a real SQLite file."""
+    async with AsyncExitStack() as stack:
+
+        async def open_chat(*flows, **options):
+            chat = Chat(url, flows, options)
+            await chat.open()
+            stack.push_async_callback(chat.close)
+            return chat
+
+        yield open_chat
+
+
+@pytest.fixture
+async def chat(bot, shop):
+    return await bot(shop.refund(), shop.balance())
+
+
+@pytest.fixture
+def shell(tmp_path):
+    with closing(Shell(tmp_path)) as shell:
+        yield shell

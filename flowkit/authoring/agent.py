@@ -1,5 +1,6 @@
 """An agent: the flows that one bot offers, and how it speaks."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo
@@ -41,7 +42,9 @@ class Agent:
             check_name("an agent's name", name)
             if name == HUMAN:
                 raise FlowError("in handoffs that name means a person. Choose another.")
-            if router is not None and (isinstance(router, type) or not isinstance(router, Router)):
+            if (router is not None and not inspect.iscoroutinefunction(getattr(router, "index", None))) or isinstance(
+                router, type
+            ):
                 raise FlowError(f"{router!r:.60} is not a router. Leave it out, or pass EmbeddingRouter().")
             if not isinstance(flows, Iterable) or not isinstance(phrases or {}, Mapping):
                 raise FlowError("flows must be a list, as in flows=[refund], and phrases a dict.")

@@ -33,12 +33,12 @@ class Locale:
 
 @cache
 def languages() -> tuple[str, ...]:
-    return tuple(sorted({path.name.split(".")[0] for path in _FOLDER.glob("*.toml")}))
+    return tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
 
 @cache
 def _load(language: str) -> Mapping[str, Any]:
-    return tomllib.loads("\n".join(p.read_text(encoding="utf-8-sig") for p in _FOLDER.glob(f"{language}.*toml")))
+    return tomllib.loads((_FOLDER / f"{language}.toml").read_text(encoding="utf-8-sig"))
 
 
 def parse_locale(tag: str) -> Locale:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from flowkit.authoring.locales import Locale
 
@@ -27,7 +27,6 @@ class Index(Protocol):
     async def route(self, text: str, locale: Locale) -> Route: ...
 
 
-@runtime_checkable
 class Router(Protocol):
     async def index(self, topics: Mapping[str, Topic]) -> Index:
         """Learn one agent's flows. Called when a runtime opens."""

@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import date, time
 from typing import Any
 
+from flowkit.authoring.flow import Flow
 from flowkit.authoring.forms import Problem
-from flowkit.authoring.nodes import HUMAN, Collect
+from flowkit.authoring.nodes import HUMAN, Action, Collect
 from flowkit.authoring.saying import join_words
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Option, Slot
@@ -16,7 +17,7 @@ from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.namespace import evaluate, render
 from flowkit.engine.outcomes import Goto, Outcome, Wait
 from flowkit.engine.recovery import recover
-from flowkit.engine.trail import reopen
+from flowkit.engine.trail import position, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Question, Run
 
@@ -26,8 +27,7 @@ _LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "d
 
 
 def collect(turn: TurnState, run: Run, node: Collect) -> Outcome:
-    for name in node.form.fields:
-        run.values.pop(name, None)  # Left by an earlier pass of a loop.
+    _forget_last_pass(turn.flow_of(run), run, node)
     for name in node.offers:
         if run.given.get(name) is not None and not _still_offered(slot_of(turn, run, node, name), run.given[name]):
             reopen(run, name)
@@ -66,6 +66,16 @@ def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
         raise TypeError(f"the choices for {name!r} must be a list, not {type(items).__name__}")
     options = (Option(plain_json(item), render(turn, run, label, {"item": item})) for item in list(items)[:MAX_CHOICES])
     return replace(slot, options=tuple(options))
+
+
+def _forget_last_pass(flow: Flow, run: Run, node: Collect) -> None:
+    """In a loop, the old answers go, and what was looked up with them. Other results last until they are replaced."""
+    stale = {name for name in node.form.fields if run.values.pop(name, None) is not None}
+    for other in flow.nodes.values() if stale else ():
+        derived = isinstance(other, Action) and other.tool.read_only and any(stale & s for s in other.sources.values())
+        if derived and position(run, other.name) is None:
+            run.values.pop(other.name, None)
+            stale.add(other.name)
 
 
 def _still_offered(slot: Slot, given: Any) -> bool:

@@ -15,7 +15,7 @@ async def at_confirm(heard: Hearing) -> list[Command]:
     # With a question of the bot's own in between, a yes is no longer a yes to the confirm.
     confirming = situation.question is not None and situation.aside is None
     changing = situation.aside is not None and situation.aside.kind == "change"
-    consent = read_consent(message)
+    consent = read_consent(message, situation.wording if confirming else "")
     readings = read(message, situation.slots, current=situation.current)
     if not readings and not heard.request and (changing or consent is None):
         readings = _bare_value(heard, strictly=not changing)

@@ -56,7 +56,8 @@ class SQLiteStore:
             with _transaction(db, durable=False):
                 if busy := _holder(db, conversation_id):
                     return busy
-                db.execute("REPLACE INTO leases VALUES (?, ?, ?, 0)", (conversation_id, token, time() + LEASE_SECONDS))
+                query = "REPLACE INTO leases (conversation_id, token, expires) VALUES (?, ?, ?)"
+                db.execute(query, (conversation_id, token, time() + LEASE_SECONDS))
                 record = self._load(db, conversation_id)
                 receipt = _receipt(db, conversation_id, message_id) if record and message_id else None
             self._held[token] = conversation_id
@@ -231,7 +232,7 @@ def _write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None
         (conversation_id, commit.user_id, commit.status, commit.seq, at, at, due_at, commit.snapshot),
     ).fetchall()
     db.executemany(
-        "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO events (conversation, seq, type, at, audience, data) VALUES (?, ?, ?, ?, ?, ?)",
         [(key, e.seq, e.type, _micros(e.at), e.audience, to_json(e.data).decode()) for e in commit.events],
     )
     for interrupt in commit.interrupts:
@@ -242,7 +243,8 @@ def _write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None
         )
     if receipt := commit.receipt:
         db.execute(
-            "INSERT INTO receipts VALUES (?, ?, ?, ?, ?)",
+            """INSERT INTO receipts (conversation, message_id, first_seq, last_seq, interrupt_ids)
+            VALUES (?, ?, ?, ?, ?)""",
             (key, receipt.message_id, receipt.first_seq, receipt.last_seq, " ".join(receipt.interrupt_ids)),
         )
 

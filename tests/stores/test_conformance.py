@@ -1,0 +1,141 @@
+"""What every store must do."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from flowkit.state.errors import LockLost
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
+from flowkit.stores import store_for
+from tests.support.chat import MONDAY
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+async def store(request, url):
+    store = store_for("memory:" if request.param == "memory" else url)
+    await store.open()
+    yield store
+    await store.close()
+
+
+def event(seq, kind="message", conversation="c"):
+    return Event(
+        conversation, seq, kind, MONDAY + timedelta(microseconds=seq), "customer", {"text": "a\0é", "n": [seq]}
+    )
+
+
+def interrupt(key, conversation="c", **fields):
+    return Interrupt(id=key, conversation_id=conversation, kind="handoff", message="m", created_at=MONDAY, **fields)
+
+
+def commit(**fields):
+    return Commit(**{"snapshot": "s", "seq": 0, "at": MONDAY, "status": "held", **fields})
+
+
+async def write(store, conversation="c", **fields):
+    await store.commit(await store.lock(conversation), commit(**fields), release=True)
+
+
+async def test_a_lease_alone_creates_nothing(store):
+    lease = await store.lock("c")
+    await store.release(lease)
+    assert (lease.record, await store.load("c"), await store.events("c")) == (None, None, [])
+
+
+async def test_a_commit_is_found_by_the_next_lease(store):
+    receipt = Receipt("m", 1, 2, ("i",))
+    await write(store, seq=2, events=[event(1), event(2)], interrupts=[interrupt("i")], receipt=receipt)
+    lease = await store.lock("c", "m")
+    assert (lease.record, lease.receipt) == (Record("s", 2, [interrupt("i")]), receipt)
+    assert await store.events("c") == [event(1), event(2)]
+    assert (await store.lock("other", "m")).receipt is None
+
+
+async def test_one_lease_at_a_time_for_each_conversation(store):
+    lease = await store.lock("c")
+    assert isinstance(await store.lock("other"), Lease)
+    await store.commit(lease, commit(seq=1, events=[event(1)]), release=False)
+    busy = await store.lock("c")
+    assert (type(busy), busy.seq) == (Busy, 1)
+    await store.release(lease)
+    assert isinstance(await store.lock("c"), Lease)
+
+
+async def test_a_lease_that_has_passed_on_can_do_nothing(store):
+    old = await store.lock("c")
+    await store.commit(old, commit(), release=True)
+    await store.lock("c")
+    for attempt in (
+        store.commit(old, commit(snapshot="late"), release=False),
+        store.erase(old),
+        store.stop_requested(old),
+    ):
+        with pytest.raises(LockLost):
+            await attempt
+    await store.release(old)
+    assert ((await store.load("c")).snapshot, type(await store.lock("c"))) == ("s", Busy)
+
+
+async def test_the_log_is_read_in_parts(store):
+    events = [event(1), event(2, "handoff"), event(3), event(4), event(5, "done")]
+    await write(store, seq=5, events=events)
+    assert await store.events("c", 1, 2) == events[1:3]
+    assert await store.events("c", 9) == []
+    assert await store.handoffs("c") == [events[1]]
+    assert await store.last_messages("c", 2) == events[2:4]
+
+
+async def test_a_caller_cannot_change_history(store):
+    written = event(1)
+    await write(store, seq=1, events=[written], interrupts=[interrupt("i")])
+    written.data["n"].clear()
+    (await store.events("c"))[0].data["n"].clear()
+    (await store.inbox(None, 1))[0].values["x"] = 1
+    assert (await store.events("c"), await store.inbox(None, 1)) == ([event(1)], [interrupt("i")])
+
+
+async def test_the_inbox_has_what_is_open_for_staff_in_order(store):
+    await write(store, interrupts=[interrupt("z"), interrupt("y", audience="customer"), interrupt("x")])
+    await write(store, "d", interrupts=[interrupt("w", "d")])
+    closed = replace(interrupt("x"), status="answered")
+    await write(store, interrupts=[closed])
+    assert [item.id for item in await store.inbox(None, 9)] == ["z", "w"]
+    assert [item.id for item in await store.inbox(None, 1) + await store.inbox("x", 9)] == ["z", "w"]
+    assert [item.id for item in (await store.load("c")).interrupts] == ["z", "y"]
+    assert (await store.interrupt("x"), await store.interrupt("nope")) == (closed, None)
+
+
+async def test_due_conversations_come_longest_overdue_first(store):
+    for name, minutes in (("a", -1), ("b", -2), ("c", 1), ("d", -3)):
+        await write(store, name, due_at=MONDAY + timedelta(minutes=minutes))
+    await write(store, "d")
+    assert (await store.due(MONDAY, 9), await store.due(MONDAY, 1)) == (["b", "a"], ["b"])
+
+
+async def test_a_stop_reaches_only_the_present_holder(store):
+    assert not await store.request_stop("c")
+    lease = await store.lock("c")
+    assert [await store.stop_requested(lease), await store.request_stop("c"), await store.stop_requested(lease)] == [
+        False,
+        True,
+        True,
+    ]
+    await store.release(lease)
+    assert not await store.stop_requested(await store.lock("c"))
+
+
+async def test_erase_removes_one_conversation_whole(store):
+    await write(store, "d", seq=1, events=[event(1, conversation="d")])
+    await write(
+        store, seq=1, events=[event(1)], interrupts=[interrupt("i")], receipt=Receipt("m", 1, 1, ()), due_at=MONDAY
+    )
+    await store.erase(await store.lock("c"))
+    assert (await store.load("c"), await store.interrupt("i"), await store.due(MONDAY, 9)) == (None, None, [])
+    await write(store)
+    assert (await store.events("c"), (await store.lock("c", "m")).receipt) == ([], None)
+    assert len(await store.events("d")) == 1

@@ -1,0 +1,143 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from flowkit import Runtime, StoreError
+from flowkit.stores.sqlite import schema
+from flowkit.stores.sqlite.store import SQLiteStore
+from tests.support.shop import CONFIRM, DONE
+
+pytestmark = pytest.mark.anyio
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path)) as db, db:
+        return db.execute(statement).fetchall()
+
+
+def cut(path, length):
+    path.write_bytes(path.read_bytes()[:length])
+
+
+def replace_with_another_programs(path):
+    path.unlink()
+    sql(path, "CREATE TABLE conversations (name)")
+
+
+DAMAGE = {
+    "cut to nothing": lambda path: cut(path, 0),
+    "cut to a byte": lambda path: cut(path, 1),
+    "cut in the header": lambda path: cut(path, 50),
+    "cut at a page": lambda path: cut(path, -4096),
+    "cut in the last page": lambda path: cut(path, -7),
+    "text": lambda path: path.write_text("name,total\n" * 500),
+    "another program's": replace_with_another_programs,
+    "newer": lambda path: sql(path, "PRAGMA user_version = 99"),
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "bot.db"
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+async def test_a_damaged_foreign_or_newer_file_is_refused_by_name_and_left_alone(chat, path, damage):
+    await chat.send("I want a refund")
+    await chat.close()
+    DAMAGE[damage](path)
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=r"bot\.db") as refusal:
+        await chat.open()
+    assert refusal.value.code == ("store_too_new" if damage == "newer" else "store_damaged")
+    assert path.read_bytes() == before
+
+
+async def test_a_log_without_its_file_is_refused(url, tmp_path):
+    (tmp_path / "bot.db-wal").write_bytes(b"x")
+    with pytest.raises(StoreError, match="its log"):
+        await Runtime(store=url).__aenter__()
+
+
+@pytest.mark.parametrize(
+    ("snapshot_text", "code"),
+    [("", "store_damaged"), ('{"v":1,"data":{"agent":7}}', "store_damaged"), ('{"v":2,"data":{}}', "store_too_new")],
+)
+async def test_a_damaged_conversation_is_never_treated_as_new_but_can_be_forgotten(chat, path, snapshot_text, code):
+    await chat.send("I want a refund")
+    sql(path, f"UPDATE conversations SET snapshot = '{snapshot_text}'")
+    with pytest.raises(StoreError, match="'c1'") as refusal:
+        await chat.send("AB-1234")
+    assert (refusal.value.code, sql(path, "SELECT snapshot FROM conversations")) == (code, [(snapshot_text,)])
+    await chat.runtime.forget("c1")
+
+
+async def test_a_migration_runs_once_and_keeps_conversations(chat, path, monkeypatch):
+    await chat.send("refund AB-1234, damaged")
+    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("ALTER TABLE events ADD COLUMN extra",)))
+    await chat.restart()
+    await chat.restart()
+    assert (await chat.say("yes"), sql(path, "PRAGMA user_version")) == (DONE, [(len(schema.MIGRATIONS),)])
+
+
+async def test_a_migration_that_fails_changes_nothing(chat, path, monkeypatch):
+    await chat.close()
+    before = sql(path, "SELECT sql FROM sqlite_master"), sql(path, "PRAGMA user_version")
+    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, ("DROP TABLE events", "nonsense")))
+    with pytest.raises(StoreError):
+        await chat.open()
+    assert (sql(path, "SELECT sql FROM sqlite_master"), sql(path, "PRAGMA user_version")) == before
+
+
+async def traced(chat):
+    statements = []
+    await chat.runtime._store._run(lambda db: db.set_trace_callback(statements.append))
+    return statements
+
+
+def synced_commits(statements):
+    count, synced = 0, True
+    for statement in statements:
+        synced = statement.endswith("FULL") if statement.startswith("PRAGMA synchronous") else synced
+        assert synced or "leases" in statement or not statement.startswith(("INSERT", "UPDATE", "DELETE"))
+        count += synced and statement == "COMMIT"
+    return count
+
+
+async def test_a_turn_is_one_synced_commit_and_an_effect_adds_one(chat):
+    statements = await traced(chat)
+    assert await chat.say("refund AB-1234, damaged") == CONFIRM
+    assert synced_commits(statements) == 1
+    await chat.send("yes")
+    assert synced_commits(statements) == 3
+    assert not [statement for statement in statements if "FROM events" in statement]
+
+
+async def test_the_file_is_in_wal_mode_with_full_syncs_and_not_for_other_users(path):
+    store = SQLiteStore(path)
+    await store.open()
+    await store.release(await store.lock("c"))
+    assert [await store._rows(f"PRAGMA {name}") for name in ("journal_mode", "synchronous")] == [[("wal",)], [(2,)]]
+    await store.close()
+    assert path.stat().st_mode & 0o007 == 0
+
+
+async def test_the_snapshot_does_not_grow_with_the_conversation(chat, path):
+    sizes = set()
+    for _ in range(20):
+        await chat.send("refund ZZ-0000, late", "AB-1234", "no, CD-5678", "yes", "get me a person")
+        await chat.resume(summary="Fine.")
+        sizes.add(sql(path, "SELECT length(snapshot) FROM conversations")[0])
+    assert len(sizes) == 1
+
+
+async def test_on_a_full_disk_nothing_is_paid_and_the_message_can_be_sent_again(chat, shop):
+    await chat.send("refund AB-1234, damaged")
+    before, store = await chat.events(), chat.runtime._store
+    await store._rows("PRAGMA max_page_count = 1")
+    with pytest.raises(StoreError, match="room"):
+        await chat.send("yes" + " " * 30_000, message_id="m")
+    assert (shop.refunds, await chat.events()) == ([], before)
+    await store._rows("PRAGMA max_page_count = 100000")
+    assert await chat.say("yes", message_id="m") == DONE

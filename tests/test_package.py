@@ -1,0 +1,39 @@
+import re
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import flowkit
+from tests.support.processes import ROOT
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True, **options).stdout
+
+
+def test_importing_flowkit_loads_nothing_heavy():
+    loaded = python("-c", "import flowkit, sys; print(*sys.modules)").split()
+    assert not {"dateparser", "phonenumbers", "email_validator", "fastembed", "numpy", "click"} & set(loaded)
+
+
+def test_the_extra_all_includes_every_other():
+    extras = PROJECT["optional-dependencies"]
+    [requirement] = extras["all"]
+    assert set(re.fullmatch(r"flowkit-agents\[(.*)\]", requirement)[1].split(",")) == extras.keys() - {"all"}
+
+
+def test_the_public_names(snapshot):
+    assert all(hasattr(flowkit, name) for name in flowkit.__all__)
+    assert sorted(flowkit.__all__) == snapshot
+
+
+def test_the_demo_runs_from_a_built_wheel(tmp_path):
+    python("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path)
+    assert (tmp_path / "flowkit" / "py.typed").exists()
+    assert python("-c", "import flowkit; print(flowkit.__file__)", cwd=tmp_path).startswith(str(tmp_path))
+    assert "Your reference" in python("-m", "flowkit", "demo", cwd=tmp_path, input="refund AB-1234, late\nyes\n")
