@@ -17,6 +17,7 @@ from flowkit.understanding.commands import (
     Answer,
     Command,
     Correction,
+    LateAnswer,
     SetValue,
     SideQuestion,
     StartFlow,
@@ -50,6 +51,10 @@ def respond(turn: TurnState, commands: Sequence[Command], *, early: bool) -> Out
             _misunderstood(turn, command)
             return ask_aside(turn, aside)
         case Answer(yes=False) if aside:
+            turn.preface(turn.phrase("okay"))
+            return Moved()
+        case LateAnswer(field, value) if behind := snapshot.interrupted:
+            behind.given[field] = plain_json(value)
             turn.preface(turn.phrase("okay"))
             return Moved()
         case command if task is None:

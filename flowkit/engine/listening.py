@@ -17,7 +17,20 @@ def situation_of(turn: TurnState) -> Situation:
     slots = _slots(turn, run)
     current = {slot.name: _value(turn, run, slot) for slot in slots if run.given.get(slot.name) is not None}
     skipped = {slot.name for slot in slots if slot.name in run.values and slot.name not in current}
-    return Situation(flows, index, task.runs[0].flow, run.question, turn.snapshot.aside, slots, current, skipped)
+    behind = turn.snapshot.interrupted
+    return Situation(
+        flows,
+        index,
+        flow=task.runs[0].flow,
+        question=run.question,
+        aside=turn.snapshot.aside,
+        slots=slots,
+        current=current,
+        skipped=skipped,
+        interrupted=[s for s in _slots(turn, behind) if s.name in behind.question.fields]
+        if behind and behind.question
+        else (),
+    )
 
 
 def _slots(turn: TurnState, run: Run) -> list[Slot]:

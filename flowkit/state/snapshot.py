@@ -147,5 +147,11 @@ class Snapshot:
         task = self.task
         return task.runs[-1] if task else None
 
+    @property
+    def interrupted(self) -> Run | None:
+        """The run that returns when the task in progress ends."""
+        waiting = [task for task in self.tasks if task.interrupt is None][:-1]
+        return waiting[-1].runs[-1] if waiting else None
+
     def drop(self, task: Task) -> None:
         self.tasks = [other for other in self.tasks if other is not task]

@@ -9,6 +9,9 @@ from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request
 from flowkit.understanding.values import commands_for, read
 
+_BARE = 20
+"""Words. A longer message is more than a value."""
+
 
 async def at_confirm(heard: Hearing) -> list[Command]:
     message, situation = heard.message, heard.situation
@@ -17,7 +20,7 @@ async def at_confirm(heard: Hearing) -> list[Command]:
     changing = situation.aside is not None and situation.aside.kind == "change"
     consent = read_consent(message, situation.wording if confirming else "")
     readings = read(message, situation.slots, current=situation.current)
-    if not readings and not heard.request and (changing or consent is None):
+    if not readings and not heard.request and len(message.words) < _BARE and (changing or consent is None):
         readings = _bare_value(heard, strictly=not changing)
     changes = heard.changes(readings) + [r for r in readings if r.field in situation.skipped]
     if consent and not changes:

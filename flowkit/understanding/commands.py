@@ -15,6 +15,14 @@ class SetValue:
 
 
 @dataclass(frozen=True, slots=True)
+class LateAnswer:
+    """An answer to the question that the flow in progress interrupted."""
+
+    field: str
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
 class WhichValue:
     """A value was given, but it could be any of these."""
 
@@ -83,6 +91,7 @@ class Unclear:
 
 Command = (
     SetValue
+    | LateAnswer
     | WhichValue
     | HalfValue
     | WhichField

@@ -31,6 +31,8 @@ class Situation:
     """The values of those that are filled."""
     skipped: Collection[str] = ()
     """Optional fields that the flow has passed without a value."""
+    interrupted: Sequence[Slot] = ()
+    """What was being asked for when the flow in progress began."""
 
     @property
     def wording(self) -> str:

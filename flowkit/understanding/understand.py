@@ -1,23 +1,38 @@
 """Decides what a message means. What it can mean depends on what is open: a question, a confirm, or nothing."""
 
+import asyncio
+
+from anyio import to_thread
+
 from flowkit.understanding.asides import answer_to
 from flowkit.understanding.at_confirm import at_confirm
 from flowkit.understanding.at_question import at_question
-from flowkit.understanding.commands import Answer, Command, Correction, SetValue, Unclear
+from flowkit.understanding.commands import Answer, Command, Correction, LateAnswer, SetValue, Unclear
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.message import Message
 from flowkit.understanding.requests import Request, read_request
 from flowkit.understanding.situation import Situation
-from flowkit.understanding.values import is_exactly
+from flowkit.understanding.values import is_exactly, read
+
+_LONG = 1000
+"""Characters. A longer message is read on a thread, so that other conversations do not wait for it."""
 
 
 async def understand(message: Message, situation: Situation) -> list[Command]:
     """Never empty. A `StartFlow` comes before the values that belong to it."""
-    if not message.text.strip():
-        return [Request.REPEAT]
     heard = Hearing(message, situation)
+    if len(message.raw) <= _LONG:
+        return await _understand(heard)
+    await heard.route()  # The one thing that needs this event loop.
+    return await to_thread.run_sync(lambda: asyncio.run(_understand(heard)))
+
+
+async def _understand(heard: Hearing) -> list[Command]:
+    situation = heard.situation
+    if not heard.message.text.strip():
+        return [Request.REPEAT]
     if chosen := _button(heard):
         return chosen
     if heard.request is Request.PERSON:
@@ -26,7 +41,13 @@ async def understand(message: Message, situation: Situation) -> list[Command]:
         return commands
     if situation.flow is None:
         return await _opening(heard)
-    return await (at_question(heard) if situation.asked else at_confirm(heard))
+    commands = await (at_question(heard) if situation.asked else at_confirm(heard))
+    if commands == [Unclear()]:
+        late = read(heard.message, situation.interrupted)
+        return [
+            LateAnswer(reading.field, reading.values[0]) for reading in late if len(reading.values) == 1
+        ] or commands
+    return commands
 
 
 def _button(heard: Hearing) -> list[Command] | None:
@@ -35,7 +56,7 @@ def _button(heard: Hearing) -> list[Command] | None:
         chosen = [option.value for option in slot.options if is_exactly(heard.message, option.label)]
         if len(chosen) == 1:
             return [SetValue(slot.name, chosen if slot.many else chosen[0])]
-    for flow in heard.situation.flows.values() if heard.situation.flow is None else ():
+    for flow in heard.situation.flows.values() if not (heard.situation.flow or heard.situation.aside) else ():
         if is_exactly(heard.message, flow.label):
             return heard.start(flow.name)
     return None
