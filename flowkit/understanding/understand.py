@@ -52,6 +52,14 @@ async def _understand(heard: Hearing) -> list[Command]:
 
 def _button(heard: Hearing) -> list[Command] | None:
     """A choice given word for word is that choice, even one that is called "cancel" or "agent"."""
+    question = heard.situation.question
+    if (
+        question
+        and question.kind == "confirm"
+        and not heard.situation.aside
+        and is_exactly(heard.message, question.choices[0])
+    ):
+        return [Answer(True)]
     for slot in heard.situation.asked:
         chosen = [option.value for option in slot.options if is_exactly(heard.message, option.label)]
         if len(chosen) == 1:
