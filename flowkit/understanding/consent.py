@@ -22,7 +22,7 @@ from flowkit.understanding.lexicon import (
     tokens_of,
 )
 from flowkit.understanding.message import Message
-from flowkit.understanding.questions import Asking, split_question
+from flowkit.understanding.questions import Asking, split_enquiry, split_question
 from flowkit.understanding.requests import Request, read_request
 
 # Nobody answers a yes-or-no question at this length, and reading it all would hold up other conversations.
@@ -77,7 +77,7 @@ def _parse(message: Message, question: str) -> _Reply:
         return reply
     echoes = _echoes(question, locale)
     for sentence in sentences(tokens(message.folded, locale)):
-        statement, rest, asking = split_question(sentence, locale)
+        statement, rest, asking = split_enquiry(sentence, locale) or split_question(sentence, locale)
         stated = _phrases(statement, locale, echoes)
         (reply.proposed if Phrase(MARK, ("?",)) in stated else reply.said).extend(stated)
         (reply.asked if asking is Asking.FACT else reply.proposed).extend(_phrases(rest, locale, echoes))

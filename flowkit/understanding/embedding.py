@@ -89,7 +89,7 @@ class _EmbeddingIndex:
             return {}
         distinct = sorted(set(texts.values()))
         vectors = dict(zip(distinct, await to_thread.run_sync(encode, self._model, distinct), strict=True))
-        bonus = {name: _LEXICAL_SHARE * match.score for name, match in matches.items()}
+        bonus = {name: _LEXICAL_SHARE * match.rank for name, match in matches.items()}
         return {name: float(vectors[said] @ self._means[name]) + bonus.get(name, 0) for name, said in texts.items()}
 
 

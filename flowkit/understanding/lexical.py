@@ -8,7 +8,9 @@ from flowkit.understanding.lexicon import clip, per_language, tokens_of
 from flowkit.understanding.matching import Match, Matcher
 from flowkit.understanding.wishes import is_asking, read_wishes
 
-_FLOOR = 0.29
+_FLOOR = 0.26
+# The rank passes over words that no example has, so it must not decide alone that a message is in scope.
+_LEAST_FIT = 0.24
 _MARGIN = 0.04
 _WIDE_MARGIN = 0.35
 _STRONG_SCORE = 0.4
@@ -33,9 +35,9 @@ class _LexicalIndex:
 
 
 def choose(matches: Mapping[str, Match], words: tuple[str, ...], locale: Locale) -> Route:
-    scores = {name: match.score for name, match in matches.items()}
+    scores = {name: match.rank for name, match in matches.items()}
     flows = best_flows(scores, floor=_FLOOR, margin=_WIDE_MARGIN)
-    if not flows:
+    if not flows or all(match.score < _LEAST_FIT for match in matches.values()):
         return Route()
     best, rival = matches[flows[0]], matches[flows[-1]]
     # A lone word that two flows share decides nothing, however much oftener one of them uses it.

@@ -14,10 +14,9 @@ from typing import NamedTuple
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Route, Topic
 from flowkit.understanding.lexicon import UNKNOWN, clip, tokens_of
+from flowkit.understanding.phrasing import Phrasing, Vector, dot, total, unit
 from flowkit.understanding.stems import Vocabulary
 from flowkit.understanding.wishes import Stance, Wish, is_asking, names_a_topic, read_wishes, words_of
-
-_Vector = dict[str, float]
 
 _TOPIC, _ACTION, _COMMON, _STOP = 1.0, 0.8, 0.45, 0.16
 _WEIGHTS = {UNKNOWN: _TOPIC, "action": _ACTION, "cancel": _ACTION, "common": _COMMON, "slight": _COMMON}
@@ -27,6 +26,7 @@ _STRANGE_SHARE = 0.7
 _SHARING_POWER = 0.4
 _REPEAT_POWER = 0.7
 _NEAREST_SHARE = 0.25
+_PHRASING_SHARE = 0.6
 # One clause may carry the wish alone, but the whole message is better evidence.
 _CLAUSE_SHARE = 0.8
 # For a flow that mostly undoes things, when the message neither cancels nor refuses anything.
@@ -43,6 +43,9 @@ def texts_of(topic: Topic) -> list[str]:
 
 class Match(NamedTuple):
     score: float
+    """How well the flow fits."""
+    rank: float
+    """The score with the phrasing blended in, which is better at choosing between flows that fit."""
     nearest: float
     """The cosine with the closest example."""
     coverage: float
@@ -58,13 +61,13 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class _Flow:
-    examples: list[_Vector]
-    mean: _Vector
+    examples: list[Vector]
+    mean: Vector
 
 
 @dataclass(frozen=True, slots=True)
 class _Query:
-    vector: _Vector
+    vector: Vector
     length: float
     """Of the vector together with the words that no example has."""
     telling: frozenset[str]
@@ -87,6 +90,7 @@ class Matcher:
         vectors = {name: [self._weigh(text) for text in flow] for name, flow in texts.items()}
         self._rarity = _rarity(vectors.values())
         self._flows = {name: self._learn(flow) for name, flow in vectors.items()}
+        self._phrasing = Phrasing(vectors)
         self._undoing = {name for name, flow in texts.items() if 2 * sum(map(_undoes, flow)) > len(flow)}
         self._groups: dict[frozenset[Stance], list[str]] = defaultdict(list)
         for name, flow in texts.items():
@@ -110,25 +114,23 @@ class Matcher:
         for counted, names in self.views(wishes):
             whole = self._query(counted)
             parts = [self._query([wish]) for wish in counted if names_a_topic(wish)] if len(counted) > 1 else []
+            phrased = self._phrasing.vector(whole.vector)
             for name in names:
                 flow = self._flows[name]
                 share = _UNASKED_UNDO_SHARE if name in self._undoing and not _undoes(counted) else 1
                 found = [_compare(whole, flow, whole, share)]
                 found += [_compare(part, flow, whole, share * _CLAUSE_SHARE) for part in parts]
                 if best := max(filter(None, found), key=lambda match: match.score, default=None):
-                    matches[name] = best
+                    likeness = share * self._phrasing.likeness(phrased, name)
+                    matches[name] = best._replace(rank=best.score + _PHRASING_SHARE * (likeness - best.score))
         return matches
 
-    def _weigh(self, wishes: list[Wish]) -> _Vector:
+    def _weigh(self, wishes: list[Wish]) -> Vector:
         return {term: weight for word, weight in _weights(wishes).items() if (term := self._vocabulary.term(word))}
 
-    def _learn(self, vectors: list[_Vector]) -> _Flow:
-        examples = [_unit({term: weight * self._rarity[term] for term, weight in v.items()}) for v in vectors]
-        total: _Vector = defaultdict(float)
-        for example in examples:
-            for term, weight in example.items():
-                total[term] += weight
-        return _Flow(examples, _unit({term: weight**_REPEAT_POWER for term, weight in total.items()}))
+    def _learn(self, vectors: list[Vector]) -> _Flow:
+        examples = [unit({term: weight * self._rarity[term] for term, weight in v.items()}) for v in vectors]
+        return _Flow(examples, unit({term: weight**_REPEAT_POWER for term, weight in total(examples).items()}))
 
     def _query(self, wishes: list[Wish]) -> _Query:
         vector, strange, weights = {}, [], _weights(wishes)
@@ -147,16 +149,16 @@ class Matcher:
 
 
 def _compare(query: _Query, flow: _Flow, whole: _Query, share: float) -> Match | None:
-    overall = _dot(query.vector, flow.mean) / query.length if query.vector else 0
+    overall = dot(query.vector, flow.mean) / query.length if query.vector else 0
     if overall < _NEGLIGIBLE:
         return None
-    nearest = max(_dot(query.vector, example) for example in flow.examples) / query.length
+    nearest = max(dot(query.vector, example) for example in flow.examples) / query.length
     # Words such as "get" and "where" name no topic, unless they are all that an example has too.
     if query.subject.isdisjoint(flow.mean) and nearest < _PARAPHRASE:
         return None
     score = share * ((1 - _NEAREST_SHARE) * overall + _NEAREST_SHARE * nearest)
     covered = math.hypot(*(weight for term, weight in whole.vector.items() if term in flow.mean))
-    return Match(score, nearest, (covered / whole.length) ** 2, query.telling.intersection(flow.mean))
+    return Match(score, score, nearest, (covered / whole.length) ** 2, query.telling.intersection(flow.mean))
 
 
 def _undoes(wishes: list[Wish]) -> bool:
@@ -168,7 +170,7 @@ def _weights(wishes: list[Wish]) -> dict[str, float]:
     return {word: _WEIGHTS.get(tag, _STOP) for tag, words in phrases for word in words}
 
 
-def _rarity(flows: Iterable[list[_Vector]]) -> dict[str, float]:
+def _rarity(flows: Iterable[list[Vector]]) -> dict[str, float]:
     """1 for a term that belongs to one flow, and less the more evenly it is spread over several."""
     uses = defaultdict(list)
     for vectors in flows:
@@ -187,12 +189,3 @@ def _exact_examples(topics: Mapping[str, Topic], locale: Locale) -> dict[tuple[s
 
 def _exact_key(words: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(word for word in words if word.isalnum()) or words
-
-
-def _unit(vector: _Vector) -> _Vector:
-    length = math.hypot(*vector.values())
-    return {term: weight / length for term, weight in vector.items()}
-
-
-def _dot(first: _Vector, second: _Vector) -> float:
-    return sum(first[term] * second[term] for term in first.keys() & second.keys())

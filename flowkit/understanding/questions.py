@@ -1,10 +1,11 @@
 """Finds where a sentence starts to ask something, and what sort of asking it is."""
 
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
-from flowkit.understanding.lexicon import MARK, Phrase, scan, tags
+from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, scan, tags
 
 
 class Asking(Enum):
@@ -33,6 +34,24 @@ def split_question(words: tuple[str, ...], locale: Locale) -> Sentence:
         opens_clause = phrase.tag == MARK or (opens_clause and phrase.tag == "lead_in")
         start += len(phrase.words)
     return Sentence(words, (), Asking.NOTHING)
+
+
+def split_enquiry(words: tuple[str, ...], locale: Locale) -> Sentence | None:
+    """Cut off closing clauses that only ask for facts, in whatever form: "yes, and I need their address too"."""
+    phrases = scan(words, locale, "enquiry")
+    start, cut = len(words), None
+    found: set[str] = set()
+    for before, phrase in reversed(list(pairwise([Phrase(MARK, ()), *phrases]))):
+        if phrase.tag == UNKNOWN and before.tag != "owner":
+            break
+        start -= len(phrase.words)
+        found.add(phrase.tag)
+        # With nothing to show that it asks, "yes, the address" could be choosing something.
+        if before.tag == MARK and "fact" in found and ("asking" in found or "?" in words):
+            cut = start
+    if cut is None or split_question(words[:cut], locale).question:
+        return None
+    return Sentence(words[:cut], words[cut:], Asking.FACT)
 
 
 def _opens_question(tag: str, opens_clause: bool, marked: bool) -> bool:

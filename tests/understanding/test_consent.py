@@ -109,3 +109,30 @@ def test_a_yes_or_no_field_takes_looser_answers(expected, locale, text):
 @pytest.mark.parametrize(("text", "expected"), [("with milk", True), ("without milk", False), ("with ice", None)])
 def test_a_yes_or_no_field_takes_its_own_subject(text, expected):
     assert read_boolean(message(text), "Would you like milk?") is expected
+
+
+@pytest.mark.parametrize(
+    ("locale", "text"),
+    rows(
+        en="that was accurate | you were right | I concur | you have my approval | yes, thanks a bunch"
+        " | Yes. Total cost? | yes, and I'd also like the phone number of the clinic | Yes. Give me their rating."
+        " | Yes. Is it direct, with no stops? | Yes. Can you also let me know the arrival time?",
+        es="sí, y dame el teléfono del hotel",
+        fr="oui, et donnez-moi l'adresse",
+        de="ja, und ich brauche noch die Telefonnummer",
+    ),
+)
+def test_a_yes_may_be_worded_freely_and_ask_for_facts_in_any_form(locale, text):
+    assert read_consent(message(text, locale)) is True
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["yes, the blue one", "Boston is fine", "yes, the billing address", "yes, no stops", "Yes. Window seat?"],
+        *["Yes. I need the address updated.", "Yes. Give me the cheaper fare.", "Yes. How do I cancel?"],
+        *["sure, when pigs fly", "it would have been great", "that was right last time", "it has to be right"],
+    ],
+)
+def test_a_choice_a_demand_or_a_jibe_is_no_consent(text):
+    assert read_consent(message(text)) is not True

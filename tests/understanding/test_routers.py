@@ -154,3 +154,12 @@ async def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastembed", None)
     with pytest.raises(MissingExtra, match=r"flowkit-agents\[router\]"):
         await EmbeddingRouter(model=tmp_path).index(REFUND)
+
+
+@pytest.mark.parametrize(("text", "flow"), [("I need to pay my water bill", "pay"), ("when is my rent bill", "due")])
+async def test_small_words_tell_apart_flows_about_one_thing(text, flow):
+    topics = {
+        "pay": Topic(("I need to pay my bill", "pay the gas bill", "I want to pay my phone bill")),
+        "due": Topic(("when is my bill due", "when do I pay the water bill", "when is the gas bill to be paid")),
+    }
+    assert (await route(LexicalRouter(), topics, text)).flows == (flow,)

@@ -114,12 +114,13 @@ def _phone(digits: str, region: str) -> tuple[str, bool] | None:
     except phonenumbers.NumberParseException:
         return None
     valid = phonenumbers.is_valid_number(number)
-    # The library's ranges age, so a number of the right length will do, if it could follow a country code.
+    # The library's ranges age, so a number of the right length will do, if it has a country code or could follow one.
     possible = phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
     plan = phonenumbers.PhoneMetadata.metadata_for_region(
         phonenumbers.region_code_for_country_code(number.country_code or 0)
     )
     pattern = plan and plan.general_desc and plan.general_desc.national_number_pattern
-    if valid or (possible and pattern and re.fullmatch(pattern, phonenumbers.national_significant_number(number))):
+    planned = pattern and re.fullmatch(pattern, phonenumbers.national_significant_number(number))
+    if valid or (possible and (planned or digits[0] == "+")):
         return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164), valid or digits[0] == "+"
     return None

@@ -7,18 +7,22 @@ from itertools import pairwise
 from flowkit.authoring.saying import NEARBY
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.message import Message
-from flowkit.understanding.readers.calendar.date_forms import outlook_of
+from flowkit.understanding.readers.calendar.date_forms import VAGUE, is_year, outlook_of
 from flowkit.understanding.readers.calendar.days import Days, Outlook, Written, distinct, in_week
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
 from flowkit.understanding.readers.calendar.relative_forms import DATES
 from flowkit.understanding.readers.calendar.tokens import tokenize
 from flowkit.understanding.readers.candidates import Candidate
 
+# What may stand between a date and its year, and how many tokens of it.
+_JOINTS = frozenset({"comma", "dot", "dash", "on", "in", "of", "the", "day_article", "unit"})
+_REACH = 6
+
 
 def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
     """In text order. What leaves the year or the week open is the next to come, or the last for a past slot."""
     scene = Scene(message, slot, tokenize(message))
-    matches = list(_with_partners(DATES.parse(scene)))
+    matches = _whole(list(_with_partners(DATES.parse(scene))))
     if not matches:
         return []
     outlook = outlook_of(scene)
@@ -37,6 +41,25 @@ def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
         else:
             found[index + 1] = replace(second, values=_later_mention(left["date"], right["date"], outlook))
     return found
+
+
+def _whole(matches: list[Match]) -> list[Match]:
+    """Make a date unusable if a word beside it, which no date accounts for, would change it."""
+    read = {index for match in matches for index in range(match.first, match.last)}
+    return [replace(match, parts={"date": VAGUE}) if _is_half_read(match, read) else match for match in matches]
+
+
+def _is_half_read(match: Match, read: set[int]) -> bool:
+    written = match["date"]
+    if match.follows("ordinal") and match.first - 1 not in read and match.opens_with("weekday_name", "month_name"):
+        return True  # "the first Sunday"
+    if match.follows("fraction") and match.opens_with("one"):
+        return True  # "half a year ago"
+    if written.year or not (written.day and written.month):
+        return False
+    sides = (range(match.first - 1, match.first - _REACH, -1), range(match.last, match.last + _REACH))
+    nearest = (next((at for at in side if _JOINTS.isdisjoint(match.scene.roles(at))), -1) for side in sides)
+    return any(at not in read and is_year(Match(match.scene, at, at + 1, {})) for at in nearest)
 
 
 def _with_partners(matches: Sequence[Match]) -> Iterator[Match]:

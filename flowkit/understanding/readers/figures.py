@@ -26,6 +26,8 @@ _ASSEMBLED = re.compile(
 _JOINED_BEFORE = re.compile(r"(?:[^\W\d][-_/]|\d[-_.,']|\d[^\W\d]|_)\Z")
 _JOINED_AFTER = re.compile(r"[-_.,']\d|[^\W\d]{1,3}\d|_|[¼-¾⅐-⅞]")
 _SMALL_RANGE = re.compile(r"(?<![\w/.-])[1-9]\d?-[1-9]\d?(?![\w/-])")
+_FRACTION_AFTER = re.compile(r" [1-3]/[2-4](?![\d/])")
+_FRACTION_BEFORE = re.compile(r"(?:\d/\d|[¼-¾⅐-⅞]) \Z")
 _CODE_PREFIX = re.compile(r"\b[A-Z]{2,3} \Z")
 _SUFFIXES = "numbers.currencies numbers.cents numbers.people numbers.parts numbers.times"
 
@@ -61,6 +63,8 @@ def find_figures(message: Message) -> tuple[Figure, ...]:
         figure = _multiplied(wording, _and_a_half(wording, figure))
         if not (figure.spelled or figure.start in ranges) and _is_in_code(wording, figure):
             continue
+        if _is_partial(wording, figure):
+            figure = replace(figure, sure=False)
         if kept and (both := _continued(wording, kept[-1], figure)):
             kept[-1] = both
         else:
@@ -76,6 +80,19 @@ def _and_a_half(wording: Wording, figure: Figure) -> Figure:
     return replace(figure, end=end, value=EXACT.add(figure.value, Decimal("0.5")), sure=figure.value < 100)
 
 
+def _is_partial(wording: Wording, figure: Figure) -> bool:
+    """The figure is only a piece of the number: "a third of a million", "several hundred", "2 1/2"."""
+    text, end = wording.message.folded, wording.after(figure.end, "numbers.currencies") or figure.end
+    if wording.precedes(end, "numbers.fractions") or _FRACTION_AFTER.match(text, figure.end):
+        return True
+    if not figure.spelled or 1 < figure.value < 100:
+        return False
+    if figure.value == 1 and not wording.precedes(figure.end, "numbers.currencies"):
+        return False
+    divided = _FRACTION_BEFORE.search(text, max(0, figure.start - 5), figure.start)
+    return bool(divided) or wording.follows(figure.start, "numbers.portions", "numbers.of numbers.articles")
+
+
 def _continued(wording: Wording, first: Figure, second: Figure) -> Figure | None:
     """Two figures that are one number: "2 thousand 500", "one thousand, two hundred"."""
     text = wording.message.text
@@ -83,10 +100,12 @@ def _continued(wording: Wording, first: Figure, second: Figure) -> Figure | None
     scale = 10 ** len(str(int(second.value)))
     worded = text[first.end - 1].isalpha() and first.value >= 100 and not int(first.value) % scale and first.whole
     if worded and (gap in (" ", ", ") or wording.joins(first.end, second.start, "numbers.and")):
-        return replace(first, end=second.end, value=EXACT.add(first.value, second.value))
+        return replace(
+            first, end=second.end, value=EXACT.add(first.value, second.value), sure=first.sure and second.sure
+        )
     regrouped = not second.spelled and len(wording.token_after(second.start)) == 3 and first.value < 1000
     unclear = (gap == " " and second.spelled) if first.spelled else (gap in (" ", ", ") and regrouped)
-    if unclear:
+    if unclear or (wording.after(first.end, "numbers.fractions") or 0) > second.start:
         return replace(first, end=second.end, sure=False)
     return None
 
@@ -102,13 +121,14 @@ def _round_words(wording: Wording) -> Iterator[tuple[tuple[int, int], int]]:
 
 
 def _multiplied(wording: Wording, figure: Figure) -> Figure:
+    """The factors are listed from small to large, which is their order in "2 hundred million"."""
     if wording.token_after(figure.end).isalpha():
         for factor in wording.message.locale.table("multipliers"):
             end = wording.after(figure.end, f"multipliers.{factor}")
             # "5m" may be metres or minutes, but "$5m" is not.
             short = wording.precedes(figure.end, "numbers.only_of_money")
             if end and (not short or _has_currency(wording, figure.start, end)):
-                return replace(figure, end=end, value=EXACT.multiply(figure.value, Decimal(factor)))
+                figure = replace(figure, end=end, value=EXACT.multiply(figure.value, Decimal(factor)))
     return figure
 
 

@@ -37,7 +37,12 @@ def by_name(wording: Wording, labels: Labels) -> list[Mention]:
             exact, length = loose, loose_length
         mentions += [exact] if exact else []
         index += length or 1
-    return mentions
+    return [mention for mention in mentions if not _is_courtesy(wording, mention)]
+
+
+def _is_courtesy(wording: Wording, mention: Mention) -> bool:
+    """The "late" of "sorry for the late reply" chooses nothing."""
+    return wording.follows(mention.start, "choices.courtesies", "stance.articles")
 
 
 def _terms(message: Message, labels: Labels) -> list[Word]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, lru_cache
 
@@ -35,7 +35,18 @@ class Numeral:
 @lru_cache(maxsize=8)
 def find_numerals(message: Message) -> tuple[Numeral, ...]:
     """In the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
-    return tuple(sorted([*_in_digits(message), *_in_words(message)], key=lambda numeral: numeral.start))
+    return tuple(sorted([*_in_digits(message), *_compounded(_in_words(message))], key=lambda numeral: numeral.start))
+
+
+def _compounded(numerals: Iterator[Numeral]) -> list[Numeral]:
+    """Join the halves of an ordinal such as "vigésimo segunda", which text2num leaves apart if their genders differ."""
+    joined: list[Numeral] = []
+    for numeral in numerals:
+        tens = joined[-1] if joined and joined[-1].end + 1 == numeral.start else None
+        if tens and tens.ordinal and numeral.ordinal and tens.value in (10, 20, 30) and numeral.value < 10:
+            numeral = replace(joined.pop(), end=numeral.end, value=Decimal(int(tens.value) + int(numeral.value)))
+        joined.append(numeral)
+    return joined
 
 
 def _in_digits(message: Message) -> Iterator[Numeral]:

@@ -67,10 +67,23 @@ def _candidate(match: Match, hint: str | None) -> Candidate:
     clock = match["time"]
     if isinstance(clock, datetime):
         return Candidate(*match.span, (clock,))
+    if _is_half_read(match, clock):
+        return Candidate(*match.span, (), clock.marked)
     # "For 2 tonight" is more likely a party than an hour, so it keeps both readings and is asked about.
     if not clock.daypart and (clock.marked or not (clock.bare and match.follows("for"))):
         clock = replace(clock, daypart=hint)
     return Candidate(*match.span, clock.readings(), clock.marked)
+
+
+def _is_half_read(match: Match, clock: Clock) -> bool:
+    """Minutes stand beside the hour in a form that no rule knows."""
+    if match.follows("past") and not match.follows("edge", skip=1):
+        return True
+    skip = int(match.precedes("and", "plus") and match.precedes("minute_unit", skip=2))
+    minutes = match.scene.roles(match.last + skip).get("number", 0)
+    on_the_hour = not clock.minute and match.ends_with("number", "oclock")
+    stray = skip or 12 < minutes < 60
+    return on_the_hour and bool(stray) and not match.precedes("counted", "unit", skip=skip + 1)
 
 
 def narrow(values: tuple[Any, ...], slot: Slot | None) -> tuple[Any, ...]:

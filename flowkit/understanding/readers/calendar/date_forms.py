@@ -39,7 +39,11 @@ def _month(match: Match) -> int:
 
 @DATES.rule("year", "number")
 def _year(match: Match) -> int | None:
-    return match["number"] if match["number"] in _YEARS and not match.precedes(*_MEASURES) else None
+    return match["number"] if is_year(match) else None
+
+
+def is_year(match: Match) -> bool:
+    return match.scene.roles(match.first).get("number", 0) in _YEARS and not match.precedes(*_MEASURES)
 
 
 @DATES.rule("year", "the|day_article? unit number")
@@ -96,10 +100,21 @@ def _holiday(match: Match) -> Written:
     "full", "day_and_month", "day_and_month comma|of|dash|in? year", "early_year=year comma|dash? day_and_month"
 )
 def _with_year(match: Match) -> Written | None:
-    if "early_year" in match and match.opens_with("digits") and not match.follows("stop", "on", "for", "in"):
+    introduced = "dash" in match or match.follows("stop", "on", "for", "in")
+    if "early_year" in match and match.opens_with("digits") and not introduced:
         return None  # "room 2010 March 3"
     written: Written = match["day_and_month"]
     return replace(written, year=match.get("year", match.get("early_year")))
+
+
+@DATES.rule("full", "day dot number dot year?", "day dot number dot digits")
+def _spaced_out(match: Match) -> Written | None:
+    """The form "3. 5. 2019"."""
+    if not 1 <= match["number"] <= 12 or date_order(match.scene.message.locale) != "DMY":
+        return None
+    if "digits" not in match:
+        return Written(match["day"], match["number"], match.get("year"))
+    return VAGUE if match.precedes("edge") and len(match["digits"]) == 2 else None
 
 
 @DATES.rule("full", "day dash month dash digits", "month dash day dash digits")

@@ -70,7 +70,7 @@ def _run_together(match: Match) -> Clock | None:
     return None
 
 
-@TIMES.rule("face", "hour oclock|hour_mark minute?")
+@TIMES.rule("face", "hour oclock|hour_mark minute?", "hour oclock minute=fraction")
 def _oclock(match: Match) -> Clock | None:
     clock, word = match["hour"], match.scene.roles(match.first + 1)
     if "hour_unit" in word:
@@ -79,6 +79,8 @@ def _oclock(match: Match) -> Clock | None:
             return None
         if "oclock" not in word and "minute" not in match and clock.hour <= 12 and not match.follows("at"):
             return None
+    if match.ends_with("fraction") and not match.precedes("stop", "closer", "of"):
+        return None
     if len(match.scene.tokens[match.last - 1].text) == 1 and "minute" in match and not match.closes:
         return None  # "18 Uhr 4 Stühle"
     return Clock(clock.hour, match.get("minute", 0), literal=clock.literal or "hour_mark" in word)
@@ -92,10 +94,21 @@ def _spoken(match: Match) -> Clock | None:
         return None
     if 10 <= minute <= 12 and match.follows("for", "of") and match.precedes("half_day", "during"):
         return None  # "for 4 11 am"
-    if match.ends_with("minute_unit") or match.opens_with("spelled") != match.ends_with("spelled"):
+    mixed = match.opens_with("spelled") != match.ends_with("spelled")
+    if match.ends_with("minute_unit") or (mixed and not (minute > 12 and match.precedes("half_day"))):
         return None
     clock: Clock = match["hour"]
     return replace(clock, minute=minute, bare=False, marked=match.opens_with("spelled") and clock.hour <= 12)
+
+
+@TIMES.rule("face", "hour colon digits oclock?")
+def _spaced_out(match: Match) -> Clock | None:
+    """The form "6 : 30"."""
+    if len(match["digits"]) != 2 or int(match["digits"]) > 59 or _is_counting(match):
+        return None
+    if 10 <= int(match["digits"]) <= 24 and not match.follows("at"):
+        return None  # "option 2: 11 am"
+    return Clock(match["hour"].hour, int(match["digits"]), literal=match["hour"].literal or _has_24_hours(match))
 
 
 @TIMES.rule("face", "named_hour minute?", "hour oclock? named_hour")
@@ -135,7 +148,7 @@ def _minutes_first(match: Match) -> Clock | None:
     clock, minutes = match["dial"], match.get("fraction", match.get("number"))
     if not 0 < minutes < 60 or clock.minute not in (0, -30):
         return None
-    if "number" in match and "minute_unit" not in match:
+    if "number" in match and "minute_unit" not in match and "past" not in match:
         if minutes % 5 or minutes > 25 or clock.hour > 12 or match.follows("from", "between"):
             return None
         # "5 to 7" may be a range, and "we are ten after 6" a count.
@@ -166,6 +179,13 @@ def _minutes_last(match: Match) -> Clock | None:
     if clock.bare and not match.ends_with("fraction") and not match.follows("at", "edge"):
         return None
     return _shift(clock, match["amount"] if "plus" in match else -match["amount"])
+
+
+@TIMES.rule("time", "placed plus|minus the? amount=fraction|minute", "placed and_a_half")
+def _minutes_after_daypart(match: Match) -> Clock | None:
+    if match["placed"].minute or match.is_between or not match.closes:
+        return None
+    return _shift(match["placed"], match.get("amount", 30) * (-1 if "minus" in match else 1))
 
 
 @TIMES.rule("shifted", "dial and_a_half")

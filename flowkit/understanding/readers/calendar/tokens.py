@@ -38,11 +38,12 @@ _MARKS: Mapping[str, Roles] = {
     "(": {"comma": True, "stop": True},
     "-": {"dash": True},
     "/": {"dash": True, "slash": True},
+    ":": {"colon": True, "stop": True},
     "'": {"apostrophe": True},
     "+": {"sign": True},
     "@": {"at": True},
     "~": {"around": True},
-} | {mark: {"stop": True} for mark in '!?¡¿;:)"'}
+} | {mark: {"stop": True} for mark in '!?¡¿;)"'}
 _MOST_DIGITS = 4
 
 
