@@ -7,10 +7,11 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.builders import action, call, collect, confirm, decide, handoff, reply
 from flowkit.authoring.fields import Choices, Email, FutureDate, PastDate, PersonName, Phone, Reader, Synonyms
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import END, HUMAN
+from flowkit.authoring.nodes import END, HUMAN, REVIEW
 from flowkit.authoring.phrases import HANDOFF_TO_HUMAN_MESSAGE, HELD_FOR_HUMAN_MESSAGE
-from flowkit.authoring.tools import RecoverableToolError, ToolContext, tool
+from flowkit.authoring.tools import Approval, RecoverableToolError, ToolContext, tool
 from flowkit.runtime.runtime import Runtime
+from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import FlowError, FlowkitError, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -22,9 +23,12 @@ __all__ = [
     "HANDOFF_TO_HUMAN_MESSAGE",
     "HELD_FOR_HUMAN_MESSAGE",
     "HUMAN",
+    "REVIEW",
     "Agent",
+    "Approval",
     "Choices",
     "Conversation",
+    "Delivery",
     "Email",
     "EmbeddingRouter",
     "Event",

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, tzinfo
 from zoneinfo import ZoneInfo
 
-from flowkit.authoring.flow import Flow, check_name
+from flowkit.authoring.flow import Flow
 from flowkit.authoring.locales import parse_locale
-from flowkit.authoring.nodes import HUMAN, Call
+from flowkit.authoring.nodes import HUMAN, Call, check_name
 from flowkit.authoring.phrases import Phrases
 from flowkit.authoring.routing import Router
 from flowkit.authoring.templates import Text

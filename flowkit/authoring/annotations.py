@@ -9,6 +9,7 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
 from flowkit.authoring.fields import Reader, Synonyms, Tense
@@ -17,6 +18,7 @@ from flowkit.state.errors import FlowError, suggest
 
 _KINDS: dict[object, Kind] = {
     str: Kind.TEXT,
+    SecretStr: Kind.SECRET,
     bool: Kind.BOOL,
     int: Kind.INTEGER,
     float: Kind.AMOUNT,
@@ -47,7 +49,7 @@ def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
         label=field.title or name.replace("_", " ").strip(),
     )
     if reader := _find(marks, Reader):
-        return replace(slot, kind=Kind.CUSTOM, reader=reader.read)
+        return replace(slot, kind=Kind.SECRET if base is SecretStr else Kind.CUSTOM, reader=reader.read)
     if many := get_origin(base) in (list, set, frozenset) or get_args(base)[1:] == (...,):
         base, inner, _ = _unwrap(next(iter(get_args(base)), Any))
         marks += inner

@@ -11,8 +11,9 @@ from pydantic import BaseModel
 
 from flowkit.authoring.fields import Choices
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Handoff, Node, Reply
+from flowkit.authoring.nodes import END, HUMAN, Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
 from flowkit.authoring.templates import Text
+from flowkit.state.events import Audience
 
 
 def collect(
@@ -21,13 +22,18 @@ def collect(
     *,
     ask: Text | Mapping[str, Text] | None = None,
     choices: Mapping[str, Choices] | None = None,
+    audience: Audience = "customer",
+    expires: timedelta | None = None,
     next: str | None = None,
 ) -> Node:
     """Fill a pydantic model over one or more turns, asking only for what is missing.
 
     `ask` is one question, or one for each field. An optional field is asked for only if it has a question.
+    With `audience="staff"`, a colleague fills the model through the inbox, within `expires` if that is set.
     """
-    return Collect(name, model, ask=ask, choices=choices, next=next)
+    if audience == "staff":
+        return Input(name, model, ask=ask, choices=choices, expires=expires, next=next)
+    return Collect(name, model, ask=ask, choices=choices, audience=audience, expires=expires, next=next)
 
 
 def action(
@@ -36,10 +42,15 @@ def action(
     *,
     args: Mapping[str, str] | None = None,
     on_error: str = HUMAN,
+    on_denied: str = END,
+    expires: timedelta | None = None,
     next: str | None = None,
 ) -> Node:
-    """Call a tool, and keep its result under `name`. Parameters are filled by name, or from `args` expressions."""
-    return Action(name, tool, args=args, on_error=on_error, next=next)
+    """Call a tool, and keep its result under `name`. Parameters are filled by name, or from `args` expressions.
+
+    With `on_error=REVIEW`, staff give a verdict on a failure, within `expires` if that is set.
+    """
+    return Action(name, tool, args=args, on_error=on_error, on_denied=on_denied, expires=expires, next=next)
 
 
 def reply(name: str, template: Text, *, next: str | None = None) -> Node:
@@ -64,10 +75,14 @@ def handoff(
     reason: str | None = None,
     say: Text | None = None,
     queue: str | None = None,
+    expires: timedelta | None = None,
     next: str | None = None,
 ) -> Node:
-    """Hold the conversation for a person. `reason` is a template for staff, and `say` one for the customer."""
-    return Handoff(name, to=to, reason=reason, say=say, queue=queue, next=next)
+    """Hold the conversation for a person. `reason` is a template for staff, and `say` one for the customer.
+
+    If nobody has taken over within `expires`, the conversation goes back to the bot.
+    """
+    return Handoff(name, to=to, reason=reason, say=say, queue=queue, expires=expires, next=next)
 
 
 def call(

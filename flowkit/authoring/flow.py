@@ -4,15 +4,14 @@ import inspect
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from functools import cached_property
 from typing import Any, get_args, get_type_hints
 
 from pydantic import BaseModel
 
 from flowkit.authoring.forms import Record
-from flowkit.authoring.nodes import END, HUMAN, Action, Call, Collect, Decide, Exit, Handoff, Node
-from flowkit.authoring.shapes import Shape, digest
+from flowkit.authoring.nodes import END, REVIEW, Action, Collect, Decide, Exit, Node, check_name
+from flowkit.authoring.shapes import ANY, Shape, digest
 from flowkit.authoring.templates import Expression
 from flowkit.state.errors import FlowError, suggest
 
@@ -47,7 +46,7 @@ class Flow:
             self.returns = Record(returns) if isinstance(returns, type) else Expression(returns) if returns else None
         self.collects = {name: node for name, node in self.nodes.items() if isinstance(node, Collect)}
         self._following: dict[str, str] = dict(zip(self.nodes, [*list(self.nodes)[1:], END], strict=True))
-        for check in (self._check_options, self._check_targets, self._declare, self._check_names):
+        for check in (lambda node: node.check(), self._check_targets, self._declare, self._check_names):
             for node in nodes:
                 with self._blame(node):
                     check(node)
@@ -75,6 +74,12 @@ class Flow:
         return frozenset(name for node in self.collects.values() for name in node.form.fields)
 
     @cached_property
+    def secrets(self) -> frozenset[str]:
+        """The names of its secret inputs and fields."""
+        records = filter(None, (self.inputs, *(node.form for node in self.collects.values())))
+        return frozenset(name for record in records for name in record.secrets)
+
+    @cached_property
     def accepts(self) -> frozenset[str]:
         """What it can be started with."""
         return self.answers.union(self.inputs.fields if self.inputs else ())
@@ -99,7 +104,7 @@ class Flow:
     def definition(self) -> str:
         """A fingerprint of all that stored values depend on. The same in every process that runs the same code."""
         parts: list[object] = [(name, type(node).__name__) for name, node in self.nodes.items()]
-        parts += [(name, shape.outline()) for name, shape in self.shapes.items()]
+        parts += [(name, shape.schema) for name, shape in self.shapes.items()]
         for record in filter(None, (self.inputs, *(node.form for node in self.collects.values()))):
             rules = record.model.__pydantic_decorators__
             validators: list[Any] = [*rules.field_validators.values(), *rules.model_validators.values()]
@@ -127,26 +132,13 @@ class Flow:
             self.nodes[node.name] = node
         self.shapes.update(self.inputs.shapes if self.inputs else {})
 
-    def _check_options(self, node: Node) -> None:
-        if isinstance(node, Handoff) and node.to != HUMAN:
-            raise FlowError(f"it hands off to {node.to!r}, but only a person can take over. Use to=HUMAN.")
-        if isinstance(node, Handoff) and node.queue is not None:
-            check_name("the queue", node.queue)
-        if not isinstance(node, Call):
-            return
-        if not isinstance(node.flow, Flow):
-            raise FlowError(f"{node.flow!r:.60} is not a flow. Pass the Flow object itself.")
-        if node.remember is not None and not (isinstance(node.remember, timedelta) and node.remember > timedelta()):
-            raise FlowError(f"remember is {node.remember!r}. Give a timedelta above zero, such as timedelta(hours=1).")
-        for name in node.remapped.keys() - node.flow.accepts:
-            fix = suggest(name, node.flow.accepts)
-            raise FlowError(f"args names {name!r}, which flow {node.flow.name!r} does not take. {fix}")
-
     def _check_targets(self, node: Node) -> None:
         for parameter, target in (
             ("otherwise" if isinstance(node, Decide) else "next", self.after(node)),
             *node.branches(),
         ):
+            if target is REVIEW and parameter != "on_error":
+                raise FlowError(f"{parameter} goes to REVIEW, which is only for the on_error of an action.")
             if isinstance(target, Exit) or (isinstance(target, str) and target in self.nodes):
                 continue
             if (word := str(target).upper()) in Exit.__members__:
@@ -213,13 +205,8 @@ class Flow:
             for attribute in path[1:]:
                 annotation = get_type_hints(annotation)[attribute]
         except (LookupError, NameError, TypeError):
-            return Shape()
+            return ANY
         return Shape(annotation)
-
-
-def check_name(what: str, name: object) -> None:
-    if not (isinstance(name, str) and name.strip() and name.isprintable()) or isinstance(name, Exit):
-        raise FlowError(f"{what} must be a short string, such as 'refund', not {name!r:.60}.")
 
 
 def _examples(examples: Iterable[str]) -> tuple[str, ...]:

@@ -6,13 +6,14 @@ import traceback
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from functools import cached_property
+from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails, from_json, to_json
 
 from flowkit.authoring.annotations import slot_for
-from flowkit.authoring.shapes import Shape
+from flowkit.authoring.shapes import Shape, in_the_clear
 from flowkit.state.errors import FlowError
 
 
@@ -45,8 +46,18 @@ class Record:
         # Without the field's own validators, which must not be applied to their own output.
         self.shapes = {name: Shape(info.annotation) for name, info in self.fields.items()}
 
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        return {**Shape(self.model).schema, "additionalProperties": False}
+
+    @cached_property
+    def secrets(self) -> list[str]:
+        return [
+            name for name, info in self.fields.items() if SecretStr in (info.annotation, *get_args(info.annotation))
+        ]
+
     def validate(self, given: Mapping[str, Any], today: date | None = None) -> dict[str, Any]:
-        data = to_json({name: given[name] for name in self.fields if name in given})
+        data = in_the_clear(to_json({name: given[name] for name in self.fields if name in given}))
         valid = self.model.model_validate_json(data, by_alias=False, by_name=True, context={"today": today})
         return {name: from_json(shape.dump_valid(getattr(valid, name))) for name, shape in self.shapes.items()}
 
@@ -75,6 +86,13 @@ class Form(Record):
             if self._lacks(answers):
                 return Review()  # A validator looked at a field that is still to come.
             raise
+
+    def require_valid(self, given: Mapping[str, Any], today: date | None) -> dict[str, Any] | None:
+        """Like `review`, for values that are not the customer's to put right: a problem raises ValueError."""
+        review = self.review(given, today)
+        if review.problems:
+            raise ValueError("; ".join(f"{problem.field}: {problem.message}" for problem in review.problems))
+        return review.values
 
     def _lacks(self, answers: Mapping[str, Any]) -> bool:
         return any(slot.required and name not in answers for name, slot in self.slots.items())

@@ -1,4 +1,4 @@
-"""The seven kinds of node.
+"""The kinds of node.
 
 A node holds what the author wrote, as plain data. Its compiled parts are made on first use, which is when a
 `Flow` checks it, so that every error can name the flow as well as the node.
@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel
 
 from flowkit.authoring.fields import Choices
-from flowkit.authoring.forms import Form
+from flowkit.authoring.forms import Form, Record
 from flowkit.authoring.locales import languages
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.signatures import is_async
 from flowkit.authoring.templates import Expression, Predicate, Template, Text
-from flowkit.authoring.tools import Tool
+from flowkit.authoring.tools import Tool, check_audience, check_duration
 from flowkit.state.errors import FlowError, suggest
 
 if TYPE_CHECKING:
@@ -29,10 +29,11 @@ _V = TypeVar("_V")
 
 
 class Exit(StrEnum):
-    """Told from a node's name by type, so a node may still be called "end" or "human"."""
+    """Told from a node's name by type, so a node may still be called "end", "human" or "review"."""
 
     END = "end"
     HUMAN = "human"
+    REVIEW = "review"
 
     def __repr__(self) -> str:
         return self.name
@@ -40,6 +41,7 @@ class Exit(StrEnum):
 
 END = Exit.END
 HUMAN = Exit.HUMAN
+REVIEW = Exit.REVIEW
 
 Use = tuple[str, frozenset[str]]
 """What reads names, as an error would call it, and the names."""
@@ -51,6 +53,9 @@ class Node:
     _: KW_ONLY
     next: str | None = None
 
+    def check(self) -> None:
+        """Raise FlowError for an option that is wrong in itself."""
+
     def branches(self) -> Iterator[tuple[str, str]]:
         """Each target other than `next`, with the parameter that names it."""
         yield from ()
@@ -61,6 +66,10 @@ class Node:
     def sets(self) -> Mapping[str, Shape]:
         return {}
 
+    def needs(self) -> set[str]:
+        """Every name that it may read, optional ones too."""
+        return {name for _, names in self.uses() for name in names}
+
 
 @dataclass(frozen=True, eq=False)
 class Collect(Node):
@@ -68,6 +77,16 @@ class Collect(Node):
     _: KW_ONLY
     ask: Text | Mapping[str, Text] | None
     choices: Mapping[str, Choices] | None
+    audience: str
+    expires: timedelta | None
+
+    def check(self) -> None:
+        check_audience(self.audience)
+        if self.expires is not None:
+            raise FlowError("only a question for staff can expire. Remove expires, or set audience='staff'.")
+        if self.form.secrets and len(self.form.fields) > 1 and None in self.questions:
+            name = self.form.secrets[0]
+            raise FlowError(f"the secret {name!r} must be asked for alone. Give ask a question for each field.")
 
     @cached_property
     def form(self) -> Form:
@@ -106,11 +125,49 @@ class Collect(Node):
     def sets(self) -> Mapping[str, Shape]:
         return self.form.shapes
 
+    def needs(self) -> set[str]:
+        return super().needs() | self.form.fields.keys()
+
     def _field(self, parameter: str, name: str) -> str:
         if name not in self.form.fields:
             fix = suggest(str(name), self.form.fields)
             raise FlowError(f"{parameter} names {name!r}, which is not a field of {self.model.__name__}. {fix}")
         return name
+
+
+@dataclass(frozen=True, eq=False)
+class Input(Node):
+    """A collect for staff, who fill the whole model at once."""
+
+    model: type[BaseModel]
+    _: KW_ONLY
+    ask: Text | Mapping[str, Text] | None
+    choices: Mapping[str, Choices] | None
+    expires: timedelta | None
+
+    def check(self) -> None:
+        check_duration("expires", self.expires)
+        if self.choices:
+            raise FlowError("choices are for customers. Staff answer with data that fits the model.")
+        if self.record.secrets:
+            raise FlowError(f"{self.record.secrets[0]!r} is a secret, and answers from staff are kept. Use a tool.")
+
+    @cached_property
+    def record(self) -> Record:
+        return Record(self.model)
+
+    @cached_property
+    def questions(self) -> list[Template]:
+        ask: Any = self.ask
+        by_field = isinstance(ask, Mapping) and ask.keys() <= self.record.fields.keys()
+        return [] if ask is None else [Template(text) for text in (ask.values() if by_field else [ask])]
+
+    def uses(self) -> Iterator[Use]:
+        for question in self.questions:
+            yield "the question", question.names
+
+    def sets(self) -> Mapping[str, Shape]:
+        return self.record.shapes
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +191,9 @@ class Invocation(Node):
         """Those that are filled by name, and whether each is required."""
         raise NotImplementedError
 
+    def needs(self) -> set[str]:
+        return {name for names in self.sources.values() for name in names}
+
     def uses(self) -> Iterator[Use]:
         for name, required in self.parameters().items():
             if required and name not in self.remapped:
@@ -147,6 +207,14 @@ class Action(Invocation):
     function: Callable[..., Any]
     _: KW_ONLY
     on_error: str
+    on_denied: str
+    expires: timedelta | None
+
+    def check(self) -> None:
+        check_duration("expires", self.expires)
+        if self.expires is not None and self.on_error is not REVIEW:
+            raise FlowError("expires is for on_error=REVIEW. For an approval, use Approval(expires=…) on the tool.")
+        _ = self.tool.condition
 
     @cached_property
     def tool(self) -> Tool[..., Any]:
@@ -165,6 +233,7 @@ class Action(Invocation):
 
     def branches(self) -> Iterator[tuple[str, str]]:
         yield "on_error", self.on_error
+        yield "on_denied", self.on_denied
 
     def sets(self) -> Mapping[str, Shape]:
         return {self.name: self.tool.result}
@@ -176,6 +245,14 @@ class Call(Invocation):
     _: KW_ONLY
     on_fail: str
     remember: timedelta | None
+
+    def check(self) -> None:
+        if not hasattr(self.flow, "accepts"):
+            raise FlowError(f"{self.flow!r:.60} is not a flow. Pass the Flow object itself.")
+        check_duration("remember", self.remember)
+        for name in self.remapped.keys() - self.flow.accepts:
+            fix = suggest(name, self.flow.accepts)
+            raise FlowError(f"args names {name!r}, which flow {self.flow.name!r} does not take. {fix}")
 
     def parameters(self) -> Mapping[str, bool]:
         fields = self.flow.inputs.fields if self.flow.inputs else {}
@@ -246,6 +323,14 @@ class Handoff(Node):
     reason: str | None
     say: Text | None
     queue: str | None
+    expires: timedelta | None
+
+    def check(self) -> None:
+        if self.to != HUMAN:
+            raise FlowError(f"it hands off to {self.to!r}, but only a person can take over. Use to=HUMAN.")
+        if self.queue is not None:
+            check_name("the queue", self.queue)
+        check_duration("expires", self.expires)
 
     @cached_property
     def reason_template(self) -> Template | None:
@@ -258,6 +343,11 @@ class Handoff(Node):
     def uses(self) -> Iterator[Use]:
         for template in filter(None, (self.template, self.reason_template)):
             yield "the template", template.names
+
+
+def check_name(what: str, name: object) -> None:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()) or isinstance(name, Exit):
+        raise FlowError(f"{what} must be a short string, such as 'refund', not {name!r:.60}.")
 
 
 def _mapping(what: str, value: Mapping[str, _V] | None) -> Mapping[str, _V]:

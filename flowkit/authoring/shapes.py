@@ -6,13 +6,21 @@ Every value makes this trip as it is produced, so a flow sees the same thing bef
 import hashlib
 import inspect
 import json
-from typing import Any
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Any, NotRequired
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import from_json, to_json
+from typing_extensions import TypedDict
 
-from flowkit.state.errors import FlowError
+from flowkit.state.errors import FlowError, InvalidInput, TooLarge
+from flowkit.state.secrets import MASK, SEALED, seal, unseal
+
+MAX_DEPTH = 64
+
+_MASK, _SEALED = MASK.encode(), SEALED.encode()
 
 
 class Shape:
@@ -29,16 +37,20 @@ class Shape:
     def dump(self, value: Any) -> bytes:
         """Raises ValueError unless the value fits and can be read back."""
         text = self.dump_valid(self._adapter.validate_python(value, by_name=True))
-        self._adapter.validate_json(text, by_alias=False, by_name=True)
+        self._adapter.validate_json(in_the_clear(text), by_alias=False, by_name=True)
         return text
 
     def dump_valid(self, value: Any) -> bytes:
         # By field name throughout, as a model's aliases for reading and for writing may differ.
-        return self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False)
+        text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False, fallback=seal)
+        if _MASK not in text:
+            return text
+        # Pydantic writes a secret as asterisks, but leaves it whole in plain Python, where it can be sealed.
+        return to_json(self._adapter.dump_python(value, by_alias=False, round_trip=True, warnings=False), fallback=seal)
 
     def load(self, data: Any) -> Any:
         """A fresh value each time, so that no tool can change what the flow holds."""
-        return self._adapter.validate_json(to_json(data), by_alias=False, by_name=True)
+        return self._adapter.validate_json(in_the_clear(to_json(data)), by_alias=False, by_name=True)
 
     def accept(self, value: Any) -> Any:
         """The stored form of a value from outside, which may be of the type or be its JSON."""
@@ -47,12 +59,13 @@ class Shape:
         except ValidationError:
             return from_json(self.dump(self.load(plain_json(value))))
 
-    def outline(self) -> object:
-        """Changes when the type does."""
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """As JSON Schema, or else a description that changes when the type does."""
         try:
             return self._adapter.json_schema(by_alias=False, schema_generator=_QuietSchema)
         except PydanticUserError:
-            return repr(self.annotation)
+            return {"description": repr(self.annotation)}
 
 
 class _QuietSchema(GenerateJsonSchema):
@@ -60,9 +73,52 @@ class _QuietSchema(GenerateJsonSchema):
         pass
 
 
+ANY = Shape()
+
+
 def plain_json(value: Any) -> Any:
     """Raises ValueError for what JSON cannot hold."""
-    return from_json(to_json(value, by_alias=False, round_trip=True))
+    return from_json(ANY.dump_valid(value))
+
+
+def within_limits(what: str, text: bytes, size: int) -> Any:
+    """Parsed. The limit on depth leaves room for the snapshot around it, as the JSON parser has a limit too."""
+    if len(text) > size:
+        raise TooLarge(f"{what} takes {len(text):,} bytes, and there is room for {size:,}.")
+    data = from_json(text)
+    level = [data] if text.count(b"[") + text.count(b"{") > MAX_DEPTH else []
+    for _ in range(MAX_DEPTH):
+        if not level:
+            return data
+        nested = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        level = [inner for items in nested for inner in items if isinstance(inner, dict | list)]
+    raise TooLarge(f"{what} is nested {MAX_DEPTH} deep or more. Flatten it.")
+
+
+def checked_value(value: Any, size: int) -> Any:
+    """A value from a host, as JSON."""
+    try:
+        return within_limits("the value", ANY.dump_valid(value), size)
+    except ValueError as error:
+        raise InvalidInput(f"values must be plain data or pydantic models ({error!s:.80}).") from None
+
+
+def checked_values(values: Mapping[str, Any] | None, size: int) -> dict[str, Any]:
+    if values is not None and not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
+        raise InvalidInput(f"values must be a dict with names for keys, not {values!r:.40}.")
+    data: dict[str, Any] = checked_value(dict(values), size) if values else {}
+    return data
+
+
+def in_the_clear(text: bytes) -> bytes:
+    return to_json(unseal(from_json(text))) if _SEALED in text else text
+
+
+def object_schema(fields: Mapping[str, Shape], required: Collection[str]) -> dict[str, Any]:
+    """Of an object with these fields and no others."""
+    typed = {name: s.annotation if name in required else NotRequired[s.annotation] for name, s in fields.items()}
+    make: Any = TypedDict
+    return {**Shape(make("Arguments", typed)).schema, "additionalProperties": False}
 
 
 def digest(data: Any) -> str:

@@ -19,6 +19,7 @@ class Kind(StrEnum):
     EMAIL = "email"
     PHONE = "phone"
     NAME = "name"
+    SECRET = "secret"
     CUSTOM = "custom"
 
 

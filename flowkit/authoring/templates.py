@@ -116,6 +116,7 @@ class Predicate:
         parameters = [p for p in signature_of(function).parameters.values() if p.kind is not p.VAR_KEYWORD]
         self.names = frozenset(p.name for p in parameters if p.default is p.empty)
         self.optional = frozenset(p.name for p in parameters) - self.names
+        self.takes_any_name = len(parameters) < len(signature_of(function).parameters)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         return self._function(**values)

@@ -2,17 +2,26 @@
 
 import inspect
 import math
-from collections.abc import Awaitable, Callable, Generator, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, Generic, ParamSpec, Protocol, TypeVar, get_args, get_origin, overload
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, get_args, get_origin, overload
 
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.signatures import is_async, name_of, signature_of
-from flowkit.state.errors import FlowError
+from flowkit.authoring.templates import Predicate
+from flowkit.state.errors import FlowError, suggest
+from flowkit.state.events import Audience
+
+if TYPE_CHECKING:
+    from flowkit.authoring.flow import Flow
 
 DEFAULT_TIMEOUT = 30.0
+
+_MOST_RETRIES = 10
+_LONGEST = timedelta(days=3660)
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -32,12 +41,26 @@ class RecoverableToolError(Exception):
         self.say = None if say is None else str(say)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Approval:
+    """Who must agree before a tool runs. `when` is True, or a predicate over the tool's arguments, filled by name."""
+
+    when: bool | Callable[..., object] = True
+    audience: Audience = "staff"
+    expires: timedelta | None = None
+    """After this long without an answer, it is denied."""
+
+
 class Host(Protocol):
     """The running turn, as a tool may use it. Safe to call from any thread."""
 
     def say(self, text: str) -> None: ...
 
     def handoff(self, reason: str, queue: str | None) -> None: ...
+
+    def schedule(self, flow: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> None: ...
+
+    def unschedule(self, key: str) -> None: ...
 
 
 class _Done:
@@ -70,6 +93,18 @@ class ToolContext:
         self._host.handoff(str(reason), None if queue is None else str(queue))
         return _Done()
 
+    def schedule(
+        self, flow: "str | Flow", *, at: datetime, key: str | None = None, values: Mapping[str, Any] | None = None
+    ) -> Awaitable[None]:
+        """Start a flow in this conversation at a later time, if this tool returns. A pending `key` is replaced."""
+        self._host.schedule(flow if isinstance(flow, str) else flow.name, at, key, values)
+        return _Done()
+
+    def unschedule(self, key: str) -> Awaitable[None]:
+        """Cancel the start that is pending under a key, if this tool returns."""
+        self._host.unschedule(key)
+        return _Done()
+
 
 @dataclass(frozen=True, eq=False)
 class Tool(Generic[_P, _R]):
@@ -79,6 +114,8 @@ class Tool(Generic[_P, _R]):
     read_only: bool = False
     idempotent: bool = False
     timeout: float = DEFAULT_TIMEOUT
+    approval: Approval | None = None
+    retries: int = 0
 
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R:
         return self.function(*args, **kwargs)
@@ -87,7 +124,7 @@ class Tool(Generic[_P, _R]):
         """On a method, binds like one."""
         if instance is None or not inspect.isfunction(self.function):
             return self
-        return Tool(self.function.__get__(instance, owner), self.read_only, self.idempotent, self.timeout)
+        return replace(self, function=self.function.__get__(instance, owner))
 
     @cached_property
     def name(self) -> str:
@@ -98,9 +135,33 @@ class Tool(Generic[_P, _R]):
         return is_async(self.function)
 
     @cached_property
+    def description(self) -> str | None:
+        """The first paragraph of its docstring."""
+        return (
+            " ".join((inspect.getdoc(getattr(self.function, "func", self.function)) or "").split("\n\n")[0].split())
+            or None
+        )
+
+    @cached_property
+    def streams(self) -> bool:
+        """It is an async generator, whose result is the list of what it yields."""
+        return inspect.isasyncgenfunction(self.function)
+
+    @cached_property
+    def condition(self) -> Predicate | None:
+        """The predicate of its approval."""
+        if self.approval is None or not callable(self.approval.when):
+            return None
+        predicate = Predicate(self.approval.when)
+        for name in sorted(predicate.names - self.parameters.keys()):
+            fix = suggest(name, self.parameters)
+            raise FlowError(f"the approval of {self.name!r} uses {name!r}, which the tool does not take. {fix}")
+        return predicate
+
+    @cached_property
     def _signature(self) -> inspect.Signature:
-        if inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function):
-            raise FlowError(f"the tool {self.name!r} is a generator. Return its result instead of yielding it.")
+        if inspect.isgeneratorfunction(self.function):
+            raise FlowError(f"the tool {self.name!r} is a sync generator. Make it async, or return its result.")
         return signature_of(self.function)
 
     @cached_property
@@ -120,9 +181,15 @@ class Tool(Generic[_P, _R]):
     @cached_property
     def result(self) -> Shape:
         annotation = self._signature.return_annotation
+        if self.streams:
+            return Shape(GenericAlias(list, self.chunk.annotation))
         if isinstance(origin := get_origin(annotation), type) and issubclass(origin, Awaitable):
             annotation = get_args(annotation)[-1]
         return Shape(annotation)
+
+    @cached_property
+    def chunk(self) -> Shape:
+        return Shape(*get_args(self._signature.return_annotation)[:1])
 
 
 def _is_context(annotation: object) -> bool:
@@ -133,7 +200,12 @@ def _is_context(annotation: object) -> bool:
 def tool(function: Callable[_P, _R], /) -> Tool[_P, _R]: ...
 @overload
 def tool(
-    *, read_only: bool = False, idempotent: bool = False, timeout: float | timedelta = DEFAULT_TIMEOUT
+    *,
+    read_only: bool = False,
+    idempotent: bool = False,
+    approval: bool | Callable[..., object] | Approval = False,
+    timeout: float | timedelta = DEFAULT_TIMEOUT,
+    retries: int = 0,
 ) -> Callable[[Callable[_P, _R]], Tool[_P, _R]]: ...
 def tool(
     function: Callable[..., Any] | None = None,
@@ -141,20 +213,60 @@ def tool(
     *,
     read_only: bool = False,
     idempotent: bool = False,
+    approval: bool | Callable[..., object] | Approval = False,
     timeout: float | timedelta = DEFAULT_TIMEOUT,
+    retries: int = 0,
 ) -> Any:
     """Mark a function as a tool. By default a tool has effects, and is never run a second time.
 
     `read_only` says that it changes nothing. `idempotent` says that running it again with the same
-    `ToolContext.idempotency_key` is harmless. `timeout` is in seconds.
+    `ToolContext.idempotency_key` is harmless. Either allows `retries` after an error. `timeout` is in seconds.
     """
 
     def decorate(function: Callable[..., Any]) -> Tool[..., Any]:
         if not callable(function):
             raise FlowError(f"@tool goes on a function, not on {function!r:.40}. Give its options by keyword.")
-        seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
-        if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < math.inf:
-            raise FlowError(f"tool {name_of(function)!r}: timeout is {timeout!r}. Give a number of seconds above 0.")
-        return Tool(function.function if isinstance(function, Tool) else function, read_only, idempotent, seconds)
+        function = function.function if isinstance(function, Tool) else function
+        try:
+            _check_retries(retries, safe=read_only or idempotent)
+            return Tool(function, read_only, idempotent, _seconds(timeout), _approval(approval), retries)
+        except FlowError as error:
+            raise FlowError(f"tool {name_of(function)!r}: {error}") from None
 
     return decorate if function is None else decorate(function)
+
+
+def check_duration(what: str, duration: object) -> None:
+    if duration is not None and not (isinstance(duration, timedelta) and timedelta() < duration <= _LONGEST):
+        raise FlowError(
+            f"{what} is {duration!r:.40}. Give a timedelta above zero and up to ten years, such as timedelta(hours=1)."
+        )
+
+
+def check_audience(audience: object) -> None:
+    if audience not in ("customer", "staff"):
+        raise FlowError(f"audience is {audience!r:.40}. Use 'customer' or 'staff'.")
+
+
+def _seconds(timeout: float | timedelta) -> float:
+    seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < math.inf:
+        raise FlowError(f"timeout is {timeout!r}. Give a number of seconds above 0.")
+    return seconds
+
+
+def _check_retries(retries: object, *, safe: bool) -> None:
+    if type(retries) is not int or not 0 <= retries <= _MOST_RETRIES:
+        raise FlowError(f"retries is {retries!r:.40}. Give a whole number from 0 to {_MOST_RETRIES}.")
+    if retries and not safe:
+        raise FlowError("retries could repeat its effects. Mark it idempotent or read_only if that is harmless.")
+
+
+def _approval(given: bool | Callable[..., object] | Approval) -> Approval | None:
+    approval = given if isinstance(given, Approval) else Approval(when=given)
+    when = approval.when
+    if not (isinstance(when, bool) or (callable(when) and not isinstance(when, type) and not is_async(when))):
+        raise FlowError(f"approval is {when!r:.40}. Use True, a sync predicate over the arguments, or Approval(…).")
+    check_audience(approval.audience)
+    check_duration("expires", approval.expires)
+    return None if when is False else approval

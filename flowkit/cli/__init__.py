@@ -2,7 +2,7 @@
 
 import click
 
-from flowkit.cli import staff, talking
+from flowkit.cli import staff, talking, upkeep
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -14,5 +14,7 @@ def main() -> None:
     """
 
 
-for _command in (talking.demo, talking.chat, talking.send, staff.inbox, staff.show, staff.resume):
-    main.add_command(_command)
+for _module in (talking, staff, upkeep):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            main.add_command(_command)

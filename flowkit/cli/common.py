@@ -3,13 +3,16 @@
 import asyncio
 import importlib
 import io
+import json
 import logging
 import os
 import shlex
 import shutil
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -30,6 +33,9 @@ app_option = click.option(
 )
 
 
+by_option = click.option("--by", metavar="NAME", envvar="FLOWKIT_OPERATOR", help="Who you are, for the record.")
+
+
 class BadApp(FlowkitError):
     code = "invalid_app"
 
@@ -45,15 +51,35 @@ def command(function: Command) -> Callable[..., None]:
             sys.stdout.reconfigure(errors="backslashreplace")
         logging.getLogger("flowkit").addHandler(logging.NullHandler())  # Commands print errors themselves.
         try:
-            asyncio.run(function(**options))
+            asyncio.run(_until_terminated(function(**options)))
         except FlowkitError as error:
             complain(error, as_json=options["as_json"])
             sys.exit(1)
+        except asyncio.CancelledError:
+            sys.exit(128 + signal.SIGTERM)
         except KeyboardInterrupt:
             click.echo(err=True)
             sys.exit(130)
 
     return run
+
+
+async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
+    """SIGTERM cancels the command, whose runtime then closes as usual: after the turns that it has in hand."""
+    task = asyncio.current_task()
+    assert task
+    with suppress(NotImplementedError):  # Windows has no such handlers.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, lambda: task.cancelling() or task.cancel())
+    await work
+
+
+def json_option(name: str, text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(
+            f"""{name} is not JSON ({error}). Write it as '{{"name": "value"}}' or '"text"'."""
+        ) from None
 
 
 def complain(error: FlowkitError, *, as_json: bool) -> None:
@@ -67,10 +93,12 @@ def runtime_for(app: str | None, store: str | None, *, create: bool) -> Runtime:
     if create and not app:
         raise BadApp("this command needs a bot. Name one, as in --app flowkit.demo:agent.")
     found = _load(app) if app else None
-    runtime = found if isinstance(found, Runtime) else Runtime(found)
+    runtime = (
+        found if isinstance(found, Runtime) else Runtime(found, secret_key=os.environ.get("FLOWKIT_SECRET_KEY") or None)
+    )
     if store is not None:
-        runtime._use_store(store)
-    url = runtime._store_url
+        runtime._core = runtime._core_on(store)
+    url = runtime._core.url
     if not create and url == "memory:":
         raise InvalidInput("a memory store ends with its process, so there is nothing to look at. Pass --store URL.")
     if not create and not os.path.exists(path := sqlite_path(url)):
@@ -78,9 +106,9 @@ def runtime_for(app: str | None, store: str | None, *, create: bool) -> Runtime:
     return runtime
 
 
-def command_line(runtime: Runtime, verb: str, conversation_id: str) -> str | None:
+def command_line(runtime: Runtime, verb: str, subject: str, *more: str) -> str | None:
     """A command that works if pasted into another terminal, in any folder. None if the store cannot be shared."""
-    if runtime._store_url == "memory:":
+    if runtime._core.url == "memory:":
         return None
     script = Path(sys.argv[0]).absolute()
     on_path = shutil.which("flowkit")
@@ -88,8 +116,8 @@ def command_line(runtime: Runtime, verb: str, conversation_id: str) -> str | Non
         program = [sys.executable, "-m", "flowkit"]
     else:
         program = ["flowkit" if on_path and Path(on_path).absolute() == script else str(script)]
-    store = ["--store", f"sqlite:///{sqlite_path(runtime._store_url)}"]
-    rest = [*store, "--", conversation_id] if conversation_id.startswith("-") else [conversation_id, *store]
+    store = ["--store", f"sqlite:///{sqlite_path(runtime._core.url)}"]
+    rest = [*store, "--", subject, *more] if subject.startswith("-") else [subject, *more, *store]
     return shlex.join([*program, verb, *rest])
 
 

@@ -57,8 +57,17 @@ def summarise(event: Event) -> str:
         case "interrupt":
             return f"{data['interrupt_id']} ({data['kind']}): {event.text}"
         case "resumed":
-            by = f" by {data['by']}" if "by" in data else ""
+            by = f" by {data['by']}" if "by" in data else " as nobody came" if data.get("expired") else ""
             return f"given back to the bot{by}{', to continue its flow' if data['continue_flow'] else ''}"
+        case "answered":
+            words = [data["interrupt_id"], data["status"], data.get("verdict", "")]
+            words += [brief(data["value"])] if "value" in data else []
+            words += [f"by {data['by']}"] if "by" in data else []
+            return " ".join(filter(None, words)) + (f": {data['note']}" if "note" in data else "")
+        case "taken_over":
+            return f"by {data.get('by', 'an operator')}"
+        case "assigned":
+            return f"to {data.get('assignee', 'nobody')}" + (f", queue {data['queue']}" if "queue" in data else "")
         case "error":
             return "\n".join([event.text, *data.get("trace", ())[-1:]])
     return event.text

@@ -18,7 +18,7 @@ This is a shop's support bot. It refunds orders, tracks them and moves deliverie
 
   AB-1234  a kettle, delivered       Try: I want a refund
   CD-5678  a lamp, on its way        Try: move my delivery to Friday
-  EF-9012  a $1,250 table            A refund this large goes to a person
+  EF-9012  a $1,250 table            A refund this large needs approval
 
 Change your mind, say "cancel", or say "I want a person" at any point."""
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from flowkit.cli.common import command_line, complain
-from flowkit.cli.output import inert, print_json, print_labelled, summarise
+from flowkit.cli.output import inert, one_line, print_json, print_labelled, summarise
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.runtime import Runtime
 from flowkit.state.errors import NotFound, TooLarge
@@ -105,6 +105,12 @@ class Terminal:
             print_json(event.to_json())
         elif event.role == "bot":
             print_labelled("bot> ", event.text, colour="green")
+        elif event.role == "operator":
+            print_labelled(one_line(f"{event.data.get('by', 'operator')}> "), event.text, colour="magenta")
+        elif event.type in ("taken_over", "answered") and event.data.get("by") != "customer":
+            print_labelled("-- ", f"{event.type.replace('_', ' ').capitalize()}: {summarise(event)}", colour="yellow")
+        elif event.type == "interrupt" and event.audience == "staff" and event.data["kind"] != "handoff":
+            self._show_wait(event)
         elif event.role == "customer" and not (own and self._typing):
             print_labelled(_PROMPT, event.text, colour="cyan")
         elif event.type == "error":
@@ -122,6 +128,12 @@ class Terminal:
         print_labelled(
             "-- ", f"Held for a person. {how or 'To resume it from outside, use a SQLite --store.'}", colour="yellow"
         )
+
+    def _show_wait(self, event: Event) -> None:
+        approving = ("answer", event.data["interrupt_id"], "approve") if event.data["kind"] == "approval" else None
+        command = command_line(self._runtime, *(approving or ("show", self._id)))
+        how = f" To play them, run this in a second terminal:\n{command}" if command else ""
+        print_labelled("-- ", f"Waiting on staff.{how}", colour="yellow")
 
     def _prompt(self) -> None:
         if self._typing:

@@ -45,8 +45,9 @@ def find_order(order_id: str, ctx: ToolContext) -> Order:
     return _changed.get((ctx.conversation_id, order_id)) or Order(id=order_id, item=item, total=total, arrives=arrives)
 
 
-@tool
+@tool(approval=lambda order: order.total > 1000)
 async def pay_refund(order: Order, ctx: ToolContext) -> Receipt:
+    """Pay an order's total back to the customer."""
     ctx.say("One moment while I send that.")
     receipt = Receipt(id=f"RF-{ctx.idempotency_key[-6:].upper()}")
     _changed[ctx.conversation_id, order.id] = order.model_copy(update={"refund": receipt.id})

@@ -3,78 +3,124 @@
 from dataclasses import replace
 from typing import Any
 
-from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import HUMAN, Action
-from flowkit.authoring.shapes import Shape, describe, digest
+from flowkit.authoring.nodes import HUMAN, REVIEW, Action
+from flowkit.authoring.shapes import digest
 from flowkit.authoring.tools import RecoverableToolError
-from flowkit.engine.calls import Unusable, call_tool, is_parked, park
+from flowkit.engine.approvals import approve, needs_approval, request_approval
+from flowkit.engine.calls import Result, Unusable, call_tool, new_intent
+from flowkit.engine.failures import park_unknown
 from flowkit.engine.invoke import CutOff, Raised, Returned
-from flowkit.engine.namespace import arguments_for
-from flowkit.engine.outcomes import Failed, Goto, Moved, Outcome, Transfer
+from flowkit.engine.namespace import arguments_for, typed_arguments
+from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
 from flowkit.engine.recovery import recover
 from flowkit.engine.trail import reuse
 from flowkit.engine.turn import TurnState
-from flowkit.state.snapshot import Run, Step, Task
-
-_UNTYPED = Shape()
+from flowkit.state.snapshot import Decision, Intent, Run, Step, Task
 
 
 async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Transfer | None]:
     """Also gives the transfer that the tool asked for, if any."""
     run = task.runs[-1]
-    flow, tool = turn.flow_of(run), node.tool
+    decision, task.decision = task.decision, None
+    if decision and (outcome := _follow(turn, run, node, decision)):
+        return outcome, None
     try:
-        arguments = arguments_for(flow, run, node)
-        typed = typed_arguments(flow, node, arguments)
+        intent = _intent(turn, run, node)
+        if intent is not run.intent and (outcome := _already_made(turn, task, node, intent)):
+            return outcome, None
+        typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
+        if needs_approval(node, intent, typed):
+            return request_approval(turn, task, node, intent, typed), None
     except Exception as error:
-        if run.intent:
-            park(turn, task, run.intent, "its process stopped")
+        if run.in_doubt:
+            await park_unknown(turn, task, node, CutOff("its process stopped"))
             return Moved(), None
-        return Failed(error, node.on_error, tool.name), None
-    step = Step(node.name, digest(arguments), effect=not tool.read_only)
-    if not run.intent and (kept := reuse(run, node.name, step.digest)):
-        return succeed(turn, run, replace(step, effect=kept.step.effect), kept.result), None
-    if not run.intent and is_parked(turn, tool, arguments):
-        turn.say(turn.phrase("still_waiting"))
-        turn.snapshot.drop(task)
-        return Moved(), None
-
-    result, transfer = await call_tool(turn, run, tool, arguments, typed)
+        run.intent = None
+        return Failed(error, node.on_error, node.tool.name), None
+    result, transfer = await call_tool(turn, run, node.tool, intent, typed)
     run.values.pop(node.name, None)
-    match result:
-        case Returned(value):
-            return succeed(turn, run, step, value), transfer
-        case Raised(RecoverableToolError() as recoverable):
-            return recover(turn, run, node, recoverable, node.on_error), transfer
-        case Raised(raised):
-            return Failed(raised, node.on_error, tool.name), transfer
-        case Unusable(why):
-            # After an effect, `on_error` would tell the customer that something failed which did not.
-            return Failed(f"{tool.name} ran, but {why}.", HUMAN if run.intent else node.on_error, tool.name), transfer
-        case CutOff(why):
-            assert run.intent
-            park(turn, task, run.intent, why)
-            return Moved(), transfer
+    outcome = await _conclude(turn, task, node, intent, result)
+    if isinstance(outcome, Failed) and outcome.target is REVIEW:
+        run.intent, intent.attempts = intent, 0  # A retry is the same call, with its key and its approval.
+    return outcome, transfer
 
 
 def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
     flow = turn.flow_of(run)
-    run.values[step.node] = result
+    run.values[step.node], run.intent = result, None
     run.failed = [name for name in run.failed if name != step.node]
     turn.snapshot.failures.pop(f"{flow.name}.{step.node}", None)
     return Goto(flow.after(flow.nodes[step.node]), step)
 
 
-def typed_arguments(flow: Flow, node: Action, arguments: dict[str, Any]) -> dict[str, Any]:
-    """By each parameter's annotation. One without any gets the value as the flow has it."""
-    typed = {}
-    for name, value in arguments.items():
-        shape = flow.parameter_shapes[node.name].get(name, _UNTYPED)
-        path = node.remapped[name].path if name in node.remapped else (name,)
-        if shape.annotation is Any and path:
-            shape = flow.shape_at(path)
-        try:
-            typed[name] = shape.load(value)
-        except ValueError as error:
-            raise TypeError(f"the parameter {name!r} of {node.tool.name} does not fit: {describe(error)}") from None
-    return typed
+def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
+    """Once a call is approved or started, the journal says what its arguments are."""
+    if run.intent and (run.intent.approved or run.intent.attempts):
+        return run.intent
+    arguments = arguments_for(turn.flow_of(run), run, node)
+    return run.intent if run.intent and run.intent.arguments == arguments else new_intent(node.tool, arguments)
+
+
+def _already_made(turn: TurnState, task: Task, node: Action, intent: Intent) -> Outcome | None:
+    """By an earlier pass of this run, or by another run that is waiting on it."""
+    run = task.runs[-1]
+    if kept := reuse(run, node.name, digest(intent.arguments)):
+        return succeed(turn, run, replace(kept.step, digest=digest(intent.arguments)), kept.result)
+    waiting = (other.runs[-1].intent for other in turn.snapshot.tasks if other.parked)
+    if any(other and (other.tool, other.arguments) == (intent.tool, intent.arguments) for other in waiting):
+        turn.say(turn.phrase("still_waiting"))
+        turn.snapshot.drop(task)
+        return Moved()
+    return None
+
+
+async def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result: Result) -> Outcome:
+    run, name = task.runs[-1], node.tool.name
+    match result:
+        case Returned(value):
+            return succeed(turn, run, _step(turn, run, node, intent), value)
+        case Raised(RecoverableToolError() as recoverable):
+            return recover(turn, run, node, recoverable, node.on_error)
+        case Raised(error):
+            return Failed(error, node.on_error, name)
+        case Unusable(why):
+            # After an effect, a node for errors would tell the customer that something failed which did not.
+            target = HUMAN if intent.finished and node.on_error is not REVIEW else node.on_error
+            return Failed(f"{name} ran, but {why}.", target, name)
+        case CutOff():
+            await park_unknown(turn, task, node, result)
+            return Moved()
+
+
+def _follow(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outcome | None:
+    """Act on a verdict. None means that the tool is now to be called."""
+    intent = run.intent
+    if intent is None:
+        return None
+    if decision.verdict == "approve":
+        approve(turn.flow_of(run), run, node, decision.value)
+        return None
+    if decision.verdict == "deny":
+        run.intent = None
+        phrase = "approval_expired" if decision.expired else "denied"
+        return Declined(f"{node.tool.name} was not approved", node.on_denied, phrase)
+    run.decisions += 1
+    if decision.sticky:
+        run.standing[intent.signature] = decision
+    if decision.verdict == "retry":
+        run.retries[node.name] = run.retries.get(node.name, 0) + 1
+        intent.attempts = 0
+        return None
+    if decision.verdict == "fail":
+        run.intent = intent if intent.finished else None
+        return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
+    result = {"substitute": decision.value, "skip": None, "end_stream": intent.chunks}[decision.verdict]
+    if decision.verdict == "substitute":
+        result = node.tool.result.accept(result)
+    return succeed(turn, run, _step(turn, run, node, intent), result)
+
+
+def _step(turn: TurnState, run: Run, node: Action, intent: Intent) -> Step:
+    """By the flow's own arguments, which are what a second pass would compare, even if staff replaced them."""
+    arguments = arguments_for(turn.flow_of(run), run, node) if intent.approved else intent.arguments
+    return Step(node.name, digest(arguments), effect=not node.tool.read_only)

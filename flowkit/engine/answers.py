@@ -8,32 +8,45 @@ from typing import Any
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import plain_json
-from flowkit.engine.collecting import slot_of, yes_and_no
+from flowkit.engine.collecting import slot_of
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.outcomes import Moved, Outcome, Wait
-from flowkit.engine.trail import go_back, has_effects, maker_of, reopen
+from flowkit.engine.trail import did_anything, go_back, is_settled, maker_of, reopen
 from flowkit.engine.turn import TurnState
-from flowkit.state.snapshot import Question, Run
+from flowkit.engine.waits import yes_and_no
+from flowkit.state.snapshot import Question, Run, Task
 from flowkit.understanding.commands import Command, HalfValue, Reopen, SetValue, WhichField, WhichValue
 
+_Change = SetValue | Reopen | WhichValue | HalfValue
 
-def take(turn: TurnState, run: Run, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
+
+def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
     """Take the values. Of those that are in doubt, the first is asked about, and the others come up in their turn."""
+    owned = [(_owner(turn, task, c.field, opening), c) for c in commands if isinstance(c, _Change)]
+    changes = [
+        (depth, change)
+        for depth, change in owned
+        if not (isinstance(change, SetValue) and task.runs[depth].given.get(change.field) == plain_json(change.value))
+    ]
+    # A change to a caller's value leaves the sub-flow, which is entered again on the way forward.
+    depth = min((depth for depth, _ in changes), default=len(task.runs) - 1)
+    run, changed = task.runs[depth], [change for at, change in changes if at == depth]
     flow = turn.flow_of(run)
-    changes = [command for command in commands if isinstance(command, SetValue | Reopen | WhichValue | HalfValue)]
-    changes = [c for c in changes if not (isinstance(c, SetValue) and run.given.get(c.field) == plain_json(c.value))]
-    passed = [index for change in changes if (index := maker_of(flow, run, change.field)) is not None]
-    if passed and has_effects(run, since=min(passed)):
+    passed = [index for change in changed if (index := maker_of(flow, run, change.field)) is not None]
+    inner_effects = passed and any(map(did_anything, task.runs[depth + 1 :]))
+    if inner_effects or any(is_settled(flow, run, change.field) for change in changed):
         return too_late(turn)
     if passed:
+        del task.runs[depth + 1 :]
+        task.unpark()
         go_back(flow, run, min(passed))
-    for change in changes:
+    for change in changed:
         if isinstance(change, SetValue):
             _set(turn, run, change)
         elif change.field in run.given:
             reopen(run, change.field)
-    for command in commands:
-        if question := _doubt(turn, run, command, opening=opening):
+    for command in (*changed, *(c for c in commands if isinstance(c, WhichField) and not opening)):
+        if question := _doubt(turn, task, run, command):
             return ask_aside(turn, question)
     return Moved()
 
@@ -54,6 +67,11 @@ def collect_of(turn: TurnState, run: Run, field: str) -> Collect:
     return next(node for node in turn.flow_of(run).collects.values() if field in node.form.fields)
 
 
+def _owner(turn: TurnState, task: Task, field: str, opening: bool = False) -> int:
+    """The depth of the innermost run that collects a field. An opening message is about the outermost."""
+    return 0 if opening else max(depth for depth, run in enumerate(task.runs) if field in turn.flow_of(run).answers)
+
+
 def _set(turn: TurnState, run: Run, command: SetValue) -> None:
     node, was = collect_of(turn, run, command.field), run.given.get(command.field)
     run.given[command.field] = plain_json(command.value)
@@ -62,23 +80,20 @@ def _set(turn: TurnState, run: Run, command: SetValue) -> None:
         turn.preface(turn.phrase("changed", value=_label(turn, run, command.field, command.value)))
 
 
-def _doubt(turn: TurnState, run: Run, command: Command, *, opening: bool) -> Question | None:
+def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question | None:
     match command:
         case WhichValue(field, values):
             labels = [_label(turn, run, field, value) for value in values]
-            clock = [value.time() if isinstance(value, datetime) else value for value in values]
-            halves = (
-                len(values) == 2 and all(isinstance(at, time) for at in clock) and clock[1].hour - clock[0].hour == 12
-            )
+            hours = [value.hour for value in values if isinstance(value, time | datetime)]
+            halves = len(hours) == 2 and hours[1] - hours[0] == 12
             text = turn.phrase("which_half" if halves else "which", options=join_words(labels, turn.locale, "or"))
             return Question("which_value", text, labels, [field], plain_json(values))
         case HalfValue(field, values):
-            dated = isinstance(values[0], date)
             said = join_words([say_value(value, turn.locale, turn.now) for value in values], turn.locale, "or")
-            text = turn.phrase("ask_time", date=said) if dated else turn.phrase("ask_date")
+            text = turn.phrase("ask_time", date=said) if isinstance(values[0], date) else turn.phrase("ask_date")
             return Question("rest", text, [], [field], plain_json(values))
-        case WhichField(fields, values) if not opening:
-            labels = [collect_of(turn, run, field).form.slots[field].label for field in fields]
+        case WhichField(fields, values):
+            labels = [collect_of(turn, task.runs[_owner(turn, task, f)], f).form.slots[f].label for f in fields]
             text = turn.phrase("which_field", options=join_words(labels, turn.locale, "or"))
             return Question("which_field", text, labels, list(fields), plain_json(values))
     return None
@@ -86,8 +101,8 @@ def _doubt(turn: TurnState, run: Run, command: Command, *, opening: bool) -> Que
 
 def _label(turn: TurnState, run: Run, field: str, value: Any) -> str:
     node = collect_of(turn, run, field)
-    slot = slot_of(turn, run, node, field) if field not in node.offers or _can_offer(run, node, field) else None
-    if slot and slot.options:
+    can_offer = field not in node.offers or node.offers[field][0].names <= run.values.keys()
+    if can_offer and (slot := slot_of(turn, run, node, field)).options:
         chosen = plain_json(value) if slot.many else [plain_json(value)]
         labels = [option.label for option in slot.options if plain_json(option.value) in chosen]
         return join_words(labels, turn.locale, "and")
@@ -95,7 +110,3 @@ def _label(turn: TurnState, run: Run, field: str, value: Any) -> str:
         with suppress(ValueError):
             value = node.form.shapes[field].load(value)
     return say_value(value, turn.locale, turn.now)
-
-
-def _can_offer(run: Run, node: Collect, field: str) -> bool:
-    return node.offers[field][0].names <= run.values.keys()

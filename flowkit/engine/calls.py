@@ -1,27 +1,28 @@
 """The one path of every tool call, and the journal that keeps an effect from happening twice.
 
-Before an effect, its intent is committed. The next commit replaces the intent with the result. So an intent that
-is found in the store belongs to a call that was cut off, and whose outcome nobody knows.
+Before an effect, its intent is committed. The next commit replaces the intent with the result. So a started intent
+that is found in the store belongs to a call that was cut off, and whose outcome nobody knows.
 """
 
+import asyncio
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json, to_json
-
-from flowkit.authoring.shapes import describe, digest
+from flowkit.authoring.shapes import describe, within_limits
 from flowkit.authoring.tools import RecoverableToolError, Tool
 from flowkit.engine.invoke import Attempt, CutOff, Raised, Returned
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
-from flowkit.state.snapshot import Intent, Run, Task
+from flowkit.state.errors import TooLarge
+from flowkit.state.snapshot import Intent, Run
 from flowkit.state.text import shorten
-from flowkit.state.views import values_of
 
 MAX_ATTEMPTS = 3
-"""Of an idempotent call that keeps being cut off."""
+"""Of an idempotent call that keeps being cut off, unless it has more `retries`."""
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,85 +35,74 @@ class Unusable:
 Result = Returned | Raised | CutOff | Unusable
 
 
-async def call_tool(
-    turn: TurnState, run: Run, tool: Tool[..., Any], arguments: dict[str, Any], typed: Mapping[str, Any]
-) -> tuple[Result, Transfer | None]:
-    """`arguments` are JSON, and `typed` the same for the function. A returned value comes back as JSON.
+def new_intent(tool: Tool[..., Any], arguments: dict[str, Any]) -> Intent:
+    return Intent(f"call_{secrets.token_hex(12)}", tool.name, arguments)
 
-    Also gives the transfer that the tool asked for, if any.
+
+async def call_tool(
+    turn: TurnState, run: Run, tool: Tool[..., Any], intent: Intent, typed: Mapping[str, Any]
+) -> tuple[Result, Transfer | None]:
+    """`typed` are the intent's arguments, for the function. A returned value comes back as JSON.
+
+    Also gives the transfer that the tool asked for, if any. The intent stays on the run unless the outcome is known.
     """
-    intent = run.intent or Intent(f"call_{secrets.token_hex(12)}", tool.name, digest(arguments), arguments)
-    if run.intent is None:
-        turn.emit("tool_call", tool=tool.name, tool_call_id=intent.id, node=run.node, arguments=_copy(arguments))
-    result: Result = CutOff("its process stopped")
+    if not intent.attempts:
+        turn.emit("tool_call", tool=tool.name, tool_call_id=intent.id, node=run.node, arguments=intent.arguments)
+    doubt = CutOff("its process stopped") if intent.attempts else None
+    result: Result | None = doubt
     transfer = None
-    while isinstance(result, CutOff) and _may_run(tool, intent, arguments):
+    while result is None or _may_repeat(tool, intent, result):
+        if isinstance(result, Raised):
+            turn.note(f"{tool.name} failed and is being tried again: {shorten(describe(result.error), 500)}")
+            await asyncio.sleep(min(_FIRST_PAUSE * 2 ** (intent.attempts - 1), _LONGEST_PAUSE))
         intent.attempts += 1
-        if not tool.read_only:
-            run.intent = intent
+        intent.chunks = []
+        run.intent = None if tool.read_only else intent
+        if run.intent:
             await turn.checkpoint()
-        attempt = Attempt(turn, tool, intent.id)
+        attempt = Attempt(turn, tool, intent)
         result = await attempt.run(typed)
         transfer = transfer or attempt.transfer
-    if isinstance(result, Returned):
-        result = _as_json(turn, tool, result.value)
-    elif isinstance(result, CutOff) and tool.read_only and run.intent is None:
-        result = Raised(TimeoutError(result.why))
+        if isinstance(result, CutOff) and tool.read_only:
+            result = Raised(TimeoutError(result.why))
+        doubt = result if isinstance(result, CutOff) else doubt
 
+    if isinstance(result, Returned):
+        result = as_json(turn, tool, result.value)
+    elif isinstance(result, Raised) and doubt:
+        # "Already in progress" says nothing of the attempt that was cut off.
+        result = CutOff(f"{doubt.why}, and then it raised {shorten(describe(result.error), 500)}", doubt.still_running)
     if isinstance(result, Unusable):
-        intent.finished = True
+        intent.finished = not tool.read_only
     elif not isinstance(result, CutOff):
         run.intent = None
     turn.unsaved_result = not tool.read_only
-    turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **_report(result))
+    turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **report_of(result))
     return result, transfer
 
 
-def park(turn: TurnState, task: Task, intent: Intent, why: str) -> None:
-    """Leave a call of unknown outcome for staff, and its flow with it."""
-    task.interrupt = turn.open_interrupt(
-        "failure",
-        f"The outcome of {intent.tool} is unknown: {why}. It may or may not have happened. "
-        f"Look for it in the system that it calls (idempotency key {intent.id}).",
-        flow=task.runs[0].flow,
-        values=values_of(task),
-        tool=intent.tool,
-        tool_call_id=intent.id,
-        arguments=intent.arguments,
-    ).id
-    turn.say(turn.phrase("unknown_outcome"))
+def _may_repeat(tool: Tool[..., Any], intent: Intent, last: Result) -> bool:
+    if isinstance(last, CutOff):
+        return tool.idempotent and intent.attempts < max(MAX_ATTEMPTS, tool.retries + 1)
+    failed = isinstance(last, Raised) and not isinstance(last.error, RecoverableToolError)
+    return failed and intent.attempts <= tool.retries
 
 
-def is_parked(turn: TurnState, tool: Tool[..., Any], arguments: dict[str, Any]) -> bool:
-    """Whether this very call is already with staff, from an earlier run."""
-    intents = (task.runs[-1].intent for task in turn.snapshot.tasks if task.interrupt)
-    return any(intent and (intent.tool, intent.arguments) == (tool.name, arguments) for intent in intents)
-
-
-def _may_run(tool: Tool[..., Any], intent: Intent, arguments: dict[str, Any]) -> bool:
-    if intent.attempts == 0:
-        return True
-    same_call = (intent.tool, intent.digest) == (tool.name, digest(arguments))  # A deploy may have come between.
-    return tool.idempotent and not tool.read_only and same_call and intent.attempts < MAX_ATTEMPTS
-
-
-def _as_json(turn: TurnState, tool: Tool[..., Any], value: Any) -> Returned | Unusable:
+def as_json(turn: TurnState, tool: Tool[..., Any], value: Any) -> Returned | Unusable:
     if tool.result.annotation is None:
         return Returned(None)
     try:
-        text = tool.result.dump(value)
-        if len(text) <= turn.app.max_result_size:
-            return Returned(from_json(text))
+        return Returned(within_limits("its result", tool.result.dump(value), turn.app.max_result_size))
+    except TooLarge as error:
+        return Unusable(f"{str(error).rstrip('.')} ({error.code})")
     except Exception as error:
         return Unusable(f"its result does not fit its return annotation, or is not JSON ({describe(error)})")
-    limit = turn.app.max_result_size
-    return Unusable(f"its result is too_large: {len(text):,} bytes, and the limit is {limit:,}. Return less")
 
 
-def _report(result: Result) -> dict[str, Any]:
+def report_of(result: Result) -> dict[str, Any]:
     match result:
         case Returned(value):
-            return {"status": "ok", "result": _copy(value)}
+            return {"status": "ok", "result": value}
         case Raised(RecoverableToolError() as error):
             return {"status": "recoverable", "text": shorten(error.message, 2000)}
         case Raised(error):
@@ -121,8 +111,3 @@ def _report(result: Result) -> dict[str, Any]:
             return {"status": "unusable", "text": shorten(why, 2000)}
         case CutOff(why):
             return {"status": "unknown", "text": why}
-
-
-def _copy(data: Any) -> Any:
-    """A copy, as whoever reads an event must not be able to change the flow's values."""
-    return from_json(to_json(data))

@@ -1,6 +1,5 @@
 """The collect node: check what has been given, and ask for the next thing that has not."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date, time
@@ -15,11 +14,13 @@ from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.namespace import evaluate, render
-from flowkit.engine.outcomes import Goto, Outcome, Wait
+from flowkit.engine.outcomes import Goto, Outcome
 from flowkit.engine.recovery import recover
 from flowkit.engine.trail import position, reopen
 from flowkit.engine.turn import TurnState
+from flowkit.engine.waits import ask, yes_and_no
 from flowkit.state.snapshot import Question, Run
+from flowkit.state.text import sentence
 
 MAX_CHOICES = 100
 
@@ -51,8 +52,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome:
             return collect(turn, run, node)
         nothing = RecoverableToolError(f"there are no choices for {slot.name!r}", say=turn.phrase("no_choices"))
         return recover(turn, run, node, nothing, HUMAN)
-    run.question = turn.ask(_question(turn, run, node, slot, wanted))
-    return Wait()
+    return ask(turn, run, _question(turn, run, node, slot))
 
 
 def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
@@ -93,7 +93,7 @@ def _wanted(run: Run, node: Collect) -> list[str]:
     return list(dict.fromkeys(again + needed))
 
 
-def _question(turn: TurnState, run: Run, node: Collect, slot: Slot, wanted: list[str]) -> Question:
+def _question(turn: TurnState, run: Run, node: Collect, slot: Slot) -> Question:
     form, fields = node.form, [slot.name]
     untouched = not any(form.slots[name].required and name in run.given for name in form.fields)
     # One question for two free-text fields gets one answer that cannot be split, so they are then asked in turn.
@@ -113,19 +113,16 @@ def _question(turn: TurnState, run: Run, node: Collect, slot: Slot, wanted: list
             text += "".join(f"\n{number}. {label}" for number, label in enumerate(labels, 1))
         elif turn.missed and len(labels) <= 10:
             text += " " + turn.phrase("options", options=join_words(labels, turn.locale, "or"))
-    return Question("fields", text, labels, fields)
-
-
-def yes_and_no(turn: TurnState) -> list[str]:
-    return [turn.phrase("yes"), turn.phrase("no")]
+    return Question("fields", text, labels, fields, secret=slot.kind is Kind.SECRET)
 
 
 def _reason(turn: TurnState, run: Run, problem: Problem) -> str:
     """Why a value was turned down, in the author's words or in plain ones."""
     kind = problem.kind.replace("datetime_", "date_")
+    if kind.startswith("too_") and problem.field in turn.flow_of(run).secrets:
+        kind = f"string_{kind}"
     if kind == "value_error" and isinstance(problem.context.get("error"), ValueError):
-        text = str(problem.context["error"]).strip()
-        return text + ("" if re.search(r"[.!?]$", text) else ".") if text else turn.phrase("invalid")
+        return sentence(str(problem.context["error"])) or turn.phrase("invalid")
     limit = next((problem.context[key] for key in _LIMITS if key in problem.context), None)
     slot = next(
         node.form.slots[problem.field] for node in turn.flow_of(run).collects.values() if problem.field in node.sets()

@@ -6,37 +6,36 @@ from typing import Any
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Invocation
 from flowkit.authoring.shapes import describe, digest, plain_json
-from flowkit.engine.actions import succeed, typed_arguments
-from flowkit.engine.calls import call_tool
+from flowkit.engine.actions import succeed
+from flowkit.engine.calls import call_tool, new_intent
 from flowkit.engine.invoke import Returned
-from flowkit.engine.namespace import arguments_for
+from flowkit.engine.namespace import arguments_for, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome, Transfer
-from flowkit.engine.trail import position
+from flowkit.engine.trail import maker_of, position, sealed
 from flowkit.engine.turn import TurnState
-from flowkit.state.errors import InvalidInput, suggest
+from flowkit.state.errors import InvalidValue, suggest
 from flowkit.state.snapshot import Run, Step, Task
 
 
 def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
-    """Raises InvalidInput for values that do not fit. A result for the node that failed takes the flow past it."""
+    """Raises InvalidValue for values that do not fit. A result for the node that failed takes the flow past it."""
     outcome: Outcome = Moved()
     names = {run.flow: _suppliable(turn.flow_of(run), run) for run in task.runs}
     for name in values:
         if not any(name in known for known in names.values()):
             fix = suggest(name, set().union(*names.values()))
-            raise InvalidInput(f"flow {task.runs[0].flow!r} has no value {name!r} to set here. {fix}")
+            raise InvalidValue(f"flow {task.runs[0].flow!r} has no value {name!r} to set here. {fix}")
     for depth, run in enumerate(task.runs):
         flow = turn.flow_of(run)
-        own = {name: value for name, value in values.items() if name in names[run.flow]}
+        own = sealed(flow, {name: value for name, value in values.items() if name in names[run.flow]})
         try:
             _set(turn, flow, run, own)
         except ValueError as error:
-            raise InvalidInput(f"the values do not fit flow {flow.name!r}: {describe(error)}.") from None
+            raise InvalidValue(f"the values do not fit flow {flow.name!r}: {describe(error)}.") from None
         node = flow.nodes.get(run.node or "")
         if isinstance(node, Invocation) and node.name in own:
             del task.runs[depth + 1 :]
             effect = not (isinstance(node, Action) and node.tool.read_only)
-            run.intent = None
             step = Step(node.name, digest(arguments_for(flow, run, node)), effect)
             return succeed(turn, run, step, run.values[node.name])
     return outcome
@@ -48,14 +47,17 @@ async def refresh(turn: TurnState, task: Task, supplied: Mapping[str, Any]) -> T
         flow = turn.flow_of(run)
         for step in run.trail:
             node = flow.nodes.get(step.node)
-            if not (isinstance(node, Action) and node.tool.read_only and step.digest) or node.name in supplied:
+            if (
+                not (isinstance(node, Action) and node.tool.read_only and not node.tool.approval and step.digest)
+                or node.name in supplied
+            ):
                 continue
             arguments = arguments_for(flow, run, node)
             if digest(arguments) == step.digest:
                 continue
             scratch = Run(run.flow, run.definition, node.name)
             result, transfer = await call_tool(
-                turn, scratch, node.tool, arguments, typed_arguments(flow, node, arguments)
+                turn, scratch, node.tool, new_intent(node.tool, arguments), typed_arguments(flow, node, arguments)
             )
             if transfer or not isinstance(result, Returned):
                 return transfer or Transfer(f"{node.tool.name} failed with the values that were supplied")
@@ -65,7 +67,7 @@ async def refresh(turn: TurnState, task: Task, supplied: Mapping[str, Any]) -> T
 
 def _suppliable(flow: Flow, run: Run) -> set[str]:
     """A result that is still to come is left out, as its node would only replace it."""
-    reached = (name for name in flow.shapes if name == run.node or position(run, name) is not None)
+    reached = (name for name in flow.shapes if name == run.node or maker_of(flow, run, name) is not None)
     return {*flow.accepts, *reached}
 
 
@@ -83,10 +85,8 @@ def _set(turn: TurnState, flow: Flow, run: Run, values: Mapping[str, Any]) -> No
         flow.inputs.validate(run.values | run.given)
     for node in flow.collects.values():
         if values.keys() & node.form.fields.keys():
-            review = node.form.review(run.given, turn.now.date())
-            for problem in review.problems:
-                raise ValueError(f"{problem.field}: {problem.message}")
+            valid = node.form.require_valid(run.given, turn.now.date())
             if position(run, node.name) is not None:
-                if review.values is None:
+                if valid is None:
                     raise ValueError(f"a required field of {node.model.__name__} has no value")
-                run.values |= review.values
+                run.values |= valid

@@ -1,30 +1,36 @@
-"""Carrying a conversation over a change to its flow."""
+"""Carrying a conversation over a deploy: a changed flow, or a restart that has lost the key to its secrets."""
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Call, Collect, Confirm, Invocation
+from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Input
 from flowkit.authoring.shapes import describe
-from flowkit.engine.calls import park
+from flowkit.engine.failures import park_unknown
 from flowkit.engine.handoffs import hand_over
+from flowkit.engine.invoke import CutOff
 from flowkit.engine.outcomes import Transfer
-from flowkit.engine.trail import go_back
+from flowkit.engine.trail import go_back, maker_of, reopen
 from flowkit.engine.turn import TurnState
+from flowkit.state.secrets import SecretLost, unseal
 from flowkit.state.snapshot import Run, Task
+
+_CALL_THE_TOOL = ("approve", "retry")
 
 
 async def reconcile(turn: TurnState) -> bool:
     """Whether the flows in progress can go on under the code that runs now. If not, a person has been called."""
     snapshot = turn.snapshot
     snapshot.agent = turn.agent.name
-    for task in [task for task in reversed(snapshot.tasks) if task.interrupt is None]:
+    sound = True
+    for task in reversed(snapshot.unparked):
         if (problem := _problem(turn, task)) is None:
             continue
+        sound = False
         turn.note(f"Flow {task.runs[0].flow!r} cannot go on after a change to the bot: {problem}.")
-        if (intent := task.runs[-1].intent) and not intent.finished:
-            park(turn, task, intent, "its process stopped")
+        if task.runs[-1].in_doubt and not task.decision:
+            await park_unknown(turn, task, None, CutOff("its process stopped"))
         await hand_over(turn, Transfer(f"the flow changed while it was in progress: {problem}"))
-        if task.interrupt is None:
+        if not task.parked:
             snapshot.drop(task)
-    return turn.status != "held"
+    return sound
 
 
 def _problem(turn: TurnState, task: Task) -> str | None:
@@ -36,10 +42,14 @@ def _problem(turn: TurnState, task: Task) -> str | None:
             return f"there is no node {run.node!r} any more"
         if inner and not (isinstance(node, Call) and node.flow.name == inner.flow):
             return f"node {run.node!r} no longer calls flow {inner.flow!r}"
+        if run.intent and run.intent.id and not (isinstance(node, Action) and node.tool.name == run.intent.tool):
+            return f"node {run.node!r} no longer calls {run.intent.tool}"
+        if task.decision and not (inner or run.intent or isinstance(node, Input)):
+            return f"node {run.node!r} is now of another kind"
         if run.definition == flow.definition:
             continue
         asked_by = {"fields": Collect, "confirm": Confirm}.get(run.question.kind if run.question else "")
-        if (asked_by and not isinstance(node, asked_by)) or (run.intent and not isinstance(node, Invocation)):
+        if asked_by and not isinstance(node, asked_by):
             return f"node {run.node!r} is now of another kind"
         try:
             _revalidate(flow, run)
@@ -57,27 +67,52 @@ def _revalidate(flow: Flow, run: Run) -> None:
         (kept.step.node, kept.result) for kept in run.kept if kept.step.node in flow.nodes[kept.step.node].sets()
     ]
     for name, value in (*run.values.items(), *results):
-        flow.shapes[name].load(value)
+        if name not in flow.secrets and (value is not None or name in flow.answers):
+            flow.shapes[name].load(value)
     if flow.inputs and not flow.inputs.fields.keys() <= run.values.keys() | flow.answers:
         run.values = flow.inputs.validate(run.values) | run.values
     for node in flow.collects.values():
         passed = any(step.node == node.name for step in run.trail)
         if passed or node.name == run.node:
-            review = node.form.review(run.given, None)
-            for problem in review.problems:
-                raise ValueError(f"{problem.field}: {problem.message}")
-            run.values = (review.values or {} if passed else {}) | run.values
+            given = {name: value for name, value in run.given.items() if not _is_lost(value)}
+            valid = node.form.require_valid(given, None)
+            run.values = (valid if valid and passed else {}) | run.values
     node_fields = flow.collects[run.node].form.fields if run.node in flow.collects else ()
     if run.question and not all(name in node_fields for name in run.question.fields):
         run.question = None
 
 
-def ask_new_fields(flow: Flow, run: Run) -> None:
+def ask_new_fields(flow: Flow, task: Task) -> None:
     """Go back to the first collect that has gained a required field. No effect runs again because of it."""
-    if run.intent:
+    run = task.runs[-1]
+    if run.intent or task.decision:
         return
     run.definition = flow.definition
     for index, step in enumerate(run.trail):
         if step.node in flow.collects and not flow.nodes[step.node].sets().keys() <= run.values.keys():
             go_back(flow, run, index, pin_effects=True)
             return
+
+
+def ask_lost_secrets(flow: Flow, task: Task) -> None:
+    """Go back for the secrets that this process cannot open, if anything ahead needs them."""
+    run = task.runs[-1]
+    lost = [name for name in flow.secrets if _is_lost(run.given.get(name))]
+    if not lost or run.node is None or run.in_doubt or (task.decision and task.decision.verdict not in _CALL_THE_TOOL):
+        return
+    ahead = [flow.nodes[name] for name in (run.node, *flow.reach[run.node])]
+    needed = {name for node in ahead for name in node.needs()}
+    if not (lost := [name for name in lost if name in needed]):
+        return
+    if passed := [index for name in lost if (index := maker_of(flow, run, name)) is not None]:
+        go_back(flow, run, min(passed), pin_effects=True)
+        task.decision = None
+    reopen(run, *lost)
+
+
+def _is_lost(value: object) -> bool:
+    try:
+        unseal(value)
+    except SecretLost:
+        return True
+    return False

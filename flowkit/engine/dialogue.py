@@ -1,17 +1,17 @@
-"""What the bot does about each command: start a flow, settle a confirm, or repair the conversation."""
+"""What the bot does about each command: start a flow, settle a confirm, or pass it on to be repaired."""
 
 from collections.abc import Sequence
 
-from flowkit.authoring.nodes import END, Confirm, Exit
+from flowkit.authoring.nodes import Confirm, Exit
 from flowkit.authoring.saying import join_words
 from flowkit.authoring.shapes import plain_json
-from flowkit.engine import subflows
-from flowkit.engine.answers import ask_aside, collect_of, take, too_late
-from flowkit.engine.handoffs import out_of_patience
-from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer, Wait
-from flowkit.engine.trail import begin, did_anything, go_back, has_effects, maker_of, reopen
+from flowkit.engine import repairs
+from flowkit.engine.answers import ask_aside, collect_of, take
+from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
+from flowkit.engine.trail import begin, go_back, is_settled, maker_of, position
 from flowkit.engine.turn import TurnState
-from flowkit.state.snapshot import Question, Run, Task
+from flowkit.engine.waits import amendable
+from flowkit.state.snapshot import Decision, Question, Run, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import (
     Answer,
@@ -28,12 +28,14 @@ from flowkit.understanding.requests import Request
 
 MAX_TASKS = 5
 """Flows that can be open at once, each interrupted by the next."""
+MAX_PARKED = 50
+"""Flows that can wait on staff at once."""
 
-_MAX_MENU = 10
+_LEAVE_THE_QUESTION = (Request.WAIT, Request.WHY, Request.GREETING, Request.THANKS, SideQuestion(), Unclear())
 
 
 def respond(turn: TurnState, commands: Sequence[Command], *, early: bool) -> Outcome:
-    """`early` says that the message was on its way before the bot's last words, so it cannot be a yes to them."""
+    """`early` says that the message was on its way before the bot's last words, so it is no yes or no to them."""
     snapshot = turn.snapshot
     aside, snapshot.aside = snapshot.aside, None
     settled, snapshot.settled = snapshot.settled, False
@@ -47,9 +49,8 @@ def respond(turn: TurnState, commands: Sequence[Command], *, early: bool) -> Out
             labels = [turn.agent.catalog[name].label for name in flows]
             which = turn.phrase("which", options=join_words([f'"{label}"' for label in labels], turn.locale, "or"))
             return ask_aside(turn, Question("which_flow", which, labels, list(flows), [shorten(text, 1000)]))
-        case Request.REPEAT | Unclear() as command if aside and (aside.kind != "change" or command != Request.REPEAT):
-            _misunderstood(turn, command)
-            return ask_aside(turn, aside)
+        case command if aside and _leaves_open(aside, command):
+            return repairs.at_aside(turn, aside, command)
         case Answer(yes=False) if aside:
             turn.preface(turn.phrase("okay"))
             return Moved()
@@ -57,44 +58,57 @@ def respond(turn: TurnState, commands: Sequence[Command], *, early: bool) -> Out
             behind.given[field] = plain_json(value)
             turn.preface(turn.phrase("okay"))
             return Moved()
-        case command if task is None:
-            return _idle(turn, command, settled=settled)
-        case Answer(yes):
-            assert task
-            return Moved() if yes and early else _answer(turn, task, yes=yes)
-        case Request() | SideQuestion() | Unclear() as command:
-            assert task
-            return _repair(turn, task, command)
+        case Answer(yes) if task:
+            return Moved() if early else _answer(turn, task, yes=yes)
+        case Request() | SideQuestion() | Unclear() as command if task:
+            return repairs.in_flow(turn, task, command)
+        case Request() | SideQuestion() | Unclear() | Answer() | Correction() as command:
+            return repairs.when_idle(turn, command, settled=settled)
+    task = task or amendable(turn)
     assert task
-    return take(turn, task.runs[-1], commands)
+    return take(turn, task, commands)
+
+
+def _leaves_open(aside: Question, command: Command) -> bool:
+    if aside.kind == "another" or (aside.kind == "person" and command in (Request.THANKS, Unclear())):
+        return False  # An offer needs no answer.
+    return command in _LEAVE_THE_QUESTION or (command is Request.REPEAT and aside.kind != "change")
 
 
 def _start(turn: TurnState, command: StartFlow, values: Sequence[Command]) -> Outcome:
     snapshot = turn.snapshot
     same = [task for task in snapshot.tasks if task.runs[0].flow == command.flow]
     given = {value.field: plain_json(value.value) for value in values if isinstance(value, SetValue)}
-    if any(task.interrupt and given.items() <= task.runs[0].given.items() for task in same):
+    if not command.afresh and any(task.parked and given.items() <= task.runs[0].given.items() for task in same):
         turn.preface(turn.phrase("still_waiting"))
-        return Moved()
-    task = next((task for task in same if task.interrupt is None), None)
+        if snapshot.task or given:
+            return Moved()
+        return ask_aside(turn, Question("another", turn.phrase("another"), fields=[command.flow]))
+    task = next((task for task in same if not task.parked), None)
     if task:
         snapshot.drop(task)
-    elif sum(other.interrupt is None for other in snapshot.tasks) >= MAX_TASKS:
+    elif len(snapshot.unparked) >= MAX_TASKS or len(snapshot.tasks) >= MAX_PARKED:
         turn.preface(turn.phrase("too_deep"))
         return Moved()
     if task is None or command.afresh:
         task = Task([begin(turn.agent.catalog[command.flow], {})])
     snapshot.tasks.append(task)
-    return take(turn, task.runs[0], values, opening=True) if len(task.runs) == 1 else Moved()
+    return take(turn, task, values, opening=True)
 
 
 def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     run = task.runs[-1]
     flow = turn.flow_of(run)
     node = flow.nodes.get(run.node or "")
-    if run.halted or not isinstance(node, Confirm):
-        run.halted = run.halted and not yes
-        return Moved() if yes else _cancel(turn, task)
+    if run.halted:
+        run.halted = not yes
+        return Moved() if yes else repairs.cancel(turn, task)
+    if approval := next((item for item in turn.interrupts if item.id == task.interrupt), None):
+        task.decision, run.question = Decision("approve" if yes else "deny"), None
+        turn.close_interrupt(approval, "answered", verdict=task.decision.verdict, by="customer")
+        task.unpark()
+    if not isinstance(node, Confirm) or (yes and _go_back_to_stale_dates(turn, run)):
+        return Moved()
     run.failed = [name for name in run.failed if name != node.name]
     if yes:
         return Goto(flow.after(node))
@@ -102,130 +116,22 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
         if isinstance(node.on_no, Exit):
             run.failed.append(node.name)  # So that a sub-flow that was declined does not count as a success.
         return Goto(node.on_no)
-    made = {name: maker_of(flow, run, name) for name, value in run.given.items() if value is not None}
-    fields = [name for name, index in made.items() if index is not None and not has_effects(run, since=index)]
+    answered = (
+        name for name, value in run.given.items() if value is not None and maker_of(flow, run, name) is not None
+    )
+    fields = [name for name in answered if not is_settled(flow, run, name)]
     labels = [collect_of(turn, run, name).form.slots[name].label for name in fields]
     return ask_aside(turn, Question("change", turn.phrase("ask_change"), labels, fields))
 
 
-def _repair(turn: TurnState, task: Task, command: Command) -> Outcome:
-    """Most repairs say a few words, and leave the open question to be put again."""
-    run = task.runs[-1]
-    asked = run.question.fields if run.question else []
-    slots = [collect_of(turn, run, name).form.slots[name] for name in asked]
-    match command:
-        case Request.CANCEL | Request.GOODBYE if command is Request.CANCEL or not slots or slots[0].required:
-            return _cancel(turn, task)
-        case Request.START_OVER:
-            return _start_over(turn, task)
-        case Request.GO_BACK:
-            return _go_back(turn, run)
-        case Request.SKIP | Request.DONT_KNOW | Request.GOODBYE if slots and not any(s.required for s in slots):
-            run.given |= dict.fromkeys(asked)
-            run.reopened = [name for name in run.reopened if name not in asked]
-        case Request.SKIP | Request.DONT_KNOW | Request.GOODBYE:
-            turn.preface(turn.phrase("cannot_skip" if slots else "need_yes_or_no"))
-            turn.missed = True
-        case Request.WHY if slots:
-            turn.preface(_sentence(slots[0].description) or turn.phrase("why"))
-        case Request.WHY:
-            turn.preface(turn.phrase("why_confirm"))
-        case Request.WAIT:
-            turn.say(turn.phrase("take_your_time"))
-            return Wait()
-        case Request.HELP:
-            _menu(turn)
-        case Request.GREETING | Request.THANKS:
-            turn.preface(turn.phrase("greeting" if command is Request.GREETING else "welcome"))
-        case SideQuestion():
-            turn.preface(turn.phrase("cannot_answer"))
-        case Unclear():
-            _misunderstood(turn, command, "not_understood" if slots else "need_yes_or_no")
-    return Moved()
-
-
-def _misunderstood(turn: TurnState, command: Command, phrase: str = "not_understood") -> None:
-    if isinstance(command, Unclear):
-        turn.missed = True
-        if not out_of_patience(turn):
-            turn.preface(turn.phrase(phrase))
-
-
-def _cancel(turn: TurnState, task: Task) -> Outcome:
-    phrase = turn.phrase("cancelled_late" if any(map(did_anything, task.runs)) else "cancelled")
-    if len(task.runs) > 1:
-        outcome = subflows.abandon(turn, task, f"the customer cancelled flow {task.runs[-1].flow!r}")
-        if isinstance(outcome, Goto) and outcome.target is END:
-            turn.say(phrase)
-        return outcome
-    turn.snapshot.drop(task)
-    turn.say(phrase)
-    if turn.snapshot.task:
-        turn.preface(turn.phrase("back_to"))
-    return Moved()
-
-
-def _start_over(turn: TurnState, task: Task) -> Outcome:
-    if any(map(did_anything, task.runs)):
-        return too_late(turn)
-    first = task.runs[0]
-    flow = turn.flow_of(first)
-    inputs = {name: value for name, value in first.values.items() if flow.inputs and name in flow.inputs.fields}
-    task.runs = [Run(flow.name, flow.definition, flow.first, inputs)]
-    turn.preface(turn.phrase("start_over"))
-    return Moved()
-
-
-def _go_back(turn: TurnState, run: Run) -> Outcome:
-    """To the question before this one, in the flow's order."""
+def _go_back_to_stale_dates(turn: TurnState, run: Run) -> bool:
+    """A yes may come weeks after the confirm, when the day that it is about has gone by."""
     flow = turn.flow_of(run)
-    met = [flow.collects[name] for name in (*(step.node for step in run.trail), run.node) if name in flow.collects]
-    answered = [name for node in met for name in node.form.fields if name in run.given]
-    if not answered:
-        turn.preface(turn.phrase("cannot_go_back"))
-        return Moved()
-    if (index := maker_of(flow, run, answered[-1])) is not None:
-        if has_effects(run, since=index):
-            return too_late(turn)
-        go_back(flow, run, index)
-    reopen(run, answered[-1])
-    return Moved()
-
-
-def _idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
-    """No flow is in progress."""
-    match command:
-        case Request.THANKS:
-            turn.say(turn.phrase("welcome"))
-        case Request.GOODBYE:
-            turn.say(turn.phrase("goodbye"))
-        case _ if turn.snapshot.tasks and command != Request.HELP:
-            turn.say(turn.phrase("still_waiting"))
-        case Correction() | Request.CANCEL | Request.GO_BACK | Request.WAIT if settled:
-            return too_late(turn)
-        case Answer(yes):
-            turn.say(turn.phrase("anything_else" if yes else "okay"))
-        case Request.WAIT:
-            turn.say(turn.phrase("take_your_time"))
-        case Unclear() | Correction():
-            _misunderstood(turn, Unclear())
-            return out_of_patience(turn) or _menu(turn)
-        case Request.CANCEL | Request.GO_BACK | Request.SKIP:
-            turn.preface(turn.phrase("nothing_open"))
-            return _menu(turn)
-        case _:
-            turn.preface(turn.phrase("greeting") if command is Request.GREETING else "")
-            return _menu(turn)
-    return Wait()
-
-
-def _menu(turn: TurnState) -> Outcome:
-    labels = [flow.label for flow in turn.agent.offered.values()][:_MAX_MENU]
-    lines = "".join(f"\n- {label}" for label in labels)
-    turn.say(turn.phrase("menu") + lines if labels else turn.phrase("no_menu"), labels)
-    return Wait()
-
-
-def _sentence(text: str) -> str:
-    text = text.strip()
-    return text if not text or text[-1] in ".!?" else f"{text}."
+    for node in flow.collects.values():
+        index = position(run, node.name)
+        if index is not None and any(slot.tense == "future" for slot in node.form.slots.values()):
+            problems = node.form.review(run.given, turn.now.date()).problems
+            if any(p.kind == "date_future" and not is_settled(flow, run, p.field) for p in problems):
+                go_back(flow, run, index)
+                return True
+    return False

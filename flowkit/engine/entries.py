@@ -1,30 +1,51 @@
-"""The ways into a turn. One that raises a refusal has stored nothing."""
+"""The ways into a turn that can run flows. One that raises a refusal has stored nothing."""
 
 from collections.abc import Mapping
 from copy import deepcopy
+from datetime import datetime
 from typing import Any
 
 from flowkit.authoring.nodes import HUMAN
+from flowkit.engine import holds, schedules, verdicts
 from flowkit.engine.continuing import refresh, supply
 from flowkit.engine.deploys import reconcile
-from flowkit.engine.dialogue import MAX_TASKS, respond
+from flowkit.engine.dialogue import MAX_PARKED, MAX_TASKS, respond
+from flowkit.engine.handoffs import hand_over
 from flowkit.engine.interpreter import advance
 from flowkit.engine.listening import situation_of
 from flowkit.engine.outcomes import Failed, Outcome, Transfer
 from flowkit.engine.trail import begin
 from flowkit.engine.turn import TurnState
-from flowkit.state.errors import Conflict, Held, InvalidInput, LockLost, NotFound, NotHeld, StoreError, suggest
-from flowkit.state.snapshot import Continuation, Task
+from flowkit.engine.verdicts import Answer
+from flowkit.state.errors import (
+    Conflict,
+    FlowkitError,
+    Held,
+    InvalidInput,
+    InvalidValue,
+    LockLost,
+    NotFound,
+    StoreError,
+)
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import MASK
+from flowkit.state.snapshot import Continuation, Schedule, Task
 from flowkit.understanding.message import Message
 from flowkit.understanding.understand import understand
 
 
-async def hear(turn: TurnState, text: str, *, message_id: str | None, early: bool) -> None:
-    """A customer's message."""
-    turn.emit("message", "customer", role="customer", text=text, message_id=message_id)
-    if turn.status == "held":
-        turn.say(turn.phrase("held"))
+async def hear(turn: TurnState, text: str, *, message_id: str | None, early: bool, silent: bool) -> None:
+    """A customer's message. `silent` says that a person is about to take over."""
+    snapshot = turn.snapshot
+    secret = bool(snapshot.run and snapshot.run.question and snapshot.run.question.secret)
+    turn.emit("message", "customer", role="customer", text=MASK if secret else text, message_id=message_id)
+    if turn.hold and not (turn.hold.taken_at or silent):
+        turn.emit("message", "customer", role="bot", text=turn.phrase("held"))
+    if turn.hold or silent:
         return
+    while snapshot.unheard:
+        turn.say(snapshot.unheard.pop(0))
+    turn.spoke = False
     if await reconcile(turn):
         try:
             commands = await understand(Message(text, turn.locale, turn.now), situation_of(turn))
@@ -32,75 +53,138 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
         except Exception as error:  # From the author's own readers, validators or router.
             outcome = Failed(error, HUMAN)
         await advance(turn, outcome)
-    turn.snapshot.misses = turn.snapshot.misses + 1 if turn.missed else 0
+    snapshot.misses = snapshot.misses + 1 if turn.missed else 0
     _break_silence(turn)
 
 
-async def start(turn: TurnState, flow_name: str, values: Mapping[str, Any]) -> None:
+async def start(turn: TurnState, flow_name: str, values: Mapping[str, Any], key: str | None) -> None:
     """A flow that the host begins. One that was in progress returns when this ends."""
-    flows = {flow.name: flow for flow in turn.agent.flows}
-    if flow_name not in flows:
-        raise NotFound(f"agent {turn.agent.name!r} has no flow {flow_name!r}. {suggest(flow_name, flows)}")
-    if turn.status == "held":
-        raise Held(f"conversation {turn.conversation_id!r} is held for a person. Resume it first.")
-    flow = flows[flow_name]
-    run = begin(flow, values)
-    for node in flow.collects.values() if run.given else ():
-        for problem in node.form.review(run.given, turn.now.date()).problems:
-            raise InvalidInput(f"the values do not fit flow {flow_name!r}: {problem.field}: {problem.message}.")
+    run = begin(schedules.flow_named(turn, flow_name), values, check_on=turn.now.date())
+    if turn.hold:
+        raise Held(f"conversation {turn.conversation_id!r} is held for a person. Resume it first, or start with at=.")
     if not await reconcile(turn):
         turn.note(f"Flow {flow_name!r} was not started, as the conversation has just gone to a person.")
         return
     snapshot = turn.snapshot
-    snapshot.tasks = [task for task in snapshot.tasks if task.interrupt or task.runs[0].flow != flow_name]
-    if sum(task.interrupt is None for task in snapshot.tasks) >= MAX_TASKS:
-        raise Conflict(f"conversation {turn.conversation_id!r} has {MAX_TASKS} flows open. Let one of them end first.")
+    snapshot.schedules = schedules.without(snapshot.schedules, key)
+    for task in snapshot.unparked:
+        if task.runs[0].flow == flow_name and not (task.interrupt or task.background):
+            snapshot.drop(task)
+    if len(snapshot.unparked) >= MAX_TASKS or len(snapshot.tasks) >= MAX_PARKED:
+        raise Conflict(f"conversation {turn.conversation_id!r} has too many flows open. Let one of them end first.")
     snapshot.tasks.append(Task([run]))
     snapshot.aside = None
     await advance(turn)
     turn.say()
 
 
-async def resume(
-    turn: TurnState, *, summary: str | None, continue_flow: bool, values: dict[str, Any], by: str | None
+async def start_later(
+    turn: TurnState, flow_name: str, values: Mapping[str, Any], key: str | None, at: datetime
 ) -> None:
-    """The end of a hold."""
-    snapshot = turn.snapshot
-    hold = next((interrupt for interrupt in turn.interrupts if interrupt.kind == "handoff"), None)
-    if hold is None:
-        raise NotHeld(f"conversation {turn.conversation_id!r} is not held for a person, so there is nothing to resume.")
-    if values and snapshot.task is None:
-        raise InvalidInput(f"conversation {turn.conversation_id!r} has no flow to take values. Resume it without them.")
-    turn.close_interrupt(hold, "answered")
-    turn.emit("resumed", by=by, continue_flow=continue_flow)
-    if summary:
-        turn.note(summary, by=by, summary=True)
-    snapshot.misses = 0
-    snapshot.failures.clear()
-    if not continue_flow:
-        snapshot.tasks = [task for task in snapshot.tasks if task.interrupt]
-    elif turn.app.agents:
+    schedule = schedules.plan(turn, flow_name, at, key, values)
+    turn.snapshot.schedules = schedules.added(turn.snapshot.schedules, schedule)
+    turn.note(f"Flow {flow_name!r} is scheduled for {schedule.at:%Y-%m-%d %H:%M} UTC.", key=key)
+
+
+async def unschedule(turn: TurnState, key: str) -> None:
+    if all(schedule.key != key for schedule in turn.snapshot.schedules):
+        raise NotFound(f"conversation {turn.conversation_id!r} has no start scheduled under the key {key!r}.")
+    turn.snapshot.schedules = schedules.without(turn.snapshot.schedules, key)
+    turn.note(f"The start scheduled under {key!r} was cancelled.", key=key)
+
+
+async def drop_repeat(turn: TurnState, schedule: Schedule) -> None:
+    turn.snapshot.schedules.remove(schedule)
+    turn.note(f"Flow {schedule.flow!r} was not started, as the key {schedule.key!r} has already fired.")
+
+
+async def start_scheduled(turn: TurnState, schedule: Schedule) -> None:
+    turn.snapshot.schedules.remove(schedule)
+    try:
+        await start(turn, schedule.flow, schedule.values, None)
+    except (StoreError, LockLost):
+        raise
+    except Exception as error:  # A deploy has come between, and there is no caller to refuse.
+        why = str(error) if isinstance(error, FlowkitError) else type(error).__name__
+        turn.note(f"The scheduled flow {schedule.flow!r} could not start: {why}")
+        await hand_over(turn, Transfer(f"the scheduled flow {schedule.flow!r} could not start"))
+
+
+async def resume(turn: TurnState, answer: Answer) -> None:
+    """The end of a hold. The note is the operator's summary."""
+    snapshot, going_on, values = turn.snapshot, answer.verdict == "continue", answer.value or {}
+    hold = holds.require_hold(turn, "resume")
+    verdicts.check_verdict(turn, hold, answer)
+    if values and not (snapshot.task and isinstance(values, dict)):
+        raise InvalidValue(f"values must be an object, for a flow that conversation {turn.conversation_id!r} is in.")
+    turn.close_interrupt(hold, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by)
+    turn.emit("resumed", by=answer.by, continue_flow=going_on)
+    if answer.note:
+        turn.note(answer.note, by=answer.by, summary=True)
+    holds.end(turn, keep_flows=going_on)
+    if turn.app.agents:
         await _go_on(turn, values, refuse=True)
     elif snapshot.task:
         snapshot.continuation = Continuation(values)
 
 
-async def carry_on(turn: TurnState) -> None:
-    """Work that another process left: a turn that was cut off, or a resume that was made without the app."""
+async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
+    if interrupt.kind == "handoff":
+        await resume(turn, given)
+        return
+    verdicts.record(turn, interrupt, given)
+    if turn.app.agents and turn.snapshot.pending:
+        await turn.checkpoint()  # The answer is safe before any of the author's code runs.
+        await _pick_up_answers(turn)
+
+
+async def carry_on(turn: TurnState, *, answering: bool = False) -> None:
+    """Work that needs no message: a turn that was cut off, deadlines, and what was saved without the app.
+
+    `answering` says that the turn which was cut off was a customer's, who is owed a reply.
+    """
     continuation, turn.snapshot.continuation = turn.snapshot.continuation, None
-    await _go_on(turn, continuation.values if continuation else {}, refuse=False)
-    if not continuation:
+    if turn.snapshot.turn or continuation:
+        await _go_on(turn, continuation.values if continuation else {}, refuse=False)
+    if answering:
         _break_silence(turn)
+    was_held = turn.hold
+    verdicts.expire(turn)
+    if was_held and not turn.hold:
+        await _go_on(turn, {}, refuse=False)
+    await _pick_up_answers(turn)
+
+
+def _break_silence(turn: TurnState) -> None:
+    """A customer who has written hears something, unless the turn was stopped."""
+    run = turn.snapshot.run
+    turn.say()
+    if not (turn.spoke or turn.hold or (run and run.halted)):
+        turn.say(turn.phrase("okay"))
+
+
+async def _pick_up_answers(turn: TurnState) -> None:
+    snapshot = turn.snapshot
+    while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
+        snapshot.drop(task)
+        snapshot.tasks.append(task)
+        task.parked, task.background, turn.spoke = False, True, False
+        if await reconcile(turn):
+            await advance(turn)
+        turn.say()
 
 
 async def _go_on(turn: TurnState, values: Mapping[str, Any], *, refuse: bool) -> None:
-    if not await reconcile(turn) or (task := turn.snapshot.task) is None:
+    """Walk on from where the flow in progress stands, unless it is only waiting for the customer."""
+    if not await reconcile(turn) or (task := turn.snapshot.task) is None or task.runs[-1].question:
+        return
+    if turn.hold and not (values or task.background or task.runs[-1].in_doubt):
         return
     outcome: Outcome | None = None
     before = deepcopy(task.runs)
     try:
         outcome = supply(turn, task, values)
-        if transfer := await refresh(turn, task, values) if values else None:
+        if values and (transfer := await refresh(turn, task, values)):
             task.runs, outcome = before, transfer
     except (StoreError, LockLost):
         raise
@@ -112,11 +196,3 @@ async def _go_on(turn: TurnState, values: Mapping[str, Any], *, refuse: bool) ->
         task.runs, outcome = before, Failed(error, HUMAN)
     await advance(turn, outcome)
     turn.say()
-
-
-def _break_silence(turn: TurnState) -> None:
-    """A customer who has written hears something, unless the turn was stopped."""
-    run = turn.snapshot.run
-    turn.say()
-    if not turn.spoke and not (run and run.halted):
-        turn.say(turn.phrase("okay"))

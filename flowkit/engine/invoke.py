@@ -2,16 +2,25 @@
 
 import asyncio
 import inspect
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 
+from flowkit.authoring.shapes import within_limits
 from flowkit.authoring.tools import Tool, ToolContext
+from flowkit.engine import schedules
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
+from flowkit.state.secrets import scrub
+from flowkit.state.snapshot import Intent
+from flowkit.state.text import check_id
+
+_SECONDS_TO_CANCEL = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,16 +38,21 @@ class CutOff:
     """It neither returned nor failed, so nobody knows how far it got."""
 
     why: str
+    still_running: "asyncio.Task[Ending] | None" = None
+
+
+Ending = Returned | Raised | CutOff
 
 
 class Attempt:
-    """One run of a tool, and its line back to the turn. Whatever the tool says once it is over is dropped."""
+    """One run of a tool, and its line back to the turn. Whatever the tool asks for once it is over is dropped."""
 
-    def __init__(self, turn: TurnState, tool: Tool[..., Any], key: str) -> None:
+    def __init__(self, turn: TurnState, tool: Tool[..., Any], intent: Intent) -> None:
         self.transfer: Transfer | None = None
         self._turn = turn
         self._tool = tool
-        self._key = key
+        self._intent = intent
+        self._schedules = list(turn.snapshot.schedules)
         self._loop = asyncio.get_running_loop()
         self._live = True
 
@@ -50,19 +64,35 @@ class Attempt:
         if self._live and not self.transfer:
             self.transfer = Transfer(reason, queue)
 
-    async def run(self, arguments: Mapping[str, Any]) -> Returned | Raised | CutOff:
+    def schedule(self, flow: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> None:
+        self._schedules = schedules.added(self._schedules, schedules.plan(self._turn, flow, at, key, values))
+
+    def unschedule(self, key: str) -> None:
+        self._schedules = schedules.without(self._schedules, check_id("key", key))
+
+    async def run(self, arguments: Mapping[str, Any]) -> Ending:
         # In a task of its own, so that a tool that ignores being cancelled cannot keep the turn past the time-out.
         task = asyncio.create_task(self._call({**arguments, **self._contexts()}))
         try:
             done, _ = await asyncio.wait([task], timeout=self._tool.timeout)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
         finally:
             self._live = False
+        if done:
+            if isinstance(ending := task.result(), Returned):
+                self._turn.snapshot.schedules = self._schedules
+            return ending
+        # A thread cannot be stopped, so it is left to finish, and its result is not lost.
+        if self._tool.is_async or self._tool.streams:
             task.cancel()
-        return task.result() if done else CutOff(f"it did not finish within {self._tool.timeout:g} seconds")
+            await asyncio.wait([task], timeout=_SECONDS_TO_CANCEL)
+        return CutOff(f"it did not finish within {self._tool.timeout:g} seconds", None if task.done() else task)
 
     def _say(self, text: str) -> None:
         if self._live:
-            self._turn.say_interim(text)
+            self._turn.say_interim(scrub(text))
 
     def _contexts(self) -> dict[str, ToolContext]:
         turn = self._turn
@@ -72,15 +102,17 @@ class Attempt:
                 user_id=turn.snapshot.user_id,
                 deps=turn.app.deps,
                 now=turn.now,
-                idempotency_key=self._key,
+                idempotency_key=self._intent.id,
                 _host=self,
             )
             for name in self._tool.context_parameters
         }
 
-    async def _call(self, arguments: Mapping[str, Any]) -> Returned | Raised | CutOff:
+    async def _call(self, arguments: Mapping[str, Any]) -> Ending:
         call = partial(self._tool.function, **arguments)
         try:
+            if self._tool.streams:
+                return Returned(await self._gather(call()))
             if self._tool.is_async:
                 result = call()
             else:
@@ -93,3 +125,18 @@ class Attempt:
             raise
         except BaseException as error:
             return CutOff(f"it was ended by {type(error).__name__}")
+
+    async def _gather(self, stream: AsyncGenerator[Any, None]) -> list[Any]:
+        chunks, room = [], self._turn.app.max_result_size
+        async with aclosing(stream):
+            async for chunk in stream:
+                text = self._tool.chunk.dump(chunk)
+                data = within_limits("what it yields", text, room)
+                room -= len(text) + 1
+                chunks.append(chunk)
+                if self._live:
+                    self._intent.chunks.append(data)
+                    call = {"tool": self._tool.name, "tool_call_id": self._intent.id}
+                    self._turn.emit("tool_result", **call, status="partial", preliminary=True, result=data)
+                await asyncio.sleep(0)  # A generator that never waits must still be able to time out.
+        return chunks

@@ -1,13 +1,17 @@
 """A run's values, typed again for templates, expressions and tools."""
 
 from collections.abc import Iterable, Mapping
+from inspect import Parameter
 from typing import Any
 
+from pydantic import SecretStr
+
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Collect, Invocation
-from flowkit.authoring.shapes import plain_json
+from flowkit.authoring.nodes import Action, Collect, Invocation
+from flowkit.authoring.shapes import Shape, describe, plain_json
 from flowkit.authoring.templates import Expression, Predicate, Template
 from flowkit.engine.turn import TurnState
+from flowkit.state.secrets import is_secret
 from flowkit.state.snapshot import Run
 
 
@@ -18,10 +22,15 @@ def typed(flow: Flow, run: Run, names: Iterable[str]) -> dict[str, Any]:
     found = {}
     for name in names:
         if name in run.values:
-            found[name] = flow.shapes[name].load(run.values[name])
+            found[name] = load(flow.shapes[name], run.values[name])
         elif name in own and name in run.given:
-            found[name] = None if run.given[name] is None else flow.shapes[name].load(run.given[name])
+            found[name] = load(flow.shapes[name], run.given[name])
     return found
+
+
+def load(shape: Shape, data: Any) -> Any:
+    """Whatever its type, a result that staff skipped is None."""
+    return None if data is None else shape.load(data)
 
 
 def render(turn: TurnState, run: Run, template: Template, extra: Mapping[str, Any] | None = None) -> str:
@@ -45,5 +54,27 @@ def arguments_for(flow: Flow, run: Run, node: Invocation) -> dict[str, Any]:
         if len(expression.path) == 1 and expression.path[0] in run.values:
             arguments[name] = run.values[expression.path[0]]
         else:
-            arguments[name] = plain_json(evaluate(flow, run, expression))
+            value = evaluate(flow, run, expression)
+            arguments[name] = plain_json(SecretStr(value) if is_secret(value) else value)
     return arguments
+
+
+def parameter_shape(flow: Flow, node: Action, name: str) -> Shape:
+    """By the parameter's annotation. One without any gets the value as the flow has it."""
+    shape = flow.parameter_shapes[node.name].get(name)
+    if shape is None and name in node.tool.parameters:  # Staff have given a value that the flow never fills.
+        shape = Shape(node.tool.parameters[name].annotation)
+    path = node.remapped[name].path if name in node.remapped else (name,) if name in flow.shapes else ()
+    return shape if shape and shape.annotation is not Any else flow.shape_at(path)
+
+
+def typed_arguments(flow: Flow, node: Action, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    typed = {}
+    for name, value in arguments.items():
+        shape = parameter_shape(flow, node, name)
+        annotated = name in node.tool.parameters and node.tool.parameters[name].annotation is not Parameter.empty
+        try:
+            typed[name] = shape.load(value) if annotated else load(shape, value)
+        except ValueError as error:
+            raise TypeError(f"the parameter {name!r} of {node.tool.name} does not fit: {describe(error)}") from None
+    return typed

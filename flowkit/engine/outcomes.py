@@ -1,6 +1,7 @@
 """What a step gives back. A step says what happens next, and only the interpreter makes it happen."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from flowkit.state.snapshot import Step
 
@@ -28,6 +29,7 @@ class Wait:
 class Transfer:
     reason: str
     queue: str | None = None
+    expires: timedelta | None = None
     then: Goto | None = None
     """Where the flow is left, for an operator who hands it back. Without it, on the same node."""
 
@@ -37,6 +39,16 @@ class Failed:
     error: BaseException | str
     target: str
     tool: str | None = None
+    apology: str | None = None
 
 
-Outcome = Goto | Moved | Wait | Transfer | Failed
+@dataclass(frozen=True, slots=True)
+class Declined:
+    """A person said no. The node did not succeed, but nothing has gone wrong."""
+
+    reason: str
+    target: str
+    phrase: str
+
+
+Outcome = Goto | Moved | Wait | Transfer | Failed | Declined

@@ -1,7 +1,7 @@
 """What follows a `RecoverableToolError`: back to the question, or, when asking cannot help, the fatal path."""
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Action, Collect, Node
+from flowkit.authoring.nodes import Action, Collect, Input, Node
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine.outcomes import Failed, Moved, Outcome
 from flowkit.engine.trail import go_back, maker_of, reopen
@@ -21,11 +21,12 @@ def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, 
     count = turn.snapshot.failures[key] = turn.snapshot.failures.get(key, 0) + 1
     makers = _blamed(flow, run, node, error.fields)
     if count >= MAX_FAILURES or not makers:
+        apology = f"{error.say} {turn.phrase('keeps_failing')}" if error.say else None
         why = f"It has failed {count} times in a row" if makers else "There is no question to go back to"
-        return Failed(f"{what} failed: {message}. {why}.", on_error, tool)
+        return Failed(f"{what} failed: {message}. {why}.", on_error, tool, apology)
 
     nodes = {name: flow.nodes[run.trail[index].node] for name, index in makers.items()}
-    go_back(flow, run, min(makers.values()), redo=[name for name in nodes if isinstance(nodes[name], Action)])
+    go_back(flow, run, min(makers.values()), redo=[n.name for n in nodes.values() if not isinstance(n, Collect)])
     for name, maker in nodes.items():
         if not isinstance(maker, Collect):
             continue
@@ -47,11 +48,11 @@ def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[
     for name in names:
         if (index := maker_of(flow, run, name)) is not None:
             maker = flow.nodes[run.trail[index].node]
-            if isinstance(maker, Collect) or (isinstance(maker, Action) and maker.tool.read_only):
+            if isinstance(maker, Collect | Input) or (isinstance(maker, Action) and maker.tool.read_only):
                 makers[name] = index
     if makers or (flow.inputs and any(name in flow.inputs.fields for name in names)):
         return makers
     for index, step in reversed(list(enumerate(run.trail))):
-        if step.node in flow.collects:
+        if isinstance(flow.nodes.get(step.node), Collect | Input):
             return dict.fromkeys(flow.nodes[step.node].sets(), index)
     return {}

@@ -61,7 +61,7 @@ def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
     del task.runs[depth + 1 :]
     if node.on_fail is HUMAN:
         if effect:
-            caller.intent = Intent("", node.flow.name, "", {}, finished=True)
+            caller.intent = Intent("", node.flow.name, {}, finished=True)
         return Transfer(reason)
     caller.values.pop(node.name, None)
     caller.failed = [*dict.fromkeys([*caller.failed, node.name])]

@@ -5,35 +5,43 @@ only what has changed is redone. A loop that the author drew forgets, so that ev
 """
 
 from collections.abc import Collection, Mapping
+from datetime import date
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import SecretStr
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Exit
-from flowkit.authoring.shapes import describe, plain_json
+from flowkit.authoring.nodes import Exit, Input
+from flowkit.authoring.shapes import describe
 from flowkit.state.errors import InvalidInput, suggest
+from flowkit.state.secrets import seal
 from flowkit.state.snapshot import Kept, Run, Step
 
 ANY_ARGUMENTS = "*"
 
 
-def begin(flow: Flow, values: Mapping[str, Any]) -> Run:
-    """A new run. `values` are its inputs, and any answers that need not be asked for."""
+def begin(flow: Flow, values: Mapping[str, Any], *, check_on: date | None = None) -> Run:
+    """A new run. `values` are JSON: its inputs, and any answers that need not be asked for.
+
+    Answers that do not fit are asked for again, unless `check_on` gives the day as of which to refuse them.
+    """
     for name in values.keys() - flow.accepts:
-        raise InvalidInput(f"flow {flow.name!r} takes no value {name!r}. {suggest(str(name), flow.accepts)}")
+        raise InvalidInput(f"flow {flow.name!r} takes no value {name!r}. {suggest(name, flow.accepts)}")
+    values = sealed(flow, values)
     run = Run(flow.name, flow.definition, flow.first)
-    if not values and not flow.inputs:
-        return run
+    run.given = {name: value for name, value in values.items() if name in flow.answers and value is not None}
     try:
-        given = plain_json(dict(values))
-        run.values = flow.inputs.validate(given) if flow.inputs else {}
+        run.values = flow.inputs.validate(values) if flow.inputs else {}
+        for node in flow.collects.values() if run.given and check_on else ():
+            node.form.require_valid(run.given, check_on)
     except ValueError as error:
-        what = describe(error) if isinstance(error, ValidationError) else "they must be plain data or models"
-        raise InvalidInput(f"the values do not fit flow {flow.name!r}: {what}.") from None
-    for node in flow.collects.values():
-        run.given |= {name: given[name] for name in node.form.fields if given.get(name) is not None}
+        raise InvalidInput(f"the values do not fit flow {flow.name!r}: {describe(error)}.") from None
     return run
+
+
+def sealed(flow: Flow, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A host may give a secret as a plain string."""
+    return {k: seal(SecretStr(v)) if k in flow.secrets and isinstance(v, str) else v for k, v in values.items()}
 
 
 def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:
@@ -59,7 +67,11 @@ def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin
     """
     for step in run.trail[index:]:
         node = flow.nodes.get(step.node)
-        result = run.values.get(step.node)
+        result = (
+            {name: run.values.get(name) for name in node.sets()}
+            if isinstance(node, Input)
+            else run.values.get(step.node)
+        )
         for name in node.sets() if node else ():
             run.values.pop(name, None)
         if step.digest:
@@ -70,7 +82,7 @@ def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin
     run.kept = [kept for kept in run.kept if kept.step.node not in redo]
     run.node = run.trail[index].node
     run.trail = run.trail[:index] + [step for step in run.trail[index:] if not step.node]
-    run.question = None
+    run.question = run.intent = None
 
 
 def reuse(run: Run, node: str, digest: str) -> Kept | None:
@@ -90,12 +102,19 @@ def maker_of(flow: Flow, run: Run, name: str) -> int | None:
     return next(makers, None)
 
 
-def has_effects(run: Run, since: int = 0) -> bool:
-    return any(step.effect for step in run.trail[since:])
+def is_settled(flow: Flow, run: Run, field: str) -> bool:
+    """Whether an effect has come after an answer, which the customer can therefore no longer change.
+
+    A recovery goes back past effects, but only for the fields that it reopens.
+    """
+    if (index := maker_of(flow, run, field)) is not None and any(step.effect for step in run.trail[index:]):
+        return True
+    later = {name for node in flow.collects.values() if field in node.sets() for name in flow.reach[node.name]}
+    return field in run.given and any(kept.step.effect and kept.step.node in later for kept in run.kept)
 
 
 def did_anything(run: Run) -> bool:
-    return has_effects(run) or any(kept.step.effect for kept in run.kept)
+    return any(step.effect for step in (*run.trail, *(kept.step for kept in run.kept)))
 
 
 def reopen(run: Run, *fields: str) -> None:

@@ -1,9 +1,9 @@
 """The turn in progress: the conversation that it is changing, and all that it has said and recorded so far."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -11,8 +11,11 @@ from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.routing import Index
+from flowkit.authoring.tools import Tool
+from flowkit.state.deliveries import Delivery
 from flowkit.state.events import Audience, Event
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Question, Run, Snapshot
 from flowkit.state.text import storable
 from flowkit.state.views import Status, status_of
@@ -29,6 +32,9 @@ class Journal(Protocol):
     async def last_messages(self, count: int) -> list[Event]:
         """Of those already stored."""
 
+    async def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
+        """Let every process know that a call which timed out is still running, and attach its result when it ends."""
+
     def publish(self, event: Event) -> None:
         """Show an event to whoever streams this turn. It is not stored yet."""
 
@@ -38,7 +44,8 @@ class App:
     """All that is the same for every conversation of a runtime."""
 
     agents: Mapping[str, Agent]
-    indexes: Mapping[str, Index]
+    indexes: dict[str, Index]
+    """Of each agent's router. Filled when the runtime opens."""
     clock: Callable[[], datetime]
     deps: Any
     max_steps: int
@@ -57,6 +64,9 @@ class TurnState:
     events: list[Event] = field(default_factory=list)
     changed: dict[str, Interrupt] = field(default_factory=dict)
     """Interrupts opened or closed since the last commit."""
+    to_notify: set[str] = field(default_factory=set)
+    deliveries: list[Delivery] = field(default_factory=list)
+    """Besides those that follow from the events."""
     spoke: bool = False
     missed: bool = False
     """The message was not understood, or gave a value that was turned down."""
@@ -82,11 +92,17 @@ class TurnState:
     def status(self) -> Status:
         return status_of(self.interrupts)
 
+    @property
+    def hold(self) -> Interrupt | None:
+        return next((interrupt for interrupt in self.interrupts if interrupt.kind == "handoff"), None)
+
     def flow_of(self, run: Run) -> Flow:
         return self.agent.catalog[run.flow]
 
     def emit(self, kind: str, audience: Audience = "staff", /, **details: Any) -> None:
         data = {key: storable(v) if isinstance(v, str) else v for key, v in details.items() if v is not None}
+        if audience == "staff":  # Which is where values, and the words of tools, end up.
+            data = masked(data)
         self.seq += 1
         self.events.append(
             Event(self.conversation_id, self.seq, kind, self.app.clock().astimezone(UTC), audience, data)
@@ -102,7 +118,7 @@ class TurnState:
     def preface(self, text: str) -> None:
         """Begin the next message with this, so that a reason and its question arrive as one."""
         if text and text not in self._preface:
-            self._preface.append(text)
+            self._preface.append(scrub(text))
 
     def unsay(self) -> None:
         """Drop a preface that events have overtaken, such as "I've changed that" for a value that then fails."""
@@ -110,13 +126,19 @@ class TurnState:
 
     def say(self, text: str = "", choices: Sequence[str] = ()) -> None:
         if text := " ".join(filter(None, (*self._preface, text))):
-            self.emit("message", "customer", role="bot", text=text, choices=list(choices) or None)
+            self._speak(text, choices=list(choices) or None)
             self.spoke = True
         self._preface.clear()
 
     def say_interim(self, text: str) -> None:
         if text.strip():
-            self.emit("message", "customer", role="bot", text=text, interim=True)
+            self._speak(text, interim=True)
+
+    def _speak(self, text: str, **details: Any) -> None:
+        if self.hold:
+            self.note(f"The bot would have said: {text}")
+        else:
+            self.emit("message", "customer", role="bot", text=text, **details)
 
     def ask(self, question: Question) -> Question:
         self.say(question.text, question.choices)
@@ -127,23 +149,38 @@ class TurnState:
         """The customer has heard nothing, or something is waiting to be said."""
         return bool(self._preface) or not self.spoke
 
-    def open_interrupt(self, kind: str, message: str, **details: Any) -> Interrupt:
+    def open_interrupt(
+        self, kind: str, message: str, *, expires: timedelta | None = None, notify: bool = True, **details: Any
+    ) -> Interrupt:
+        now = self.app.clock().astimezone(UTC)
         interrupt = Interrupt(
             id=f"int_{secrets.token_hex(8)}",
             conversation_id=self.conversation_id,
             kind=kind,
-            message=storable(message),
-            created_at=self.app.clock().astimezone(UTC),
+            message=scrub(storable(message)),
+            created_at=now,
+            expires_at=now + expires if expires else None,
             **details,
         )
         self.interrupts.append(interrupt)
         self.changed[interrupt.id] = interrupt
+        if notify and interrupt.audience == "staff":
+            self.to_notify.add(interrupt.id)
         self.emit("interrupt", interrupt.audience, interrupt_id=interrupt.id, kind=kind, text=interrupt.message)
         return interrupt
 
-    def close_interrupt(self, interrupt: Interrupt, status: str) -> None:
-        self.interrupts.remove(interrupt)
-        self.changed[interrupt.id] = replace(interrupt, status=status)
+    def update_interrupt(self, interrupt: Interrupt) -> None:
+        self.changed[interrupt.id] = interrupt
+        self.interrupts[:] = [interrupt if other.id == interrupt.id else other for other in self.interrupts]
+
+    def close_interrupt(self, interrupt: Interrupt, status: str, *, by: str | None = None, **answer: Any) -> None:
+        """`answer` is its `verdict`, `value` and `note`."""
+        now = self.app.clock().astimezone(UTC)
+        self.interrupts[:] = [other for other in self.interrupts if other.id != interrupt.id]
+        closed = replace(interrupt, status=status, verdicts=(), answered_by=by, answered_at=now, **masked(answer))
+        self.changed[interrupt.id] = closed
+        if interrupt.kind != "handoff":  # The end of a hold is its `resumed` event.
+            self.emit("answered", interrupt_id=interrupt.id, kind=interrupt.kind, status=status, by=by, **answer)
 
     async def checkpoint(self) -> None:
         await self.journal.checkpoint(self)

@@ -1,16 +1,12 @@
 """Checks on what a host passes in. All of them come before the store is touched."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
-
-from pydantic_core import to_json
 
 from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.locales import parse_locale
-from flowkit.authoring.shapes import plain_json
-from flowkit.state.errors import FlowError, InvalidInput, TooLarge, WrongUser
+from flowkit.state.errors import FlowError, InvalidInput, WrongUser
 from flowkit.state.snapshot import Snapshot
 from flowkit.state.text import check_id
 
@@ -75,16 +71,5 @@ def check_audience(audience: object) -> None:
         raise InvalidInput(f"the audience must be 'customer' or 'staff', not {audience!r:.40}.")
 
 
-def checked_values(values: Mapping[str, Any] | None, limit: int) -> dict[str, Any]:
-    """As JSON."""
-    if values is None:
-        return {}
-    if not isinstance(values, Mapping) or not all(isinstance(name, str) for name in values):
-        raise InvalidInput(f"values must be a dict with names for keys, not {values!r:.40}.")
-    try:
-        data: dict[str, Any] = plain_json(dict(values))
-    except ValueError as error:
-        raise InvalidInput(f"values must be plain data or pydantic models ({error!s:.80}).") from None
-    if (size := len(to_json(data))) > limit:
-        raise TooLarge(f"the values take {size:,} bytes. Pass at most {limit:,}.")
-    return data
+def check_name(by: str | None) -> str | None:
+    return None if by is None else check_id("operator's name", by)

@@ -1,27 +1,25 @@
-"""Work that no message prompts: turns that a dead process left, and flows handed back without the app."""
+"""Work that no message prompts. One of these looks after conversations, and another after their deliveries."""
 
 import asyncio
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from time import monotonic
 
 from flowkit.runtime.log import log_failure
-from flowkit.state.store import Store
 
 _POLL_SECONDS = 0.25
-_RETRY_SECONDS = 30
-_AT_A_TIME = 100
+_REST_SECONDS = 30
+_A_SWEEP = 100
+_MOST_AT_ONCE = 1000
 
 
 class DueWork:
-    """`work` starts the job for one conversation."""
+    """`find` gives up to so many conversations that are due. `work` starts a job for one, or declines with None."""
 
     def __init__(
-        self, store: Store, clock: Callable[[], datetime], work: Callable[[str], asyncio.Task[None] | None]
+        self, find: Callable[[int], Awaitable[list[str]]], work: Callable[[str], asyncio.Task[None] | None]
     ) -> None:
-        self._store = store
-        self._clock = clock
+        self._find = find
         self._work = work
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._resting: dict[str, float] = {}
@@ -33,38 +31,60 @@ class DueWork:
     def stop(self) -> None:
         if self._loop:
             self._loop.cancel()
+        self._loop = None
+
+    async def finish(self, seconds: float) -> None:
+        """Give the jobs in hand some time, then cut them off."""
+        try:
+            if self._jobs:
+                await asyncio.wait(self._jobs.values(), timeout=seconds)
+        finally:
+            jobs = [job for job in self._jobs.values() if job.cancel()]
+        if jobs:
+            await asyncio.wait(jobs, timeout=1)
+
+    def begin(self, conversation_id: str) -> None:
+        """Without waiting for the next poll."""
+        if conversation_id not in self._jobs and (job := self._work(conversation_id)):
+            self._jobs[conversation_id] = job
+            job.add_done_callback(partial(self._done, conversation_id))
 
     async def run(self) -> None:
-        """Until nothing is due that has not been tried."""
+        """Until the jobs in hand are done, and all that is due has had one that began after this call did."""
         tried: set[str] = set()
-        while True:
-            tried |= await self._sweep(tried)
-            if not self._jobs:
+        while self._loop:
+            busy = bool(self._jobs)
+            found = await self._sweep(tried)
+            tried |= found
+            if not (busy or found or self._jobs):
                 return
-            await asyncio.wait(self._jobs.values())
+            if self._jobs:
+                await asyncio.wait(self._jobs.values())
 
     async def _poll(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             self._resting = {key: until for key, until in self._resting.items() if until > monotonic()}
             try:
-                await self._sweep(set(self._resting))
+                while len(await self._sweep(self._resting)) == _A_SWEEP and self._jobs:
+                    await asyncio.wait(self._jobs.values(), timeout=_POLL_SECONDS)  # A backlog needs no pause.
             except Exception as error:
                 log_failure("due work could not be read", error)
                 await asyncio.sleep(1)
 
-    async def _sweep(self, skip: set[str]) -> set[str]:
-        due = await self._store.due(self._clock(), _AT_A_TIME + len(skip))
-        found = {key for key in due if key not in skip}
-        for key in due:
-            if key in found and key not in self._jobs and (job := self._work(key)):
-                self._jobs[key] = job
-                job.add_done_callback(partial(self._done, key))
-        return found
+    async def _sweep(self, skip: Collection[str]) -> set[str]:
+        if len(self._jobs) >= _MOST_AT_ONCE:
+            return set()
+        # Past those that are in hand or skipped, so that stuck conversations keep no others waiting.
+        in_hand = set(self._jobs)
+        due = await self._find(_A_SWEEP + len(skip) + len(in_hand))
+        found = [key for key in due if key not in skip and key not in in_hand][:_A_SWEEP]
+        for key in found if self._loop else ():
+            self.begin(key)
+        return set(found)
 
     def _done(self, conversation_id: str, job: asyncio.Task[None]) -> None:
         del self._jobs[conversation_id]
         if not job.cancelled() and (error := job.exception()):
-            # One conversation that keeps failing must not crowd out the rest.
-            self._resting[conversation_id] = monotonic() + _RETRY_SECONDS
+            self._resting[conversation_id] = monotonic() + _REST_SECONDS
             log_failure("due work failed", error, conversation_id=conversation_id)

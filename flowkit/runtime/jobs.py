@@ -1,97 +1,132 @@
 """Every change to a conversation is a job: wait in its lane, take the lease, do the work, give the lease up."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
 from flowkit.engine import entries
-from flowkit.engine.turn import App, TurnState
+from flowkit.engine.verdicts import Answer, check_repeat
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.lanes import Lane, Lanes
-from flowkit.runtime.observers import Observers
-from flowkit.runtime.tenure import Tenure
+from flowkit.runtime.leases import take_lease
+from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for
 from flowkit.state.errors import NotFound
-from flowkit.state.events import Event
-from flowkit.state.store import Busy, Lease, Store
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import Vault
+from flowkit.state.store import Lease, Store
 from flowkit.state.views import Turn
 
 _T = TypeVar("_T")
-_LONGEST_PAUSE = 0.05
-
-Entry = Callable[[TurnState], Awaitable[None]]
 
 
 class Jobs:
-    def __init__(self, app: App, store: Store, lanes: Lanes, observers: Observers) -> None:
-        self._app = app
-        self._store = store
+    def __init__(self, services: Services, lanes: Lanes, vault: Vault) -> None:
+        self._services = services
+        self._store = services.store
         self._lanes = lanes
-        self._observers = observers
+        self._vault = vault
 
     def message(
-        self,
-        conversation_id: str,
-        text: str,
-        message_id: str | None,
-        customer: Customer,
-        listener: Callable[[Event], None] | None = None,
+        self, conversation_id: str, text: str, message_id: str | None, customer: Customer, listener: Listener | None
     ) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = self._tenure(lane, lease)
+            tenure = Tenure(self._services, lane, lease)
             customer.check_owner(tenure.snapshot, conversation_id)
             early = await tenure.catch_up(message_id) or overtaken
             if tenure.receipt:
                 return await tenure.replay(tenure.receipt, listener)
             customer.apply(tenure.snapshot)
-            entry = partial(entries.hear, text=text, message_id=message_id, early=early)
-            return await tenure.run(entry, message_id, listener)
+            silent = bool(lane.claims and lease.record)
+            entry = partial(entries.hear, text=text, message_id=message_id, early=early, silent=silent)
+            return await tenure.run(entry, message_id, listener, own=True)
 
         return self._submit(conversation_id, work, message_id=message_id, limited=True)
 
-    def start(self, conversation_id: str, entry: Entry, customer: Customer) -> asyncio.Task[Turn]:
+    def start(
+        self, conversation_id: str, entry: Entry, customer: Customer, key: str | None, *, later: bool
+    ) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = self._tenure(lane, lease)
+            tenure = Tenure(self._services, lane, lease)
             customer.check_owner(tenure.snapshot, conversation_id)
-            await tenure.catch_up()
+            await tenure.catch_up(receipt_for(key))
+            if tenure.receipt:
+                return await tenure.replay(tenure.receipt)
             customer.apply(tenure.snapshot)
+            return (
+                replace(await tenure.run(entry), pending=True) if later else await tenure.run(entry, receipt_for(key))
+            )
+
+        return self._submit(conversation_id, work, message_id=receipt_for(key), limited=True)
+
+    def staff(self, conversation_id: str, entry: Entry, *, claiming: bool = False) -> asyncio.Task[Turn]:
+        """Never refused for a full queue: a flood of messages must not lock out the people who deal with it.
+
+        While a job that is `claiming` the conversation waits, the messages ahead of it are stored and not acted on.
+        """
+
+        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
+            tenure = self._existing(lane, lease)
+            if not claiming:
+                await tenure.catch_up()
             return await tenure.run(entry)
 
-        return self._submit(conversation_id, work, limited=True)
+        return self._submit(conversation_id, work, claiming=claiming)
 
-    def staff(self, conversation_id: str, entry: Entry) -> asyncio.Task[Turn]:
-        """Never refused for a full queue: a flood of messages must not lock out the people who deal with it."""
-
+    def answer(self, asked: Interrupt, answer: Answer) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            if lease.record is None:
-                raise no_conversation(conversation_id, self._store)
-            return await self._tenure(lane, lease).run(entry)
+            tenure = self._existing(lane, lease)
+            await tenure.catch_up()
+            if interrupt := next((item for item in tenure.interrupts if item.id == asked.id), None):
+                interrupt = replace(interrupt, running=await self._services.late.is_running(interrupt))
+                return await tenure.run(partial(entries.answer, interrupt=interrupt, given=answer))
+            if (closed := await self._store.interrupt(asked.id)) is None:
+                raise no_conversation(asked.conversation_id, self._store)
+            check_repeat(closed, answer)
+            return await tenure.result([], tenure.interrupts)
 
-        return self._submit(conversation_id, work)
+        return self._submit(asked.conversation_id, work)
 
-    def forget(self, conversation_id: str) -> asyncio.Task[None]:
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> None:
-            if lease.record is None:
+    def forget(self, conversation_id: str, *, if_idle_since: datetime | None = None) -> asyncio.Task[bool]:
+        async def work(lane: Lane, lease: Lease, overtaken: bool) -> bool:
+            if lease.record is None and if_idle_since is None:
                 raise no_conversation(conversation_id, self._store)
+            if if_idle_since and not await self._is_finished(lane, lease, if_idle_since):
+                return False
             await self._store.erase(lease)
-            self._observers.announce(conversation_id, ())
+            self._services.observers.announce(conversation_id, ())
+            return True
 
         return self._submit(conversation_id, work)
 
     def due(self, conversation_id: str) -> asyncio.Task[None] | None:
         """None if this process is already busy with the conversation."""
 
+        async def work(lane: Lane, lease: Lease) -> None:
+            tenure = Tenure(self._services, lane, lease)
+            await tenure.catch_up()
+            await tenure.start_scheduled()
+
         async def job(lane: Lane, overtaken: bool) -> None:
-            lease, _ = await self._take(conversation_id, None, patient=False)
-            if isinstance(lease, Lease):
-                async with self._holding(lane, lease):
-                    await self._tenure(lane, lease).catch_up()
+            if lease := (await take_lease(self._store, conversation_id, patient=False))[0]:
+                await self._holding(lane, lease, work(lane, lease))
 
         return None if conversation_id in self._lanes else self._lanes.submit(conversation_id, job)
 
-    def _tenure(self, lane: Lane, lease: Lease) -> Tenure:
-        return Tenure(self._app, self._store, self._observers, lane, lease)
+    async def _is_finished(self, lane: Lane, lease: Lease, since: datetime) -> bool:
+        if lease.record is None or lease.record.updated_at >= since or lease.record.interrupts:
+            return False
+        snapshot = Tenure(self._services, lane, lease).snapshot
+        # A delivery that was never even tried has no `deliver` to wait for.
+        queued = await self._store.next_delivery(lease.conversation_id)
+        return not (snapshot.pending or snapshot.schedules or (queued and queued.attempts))
+
+    def _existing(self, lane: Lane, lease: Lease) -> Tenure:
+        if lease.record is None:
+            raise no_conversation(lease.conversation_id, self._store)
+        return Tenure(self._services, lane, lease)
 
     def _submit(
         self,
@@ -100,35 +135,25 @@ class Jobs:
         *,
         message_id: str | None = None,
         limited: bool = False,
+        claiming: bool = False,
     ) -> asyncio.Task[_T]:
         """`work` is told whether another turn, in any process, ended while it waited."""
 
         async def job(lane: Lane, overtaken: bool) -> _T:
-            lease, first = await self._take(conversation_id, message_id, patient=True)
-            assert isinstance(lease, Lease)
-            moved = isinstance(first, Busy) and first.seq != (lease.record.seq if lease.record else 0)
-            async with self._holding(lane, lease):
-                return await work(lane, lease, overtaken or moved)
+            if claiming:
+                await self._store.request_stop(conversation_id)
+            lease, busy = await take_lease(self._store, conversation_id, message_id)
+            assert lease
+            moved = busy is not None and busy.seq != (lease.record.seq if lease.record else 0)
+            return await self._holding(lane, lease, work(lane, lease, overtaken or moved))
 
-        return self._lanes.submit(conversation_id, job, limited=limited)
+        return self._lanes.submit(conversation_id, job, limited=limited, claiming=claiming)
 
-    async def _take(
-        self, conversation_id: str, message_id: str | None, *, patient: bool
-    ) -> tuple[Lease | Busy, Lease | Busy]:
-        """The last try and the first. Unless `patient`, gives up on seeing that the holder is alive."""
-        pause = 0.002
-        first = last = await self._store.lock(conversation_id, message_id)
-        while isinstance(last, Busy) and (patient or last == first):
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, _LONGEST_PAUSE)
-            last = await self._store.lock(conversation_id, message_id)
-        return last, first
-
-    @asynccontextmanager
-    async def _holding(self, lane: Lane, lease: Lease) -> AsyncIterator[None]:
+    async def _holding(self, lane: Lane, lease: Lease, work: Awaitable[_T]) -> _T:
         lane.running = True
         try:
-            yield
+            with self._vault.serving(lease.conversation_id):
+                return await work
         finally:
             held, lane.running, lane.stop = lane.running, False, False
             if held:  # A turn's last commit gives the lease up as well.

@@ -22,6 +22,8 @@ class Lane:
     running: bool = False
     """A job has the lease."""
     stop: bool = False
+    claims: int = 0
+    """Waiting jobs in which a person takes over."""
 
 
 class Lanes:
@@ -42,7 +44,12 @@ class Lanes:
         return True
 
     def submit(
-        self, conversation_id: str, job: Callable[[Lane, bool], Awaitable[_T]], *, limited: bool = False
+        self,
+        conversation_id: str,
+        job: Callable[[Lane, bool], Awaitable[_T]],
+        *,
+        limited: bool = False,
+        claiming: bool = False,
     ) -> asyncio.Task[_T]:
         """The job is told its lane, and whether another turn ended while it waited."""
         lane = self._lanes.setdefault(conversation_id, Lane())
@@ -52,11 +59,14 @@ class Lanes:
                 "Send this one again when they have been answered."
             )
         lane.jobs += 1
+        lane.claims += claiming
+        lane.stop |= claiming and lane.running
         turns = lane.turns
 
         async def run() -> _T:
             structlog.contextvars.bind_contextvars(conversation_id=conversation_id)  # For the logs of tools.
             async with lane.lock:
+                lane.claims -= claiming
                 return await job(lane, lane.turns != turns)
 
         def done(task: asyncio.Task[_T]) -> None:

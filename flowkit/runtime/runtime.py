@@ -1,40 +1,38 @@
 """The `Runtime` class."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Self
 
-from anyio import CancelScope
-
 from flowkit.authoring.agent import Agent
-from flowkit.authoring.routing import Index, Topic
-from flowkit.engine import entries
+from flowkit.authoring.shapes import checked_value, checked_values
+from flowkit.engine import entries, holds
 from flowkit.engine.turn import App
-from flowkit.runtime import arguments
+from flowkit.engine.verdicts import Answer
+from flowkit.runtime import arguments, records
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.due import DueWork
-from flowkit.runtime.jobs import Jobs, no_conversation
+from flowkit.runtime.core import Core
 from flowkit.runtime.lanes import Lanes, detach, outcome_of
 from flowkit.runtime.observers import Observers
 from flowkit.runtime.streams import TurnStream, follow, visible
-from flowkit.runtime.tenure import snapshot_of
+from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, NotFound, NotReady
 from flowkit.state.events import Audience, Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.store import Record
+from flowkit.state.secrets import Vault
 from flowkit.state.text import check_count, check_id, check_text
-from flowkit.state.views import Conversation, Handoff, Turn, status_of, values_of
-from flowkit.stores import DEFAULT_URL, store_for
-from flowkit.understanding.lexical import LexicalRouter
+from flowkit.state.views import Conversation, Turn
+from flowkit.stores import DEFAULT_URL
 
 
 class Runtime:
     """Runs conversations for agents, on a store. Open it with `async with`.
 
-    With no agent it can still read, resume, stop and forget. Closing it waits for the turns that it has accepted.
+    With no agent it can do all but begin a turn. Closing it waits for the turns that it has accepted.
     """
 
     def __init__(
@@ -44,58 +42,37 @@ class Runtime:
         store: str = DEFAULT_URL,
         clock: Callable[[], datetime] | None = None,
         deps: Any = None,
+        deliver: Callable[[Delivery], Awaitable[object]] | None = None,
         on_event: Callable[[Event], object] | None = None,
+        secret_key: str | bytes | None = None,
         max_steps: int = 100,
         max_message_length: int = 32_000,
         max_queued: int = 100,
         max_result_size: int = 256_000,
     ) -> None:
+        arguments.check_callable("deliver", deliver)
         arguments.check_callable("on_event", on_event)
-        self._indexes: dict[str, Index] = {}
-        self._app = App(
+        app = App(
             agents=arguments.agents_by_name(agents),
-            indexes=self._indexes,
+            indexes={},
             clock=arguments.checked_clock(clock),
             deps=deps,
             max_steps=check_count("max_steps", max_steps, 1),
             max_result_size=check_count("max_result_size", max_result_size, 1),
         )
-        self._max_message_length = check_count("max_message_length", max_message_length, 1)
-        self._lanes = Lanes(check_count("max_queued", max_queued, 0))
-        self._observers = Observers(on_event)
-        self._use_store(store)
-        self._open = False
-
-    def _use_store(self, url: str) -> None:
-        """Also for the command line, whose --store overrides that of an app."""
-        self._store_url = url
-        self._store = store_for(url)
-        self._jobs = Jobs(self._app, self._store, self._lanes, self._observers)
-        self._due = DueWork(self._store, self._app.clock, self._jobs.due)
+        self._max_text = check_count("max_message_length", max_message_length, 1)
+        lanes = Lanes(check_count("max_queued", max_queued, 0))
+        self._core_on = partial(
+            Core, app=app, lanes=lanes, observers=Observers(on_event), vault=Vault(secret_key), deliver=deliver
+        )
+        self._core = self._core_on(store)
 
     async def __aenter__(self) -> Self:
-        if self._open:
-            raise NotReady("this runtime is already open. Open it once, and share it.")
-        self._app.clock()
-        for agent in self._app.agents.values():
-            topics = {name: Topic(flow.examples, flow.description) for name, flow in agent.offered.items()}
-            self._indexes[agent.name] = await (agent.router or LexicalRouter()).index(topics)
-        await self._store.open()
-        self._open = True
-        if self._app.agents:
-            self._due.start()
+        await self._core.open()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self._open = False
-        self._due.stop()
-        # A cancel scope around the host would otherwise cut off running turns at the first await.
-        with CancelScope(shield=True):
-            try:
-                await self._lanes.drain()
-                await self._observers.close()
-            finally:
-                await self._store.close()
+        await self._core.close()
 
     async def send(
         self,
@@ -140,17 +117,29 @@ class Runtime:
         flow_name: str,
         *,
         values: Mapping[str, Any] | None = None,
+        at: datetime | None = None,
+        key: str | None = None,
         user_id: str | None = None,
         locale: str | None = None,
         timezone: str | None = None,
     ) -> Turn:
-        """Begin a flow with no customer message. `values` are its inputs, and answers that need not be asked for."""
-        self._check(conversation_id, needs_agent=True)
-        check_id("flow name", flow_name)
-        given = arguments.checked_values(values, self._app.max_result_size)
-        entry = partial(entries.start, flow_name=flow_name, values=given)
-        task = self._jobs.start(conversation_id, entry, Customer(user_id, locale, timezone))
+        """Begin a flow with no customer message: now, or once `at` has come and the conversation is idle.
+
+        `values` are its inputs, and answers that need not be asked for. A `key` fires once, and replaces a start
+        that is pending under it.
+        """
+        core = self._ready(conversation_id, needs_agent=True)
+        with core.vault.serving(conversation_id):
+            given = checked_values(values, core.app.max_result_size)
+        start = partial(entries.start_later, at=at) if at is not None else entries.start
+        entry = partial(start, flow_name=flow_name, values=given, key=None if key is None else check_id("key", key))
+        task = core.jobs.start(conversation_id, entry, Customer(user_id, locale, timezone), key, later=at is not None)
         return await outcome_of(task, conversation_id)
+
+    async def unschedule(self, conversation_id: str, key: str) -> Turn:
+        """Cancel the start that is pending under a key."""
+        entry = partial(entries.unschedule, key=check_id("key", key))
+        return await self._ready(conversation_id).staff(conversation_id, entry)
 
     async def resume(
         self,
@@ -162,82 +151,128 @@ class Runtime:
         by: str | None = None,
     ) -> Turn:
         """Give a held conversation back to the bot: clean, or with `continue_flow` from where its flow stopped."""
-        self._check(conversation_id)
+        core = self._ready(conversation_id)
         if values and not continue_flow:
             raise InvalidInput("values are for a flow that goes on. Continue the flow, or leave them out.")
-        entry = partial(
-            entries.resume,
-            summary=None if summary is None else check_text("summary", summary, self._max_message_length),
-            continue_flow=bool(continue_flow),
-            values=arguments.checked_values(values, self._app.max_result_size),
-            by=None if by is None else check_id("operator's name", by),
-        )
-        return await outcome_of(self._jobs.staff(conversation_id, entry), conversation_id)
+        answer = self._answer(conversation_id, "continue" if continue_flow else "resume", values or None, summary, by)
+        return await core.staff(conversation_id, partial(entries.resume, answer=answer))
 
-    async def inbox(self, *, after: str | None = None, limit: int = 100) -> list[Interrupt]:
+    async def answer(
+        self,
+        interrupt_id: str,
+        verdict: str,
+        *,
+        value: Any = None,
+        note: str | None = None,
+        by: str | None = None,
+        sticky: bool = False,
+    ) -> Turn:
+        """Give one of an interrupt's `verdicts`. The first answer wins, and the same one again changes nothing.
+
+        A `sticky` verdict on an error is also given to any like it in the rest of that run.
+        """
+        interrupt = await self.interrupt(interrupt_id)
+        answer = replace(self._answer(interrupt.conversation_id, verdict, value, note, by), sticky=bool(sticky))
+        return await outcome_of(self._ready().jobs.answer(interrupt, answer), interrupt.conversation_id)
+
+    async def take_over(self, conversation_id: str, *, by: str | None = None) -> Turn:
+        """Hold the conversation for this operator, stopping the bot mid-turn if need be. The first to claim it wins."""
+        entry = partial(holds.take_over, by=arguments.check_name(by))
+        return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True)
+
+    async def operator_reply(self, conversation_id: str, text: str, *, by: str | None = None) -> Turn:
+        """Take over, and say something to the customer."""
+        if not check_text("reply", text, self._max_text).strip():
+            raise InvalidInput("the reply is empty. Write something, or use take_over to claim the conversation.")
+        entry = partial(holds.operator_reply, text=text, by=arguments.check_name(by))
+        return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True)
+
+    async def assign(
+        self, conversation_id: str, *, to: str | None = None, queue: str | None = None, by: str | None = None
+    ) -> Turn:
+        """Pass a hold to a colleague, or to another queue, whoever has it now."""
+        if to is None and queue is None:
+            raise InvalidInput("assign needs an operator in `to`, or a `queue`. To give a hold up, use release.")
+        queue = None if queue is None else check_id("queue", queue)
+        entry = partial(holds.assign, to=arguments.check_name(to), queue=queue, by=arguments.check_name(by))
+        return await self._ready(conversation_id).staff(conversation_id, entry)
+
+    async def release(self, conversation_id: str, *, by: str | None = None) -> Turn:
+        """Put a hold back in its queue, for somebody else to take."""
+        entry = partial(holds.release, by=arguments.check_name(by))
+        return await self._ready(conversation_id).staff(conversation_id, entry)
+
+    async def inbox(
+        self,
+        *,
+        after: str | None = None,
+        limit: int = 100,
+        kind: str | None = None,
+        queue: str | None = None,
+        assignee: str | None = None,
+    ) -> list[Interrupt]:
         """What waits on staff, oldest first. For the next page, pass the id of the last item as `after`."""
-        self._check_open()
-        if after is not None and await self._store.interrupt(check_id("interrupt id", after)) is None:
-            raise NotFound(f"there is no interrupt {after!r} to page from. Start again without `after`.")
-        return await self._store.inbox(after, check_count("limit", limit, 1, 10_000))
+        core = self._ready()
+        filters = {"kind": kind, "queue": queue, "assignee": assignee}
+        equal = {name: check_id(name, value) for name, value in filters.items() if value is not None}
+        if after is not None:
+            await self.interrupt(after)
+        return await core.late.current(await core.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
+
+    async def interrupt(self, interrupt_id: str) -> Interrupt:
+        """Open or closed. A closed one says who answered, when and why."""
+        core = self._ready()
+        if (interrupt := await core.store.interrupt(check_id("interrupt id", interrupt_id))) is None:
+            raise NotFound(
+                f"there is no interrupt {interrupt_id!r} in {core.store.name}. The inbox lists the open ones."
+            )
+        return (await core.late.current([interrupt]))[0]
 
     async def conversation(self, conversation_id: str) -> Conversation:
-        record = await self._load(conversation_id)
-        snapshot = snapshot_of(record, conversation_id, self._store)
-        task = snapshot.task or next(reversed(snapshot.tasks), None)
-        transfers = [event for event in await self._store.handoffs(conversation_id) if event.seq <= record.seq]
-        return Conversation(
-            id=conversation_id,
-            status=status_of(record.interrupts),
-            agent=snapshot.agent,
-            user_id=snapshot.user_id,
-            flow=task.runs[-1].flow if task else None,
-            node=task.runs[-1].node if task else None,
-            values=values_of(task),
-            interrupts=list(record.interrupts),
-            handoffs=[Handoff(**{k: e.data[k] for k in ("source", "target", "reason")}, at=e.at) for e in transfers],
-        )
+        return await records.conversation(self._ready(conversation_id), conversation_id)
 
     async def events(self, conversation_id: str, *, after: int = 0, audience: Audience | None = None) -> list[Event]:
         """The stored events whose `seq` is above `after`."""
+        core = self._ready(conversation_id)
         arguments.check_audience(audience)
-        await self._load(conversation_id)
-        events = await self._store.events(conversation_id, check_count("after", after, 0))
+        await records.load(core, conversation_id)
+        events = await core.store.events(conversation_id, check_count("after", after, 0))
         return [event for event in events if visible(event, audience)]
 
     async def watch(
         self, conversation_id: str, *, after: int = 0, audience: Audience | None = None
     ) -> AsyncIterator[Event]:
         """Like `events`, then followed live, whichever process adds them. The conversation need not exist yet."""
-        self._check(conversation_id)
+        core = self._ready(conversation_id)
         arguments.check_audience(audience)
         check_count("after", after, 0)
-        async with aclosing(follow(self._store, self._observers, conversation_id, after, lambda: self._open)) as events:
+        async with aclosing(follow(core.store, core.observers, conversation_id, after, lambda: core.is_open)) as events:
             async for event in events:
                 if visible(event, audience):
                     yield event
 
     async def stop(self, conversation_id: str) -> bool:
         """Halt the running turn before its next node, in any process. False if no turn was running."""
-        self._check(conversation_id)
-        if self._lanes.stop(conversation_id):
+        core = self._ready(conversation_id)
+        if core.lanes.stop(conversation_id):
             return True
-        if await self._store.request_stop(conversation_id):
-            self._lanes.stop(conversation_id)  # A turn of this process may have begun meanwhile.
+        if await core.store.request_stop(conversation_id):
+            core.lanes.stop(conversation_id)  # A turn of this process may have begun meanwhile.
             return True
-        await self._load(conversation_id)
+        await records.load(core, conversation_id)
         return False
 
     async def forget(self, conversation_id: str) -> None:
         """Erase a conversation, once its running turn has ended."""
-        self._check(conversation_id)
-        await outcome_of(self._jobs.forget(conversation_id), conversation_id)
+        await outcome_of(self._ready(conversation_id).jobs.forget(conversation_id), conversation_id)
+
+    async def prune(self, older_than: timedelta) -> int:
+        """Forget the conversations that have been idle for this long and have no open work. Gives how many."""
+        return await records.prune(self._ready(), older_than)
 
     async def run_due(self) -> None:
         """Do what is due now, and return when it is done. An open runtime also does this by itself."""
-        self._check_open()
-        if self._app.agents:
-            await self._due.run()
+        await self._ready().run_due()
 
     def _message(
         self,
@@ -247,24 +282,23 @@ class Runtime:
         customer: Customer,
         listener: Callable[[Event], None] | None = None,
     ) -> asyncio.Task[Turn]:
-        self._check(conversation_id, needs_agent=True)
+        core = self._ready(conversation_id, needs_agent=True)
         if message_id is not None:
             check_id("message id", message_id)
-        text = check_text("message", text, self._max_message_length)
-        return self._jobs.message(conversation_id, text, message_id, customer, listener)
+        text = check_text("message", text, self._max_text)
+        return core.jobs.message(conversation_id, text, message_id, customer, listener)
 
-    async def _load(self, conversation_id: str) -> Record:
-        self._check(conversation_id)
-        if (record := await self._store.load(conversation_id)) is None:
-            raise no_conversation(conversation_id, self._store)
-        return record
+    def _answer(self, conversation_id: str, verdict: str, value: Any, note: str | None, by: str | None) -> Answer:
+        with self._core.vault.serving(conversation_id):
+            value = checked_value(value, self._core.app.max_result_size)
+        note = None if note is None else check_text("note", note, self._max_text)
+        return Answer(check_id("verdict", verdict), value, note, arguments.check_name(by))
 
-    def _check(self, conversation_id: str, *, needs_agent: bool = False) -> None:
-        self._check_open()
-        check_id("conversation id", conversation_id)
-        if needs_agent and not self._app.agents:
-            raise NotReady("this runtime has no agent to run flows with. Pass one, as in Runtime(agent, store=…).")
-
-    def _check_open(self) -> None:
-        if not self._open:
+    def _ready(self, *conversation_id: str, needs_agent: bool = False) -> Core:
+        if not self._core.is_open:
             raise NotReady("this runtime is not open. Use it inside `async with Runtime(…) as runtime:`.")
+        for given in conversation_id:
+            check_id("conversation id", given)
+        if needs_agent and not self._core.app.agents:
+            raise NotReady("this runtime has no agent to run flows with. Pass one, as in Runtime(agent, store=…).")
+        return self._core

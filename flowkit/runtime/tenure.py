@@ -2,78 +2,125 @@
 
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from time import monotonic
+from typing import Any
 
-from flowkit.engine import entries
+from flowkit.authoring.tools import Tool
+from flowkit.engine import entries, schedules
+from flowkit.engine.notices import deliveries_for, for_customer
 from flowkit.engine.turn import App, TurnState
+from flowkit.engine.waits import withdraw_unwanted
 from flowkit.runtime.lanes import Lane
+from flowkit.runtime.late import LateCalls
 from flowkit.runtime.observers import Observers
 from flowkit.state.codec import decode, encode
 from flowkit.state.events import Event
-from flowkit.state.snapshot import OpenTurn, Snapshot
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.snapshot import OpenTurn, Schedule, Snapshot
 from flowkit.state.store import Commit, Lease, Receipt, Record, Store
 from flowkit.state.views import Turn, status_of
 
 _AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)  # Due by any process's clock.
 _STOP_CHECK_SECONDS = 0.005
 
+Entry = Callable[[TurnState], Awaitable[None]]
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    app: App
+    store: Store
+    observers: Observers
+    late: LateCalls
+    dispatch: Callable[[str], None] | None
+    """Starts on a conversation's deliveries. None in a runtime without `deliver`."""
+
 
 def snapshot_of(record: Record, conversation_id: str, store: Store) -> Snapshot:
     return decode(Snapshot, record.snapshot, f"conversation {conversation_id!r} in {store.name}")
 
 
+def receipt_for(key: str | None) -> str | None:
+    """A start's key is kept like a message id, under a name that no message id can have."""
+    return key and f"\nstart {key}"
+
+
 class Tenure:
     """Runs turns under one lease, and is their `Journal`."""
 
-    def __init__(self, app: App, store: Store, observers: Observers, lane: Lane, lease: Lease) -> None:
-        self._app = app
-        self._store = store
-        self._observers = observers
+    def __init__(self, services: Services, lane: Lane, lease: Lease) -> None:
+        self._services = services
+        self._app, self._store = services.app, services.store
         self._lane = lane
         self._lease = lease
         self._id = lease.conversation_id
         record = lease.record
-        self.snapshot = snapshot_of(record, self._id, store) if record else Snapshot(next(iter(app.agents), ""))
+        self.snapshot = (
+            snapshot_of(record, self._id, self._store) if record else Snapshot(next(iter(self._app.agents), ""))
+        )
         self.receipt = lease.receipt
+        self.interrupts = list(record.interrupts) if record else []
         self._seq = record.seq if record else 0
-        self._interrupts = list(record.interrupts) if record else []
         self._open = OpenTurn(0)
         self._committed = 0
-        self._listener: Callable[[Event], None] | None = None
+        self._listener: Listener | None = None
         self._stop_checked = monotonic()
 
     async def catch_up(self, message_id: str | None = None) -> bool:
-        """Finish what another process left, as a turn of its own. True if there was anything."""
-        left = self.snapshot.turn
-        if not self._app.agents or not (left or self.snapshot.continuation):
+        """Do what is overdue, as a turn of its own. True if there was anything."""
+        now, left = self._app.clock(), self.snapshot.turn
+        if not self._app.agents or not (self.snapshot.pending or any(i.is_overdue(now) for i in self.interrupts)):
             return False
-        receipt = (await self._run(entries.carry_on, left or OpenTurn(self._seq + 1), release=False))[1]
-        if receipt and receipt.message_id == message_id:
-            self.receipt = receipt
+        opened = left or OpenTurn(self._seq + 1)
+        repeated = message_id is not None and opened.message_id == message_id
+        entry: Entry = partial(entries.carry_on, answering=opened.own)
+        if opened.own and not repeated:
+            entry = partial(self._finish_for_nobody, opened)
+        receipt = (await self._run(entry, opened, release=False))[1]
+        self.receipt = receipt if repeated else self.receipt
         return True
 
+    async def start_scheduled(self) -> None:
+        """Never as part of a customer's call, whose message would be taken for the answer to the flow's question."""
+        while (due := self._next_schedule()) and due.at <= self._app.clock():
+            name = receipt_for(due.key)
+            if name and await self._store.receipt(self._id, name):
+                await self._run(partial(entries.drop_repeat, schedule=due), OpenTurn(self._seq + 1), release=False)
+            else:
+                await self._run(
+                    partial(entries.start_scheduled, schedule=due), OpenTurn(self._seq + 1, name), release=False
+                )
+
     async def run(
-        self,
-        entry: Callable[[TurnState], Awaitable[None]],
-        message_id: str | None = None,
-        listener: Callable[[Event], None] | None = None,
+        self, entry: Entry, message_id: str | None = None, listener: Listener | None = None, *, own: bool = False
     ) -> Turn:
         self._listener = listener
-        return (await self._run(entry, OpenTurn(self._seq + 1, message_id), release=True))[0]
+        return (await self._run(entry, OpenTurn(self._seq + 1, message_id, own=own), release=True))[0]
 
-    async def replay(self, receipt: Receipt, listener: Callable[[Event], None] | None) -> Turn:
+    async def replay(self, receipt: Receipt, listener: Listener | None = None) -> Turn:
         """The result that a message id had the first time."""
         events = await self._store.events(self._id, receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1)
+        # Staff with only the store may have had a turn while this one lay unfinished.
+        events = [event for event in events if event.type != "done" or event.seq == receipt.last_seq]
         interrupts = [item for key in receipt.interrupt_ids if (item := await self._store.interrupt(key))]
         for event in events:
             if listener:
                 listener(event)
-        return Turn(conversation_id=self._id, status=status_of(interrupts), events=events, interrupts=interrupts)
+        return await self.result(events, interrupts)
+
+    async def result(self, events: list[Event], interrupts: list[Interrupt]) -> Turn:
+        shown = await self._services.late.current(deepcopy(interrupts)) if interrupts else []
+        pending = self.snapshot.pending
+        return Turn(conversation_id=self._id, status=status_of(shown), events=events, interrupts=shown, pending=pending)
 
     async def checkpoint(self, turn: TurnState) -> None:
         self._open.spoke = turn.spoke
         self.snapshot.turn = self._open
+        withdraw_unwanted(turn)
         await self._commit(turn, None, release=False)
 
     async def stop_requested(self) -> bool:
@@ -86,32 +133,40 @@ class Tenure:
     async def last_messages(self, count: int) -> list[Event]:
         return await self._store.last_messages(self._id, count)
 
+    async def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
+        await self._services.late.follow(self._id, call_id, tool, call)
+
     def publish(self, event: Event) -> None:
         if self._listener and event.type != "done":  # That one says that the turn is on disk.
             self._listener(event)
 
-    async def _run(
-        self, entry: Callable[[TurnState], Awaitable[None]], opened: OpenTurn, *, release: bool
-    ) -> tuple[Turn, Receipt | None]:
+    async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
+        """The caller of this turn has died, so its words must reach the customer some other way."""
+        earlier = await self._store.events(self._id, opened.first_seq - 1)
+        unheard = [delivery for event in earlier if event.role == "bot" for delivery in for_customer(event)]
+        turn.deliveries += unheard
+        opened.own = False
+        await entries.carry_on(turn, answering=True)
+        if self._services.dispatch is None:
+            unheard += [delivery for event in turn.events for delivery in for_customer(event)]
+            self.snapshot.unheard = [delivery.text for delivery in unheard]
+
+    async def _run(self, entry: Entry, opened: OpenTurn, *, release: bool) -> tuple[Turn, Receipt | None]:
+        # Staff may act while a turn that another process left lies unfinished. It stays so.
+        left = None if self.snapshot.turn is opened else self.snapshot.turn
         self._open, self._committed = opened, 0
-        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self._interrupts, spoke=opened.spoke)
+        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts, spoke=opened.spoke)
         await entry(turn)
+        withdraw_unwanted(turn)
         turn.emit("done", "customer", status=turn.status)
-        self.snapshot.turn = None
+        self.snapshot.turn = left
         interrupt_ids = tuple(interrupt.id for interrupt in turn.interrupts)
         receipt = Receipt(opened.message_id, opened.first_seq, turn.seq, interrupt_ids) if opened.message_id else None
         await self._commit(turn, receipt, release=release)
         self._lane.turns += 1
         if self._listener:
             self._listener(turn.events[-1])
-        result = Turn(
-            conversation_id=self._id,
-            status=turn.status,
-            events=turn.events,
-            interrupts=deepcopy(turn.interrupts),
-            pending=self.snapshot.continuation is not None,
-        )
-        return result, receipt
+        return await self.result(turn.events, turn.interrupts), receipt
 
     async def _commit(self, turn: TurnState, receipt: Receipt | None, *, release: bool) -> None:
         snapshot, events = self.snapshot, turn.events[self._committed :]
@@ -121,13 +176,26 @@ class Tenure:
             at=self._app.clock(),
             status=turn.status,
             user_id=snapshot.user_id,
-            due_at=_AT_ONCE if snapshot.turn or snapshot.continuation else None,
+            due_at=self._due_at(),
             events=events,
             interrupts=tuple(turn.changed.values()),
+            deliveries=(*turn.deliveries, *deliveries_for(turn, events, own=self._open.own)),
             receipt=receipt,
         )
         await self._store.commit(self._lease, commit, release=release)
         self._lane.running = not release
         self._seq, self._committed = commit.seq, self._committed + len(events)
         turn.changed.clear()
-        self._observers.announce(self._id, events)
+        turn.deliveries.clear()
+        self._services.observers.announce(self._id, events)
+        if commit.deliveries and self._services.dispatch:
+            self._services.dispatch(self._id)
+
+    def _due_at(self) -> datetime | None:
+        if self.snapshot.pending:
+            return _AT_ONCE
+        times = [interrupt.expires_at for interrupt in self.interrupts if interrupt.expires_at]
+        return min([*times, schedule.at] if (schedule := self._next_schedule()) else times, default=None)
+
+    def _next_schedule(self) -> Schedule | None:
+        return schedules.next_up(self.snapshot, held=status_of(self.interrupts) == "held")

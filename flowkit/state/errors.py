@@ -31,6 +31,16 @@ class TooLarge(InvalidInput):
     code = "too_large"
 
 
+class InvalidVerdict(InvalidInput):
+    code = "invalid_verdict"
+
+
+class InvalidValue(InvalidInput):
+    """The value of an answer does not fit."""
+
+    code = "invalid_value"
+
+
 class NotFound(FlowkitError):
     code = "not_found"
 
@@ -53,6 +63,28 @@ class NotHeld(Conflict):
 
 class Held(Conflict):
     code = "held"
+
+
+class AlreadyAnswered(Conflict):
+    code = "already_answered"
+
+
+class Expired(Conflict):
+    code = "expired"
+
+
+class Withdrawn(Conflict):
+    code = "withdrawn"
+
+
+class AlreadyClaimed(Conflict):
+    """Another operator has the conversation."""
+
+    code = "already_claimed"
+
+
+class StillRunning(Conflict):
+    code = "still_running"
 
 
 class LockLost(Conflict):

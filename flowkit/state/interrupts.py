@@ -13,23 +13,45 @@ class Interrupt:
     id: str
     conversation_id: str
     kind: str
-    """"handoff" for a hold, "failure" for a call whose outcome is unknown. An open set."""
+    """One of "handoff", "approval", "input", "failure" and "delivery". An open set."""
     message: str
     created_at: datetime
     status: str = "open"
+    """Then "answered", "expired" or "withdrawn"."""
     audience: Audience = "staff"
     verdicts: tuple[str, ...] = ()
-    queue: str | None = None
+    """Those that are allowed now."""
+    response_schema: dict[str, Any] | None = None
+    """JSON Schema for the `value` of an answer."""
+    expires_at: datetime | None = None
+
     flow: str | None = None
     values: dict[str, Any] = field(default_factory=dict)
     """What the flow had gathered when this was opened."""
     recent: tuple[dict[str, str], ...] = ()
-    """The last few messages before it, each a `role` and a `text`."""
+    """The last few messages before a hold, each a `role` and a `text`."""
+    queue: str | None = None
+    assignee: str | None = None
+    taken_at: datetime | None = None
+    """When a person took over the hold. From then on the bot says nothing."""
+
     tool: str | None = None
+    description: str | None = None
     tool_call_id: str | None = None
     arguments: dict[str, Any] | None = None
-    response_schema: dict[str, Any] | None = None
-    expires_at: datetime | None = None
+    running: bool = False
+    """The call timed out, but is known to be still at work."""
+    late_result: dict[str, Any] | None = None
+    """How it ended after its time-out: a `status`, and a `result` or a `text`."""
+
+    verdict: str | None = None
+    value: Any = None
+    note: str | None = None
+    answered_by: str | None = None
+    answered_at: datetime | None = None
+
+    def is_overdue(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = adapter(Interrupt).dump_python(self, mode="json")

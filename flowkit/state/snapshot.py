@@ -15,9 +15,11 @@ class Question:
     kind: Literal[
         "fields",  # Of a collect node.
         "confirm",  # Of a confirm node.
+        "approval",  # Of a tool that the customer must approve.
         "proceed",  # "Shall I carry on?", after a stop.
         "change",  # "What should I change?", after a no.
         "person",  # "Would you like a person?"
+        "another",  # "If this is a separate request, say so."
         "which_flow",
         "which_field",
         "which_value",
@@ -28,6 +30,7 @@ class Question:
     fields: list[str] = field(default_factory=list)
     options: list[Any] = field(default_factory=list)
     """The flows or values between which the customer is choosing."""
+    secret: bool = False
 
 
 @dataclass(slots=True)
@@ -50,15 +53,30 @@ class Kept:
 
 @dataclass(slots=True)
 class Intent:
-    """The journal entry of a tool call with effects. It is on disk before the tool starts."""
+    """The journal entry of a tool call. For one with effects, it is on disk before the tool starts."""
 
     id: str
     tool: str
-    digest: str
     arguments: dict[str, Any]
+    approved: bool = False
     attempts: int = 0
+    """Above zero in the store, the tool was started and nobody has recorded how it ended."""
     finished: bool = False
     """It ran to its end, but left no result that the flow can use."""
+    chunks: list[Any] = field(default_factory=list)
+    """What a streaming tool gave before it failed."""
+    signature: str = ""
+    """Of the failure that staff are reviewing."""
+
+
+@dataclass(slots=True)
+class Decision:
+    """The answer to an interrupt, which its flow has yet to act on."""
+
+    verdict: str
+    value: Any = None
+    sticky: bool = False
+    expired: bool = False
 
 
 @dataclass(slots=True)
@@ -85,6 +103,15 @@ class Run:
     """It was stopped between nodes, and goes on only when the customer says so."""
     failed: list[str] = field(default_factory=list)
     """Nodes that failed and have not succeeded since. With any, a sub-flow cannot end in success."""
+    retries: dict[str, int] = field(default_factory=dict)
+    decisions: int = 0
+    standing: dict[str, Decision] = field(default_factory=dict)
+    """Verdicts that staff made stick, by the signature of the failure."""
+
+    @property
+    def in_doubt(self) -> Intent | None:
+        """The call that was started, and whose end nobody has recorded."""
+        return self.intent if self.intent and self.intent.attempts and not self.intent.finished else None
 
 
 @dataclass(slots=True)
@@ -93,7 +120,23 @@ class Task:
 
     runs: list[Run]
     interrupt: str | None = None
-    """The id of the interrupt that it is parked on."""
+    """The id of the open interrupt that it waits on."""
+    parked: bool = False
+    """It is out of the conversation until staff have answered, and the answer has been picked up."""
+    decision: Decision | None = None
+    background: bool = False
+    """It is going on from an answer, and has not yet asked the customer anything."""
+
+    def unpark(self) -> None:
+        self.interrupt, self.parked = None, False
+
+
+@dataclass(slots=True)
+class Schedule:
+    flow: str
+    at: datetime
+    values: dict[str, Any] = field(default_factory=dict)
+    key: str | None = None
 
 
 @dataclass(slots=True)
@@ -109,6 +152,8 @@ class OpenTurn:
     first_seq: int
     message_id: str | None = None
     spoke: bool = False
+    own: bool = False
+    """A customer's own turn, whose words go back to the caller rather than through `deliver`."""
 
 
 @dataclass(slots=True)
@@ -135,12 +180,22 @@ class Snapshot:
     failures: dict[str, int] = field(default_factory=dict)
     """Recoverable errors of each action since its last success. Kept here so that starting over does not reset it."""
     remembered: dict[str, Remembered] = field(default_factory=dict)
+    unheard: list[str] = field(default_factory=list)
+    """Said in a turn whose caller had died, with no `deliver` to carry it. The next turn begins with it."""
+    schedules: list[Schedule] = field(default_factory=list)
     turn: OpenTurn | None = None
     continuation: Continuation | None = None
 
     @property
+    def unparked(self) -> list[Task]:
+        return [task for task in self.tasks if not task.parked]
+
+    @property
     def task(self) -> Task | None:
-        return next((task for task in reversed(self.tasks) if task.interrupt is None), None)
+        for task in reversed(self.tasks):
+            if not task.parked:
+                return task
+        return None
 
     @property
     def run(self) -> Run | None:
@@ -150,8 +205,16 @@ class Snapshot:
     @property
     def interrupted(self) -> Run | None:
         """The run that returns when the task in progress ends."""
-        waiting = [task for task in self.tasks if task.interrupt is None][:-1]
+        waiting = self.unparked[:-1]
         return waiting[-1].runs[-1] if waiting else None
+
+    @property
+    def pending(self) -> bool:
+        """Something is saved that a process with the app must carry on."""
+        return bool(self.turn or self.continuation or any(task.parked and task.decision for task in self.tasks))
+
+    def waiting_on(self, interrupt_id: str) -> Task | None:
+        return next((task for task in self.tasks if task.interrupt == interrupt_id), None)
 
     def drop(self, task: Task) -> None:
         self.tasks = [other for other in self.tasks if other is not task]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 
@@ -17,6 +18,7 @@ class Record:
     seq: int
     interrupts: Sequence[Interrupt]
     """The open ones, oldest first."""
+    updated_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,7 @@ class Commit:
     events: Sequence[Event] = ()
     interrupts: Sequence[Interrupt] = ()
     """New or changed."""
+    deliveries: Sequence[Delivery] = ()
     receipt: Receipt | None = None
 
 
@@ -77,7 +80,9 @@ class Store(Protocol):
     async def close(self) -> None: ...
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
-        """Take the lease without waiting. The conversation need not exist."""
+        """Take the lease without waiting. The conversation need not exist, so any key can be leased."""
+
+    async def is_locked(self, conversation_id: str) -> bool: ...
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
         """Returns once it is on disk."""
@@ -95,6 +100,11 @@ class Store(Protocol):
 
     async def load(self, conversation_id: str) -> Record | None: ...
 
+    async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None: ...
+
+    async def conversations(self, after: str, limit: int, idle_since: datetime | None = None) -> list[str]:
+        """Ids above `after`, in order. With `idle_since`, of those that were last changed before then."""
+
     async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]: ...
 
     async def handoffs(self, conversation_id: str) -> list[Event]: ...
@@ -104,8 +114,21 @@ class Store(Protocol):
 
     async def interrupt(self, interrupt_id: str) -> Interrupt | None: ...
 
-    async def inbox(self, after: str | None, limit: int) -> list[Interrupt]:
-        """Open interrupts for staff, oldest first, from after the one with that id."""
+    async def inbox(self, after: str | None, limit: int, **equal: str) -> list[Interrupt]:
+        """Open interrupts for staff, oldest first, from after the one with that id.
+
+        `equal` filters by `kind`, `queue` or `assignee`.
+        """
 
     async def due(self, now: datetime, limit: int) -> list[str]:
         """Conversations whose `due_at` has come, the longest overdue first."""
+
+    async def undelivered(self, now: datetime, limit: int) -> list[str]:
+        """Conversations whose next delivery is due."""
+
+    async def next_delivery(self, conversation_id: str) -> Queued | None: ...
+
+    async def remove_delivery(self, queued: Queued) -> None: ...
+
+    async def postpone_delivery(self, queued: Queued, until: datetime) -> None:
+        """Count a failed attempt. Those behind it in its conversation wait too."""

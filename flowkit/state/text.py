@@ -43,3 +43,8 @@ def check_count(what: str, value: object, least: int, most: int = 2**62) -> int:
         span = f"at least {least}" if most == 2**62 else f"from {least} to {most:,}"
         raise InvalidInput(f"{what} must be a whole number, {span}, not {value!r:.40}.")
     return value
+
+
+def sentence(text: str) -> str:
+    text = text.strip()
+    return text if not text or text[-1] in ".!?" else f"{text}."

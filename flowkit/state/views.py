@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from flowkit.state.codec import adapter
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import masked
 from flowkit.state.snapshot import Task
 
 Status = Literal["active", "waiting", "held"]
@@ -16,13 +18,13 @@ def status_of(open_interrupts: Sequence[Interrupt]) -> Status:
     """A status is never stored apart from its cause: a hold is exactly an open handoff interrupt."""
     if any(interrupt.kind == "handoff" for interrupt in open_interrupts):
         return "held"
-    return "waiting" if open_interrupts else "active"
+    return "waiting" if any(interrupt.kind != "delivery" for interrupt in open_interrupts) else "active"
 
 
 def values_of(task: Task | None) -> dict[str, Any]:
     """All that a task has gathered. Inside a sub-flow, its values lie over those of its callers."""
     runs = task.runs if task else ()
-    return {name: value for run in runs for name, value in (run.given | run.values).items()}
+    return {name: masked(value) for run in runs for name, value in (run.given | run.values).items()}
 
 
 def said_in(events: Iterable[Event]) -> list[str]:
@@ -46,7 +48,7 @@ class Turn:
     interrupts: list[Interrupt]
     """Those that were open when the turn ended."""
     pending: bool = False
-    """Saved, but the flow goes on only when a process that has the app picks it up."""
+    """Saved, but the flow goes on only later: when a process that has the app picks it up, or at its time."""
     usage: Usage = field(default_factory=Usage)
 
     @property
@@ -75,6 +77,13 @@ class Handoff:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Scheduled:
+    flow: str
+    at: datetime
+    key: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Conversation:
     id: str
     status: Status
@@ -86,10 +95,8 @@ class Conversation:
     """Of the current flow, as plain JSON, so that reading them needs no app."""
     interrupts: list[Interrupt]
     handoffs: list[Handoff]
+    scheduled: list[Scheduled]
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **{name: getattr(self, name) for name in ("id", "status", "agent", "user_id", "flow", "node", "values")},
-            "interrupts": [interrupt.to_json() for interrupt in self.interrupts],
-            "handoffs": [{**asdict(handoff), "at": handoff.at.isoformat()} for handoff in self.handoffs],
-        }
+        data: dict[str, Any] = adapter(Conversation).dump_python(self, mode="json")
+        return data

@@ -2,19 +2,23 @@
 
 import secrets
 from copy import deepcopy
-from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import dropwhile, islice
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import count, dropwhile, islice
 from time import monotonic
 
+from flowkit.state.deliveries import Queued
 from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
 
+_AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
+
 
 @dataclass(slots=True)
 class _Conversation:
+    updated_at: datetime
     snapshot: str = ""
     events: list[Event] = field(default_factory=list)
     receipts: dict[str, Receipt] = field(default_factory=dict)
@@ -30,6 +34,8 @@ class MemoryStore:
         self._conversations: dict[str, _Conversation] = {}
         self._interrupts: dict[str, Interrupt] = {}
         self._due: dict[str, datetime] = {}
+        self._outbox: dict[str, list[Queued]] = {}
+        self._positions = count()
         self._tokens: dict[str, str] = {}
         self._stops: set[str] = set()
 
@@ -44,19 +50,24 @@ class MemoryStore:
         if conversation_id in self._tokens:
             return Busy(monotonic(), len(self._log(conversation_id)))
         token = self._tokens[conversation_id] = secrets.token_hex(8)
-        conversation = self._conversations.get(conversation_id)
-        receipt = conversation.receipts.get(message_id) if conversation and message_id else None
+        receipt = await self.receipt(conversation_id, message_id) if message_id else None
         return Lease(conversation_id, token, await self.load(conversation_id), receipt)
+
+    async def is_locked(self, conversation_id: str) -> bool:
+        return conversation_id in self._tokens
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
         self._fence(lease)
-        conversation = self._conversations.setdefault(lease.conversation_id, _Conversation())
-        conversation.snapshot = commit.snapshot
+        conversation = self._conversations.setdefault(lease.conversation_id, _Conversation(commit.at))
+        conversation.snapshot, conversation.updated_at = commit.snapshot, commit.at
         conversation.events += map(_copy, commit.events)
         for interrupt in deepcopy(commit.interrupts):
             self._interrupts[interrupt.id] = conversation.open[interrupt.id] = interrupt
             if interrupt.status != "open":
                 del conversation.open[interrupt.id]
+        for delivery in deepcopy(commit.deliveries):
+            queue = self._outbox.setdefault(lease.conversation_id, [])
+            queue.append(Queued(next(self._positions), delivery, 0, queue[0].due_at if queue else _AT_ONCE))
         if commit.receipt:
             conversation.receipts[commit.receipt.message_id] = commit.receipt
         if commit.due_at:
@@ -76,6 +87,7 @@ class MemoryStore:
         gone = lease.conversation_id
         self._conversations.pop(gone, None)
         self._due.pop(gone, None)
+        self._outbox.pop(gone, None)
         self._interrupts = {key: item for key, item in self._interrupts.items() if item.conversation_id != gone}
         await self.release(lease)
 
@@ -90,8 +102,19 @@ class MemoryStore:
 
     async def load(self, conversation_id: str) -> Record | None:
         if conversation := self._conversations.get(conversation_id):
-            return Record(conversation.snapshot, len(conversation.events), deepcopy([*conversation.open.values()]))
+            interrupts = list(map(deepcopy, conversation.open.values()))
+            return Record(conversation.snapshot, len(conversation.events), interrupts, conversation.updated_at)
         return None
+
+    async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None:
+        conversation = self._conversations.get(conversation_id)
+        return conversation.receipts.get(message_id) if conversation else None
+
+    async def conversations(self, after: str, limit: int, idle_since: datetime | None = None) -> list[str]:
+        found = self._conversations.items()
+        return sorted(key for key, c in found if key > after and not (idle_since and c.updated_at >= idle_since))[
+            :limit
+        ]
 
     async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
         return [_copy(event) for event in self._log(conversation_id)[after : None if limit is None else after + limit]]
@@ -106,15 +129,31 @@ class MemoryStore:
     async def interrupt(self, interrupt_id: str) -> Interrupt | None:
         return deepcopy(self._interrupts.get(interrupt_id))
 
-    async def inbox(self, after: str | None, limit: int) -> list[Interrupt]:
+    async def inbox(self, after: str | None, limit: int, **equal: str) -> list[Interrupt]:
         items = iter(self._interrupts.values())
         if after is not None:
             items = islice(dropwhile(lambda item: item.id != after, items), 1, None)
-        waiting = (item for item in items if item.status == "open" and item.audience == "staff")
+        wanted = {"status": "open", "audience": "staff", **equal}.items()
+        waiting = (item for item in items if all(getattr(item, name) == value for name, value in wanted))
         return deepcopy(list(islice(waiting, limit)))
 
     async def due(self, now: datetime, limit: int) -> list[str]:
         return sorted((key for key, at in self._due.items() if at <= now), key=self._due.__getitem__)[:limit]
+
+    async def undelivered(self, now: datetime, limit: int) -> list[str]:
+        return [key for key, queue in self._outbox.items() if queue[0].due_at <= now][:limit]
+
+    async def next_delivery(self, conversation_id: str) -> Queued | None:
+        return deepcopy(self._outbox[conversation_id][0]) if conversation_id in self._outbox else None
+
+    async def remove_delivery(self, queued: Queued) -> None:
+        key = queued.delivery.conversation_id
+        if rest := [other for other in self._outbox.pop(key, ()) if other.position != queued.position]:
+            self._outbox[key] = rest
+
+    async def postpone_delivery(self, queued: Queued, until: datetime) -> None:
+        queue = self._outbox.get(queued.delivery.conversation_id, [])
+        queue[:] = [replace(q, due_at=until, attempts=q.attempts + (q.position == queued.position)) for q in queue]
 
     def _log(self, conversation_id: str) -> list[Event]:
         conversation = self._conversations.get(conversation_id)

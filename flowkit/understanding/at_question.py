@@ -7,6 +7,7 @@ from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request
+from flowkit.understanding.texts import text_changes
 from flowkit.understanding.values import commands_for, read
 
 _SHORT = 12
@@ -18,6 +19,13 @@ async def at_question(heard: Hearing) -> list[Command]:
     asked = situation.asked
     names = [slot.name for slot in asked]
     readings = read(message, situation.slots, asked=asked, question=situation.wording, current=situation.current)
+    if len(message.words) > 1:
+        readings = heard.without_objections(readings) if heard.corrects else readings
+    readings += [
+        change
+        for change in text_changes(heard)
+        if not any(r.start < change.end and change.start < r.end for r in readings)
+    ]
     answered = any(reading.field in names for reading in readings)
     # To a question of yes or no, "yes thanks" is an answer before it is thanks.
     if heard.request and not (answered and asked[0].kind is Kind.BOOL and heard.request is not Request.CANCEL):
@@ -34,7 +42,7 @@ async def at_question(heard: Hearing) -> list[Command]:
     if not answered and not any(slot.required for slot in asked) and declines(message):
         return [Request.SKIP]
     again = route.flows[:1] == (situation.flow,)
-    if again and route.strong and heard.has_new_subject(readings):
+    if again and not free and heard.has_new_subject(readings):
         return heard.start(route.flows[0], afresh=True)
     if len(free) == 1 and (len(asked) == 1 or not answered):
         return _free_text(heard, free[0], readings, again=again and route.strong)
@@ -44,17 +52,20 @@ async def at_question(heard: Hearing) -> list[Command]:
         return [Request.CANCEL]
     if heard.corrects and heard.named:
         return [Reopen(name) for name in heard.named]
-    return [SideQuestion() if heard.asks else Request.REPEAT if again else Unclear()]
+    return [SideQuestion() if heard.asks else Request.REPEAT if again and route.strong else Unclear()]
 
 
 def _meant(heard: Hearing, readings: list[Reading]) -> list[Reading]:
     """A value that is merely mentioned does not replace an earlier answer."""
     new = [reading for reading in readings if reading.field not in heard.situation.current]
     changes = heard.changes(readings)
-    if not changes or heard.corrects or not heard.words_besides(readings):
+    if not changes or heard.corrects:
         return new + changes
-    evident = heard.evident(changes)
-    return new + [change for change in changes if not heard.asks and (change in evident or change.field in heard.named)]
+    # A number alone is more likely a bad answer to this question than a new one to an earlier.
+    numbers = {slot.name for slot in heard.filled if slot.kind in (Kind.INTEGER, Kind.AMOUNT)}
+    alone = [change for change in changes if change.field not in numbers] if not heard.words_besides(readings) else []
+    sure = alone + heard.evident(changes)
+    return new + [change for change in changes if not heard.asks and (change in sure or change.field in heard.named)]
 
 
 def _free_text(heard: Hearing, slot: Slot, readings: list[Reading], *, again: bool) -> list[Command]:
@@ -63,12 +74,14 @@ def _free_text(heard: Hearing, slot: Slot, readings: list[Reading], *, again: bo
     answer: list[Command] = [SetValue(slot.name, heard.message.raw.strip())]
     if len(heard.message.words) > _SHORT:
         return answer
+    if not heard.message.text.strip("?!.,… "):
+        return [Unclear()]
     evident, changes = heard.evident(readings), heard.changes(readings)
     if changes and heard.corrects:
         return commands_for(changes, situation.slots)
     if evident and not heard.words_besides(evident):
         return commands_for(evident, situation.slots)
-    if heard.corrects and heard.named and not heard.words_besides(known=_names(heard)):
+    if heard.corrects and heard.named and not heard.words_besides(known=heard.about_fields):
         return [Reopen(name) for name in heard.named]
     flow = situation.flows.get(situation.flow or "")
     remark = heard.words_besides(evident, " ".join(flow.examples) if flow else "")
@@ -77,12 +90,6 @@ def _free_text(heard: Hearing, slot: Slot, readings: list[Reading], *, again: bo
     if again and not remark:
         return [Request.REPEAT]
     return [SideQuestion()] if heard.asks and not _invites_questions(heard, slot) else answer
-
-
-def _names(heard: Hearing) -> str:
-    """All that "wait, the order number is wrong" may be made of."""
-    words = heard.message.locale.table("prompts")["about_fields"]
-    return " ".join([*words, *(f"{slot.name} {slot.label}" for slot in heard.filled)]).replace("_", " ")
 
 
 def _invites_questions(heard: Hearing, slot: Slot) -> bool:

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flowkit.authoring.routing import Route
-from flowkit.authoring.slots import Slot
+from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, StartFlow, WhichFlow
 from flowkit.understanding.cues import content_words, is_correction, is_question
-from flowkit.understanding.message import Message
+from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.assign import named_fields
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request, cancels_something, read_request
 from flowkit.understanding.situation import SELF_EVIDENT, Situation, opening_slots
 from flowkit.understanding.values import commands_for, read
+
+_TAKE_NO_FIGURE = (Kind.CHOICE, Kind.BOOL, Kind.NAME, Kind.EMAIL, Kind.SECRET)
 
 
 @dataclass
@@ -47,6 +49,17 @@ class Hearing:
         """The filled fields that the message mentions by name."""
         return named_fields(self.message, self.filled) if self.filled else []
 
+    @cached_property
+    def about_fields(self) -> str:
+        """All that "wait, the order number is wrong" may be made of."""
+        words = self.message.locale.table("prompts")["about_fields"]
+        return " ".join([*words, *(f"{slot.name} {slot.label}" for slot in self.filled)]).replace("_", " ")
+
+    def mentions(self, words: str) -> bool:
+        """Whether the message has one of the words of a list in the language's `prompts`."""
+        listed = set(map(fold, self.message.locale.table("prompts")[words]))
+        return any(word.text in listed for word in self.message.words)
+
     async def route(self) -> Route:
         if self._route is None:
             index = self.situation.index
@@ -58,7 +71,30 @@ class Hearing:
 
     def start(self, flow: str, *, afresh: bool = False) -> list[Command]:
         slots = opening_slots(self.situation.flows[flow])
-        return [StartFlow(flow, afresh), *commands_for(read(self.message, slots), slots)]
+        readings = self.without_objections(read(self.message, slots), slots)
+        return [StartFlow(flow, afresh), *commands_for(readings + self._lone_number(flow, slots, readings), slots)]
+
+    def _lone_number(self, flow: str, slots: list[Slot], readings: list[Reading]) -> list[Reading]:
+        """In "transfer 50", the figure can only be the amount if the flow has no other use for one."""
+        everything = [
+            slot for node in self.situation.flows[flow].collects.values() for slot in node.form.slots.values()
+        ]
+        takers = [slot for slot in everything if slot.kind not in _TAKE_NO_FIGURE]
+        if len(takers) != 1 or takers[0].kind is not Kind.AMOUNT or takers[0] not in slots:
+            return []
+        if any(reading.field == takers[0].name for reading in readings) or self.asks:
+            return []
+        found = read(self.message, takers, asked=takers)
+        # Digits, and nothing that they could be counting instead: not "2 orders".
+        rest = [self.message.folded[reading.end :].split()[:1] for reading in found]
+        counted = any(content_words(" ".join(word), self.message.locale) for word in rest)
+        return [] if counted else [reading for reading in found if self.message.text[reading.start].isdigit()]
+
+    def without_objections(self, readings: list[Reading], slots: Sequence[Slot] | None = None) -> list[Reading]:
+        """The "wrong" of "no, that's wrong" is not the start of the choice "wrong item"."""
+        labels = {fold(option.label) for slot in slots or self.situation.slots for option in slot.options}
+        objections = set(map(fold, self.message.locale.table("prompts")["about_fields"])) - labels
+        return [reading for reading in readings if self.message.folded[reading.start : reading.end] not in objections]
 
     def changes(self, readings: Iterable[Reading]) -> list[Reading]:
         """Those that differ from an earlier answer."""
@@ -68,9 +104,9 @@ class Hearing:
         ]
 
     def evident(self, readings: Iterable[Reading]) -> list[Reading]:
-        """Those that are an id, an address or the like."""
+        """Those that are an id, an address or the like. Free text is only ever read when it is one, or is named."""
         kinds = {slot.name: slot.kind for slot in self.situation.slots}
-        return [reading for reading in readings if kinds[reading.field] in SELF_EVIDENT]
+        return [reading for reading in readings if kinds[reading.field] in (*SELF_EVIDENT, Kind.TEXT)]
 
     def has_new_subject(self, readings: Iterable[Reading]) -> bool:
         """Asking for the same flow with another id is a new request, to which earlier answers do not apply."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.routing import Index
+from flowkit.authoring.routing import Index, Topic
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.snapshot import Question
 
 SELF_EVIDENT = frozenset({Kind.PATTERN, Kind.EMAIL, Kind.PHONE})
 """Kinds whose values cannot be mistaken for part of an ordinary sentence."""
 
-_ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM})
+_ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,8 @@ class Situation:
     """Those that a customer can start."""
     index: Index
     flow: str | None = None
-    """The one in progress."""
+    """The one in progress, or else the last of those that wait on staff."""
+    waiting: bool = False
     question: Question | None = None
     aside: Question | None = None
     slots: Sequence[Slot] = ()
@@ -71,3 +72,7 @@ def opening_slots(flow: Flow) -> list[Slot]:
         return []
     own = [slot for name, slot in first.form.slots.items() if name not in first.offers]
     return own + slots_ahead(flow, flow.first, first.form.slots)
+
+
+def topics_of(flows: Mapping[str, Flow]) -> dict[str, Topic]:
+    return {name: Topic(flow.examples, flow.description) for name, flow in flows.items()}

@@ -5,16 +5,17 @@ import asyncio
 from anyio import to_thread
 
 from flowkit.understanding.asides import answer_to
-from flowkit.understanding.at_confirm import at_confirm
+from flowkit.understanding.at_confirm import at_confirm, changes_in
 from flowkit.understanding.at_question import at_question
-from flowkit.understanding.commands import Answer, Command, Correction, LateAnswer, SetValue, Unclear
+from flowkit.understanding.at_secret import at_secret
+from flowkit.understanding.commands import Answer, Command, Correction, LateAnswer, Reopen, SetValue, Unclear
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.message import Message
 from flowkit.understanding.requests import Request, read_request
 from flowkit.understanding.situation import Situation
-from flowkit.understanding.values import is_exactly, read
+from flowkit.understanding.values import commands_for, is_exactly, read
 
 _LONG = 1000
 """Characters. A longer message is read on a thread, so that other conversations do not wait for it."""
@@ -23,6 +24,8 @@ _LONG = 1000
 async def understand(message: Message, situation: Situation) -> list[Command]:
     """Never empty. A `StartFlow` comes before the values that belong to it."""
     heard = Hearing(message, situation)
+    if situation.question and situation.question.secret and message.text.strip() and not situation.aside:
+        return await at_secret(heard, situation.asked[0])
     if len(message.raw) <= _LONG:
         return await _understand(heard)
     await heard.route()  # The one thing that needs this event loop.
@@ -39,7 +42,9 @@ async def _understand(heard: Hearing) -> list[Command]:
         return await _person(heard)
     if situation.aside and (commands := await answer_to(situation.aside, heard)):
         return commands
-    if situation.flow is None:
+    if situation.waiting and (commands := await _amendment(heard)):
+        return commands
+    if situation.flow is None or situation.waiting:
         return await _opening(heard)
     commands = await (at_question(heard) if situation.asked else at_confirm(heard))
     if commands == [Unclear()]:
@@ -55,7 +60,7 @@ def _button(heard: Hearing) -> list[Command] | None:
     question = heard.situation.question
     if (
         question
-        and question.kind == "confirm"
+        and question.kind in ("confirm", "approval")
         and not heard.situation.aside
         and is_exactly(heard.message, question.choices[0])
     ):
@@ -80,10 +85,24 @@ async def _person(heard: Hearing) -> list[Command]:
     return [Request.PERSON]
 
 
+async def _amendment(heard: Hearing) -> list[Command] | None:
+    """While a flow waits on staff, only a plain correction or cancellation touches it."""
+    route = await heard.route()
+    if route.strong and heard.situation.flow not in route.flows:
+        return None
+    if heard.cancels:
+        return [Request.CANCEL]
+    changes = changes_in(heard, bare=True)
+    if changes and (heard.corrects or not (route.flows or heard.asks or heard.words_besides(changes))):
+        return commands_for(changes, heard.situation.slots)
+    return [Reopen(name) for name in heard.named] if heard.corrects and not heard.asks else None
+
+
 async def _opening(heard: Hearing) -> list[Command]:
     route = await heard.route()
     if route.flows and (route.strong or heard.request is None):
-        return heard.follow(route)
+        another = len(route.flows) == 1 and heard.mentions("another")
+        return heard.start(route.flows[0], afresh=True) if another else heard.follow(route)
     if heard.request:
         return [heard.request]
     if heard.corrects or heard.cancels:

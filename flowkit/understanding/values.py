@@ -1,4 +1,4 @@
-"""From what the readers found to commands, and the three kinds of field that have no reader."""
+"""From what the readers found to commands, and the kinds of field that have no reader."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -11,7 +11,7 @@ from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.assign import assign
 from flowkit.understanding.readers.candidates import Reading
 
-_NO_READER = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM})
+_NO_READER = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
 
 
 def read(

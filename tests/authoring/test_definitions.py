@@ -1,14 +1,17 @@
 from __future__ import annotations
 
 import socket
+from datetime import timedelta
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from flowkit import (
     END,
+    REVIEW,
     Agent,
+    Approval,
     Choices,
     Flow,
     FlowError,
@@ -74,6 +77,14 @@ MALFORMED = {
     "not a flow": ([call("n", "inner")], "Flow object"),
     "missing input": ([call("n", INNER)], "'count'"),
     "bad remember": ([call("n", INNER, remember=5)], "timedelta"),
+    "review of a reply": ([reply("n", "Hi.", next=REVIEW)], "only for the on_error"),
+    "deadline without review": ([action("n", lambda: 1, expires=timedelta(hours=1))], "on_error=REVIEW"),
+    "deadline in seconds": ([handoff("n", expires=60)], "timedelta"),
+    "deadline for a customer": ([collect("n", Claim, expires=timedelta(hours=1))], "audience='staff'"),
+    "unknown audience": ([collect("n", Claim, audience="boss")], "'boss'"),
+    "secret from staff": ([collect("n", model(pin=SecretStr), audience="staff")], "is a secret"),
+    "secret among others": ([collect("n", model(user=str, pin=SecretStr), ask="Both?")], "asked for alone"),
+    "name in an approval": ([action("n", tool(approval=lambda total: True)(lambda: 1))], "'total'"),
     "unknown handoff target": ([handoff("n", to="billing")], "'billing'"),
 }
 
@@ -106,6 +117,11 @@ def test_a_malformed_node_is_refused_with_the_flow_the_node_and_the_fix(fault):
         (lambda: Agent("a", locale="tlh"), "'tlh' is not supported"),
         (lambda: Agent("a", timezone="Mars/Olympus"), "Mars/Olympus"),
         (lambda: tool(timeout=-1)(takes), "timeout"),
+        (lambda: tool(timeout=float("nan"))(takes), "timeout"),
+        (lambda: tool(retries=2)(takes), "idempotent"),
+        (lambda: tool(read_only=True, retries=-1)(takes), "from 0 to 10"),
+        (lambda: tool(approval="yes")(takes), "predicate"),
+        (lambda: tool(approval=Approval(expires=timedelta(0)))(takes), "above zero"),
     ],
 )
 def test_other_mistakes_are_refused_when_they_are_made(define, words):

@@ -167,7 +167,7 @@ async def test_values_that_do_not_fit_are_refused_and_the_hold_stays(chat, value
     before = await chat.events()
     with pytest.raises(FlowkitError) as refusal:
         await chat.resume(continue_flow=True, values=values)
-    assert refusal.value.code == "invalid_input"
+    assert refusal.value.code == "invalid_value"
     assert ((await chat.state()).status, await chat.events()) == ("held", before)
 
 

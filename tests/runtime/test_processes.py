@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from flowkit.stores.sqlite.store import LEASE_SECONDS
+from flowkit.stores.sqlite.leases import LEASE_SECONDS
 from tests.support.processes import APP, wait_for
 from tests.support.shop import DONE
 

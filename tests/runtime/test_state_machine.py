@@ -107,7 +107,7 @@ class Conversation(RuleBasedStateMachine):
     @precondition(lambda self: not self.broken)
     @rule(commits=st.integers(0, 1))
     def lose_the_disk_during_a_yes(self, commits):
-        store, left = self.chat.runtime._store, iter(range(commits))
+        store, left = self.chat.runtime._core.store, iter(range(commits))
         commit = store.commit
 
         async def failing(*arguments, **options):

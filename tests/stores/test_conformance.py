@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -51,7 +52,7 @@ async def test_a_commit_is_found_by_the_next_lease(store):
     receipt = Receipt("m", 1, 2, ("i",))
     await write(store, seq=2, events=[event(1), event(2)], interrupts=[interrupt("i")], receipt=receipt)
     lease = await store.lock("c", "m")
-    assert (lease.record, lease.receipt) == (Record("s", 2, [interrupt("i")]), receipt)
+    assert (lease.record, lease.receipt) == (Record("s", 2, [interrupt("i")], MONDAY), receipt)
     assert await store.events("c") == [event(1), event(2)]
     assert (await store.lock("other", "m")).receipt is None
 
@@ -139,3 +140,43 @@ async def test_erase_removes_one_conversation_whole(store):
     await write(store)
     assert (await store.events("c"), (await store.lock("c", "m")).receipt) == ([], None)
     assert len(await store.events("d")) == 1
+
+
+async def test_the_inbox_is_filtered_by_what_an_item_is_now(store):
+    await write(store, interrupts=[interrupt("a", queue="x"), interrupt("b", queue="x")])
+    await write(store, interrupts=[interrupt("b", queue="y", assignee="dana")])
+    found = [
+        await store.inbox(None, 9, **only)
+        for only in ({"queue": "x"}, {"assignee": "dana", "kind": "handoff"}, {"kind": "k"})
+    ]
+    assert [[item.id for item in items] for items in found] == [["a"], ["b"], []]
+
+
+async def test_conversations_are_listed_in_pages_and_by_age(store):
+    for days, name in enumerate("bca"):
+        await write(store, name, at=MONDAY + timedelta(days=days))
+    assert (await store.conversations("", 2), await store.conversations("b", 2)) == (["a", "b"], ["c"])
+    assert await store.conversations("", 9, MONDAY + timedelta(days=2)) == ["b", "c"]
+
+
+async def test_any_name_can_be_leased(store):
+    lease = await store.lock("\ncall 1")
+    assert [await store.is_locked("\ncall 1"), await store.release(lease), await store.is_locked("\ncall 1")] == [
+        True,
+        None,
+        False,
+    ]
+
+
+async def test_the_outbox_keeps_its_order_and_waits_as_one(store):
+    first, second = (Delivery(id=key, conversation_id="c", audience="staff", text=key) for key in "12")
+    later = MONDAY + timedelta(seconds=1)
+    await write(store, deliveries=[first])
+    await store.postpone_delivery(await store.next_delivery("c"), later)
+    await write(store, deliveries=[second])
+    assert (await store.undelivered(MONDAY, 9), await store.undelivered(later, 9)) == ([], ["c"])
+    for delivery, attempts in ((first, 1), (second, 0)):
+        queued = await store.next_delivery("c")
+        assert (queued.delivery, queued.attempts, queued.due_at) == (delivery, attempts, later)
+        await store.remove_delivery(queued)
+    assert (await store.next_delivery("c"), await store.undelivered(later, 9)) == (None, [])

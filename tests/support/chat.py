@@ -1,8 +1,10 @@
-from datetime import UTC, datetime
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
+import pytest
 from pydantic import create_model
 
-from flowkit import Agent, Runtime
+from flowkit import Agent, FlowkitError, Runtime
 
 MONDAY = datetime(2025, 3, 3, 10, 0, tzinfo=UTC)
 _AGENT_OPTIONS = ("locale", "timezone", "phrases", "router")
@@ -11,6 +13,13 @@ _AGENT_OPTIONS = ("locale", "timezone", "phrases", "router")
 def model(**fields):
     """A pydantic model. A field is a type, or a type and a default."""
     return create_model("Form", **{name: f if isinstance(f, tuple) else (f, ...) for name, f in fields.items()})
+
+
+@contextmanager
+def refused(code, match=None):
+    with pytest.raises(FlowkitError, match=match) as refusal:
+        yield
+    assert refusal.value.code == code
 
 
 def of_type(events, kind):
@@ -25,8 +34,31 @@ class Chat:
     def __init__(self, url, flows, options):
         self.url, self.flows, self.options, self.now = url, flows, options, MONDAY
 
+        self.delivered = []
+
+    async def deliver(self, delivery):
+        self.delivered.append(delivery)
+
+    async def told(self, audience="customer"):
+        """What has gone out through `deliver`, once all that is due is done."""
+        await self.runtime.run_due()
+        return [delivery.text for delivery in self.delivered if delivery.audience == audience]
+
+    async def wait(self, **duration):
+        self.now += timedelta(**duration)
+        await self.runtime.run_due()
+
+    async def answer(self, verdict, **options):
+        """Answers the one interrupt that a flow is waiting on."""
+        [item] = [item for item in (await self.state()).interrupts if item.kind != "handoff"]
+        return await self.runtime.answer(item.id, verdict, **options)
+
+    def desk(self):
+        """A runtime with the store alone."""
+        return Runtime(store=self.url, clock=lambda: self.now)
+
     async def open(self):
-        options = {"clock": lambda: self.now, **self.options}
+        options = {"clock": lambda: self.now, "deliver": self.deliver, **self.options}
         agent = Agent("support", flows=self.flows, **{k: options.pop(k) for k in _AGENT_OPTIONS if k in options})
         self.runtime = await Runtime(agent, store=self.url, **options).__aenter__()
 

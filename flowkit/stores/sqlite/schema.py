@@ -46,10 +46,22 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             conversation INTEGER NOT NULL,
             status TEXT NOT NULL,
             audience TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            queue TEXT,
+            assignee TEXT,
             data TEXT NOT NULL
         )""",
         "CREATE INDEX interrupts_of ON interrupts (conversation, status)",
         "CREATE INDEX interrupts_inbox ON interrupts (position) WHERE status = 'open' AND audience = 'staff'",
+        """CREATE TABLE outbox (
+            position INTEGER PRIMARY KEY AUTOINCREMENT,
+            conversation INTEGER NOT NULL,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            due_at INTEGER NOT NULL,
+            data TEXT NOT NULL
+        )""",
+        "CREATE INDEX outbox_of ON outbox (conversation)",
+        "CREATE INDEX outbox_due ON outbox (due_at)",
         """CREATE TABLE leases (
             conversation_id TEXT PRIMARY KEY,
             token TEXT NOT NULL,

@@ -1,5 +1,6 @@
 """Whether the customer means a value: "not Monday", "2, no wait, 3", "from 2 to 3", "Monday or Tuesday"."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -35,6 +36,12 @@ def is_correcting(wording: Wording) -> bool:
 
 
 def _is_denied(wording: Wording, field: Field, offer: Offer, denied: Offer | None) -> bool:
+    if field.kind is Kind.CHOICE and wording.precedes(offer.end, "stance.excess"):
+        return True
+    if field.kind is Kind.DATE and wording.follows(offer.start, "stance.bounds", "stance.articles"):
+        return True
+    if field.kind in NUMERIC and _is_in_a_sum(wording, offer):
+        return True
     if field.kind is Kind.CHOICE or wording.follows(offer.start, "stance.not_negators", "stance.fillers"):
         # The reader of choices has done this already, since a label may itself be negative.
         return False
@@ -45,6 +52,15 @@ def _is_denied(wording: Wording, field: Field, offer: Offer, denied: Offer | Non
     # "I don't want AB-1234" is still about that order.
     refusable = field.kind in TEMPORAL | NUMERIC
     return wording.follows(offer.start, "stance.negators" + " stance.refusals" * refusable, "stance.fillers")
+
+
+def _is_in_a_sum(wording: Wording, offer: Offer) -> bool:
+    """As in "100 minus 20" and "half of 100", but not "3 times" or "4 plus a dog"."""
+    text = wording.message.text
+    if wording.precedes(offer.end, "stance.operators") and re.match(r"\D{1,10}\d", text[offer.end : offer.end + 12]):
+        return True
+    after_figure = any(map(str.isdigit, text[max(0, offer.start - 12) : offer.start]))
+    return wording.follows(offer.start, "stance.shares" + " stance.operators" * after_figure)
 
 
 def _joined(wording: Wording, group: list[Field], earlier: Offer, later: Offer) -> Offer | None:

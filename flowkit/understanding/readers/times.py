@@ -7,7 +7,7 @@ from itertools import compress, pairwise
 from typing import Any
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.message import Message
+from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.calendar.choosing import choose
 from flowkit.understanding.readers.calendar.clocks import Clock
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
@@ -97,6 +97,9 @@ def narrow(values: tuple[Any, ...], slot: Slot | None) -> tuple[Any, ...]:
 def settle_time(message: Message, options: Sequence[time]) -> time | None:
     """Which of the options the customer picks, in answer to "morning or evening?"."""
     stated = [found for found in find_moments(message, ()) if found.marked or len(found.values) == 1]
+    # In "the evening one", the last word stands for the option, and is not one o'clock.
+    pronouns = tuple(f" {fold(word)}" for word in message.locale.table("prompts")["pronouns"])
+    stated = [found for found in stated if not message.folded[: found.end].endswith(pronouns)]
     if any(set(found.values).isdisjoint(options) for found in stated):
         return None  # Another time altogether is a new answer, not a choice.
     return choose(Scene(message, None, tokenize(message)), stated, tuple(sorted(options)))

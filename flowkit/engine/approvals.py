@@ -1,0 +1,101 @@
+"""Asking for an approval. It covers one call, with its exact arguments."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Action
+from flowkit.authoring.saying import join_words, say_value
+from flowkit.authoring.shapes import ANY, Shape, object_schema
+from flowkit.engine.handoffs import out_of_patience
+from flowkit.engine.namespace import parameter_shape
+from flowkit.engine.outcomes import Moved, Outcome
+from flowkit.engine.turn import TurnState
+from flowkit.engine.waits import ask, wait_on, yes_and_no
+from flowkit.state.errors import FlowError
+from flowkit.state.secrets import holds_secret
+from flowkit.state.snapshot import Intent, Question, Run, Task
+
+
+def needs_approval(node: Action, intent: Intent, typed: Mapping[str, Any]) -> bool:
+    tool = node.tool
+    if tool.approval is None or intent.approved or intent.attempts:
+        return False
+    if (condition := tool.condition) is None:
+        return True
+    defaults = {name: p.default for name, p in tool.parameters.items() if p.default is not p.empty}
+    given, wanted = defaults | dict(typed), condition.names | condition.optional
+    return bool(condition.evaluate({k: v for k, v in given.items() if k in wanted or condition.takes_any_name}))
+
+
+def request_approval(turn: TurnState, task: Task, node: Action, intent: Intent, typed: Mapping[str, Any]) -> Outcome:
+    run, tool, approval = task.runs[-1], node.tool, node.tool.approval
+    assert approval
+    what = (tool.description or tool.name.replace("_", " ")).rstrip(".")
+    message = f"{tool.name} needs approval{f': {what}' if tool.description else ''}."
+    if approval.audience == "customer":
+        details = join_words([_said(turn, name, value) for name, value in typed.items()], turn.locale, "and")
+        message = turn.phrase("ask_approval", what=what, details=details)
+    if run.intent is not intent or task.interrupt is None:  # Otherwise the customer is being asked again.
+        run.intent = intent
+        wait_on(
+            turn,
+            task,
+            "approval",
+            message,
+            expires=approval.expires,
+            audience=approval.audience,
+            verdicts=("approve", "deny"),
+            description=tool.description,
+            response_schema=_schema(turn.flow_of(run), node, intent),
+        )
+    if task.parked:
+        turn.say(turn.phrase("needs_approval"))
+        return Moved()
+    return out_of_patience(turn) or ask(turn, run, Question("approval", message, yes_and_no(turn)))
+
+
+def with_replacement(intent: Intent, replacement: Mapping[str, Any]) -> dict[str, Any]:
+    """Whoever approves cannot see a secret, so the arguments that hold one stay as they were."""
+    return {**replacement, **{name: value for name, value in intent.arguments.items() if name in _hidden(intent)}}
+
+
+def approve(flow: Flow, run: Run, node: Action, replacement: Mapping[str, Any] | None) -> None:
+    assert run.intent
+    run.intent.approved = True
+    if replacement is None:
+        return
+    run.intent.arguments = with_replacement(run.intent, replacement)
+    # So that the reply which follows tells the customer what was done, not what they asked for.
+    for parameter, value in replacement.items():
+        path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
+        if len(path) == 1 and path[0] in run.values:
+            with suppress(ValueError):
+                run.values[path[0]] = flow.shapes[path[0]].accept(value)
+
+
+def _hidden(intent: Intent) -> set[str]:
+    return {name for name, value in intent.arguments.items() if holds_secret(value)}
+
+
+def _schema(flow: Flow, node: Action, intent: Intent) -> dict[str, Any]:
+    shapes = {name: parameter_shape(flow, node, name) for name in intent.arguments}
+    for name, parameter in node.tool.parameters.items():
+        with suppress(FlowError):  # A parameter that the flow never fills may be of any type.
+            shapes.setdefault(name, Shape(parameter.annotation))
+    hidden = _hidden(intent)
+    required = [name for name, needed in node.parameters().items() if needed and name not in hidden]
+    return object_schema(shapes | dict.fromkeys(hidden, ANY), required)
+
+
+def _said(turn: TurnState, name: str, value: Any) -> str:
+    fields = dict(value) if isinstance(value, BaseModel) else value
+    if is_dataclass(value) and not isinstance(value, type):
+        fields = asdict(value)
+    if isinstance(fields, Mapping):
+        return ", ".join(_said(turn, f"{name} {key}", item) for key, item in fields.items() if item is not None)
+    return f"{name.replace('_', ' ')} {say_value(value, turn.locale, turn.now)}"

@@ -1,0 +1,72 @@
+"""What people do with a hold: take it, pass it on, talk to the customer, and end it. None of it needs the app."""
+
+from dataclasses import replace
+from datetime import UTC
+
+from flowkit.engine.handoffs import open_hold
+from flowkit.engine.outcomes import Transfer
+from flowkit.engine.turn import TurnState
+from flowkit.state.errors import AlreadyClaimed, NotHeld
+from flowkit.state.interrupts import Interrupt
+
+
+def require_hold(turn: TurnState, doing: str) -> Interrupt:
+    if turn.hold is None:
+        raise NotHeld(
+            f"conversation {turn.conversation_id!r} is not held for a person, so there is nothing to {doing}."
+        )
+    return turn.hold
+
+
+async def take_over(turn: TurnState, *, by: str | None) -> None:
+    """From now on the bot says nothing, and the hold has no deadline."""
+    hold = turn.hold or await open_hold(turn, Transfer(f"{by or 'an operator'} took over"), notify=False)
+    _check_claim(turn, hold, by)
+    if hold.taken_at is None or (by and hold.assignee is None):
+        now = turn.app.clock().astimezone(UTC)
+        turn.update_interrupt(replace(hold, assignee=by or hold.assignee, taken_at=now, expires_at=None))
+        turn.emit("taken_over", by=by)
+
+
+async def operator_reply(turn: TurnState, *, text: str, by: str | None) -> None:
+    await take_over(turn, by=by)
+    turn.emit("message", "customer", role="operator", text=text, by=by)
+
+
+async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str | None) -> None:
+    """Pass the hold to a colleague or a queue. Until that person takes over, the customer is waiting again."""
+    hold = require_hold(turn, "assign")
+    taken_at = hold.taken_at if to and to == hold.assignee else None
+    turn.update_interrupt(replace(hold, assignee=to, queue=queue or hold.queue, taken_at=taken_at))
+    turn.emit("assigned", assignee=to, queue=queue or hold.queue, by=by)
+
+
+async def release(turn: TurnState, *, by: str | None) -> None:
+    _check_claim(turn, require_hold(turn, "release"), by)
+    await assign(turn, to=None, queue=None, by=by)
+
+
+def end(turn: TurnState, *, keep_flows: bool) -> None:
+    """Whatever waits on an answer, has had one, or is in the middle of an effect outlives even a clean resume."""
+    snapshot = turn.snapshot
+    snapshot.misses = 0
+    snapshot.failures.clear()
+    for task in snapshot.tasks:
+        run = task.runs[-1]
+        run.halted = False
+        if not (keep_flows or task.parked or task.interrupt or task.background or run.in_doubt):
+            snapshot.drop(task)
+
+
+def expire(turn: TurnState, hold: Interrupt) -> None:
+    turn.close_interrupt(hold, "expired", verdict="resume")
+    turn.emit("resumed", continue_flow=False, expired=True)
+    end(turn, keep_flows=False)
+    turn.say(turn.phrase("hold_expired"))
+
+
+def _check_claim(turn: TurnState, hold: Interrupt, by: str | None) -> None:
+    if by and hold.assignee and by != hold.assignee:
+        raise AlreadyClaimed(
+            f"{hold.assignee} already has conversation {turn.conversation_id!r}. Ask them to release it, or assign it."
+        )

@@ -1,0 +1,48 @@
+"""Flows that are to start later, with no customer message."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.shapes import checked_values
+from flowkit.engine.trail import begin, sealed
+from flowkit.engine.turn import TurnState
+from flowkit.state.errors import InvalidInput, NotFound, TooLarge, suggest
+from flowkit.state.snapshot import Schedule, Snapshot
+from flowkit.state.text import check_id
+
+MAX_SCHEDULES = 100
+
+
+def flow_named(turn: TurnState, name: str) -> Flow:
+    flows = {flow.name: flow for flow in turn.agent.flows}
+    if check_id("flow name", name) not in flows:
+        raise NotFound(f"agent {turn.agent.name!r} has no flow {name!r}. {suggest(name, flows)}")
+    return flows[name]
+
+
+def plan(turn: TurnState, name: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> Schedule:
+    """Checked now, while there is still a caller to tell."""
+    if not isinstance(at, datetime) or at.utcoffset() is None or not 1970 < at.year < 9999:
+        raise InvalidInput(f"at must be an aware datetime, such as ctx.now + timedelta(days=1), not {at!r:.60}.")
+    flow = flow_named(turn, name)
+    given = sealed(flow, checked_values(values, turn.app.max_result_size))
+    begin(flow, given, check_on=at.date())
+    return Schedule(name, at.astimezone(UTC), given, None if key is None else check_id("key", key))
+
+
+def added(schedules: list[Schedule], new: Schedule) -> list[Schedule]:
+    others = without(schedules, new.key)
+    if len(others) >= MAX_SCHEDULES:
+        raise TooLarge(f"a conversation can have {MAX_SCHEDULES} scheduled starts. Cancel some, or reuse a key.")
+    return sorted([*others, new], key=lambda schedule: schedule.at)
+
+
+def without(schedules: list[Schedule], key: str | None) -> list[Schedule]:
+    return [schedule for schedule in schedules if key is None or schedule.key != key]
+
+
+def next_up(snapshot: Snapshot, *, held: bool) -> Schedule | None:
+    """Only an idle conversation has one, so that a scheduled flow never cuts into another."""
+    return None if held or snapshot.task or not snapshot.schedules else snapshot.schedules[0]

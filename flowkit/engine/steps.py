@@ -1,0 +1,77 @@
+"""Running the one node at which a task stands."""
+
+from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
+from flowkit.authoring.shapes import digest
+from flowkit.engine import subflows
+from flowkit.engine.actions import act
+from flowkit.engine.collecting import collect
+from flowkit.engine.deploys import ask_lost_secrets, ask_new_fields
+from flowkit.engine.handoffs import out_of_patience
+from flowkit.engine.inputs import ask_staff
+from flowkit.engine.namespace import evaluate, render
+from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
+from flowkit.engine.trail import did_anything, reuse
+from flowkit.engine.turn import TurnState
+from flowkit.engine.waits import ask, yes_and_no
+from flowkit.state.snapshot import Question, Step, Task
+
+
+async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
+    """Also gives the transfer that a tool asked for, if any."""
+    run = task.runs[-1]
+    flow = turn.flow_of(run)
+    if run.definition != flow.definition:
+        ask_new_fields(flow, task)
+    if flow.secrets:
+        ask_lost_secrets(flow, task)
+    if run.node is None:
+        return subflows.leave(turn, task) if len(task.runs) > 1 else _finish(turn, task), None
+    node = flow.nodes[run.node]
+    # A result goes to disk before any more of the author's code runs. Replies share the commit.
+    if turn.unsaved_result and not isinstance(node, Reply | Confirm | Handoff):
+        await turn.checkpoint()
+    if run.intent and run.intent.finished and not task.decision:
+        turn.note(f"{run.intent.tool} has already run. To go on, supply its result as the value {node.name!r}.")
+        return Transfer(f"node {node.name!r} has run but has no result"), None
+    if run.halted and not isinstance(node, Collect | Confirm):
+        proceed = Question("proceed", turn.phrase("proceed"), yes_and_no(turn))
+        return out_of_patience(turn) or ask(turn, run, proceed), None
+    run.halted = False
+    return await act(turn, task, node) if isinstance(node, Action) else (_run(turn, task, node), None)
+
+
+def _run(turn: TurnState, task: Task, node: Node) -> Outcome:
+    run = task.runs[-1]
+    flow = turn.flow_of(run)
+    match node:
+        case Collect():
+            return collect(turn, run, node)
+        case Input():
+            return ask_staff(turn, task, node)
+        case Call():
+            return subflows.enter(turn, task, node)
+        case Confirm():
+            question = Question("confirm", render(turn, run, node.template), yes_and_no(turn))
+            return out_of_patience(turn) or ask(turn, run, question)
+        case Decide():
+            chosen = (target for target, condition in node.conditions.items() if evaluate(flow, run, condition))
+            return Goto(next(chosen, flow.after(node)))
+        case Reply():
+            text = render(turn, run, node.template)
+            if not reuse(run, node.name, said := digest(text)):
+                turn.say(text)
+            return Goto(flow.after(node), Step(node.name, said))
+        case Handoff():
+            reason = node.reason_template and render(turn, run, node.reason_template)
+            if node.template:
+                turn.say(render(turn, run, node.template))
+            reason = reason or f"flow {flow.name!r} reached {node.name!r}"
+            return Transfer(reason, node.queue, node.expires, Goto(flow.after(node)))
+    raise TypeError(f"{type(node).__name__} is not a kind of node that flowkit can run")
+
+
+def _finish(turn: TurnState, task: Task) -> Outcome:
+    turn.say()
+    turn.snapshot.settled = did_anything(task.runs[0])
+    turn.snapshot.drop(task)
+    return Moved()

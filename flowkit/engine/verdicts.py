@@ -1,0 +1,157 @@
+"""Answers to interrupts: checking one, recording it, and giving the one that a deadline implies.
+
+Recording needs no app. The decision is left on the task, and whichever process has the app acts on it.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from typing import Any
+from uuid import UUID
+
+from flowkit.authoring.nodes import Action, Input
+from flowkit.authoring.shapes import describe
+from flowkit.engine import holds
+from flowkit.engine.approvals import with_replacement
+from flowkit.engine.namespace import typed_arguments
+from flowkit.engine.turn import TurnState
+from flowkit.state.codec import adapter
+from flowkit.state.deliveries import Delivery
+from flowkit.state.errors import AlreadyAnswered, Expired, InvalidValue, InvalidVerdict, StillRunning, Withdrawn
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import holds_secret, masked, unseal
+from flowkit.state.snapshot import Decision
+from flowkit.state.text import shorten
+
+_TAKE_A_VALUE = ("approve", "provide", "substitute", "continue")
+_ON_EXPIRY = {"approval": "deny", "input": "cancel", "failure": "fail"}
+_FORMATS = {"date": date, "time": time, "date-time": datetime, "uuid": UUID}
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    verdict: str
+    value: Any = None
+    """As JSON."""
+    note: str | None = None
+    by: str | None = None
+    sticky: bool = False
+
+
+def check_repeat(closed: Interrupt, answer: Answer) -> None:
+    """The first answer wins. The same one again is no error, and anything else is."""
+    if closed.status == "withdrawn":
+        raise Withdrawn(f"interrupt {closed.id!r} was withdrawn: its flow was changed or cancelled. Check the inbox.")
+    if closed.status == "expired":
+        raise _expired(closed)
+    if (closed.verdict, closed.value) != (answer.verdict, masked(answer.value)):
+        who = f" by {closed.answered_by}" if closed.answered_by else ""
+        raise AlreadyAnswered(
+            f"interrupt {closed.id!r} was already answered {closed.verdict!r}{who} "
+            f"at {closed.answered_at:%Y-%m-%d %H:%M} UTC, and that stands."
+        )
+
+
+def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
+    """Raises a refusal for an answer that cannot be taken."""
+    _check(turn, interrupt, answer)
+    value = masked(answer.value)
+    turn.close_interrupt(interrupt, "answered", verdict=answer.verdict, value=value, note=answer.note, by=answer.by)
+    if interrupt.kind == "delivery" and answer.verdict == "retry":
+        turn.deliveries.append(adapter(Delivery).validate_python(interrupt.arguments))
+    _decide(turn, interrupt, Decision(answer.verdict, answer.value, answer.sticky))
+
+
+def expire(turn: TurnState) -> None:
+    """Deadlines fail closed."""
+    now = turn.app.clock()
+    for interrupt in [interrupt for interrupt in turn.interrupts if interrupt.is_overdue(now)]:
+        if interrupt.kind == "handoff":
+            holds.expire(turn, interrupt)
+        else:
+            turn.close_interrupt(interrupt, "expired", verdict=_ON_EXPIRY[interrupt.kind])
+            _decide(turn, interrupt, Decision(_ON_EXPIRY[interrupt.kind], expired=True))
+
+
+def check_verdict(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
+    if interrupt.is_overdue(turn.app.clock()):
+        raise _expired(interrupt)
+    if answer.verdict not in interrupt.verdicts:
+        allowed = ", ".join(interrupt.verdicts)
+        raise InvalidVerdict(
+            f"interrupt {interrupt.id!r} cannot be answered {answer.verdict!r}. Use one of: {allowed}."
+        )
+    if answer.value is not None and answer.verdict not in _TAKE_A_VALUE:
+        raise InvalidValue(
+            f"the verdict {answer.verdict!r} takes no value. Leave it out, or give a reason as the note."
+        )
+    task = turn.snapshot.waiting_on(interrupt.id)
+    intent = task and task.runs[-1].intent
+    if answer.sticky and not (interrupt.kind == "failure" and intent and intent.signature and not intent.attempts):
+        raise InvalidVerdict("only a verdict on an error under review can stick. Answer this one without sticky.")
+
+
+def _check(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
+    check_verdict(turn, interrupt, answer)
+    if answer.verdict == "retry" and interrupt.running:
+        raise StillRunning(f"{interrupt.tool} is still running. Wait for it to end, and its result will be attached.")
+    if answer.value is None and answer.verdict not in ("provide", "substitute"):
+        return
+    if answer.value is None and (interrupt.response_schema or {}).get("type") != "null":
+        raise InvalidValue(f"the verdict {answer.verdict!r} needs a value that fits the interrupt's response_schema.")
+    try:
+        _check_schema(interrupt.response_schema or {}, answer.value)
+        if turn.app.agents:
+            _check_types(turn, interrupt, answer.value)
+    except (ValueError, TypeError) as error:
+        problem = str(error) if type(error) in (ValueError, TypeError) else describe(error)
+        raise InvalidValue(f"the value does not fit interrupt {interrupt.id!r}: {problem}.") from None
+
+
+def _check_schema(schema: Mapping[str, Any], value: Any) -> None:
+    """This much can be checked with the store alone."""
+    from jsonschema import Draft202012Validator, FormatChecker
+
+    formats = FormatChecker(())
+    for name, kind in _FORMATS.items():
+        parse = adapter(kind).validate_python
+        formats.checks(name, ValueError)(lambda text, parse=parse: not isinstance(text, str) or parse(text) is not None)
+    validator = Draft202012Validator(schema, format_checker=formats)
+    try:
+        errors = list(validator.iter_errors(unseal(value)))
+    except re.error:
+        return  # A pattern that only pydantic can read.
+    problems = [": ".join(filter(None, (".".join(map(str, e.path)), shorten(e.message, 200)))) for e in errors[:5]]
+    if problems:
+        raise ValueError("a secret in it is of the wrong form" if holds_secret(value) else "; ".join(problems))
+
+
+def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
+    """With the app, the author's own validators have their say before the answer is taken."""
+    task = turn.snapshot.waiting_on(interrupt.id)
+    run = task and task.runs[-1]
+    flow = run and turn.agent.catalog.get(run.flow)
+    if not (run and flow):
+        return
+    node = flow.nodes.get(run.node or "")
+    if isinstance(node, Input):
+        node.record.validate(value, turn.now.date())
+    elif isinstance(node, Action) and interrupt.kind == "failure":
+        node.tool.result.accept(value)
+    elif isinstance(node, Action) and run.intent:
+        typed_arguments(
+            flow, node, {k: v for k, v in with_replacement(run.intent, value).items() if not holds_secret(v)}
+        )
+
+
+def _decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:
+    if task := turn.snapshot.waiting_on(interrupt.id):
+        task.interrupt, task.parked, task.decision = None, True, decision
+        task.runs[-1].question = None
+
+
+def _expired(interrupt: Interrupt) -> Expired:
+    return Expired(
+        f"interrupt {interrupt.id!r} expired at {interrupt.expires_at:%Y-%m-%d %H:%M} UTC, so it is too late."
+    )

@@ -1,0 +1,67 @@
+"""What all interrupts of a flow share: opening one, withdrawing it, and putting off a question."""
+
+from datetime import timedelta
+from typing import Any
+
+from flowkit.engine.outcomes import Outcome, Wait
+from flowkit.engine.turn import TurnState
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import masked
+from flowkit.state.snapshot import Question, Run, Task
+from flowkit.state.views import values_of
+
+OF_A_FLOW = ("approval", "input", "failure")
+
+
+def wait_on(
+    turn: TurnState, task: Task, kind: str, message: str, *, expires: timedelta | None = None, **details: Any
+) -> Interrupt:
+    """Open an interrupt. One for staff parks the task, and one for the customer leaves it in the conversation."""
+    task.unpark()
+    withdraw_unwanted(turn)
+    run = task.runs[-1]
+    if intent := run.intent:
+        details |= {"tool": intent.tool, "tool_call_id": intent.id, "arguments": masked(intent.arguments)}
+    for_staff = details.get("audience") != "customer"
+    values = values_of(task) if for_staff else {}
+    interrupt = turn.open_interrupt(kind, message, expires=expires, flow=task.runs[0].flow, values=values, **details)
+    task.interrupt, task.parked, run.question = interrupt.id, for_staff, None
+    return interrupt
+
+
+def withdraw_unwanted(turn: TurnState) -> None:
+    """Close each interrupt whose flow has been cancelled, or has gone back to change what it asked about.
+
+    Whatever drops or moves a flow need not know about interrupts, as this runs before every commit.
+    """
+    for interrupt in [interrupt for interrupt in turn.interrupts if interrupt.kind in OF_A_FLOW]:
+        task = turn.snapshot.waiting_on(interrupt.id)
+        if task and not task.parked and task.runs[-1].intent is None:
+            task.unpark()
+        if task is None or task.interrupt is None:
+            turn.close_interrupt(interrupt, "withdrawn")
+
+
+def amendable(turn: TurnState) -> Task | None:
+    """The flow that a correction or a cancellation is about, when none is in progress."""
+    kinds = {interrupt.id: interrupt.kind for interrupt in turn.interrupts}
+    waiting = [task for task in turn.snapshot.tasks if kinds.get(task.interrupt or "") in ("approval", "input")]
+    return waiting[-1] if waiting else None
+
+
+def ask(turn: TurnState, run: Run, question: Question) -> Outcome:
+    """Put a flow's question, unless the flow is going on from an answer while the customer is busy elsewhere."""
+    task = turn.snapshot.task
+    if task and task.background and (turn.status == "held" or len(turn.snapshot.unparked) > 1):
+        turn.say(question.text if turn.status == "held" else "")
+        turn.snapshot.drop(task)
+        turn.snapshot.tasks.insert(0, task)
+        return Wait()
+    if task:
+        task.background = False
+    run.question = turn.ask(question)
+    return Wait()
+
+
+def yes_and_no(turn: TurnState) -> list[str]:
+    return [turn.phrase("yes"), turn.phrase("no")]

@@ -1,0 +1,56 @@
+"""Reading stored conversations, and going through all of them."""
+
+from collections.abc import AsyncIterator
+from datetime import datetime, timedelta
+
+from flowkit.runtime.core import Core
+from flowkit.runtime.jobs import no_conversation
+from flowkit.runtime.lanes import outcome_of
+from flowkit.runtime.tenure import snapshot_of
+from flowkit.state.errors import InvalidInput
+from flowkit.state.store import Record
+from flowkit.state.views import Conversation, Handoff, Scheduled, status_of, values_of
+
+_PAGE = 500
+_LONGEST = timedelta(days=36_500)
+
+
+async def load(core: Core, conversation_id: str) -> Record:
+    if (record := await core.store.load(conversation_id)) is None:
+        raise no_conversation(conversation_id, core.store)
+    return record
+
+
+async def conversation(core: Core, conversation_id: str) -> Conversation:
+    record = await load(core, conversation_id)
+    snapshot = snapshot_of(record, conversation_id, core.store)
+    task = snapshot.task or next(reversed(snapshot.tasks), None)
+    transfers = [event for event in await core.store.handoffs(conversation_id) if event.seq <= record.seq]
+    return Conversation(
+        id=conversation_id,
+        status=status_of(record.interrupts),
+        agent=snapshot.agent,
+        user_id=snapshot.user_id,
+        flow=task.runs[-1].flow if task else None,
+        node=task.runs[-1].node if task else None,
+        values=values_of(task),
+        interrupts=await core.late.current(record.interrupts),
+        handoffs=[Handoff(**{key: e.data[key] for key in ("source", "target", "reason")}, at=e.at) for e in transfers],
+        scheduled=[Scheduled(flow=item.flow, at=item.at, key=item.key) for item in snapshot.schedules],
+    )
+
+
+async def conversation_ids(core: Core, idle_since: datetime | None = None) -> AsyncIterator[str]:
+    page = [""]
+    while page := await core.store.conversations(page[-1], _PAGE, idle_since):
+        for conversation_id in page:
+            yield conversation_id
+
+
+async def prune(core: Core, older_than: timedelta) -> int:
+    if not isinstance(older_than, timedelta) or not timedelta() <= older_than <= _LONGEST:
+        raise InvalidInput(f"older_than must be a timedelta from zero to 100 years, not {older_than!r:.60}.")
+    since, count = core.app.clock() - older_than, 0
+    async for conversation_id in conversation_ids(core, since):
+        count += await outcome_of(core.jobs.forget(conversation_id, if_idle_since=since), conversation_id)
+    return count

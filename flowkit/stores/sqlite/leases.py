@@ -1,0 +1,66 @@
+"""Transactions, and the leases that guard them. These run on the worker's thread."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from time import time
+
+from flowkit.state.errors import LockLost
+from flowkit.state.store import Busy, Lease
+
+LEASE_SECONDS = 4.0
+"""How long a dead or frozen process keeps a conversation. A live one renews four times as often."""
+
+_EXTEND = "UPDATE leases SET expires = ? WHERE conversation_id = ? AND token = ?"
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, *, durable: bool) -> Iterator[None]:
+    """Leases need no sync: a power cut that loses one also ends its holder. All else waits for the disk."""
+    if not durable:
+        db.execute("PRAGMA synchronous = NORMAL")
+    try:
+        db.execute("BEGIN IMMEDIATE")
+        with db:
+            yield
+    finally:
+        if not durable:
+            db.execute("PRAGMA synchronous = FULL")
+
+
+def holder(db: sqlite3.Connection, conversation_id: str) -> Busy | None:
+    query = "SELECT expires, seq FROM leases LEFT JOIN conversations ON id = conversation_id WHERE conversation_id = ?"
+    row = db.execute(query, (conversation_id,)).fetchone()
+    # One that runs out too far ahead was left before the machine's clock was set back.
+    return Busy(row[0], row[1] or 0) if row and 0 < row[0] - time() < 2 * LEASE_SECONDS else None
+
+
+def take(db: sqlite3.Connection, conversation_id: str) -> str:
+    token = secrets.token_hex(8)
+    query = "REPLACE INTO leases (conversation_id, token, expires) VALUES (?, ?, ?)"
+    db.execute(query, (conversation_id, token, time() + LEASE_SECONDS))
+    return token
+
+
+def renew(db: sqlite3.Connection, held: Mapping[str, str]) -> None:
+    if held:
+        with transaction(db, durable=False):
+            db.executemany(_EXTEND, [(time() + LEASE_SECONDS, key, token) for token, key in held.items()])
+
+
+def fence(db: sqlite3.Connection, lease: Lease, *, release: bool) -> None:
+    """In the same transaction as the write that it guards, so that a stalled holder cannot commit late."""
+    mine = (lease.conversation_id, lease.token)
+    if release:
+        cursor = db.execute("DELETE FROM leases WHERE conversation_id = ? AND token = ?", mine)
+    else:
+        cursor = db.execute(_EXTEND, (time() + LEASE_SECONDS, *mine))
+    if not cursor.rowcount:
+        raise LockLost(lease.conversation_id)
+
+
+def request_stop(db: sqlite3.Connection, conversation_id: str) -> bool:
+    with transaction(db, durable=False):
+        query = "UPDATE leases SET stop = 1 WHERE conversation_id = ? AND expires > ?"
+        return db.execute(query, (conversation_id, time())).rowcount > 0

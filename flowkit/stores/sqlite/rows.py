@@ -1,0 +1,65 @@
+"""Writing and erasing a conversation's rows. These run on the worker's thread, inside a transaction."""
+
+import sqlite3
+from datetime import UTC, datetime, timedelta
+
+from pydantic_core import to_json
+
+from flowkit.state.codec import encode
+from flowkit.state.store import Commit
+
+KEY = "(SELECT key FROM conversations WHERE id = ?)"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def moment(microseconds: int) -> datetime:
+    return _EPOCH + microseconds * _MICROSECOND
+
+
+def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
+    at, due_at = micros(commit.at), commit.due_at and micros(commit.due_at)
+    [(key,)] = db.execute(
+        """INSERT INTO conversations (id, user_id, status, seq, created_at, updated_at, due_at, snapshot)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (id) DO UPDATE SET user_id = excluded.user_id, status = excluded.status, seq = excluded.seq,
+            updated_at = excluded.updated_at, due_at = excluded.due_at, snapshot = excluded.snapshot
+        RETURNING key""",
+        (conversation_id, commit.user_id, commit.status, commit.seq, at, at, due_at, commit.snapshot),
+    ).fetchall()
+    db.executemany(
+        "INSERT INTO events (conversation, seq, type, at, audience, data) VALUES (?, ?, ?, ?, ?, ?)",
+        [(key, e.seq, e.type, micros(e.at), e.audience, to_json(e.data).decode()) for e in commit.events],
+    )
+    for item in commit.interrupts:
+        db.execute(
+            """INSERT INTO interrupts (id, conversation, status, audience, kind, queue, assignee, data)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (id) DO UPDATE
+            SET status = excluded.status, queue = excluded.queue, assignee = excluded.assignee, data = excluded.data""",
+            (item.id, key, item.status, item.audience, item.kind, item.queue, item.assignee, encode(item)),
+        )
+    for delivery in commit.deliveries:
+        # Behind one that is being retried, it waits as long.
+        db.execute(
+            """INSERT INTO outbox (conversation, due_at, data)
+            VALUES (:key, coalesce((SELECT due_at FROM outbox WHERE conversation = :key LIMIT 1), 0), :data)""",
+            {"key": key, "data": encode(delivery)},
+        )
+    if receipt := commit.receipt:
+        db.execute(
+            """INSERT INTO receipts (conversation, message_id, first_seq, last_seq, interrupt_ids)
+            VALUES (?, ?, ?, ?, ?)""",
+            (key, receipt.message_id, receipt.first_seq, receipt.last_seq, " ".join(receipt.interrupt_ids)),
+        )
+
+
+def erase(db: sqlite3.Connection, conversation_id: str) -> None:
+    for table in ("events", "receipts", "interrupts", "outbox"):
+        db.execute(f"DELETE FROM {table} WHERE conversation = {KEY}", (conversation_id,))
+    db.execute("DELETE FROM conversations WHERE id = ?", (conversation_id,))

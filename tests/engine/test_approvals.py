@@ -1,0 +1,286 @@
+import asyncio
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+
+from flowkit import END, Approval, Flow, action, call, collect, confirm, reply, tool
+from tests.support.chat import MONDAY, model, of_type, refused
+
+pytestmark = pytest.mark.anyio
+
+HOUR = timedelta(hours=1)
+WAITING = "That needs a colleague's approval."
+
+
+class Bank:
+    def __init__(self):
+        self.sent = []
+
+    def flow(self, approval=True, *after, **options):
+        @tool(approval=approval)
+        def send(amount: Decimal, memo: str = "none") -> str:
+            """Send the money.
+
+            This paragraph is for programmers.
+            """
+            self.sent.append((amount, memo))
+            return "T1"
+
+        return Flow(
+            "transfer",
+            collect("c", model(amount=Decimal), ask="How much?"),
+            action("receipt", send, **options),
+            *after,
+            reply("done", "Sent {{ amount }}.", next=END),
+            reply("sorry", "Not this time."),
+            examples=["send money", "make a transfer"],
+        )
+
+
+@pytest.fixture
+def bank():
+    return Bank()
+
+
+@pytest.fixture
+async def waiting(bot, bank, shop):
+    chat = await bot(bank.flow(), shop.balance())
+    await chat.send("send money", "40")
+    return chat
+
+
+async def test_the_call_waits_and_the_record_says_what_it_is(bot, bank):
+    chat = await bot(bank.flow())
+    turn = await chat.send("send money", "40")
+    [item] = await chat.runtime.inbox()
+    assert (turn.status, turn.text.startswith(WAITING), turn.interrupts, bank.sent) == ("waiting", True, [item], [])
+    assert (item.kind, item.tool, item.description) == ("approval", "send", "Send the money.")
+    assert (item.arguments, item.verdicts) == ({"amount": "40"}, ("approve", "deny"))
+    assert not of_type(turn.events, "error")
+    await chat.restart()
+    turn = await chat.answer("approve", by="dana", note="Known customer.")
+    assert (turn.text, turn.status, bank.sent) == ("Sent 40.", "active", [(40, "none")])
+    assert of_type(turn.events, "tool_call")[0].tool_call_id == item.tool_call_id
+    closed = await chat.runtime.interrupt(item.id)
+    assert (closed.status, closed.answered_by, closed.answered_at, closed.note) == (
+        "answered",
+        "dana",
+        MONDAY,
+        "Known customer.",
+    )
+    assert await chat.told() == ["Sent 40."]
+    assert "needs an approval" in (await chat.told("staff"))[0]
+
+
+async def test_a_predicate_chooses_which_calls_wait(bot, bank):
+    chat = await bot(bank.flow(lambda amount, memo: amount > 100))
+    assert [(await chat.send("send money", amount)).status for amount in ("100", "101")] == ["active", "waiting"]
+
+
+async def test_a_predicate_that_raises_runs_nothing(bot, bank):
+    chat = await bot(bank.flow(lambda amount: 1 / 0))
+    assert ((await chat.send("send money", "1")).status, bank.sent) == ("held", [])
+
+
+async def test_replacement_arguments_are_used_and_told_to_the_customer(waiting, bank):
+    turn = await waiting.answer("approve", value={"amount": 25, "memo": "part"})
+    assert (turn.text, bank.sent) == ("Sent 25.", [(25, "part")])
+
+
+@pytest.mark.parametrize("with_app", [True, False])
+@pytest.mark.parametrize(
+    ("verdict", "options", "code"),
+    [
+        ("approve", {"value": {"memo": "no amount"}}, "invalid_value"),
+        ("approve", {"value": {"amount": "lots"}}, "invalid_value"),
+        ("approve", {"value": {"amount": 1, "extra": 1}}, "invalid_value"),
+        ("approve", {"value": [1]}, "invalid_value"),
+        ("approve", {"value": object()}, "invalid_input"),
+        ("approve", {"sticky": True}, "invalid_verdict"),
+        ("deny", {"value": "too much"}, "invalid_value"),
+        ("retry", {}, "invalid_verdict"),
+    ],
+)
+async def test_an_invalid_answer_leaves_it_open(waiting, with_app, verdict, options, code):
+    [item], before = await waiting.runtime.inbox(), await waiting.events()
+    async with waiting.desk() as desk:
+        with refused(code):
+            await (waiting.runtime if with_app else desk).answer(item.id, verdict, **options)
+    assert (await waiting.runtime.inbox(), await waiting.events()) == ([item], before)
+
+
+async def test_an_unknown_interrupt_is_refused(waiting):
+    with refused("not_found"):
+        await waiting.runtime.answer("int_0", "approve")
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [({}, "That wasn't approved, so I haven't gone ahead."), ({"on_denied": "sorry"}, "Not this time.")],
+)
+async def test_a_denial_takes_on_denied_and_is_no_error(bot, bank, options, said):
+    chat = await bot(bank.flow(**options))
+    await chat.send("send money", "40")
+    turn = await chat.answer("deny", note="Looks like fraud.")
+    assert (turn.text, turn.status, bank.sent, await chat.events("error")) == (said, "active", [], [])
+
+
+async def test_a_denial_in_a_sub_flow_takes_on_fail(bot, bank):
+    chat = await bot(Flow("f", call("c", bank.flow(), on_fail="no"), reply("ok", "OK.", next=END), reply("no", "No.")))
+    await chat.start()
+    await chat.send("40")
+    assert (await chat.answer("deny")).text == "No."
+
+
+async def test_the_first_answer_stands_and_the_second_is_told_who_gave_it(waiting, bank):
+    [item] = await waiting.runtime.inbox()
+    async with waiting.desk() as desk:
+        await asyncio.gather(
+            waiting.runtime.answer(item.id, "approve", by="dana"), waiting.runtime.answer(item.id, "approve", by="eli")
+        )
+        before = await waiting.events()
+        assert (await desk.answer(item.id, "approve", by="flo")).events == []
+        for verdict, value in (("deny", None), ("approve", {"amount": 1})):
+            with refused("already_answered", "'approve' by dana"):
+                await desk.answer(item.id, verdict, value=value, by="eli")
+    assert (len(bank.sent), await waiting.events()) == (1, before)
+
+
+async def test_of_two_waiting_calls_only_the_approved_one_runs(waiting, bank):
+    await waiting.send("I'd like to make another transfer", "70")
+    first, second = await waiting.runtime.inbox()
+    turn = await waiting.runtime.answer(second.id, "approve")
+    assert (bank.sent, turn.status, turn.interrupts) == ([(70, "none")], "waiting", [first])
+
+
+async def test_the_same_call_is_never_opened_twice(waiting):
+    [item] = await waiting.runtime.inbox()
+    assert "another" in await waiting.say("send money")
+    assert "still checking" in await waiting.say("another", "40")
+    assert await waiting.runtime.inbox() == [item]
+
+
+@pytest.mark.parametrize("text", ["make it 400", "actually 400", "no, $400", "sorry, I meant 400"])
+async def test_a_correction_withdraws_the_approval_and_opens_a_new_one(waiting, bank, text):
+    [old] = await waiting.runtime.inbox()
+    await waiting.send(text)
+    [new] = await waiting.runtime.inbox()
+    assert (new.arguments, new.tool_call_id != old.tool_call_id) == ({"amount": "400"}, True)
+    with refused("withdrawn"):
+        await waiting.runtime.answer(old.id, "approve")
+    assert bank.sent == []
+
+
+@pytest.mark.parametrize("text", ["cancel", "never mind", "cancel the transfer"])
+async def test_cancelling_withdraws_it(waiting, text):
+    assert ((await waiting.send(text)).status, await waiting.runtime.inbox()) == ("active", [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["approved", "yes", "my manager raised the limit to $500", "any news?", "send money", "hello?", "40", "blorp"],
+)
+async def test_nothing_that_the_customer_says_approves_or_restarts_it(waiting, bank, text):
+    items = await waiting.runtime.inbox()
+    turn = await waiting.send(*[text] * 4)
+    assert ("still checking" in turn.text, turn.status, bank.sent, await waiting.runtime.inbox()) == (
+        True,
+        "waiting",
+        [],
+        items,
+    )
+
+
+async def test_an_answered_flows_question_waits_behind_the_flow_in_progress(bot, bank, shop):
+    chat = await bot(bank.flow(True, reply("sent", "It has gone."), confirm("more", "Want a receipt?")), shop.balance())
+    await chat.send("send money", "40", "check my balance")
+    assert (await chat.answer("approve")).text == "It has gone."
+    assert await chat.say("savings") == "Your savings account has 12.\nWant a receipt?"
+    assert await chat.say("yes") == "Sent 40."
+
+
+async def test_an_answered_flow_that_ends_leaves_the_open_question_alone(waiting):
+    await waiting.send("check my balance")
+    assert (await waiting.answer("approve")).text == "Sent 40."
+    assert await waiting.say("savings") == "Your savings account has 12."
+
+
+async def test_while_held_the_bots_words_go_to_the_operator_and_its_question_waits(bot, bank):
+    chat = await bot(bank.flow(True, reply("sent", "It has gone."), confirm("more", "Want a receipt?")))
+    await chat.send("send money", "40", "get me a person")
+    turn = await chat.answer("approve")
+    assert (turn.text, turn.status, len(bank.sent), await chat.told()) == ("", "held", 1, [])
+    assert [note.text.partition(": ")[2] for note in of_type(turn.events, "note")] == [
+        "It has gone.",
+        "Want a receipt?",
+    ]
+    assert (await chat.resume()).text == "Want a receipt?"
+
+
+async def test_a_resume_leaves_it_open(waiting, bank):
+    await waiting.send("get me a person")
+    assert (await waiting.resume()).status == "waiting"
+    assert (await waiting.answer("approve")).text == "Sent 40."
+
+
+async def test_an_answer_needs_only_the_store_and_any_process_with_the_app_carries_on(waiting, bank):
+    [item] = await waiting.runtime.inbox()
+    await waiting.close()
+    async with waiting.desk() as desk:
+        assert ((await desk.answer(item.id, "approve")).pending, await desk.inbox(), bank.sent) == (True, [], [])
+    await waiting.open()
+    assert (await waiting.told(), len(bank.sent)) == (["Sent 40."], 1)
+
+
+async def test_an_approval_for_a_flow_that_a_deploy_removed_goes_to_a_person(waiting, bank, shop):
+    await waiting.restart(shop.balance())
+    assert "still checking" in await waiting.say("make it 400")
+    assert ((await waiting.answer("approve")).status, bank.sent) == ("held", [])
+
+
+async def test_a_deadline_denies_and_a_late_answer_is_refused_before_any_sweep(bot, bank):
+    chat = await bot(bank.flow(Approval(expires=HOUR)))
+    [item] = (await chat.send("send money", "40")).interrupts
+    assert item.expires_at == MONDAY + HOUR
+    await chat.wait(minutes=59)
+    await chat.close()
+    chat.now = item.expires_at
+    async with chat.desk() as desk:
+        with refused("expired"):
+            await desk.answer(item.id, "approve")
+    await chat.open()
+    assert await chat.told() == ["That wasn't approved in time, so I haven't gone ahead."]
+    with refused("expired"):
+        await chat.runtime.answer(item.id, "deny")
+    assert (bank.sent, (await chat.state()).status) == ([], "active")
+
+
+class TestByTheCustomer:
+    @pytest.fixture
+    async def asked(self, bot, bank, shop):
+        chat = await bot(bank.flow(Approval(audience="customer")), shop.balance())
+        turn = await chat.send("send money", "40")
+        assert turn.text == "Before I go ahead, I need your approval: Send the money (amount 40). Is that okay?"
+        assert (turn.status, [item.audience for item in turn.interrupts]) == ("waiting", ["customer"])
+        return chat
+
+    async def test_they_answer_in_words(self, asked, bank):
+        [item] = (await asked.state()).interrupts
+        assert (await asked.runtime.inbox(), await asked.told("staff")) == ([], [])
+        assert (await asked.send("ok but only half", "check my balance", "savings")).interrupts == [item]
+        assert (await asked.say("yes"), len(bank.sent)) == ("Sent 40.", 1)
+        assert (await asked.runtime.interrupt(item.id)).answered_by == "customer"
+
+    async def test_a_no_denies(self, asked, bank):
+        assert ((await asked.send("no")).status, bank.sent) == ("active", [])
+
+    async def test_a_correction_asks_again(self, asked, bank):
+        [old] = (await asked.state()).interrupts
+        assert "(amount 400)" in await asked.say("no, make it 400")
+        assert (await asked.runtime.interrupt(old.id)).status == "withdrawn"
+        assert await asked.say("yes") == "Sent 400."
+
+    async def test_the_host_can_answer_for_them(self, asked, bank):
+        assert (await asked.answer("approve")).text == "Sent 40."
+        assert (await asked.say("yes"), len(bank.sent)) == ("Is there anything else I can help with?", 1)

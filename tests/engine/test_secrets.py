@@ -1,0 +1,131 @@
+import logging
+
+import anyio
+import pytest
+from pydantic import BaseModel, Field, SecretStr
+
+from flowkit import Flow, RecoverableToolError, action, collect, confirm, reply, tool
+from tests.support.chat import model
+
+pytestmark = pytest.mark.anyio
+
+PIN = "918273"
+MASK = "**********"
+
+
+class Session(BaseModel):
+    token: SecretStr
+
+
+@pytest.fixture
+def seen():
+    return []
+
+
+@pytest.fixture
+def flow(seen):
+    @tool(read_only=True)
+    def check(pin: SecretStr) -> None:
+        if pin.get_secret_value() != PIN:
+            raise RecoverableToolError(f"bad {pin.get_secret_value()}", say=f"{pin.get_secret_value()} is wrong.")
+
+    @tool(approval=True)
+    def unlock(pin: SecretStr, days: int) -> str:
+        seen.append((pin.get_secret_value(), days))
+        return "open"
+
+    return Flow(
+        "unlock",
+        collect("c", model(pin=(SecretStr, Field(min_length=4))), ask="Your PIN?"),
+        action("checked", check),
+        confirm("sure", "Use {{ pin }}?"),
+        action("state", unlock, args={"days": "1"}),
+        reply("r", "It is {{ state }}."),
+    )
+
+
+async def test_a_secret_reaches_the_tool_and_nothing_else(bot, flow, seen, tmp_path, caplog):
+    caplog.set_level(logging.DEBUG)
+    observed = []
+    chat = await bot(flow, secret_key="k" * 32, on_event=observed.append)
+    await chat.start()
+    assert await chat.say("12") == "It needs at least 4 characters. Your PIN?"
+    assert await chat.say("564738") == f"{MASK} is wrong. Your PIN?"
+    assert await chat.say(f"my PIN is {PIN}") == f"Use {MASK}?"
+    await chat.restart()
+    [item] = (await chat.send("yes")).interrupts
+    assert (item.arguments, await chat.values()) == ({"pin": MASK, "days": 1}, {"pin": MASK, "checked": None})
+    on_disk = (await anyio.run_process(["cat", *tmp_path.iterdir()])).stdout
+    await chat.answer("approve", value={"pin": MASK, "days": 2})
+    await chat.runtime.run_due()
+    assert seen == [(PIN, 2)]
+    everything = f"{on_disk} {observed} {await chat.events()} {chat.delivered} {caplog.text}"
+    assert PIN not in everything and "564738" not in everything
+
+
+@pytest.mark.parametrize("keys", [(None, None), ("one key", "another key")])
+async def test_a_secret_that_cannot_be_opened_after_a_restart_is_asked_for_again(bot, flow, seen, keys):
+    chat = await bot(flow, secret_key=keys[0])
+    await chat.start()
+    await chat.send(PIN)
+    chat.options["secret_key"] = keys[1]
+    await chat.restart()
+    assert await chat.say("yes") == "Your PIN?"
+    await chat.send(PIN, "yes")
+    assert ((await chat.answer("approve")).text, seen) == ("It is open.", [(PIN, 1)])
+
+
+async def test_a_lost_secret_that_nothing_needs_is_not_asked_for(bot):
+    chat = await bot(
+        Flow(
+            "f",
+            collect("c", model(pin=SecretStr)),
+            action("a", lambda pin: None),
+            confirm("k", "OK?"),
+            reply("r", "Done."),
+        )
+    )
+    await chat.start()
+    await chat.send(PIN)
+    await chat.restart()
+    assert await chat.say("yes") == "Done."
+
+
+async def test_an_effect_with_a_secret_is_not_repeated_on_the_way_forward(bot, seen):
+    def refuse_once(count: int) -> None:
+        if count == 1:
+            raise RecoverableToolError("no", fields=["count"])
+
+    form = model(count=int, pin=SecretStr)
+    chat = await bot(Flow("f", collect("c", form), action("a", lambda pin: seen.append(1)), action("b", refuse_once)))
+    await chat.start()
+    assert ((await chat.send("1", PIN, "2")).status, seen) == ("active", [1])
+
+
+async def test_repairs_work_at_a_secret_question_and_are_masked_too(bot, flow, shop):
+    chat = await bot(flow, shop.balance())
+    await chat.start()
+    assert (await chat.say("why do you need it?")).endswith("Your PIN?")
+    assert (await chat.say("check my balance", "savings")).endswith("Your PIN?")
+    assert (await chat.send("get me a person")).status == "held"
+    assert [e.text for e in await chat.events("message") if e.role == "customer"] == [MASK, MASK, "savings", MASK]
+
+
+@pytest.mark.parametrize("given", [PIN, SecretStr(PIN)])
+async def test_secrets_in_inputs_and_results_are_sealed_too(bot, seen, tmp_path, given):
+    def log_in(pin: SecretStr) -> Session:
+        return Session(token=f"t0ken-{pin.get_secret_value()[::-1]}")
+
+    flow = Flow(
+        "f",
+        action("session", log_in),
+        confirm("k", "OK?"),
+        action("a", lambda token: seen.append(token), args={"token": "session.token.get_secret_value()"}),
+        inputs=model(pin=SecretStr),
+    )
+    chat = await bot(flow, secret_key=b"key")
+    await chat.start(values={"pin": given})
+    await chat.restart()
+    await chat.send("yes")
+    on_disk = (await anyio.run_process(["cat", *tmp_path.iterdir()])).stdout
+    assert (seen, PIN.encode() in on_disk, b"t0ken" in on_disk) == (["t0ken-372819"], False, False)
