@@ -19,6 +19,7 @@ lint: $(VENV)/.lint
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.inbox
 
 clean:
 	rm -rf $(VENV) build dist

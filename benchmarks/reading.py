@@ -12,13 +12,12 @@ from pydantic import BaseModel, Field
 
 from flowkit import Email, Flow, PersonName, Phone, collect
 from flowkit.authoring.locales import parse_locale
-from flowkit.authoring.routing import Topic
 from flowkit.demo import agent
 from flowkit.state.snapshot import Question
 from flowkit.understanding.commands import Unclear
 from flowkit.understanding.lexical import LexicalRouter
 from flowkit.understanding.message import Message
-from flowkit.understanding.situation import Situation
+from flowkit.understanding.situation import Situation, topics_of
 from flowkit.understanding.understand import understand
 
 
@@ -52,10 +51,12 @@ FILLERS = {"prose": "I ordered it on the 3rd and it came in two boxes, both wet.
 
 async def main():
     slots = list(Flow("f", collect("c", Everything)).collects["c"].form.slots.values())
-    index = await LexicalRouter().index({name: Topic(f.examples, f.description) for name, f in agent.offered.items()})
+    index = await LexicalRouter().index(topics_of(agent.offered))
 
     async def seconds(text, asked, open_slots):
-        question = Question("confirm", "OK?") if asked == "confirm" else Question("fields", "?", fields=[asked])
+        question = (
+            Question("confirm", "OK?", ["Yes", "No"]) if asked == "confirm" else Question("fields", "?", fields=[asked])
+        )
         opening = Situation(agent.offered, index)
         situation = opening if asked == "opening" else Situation(agent.offered, index, "f", question, slots=open_slots)
         start = perf_counter()

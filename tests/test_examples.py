@@ -1,6 +1,6 @@
 import pytest
 
-from examples import restaurant
+from examples import bank, clinic, restaurant
 from flowkit.demo import agent as demo
 
 pytestmark = pytest.mark.anyio
@@ -21,3 +21,23 @@ async def test_the_demo_moves_a_delivery_for_a_hurried_customer(bot, snapshot):
     )
     assert "arrives on Friday, March 7" in await chat.say("wheres my order", "CD-5678")
     assert await chat.transcript() == snapshot
+
+
+async def test_the_clinic_reminds_the_day_before(bot):
+    chat = await bot(*clinic.agent.flows, locale="en-GB")
+    await chat.send("I need to see a doctor on friday at 3", "Ada Byron", "yes")
+    await chat.wait(days=3, hours=4)
+    assert await chat.told() == []
+    await chat.wait(hours=1)
+    [reminder] = await chat.told()
+    assert "Friday 7 March" in reminder
+    assert await chat.say("yes") == "Thanks, see you then."
+
+
+async def test_the_bank_checks_identity_once_for_both_flows(bot, snapshot):
+    chat = await bot(*bank.agent.flows)
+    await chat.send("what's my balance", "1111", "4821", "send $1,500", "Grace Hopper", "yes")
+    await chat.answer("approve")
+    transcript = await chat.transcript()
+    assert (transcript.count("your PIN?"), "4821" in transcript) == (2, False)
+    assert transcript == snapshot

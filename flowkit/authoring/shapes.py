@@ -11,8 +11,9 @@ from functools import cached_property
 from typing import Any, NotRequired
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import from_json, to_json
+from pydantic_core.core_schema import DecimalSchema
 from typing_extensions import TypedDict
 
 from flowkit.state.errors import FlowError, InvalidInput, TooLarge
@@ -42,11 +43,11 @@ class Shape:
 
     def dump_valid(self, value: Any) -> bytes:
         # By field name throughout, as a model's aliases for reading and for writing may differ.
-        text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False, fallback=seal)
+        text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False)
         if _MASK not in text:
             return text
         # Pydantic writes a secret as asterisks, but leaves it whole in plain Python, where it can be sealed.
-        return to_json(self._adapter.dump_python(value, by_alias=False, round_trip=True, warnings=False), fallback=seal)
+        return to_json(seal(self._adapter.dump_python(value, by_alias=False, round_trip=True, warnings=False)))
 
     def load(self, data: Any) -> Any:
         """A fresh value each time, so that no tool can change what the flow holds."""
@@ -63,12 +64,16 @@ class Shape:
     def schema(self) -> dict[str, Any]:
         """As JSON Schema, or else a description that changes when the type does."""
         try:
-            return self._adapter.json_schema(by_alias=False, schema_generator=_QuietSchema)
+            return self._adapter.json_schema(by_alias=False, schema_generator=_Schema)
         except PydanticUserError:
             return {"description": repr(self.annotation)}
 
 
-class _QuietSchema(GenerateJsonSchema):
+class _Schema(GenerateJsonSchema):
+    def decimal_schema(self, schema: DecimalSchema) -> JsonSchemaValue:
+        """Pydantic's own lets any string through."""
+        return {**super().decimal_schema(schema), "format": "decimal"}
+
     def emit_warning(self, kind: str, detail: str) -> None:
         pass
 

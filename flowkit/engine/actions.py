@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from flowkit.authoring.nodes import HUMAN, REVIEW, Action
-from flowkit.authoring.shapes import digest
+from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine.approvals import approve, needs_approval, request_approval
 from flowkit.engine.calls import Result, Unusable, call_tool, new_intent
@@ -98,7 +98,7 @@ def _follow(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outc
     if intent is None:
         return None
     if decision.verdict == "approve":
-        approve(turn.flow_of(run), run, node, decision.value)
+        approve(turn, run, node, decision.value)
         return None
     if decision.verdict == "deny":
         run.intent = None
@@ -116,7 +116,12 @@ def _follow(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outc
         return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
     result = {"substitute": decision.value, "skip": None, "end_stream": intent.chunks}[decision.verdict]
     if decision.verdict == "substitute":
-        result = node.tool.result.accept(result)
+        try:
+            result = node.tool.result.accept(result)
+        except ValueError as error:  # It was given without the app, and only the type's own validators could tell.
+            return Failed(
+                f"The substitute for {node.tool.name} does not fit: {describe(error)}", REVIEW, node.tool.name
+            )
     return succeed(turn, run, _step(turn, run, node, intent), result)
 
 

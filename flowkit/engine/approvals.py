@@ -12,7 +12,7 @@ from flowkit.authoring.nodes import Action
 from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import ANY, Shape, object_schema
 from flowkit.engine.handoffs import out_of_patience
-from flowkit.engine.namespace import parameter_shape
+from flowkit.engine.namespace import parameter_shape, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import ask, wait_on, yes_and_no
@@ -59,21 +59,30 @@ def request_approval(turn: TurnState, task: Task, node: Action, intent: Intent, 
     return out_of_patience(turn) or ask(turn, run, Question("approval", message, yes_and_no(turn)))
 
 
-def with_replacement(intent: Intent, replacement: Mapping[str, Any]) -> dict[str, Any]:
-    """Whoever approves cannot see a secret, so the arguments that hold one stay as they were."""
-    return {**replacement, **{name: value for name, value in intent.arguments.items() if name in _hidden(intent)}}
+def check_replacement(flow: Flow, node: Action, intent: Intent, replacement: Mapping[str, Any]) -> None:
+    """Raises TypeError."""
+    typed_arguments(flow, node, {name: value for name, value in replacement.items() if name not in _hidden(intent)})
 
 
-def approve(flow: Flow, run: Run, node: Action, replacement: Mapping[str, Any] | None) -> None:
-    assert run.intent
-    run.intent.approved = True
+def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, Any] | None) -> None:
+    """A replacement that was given without the app may prove not to fit. The approval is then asked for again."""
+    flow, intent = turn.flow_of(run), run.intent
+    assert intent
+    try:
+        check_replacement(flow, node, intent, replacement or {})
+    except TypeError as error:
+        turn.note(f"The approval could not be used: {error}.")
+        return
+    intent.approved = True
     if replacement is None:
         return
-    run.intent.arguments = with_replacement(run.intent, replacement)
+    # Whoever approves cannot see a secret, so the arguments that hold one stay as they were.
+    hidden = {name: intent.arguments[name] for name in _hidden(intent)}
+    intent.arguments = {**replacement, **hidden}
     # So that the reply which follows tells the customer what was done, not what they asked for.
     for parameter, value in replacement.items():
         path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
-        if len(path) == 1 and path[0] in run.values:
+        if len(path) == 1 and path[0] in run.values and parameter not in hidden:
             with suppress(ValueError):
                 run.values[path[0]] = flow.shapes[path[0]].accept(value)
 

@@ -51,7 +51,7 @@ def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
         turn.unsay()
         task.decision = standing
     else:
-        wait_on(turn, task, "failure", problem, expires=node.expires, **offer)
+        wait_on(turn, task, "failure", problem, expires=None if run.in_doubt else node.expires, **offer)
         turn.say(turn.phrase("in_review"))
     return Moved()
 

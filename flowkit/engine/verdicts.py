@@ -7,14 +7,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
 from flowkit.authoring.nodes import Action, Input
 from flowkit.authoring.shapes import describe
 from flowkit.engine import holds
-from flowkit.engine.approvals import with_replacement
-from flowkit.engine.namespace import typed_arguments
+from flowkit.engine.approvals import check_replacement
 from flowkit.engine.turn import TurnState
 from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
@@ -26,7 +26,7 @@ from flowkit.state.text import shorten
 
 _TAKE_A_VALUE = ("approve", "provide", "substitute", "continue")
 _ON_EXPIRY = {"approval": "deny", "input": "cancel", "failure": "fail"}
-_FORMATS = {"date": date, "time": time, "date-time": datetime, "uuid": UUID}
+_FORMATS = {"date": date, "time": time, "date-time": datetime, "decimal": Decimal, "uuid": UUID}
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,9 +140,7 @@ def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
     elif isinstance(node, Action) and interrupt.kind == "failure":
         node.tool.result.accept(value)
     elif isinstance(node, Action) and run.intent:
-        typed_arguments(
-            flow, node, {k: v for k, v in with_replacement(run.intent, value).items() if not holds_secret(v)}
-        )
+        check_replacement(flow, node, run.intent, value)
 
 
 def _decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import SecretStr
 
 from flowkit.state.errors import InvalidInput
+from flowkit.state.text import storable
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESSIV
@@ -67,13 +68,21 @@ class _Scope:
 _scope: ContextVar[_Scope | None] = ContextVar("flowkit_secrets", default=None)
 
 
-def seal(secret: object) -> dict[str, str]:
-    """Also the fallback for JSON encoding, so it refuses anything else."""
-    if not isinstance(secret, SecretStr) or (scope := _scope.get()) is None:
-        raise ValueError(f"a {type(secret).__name__} cannot be stored as JSON")
+def seal(value: Any) -> Any:
+    """Plain Python data, with each `SecretStr` in it sealed."""
+    if isinstance(value, dict):
+        return {key: seal(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [seal(item) for item in value]
+    return _close(value) if isinstance(value, SecretStr) else value
+
+
+def _close(secret: SecretStr) -> dict[str, str]:
+    if (scope := _scope.get()) is None:
+        raise ValueError("a secret can only be stored within a conversation")
     scope.seen.add(text := secret.get_secret_value())
     # Padded, so that the ciphertext does not give away the length.
-    data = text.encode() + b"\1"
+    data = storable(text).encode() + b"\1"
     data += bytes(-len(data) % 32)
     return {SEALED: base64.b64encode(scope.vault.cipher.encrypt(data, scope.bound_to)).decode()}
 

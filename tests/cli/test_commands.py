@@ -136,3 +136,26 @@ def test_a_read_only_store_is_one_line_and_can_still_be_read(shell):
         file.write(b"\x03")
     assert_refused(shell.run("resume", "c1"), "store_unavailable", "write access")
     assert len(shell.json("inbox")) == 1
+
+
+def test_the_demo_sends_a_large_refund_for_approval_and_shows_what_staff_do(shell):
+    demo = shell.spawn("demo", "d1")
+    type_in(demo, "refund EF-9012, damaged", "yes")
+    read_until(demo, "flowkit answer")
+    approve = shlex.split(re.search(r"flowkit (answer \S+ approve.*)", shell.run("inbox").stdout)[1])
+    assert "Answered" in shell.run(*approve, "--by", "dana").stdout
+    assert "approve by dana" in read_until(demo, "Your reference is")
+    assert_refused(shell.run(*approve[:2], "deny"), "already_answered", "dana")
+    assert shell.run("reply", "d1", "All done?", "--by", "dana").returncode == 0
+    read_until(demo, "dana> All done?")
+
+
+def test_export_forget_and_prune(shell):
+    for name, text in (("a", "hello \u2028"), ("b", "get me a person"), ("c", "hello")):
+        shell.json("send", name, text, "--app", APP)
+    events = [json.loads(line) for line in shell.run("export").stdout.splitlines()]
+    assert [e["text"] for e in events if e.get("role") == "customer"] == ["hello \u2028", "get me a person", "hello"]
+    assert shell.json("forget", "c") == shell.json("prune", "--older-than", "0s") == {"forgotten": 1}
+    assert shell.run("export").stdout == shell.run("export", "b").stdout
+    for age in ("soon", "-1d", "nan", "9999999w"):
+        assert_refused(shell.run("prune", f"--older-than={age}"), "invalid_input", "older")

@@ -1,12 +1,26 @@
 """Corrections, detours and the other repairs, which every flow has without its author doing anything."""
 
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Literal
 
 import pytest
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from flowkit import END, Email, Flow, FutureDate, Reader, Synonyms, action, collect, confirm, reply, tool
+from flowkit import (
+    END,
+    Email,
+    Flow,
+    FutureDate,
+    Reader,
+    RecoverableToolError,
+    Synonyms,
+    action,
+    call,
+    collect,
+    confirm,
+    reply,
+    tool,
+)
 from tests.support.chat import model
 from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE
 
@@ -403,3 +417,123 @@ async def test_synonyms_and_lists_of_choices(bot):
     chat = await bot(Flow("f", collect("c", model(toppings=toppings)), reply("r", "{{ toppings }}")))
     await chat.start()
     assert await chat.say("ham and mozzarella, no olives") == "ham and cheese"
+
+
+@pytest.mark.parametrize(
+    "answers", [("no", "hang on", "ok"), ("let me think", "ok thanks"), ("wait", "yes"), ("no", "why?", "yes")]
+)
+async def test_a_yes_to_anything_but_the_confirm_is_not_consent(chat, shop, answers):
+    assert (await chat.say("refund AB-1234, damaged", *answers)).endswith(CONFIRM)
+    assert shop.refunds == []
+
+
+async def test_the_bots_own_question_outlasts_a_pause_or_a_side_question(table):
+    assert await table.say("March 10", "at 6", "hang on", "why?", "the evening one") == "How many?"
+    assert (await table.values())["at"] == "18:00:00"
+
+
+@pytest.mark.parametrize(
+    "text", ["no that's wrong", "wrong", "yes, sorry for the late reply", "yes and also track CD-5678"]
+)
+async def test_a_word_in_passing_changes_nothing(chat, shop, text):
+    await chat.send("refund AB-1234, damaged", text)
+    values = await chat.values()
+    assert (values["order_id"], values["reason"], shop.refunds) == ("AB-1234", "damaged", [])
+
+
+@pytest.mark.parametrize("text", ["actually make the amount 50", "go back"])
+async def test_a_recovery_opens_no_way_back_past_an_effect(bot, text):
+    charged = []
+
+    def mail(email: str) -> None:
+        if email.startswith("bad"):
+            raise RecoverableToolError("bounced", fields=["email"])
+
+    form = model(amount=int, email=Email)
+    chat = await bot(
+        Flow("f", collect("c", form), action("a", lambda amount: charged.append(amount)), action("b", mail))
+    )
+    await chat.start()
+    assert "already gone through" in await chat.say("40", "bad@example.com", text)
+    await chat.send("good@example.com")
+    assert (charged, (await chat.state()).flow) == ([40], None)
+
+
+@pytest.mark.parametrize("text", ["sorry, I meant CD-5678", "refund CD-5678"])
+async def test_a_callers_value_can_be_corrected_inside_a_sub_flow(bot, text):
+    verify = Flow("verify", collect("c", model(pin=int), ask="PIN?"))
+    form = model(order_id=(str, Field(pattern=r"^[A-Z]{2}-\d{4}$")))
+    chat = await bot(
+        Flow("f", collect("c", form), call("v", verify), reply("r", "{{ order_id }}"), examples=["refund"])
+    )
+    assert (await chat.say("refund AB-1234", text)).endswith("PIN?")
+    assert await chat.say("1234") == "CD-5678"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "any day but wednesday",
+        "never on friday",
+        "friday is impossible",
+        "I won't be home on thursday",
+        "before friday",
+    ],
+)
+async def test_a_day_that_is_ruled_out_is_not_taken(table, text):
+    await table.send(text)
+    assert await table.values() == {}
+
+
+@pytest.mark.parametrize("text", ["100 minus 20", "half of 100", "2 x 50"])
+async def test_a_sum_is_not_taken_for_one_of_its_numbers(bot, text):
+    chat = await bot(Flow("f", collect("c", model(amount=float, day=date))))
+    await chat.start()
+    await chat.send(text)
+    assert await chat.values() == {}
+
+
+async def test_a_bad_answer_does_not_overwrite_an_earlier_number(bot):
+    chat = await bot(Flow("f", collect("c", model(size=int, day=date))))
+    await chat.start()
+    await chat.send("4", "6005")
+    assert await chat.values() == {"size": 4}
+
+
+@pytest.mark.parametrize(("text", "values"), [("transfer 50", {"amount": 50}), ("transfer to my 2 kids", {})])
+async def test_a_figure_in_the_opening_is_the_amount_if_it_can_be_nothing_else(bot, text, values):
+    chat = await bot(Flow("f", collect("c", model(amount=float)), confirm("k", "OK?"), examples=["transfer"]))
+    await chat.send(text)
+    assert ((await chat.state()).flow, await chat.values()) == ("f", values)
+
+
+@pytest.mark.parametrize(
+    ("answers", "said"),
+    [
+        (("yes but for CD-5678",), "CD-5678 Ann Oslo?"),
+        (("no", "CD-5678"), "CD-5678 Ann Oslo?"),
+        (("actually my name is Bob",), "AB-1234 Bob Oslo?"),
+        (("sorry, change the city to New York",), "AB-1234 Ann New York?"),
+        (("no, I meant Bergen",), "AB-1234 Ann Bergen?"),
+        (("the name is wrong", "Bob"), "AB-1234 Bob Oslo?"),
+    ],
+)
+async def test_plain_text_fields_can_be_corrected(bot, answers, said):
+    form = model(order_id=str, name=str, city=str)
+    chat = await bot(Flow("f", collect("c", form), confirm("k", "{{ order_id }} {{ name }} {{ city }}?")))
+    await chat.start()
+    assert (await chat.say("?", "AB-1234", "Ann", "Oslo", *answers)).endswith(said)
+
+
+async def test_a_late_yes_does_not_book_a_day_that_has_gone(table):
+    await table.send("March 10 at 7pm for two")
+    table.now += timedelta(days=40)
+    assert await table.say("yes") == "That date has already passed. Which day?"
+
+
+async def test_a_polite_no_takes_on_no(bot):
+    chat = await bot(
+        Flow("f", confirm("k", "Another?", on_no="bye"), reply("r", "More.", next=END), reply("bye", "Bye."))
+    )
+    await chat.start()
+    assert await chat.say("no that's all") == "Bye."

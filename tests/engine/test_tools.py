@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import json
 import sys
 import threading
 
@@ -127,7 +128,7 @@ async def test_an_effect_that_times_out_has_an_unknown_outcome_and_is_never_run_
         assert "still checking" in await chat.say(*again)
     await chat.send("get me a person")
     assert (await chat.resume()).status == "waiting"
-    assert (calls, await chat.runtime.inbox()) == (["AB-1234"], [item])
+    assert (calls, [other.id for other in await chat.runtime.inbox()]) == (["AB-1234"], [item.id])
     assert "Too late" not in await chat.transcript()
     assert await chat.say("refund CD-5678, late") == "Refund 75.00 for CD-5678?"
 
@@ -164,7 +165,11 @@ async def test_a_tool_cannot_end_the_process(bot):
     assert (await (await bot(flow_of(lambda: sys.exit(1)))).start()).status == "waiting"
 
 
-@pytest.mark.parametrize("result", ["x" * 300_000, object(), "\ud800"], ids=["large", "object", "surrogate"])
+@pytest.mark.parametrize(
+    "result",
+    ["x" * 300_000, object(), "\ud800", json.loads("[" * 198 + "]" * 198)],
+    ids=["large", "object", "surrogate", "deep"],
+)
 async def test_an_effect_whose_result_cannot_be_kept_goes_to_a_person_and_never_runs_again(bot, result):
     calls = []
     chat = await bot(flow_of(lambda: calls.append(1) or result, on_error="sorry"))

@@ -1,13 +1,20 @@
 """Real processes, really killed and frozen. The judge is a ledger file that flowkit knows nothing about."""
 
+import asyncio
 import json
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
+from flowkit import Runtime
 from flowkit.stores.sqlite.leases import LEASE_SECONDS
-from tests.support.processes import APP, wait_for
+from tests.support import process_bot
+from tests.support.chat import MONDAY
+from tests.support.processes import APP, RUNTIME, Shell, wait_for
 from tests.support.shop import DONE
 
 
@@ -87,3 +94,69 @@ def test_processes_that_start_together_share_one_new_store(shell):
     processes = [shell.spawn("send", f"c{number}", "get me a person", "--app", APP) for number in range(4)]
     assert [process.wait(60) for process in processes] == [0] * 4
     assert len(shell.json("inbox")) == 4
+
+
+def test_the_words_of_a_turn_whose_caller_died_reach_the_customer_at_their_next_message(shell):
+    killed(shell, "booking", "book it")
+    assert shell.send("hello?")["text"].startswith("Booked B1.")
+
+
+def test_a_scheduled_run_waits_overnight_and_is_approved_from_the_command_line(shell):
+    async def schedule():
+        async with Runtime(
+            process_bot.agent, store=f"sqlite:///{shell.folder}/flowkit.db", clock=lambda: MONDAY
+        ) as runtime:
+            await runtime.start("c1", "payout", at=MONDAY + timedelta(hours=8))
+
+    asyncio.run(schedule())
+    worker = shell.spawn("worker", "--app", RUNTIME)
+    [item] = wait_for(lambda: shell.json("inbox"))
+    worker.terminate()
+    assert worker.wait(60) == 0
+    assert shell.json("answer", item["id"], "approve", "--by", "dana")["pending"]
+    shell.spawn("worker", "--app", RUNTIME)
+    wait_for(lambda: "Paid P1." in shell.ledger("channel"))
+    assert shell.ledger() == ["paid out"]
+
+
+def test_sigterm_lets_a_running_effect_finish(shell):
+    shell.send("buy it")
+    (shell.folder / "hang").touch()
+    process = shell.spawn_send("yes")
+    wait_for(shell.ledger)
+    process.terminate()
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.5)
+    (shell.folder / "hang").unlink()
+    assert (process.wait(60), said(shell)[-1]) == (128 + signal.SIGTERM, "Bought with C1.")
+
+
+def approve_and_kill(shell, point, with_app):
+    """Gives how it ended, or None if the process outlived every commit."""
+    [item] = shell.send("pay me out")["interrupts"]
+    answer = ("answer", item["id"], "approve")
+    if not with_app:
+        shell.json(*answer)
+    (shell.folder / "die-at-commit").write_text(str(point))
+    if shell.run(*(answer if with_app else ("worker", "--once")), "--app", RUNTIME).returncode == 0:
+        return None
+    if with_app and point == 0:
+        shell.json(*answer)  # It was never acknowledged, so the operator tries again.
+    assert shell.run("worker", "--once", "--app", RUNTIME).returncode == 0
+    shown = shell.json("show", "c1")
+    assert [event["verdict"] for event in shown["events"] if event["type"] == "answered"] == ["approve"]
+    return len(shell.ledger()), [item["kind"] for item in shown["interrupts"]], shell.ledger("channel")[-1][:8]
+
+
+@pytest.mark.parametrize("with_app", [True, False])
+def test_a_kill_at_every_commit_of_an_approved_refund_loses_no_answer_and_pays_at_most_once(tmp_path, with_app):
+    def attempt(point):
+        (folder := tmp_path / str(point)).mkdir()
+        with closing(Shell(folder)) as shell:
+            return approve_and_kill(shell, point, with_app)
+
+    paid, flagged = (1, [], "Paid P1."), (["failure"], "I couldn")
+    # Around the commits of the answer (with the app), the intent and the result.
+    expected = [paid, paid] * with_app + [paid, (0, *flagged), (1, *flagged), paid, None]
+    with ThreadPoolExecutor(len(expected)) as pool:
+        assert list(pool.map(attempt, range(len(expected)))) == expected

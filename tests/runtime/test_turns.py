@@ -172,3 +172,9 @@ async def test_with_several_agents_a_conversation_starts_with_the_first(shop):
     async with Runtime([Agent("a"), Agent("b", flows=[shop.refund()])], store="memory:") as runtime:
         await runtime.send("c1", "hello")
         assert (await runtime.conversation("c1")).agent == "a"
+
+
+async def test_a_no_that_was_sent_before_the_confirm_does_not_answer_it(bot):
+    chat = await bot(Flow("f", confirm("k", "Keep it?", on_no="r"), reply("r", "Returned."), examples=["go"]))
+    turns = await asyncio.gather(chat.send("go"), chat.send("no"))
+    assert [turn.text for turn in turns] == ["Keep it?", "Keep it?"]

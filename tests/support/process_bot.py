@@ -6,9 +6,11 @@ A file named `hang` makes the payment wait until it is removed, and `die-<where>
 import os
 import signal
 import time
+from itertools import count
 from pathlib import Path
 
-from flowkit import Agent, Flow, ToolContext, action, confirm, decide, reply, tool
+from flowkit import Agent, Flow, Runtime, ToolContext, action, confirm, decide, reply, tool
+from flowkit.stores.sqlite import SQLiteStore
 from tests.support.shop import Order, Receipt, Shop
 
 
@@ -53,19 +55,42 @@ def ship() -> None:
     record("shipped")
 
 
-@tool(read_only=True)
-def look() -> None:
-    record("looking")
-    hang()
-    record("looked")
+@tool(approval=True)
+def pay_out() -> str:
+    record("paid out")
+    return "P1"
 
+
+async def deliver(delivery):
+    if delivery.audience == "customer":
+        with open("channel", "a") as channel:
+            channel.write(f"{delivery.text}\n")
+
+
+def die_at_a_commit(point):
+    """Point 0 is just before this process's first commit, 1 just after it, 2 before the second, and so on."""
+    points, commit = count(), SQLiteStore.commit
+
+    async def dying(*arguments, **options):
+        if next(points) == point:
+            os.kill(os.getpid(), signal.SIGKILL)
+        await commit(*arguments, **options)
+        if next(points) == point:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    SQLiteStore.commit = dying
+
+
+if (marker := Path("die-at-commit")).exists():
+    die_at_a_commit(int(marker.read_text()))
+    marker.unlink()
 
 agent = Agent(
     "support",
     flows=[
         Shop().refund(pay=pay_refund),
         Flow("book", action("booking", book), reply("done", "Booked {{ booking }}."), examples=["book it"]),
-        Flow("look", action("seen", look), reply("done", "Seen."), examples=["have a look"]),
+        Flow("payout", action("receipt", pay_out), reply("done", "Paid {{ receipt }}."), examples=["pay me out"]),
         Flow(
             "buy",
             confirm("check", "Buy it?"),
@@ -77,3 +102,4 @@ agent = Agent(
         ),
     ],
 )
+runtime = Runtime(agent, deliver=deliver)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 APP = "tests.support.process_bot:agent"
+RUNTIME = "tests.support.process_bot:runtime"
 
 
 def wait_for(condition, seconds=60):
@@ -54,8 +55,8 @@ class Shell:
     def spawn_send(self, text, *options):
         return self.spawn("send", "c1", text, "--app", APP, "--json", *options)
 
-    def ledger(self):
-        path = self.folder / "ledger"
+    def ledger(self, name="ledger"):
+        path = self.folder / name
         return path.read_text().splitlines() if path.exists() else []
 
     def close(self):
