@@ -41,3 +41,9 @@ async def test_the_bank_checks_identity_once_for_both_flows(bot, snapshot):
     transcript = await chat.transcript()
     assert (transcript.count("your PIN?"), "4821" in transcript) == (2, False)
     assert transcript == snapshot
+
+
+async def test_asking_after_an_approval_is_not_taken_for_another_flow(bot):
+    chat = await bot(*demo.flows)
+    await chat.send("table came smashed want my money", "ef9012", "k")
+    assert "still checking" in await chat.say("any update")

@@ -43,7 +43,8 @@ class Terminal:
                 self._prompting = False
                 await self._catch_up()
                 try:
-                    await self._send(line)
+                    if line.strip():
+                        await self._send(line)
                 except TooLarge as error:
                     complain(error, as_json=self._as_json)
                     refused = True
@@ -152,14 +153,14 @@ async def _lines() -> AsyncIterator[str]:
         return
     loop = asyncio.get_running_loop()
     # Not sys.stdin itself, which Python must be able to lock when it exits.
-    source = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
-    lines: asyncio.Queue[bytes] = asyncio.Queue()
+    source = open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
+    lines: asyncio.Queue[str] = asyncio.Queue()
 
     def read() -> None:
-        line = b""
+        line = ""
         with suppress(OSError):
             line = rest = source.readline(_LONGEST_LINE)
-            while len(rest) == _LONGEST_LINE and not rest.endswith(b"\n"):
+            while len(rest) == _LONGEST_LINE and not rest.endswith("\n"):
                 rest = source.readline(_LONGEST_LINE)
         with suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(lines.put_nowait, line)
@@ -169,4 +170,4 @@ async def _lines() -> AsyncIterator[str]:
         if not (line := await lines.get()):
             source.close()
             return
-        yield line.decode("utf-8-sig", "replace").rstrip("\r\n")
+        yield line.removesuffix("\n")

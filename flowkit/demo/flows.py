@@ -59,7 +59,7 @@ refund = Flow(
         "can I get my money back",
         "I'd like to return something",
         "my order arrived damaged",
-        "the item is broken",
+        "it came broken and I want my money",
         "you sent the wrong item",
     ],
 )

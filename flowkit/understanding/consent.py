@@ -29,7 +29,7 @@ from flowkit.understanding.requests import Request, read_request
 _LONGEST = 1000
 
 _AGREEMENT = frozenset({"yes", "approval", "okay"})
-_PADDING = frozenset({MARK, "filler", "preposition", "wish", "aside", "apology", "rethink"})
+_PADDING = frozenset({MARK, "filler", "echo", "preposition", "wish", "aside", "apology", "rethink"})
 _CONTENT = frozenset({UNKNOWN, "value"})
 _RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "change", "rethink", "value"})
 
@@ -96,7 +96,7 @@ def _phrases(words: tuple[str, ...], locale: Locale, echoes: set[tuple[str, ...]
         # A value, or "to savings", means something else in another place, so it must echo the word before it too.
         placed = phrase.tag == "value" or before.tag == "preposition"
         echoed = phrase.tag in (*_CONTENT, "change") and (before.words[-1:] + run if placed else run) in echoes
-        phrases.append(Phrase("filler", run) if echoed else phrase)
+        phrases.append(Phrase("echo" if phrase.tag == UNKNOWN else "filler", run) if echoed else phrase)
         before = phrase
     return phrases
 
@@ -104,14 +104,14 @@ def _phrases(words: tuple[str, ...], locale: Locale, echoes: set[tuple[str, ...]
 def _agrees(reply: _Reply) -> bool:
     if reply.proposed or tags(reply.said) - _AGREEMENT - _PADDING or tags(reply.asked) & _RESERVATIONS:
         return False
-    # "I want a good one" and "you said it was good" approve of nothing.
+    # "I want a good one" and "you said it was good" approve of nothing, and "the kettle is good" only of a kettle.
     found = {tag for clause in clauses(reply.said) for tag in tags(takewhile(_is_in_earnest, clause))}
     # Before a question, "ok" only takes the floor.
     return bool(found & (_AGREEMENT - {"okay"} if reply.asked else _AGREEMENT))
 
 
 def _is_in_earnest(phrase: Phrase) -> bool:
-    return phrase.tag not in ("wish", "aside")
+    return phrase.tag not in ("wish", "aside", "echo")
 
 
 def _refuses(said: list[Phrase]) -> bool:

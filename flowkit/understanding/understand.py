@@ -8,7 +8,16 @@ from flowkit.understanding.asides import answer_to
 from flowkit.understanding.at_confirm import at_confirm, changes_in
 from flowkit.understanding.at_question import at_question
 from flowkit.understanding.at_secret import at_secret
-from flowkit.understanding.commands import Answer, Command, Correction, LateAnswer, Reopen, SetValue, Unclear
+from flowkit.understanding.commands import (
+    Answer,
+    Command,
+    Correction,
+    LateAnswer,
+    Reopen,
+    SetValue,
+    SideQuestion,
+    Unclear,
+)
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
 from flowkit.understanding.hearing import Hearing
@@ -87,6 +96,10 @@ async def _person(heard: Hearing) -> list[Command]:
 
 async def _amendment(heard: Hearing) -> list[Command] | None:
     """While a flow waits on staff, only a plain correction or cancellation touches it."""
+    if heard.mentions("chasing") and not heard.words_besides(
+        known=" ".join(heard.message.locale.table("prompts")["chasing"])
+    ):
+        return [SideQuestion()]
     route = await heard.route()
     if route.strong and heard.situation.flow not in route.flows:
         return None

@@ -50,7 +50,7 @@ def test_a_running_chat_carries_on_a_flow_that_was_continued_with_the_store_alon
 
 
 def test_piped_lines_may_come_from_any_system(shell):
-    result = shell.run("chat", "--app", APP, "--json", "--store", "memory:", typed="\ufeffrefund\r\n\udcff\r\nAB-1234")
+    result = shell.run("chat", "--app", APP, "--json", "--store", "memory:", typed="\ufeffrefund\r\n \n\udcff\rAB-1234")
     events = [json.loads(line) for line in result.stdout.splitlines()]
     assert [e["text"] for e in events if e.get("role") == "customer"] == ["refund", "\ufffd", "AB-1234"]
     assert list(shell.folder.iterdir()) == []

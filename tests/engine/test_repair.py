@@ -64,7 +64,16 @@ async def table(bot, looked):
 
 
 @pytest.mark.parametrize(
-    "text", ["do I get shipping back", "ok but only half", "ok, and the fee?", "yes if it's today", "maybe", "yes?"]
+    "text",
+    [
+        "do I get shipping back",
+        "ok but only half",
+        "ok, and the fee?",
+        "yes if it's today",
+        "maybe",
+        "yes?",
+        "yes. why so little?",
+    ],
 )
 async def test_what_is_not_a_clear_yes_hears_the_confirm_again(chat, shop, text):
     assert (await chat.say("refund AB-1234, damaged", text)).endswith(CONFIRM)
@@ -537,3 +546,10 @@ async def test_a_polite_no_takes_on_no(bot):
     )
     await chat.start()
     assert await chat.say("no that's all") == "Bye."
+
+
+async def test_praise_for_the_thing_is_not_a_yes_to_the_question(bot):
+    chat = await bot(Flow("f", confirm("k", "Return the kettle?"), reply("r", "Returned.")))
+    await chat.start()
+    assert (await chat.say("the kettle is good")).endswith("Return the kettle?")
+    assert await chat.say("yes return it, thanks bye") == "Returned."
