@@ -68,6 +68,10 @@ class Shape:
         except PydanticUserError:
             return {"description": repr(self.annotation)}
 
+    @property
+    def has_secrets(self) -> bool:
+        return '"format": "password"' in json.dumps(self.schema)
+
 
 class _Schema(GenerateJsonSchema):
     def decimal_schema(self, schema: DecimalSchema) -> JsonSchemaValue:

@@ -1,6 +1,5 @@
 """The action node: fill the tool's parameters, call it unless that is done already, and act on how it went."""
 
-from dataclasses import replace
 from typing import Any
 
 from flowkit.authoring.nodes import HUMAN, REVIEW, Action
@@ -13,7 +12,7 @@ from flowkit.engine.invoke import CutOff, Raised, Returned
 from flowkit.engine.namespace import arguments_for, typed_arguments
 from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
 from flowkit.engine.recovery import recover
-from flowkit.engine.trail import reuse
+from flowkit.engine.trail import ANY_ARGUMENTS, did_anything, reuse
 from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Decision, Intent, Run, Step, Task
 
@@ -65,12 +64,18 @@ def _already_made(turn: TurnState, task: Task, node: Action, intent: Intent) -> 
     """By an earlier pass of this run, or by another run that is waiting on it."""
     run = task.runs[-1]
     if kept := reuse(run, node.name, digest(intent.arguments)):
-        return succeed(turn, run, replace(kept.step, digest=digest(intent.arguments)), kept.result)
-    waiting = (other.runs[-1].intent for other in turn.snapshot.tasks if other.parked)
-    if any(other and (other.tool, other.arguments) == (intent.tool, intent.arguments) for other in waiting):
-        turn.say(turn.phrase("still_waiting"))
-        turn.snapshot.drop(task)
-        return Moved()
+        return succeed(turn, run, kept.step, kept.result)
+    for other in turn.snapshot.tasks:
+        theirs = other.runs[-1]
+        waits = other is not task and (other.parked or other.interrupt) and theirs.intent
+        if not (waits and (waits.tool, waits.arguments) == (intent.tool, intent.arguments)):
+            continue
+        if other.runs[0].flow == task.runs[0].flow and not any(map(did_anything, task.runs)):
+            turn.say(turn.phrase("still_waiting") if other.parked else "")
+            turn.snapshot.drop(task)
+            return Moved()
+        if waits.attempts:
+            return Transfer(f"the outcome of the same call to {intent.tool}, by flow {theirs.flow!r}, is still unknown")
     return None
 
 
@@ -78,7 +83,7 @@ async def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, r
     run, name = task.runs[-1], node.tool.name
     match result:
         case Returned(value):
-            return succeed(turn, run, _step(turn, run, node, intent), value)
+            return succeed(turn, run, _step(node, intent), value)
         case Raised(RecoverableToolError() as recoverable):
             return recover(turn, run, node, recoverable, node.on_error)
         case Raised(error):
@@ -112,6 +117,7 @@ def _follow(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outc
         intent.attempts = 0
         return None
     if decision.verdict == "fail":
+        intent.finished |= intent.attempts > 0  # It may have happened, and only a retry may run it again.
         run.intent = intent if intent.finished else None
         return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
     result = {"substitute": decision.value, "skip": None, "end_stream": intent.chunks}[decision.verdict]
@@ -122,10 +128,9 @@ def _follow(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outc
             return Failed(
                 f"The substitute for {node.tool.name} does not fit: {describe(error)}", REVIEW, node.tool.name
             )
-    return succeed(turn, run, _step(turn, run, node, intent), result)
+    return succeed(turn, run, _step(node, intent), result)
 
 
-def _step(turn: TurnState, run: Run, node: Action, intent: Intent) -> Step:
-    """By the flow's own arguments, which are what a second pass would compare, even if staff replaced them."""
-    arguments = arguments_for(turn.flow_of(run), run, node) if intent.approved else intent.arguments
-    return Step(node.name, digest(arguments), effect=not node.tool.read_only)
+def _step(node: Action, intent: Intent) -> Step:
+    """Arguments that staff replaced match no second pass, so that call counts as made whatever the arguments."""
+    return Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)

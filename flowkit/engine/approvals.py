@@ -41,7 +41,7 @@ def request_approval(turn: TurnState, task: Task, node: Action, intent: Intent, 
         details = join_words([_said(turn, name, value) for name, value in typed.items()], turn.locale, "and")
         message = turn.phrase("ask_approval", what=what, details=details)
     if run.intent is not intent or task.interrupt is None:  # Otherwise the customer is being asked again.
-        run.intent = intent
+        run.intent, intent.asked = intent, approval.audience
         wait_on(
             turn,
             task,
@@ -68,6 +68,9 @@ def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, A
     """A replacement that was given without the app may prove not to fit. The approval is then asked for again."""
     flow, intent = turn.flow_of(run), run.intent
     assert intent
+    if intent.asked == "customer" and node.tool.approval and node.tool.approval.audience == "staff":
+        turn.note("The customer approved, but since a deploy this call needs staff.")
+        return
     try:
         check_replacement(flow, node, intent, replacement or {})
     except TypeError as error:
@@ -78,13 +81,15 @@ def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, A
         return
     # Whoever approves cannot see a secret, so the arguments that hold one stay as they were.
     hidden = {name: intent.arguments[name] for name in _hidden(intent)}
-    intent.arguments = {**replacement, **hidden}
+    intent.arguments, intent.replaced = {**replacement, **hidden}, True
     # So that the reply which follows tells the customer what was done, not what they asked for.
     for parameter, value in replacement.items():
         path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
         if len(path) == 1 and path[0] in run.values and parameter not in hidden:
             with suppress(ValueError):
                 run.values[path[0]] = flow.shapes[path[0]].accept(value)
+                if path[0] in run.given:
+                    run.given[path[0]] = run.values[path[0]]
 
 
 def _hidden(intent: Intent) -> set[str]:

@@ -27,7 +27,7 @@ def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
             raise InvalidValue(f"flow {task.runs[0].flow!r} has no value {name!r} to set here. {fix}")
     for depth, run in enumerate(task.runs):
         flow = turn.flow_of(run)
-        own = sealed(flow, {name: value for name, value in values.items() if name in names[run.flow]})
+        own = sealed(flow.secrets, {name: value for name, value in values.items() if name in names[run.flow]})
         try:
             _set(turn, flow, run, own)
         except ValueError as error:

@@ -21,7 +21,7 @@ async def reconcile(turn: TurnState) -> bool:
     snapshot.agent = turn.agent.name
     sound = True
     for task in reversed(snapshot.unparked):
-        if (problem := _problem(turn, task)) is None:
+        if (problem := obstacle(turn, task)) is None:
             continue
         sound = False
         turn.note(f"Flow {task.runs[0].flow!r} cannot go on after a change to the bot: {problem}.")
@@ -33,7 +33,8 @@ async def reconcile(turn: TurnState) -> bool:
     return sound
 
 
-def _problem(turn: TurnState, task: Task) -> str | None:
+def obstacle(turn: TurnState, task: Task) -> str | None:
+    """Why a task cannot go on. If it can, its values have been brought up to date."""
     for run, inner in zip(task.runs, [*task.runs[1:], None], strict=True):
         if (flow := turn.agent.catalog.get(run.flow)) is None:
             return f"there is no flow {run.flow!r} any more"
@@ -85,12 +86,13 @@ def _revalidate(flow: Flow, run: Run) -> None:
 def ask_new_fields(flow: Flow, task: Task) -> None:
     """Go back to the first collect that has gained a required field. No effect runs again because of it."""
     run = task.runs[-1]
-    if run.intent or task.decision:
+    if _is_committed(task):
         return
-    run.definition = flow.definition
+    run.definition, run.secrets = flow.definition, sorted(flow.secrets)
     for index, step in enumerate(run.trail):
         if step.node in flow.collects and not flow.nodes[step.node].sets().keys() <= run.values.keys():
             go_back(flow, run, index, pin_effects=True)
+            task.decision = None  # The call may now have other arguments, which no approval covers.
             return
 
 
@@ -98,7 +100,7 @@ def ask_lost_secrets(flow: Flow, task: Task) -> None:
     """Go back for the secrets that this process cannot open, if anything ahead needs them."""
     run = task.runs[-1]
     lost = [name for name in flow.secrets if _is_lost(run.given.get(name))]
-    if not lost or run.node is None or run.in_doubt or (task.decision and task.decision.verdict not in _CALL_THE_TOOL):
+    if not lost or run.node is None or _is_committed(task):
         return
     ahead = [flow.nodes[name] for name in (run.node, *flow.reach[run.node])]
     needed = {name for node in ahead for name in node.needs()}
@@ -108,6 +110,14 @@ def ask_lost_secrets(flow: Flow, task: Task) -> None:
         go_back(flow, run, min(passed), pin_effects=True)
         task.decision = None
     reopen(run, *lost)
+
+
+def _is_committed(task: Task) -> bool:
+    """Its node has to be settled before it can go back: a call was started, or staff have said how it ends."""
+    intent, decision = task.runs[-1].intent, task.decision
+    return bool(intent and (intent.attempts or intent.finished)) or bool(
+        decision and decision.verdict not in _CALL_THE_TOOL
+    )
 
 
 def _is_lost(value: object) -> bool:

@@ -10,7 +10,6 @@ from flowkit.engine.answers import ask_aside, collect_of, take
 from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
 from flowkit.engine.trail import begin, go_back, is_settled, maker_of, position
 from flowkit.engine.turn import TurnState
-from flowkit.engine.waits import amendable
 from flowkit.state.snapshot import Decision, Question, Run, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import (
@@ -34,8 +33,11 @@ MAX_PARKED = 50
 _LEAVE_THE_QUESTION = (Request.WAIT, Request.WHY, Request.GREETING, Request.THANKS, SideQuestion(), Unclear())
 
 
-def respond(turn: TurnState, commands: Sequence[Command], *, early: bool) -> Outcome:
-    """`early` says that the message was on its way before the bot's last words, so it is no yes or no to them."""
+def respond(turn: TurnState, commands: Sequence[Command], about: Task | None, *, early: bool) -> Outcome:
+    """`about` is the task in progress, or one that waits on staff.
+
+    `early` says that the message was on its way before the bot's last words, so it is no yes or no to them.
+    """
     snapshot = turn.snapshot
     aside, snapshot.aside = snapshot.aside, None
     settled, snapshot.settled = snapshot.settled, False
@@ -58,15 +60,25 @@ def respond(turn: TurnState, commands: Sequence[Command], *, early: bool) -> Out
             behind.given[field] = plain_json(value)
             turn.preface(turn.phrase("okay"))
             return Moved()
+        case Request.CANCEL if about and about.parked:
+            return repairs.cancel(turn, _to_front(turn, about))
+        case SideQuestion() if task and about is not task:
+            turn.preface(turn.phrase("still_waiting"))
+            return Moved()
         case Answer(yes) if task:
             return Moved() if early else _answer(turn, task, yes=yes)
         case Request() | SideQuestion() | Unclear() as command if task:
             return repairs.in_flow(turn, task, command)
         case Request() | SideQuestion() | Unclear() | Answer() | Correction() as command:
             return repairs.when_idle(turn, command, settled=settled)
-    task = task or amendable(turn)
-    assert task
-    return take(turn, task, commands)
+    assert about
+    return take(turn, _to_front(turn, about), commands)
+
+
+def _to_front(turn: TurnState, task: Task) -> Task:
+    turn.snapshot.drop(task)
+    turn.snapshot.tasks.append(task)
+    return task
 
 
 def _leaves_open(aside: Question, command: Command) -> bool:

@@ -12,9 +12,9 @@ from flowkit.engine.deploys import reconcile
 from flowkit.engine.dialogue import MAX_PARKED, MAX_TASKS, respond
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.interpreter import advance
-from flowkit.engine.listening import situation_of
+from flowkit.engine.listening import listen
 from flowkit.engine.outcomes import Failed, Outcome, Transfer
-from flowkit.engine.trail import begin
+from flowkit.engine.trail import begin, sealed
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer
 from flowkit.state.errors import (
@@ -30,14 +30,17 @@ from flowkit.state.errors import (
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import Continuation, Schedule, Task
-from flowkit.understanding.message import Message
-from flowkit.understanding.understand import understand
 
 
-async def hear(turn: TurnState, text: str, *, message_id: str | None, early: bool, silent: bool) -> None:
-    """A customer's message. `silent` says that a person is about to take over."""
+async def hear(turn: TurnState, text: str, *, message_id: str | None, early: bool, unseen: bool, silent: bool) -> None:
+    """A customer's message.
+
+    `early`: another turn ended after it was sent. `unseen`: that turn was not a reply to the customer, and asked
+    something new. `silent`: a person is about to take over.
+    """
     snapshot = turn.snapshot
-    secret = bool(snapshot.run and snapshot.run.question and snapshot.run.question.secret)
+    asking = bool(snapshot.run and snapshot.run.question and snapshot.run.question.secret)
+    secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
     turn.emit("message", "customer", role="customer", text=MASK if secret else text, message_id=message_id)
     if turn.hold and not (turn.hold.taken_at or silent):
         turn.emit("message", "customer", role="bot", text=turn.phrase("held"))
@@ -48,8 +51,9 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
     turn.spoke = False
     if await reconcile(turn):
         try:
-            commands = await understand(Message(text, turn.locale, turn.now), situation_of(turn))
-            outcome = respond(turn, commands, early=early)
+            # A secret whose question has been overtaken must not become the answer to another.
+            commands, about = await listen(turn, "" if secret and not asking else text, unseen=unseen)
+            outcome = respond(turn, commands, about, early=early)
         except Exception as error:  # From the author's own readers, validators or router.
             outcome = Failed(error, HUMAN)
         await advance(turn, outcome)
@@ -72,7 +76,8 @@ async def start(turn: TurnState, flow_name: str, values: Mapping[str, Any], key:
             snapshot.drop(task)
     if len(snapshot.unparked) >= MAX_TASKS or len(snapshot.tasks) >= MAX_PARKED:
         raise Conflict(f"conversation {turn.conversation_id!r} has too many flows open. Let one of them end first.")
-    snapshot.tasks.append(Task([run]))
+    # Its question waits if a secret is being typed.
+    snapshot.tasks.append(Task([run], background=snapshot.secret_asked and snapshot.task is not None))
     snapshot.aside = None
     await advance(turn)
     turn.say()
@@ -117,7 +122,8 @@ async def resume(turn: TurnState, answer: Answer) -> None:
     verdicts.check_verdict(turn, hold, answer)
     if values and not (snapshot.task and isinstance(values, dict)):
         raise InvalidValue(f"values must be an object, for a flow that conversation {turn.conversation_id!r} is in.")
-    turn.close_interrupt(hold, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by)
+    values = sealed([name for task in snapshot.tasks for run in task.runs for name in run.secrets], values)
+    turn.close_interrupt(hold, "answered", verdict=answer.verdict, value=values or None, note=answer.note, by=answer.by)
     turn.emit("resumed", by=answer.by, continue_flow=going_on)
     if answer.note:
         turn.note(answer.note, by=answer.by, summary=True)
@@ -125,7 +131,7 @@ async def resume(turn: TurnState, answer: Answer) -> None:
     if turn.app.agents:
         await _go_on(turn, values, refuse=True)
     elif snapshot.task:
-        snapshot.continuation = Continuation(values)
+        snapshot.continuation = Continuation((snapshot.continuation.values if snapshot.continuation else {}) | values)
 
 
 async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
@@ -166,6 +172,7 @@ def _break_silence(turn: TurnState) -> None:
 async def _pick_up_answers(turn: TurnState) -> None:
     snapshot = turn.snapshot
     while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
+        await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
         snapshot.drop(task)
         snapshot.tasks.append(task)
         task.parked, task.background, turn.spoke = False, True, False

@@ -77,7 +77,7 @@ def _offer(run: Run, node: Action | None) -> dict[str, Any]:
     spent = run.retries.get(node.name, 0) >= MAX_RETRIES or run.decisions >= MAX_DECISIONS
     allowed = {
         "retry": not (spent or run.intent.finished),
-        "substitute": True,
+        "substitute": not node.tool.result.has_secrets,  # Answers are kept, and shown to staff.
         "skip": True,
         "end_stream": node.tool.streams and bool(run.intent.chunks),
         "fail": True,

@@ -14,11 +14,17 @@ _RECENT_MESSAGES = 10
 
 async def hand_over(turn: TurnState, transfer: Transfer) -> None:
     """Hold the conversation. The flow stays where it is, in case the operator wants it to go on."""
-    if task := turn.snapshot.task:
-        task.background = False
+    task = turn.snapshot.task
     if turn.hold:
         turn.unsay()
-        turn.note(f"The bot would have passed this to a person: {transfer.reason}")
+        queue = f" (queue {transfer.queue})" if transfer.queue else ""
+        turn.note(f"The bot would have passed this to a person{queue}: {transfer.reason}", values=values_of(task))
+        # Continuing a hold is for the flow that it shows, and must not take another past its own handoff.
+        if task and task.background and len(turn.snapshot.unparked) > 1:
+            turn.snapshot.drop(task)
+    if task:
+        task.background = False
+    if turn.hold:
         return
     if turn.owes_words:
         turn.say(turn.phrase("handoff"))

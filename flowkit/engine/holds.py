@@ -50,6 +50,7 @@ def end(turn: TurnState, *, keep_flows: bool) -> None:
     """Whatever waits on an answer, has had one, or is in the middle of an effect outlives even a clean resume."""
     snapshot = turn.snapshot
     snapshot.misses = 0
+    snapshot.continuation = snapshot.continuation if keep_flows else None
     snapshot.failures.clear()
     for task in snapshot.tasks:
         run = task.runs[-1]

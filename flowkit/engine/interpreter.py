@@ -11,6 +11,7 @@ from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Tran
 from flowkit.engine.steps import step
 from flowkit.engine.trail import go_on
 from flowkit.engine.turn import TurnState
+from flowkit.engine.waits import put_behind
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Step, Task
 from flowkit.state.text import shorten
@@ -110,6 +111,7 @@ class _Walk:
         if must_go_on or not await self.turn.journal.stop_requested():
             return False
         run.halted, run.question = True, None
+        put_behind(self.turn, task)
         self.turn.unsay()
         self.turn.note(f"Stopped before node {run.node!r} of flow {run.flow!r}.", node=run.node)
         return True

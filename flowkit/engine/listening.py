@@ -1,20 +1,49 @@
-"""Tells the understanding layer where the conversation stands."""
+"""Tells the understanding layer where the conversation stands, and gets a message's commands from it."""
 
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.collecting import slot_of
+from flowkit.engine.deploys import obstacle
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import amendable
-from flowkit.state.snapshot import Run
+from flowkit.state.snapshot import Run, Task
+from flowkit.understanding.amendments import amendment, flow_named
+from flowkit.understanding.commands import Command, SetValue
+from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.message import Message
+from flowkit.understanding.requests import Request
 from flowkit.understanding.situation import Situation, slots_ahead
+from flowkit.understanding.understand import understand
 
 
-def situation_of(turn: TurnState) -> Situation:
+async def listen(turn: TurnState, text: str, *, unseen: bool) -> tuple[list[Command], Task | None]:
+    """The commands in a message, and the task that they are about.
+
+    `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
+    """
+    message, task, waiting = Message(text, turn.locale, turn.now), turn.snapshot.task, amendable(turn)
+    if waiting and not (task and task.runs[-1].question and task.runs[-1].question.secret):
+        names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
+        named = flow_named(message, [flow for name, flow in turn.agent.catalog.items() if name in names])
+        meant = [
+            other for other in waiting if other.runs[0].flow == named and not (task and task.runs[0].flow == named)
+        ]
+        if meant and (commands := await amendment(Hearing(message, situation_of(turn, meant[-1])))):
+            return commands, meant[-1]
+        task = task or waiting[-1]
+    situation = situation_of(turn, task)
+    commands = await understand(message, situation)
+    free = {slot.name for slot in situation.asked if slot.kind in (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.BOOL)}
+    if unseen and any(isinstance(command, SetValue) and command.field in free for command in commands):
+        return [Request.REPEAT], task
+    return commands, task
+
+
+def situation_of(turn: TurnState, task: Task | None) -> Situation:
     flows, index, snapshot = turn.agent.offered, turn.app.indexes[turn.agent.name], turn.snapshot
-    task = snapshot.task or amendable(turn)
-    # The flow of a parked task has not been checked against a deploy, and will be when it is answered.
-    if task is None or (task.parked and not all(_is_current(turn, run) for run in task.runs)):
+    # A parked task that a deploy has broken goes to a person when it is answered.
+    if task is None or (task.parked and obstacle(turn, task)):
         return Situation(flows, index, aside=snapshot.aside)
     run = task.runs[-1]
     owners = {slot.name: (slot, run) for slot in _slots(turn, run)}
@@ -37,11 +66,6 @@ def situation_of(turn: TurnState) -> Situation:
         skipped={name for name in owners if name in run.values and name not in current},
         interrupted=[slot for slot in _slots(turn, behind) if slot.name in left_open] if behind and left_open else (),
     )
-
-
-def _is_current(turn: TurnState, run: Run) -> bool:
-    flow = turn.agent.catalog.get(run.flow)
-    return flow is not None and flow.definition == run.definition
 
 
 def _slots(turn: TurnState, run: Run) -> list[Slot]:

@@ -3,11 +3,11 @@
 from flowkit.authoring.nodes import END
 from flowkit.engine import subflows
 from flowkit.engine.answers import ask_aside, collect_of, too_late
+from flowkit.engine.deploys import obstacle
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.outcomes import Goto, Moved, Outcome, Wait
 from flowkit.engine.trail import did_anything, go_back, is_settled, maker_of, reopen
 from flowkit.engine.turn import TurnState
-from flowkit.engine.waits import amendable
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import sentence
 from flowkit.understanding.commands import Answer, Command, Correction, SideQuestion, Unclear
@@ -71,8 +71,6 @@ def at_aside(turn: TurnState, aside: Question, command: Command) -> Outcome:
 def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
     """No flow is in progress, though some may be waiting on staff."""
     match command:
-        case Request.CANCEL if waiting := amendable(turn):
-            return cancel(turn, waiting)
         case Request.THANKS | Request.GOODBYE:
             turn.say(turn.phrase("welcome" if command is Request.THANKS else "goodbye"))
         case _ if turn.snapshot.tasks and command is not Request.HELP:
@@ -96,7 +94,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
 
 def cancel(turn: TurnState, task: Task) -> Outcome:
     phrase = turn.phrase("cancelled_late" if any(map(did_anything, task.runs)) else "cancelled")
-    if len(task.runs) > 1:
+    if len(task.runs) > 1 and not obstacle(turn, task):
         task.unpark()
         task.runs[-1].intent = None
         outcome = subflows.abandon(turn, task, f"the customer cancelled flow {task.runs[-1].flow!r}")
@@ -122,7 +120,7 @@ def _start_over(turn: TurnState, task: Task) -> Outcome:
     first = task.runs[0]
     flow = turn.flow_of(first)
     inputs = {name: value for name, value in first.values.items() if flow.inputs and name in flow.inputs.fields}
-    task.runs = [Run(flow.name, flow.definition, flow.first, inputs)]
+    task.runs = [Run(flow.name, flow.definition, flow.first, inputs, secrets=first.secrets)]
     turn.preface(turn.phrase("start_over"))
     return Moved()
 

@@ -27,7 +27,7 @@ def plan(turn: TurnState, name: str, at: datetime, key: str | None, values: Mapp
     if not isinstance(at, datetime) or at.utcoffset() is None or not 1970 < at.year < 9999:
         raise InvalidInput(f"at must be an aware datetime, such as ctx.now + timedelta(days=1), not {at!r:.60}.")
     flow = flow_named(turn, name)
-    given = sealed(flow, checked_values(values, turn.app.max_result_size))
+    given = sealed(flow.secrets, checked_values(values, turn.app.max_result_size))
     begin(flow, given, check_on=at.date())
     return Schedule(name, at.astimezone(UTC), given, None if key is None else check_id("key", key))
 

@@ -31,8 +31,8 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
     if turn.unsaved_result and not isinstance(node, Reply | Confirm | Handoff):
         await turn.checkpoint()
     if run.intent and run.intent.finished and not task.decision:
-        turn.note(f"{run.intent.tool} has already run. To go on, supply its result as the value {node.name!r}.")
-        return Transfer(f"node {node.name!r} has run but has no result"), None
+        turn.note(f"{run.intent.tool} has run, or may have. To go on, supply its result as the value {node.name!r}.")
+        return Transfer(f"node {node.name!r} cannot run again, and has no result"), None
     if run.halted and not isinstance(node, Collect | Confirm):
         proceed = Question("proceed", turn.phrase("proceed"), yes_and_no(turn))
         return out_of_patience(turn) or ask(turn, run, proceed), None

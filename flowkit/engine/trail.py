@@ -27,8 +27,8 @@ def begin(flow: Flow, values: Mapping[str, Any], *, check_on: date | None = None
     """
     for name in values.keys() - flow.accepts:
         raise InvalidInput(f"flow {flow.name!r} takes no value {name!r}. {suggest(name, flow.accepts)}")
-    values = sealed(flow, values)
-    run = Run(flow.name, flow.definition, flow.first)
+    values = sealed(flow.secrets, values)
+    run = Run(flow.name, flow.definition, flow.first, secrets=sorted(flow.secrets))
     run.given = {name: value for name, value in values.items() if name in flow.answers and value is not None}
     try:
         run.values = flow.inputs.validate(values) if flow.inputs else {}
@@ -39,9 +39,9 @@ def begin(flow: Flow, values: Mapping[str, Any], *, check_on: date | None = None
     return run
 
 
-def sealed(flow: Flow, values: Mapping[str, Any]) -> dict[str, Any]:
+def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any]:
     """A host may give a secret as a plain string."""
-    return {k: seal(SecretStr(v)) if k in flow.secrets and isinstance(v, str) else v for k, v in values.items()}
+    return {k: seal(SecretStr(v)) if k in secrets and isinstance(v, str) else v for k, v in values.items()}
 
 
 def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:

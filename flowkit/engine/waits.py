@@ -42,25 +42,33 @@ def withdraw_unwanted(turn: TurnState) -> None:
             turn.close_interrupt(interrupt, "withdrawn")
 
 
-def amendable(turn: TurnState) -> Task | None:
-    """The flow that a correction or a cancellation is about, when none is in progress."""
-    kinds = {interrupt.id: interrupt.kind for interrupt in turn.interrupts}
-    waiting = [task for task in turn.snapshot.tasks if kinds.get(task.interrupt or "") in ("approval", "input")]
-    return waiting[-1] if waiting else None
+def amendable(turn: TurnState) -> list[Task]:
+    """The flows that wait on staff and that the customer may still correct or cancel, oldest first."""
+    kinds = {interrupt.id: interrupt.kind for interrupt in turn.interrupts if interrupt.audience == "staff"}
+    return [task for task in turn.snapshot.tasks if kinds.get(task.interrupt or "") in ("approval", "input")]
 
 
 def ask(turn: TurnState, run: Run, question: Question) -> Outcome:
     """Put a flow's question, unless the flow is going on from an answer while the customer is busy elsewhere."""
     task = turn.snapshot.task
-    if task and task.background and (turn.status == "held" or len(turn.snapshot.unparked) > 1):
-        turn.say(question.text if turn.status == "held" else "")
-        turn.snapshot.drop(task)
-        turn.snapshot.tasks.insert(0, task)
+    if task and put_behind(turn, task):
+        turn.say(question.text if turn.hold else "")
         return Wait()
     if task:
         task.background = False
     run.question = turn.ask(question)
+    turn.snapshot.secret_asked |= question.secret
     return Wait()
+
+
+def put_behind(turn: TurnState, task: Task) -> bool:
+    """Whether a task in the background has had to make way. It comes up again when the others have ended."""
+    snapshot = turn.snapshot
+    if not task.background or not (turn.hold or any(not other.background for other in snapshot.unparked)):
+        return False
+    snapshot.drop(task)
+    snapshot.tasks.insert(0, task)
+    return True
 
 
 def yes_and_no(turn: TurnState) -> list[str]:

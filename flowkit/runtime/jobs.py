@@ -35,12 +35,20 @@ class Jobs:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = Tenure(self._services, lane, lease)
             customer.check_owner(tenure.snapshot, conversation_id)
+            seen = tenure.question
             early = await tenure.catch_up(message_id) or overtaken
             if tenure.receipt:
                 return await tenure.replay(tenure.receipt, listener)
             customer.apply(tenure.snapshot)
             silent = bool(lane.claims and lease.record)
-            entry = partial(entries.hear, text=text, message_id=message_id, early=early, silent=silent)
+            entry = partial(
+                entries.hear,
+                text=text,
+                message_id=message_id,
+                early=early,
+                unseen=tenure.question is not seen,
+                silent=silent,
+            )
             return await tenure.run(entry, message_id, listener, own=True)
 
         return self._submit(conversation_id, work, message_id=message_id, limited=True)

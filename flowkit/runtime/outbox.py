@@ -51,16 +51,18 @@ class Outbox:
         finally:
             await self._store.release(lease)
 
-    async def _attempt(self, delivery: Delivery) -> Exception | None:
+    async def _attempt(self, delivery: Delivery) -> BaseException | None:
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 if inspect.isawaitable(sending := self._deliver(delivery)):
                     await sending
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             return error
         return None
 
-    async def _failed(self, queued: Queued, error: Exception) -> None:
+    async def _failed(self, queued: Queued, error: BaseException) -> None:
         conversation_id, attempts = queued.delivery.conversation_id, queued.attempts + 1
         log(
             logging.WARNING,

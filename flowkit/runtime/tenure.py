@@ -19,7 +19,7 @@ from flowkit.runtime.observers import Observers
 from flowkit.state.codec import decode, encode
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.snapshot import OpenTurn, Schedule, Snapshot
+from flowkit.state.snapshot import OpenTurn, Question, Schedule, Snapshot
 from flowkit.state.store import Commit, Lease, Receipt, Record, Store
 from flowkit.state.views import Turn, status_of
 
@@ -69,6 +69,11 @@ class Tenure:
         self._committed = 0
         self._listener: Listener | None = None
         self._stop_checked = monotonic()
+
+    @property
+    def question(self) -> Question | None:
+        run = self.snapshot.run
+        return run.question if run else None
 
     async def catch_up(self, message_id: str | None = None) -> bool:
         """Do what is overdue, as a turn of its own. True if there was anything."""

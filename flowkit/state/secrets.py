@@ -51,7 +51,9 @@ class Vault:
     @contextmanager
     def serving(self, conversation_id: str) -> Iterator[None]:
         """Values become JSON in many places, so the key travels with the task rather than through them all."""
-        token = _scope.set(_Scope(self, [conversation_id.encode()]))
+        bound_to, outer = [conversation_id.encode()], _scope.get()
+        # Work that a turn left behind, such as storing a late result, still knows the secrets of that turn.
+        token = _scope.set(_Scope(self, bound_to, set(outer.seen) if outer and outer.bound_to == bound_to else set()))
         try:
             yield
         finally:

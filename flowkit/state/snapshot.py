@@ -58,11 +58,14 @@ class Intent:
     id: str
     tool: str
     arguments: dict[str, Any]
+    asked: str = ""
+    """The audience whose approval was asked for."""
     approved: bool = False
+    replaced: bool = False
     attempts: int = 0
     """Above zero in the store, the tool was started and nobody has recorded how it ended."""
     finished: bool = False
-    """It ran to its end, but left no result that the flow can use."""
+    """It must not run again, but has left no result that the flow can use."""
     chunks: list[Any] = field(default_factory=list)
     """What a streaming tool gave before it failed."""
     signature: str = ""
@@ -94,6 +97,8 @@ class Run:
     """Answers as they were read, before the validators of their model."""
     reopened: list[str] = field(default_factory=list)
     """Fields to ask for again before any other, even if they are optional."""
+    secrets: list[str] = field(default_factory=list)
+    """The names that hold one, so that an operator's values can be sealed without the app."""
     trail: list[Step] = field(default_factory=list)
     """The way here, with finished loops cut out."""
     kept: list[Kept] = field(default_factory=list)
@@ -173,6 +178,8 @@ class Snapshot:
     """The last that is not parked is the one in progress. The others return as it ends."""
     aside: Question | None = None
     """A question of the bot's own, such as "A or B?". It stands over the flow's question for one message."""
+    secret_asked: bool = False
+    """Since the last message, a secret was asked for. The next one is masked, whatever has happened meanwhile."""
     settled: bool = False
     """The last message finished a flow that had effects, so a "no, wait" now comes too late."""
     misses: int = 0

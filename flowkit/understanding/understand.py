@@ -4,8 +4,9 @@ import asyncio
 
 from anyio import to_thread
 
+from flowkit.understanding.amendments import amendment
 from flowkit.understanding.asides import answer_to
-from flowkit.understanding.at_confirm import at_confirm, changes_in
+from flowkit.understanding.at_confirm import at_confirm
 from flowkit.understanding.at_question import at_question
 from flowkit.understanding.at_secret import at_secret
 from flowkit.understanding.commands import (
@@ -13,9 +14,7 @@ from flowkit.understanding.commands import (
     Command,
     Correction,
     LateAnswer,
-    Reopen,
     SetValue,
-    SideQuestion,
     Unclear,
 )
 from flowkit.understanding.consent import read_consent
@@ -24,7 +23,7 @@ from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.message import Message
 from flowkit.understanding.requests import Request, read_request
 from flowkit.understanding.situation import Situation
-from flowkit.understanding.values import commands_for, is_exactly, read
+from flowkit.understanding.values import is_exactly, read
 
 _LONG = 1000
 """Characters. A longer message is read on a thread, so that other conversations do not wait for it."""
@@ -51,7 +50,7 @@ async def _understand(heard: Hearing) -> list[Command]:
         return await _person(heard)
     if situation.aside and (commands := await answer_to(situation.aside, heard)):
         return commands
-    if situation.waiting and (commands := await _amendment(heard)):
+    if commands := await amendment(heard):
         return commands
     if situation.flow is None or situation.waiting:
         return await _opening(heard)
@@ -92,23 +91,6 @@ async def _person(heard: Hearing) -> list[Command]:
         if name != situation.flow and Request.PERSON in map(read_request, examples):
             return heard.start(name)
     return [Request.PERSON]
-
-
-async def _amendment(heard: Hearing) -> list[Command] | None:
-    """While a flow waits on staff, only a plain correction or cancellation touches it."""
-    if heard.mentions("chasing") and not heard.words_besides(
-        known=" ".join(heard.message.locale.table("prompts")["chasing"])
-    ):
-        return [SideQuestion()]
-    route = await heard.route()
-    if route.strong and heard.situation.flow not in route.flows:
-        return None
-    if heard.cancels:
-        return [Request.CANCEL]
-    changes = changes_in(heard, bare=True)
-    if changes and (heard.corrects or not (route.flows or heard.asks or heard.words_besides(changes))):
-        return commands_for(changes, heard.situation.slots)
-    return [Reopen(name) for name in heard.named] if heard.corrects and not heard.asks else None
 
 
 async def _opening(heard: Hearing) -> list[Command]:

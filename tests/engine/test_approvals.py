@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from flowkit import END, Approval, Flow, action, call, collect, confirm, reply, tool
+from flowkit import END, Approval, Flow, RecoverableToolError, action, call, collect, confirm, handoff, reply, tool
 from tests.support.chat import MONDAY, model, of_type, refused
 
 pytestmark = pytest.mark.anyio
@@ -284,3 +284,96 @@ class TestByTheCustomer:
     async def test_the_host_can_answer_for_them(self, asked, bank):
         assert (await asked.answer("approve")).text == "Sent 40."
         assert (await asked.say("yes"), len(bank.sent)) == ("Is there anything else I can help with?", 1)
+
+
+async def test_two_answered_flows_ask_their_questions_in_turn(bot, bank):
+    chat = await bot(bank.flow(True, confirm("more", "A receipt for {{ amount }}?")))
+    for amount in (1, 2):
+        await chat.start(values={"amount": amount})
+    await chat.runtime.take_over("c1")
+    for item in await chat.runtime.inbox(kind="approval"):
+        await chat.runtime.answer(item.id, "approve")
+    assert [(await chat.resume()).text, await chat.say("yes")] == ["A receipt for 1?", "Sent 1.\nA receipt for 2?"]
+
+
+async def test_a_deploy_that_breaks_another_flow_does_not_lose_the_approval(waiting, bank):
+    await waiting.send("check my balance")
+    await waiting.restart(bank.flow())
+    assert ([item.flow for item in (await waiting.answer("approve")).interrupts], len(bank.sent)) == (["balance"], 1)
+
+
+async def test_a_call_with_replaced_arguments_is_not_made_again_after_a_recovery(bot, bank):
+    def mail(count: int) -> None:
+        if count == 1:
+            raise RecoverableToolError("no", fields=["count"])
+
+    form, send = model(amount=Decimal, count=int), bank.flow().nodes["receipt"]
+    chat = await bot(Flow("f", collect("c", form), send, action("mailed", mail), reply("r", "Sent {{ amount }}.")))
+    await chat.start(values={"amount": 400, "count": 1})
+    await chat.answer("approve", value={"amount": 250, "memo": "part"})
+    assert (await chat.say("2"), bank.sent) == ("Sent 250.", [(250, "part")])
+
+
+@pytest.mark.parametrize("detour", [False, True])
+@pytest.mark.parametrize(("text", "left"), [("cancel the transfer", []), ("change the transfer to $400", ["400"])])
+async def test_the_flow_that_is_named_is_the_one_that_changes(bot, bank, shop, detour, text, left):
+    chat = await bot(bank.flow(), shop.refund(pay=tool(approval=True)(lambda order: None)))
+    await chat.send("send money", "40", "refund AB-1234, late", *([] if detour else ["yes"]), text)
+    items = await chat.runtime.inbox()
+    assert [item.arguments["amount"] for item in items if item.flow == "transfer"] == left
+    assert (await chat.send("yes")).interrupts[-1 if detour else 0].flow == "refund"
+
+
+async def test_cancelling_something_else_leaves_it_open(waiting):
+    assert (await waiting.send("cancel my newsletter")).status == "waiting"
+
+
+async def test_a_customers_approval_does_not_count_once_a_deploy_asks_for_staffs(bot, bank):
+    chat = await bot(bank.flow(Approval(audience="customer")))
+    await chat.send("send money", "40")
+    await chat.restart(bank.flow())
+    assert ([item.audience for item in (await chat.send("yes")).interrupts], bank.sent) == (["staff"], [])
+
+
+async def test_a_waiting_flow_can_be_corrected_or_cancelled_after_a_deploy(bot, bank, shop):
+    chat = await bot(Flow("outer", call("c", bank.flow())))
+    await chat.start()
+    await chat.send("40")
+    await chat.restart(Flow("outer", call("c", bank.flow(True, reply("new", "New.")))))
+    assert (await chat.send("make it 400")).interrupts[0].arguments == {"amount": "400"}
+    await chat.restart(shop.balance())
+    assert (await chat.send("cancel")).status == "active"
+
+
+async def test_a_field_that_a_deploy_added_is_asked_for_and_the_new_call_approved(waiting, bank):
+    send = bank.flow().nodes["receipt"]
+    await waiting.restart(Flow("transfer", collect("c", model(amount=Decimal, memo=str)), send))
+    assert (await waiting.answer("approve")).text == "Could you tell me the memo?"
+    assert ((await waiting.send("rent")).interrupts[0].arguments, bank.sent) == ({"amount": "40", "memo": "rent"}, [])
+
+
+async def test_a_message_sent_before_an_answered_flow_asked_is_not_its_answer(bot, bank):
+    chat = await bot(bank.flow(True, collect("where", model(address=str), ask="Your address?")))
+    [item] = (await chat.send("send money", "40")).interrupts
+    await chat.close()
+    async with chat.desk() as desk:
+        await desk.answer(item.id, "approve")
+    await chat.open()
+    assert await chat.say("I am still waiting on this") == "Your address?"
+
+
+async def test_another_flow_that_reaches_the_same_call_gets_its_own_approval(bot, bank):
+    other = Flow("other", bank.flow().nodes["receipt"], inputs=model(amount=Decimal))
+    chat = await bot(bank.flow(), other)
+    await chat.send("send money", "40")
+    assert [item.flow for item in (await chat.start("other", values={"amount": 40})).interrupts] == [
+        "transfer",
+        "other",
+    ]
+
+
+async def test_an_answered_flows_handoff_during_a_hold_leaves_the_held_flow_to_be_continued(bot, bank, shop):
+    chat = await bot(bank.flow(True, handoff("h", queue="fraud")), shop.balance())
+    await chat.send("send money", "40", "check my balance", "get me a person")
+    assert "queue fraud" in of_type((await chat.answer("approve")).events, "note")[-1].text
+    assert (await chat.resume(continue_flow=True, values={"account": "savings"})).text == "Your savings account has 12."

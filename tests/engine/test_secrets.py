@@ -1,4 +1,5 @@
 import logging
+import threading
 
 import anyio
 import pytest
@@ -129,3 +130,40 @@ async def test_secrets_in_inputs_and_results_are_sealed_too(bot, seen, tmp_path,
     await chat.send("yes")
     on_disk = (await anyio.run_process(["cat", *tmp_path.iterdir()])).stdout
     assert (seen, PIN.encode() in on_disk, b"t0ken" in on_disk) == (["t0ken-372819"], False, False)
+
+
+@pytest.mark.parametrize("overtaken_by", ["a person", "a flow"])
+async def test_a_secret_is_masked_even_if_its_question_has_just_been_overtaken(bot, flow, overtaken_by):
+    chat = await bot(flow, Flow("rate", collect("c", model(stars=int))))
+    await chat.start()
+    await (chat.start("rate") if overtaken_by == "a flow" else chat.runtime.take_over("c1"))
+    await chat.send(PIN)
+    assert PIN not in f"{await chat.events()} {await chat.values()}"
+
+
+async def test_a_secret_that_an_operator_supplies_is_not_kept_in_the_record(bot, flow):
+    chat = await bot(flow)
+    await chat.start()
+    [item] = (await chat.send("get me a person")).interrupts
+    assert (await chat.resume(continue_flow=True, values={"pin": PIN})).text == f"Use {MASK}?"
+    assert (await chat.runtime.interrupt(item.id)).value == {"pin": MASK}
+
+
+async def test_a_late_error_that_repeats_a_secret_is_masked(bot):
+    release = threading.Event()
+
+    @tool(timeout=0.02)
+    def log_in(pin: SecretStr) -> Session:
+        release.wait(30)
+        raise ValueError(f"bad {pin.get_secret_value()}")
+
+    chat = await bot(Flow("f", collect("c", model(pin=SecretStr)), action("a", log_in)))
+    await chat.start()
+    await chat.send(PIN)
+    release.set()
+    with anyio.fail_after(30):
+        async for event in chat.runtime.watch("c1"):
+            if event.data.get("late"):
+                break
+    [item] = await chat.runtime.inbox()
+    assert (item.late_result["text"], "substitute" in item.verdicts) == (f"ValueError: bad {MASK}", False)

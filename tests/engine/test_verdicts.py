@@ -253,3 +253,18 @@ class TestStaffInput:
     async def test_cancelling_or_expiry_ends_the_flow_and_says_so(self, asked, expires):
         await (asked.wait(days=1) if expires else asked.answer("cancel"))
         assert ((await asked.told())[-1].endswith("stopped there."), (await asked.state()).flow) == (True, None)
+
+
+async def test_giving_up_on_an_unknown_outcome_does_not_let_a_continue_run_it_again(bot):
+    calls = []
+
+    @tool(timeout=0.02)
+    async def pay() -> str:
+        calls.append(1)
+        await asyncio.Event().wait()
+
+    chat = await bot(reviewed(pay))
+    await chat.start()
+    await chat.answer("fail")
+    assert (await chat.resume(continue_flow=True)).status == "held"
+    assert ((await chat.resume(continue_flow=True, values={"paid": "X"})).text, calls) == ("Got X.", [1])

@@ -146,6 +146,19 @@ class TestDeliveries:
         await asyncio.wait_for(asyncio.gather(arrived.wait(), chat.send("hello")), 20)
         release.set()
 
+    async def test_a_deliver_that_is_cancelled_from_within_counts_as_failing(self, bot):
+        tried = []
+
+        async def deliver(delivery):
+            tried.append(delivery)
+            raise asyncio.CancelledError
+
+        chat = await bot(REMIND, deliver=deliver)
+        await remind(chat, "it")
+        await chat.wait()
+        await chat.wait()
+        assert len(tried) == 1
+
     async def test_run_due_gets_through_a_backlog(self, bot):
         chat = await bot(REMIND)
         for number in range(250):
