@@ -58,7 +58,9 @@ async def main():
             Question("confirm", "OK?", ["Yes", "No"]) if asked == "confirm" else Question("fields", "?", fields=[asked])
         )
         opening = Situation(agent.offered, index)
-        situation = opening if asked == "opening" else Situation(agent.offered, index, "f", question, slots=open_slots)
+        situation = (
+            opening if asked == "opening" else Situation(agent.offered, index, "f", question=question, slots=open_slots)
+        )
         start = perf_counter()
         # A new time makes it a new message, which nothing has cached.
         commands = await understand(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation)

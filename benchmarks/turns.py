@@ -58,7 +58,7 @@ async def long_conversations(folder):
 
 
 async def main():
-    print(", ".join(f"{name} {version(name)}" for name in ("flowkit-agents", "burr", "langgraph")), end="\n\n")
+    print(", ".join(f"{name} {version(name)}" for name in ("flowkit-agents", "apache-burr", "langgraph")), end="\n\n")
     # Here, and not in the system's temporary folder, which may be memory and never sync.
     with tempfile.TemporaryDirectory(dir=".") as folder:
         faster, growth = await short_conversations(Path(folder)), await long_conversations(Path(folder))

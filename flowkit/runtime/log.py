@@ -15,11 +15,15 @@ _THROUGH_LOGGING = structlog.wrap_logger(
 )
 
 
+def is_wanted(level: int) -> bool:
+    return structlog.is_configured() or _STANDARD.isEnabledFor(level)
+
+
 def log(level: int, event: str, /, **details: Any) -> None:
     with suppress(Exception):  # A broken handler is no reason to fail a turn.
         if structlog.is_configured():
             getattr(structlog.get_logger("flowkit"), logging.getLevelName(level).lower())(event, **details)
-        elif _STANDARD.isEnabledFor(level):
+        else:
             _THROUGH_LOGGING.log(level, event, **details)
 
 

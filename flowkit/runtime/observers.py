@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from flowkit.runtime.log import log, log_failure
+from flowkit.runtime.log import is_wanted, log, log_failure
 from flowkit.state.events import Event
 
 _MAX_BACKLOG = 10_000
@@ -26,9 +26,8 @@ class Observers:
 
     def announce(self, conversation_id: str, events: Sequence[Event]) -> None:
         for event in events:
-            if event.type != "message":
+            if event.type != "message" and is_wanted(level := _LEVELS.get(event.type, logging.DEBUG)):
                 details = {key: event.data[key] for key in _SAFE_TO_LOG if key in event.data}
-                level = _LEVELS.get(event.type, logging.DEBUG)
                 log(level, event.type, conversation_id=conversation_id, seq=event.seq, **details)
         if self._hook:
             room = _MAX_BACKLOG - len(self._backlog)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from flowkit.authoring.flow import Flow
@@ -53,16 +54,24 @@ def slots_ahead(flow: Flow, node: str, taken: Collection[str] = ()) -> list[Slot
 
     With two dates or two numbers in a flow, nothing says which of them a stray one is, so both wait their turn.
     """
+    return [slot for slot in _distinctive(flow, node) if slot.name not in taken]
+
+
+@lru_cache(maxsize=1024)
+def _distinctive(flow: Flow, node: str) -> tuple[Slot, ...]:
+    def likeness(slot: Slot) -> object:
+        return slot.kind, slot.pattern, tuple(option.label for option in slot.options)
+
     everything = {name: slot for collect in flow.collects.values() for name, slot in collect.form.slots.items()}
-    kinds = Counter((slot.kind, slot.pattern, tuple(o.label for o in slot.options)) for slot in everything.values())
+    alike = Counter(map(likeness, everything.values()))
     ahead = {
         name: slot
         for collect in flow.collects.values()
         if collect.name in flow.reach[node]
         for name, slot in collect.form.slots.items()
-        if name not in taken and name not in collect.offers and slot.kind not in _ONLY_WHEN_ASKED
+        if name not in collect.offers and slot.kind not in _ONLY_WHEN_ASKED
     }
-    return [s for s in ahead.values() if kinds[s.kind, s.pattern, tuple(o.label for o in s.options)] == 1]
+    return tuple(slot for slot in ahead.values() if alike[likeness(slot)] == 1)
 
 
 def opening_slots(flow: Flow) -> list[Slot]:

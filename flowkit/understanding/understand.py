@@ -1,9 +1,11 @@
 """Decides what a message means. What it can mean depends on what is open: a question, a confirm, or nothing."""
 
 import asyncio
+import re
 
 from anyio import to_thread
 
+from flowkit.authoring.slots import Kind
 from flowkit.understanding.amendments import amendment
 from flowkit.understanding.asides import answer_to
 from flowkit.understanding.at_confirm import at_confirm
@@ -21,10 +23,12 @@ from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.message import Message
+from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.requests import Request, read_request
 from flowkit.understanding.situation import Situation
 from flowkit.understanding.values import is_exactly, read
 
+_CODE = re.compile(r"[A-Za-z0-9-]{0,30}[0-9][A-Za-z0-9]{0,30}")
 _LONG = 1000
 """Characters. A longer message is read on a thread, so that other conversations do not wait for it."""
 
@@ -46,6 +50,8 @@ async def _understand(heard: Hearing) -> list[Command]:
         return [Request.REPEAT]
     if chosen := _button(heard):
         return chosen
+    if code := _code(heard):
+        return code
     if heard.request is Request.PERSON:
         return await _person(heard)
     if situation.aside and (commands := await answer_to(situation.aside, heard)):
@@ -81,6 +87,14 @@ def _button(heard: Hearing) -> list[Command] | None:
         if is_exactly(heard.message, flow.label):
             return heard.start(flow.name)
     return None
+
+
+def _code(heard: Hearing) -> list[Command] | None:
+    """The commonest answer of all, an id and nothing else, needs none of the weighing below."""
+    asked, text = heard.situation.asked, heard.message.text.strip()
+    if len(asked) != 1 or asked[0].kind is not Kind.PATTERN or heard.situation.aside or not _CODE.fullmatch(text):
+        return None
+    return [SetValue(asked[0].name, text)] if shape_of(asked[0].pattern).fits(text) else None
 
 
 async def _person(heard: Hearing) -> list[Command]:

@@ -45,9 +45,6 @@ class SQLiteStore:
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
         def work(db: sqlite3.Connection) -> Lease | Busy:
-            # A plain read first, so that those who wait do not compete with the holder for the write lock.
-            if busy := leases.holder(db, conversation_id):
-                return busy
             with transaction(db, durable=False):
                 if busy := leases.holder(db, conversation_id):
                     return busy
