@@ -64,7 +64,7 @@ def read_boolean(message: Message, question: str = "") -> bool | None:
     if _refuses(stated):
         return False
     opening = next((phrase.tag for phrase in stated if phrase.tag not in _PADDING), None)
-    if opening == "yes" and not _is_conditional(message):
+    if opening == "yes" and "negation" not in found and not _is_conditional(message):
         return True
     if _agrees(reply):
         return True

@@ -487,6 +487,7 @@ async def test_a_callers_value_can_be_corrected_inside_a_sub_flow(bot, text):
         "friday is impossible",
         "I won't be home on thursday",
         "before friday",
+        "the Friday after Easter",
     ],
 )
 async def test_a_day_that_is_ruled_out_is_not_taken(table, text):
@@ -553,3 +554,28 @@ async def test_praise_for_the_thing_is_not_a_yes_to_the_question(bot):
     await chat.start()
     assert (await chat.say("the kettle is good")).endswith("Return the kettle?")
     assert await chat.say("yes return it, thanks bye") == "Returned."
+
+
+async def test_a_corrected_day_stays_in_the_month_of_the_one_that_it_replaces(bot):
+    chat = await bot(Flow("f", collect("c", model(day=date)), confirm("k", "{{ day }}?")))
+    await chat.start()
+    assert (await chat.say("April 7", "no, on the 9th")).endswith("April 9?")
+    assert (await chat.say("no, March 9")).endswith("March 9?")
+
+
+@pytest.mark.parametrize(
+    ("text", "values"), [("transfer from savings", {}), ("transfer to savings", {"destination": "savings"})]
+)
+async def test_where_it_comes_from_is_not_where_it_goes(bot, text, values):
+    chat = await bot(
+        Flow("f", collect("c", model(destination=Literal["savings", "checking"], n=int)), examples=["transfer"])
+    )
+    await chat.send(text)
+    assert ((await chat.state()).flow, await chat.values()) == ("f", values)
+
+
+async def test_a_yes_that_contradicts_itself_fills_no_field(bot):
+    chat = await bot(Flow("f", collect("c", model(insurance=bool, n=int))))
+    await chat.start()
+    await chat.send("yes, I don't want it")
+    assert await chat.values() == {}

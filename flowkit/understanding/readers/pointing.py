@@ -18,6 +18,10 @@ def point(wording: Wording, group: list[Field]) -> None:
         for span, side in _sides(wording, spans, filled=any(field.filled for field in group)).items():
             if len(named.get(span, ())) != 1 and side in ends:
                 named[span] = frozenset({ends[side]})
+    elif len(group) == 1 and group[0].kind is Kind.CHOICE and group[0].terms.side and not group[0].asked:
+        # "From savings" is not where the money goes, even if the flow has no field for where it comes from.
+        sides = _sides(wording, spans, filled=group[0].filled)
+        group[0].offers = [o for o in group[0].offers if sides.get((o.start, o.end)) in (None, group[0].terms.side)]
     for field in group:
         field.offers = [
             replace(o, named=named[o.start, o.end]) if (o.start, o.end) in named else o for o in field.offers

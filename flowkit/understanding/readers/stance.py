@@ -40,6 +40,12 @@ def _is_denied(wording: Wording, field: Field, offer: Offer, denied: Offer | Non
         return True
     if field.kind is Kind.DATE and wording.follows(offer.start, "stance.bounds", "stance.articles"):
         return True
+    if (
+        field.kind is Kind.DATE
+        and wording.follows(offer.start, "stance.which")
+        and wording.precedes(offer.end, "stance.bounds")
+    ):
+        return True
     if field.kind in NUMERIC and _is_in_a_sum(wording, offer):
         return True
     if field.kind is Kind.CHOICE or wording.follows(offer.start, "stance.not_negators", "stance.fillers"):

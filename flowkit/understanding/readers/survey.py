@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.message import Message
@@ -16,6 +18,7 @@ from flowkit.understanding.readers.numerals import find_numerals
 from flowkit.understanding.readers.offers import NUMERIC, TEMPORAL, Field, Offer
 from flowkit.understanding.readers.patterns import find_patterns
 from flowkit.understanding.readers.times import find_times
+from flowkit.understanding.readers.wording import wording_of
 
 READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
     Kind.PATTERN: find_patterns,
@@ -57,7 +60,23 @@ def survey(message: Message, fields: Sequence[Field]) -> None:
 def _read(message: Message, field: Field) -> Sequence[Candidate]:
     if field.kind is Kind.CHOICE:
         return find_choices(message, field.slot, asked=field.asked)
-    return READERS[field.kind](message, field.slot)
+    candidates = READERS[field.kind](message, field.slot)
+    if field.kind is Kind.DATE and isinstance(field.current, date):
+        return [_in_month_of(field.current, message, candidate) for candidate in candidates]
+    return candidates
+
+
+def _in_month_of(current: date, message: Message, candidate: Candidate) -> Candidate:
+    """To somebody who is to leave on April 7, "the 9th" is in April, though this month's is still to come."""
+    day = next((n for n in find_numerals(message) if n.end == candidate.end and n.start >= candidate.start), None)
+    bare = day and wording_of(message).only(candidate.start, day.start, "stance.articles")
+    if not bare or len(candidate.values) != 1 or current <= candidate.values[0]:
+        return candidate
+    try:
+        moved = current.replace(day=candidate.values[0].day)
+    except ValueError:
+        return candidate
+    return replace(candidate, values=(moved,)) if moved >= message.now.date() else candidate
 
 
 def _masks(kinds: list[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
