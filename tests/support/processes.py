@@ -27,6 +27,7 @@ class Shell:
 
     def spawn(self, *arguments, **options):
         environment = {key: value for key, value in os.environ.items() if not key.startswith("FLOWKIT_")}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process compiles the package again.
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
             [sys.executable, "-W", "error", "-m", "flowkit", *arguments],
