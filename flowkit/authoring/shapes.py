@@ -18,6 +18,7 @@ from typing_extensions import TypedDict
 
 from flowkit.state.errors import FlowError, InvalidInput, TooLarge
 from flowkit.state.secrets import MASK, SEALED, seal, unseal
+from flowkit.state.text import storable
 
 MAX_DEPTH = 64
 
@@ -140,6 +141,6 @@ def describe(error: BaseException) -> str:
         problems = error.errors(include_url=False, include_input=False)[:5]
         return "; ".join(": ".join(filter(None, (".".join(map(str, p["loc"])), p["msg"]))) for p in problems)
     try:
-        return f"{type(error).__name__}: {error}".removesuffix(": ")
+        return storable(f"{type(error).__name__}: {error}".removesuffix(": "))
     except Exception:
         return type(error).__name__

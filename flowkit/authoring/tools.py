@@ -14,6 +14,7 @@ from flowkit.authoring.signatures import is_async, name_of, signature_of
 from flowkit.authoring.templates import Predicate
 from flowkit.state.errors import FlowError, suggest
 from flowkit.state.events import Audience
+from flowkit.state.text import storable
 
 if TYPE_CHECKING:
     from flowkit.authoring.flow import Flow
@@ -36,7 +37,7 @@ class RecoverableToolError(Exception):
 
     def __init__(self, message: str, *, fields: Iterable[str] | None = None, say: str | None = None) -> None:
         super().__init__(message)
-        self.message = str(message)
+        self.message = storable(str(message))
         self.fields = [fields] if isinstance(fields, str) else None if fields is None else list(map(str, fields))
         self.say = None if say is None else str(say)
 

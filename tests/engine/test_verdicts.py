@@ -165,7 +165,9 @@ async def test_retry_is_refused_while_the_call_runs_and_its_late_result_is_attac
     @tool(timeout=0.05)
     def pay() -> Receipt:
         release.wait(30)
-        return Receipt(id="late") if succeeds else 1 / 0
+        if not succeeds:
+            raise OSError("an unstorable \ud800")
+        return Receipt(id="late")
 
     chat = await bot(reviewed(pay, expires=timedelta(hours=1)))
     [item] = (await chat.start()).interrupts
