@@ -38,6 +38,7 @@ class Flow:
         self.shapes: dict[str, Shape] = {}
         """The type of every name in a run's namespace."""
         self.parameter_shapes: dict[str, dict[str, Shape]] = {}
+        self._attribute_shapes: dict[tuple[str, ...], Shape] = {}
         with self._blame():
             check_name("a flow's name", name)
             self.examples = _examples(examples)
@@ -200,13 +201,15 @@ class Flow:
         """The type of a `name.attribute`, as far as annotations tell. Anything else is plain JSON."""
         if len(path) == 1:
             return self.shapes[path[0]]
+        if path in self._attribute_shapes:
+            return self._attribute_shapes[path]
         try:
             annotation = self.shapes[path[0]].annotation
             for attribute in path[1:]:
                 annotation = get_type_hints(annotation)[attribute]
         except (LookupError, NameError, TypeError):
             return ANY
-        return Shape(annotation)
+        return self._attribute_shapes.setdefault(path, Shape(annotation))
 
 
 def _examples(examples: Iterable[str]) -> tuple[str, ...]:

@@ -34,7 +34,7 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 @jinja2.pass_context
 def _say(context: Context, value: object) -> str:
-    if isinstance(value, str) and type(value) is str:
+    if type(value) is str:
         return value
     if callable(value) and not isinstance(value, jinja2.Undefined):
         raise TypeError("a template prints a method rather than a value. Call it, or check its name.")
@@ -113,10 +113,11 @@ class Predicate:
 
     def __init__(self, function: Callable[..., object]) -> None:
         self._function = function
-        parameters = [p for p in signature_of(function).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        declared = signature_of(function).parameters
+        parameters = [p for p in declared.values() if p.kind is not p.VAR_KEYWORD]
         self.names = frozenset(p.name for p in parameters if p.default is p.empty)
         self.optional = frozenset(p.name for p in parameters) - self.names
-        self.takes_any_name = len(parameters) < len(signature_of(function).parameters)
+        self.takes_any_name = len(parameters) < len(declared)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         return self._function(**values)

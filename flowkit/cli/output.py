@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from flowkit.state.events import Event
-from flowkit.state.text import shorten
+from flowkit.state.text import brief
 
 # Control characters, and the marks that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -30,10 +30,6 @@ def print_labelled(label: str, text: str, *, colour: str | None = None, dim: boo
     """Later lines are indented, so that no text can pass for somebody else's line."""
     body = inert(text).replace("\n", "\n" + " " * len(label))
     click.echo(click.style(label, fg=colour, bold=bool(colour), dim=dim) + click.style(body, dim=dim), err=err)
-
-
-def brief(data: Any, length: int = 200) -> str:
-    return shorten(json.dumps(data, ensure_ascii=False), length)
 
 
 def age(moment: datetime) -> str:

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from flowkit.cli.common import app_option, by_option, command, command_line, json_option, runtime_for
-from flowkit.cli.output import age, brief, inert, one_line, print_json, print_labelled, summarise
+from flowkit.cli.output import age, inert, one_line, print_json, print_labelled, summarise
 from flowkit.runtime.runtime import Runtime
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.text import shorten
+from flowkit.state.text import brief, shorten
 from flowkit.state.views import Turn
 
 _COLOURS = {

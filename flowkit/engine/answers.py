@@ -11,7 +11,7 @@ from flowkit.authoring.shapes import plain_json
 from flowkit.engine.collecting import slot_of
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.outcomes import Moved, Outcome, Wait
-from flowkit.engine.trail import did_anything, go_back, is_settled, maker_of, reopen
+from flowkit.engine.trail import did_anything, give, go_back, is_settled, maker_of, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import yes_and_no
 from flowkit.state.snapshot import Question, Run, Task
@@ -74,8 +74,7 @@ def _owner(turn: TurnState, task: Task, field: str, opening: bool = False) -> in
 
 def _set(turn: TurnState, run: Run, command: SetValue) -> None:
     node, was = collect_of(turn, run, command.field), run.given.get(command.field)
-    run.given[command.field] = plain_json(command.value)
-    run.reopened = [name for name in run.reopened if name != command.field]
+    give(run, command.field, plain_json(command.value))
     if was is not None and not node.form.review(run.given, turn.now.date()).problems:
         turn.preface(turn.phrase("changed", value=_label(turn, run, command.field, command.value)))
 

@@ -11,7 +11,6 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action
 from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import ANY, Shape, object_schema
-from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.namespace import parameter_shape, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome
 from flowkit.engine.turn import TurnState
@@ -56,12 +55,13 @@ def request_approval(turn: TurnState, task: Task, node: Action, intent: Intent, 
     if task.parked:
         turn.say(turn.phrase("needs_approval"))
         return Moved()
-    return out_of_patience(turn) or ask(turn, run, Question("approval", message, yes_and_no(turn)))
+    return ask(turn, run, Question("approval", message, yes_and_no(turn)))
 
 
 def check_replacement(flow: Flow, node: Action, intent: Intent, replacement: Mapping[str, Any]) -> None:
     """Raises TypeError."""
-    typed_arguments(flow, node, {name: value for name, value in replacement.items() if name not in _hidden(intent)})
+    hidden = _hidden(intent)
+    typed_arguments(flow, node, {name: value for name, value in replacement.items() if name not in hidden})
 
 
 def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, Any] | None) -> None:
@@ -99,8 +99,9 @@ def _hidden(intent: Intent) -> set[str]:
 def _schema(flow: Flow, node: Action, intent: Intent) -> dict[str, Any]:
     shapes = {name: parameter_shape(flow, node, name) for name in intent.arguments}
     for name, parameter in node.tool.parameters.items():
-        with suppress(FlowError):  # A parameter that the flow never fills may be of any type.
-            shapes.setdefault(name, Shape(parameter.annotation))
+        if name not in shapes:
+            with suppress(FlowError):  # A parameter that the flow never fills may be of any type.
+                shapes[name] = Shape(parameter.annotation)
     hidden = _hidden(intent)
     required = [name for name, needed in node.parameters().items() if needed and name not in hidden]
     return object_schema(shapes | dict.fromkeys(hidden, ANY), required)

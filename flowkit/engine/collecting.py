@@ -16,7 +16,7 @@ from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.namespace import evaluate, render
 from flowkit.engine.outcomes import Goto, Outcome
 from flowkit.engine.recovery import recover
-from flowkit.engine.trail import position, reopen
+from flowkit.engine.trail import give, position, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import ask, yes_and_no
 from flowkit.state.snapshot import Question, Run
@@ -47,8 +47,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome:
     slot = slot_of(turn, run, node, wanted[0])
     if slot.kind is Kind.CHOICE and not slot.options:
         if not slot.required:
-            run.given[slot.name] = None
-            run.reopened = [name for name in run.reopened if name != slot.name]
+            give(run, slot.name, None)
             return collect(turn, run, node)
         nothing = RecoverableToolError(f"there are no choices for {slot.name!r}", say=turn.phrase("no_choices"))
         return recover(turn, run, node, nothing, HUMAN)

@@ -11,7 +11,7 @@ from flowkit.engine.calls import call_tool, new_intent
 from flowkit.engine.invoke import Returned
 from flowkit.engine.namespace import arguments_for, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome, Transfer
-from flowkit.engine.trail import maker_of, position, sealed
+from flowkit.engine.trail import give, maker_of, position, sealed
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import InvalidValue, suggest
 from flowkit.state.snapshot import Run, Step, Task
@@ -19,7 +19,6 @@ from flowkit.state.snapshot import Run, Step, Task
 
 def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
     """Raises InvalidValue for values that do not fit. A result for the node that failed takes the flow past it."""
-    outcome: Outcome = Moved()
     names = {run.flow: _suppliable(turn.flow_of(run), run) for run in task.runs}
     for name in values:
         if not any(name in known for known in names.values()):
@@ -38,7 +37,7 @@ def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
             effect = not (isinstance(node, Action) and node.tool.read_only)
             step = Step(node.name, digest(arguments_for(flow, run, node)), effect)
             return succeed(turn, run, step, run.values[node.name])
-    return outcome
+    return Moved()
 
 
 async def refresh(turn: TurnState, task: Task, supplied: Mapping[str, Any]) -> Transfer | None:
@@ -74,8 +73,7 @@ def _suppliable(flow: Flow, run: Run) -> set[str]:
 def _set(turn: TurnState, flow: Flow, run: Run, values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         if name in flow.answers:
-            run.given[name] = plain_json(value)
-            run.reopened = [other for other in run.reopened if other != name]
+            give(run, name, plain_json(value))
         else:
             try:
                 run.values[name] = flow.shapes[name].accept(value)

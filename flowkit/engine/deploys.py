@@ -7,7 +7,7 @@ from flowkit.engine.failures import park_unknown
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.invoke import CutOff
 from flowkit.engine.outcomes import Transfer
-from flowkit.engine.trail import go_back, maker_of, reopen
+from flowkit.engine.trail import go_back, maker_of, position, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import SecretLost, unseal
 from flowkit.state.snapshot import Run, Task
@@ -73,7 +73,7 @@ def _revalidate(flow: Flow, run: Run) -> None:
     if flow.inputs and not flow.inputs.fields.keys() <= run.values.keys() | flow.answers:
         run.values = flow.inputs.validate(run.values) | run.values
     for node in flow.collects.values():
-        passed = any(step.node == node.name for step in run.trail)
+        passed = position(run, node.name) is not None
         if passed or node.name == run.node:
             given = {name: value for name, value in run.given.items() if not _is_lost(value)}
             valid = node.form.require_valid(given, None)

@@ -10,7 +10,7 @@ from flowkit.engine.answers import ask_aside, collect_of, take
 from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
 from flowkit.engine.trail import begin, go_back, is_settled, maker_of, position
 from flowkit.engine.turn import TurnState
-from flowkit.state.snapshot import Decision, Question, Run, Task
+from flowkit.state.snapshot import Decision, Question, Run, Snapshot, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import (
     Answer,
@@ -61,7 +61,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None, *,
             turn.preface(turn.phrase("okay"))
             return Moved()
         case Request.CANCEL if about and about.parked:
-            return repairs.cancel(turn, _to_front(turn, about))
+            return repairs.cancel(turn, snapshot.to_front(about))
         case SideQuestion() if task and about is not task:
             turn.preface(turn.phrase("still_waiting"))
             return Moved()
@@ -72,13 +72,12 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None, *,
         case Request() | SideQuestion() | Unclear() | Answer() | Correction() as command:
             return repairs.when_idle(turn, command, settled=settled)
     assert about
-    return take(turn, _to_front(turn, about), commands)
+    return take(turn, snapshot.to_front(about), commands)
 
 
-def _to_front(turn: TurnState, task: Task) -> Task:
-    turn.snapshot.drop(task)
-    turn.snapshot.tasks.append(task)
-    return task
+def has_room(snapshot: Snapshot) -> bool:
+    """For one more flow."""
+    return len(snapshot.unparked) < MAX_TASKS and len(snapshot.tasks) < MAX_PARKED
 
 
 def _leaves_open(aside: Question, command: Command) -> bool:
@@ -99,7 +98,7 @@ def _start(turn: TurnState, command: StartFlow, values: Sequence[Command]) -> Ou
     task = next((task for task in same if not task.parked), None)
     if task:
         snapshot.drop(task)
-    elif len(snapshot.unparked) >= MAX_TASKS or len(snapshot.tasks) >= MAX_PARKED:
+    elif not has_room(snapshot):
         turn.preface(turn.phrase("too_deep"))
         return Moved()
     if task is None or command.afresh:

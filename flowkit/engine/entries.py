@@ -9,7 +9,7 @@ from flowkit.authoring.nodes import HUMAN
 from flowkit.engine import holds, schedules, verdicts
 from flowkit.engine.continuing import refresh, supply
 from flowkit.engine.deploys import reconcile
-from flowkit.engine.dialogue import MAX_PARKED, MAX_TASKS, respond
+from flowkit.engine.dialogue import has_room, respond
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.interpreter import advance
 from flowkit.engine.listening import listen
@@ -39,7 +39,7 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
     something new. `silent`: a person is about to take over.
     """
     snapshot = turn.snapshot
-    asking = bool(snapshot.run and snapshot.run.question and snapshot.run.question.secret)
+    asking = bool(snapshot.question and snapshot.question.secret)
     secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
     turn.emit("message", "customer", role="customer", text=MASK if secret else text, message_id=message_id)
     if turn.hold and not (turn.hold.taken_at or silent):
@@ -74,7 +74,7 @@ async def start(turn: TurnState, flow_name: str, values: Mapping[str, Any], key:
     for task in snapshot.unparked:
         if task.runs[0].flow == flow_name and not (task.interrupt or task.background):
             snapshot.drop(task)
-    if len(snapshot.unparked) >= MAX_TASKS or len(snapshot.tasks) >= MAX_PARKED:
+    if not has_room(snapshot):
         raise Conflict(f"conversation {turn.conversation_id!r} has too many flows open. Let one of them end first.")
     # Its question waits if a secret is being typed.
     snapshot.tasks.append(Task([run], background=snapshot.secret_asked and snapshot.task is not None))
@@ -173,8 +173,7 @@ async def _pick_up_answers(turn: TurnState) -> None:
     snapshot = turn.snapshot
     while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
         await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
-        snapshot.drop(task)
-        snapshot.tasks.append(task)
+        snapshot.to_front(task)
         task.parked, task.background, turn.spoke = False, True, False
         if await reconcile(turn):
             await advance(turn)

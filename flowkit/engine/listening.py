@@ -5,6 +5,7 @@ from typing import Any
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.collecting import slot_of
 from flowkit.engine.deploys import obstacle
+from flowkit.engine.trail import collects_met
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import amendable
 from flowkit.state.snapshot import Run, Task
@@ -23,7 +24,7 @@ async def listen(turn: TurnState, text: str, *, unseen: bool) -> tuple[list[Comm
     `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
     """
     message, task, waiting = Message(text, turn.locale, turn.now), turn.snapshot.task, amendable(turn)
-    if waiting and not (task and task.runs[-1].question and task.runs[-1].question.secret):
+    if waiting and not (turn.snapshot.question and turn.snapshot.question.secret):
         names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
         named = flow_named(message, [flow for name, flow in turn.agent.catalog.items() if name in names])
         meant = [
@@ -72,10 +73,9 @@ def _slots(turn: TurnState, run: Run) -> list[Slot]:
     """Of the collects that were passed, the one that is open, and those to come."""
     flow = turn.flow_of(run)
     asked = run.question.fields if run.question else ()
-    met = [flow.collects[name] for name in (*(step.node for step in run.trail), run.node) if name in flow.collects]
     slots = {
         name: slot_of(turn, run, node, name)
-        for node in met
+        for node in collects_met(flow, run)
         for name in node.form.fields
         if name not in node.offers or name in asked or name in run.given
     }

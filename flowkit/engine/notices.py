@@ -1,6 +1,5 @@
 """What a turn puts in the outbox."""
 
-import json
 import secrets
 from collections.abc import Iterator, Sequence
 
@@ -9,8 +8,9 @@ from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.text import shorten
+from flowkit.state.text import brief, shorten
 
+_VALUE_LENGTH = 300
 _HEADINGS = {"handoff": "needs a person", "approval": "needs an approval", "input": "has a question for staff"}
 
 
@@ -63,20 +63,16 @@ def notice(interrupt: Interrupt) -> str:
     if interrupt.queue:
         lines.append(f"Queue: {interrupt.queue}")
     if interrupt.tool:
-        lines.append(f"Call: {interrupt.tool} {_brief(interrupt.arguments)}")
+        lines.append(f"Call: {interrupt.tool} {brief(interrupt.arguments, _VALUE_LENGTH)}")
     if interrupt.flow:
         lines.append(f"Flow: {interrupt.flow}")
-        lines += [f"  {name} = {_brief(value)}" for name, value in interrupt.values.items()]
+        lines += [f"  {name} = {brief(value, _VALUE_LENGTH)}" for name, value in interrupt.values.items()]
     if interrupt.recent:
         lines.append("Recent messages:")
         lines += [f"  {message['role']}: {message['text']}" for message in interrupt.recent]
     lines.append(f"Interrupt {interrupt.id} takes: {', '.join(interrupt.verdicts)}")
     # One line each, so that nothing a customer wrote can pass for a line of the notice.
     return "\n".join(" ".join(line.splitlines()) for line in lines)
-
-
-def _brief(value: object) -> str:
-    return shorten(json.dumps(value, ensure_ascii=False), 300)
 
 
 def _new_id() -> str:

@@ -6,7 +6,7 @@ from flowkit.engine.answers import ask_aside, collect_of, too_late
 from flowkit.engine.deploys import obstacle
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.outcomes import Goto, Moved, Outcome, Wait
-from flowkit.engine.trail import did_anything, go_back, is_settled, maker_of, reopen
+from flowkit.engine.trail import collects_met, did_anything, give, go_back, is_settled, maker_of, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import sentence
@@ -30,8 +30,8 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
     optional = bool(slots) and not any(slot.required for slot in slots)
     match command:
         case Request.SKIP | Request.DONT_KNOW | Request.GOODBYE if optional:
-            run.given |= dict.fromkeys(asked)
-            run.reopened = [name for name in run.reopened if name not in asked]
+            for name in asked:
+                give(run, name, None)
         case Request.CANCEL | Request.GOODBYE:
             return cancel(turn, task)
         case Request.START_OVER:
@@ -128,8 +128,7 @@ def _start_over(turn: TurnState, task: Task) -> Outcome:
 def _go_back(turn: TurnState, run: Run) -> Outcome:
     """To the question before this one, in the flow's order."""
     flow = turn.flow_of(run)
-    met = [flow.collects[name] for name in (*(step.node for step in run.trail), run.node) if name in flow.collects]
-    answered = [name for node in met for name in node.form.fields if name in run.given]
+    answered = [name for node in collects_met(flow, run) for name in node.form.fields if name in run.given]
     if not answered:
         turn.preface(turn.phrase("cannot_go_back"))
         return Moved()

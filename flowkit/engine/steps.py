@@ -6,7 +6,6 @@ from flowkit.engine import subflows
 from flowkit.engine.actions import act
 from flowkit.engine.collecting import collect
 from flowkit.engine.deploys import ask_lost_secrets, ask_new_fields
-from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.inputs import ask_staff
 from flowkit.engine.namespace import evaluate, render
 from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
@@ -35,7 +34,7 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
         return Transfer(f"node {node.name!r} cannot run again, and has no result"), None
     if run.halted and not isinstance(node, Collect | Confirm):
         proceed = Question("proceed", turn.phrase("proceed"), yes_and_no(turn))
-        return out_of_patience(turn) or ask(turn, run, proceed), None
+        return ask(turn, run, proceed), None
     run.halted = False
     return await act(turn, task, node) if isinstance(node, Action) else (_run(turn, task, node), None)
 
@@ -52,7 +51,7 @@ def _run(turn: TurnState, task: Task, node: Node) -> Outcome:
             return subflows.enter(turn, task, node)
         case Confirm():
             question = Question("confirm", render(turn, run, node.template), yes_and_no(turn))
-            return out_of_patience(turn) or ask(turn, run, question)
+            return ask(turn, run, question)
         case Decide():
             chosen = (target for target, condition in node.conditions.items() if evaluate(flow, run, condition))
             return Goto(next(chosen, flow.after(node)))

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Exit, Input
+from flowkit.authoring.nodes import Collect, Exit, Input
 from flowkit.authoring.shapes import describe
 from flowkit.state.errors import InvalidInput, suggest
 from flowkit.state.secrets import seal
@@ -96,6 +96,11 @@ def position(run: Run, node: str | None) -> int | None:
     return next((index for index, step in enumerate(run.trail) if step.node == node), None)
 
 
+def collects_met(flow: Flow, run: Run) -> list[Collect]:
+    """Those that were passed, and the one that is open."""
+    return [flow.collects[name] for name in (*(step.node for step in run.trail), run.node) if name in flow.collects]
+
+
 def maker_of(flow: Flow, run: Run, name: str) -> int | None:
     """Where in the trail a name was set."""
     makers = (i for i, step in enumerate(run.trail) if step.node in flow.nodes and name in flow.nodes[step.node].sets())
@@ -115,6 +120,12 @@ def is_settled(flow: Flow, run: Run, field: str) -> bool:
 
 def did_anything(run: Run) -> bool:
     return any(step.effect for step in (*run.trail, *(kept.step for kept in run.kept)))
+
+
+def give(run: Run, field: str, value: Any) -> None:
+    """`value` is JSON. None passes over an optional field."""
+    run.given[field] = value
+    run.reopened = [name for name in run.reopened if name != field]
 
 
 def reopen(run: Run, *fields: str) -> None:

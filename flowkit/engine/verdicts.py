@@ -56,8 +56,9 @@ def check_repeat(closed: Interrupt, answer: Answer) -> None:
 def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     """Raises a refusal for an answer that cannot be taken."""
     _check(turn, interrupt, answer)
-    value = masked(answer.value)
-    turn.close_interrupt(interrupt, "answered", verdict=answer.verdict, value=value, note=answer.note, by=answer.by)
+    turn.close_interrupt(
+        interrupt, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by
+    )
     if interrupt.kind == "delivery" and answer.verdict == "retry":
         turn.deliveries.append(adapter(Delivery).validate_python(interrupt.arguments))
     _decide(turn, interrupt, Decision(answer.verdict, answer.value, answer.sticky))

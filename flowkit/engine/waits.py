@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.outcomes import Outcome, Wait
 from flowkit.engine.turn import TurnState
 from flowkit.state.interrupts import Interrupt
@@ -50,6 +51,8 @@ def amendable(turn: TurnState) -> list[Task]:
 
 def ask(turn: TurnState, run: Run, question: Question) -> Outcome:
     """Put a flow's question, unless the flow is going on from an answer while the customer is busy elsewhere."""
+    if transfer := out_of_patience(turn):
+        return transfer
     task = turn.snapshot.task
     if task and put_behind(turn, task):
         turn.say(question.text if turn.hold else "")

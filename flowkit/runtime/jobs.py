@@ -12,7 +12,7 @@ from flowkit.engine.verdicts import Answer, check_repeat
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.lanes import Lane, Lanes
 from flowkit.runtime.leases import take_lease
-from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for
+from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for, snapshot_of
 from flowkit.state.errors import NotFound
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import Vault
@@ -35,7 +35,7 @@ class Jobs:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = Tenure(self._services, lane, lease)
             customer.check_owner(tenure.snapshot, conversation_id)
-            seen = tenure.question
+            seen = tenure.snapshot.question
             early = await tenure.catch_up(message_id) or overtaken
             if tenure.receipt:
                 return await tenure.replay(tenure.receipt, listener)
@@ -46,7 +46,7 @@ class Jobs:
                 text=text,
                 message_id=message_id,
                 early=early,
-                unseen=tenure.question is not seen,
+                unseen=tenure.snapshot.question is not seen,
                 silent=silent,
             )
             return await tenure.run(entry, message_id, listener, own=True)
@@ -101,7 +101,7 @@ class Jobs:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> bool:
             if lease.record is None and if_idle_since is None:
                 raise no_conversation(conversation_id, self._store)
-            if if_idle_since and not await self._is_finished(lane, lease, if_idle_since):
+            if if_idle_since and not await self._is_finished(lease, if_idle_since):
                 return False
             await self._store.erase(lease)
             self._services.observers.announce(conversation_id, ())
@@ -123,10 +123,10 @@ class Jobs:
 
         return None if conversation_id in self._lanes else self._lanes.submit(conversation_id, job)
 
-    async def _is_finished(self, lane: Lane, lease: Lease, since: datetime) -> bool:
+    async def _is_finished(self, lease: Lease, since: datetime) -> bool:
         if lease.record is None or lease.record.updated_at >= since or lease.record.interrupts:
             return False
-        snapshot = Tenure(self._services, lane, lease).snapshot
+        snapshot = snapshot_of(lease.record, lease.conversation_id, self._store)
         # A delivery that was never even tried has no `deliver` to wait for.
         queued = await self._store.next_delivery(lease.conversation_id)
         return not (snapshot.pending or snapshot.schedules or (queued and queued.attempts))

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -19,11 +19,10 @@ from flowkit.runtime.observers import Observers
 from flowkit.state.codec import decode, encode
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.snapshot import OpenTurn, Question, Schedule, Snapshot
-from flowkit.state.store import Commit, Lease, Receipt, Record, Store
+from flowkit.state.snapshot import OpenTurn, Schedule, Snapshot
+from flowkit.state.store import AT_ONCE, Commit, Lease, Receipt, Record, Store
 from flowkit.state.views import Turn, status_of
 
-_AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)  # Due by any process's clock.
 _STOP_CHECK_SECONDS = 0.005
 
 Entry = Callable[[TurnState], Awaitable[None]]
@@ -69,11 +68,6 @@ class Tenure:
         self._committed = 0
         self._listener: Listener | None = None
         self._stop_checked = monotonic()
-
-    @property
-    def question(self) -> Question | None:
-        run = self.snapshot.run
-        return run.question if run else None
 
     async def catch_up(self, message_id: str | None = None) -> bool:
         """Do what is overdue, as a turn of its own. True if there was anything."""
@@ -198,7 +192,7 @@ class Tenure:
 
     def _due_at(self) -> datetime | None:
         if self.snapshot.pending:
-            return _AT_ONCE
+            return AT_ONCE
         times = [interrupt.expires_at for interrupt in self.interrupts if interrupt.expires_at]
         return min([*times, schedule.at] if (schedule := self._next_schedule()) else times, default=None)
 

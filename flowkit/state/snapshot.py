@@ -210,6 +210,12 @@ class Snapshot:
         return task.runs[-1] if task else None
 
     @property
+    def question(self) -> Question | None:
+        """What the flow in progress has asked."""
+        run = self.run
+        return run.question if run else None
+
+    @property
     def interrupted(self) -> Run | None:
         """The run that returns when the task in progress ends."""
         waiting = self.unparked[:-1]
@@ -225,3 +231,8 @@ class Snapshot:
 
     def drop(self, task: Task) -> None:
         self.tasks = [other for other in self.tasks if other is not task]
+
+    def to_front(self, task: Task) -> Task:
+        self.drop(task)
+        self.tasks.append(task)
+        return task

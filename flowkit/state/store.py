@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Protocol
 
 from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
+
+AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
+"""A time that is due by any process's clock."""
 
 
 @dataclass(frozen=True, slots=True)

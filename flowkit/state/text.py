@@ -1,5 +1,6 @@
 """Limits on what may be stored, and the checks that enforce them."""
 
+import json
 import re
 
 from flowkit.state.errors import InvalidInput, TooLarge
@@ -18,6 +19,10 @@ def storable(text: str) -> str:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def brief(data: object, length: int = 200) -> str:
+    return shorten(json.dumps(data, ensure_ascii=False), length)
 
 
 def check_id(what: str, value: object) -> str:

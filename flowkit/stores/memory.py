@@ -3,7 +3,7 @@
 import secrets
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import count, dropwhile, islice
 from time import monotonic
 
@@ -11,9 +11,7 @@ from flowkit.state.deliveries import Queued
 from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
-
-_AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
+from flowkit.state.store import AT_ONCE, Busy, Commit, Lease, Receipt, Record
 
 
 @dataclass(slots=True)
@@ -67,7 +65,7 @@ class MemoryStore:
                 del conversation.open[interrupt.id]
         for delivery in deepcopy(commit.deliveries):
             queue = self._outbox.setdefault(lease.conversation_id, [])
-            queue.append(Queued(next(self._positions), delivery, 0, queue[0].due_at if queue else _AT_ONCE))
+            queue.append(Queued(next(self._positions), delivery, 0, queue[0].due_at if queue else AT_ONCE))
         if commit.receipt:
             conversation.receipts[commit.receipt.message_id] = commit.receipt
         if commit.due_at:

@@ -20,7 +20,7 @@ async def amendment(heard: Hearing) -> list[Command] | None:
     if not situation.waiting or len(message.text) > _LONGEST or heard.request is Request.PERSON:
         return None
     chasing = " ".join(message.locale.table("prompts")["chasing"])
-    if heard.mentions("chasing") and not heard.words_besides(known=chasing):
+    if heard.message.mentions("chasing") and not heard.words_besides(known=chasing):
         return [SideQuestion()]
     route = await heard.route()
     if route.strong and situation.flow not in route.flows:

@@ -27,7 +27,7 @@ async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
     match aside.kind:
         case "person" if (consent := read_consent(message)) is not None:
             return [Request.PERSON if consent else Answer(False)]
-        case "another" if heard.mentions("another") and len(message.words) < 6 and aside.fields[0] in situation.flows:
+        case "another" if message.mentions("another") and len(message.words) < 6 and aside.fields[0] in situation.flows:
             return heard.start(aside.fields[0], afresh=True)
         case "change":
             return _change(aside, message)

@@ -4,7 +4,7 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, Reopen, SetValue, SideQuestion, Unclear
 from flowkit.understanding.cues import declines, wants_switch
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.message import Message, fold
+from flowkit.understanding.message import Message
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request
 from flowkit.understanding.texts import text_changes
@@ -95,5 +95,4 @@ def _free_text(heard: Hearing, slot: Slot, readings: list[Reading], *, again: bo
 def _invites_questions(heard: Hearing, slot: Slot) -> bool:
     message = heard.message
     prompt = Message(f"{heard.situation.wording} {slot.name}", message.locale, message.now)
-    invitations = set(map(fold, message.locale.table("prompts")["invite_questions"]))
-    return any(word.text in invitations for word in prompt.words)
+    return prompt.mentions("invite_questions")

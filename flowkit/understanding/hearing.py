@@ -55,11 +55,6 @@ class Hearing:
         words = self.message.locale.table("prompts")["about_fields"]
         return " ".join([*words, *(f"{slot.name} {slot.label}" for slot in self.filled)]).replace("_", " ")
 
-    def mentions(self, words: str) -> bool:
-        """Whether the message has one of the words of a list in the language's `prompts`."""
-        listed = set(map(fold, self.message.locale.table("prompts")[words]))
-        return any(word.text in listed for word in self.message.words)
-
     async def route(self) -> Route:
         if self._route is None:
             index = self.situation.index

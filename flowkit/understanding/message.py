@@ -42,6 +42,11 @@ class Message:
     def words(self) -> tuple[Word, ...]:
         return tuple(Word(match[0], *match.span()) for match in _WORD.finditer(self.folded))
 
+    def mentions(self, words: str) -> bool:
+        """Whether it has one of the words of a list in the language's `prompts`."""
+        listed = set(map(fold, self.locale.table("prompts")[words]))
+        return any(word.text in listed for word in self.words)
+
 
 def plain(text: str) -> str:
     if text.isascii() and text.isprintable():

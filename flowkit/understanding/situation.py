@@ -14,7 +14,8 @@ from flowkit.state.snapshot import Question
 SELF_EVIDENT = frozenset({Kind.PATTERN, Kind.EMAIL, Kind.PHONE})
 """Kinds whose values cannot be mistaken for part of an ordinary sentence."""
 
-_ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
+ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
+"""Kinds that no built-in reader looks for in a message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ def _distinctive(flow: Flow, node: str) -> tuple[Slot, ...]:
         for collect in flow.collects.values()
         if collect.name in flow.reach[node]
         for name, slot in collect.form.slots.items()
-        if name not in collect.offers and slot.kind not in _ONLY_WHEN_ASKED
+        if name not in collect.offers and slot.kind not in ONLY_WHEN_ASKED
     }
     return tuple(slot for slot in ahead.values() if alike[likeness(slot)] == 1)
 

@@ -110,7 +110,7 @@ async def _person(heard: Hearing) -> list[Command]:
 async def _opening(heard: Hearing) -> list[Command]:
     route = await heard.route()
     if route.flows and (route.strong or heard.request is None):
-        another = len(route.flows) == 1 and heard.mentions("another")
+        another = len(route.flows) == 1 and heard.message.mentions("another")
         return heard.start(route.flows[0], afresh=True) if another else heard.follow(route)
     if heard.request:
         return [heard.request]

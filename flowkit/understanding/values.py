@@ -10,8 +10,7 @@ from flowkit.understanding.consent import read_boolean
 from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.assign import assign
 from flowkit.understanding.readers.candidates import Reading
-
-_NO_READER = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
+from flowkit.understanding.situation import ONLY_WHEN_ASKED
 
 
 def read(
@@ -22,7 +21,7 @@ def read(
     question: str = "",
     current: Mapping[str, Any] | None = None,
 ) -> list[Reading]:
-    readable = [slot for slot in slots if slot.kind not in _NO_READER]
+    readable = [slot for slot in slots if slot.kind not in ONLY_WHEN_ASKED]
     names = [slot.name for slot in asked]
     readings = assign(message, readable, asked=names, question=question, current=current or {}) if readable else []
     for slot in asked:
