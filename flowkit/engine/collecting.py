@@ -35,7 +35,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome:
     review = node.form.review(run.given, turn.now.date())
     for problem in review.problems:
         reopen(run, problem.field)
-        turn.preface(_reason(turn, run, problem))
+        turn.preface(_reason(turn, run, node, problem))
         turn.missed = True
     if transfer := out_of_patience(turn):
         return transfer
@@ -115,7 +115,7 @@ def _question(turn: TurnState, run: Run, node: Collect, slot: Slot) -> Question:
     return Question("fields", text, labels, fields, secret=slot.kind is Kind.SECRET)
 
 
-def _reason(turn: TurnState, run: Run, problem: Problem) -> str:
+def _reason(turn: TurnState, run: Run, node: Collect, problem: Problem) -> str:
     """Why a value was turned down, in the author's words or in plain ones."""
     kind = problem.kind.replace("datetime_", "date_")
     if kind.startswith("too_") and problem.field in turn.flow_of(run).secrets:
@@ -123,9 +123,7 @@ def _reason(turn: TurnState, run: Run, problem: Problem) -> str:
     if kind == "value_error" and isinstance(problem.context.get("error"), ValueError):
         return sentence(str(problem.context["error"])) or turn.phrase("invalid")
     limit = next((problem.context[key] for key in _LIMITS if key in problem.context), None)
-    slot = next(
-        node.form.slots[problem.field] for node in turn.flow_of(run).collects.values() if problem.field in node.sets()
-    )
+    slot = node.form.slots[problem.field]
     if kind.startswith(("greater", "less")):
         bound = slot.minimum if kind.startswith("greater") else slot.maximum
         limit = limit if bound is None else bound  # Pydantic reports a date's bound as a string.

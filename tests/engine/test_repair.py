@@ -18,6 +18,7 @@ from flowkit import (
     call,
     collect,
     confirm,
+    decide,
     reply,
     tool,
 )
@@ -579,3 +580,15 @@ async def test_a_yes_that_contradicts_itself_fills_no_field(bot):
     await chat.start()
     await chat.send("yes, I don't want it")
     assert await chat.values() == {}
+
+
+async def test_a_value_is_turned_down_by_the_limit_of_the_branch_that_asked(bot):
+    flow = Flow(
+        "book",
+        decide("size", {"large": "true"}),
+        collect("small", model(guests=(int, Field(le=5))), ask="How many?", next=END),
+        collect("large", model(guests=(int, Field(le=20))), ask="How many?"),
+    )
+    chat = await bot(flow)
+    await chat.start()
+    assert await chat.say("30") == "It can be at most 20. How many?"
