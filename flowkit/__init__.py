@@ -7,6 +7,8 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.builders import action, call, collect, confirm, decide, handoff, reply
 from flowkit.authoring.fields import Choices, Email, FutureDate, PastDate, PersonName, Phone, Reader, Synonyms
 from flowkit.authoring.flow import Flow
+from flowkit.authoring.hooks import Block, Briefing
+from flowkit.authoring.knowledge import Passage
 from flowkit.authoring.nodes import END, HUMAN, REVIEW
 from flowkit.authoring.phrases import HANDOFF_TO_HUMAN_MESSAGE, HELD_FOR_HUMAN_MESSAGE
 from flowkit.authoring.tools import Approval, RecoverableToolError, ToolContext, tool
@@ -26,6 +28,8 @@ __all__ = [
     "REVIEW",
     "Agent",
     "Approval",
+    "Block",
+    "Briefing",
     "Choices",
     "Conversation",
     "Delivery",
@@ -37,6 +41,7 @@ __all__ = [
     "FlowkitError",
     "FutureDate",
     "Interrupt",
+    "Passage",
     "PastDate",
     "PersonName",
     "Phone",

@@ -16,7 +16,28 @@ def python(*arguments, **options):
 
 def test_importing_flowkit_loads_nothing_heavy():
     loaded = python("-c", "import flowkit, sys; print(*sys.modules)").split()
-    assert not {"dateparser", "phonenumbers", "email_validator", "fastembed", "numpy", "click"} & set(loaded)
+    assert not {
+        "dateparser",
+        "phonenumbers",
+        "email_validator",
+        "fastembed",
+        "numpy",
+        "click",
+        "pydantic_ai",
+        "markdown_it",
+    } & set(loaded)
+
+
+def test_a_model_without_the_extra_names_the_command_that_installs_it():
+    program = """
+import asyncio, sys, flowkit
+sys.modules["pydantic_ai"] = None
+try:
+    asyncio.run(flowkit.Runtime(flowkit.Agent("a", model="ollama:x"), store="memory:").__aenter__())
+except flowkit.FlowkitError as error:
+    print(error.code, error)
+"""
+    assert re.fullmatch(r"missing_extra .*pip install 'flowkit-agents\[llm\]'\n", python("-c", program))
 
 
 def test_the_extra_all_includes_every_other():
@@ -36,4 +57,5 @@ def test_the_demo_runs_from_a_built_wheel(tmp_path):
         wheel.extractall(tmp_path)
     assert (tmp_path / "flowkit" / "py.typed").exists()
     assert python("-c", "import flowkit; print(flowkit.__file__)", cwd=tmp_path).startswith(str(tmp_path))
-    assert "Your reference" in python("-m", "flowkit", "demo", cwd=tmp_path, input="refund AB-1234, late\nyes\n")
+    said = python("-m", "flowkit", "demo", cwd=tmp_path, input="refund AB-1234, late\nhow long do refunds take?\nyes\n")
+    assert ("5 working days" in said, "Your reference" in said) == (True, True)

@@ -1,21 +1,31 @@
-"""An agent: the flows that one bot offers, and how it speaks."""
+"""An agent: the flows that one bot offers, the model that helps it, and how it speaks."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from flowkit.authoring.flow import Flow
+from flowkit.authoring.hooks import guards, hook
 from flowkit.authoring.locales import parse_locale
-from flowkit.authoring.nodes import HUMAN, Call, check_name
+from flowkit.authoring.nodes import HUMAN, Call, Handoff, Reply, check_name
+from flowkit.authoring.offers import ToolFlow
 from flowkit.authoring.phrases import Phrases
 from flowkit.authoring.routing import Router
 from flowkit.authoring.templates import Text
+from flowkit.authoring.tools import Tool
 from flowkit.state.errors import FlowError, InvalidInput
 
 
 class Agent:
     """Describes a bot. A `Runtime` runs it.
+
+    `model` is a "provider:name" string or a pydantic-ai model. With `instructions`, `tools` or `handoffs`, it also
+    talks freely outside flows. `understanding_model` takes its place for reading messages. `handoffs` names the agents
+    that this one may pass to, whose models are shown its `description`. `knowledge` is a folder or a retriever.
 
     `locale` and `timezone` are for conversations that bring none of their own. `phrases` replaces built-in
     sentences by key.
@@ -26,12 +36,24 @@ class Agent:
         name: str,
         *,
         flows: Iterable[Flow] = (),
+        tools: Iterable[Callable[..., Any]] = (),
+        model: object = None,
+        understanding_model: object = None,
+        instructions: str = "",
+        description: str = "",
+        handoffs: Iterable["str | Agent"] = (),
+        input_filter: Callable[..., Any] | None = None,
+        knowledge: str | os.PathLike[str] | Callable[..., Any] | None = None,
+        input_guards: Iterable[Callable[..., Any]] = (),
+        output_guards: Iterable[Callable[..., Any]] = (),
         router: Router | None = None,
         locale: str = "en-US",
         timezone: str = "UTC",
         phrases: Mapping[str, Text] | None = None,
     ) -> None:
         self.name = name
+        self.model = model
+        self.understanding_model = model if understanding_model is None else understanding_model
         self.router = router
         self.locale = parse_locale(locale).tag
         self.timezone = timezone
@@ -46,17 +68,39 @@ class Agent:
                 router, type
             ):
                 raise FlowError(f"{router!r:.60} is not a router. Leave it out, or pass EmbeddingRouter().")
-            if not isinstance(flows, Iterable) or not isinstance(phrases or {}, Mapping):
-                raise FlowError("flows must be a list, as in flows=[refund], and phrases a dict.")
-            self.flows = tuple(dict.fromkeys(map(self._register, flows)))
+            if not isinstance(phrases or {}, Mapping):
+                raise FlowError("phrases must be a dict.")
+            self.instructions, self.description = _text("instructions", instructions), _text("description", description)
+            self.handoffs = self._targets(handoffs)
+            self.flows = tuple(dict.fromkeys(map(self._register, _items("flows", flows, "refund"))))
+            self.tools = self._offer(tools)
+            self.input_filter = None if input_filter is None else hook("input_filter", input_filter)
+            self.knowledge = _knowledge(knowledge)
+            self.input_guards = guards("input_guards", input_guards)
+            self.output_guards = guards("output_guards", output_guards)
             self.phrases = Phrases(phrases or {})
         except FlowError as error:
             raise FlowError(f"agent {name!r}: {error}") from None
         self.offered = {flow.name: flow for flow in self.flows if flow.examples}
         """Those that a customer can start."""
+        self.talks = model is not None and bool(self.instructions or self.tools or self.handoffs)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r}: {', '.join(flow.name for flow in self.flows)}>"
+
+    def _targets(self, handoffs: Iterable["str | Agent"]) -> tuple[str, ...]:
+        names = [one.name if isinstance(one, Agent) else one for one in _items("handoffs", handoffs, "'billing'")]
+        for name in (name for name in names if not isinstance(name, str)):
+            raise FlowError(f"handoffs holds {name!r:.60}. Give the names of agents, as in handoffs=['billing'].")
+        return tuple(dict.fromkeys(str(name) for name in names if name != self.name))
+
+    def _offer(self, tools: Iterable[Callable[..., Any]]) -> dict[str, ToolFlow]:
+        offers: dict[str, ToolFlow] = {}
+        for function in _items("tools", tools, "find_order"):
+            offer = ToolFlow(self.name, function)
+            if offers.setdefault(offer.tool.name, offer).tool.function != offer.tool.function:
+                raise FlowError(f"two tools are named {offer.tool.name!r}. Rename one of them.")
+        return offers
 
     def _register(self, flow: Flow) -> Flow:
         if not isinstance(flow, Flow):
@@ -64,9 +108,35 @@ class Agent:
         if self.catalog.setdefault(flow.name, flow) is not flow:
             raise FlowError(f"two flows are named {flow.name!r}. Rename one of them.")
         for node in flow.nodes.values():
+            where = f"flow {flow.name!r}, node {node.name!r}"
             if isinstance(node, Call):
                 self._register(node.flow)
+            elif isinstance(node, Handoff) and node.to not in (HUMAN, self.name, *self.handoffs):
+                raise FlowError(f"{where} hands off to {node.to!r}. Allow that with handoffs=[{node.to!r}].")
+            elif isinstance(node, Reply) and node.text is None and self.model is None:
+                raise FlowError(f"{where} has only a prompt. Give the agent a model, or the reply a template as well.")
         return flow
+
+
+def _items(what: str, items: Iterable[Any], example: str) -> Iterable[Any]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise FlowError(f"{what} must be a list, as in {what}=[{example}].")
+    return items
+
+
+def _text(what: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise FlowError(f"{what} must be a string, not {type(text).__name__}.")
+    return inspect.cleandoc(text)
+
+
+def _knowledge(given: object) -> Path | Tool[..., Any] | None:
+    if not isinstance(given, str | os.PathLike):
+        return None if given is None else hook("knowledge that is not a folder", given)
+    folder = Path(given).expanduser().absolute()
+    if given == "" or not os.path.isdir(folder):
+        raise FlowError(f"knowledge names {str(given)!r:.200}, which is not a folder. Give one of .md and .txt files.")
+    return folder
 
 
 def parse_timezone(name: str) -> tzinfo:

@@ -53,9 +53,12 @@ def action(
     return Action(name, tool, args=args, on_error=on_error, on_denied=on_denied, expires=expires, next=next)
 
 
-def reply(name: str, template: Text, *, next: str | None = None) -> Node:
-    """Say something."""
-    return Reply(name, template, next=next)
+def reply(name: str, template: Text | None = None, *, prompt: Text | None = None, next: str | None = None) -> Node:
+    """Say something.
+
+    `prompt` is a template that tells the model what to say. `template` is then for when there is no model, or it fails.
+    """
+    return Reply(name, template, prompt=prompt, next=next)
 
 
 def confirm(name: str, template: Text, *, on_no: str | None = None, next: str | None = None) -> Node:
@@ -78,9 +81,10 @@ def handoff(
     expires: timedelta | None = None,
     next: str | None = None,
 ) -> Node:
-    """Hold the conversation for a person. `reason` is a template for staff, and `say` one for the customer.
+    """Hold the conversation for a person, or end the flow and pass it `to` another agent.
 
-    If nobody has taken over within `expires`, the conversation goes back to the bot.
+    `reason` is a template for whoever takes over, and `say` one for the customer. If no person has taken over within
+    `expires`, the conversation goes back to the bot.
     """
     return Handoff(name, to=to, reason=reason, say=say, queue=queue, expires=expires, next=next)
 

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, get_args, get_type_hints
@@ -10,7 +10,7 @@ from typing import Any, get_args, get_type_hints
 from pydantic import BaseModel
 
 from flowkit.authoring.forms import Record
-from flowkit.authoring.nodes import END, REVIEW, Action, Collect, Decide, Exit, Node, check_name
+from flowkit.authoring.nodes import END, REVIEW, Action, Call, Collect, Decide, Exit, Node, check_name
 from flowkit.authoring.shapes import ANY, Shape, digest
 from flowkit.authoring.templates import Expression
 from flowkit.state.errors import FlowError, suggest
@@ -100,6 +100,22 @@ class Flow:
                 frontier = {target for node in frontier for target in edges[node]} - found
             reach[name] = frozenset(found)
         return reach
+
+    def always_meets(self, start: str, wanted: Callable[[Node], bool], *, or_ends: bool) -> bool:
+        """Whether every way on from a node comes to a `wanted` one before any effect, or, with `or_ends`, has none."""
+        seen, ahead = {start}, [start]
+        while ahead:
+            if wanted(node := self.nodes[ahead.pop()]):
+                continue
+            if isinstance(node, Call) or (isinstance(node, Action) and not node.tool.read_only):
+                return False
+            for target in (self.after(node), *(target for _, target in node.branches() if isinstance(node, Decide))):
+                if isinstance(target, Exit) and not or_ends:
+                    return False
+                if not isinstance(target, Exit) and target not in seen:
+                    seen.add(target)
+                    ahead.append(target)
+        return True
 
     @cached_property
     def definition(self) -> str:

@@ -266,8 +266,34 @@ class Call(Invocation):
 
 
 @dataclass(frozen=True, eq=False)
-class Speech(Node):
+class Reply(Node):
+    text: Text | None
+    _: KW_ONLY
+    prompt: Text | None
+
+    def check(self) -> None:
+        if self.text is None and self.prompt is None:
+            raise FlowError("it has nothing to say. Give it a template, or a prompt for the model.")
+
+    @cached_property
+    def template(self) -> Template | None:
+        return None if self.text is None else Template(self.text)
+
+    @cached_property
+    def prompt_template(self) -> Template | None:
+        return None if self.prompt is None else Template(self.prompt)
+
+    def uses(self) -> Iterator[Use]:
+        for what, template in (("the template", self.template), ("the prompt", self.prompt_template)):
+            if template:
+                yield what, template.names
+
+
+@dataclass(frozen=True, eq=False)
+class Confirm(Node):
     text: Text
+    _: KW_ONLY
+    on_no: str | None
 
     @cached_property
     def template(self) -> Template:
@@ -275,17 +301,6 @@ class Speech(Node):
 
     def uses(self) -> Iterator[Use]:
         yield "the template", self.template.names
-
-
-@dataclass(frozen=True, eq=False)
-class Reply(Speech):
-    pass
-
-
-@dataclass(frozen=True, eq=False)
-class Confirm(Speech):
-    _: KW_ONLY
-    on_no: str | None
 
     def branches(self) -> Iterator[tuple[str, str]]:
         if self.on_no is not None:
@@ -327,7 +342,9 @@ class Handoff(Node):
 
     def check(self) -> None:
         if self.to != HUMAN:
-            raise FlowError(f"it hands off to {self.to!r}, but only a person can take over. Use to=HUMAN.")
+            check_name("the agent that it hands off to", self.to)
+            if self.queue is not None or self.expires is not None:
+                raise FlowError(f"queue and expires are for a person, and it hands off to {self.to!r}. Remove them.")
         if self.queue is not None:
             check_name("the queue", self.queue)
         check_duration("expires", self.expires)

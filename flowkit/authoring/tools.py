@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar, get_args, get_origin, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, Protocol, TypeVar, get_args, get_origin, overload
 
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.signatures import is_async, name_of, signature_of
@@ -55,9 +55,14 @@ class Approval:
 class Host(Protocol):
     """The running turn, as a tool may use it. Safe to call from any thread."""
 
+    @property
+    def memory(self) -> Mapping[str, Any]: ...
+
+    def remember(self, key: str, value: Any, scope: str) -> None: ...
+
     def say(self, text: str) -> None: ...
 
-    def handoff(self, reason: str, queue: str | None) -> None: ...
+    def handoff(self, reason: str | None, to: str, queue: str | None) -> None: ...
 
     def schedule(self, flow: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> None: ...
 
@@ -84,14 +89,26 @@ class ToolContext:
     """The same whenever this one call is run again, after a crash or a time-out. Pass it to your back end."""
     _host: Host = field(repr=False)
 
+    @property
+    def memory(self) -> Mapping[str, Any]:
+        """Working memory as plain JSON: the user's, with the conversation's over it."""
+        return self._host.memory
+
+    def remember(
+        self, key: str, value: Any, *, scope: Literal["conversation", "user"] = "conversation"
+    ) -> Awaitable[None]:
+        """Keep a value where tools and models see it, if this tool returns. None removes the key."""
+        self._host.remember(key, value, scope)
+        return _Done()
+
     def say(self, text: str) -> Awaitable[None]:
         """Tell the customer something while the tool works. This is text, not a template."""
         self._host.say(str(text))
         return _Done()
 
-    def handoff(self, reason: str = "a tool asked for a person", *, queue: str | None = None) -> Awaitable[None]:
-        """Pass the conversation to a person once this tool has returned."""
-        self._host.handoff(str(reason), None if queue is None else str(queue))
+    def handoff(self, reason: str | None = None, *, to: str = "human", queue: str | None = None) -> Awaitable[None]:
+        """Pass the conversation to a person, or `to` another agent, once this tool has returned."""
+        self._host.handoff(None if reason is None else str(reason), str(to), None if queue is None else str(queue))
         return _Done()
 
     def schedule(

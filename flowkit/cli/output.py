@@ -64,6 +64,13 @@ def summarise(event: Event) -> str:
             return f"by {data.get('by', 'an operator')}"
         case "assigned":
             return f"to {data.get('assignee', 'nobody')}" + (f", queue {data['queue']}" if "queue" in data else "")
+        case "model_call":
+            tokens = f"{data.get('input_tokens', 0)} tokens in, {data.get('output_tokens', 0)} out"
+            return f"{data['model']} to {data['purpose']}: {event.status}, {tokens}, {data['seconds']} s"
+        case "guard":
+            return f"{data['guard']} {data['action'].replace('_', ' ')} the {data['stage']}" + (
+                f": {event.reason}" if event.reason else ""
+            )
         case "error":
             return "\n".join([event.text, *data.get("trace", ())[-1:]])
     return event.text

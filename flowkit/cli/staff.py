@@ -162,6 +162,7 @@ def _print_item(runtime: Runtime, item: Interrupt) -> None:
     lines = {
         "id": item.id,
         "reason": item.message,
+        "summary": item.summary and one_line(item.summary),
         "flow": item.flow and f"{item.flow} {brief(item.values)}",
         "call": item.tool and f"{item.tool} {brief(item.arguments, 2000)}",
         "message": item.kind == "delivery" and brief((item.arguments or {}).get("text")),

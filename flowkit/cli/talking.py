@@ -8,6 +8,8 @@ import click
 from flowkit.cli.common import app_option, command, command_line, runtime_for
 from flowkit.cli.output import inert, print_json, print_labelled, summarise
 from flowkit.cli.terminal import Terminal
+from flowkit.runtime.runtime import Runtime
+from flowkit.stores import DEFAULT_URL
 
 _locale_option = click.option("--locale", help="The customer's, such as en-GB or es.")
 _timezone_option = click.option("--timezone", help="The customer's, such as Europe/Paris.")
@@ -20,17 +22,22 @@ This is a shop's support bot. It refunds orders, tracks them and moves deliverie
   CD-5678  a lamp, on its way        Try: move my delivery to Friday
   EF-9012  a $1,250 table            A refund this large needs approval
 
-Change your mind, say "cancel", or say "I want a person" at any point."""
+At any point, change your mind, ask "how long do refunds take?", or say "I want a person"."""
 
 
 @click.command()
 @click.argument("conversation_id", metavar="[ID]", required=False)
+@click.option("--model", metavar="NAME", help="Let a language model help, as in ollama:llama3.2.")
 @_timezone_option
 @command
-async def demo(conversation_id: str | None, store: str | None, as_json: bool, **customer: Any) -> None:
+async def demo(
+    conversation_id: str | None, model: str | None, store: str | None, as_json: bool, **customer: Any
+) -> None:
     """Talk to a sample shop bot. It needs no key, model or network."""
+    from flowkit.demo.assistant import shop
+
     conversation_id = conversation_id or f"demo-{secrets.token_hex(3)}"
-    async with runtime_for("flowkit.demo:agent", store, create=True) as runtime:
+    async with Runtime(shop(model), store=DEFAULT_URL if store is None else store) as runtime:
         if not as_json:
             click.echo(_WELCOME)
         await Terminal(runtime, conversation_id, customer, as_json=as_json).run()
@@ -62,10 +69,11 @@ async def send(conversation_id: str, text: str, app: str | None, store: str | No
     """Send one message, and print the reply."""
     async with runtime_for(app, store, create=True) as runtime:
         turn = await runtime.send(conversation_id, text, **more)
-    if as_json:
-        print_json(turn.to_json())
-        return
-    click.echo(inert(turn.text))
+        # Before the runtime closes, which may wait for a summary.
+        if as_json:
+            print_json(turn.to_json())
+            return
+        click.echo(inert(turn.text))
     for event in turn.events:
         if event.type == "error":
             print_labelled("error: ", summarise(event), colour="red", err=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from flowkit.authoring.nodes import HUMAN
 from flowkit.cli.common import command_line, complain
 from flowkit.cli.output import inert, one_line, print_json, print_labelled, summarise
 from flowkit.runtime.arguments import Customer
@@ -28,6 +29,8 @@ class Terminal:
         self._as_json = as_json
         self._typing = not as_json and sys.stdin is not None and sys.stdin.isatty()
         self._prompting = False
+        self._typed_out = False
+        """The next message has been printed part by part."""
         self._stored = 0
         """Every stored event up to this one has been shown."""
         self._streamed: set[int] = set()
@@ -74,7 +77,9 @@ class Terminal:
     async def _send(self, text: str) -> None:
         async with self._runtime.stream(self._id, text, **self._customer) as events:
             async for event in events:
-                if not event.type.startswith("text_") and event.seq > self._stored:
+                if event.type.startswith(("text_", "reasoning_")):
+                    self._show_part(event)
+                elif event.seq > self._stored:
                     self._streamed.add(event.seq)
                     self._show(event, own=True)
 
@@ -104,6 +109,9 @@ class Terminal:
     def _show(self, event: Event, *, own: bool) -> None:
         if self._as_json:
             print_json(event.to_json())
+        elif event.role == "bot" and self._typed_out:
+            self._typed_out = False
+            click.echo()
         elif event.role == "bot":
             print_labelled("bot> ", event.text, colour="green")
         elif event.role == "operator":
@@ -116,12 +124,24 @@ class Terminal:
             print_labelled(_PROMPT, event.text, colour="cyan")
         elif event.type == "error":
             print_labelled("error: ", summarise(event), colour="red", err=True)
+        elif event.type == "handoff" and event.target != HUMAN:
+            print_labelled("-- ", f"Passed to {event.target}.", colour="yellow")
         elif event.type == "handoff":
             self._show_hold()
         elif event.type == "resumed":
             print_labelled("-- ", f"Resumed: {summarise(event)}.", colour="yellow")
         elif event.type == "note" and event.data.get("summary"):
             print_labelled("-- ", f"Summary: {event.text}", colour="yellow")
+
+    def _show_part(self, event: Event) -> None:
+        """At a keyboard, a model's words appear as they come."""
+        if self._typing and event.type == "text_delta":
+            click.secho("" if self._typed_out else "bot> ", fg="green", bold=True, nl=False)
+            click.echo(inert(event.text).replace("\n", "\n     "), nl=False)
+            self._typed_out = True
+        elif self._typed_out and event.data.get("discarded"):
+            self._typed_out = False
+            click.secho(" [withdrawn]", dim=True)
 
     def _show_hold(self) -> None:
         resume = command_line(self._runtime, "resume", self._id)

@@ -3,6 +3,6 @@
 It needs no key, model or network. Run it with `flowkit demo`, or use it as `--app flowkit.demo:agent`.
 """
 
-from flowkit.demo.flows import agent
+from flowkit.demo.assistant import agent
 
 __all__ = ["agent"]

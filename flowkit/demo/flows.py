@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from flowkit.authoring.agent import Agent
 from flowkit.authoring.builders import action, collect, confirm, decide, reply
 from flowkit.authoring.fields import Choices, FutureDate, Synonyms
 from flowkit.authoring.flow import Flow
@@ -113,5 +112,3 @@ rebook = Flow(
         "I won't be home",
     ],
 )
-
-agent = Agent("shop", flows=[refund, order_status, rebook])

@@ -14,6 +14,7 @@ from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Tran
 from flowkit.engine.recovery import recover
 from flowkit.engine.trail import ANY_ARGUMENTS, did_anything, reuse
 from flowkit.engine.turn import TurnState
+from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Decision, Intent, Run, Step, Task
 
 
@@ -21,7 +22,7 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
     """Also gives the transfer that the tool asked for, if any."""
     run = task.runs[-1]
     decision, task.decision = task.decision, None
-    if decision and (outcome := _follow(turn, run, node, decision)):
+    if decision and (outcome := follow_verdict(turn, run, node, decision)):
         return outcome, None
     try:
         intent = _intent(turn, run, node)
@@ -29,7 +30,9 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
             return outcome, None
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
         if needs_approval(node, intent, typed):
-            return request_approval(turn, task, node, intent, typed), None
+            return await request_approval(turn, task, node, intent, typed), None
+    except (StoreError, LockLost):
+        raise
     except Exception as error:
         if run.in_doubt:
             await park_unknown(turn, task, node, CutOff("its process stopped"))
@@ -65,12 +68,13 @@ def _already_made(turn: TurnState, task: Task, node: Action, intent: Intent) -> 
     run = task.runs[-1]
     if kept := reuse(run, node.name, digest(intent.arguments)):
         return succeed(turn, run, kept.step, kept.result)
-    for other in turn.snapshot.tasks:
+    for other in (*turn.snapshot.tasks, *turn.snapshot.calls):
         theirs = other.runs[-1]
         waits = other is not task and (other.parked or other.interrupt) and theirs.intent
         if not (waits and (waits.tool, waits.arguments) == (intent.tool, intent.arguments)):
             continue
-        if other.runs[0].flow == task.runs[0].flow and not any(map(did_anything, task.runs)):
+        by_model = not theirs.node and other.parked
+        if (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(did_anything, task.runs)):
             turn.say(turn.phrase("still_waiting") if other.parked else "")
             turn.snapshot.drop(task)
             return Moved()
@@ -97,7 +101,7 @@ async def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, r
             return Moved()
 
 
-def _follow(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outcome | None:
+def follow_verdict(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outcome | None:
     """Act on a verdict. None means that the tool is now to be called."""
     intent = run.intent
     if intent is None:

@@ -22,7 +22,7 @@ _Change = SetValue | Reopen | WhichValue | HalfValue
 
 def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
     """Take the values. Of those that are in doubt, the first is asked about, and the others come up in their turn."""
-    owned = [(_owner(turn, task, c.field, opening), c) for c in commands if isinstance(c, _Change)]
+    owned = [(owner_of(turn, task, c.field, opening), c) for c in commands if isinstance(c, _Change)]
     changes = [
         (depth, change)
         for depth, change in owned
@@ -67,7 +67,7 @@ def collect_of(turn: TurnState, run: Run, field: str) -> Collect:
     return next(node for node in turn.flow_of(run).collects.values() if field in node.form.fields)
 
 
-def _owner(turn: TurnState, task: Task, field: str, opening: bool = False) -> int:
+def owner_of(turn: TurnState, task: Task, field: str, opening: bool = False) -> int:
     """The depth of the innermost run that collects a field. An opening message is about the outermost."""
     return 0 if opening else max(depth for depth, run in enumerate(task.runs) if field in turn.flow_of(run).answers)
 
@@ -76,13 +76,13 @@ def _set(turn: TurnState, run: Run, command: SetValue) -> None:
     node, was = collect_of(turn, run, command.field), run.given.get(command.field)
     give(run, command.field, plain_json(command.value))
     if was is not None and not node.form.review(run.given, turn.now.date()).problems:
-        turn.preface(turn.phrase("changed", value=_label(turn, run, command.field, command.value)))
+        turn.preface(turn.phrase("changed", value=label_of(turn, run, command.field, command.value)))
 
 
 def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question | None:
     match command:
         case WhichValue(field, values):
-            labels = [_label(turn, run, field, value) for value in values]
+            labels = [label_of(turn, run, field, value) for value in values]
             hours = [value.hour for value in values if isinstance(value, time | datetime)]
             halves = len(hours) == 2 and hours[1] - hours[0] == 12
             text = turn.phrase("which_half" if halves else "which", options=join_words(labels, turn.locale, "or"))
@@ -92,13 +92,13 @@ def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question 
             text = turn.phrase("ask_time", date=said) if isinstance(values[0], date) else turn.phrase("ask_date")
             return Question("rest", text, [], [field], plain_json(values))
         case WhichField(fields, values):
-            labels = [collect_of(turn, task.runs[_owner(turn, task, f)], f).form.slots[f].label for f in fields]
+            labels = [collect_of(turn, task.runs[owner_of(turn, task, f)], f).form.slots[f].label for f in fields]
             text = turn.phrase("which_field", options=join_words(labels, turn.locale, "or"))
             return Question("which_field", text, labels, list(fields), plain_json(values))
     return None
 
 
-def _label(turn: TurnState, run: Run, field: str, value: Any) -> str:
+def label_of(turn: TurnState, run: Run, field: str, value: Any) -> str:
     node = collect_of(turn, run, field)
     can_offer = field not in node.offers or node.offers[field][0].names <= run.values.keys()
     if can_offer and (slot := slot_of(turn, run, node, field)).options:

@@ -11,8 +11,9 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action
 from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import ANY, Shape, object_schema
+from flowkit.engine.guards import vet
 from flowkit.engine.namespace import parameter_shape, typed_arguments
-from flowkit.engine.outcomes import Moved, Outcome
+from flowkit.engine.outcomes import Moved, Outcome, Transfer
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import ask, wait_on, yes_and_no
 from flowkit.state.errors import FlowError
@@ -31,31 +32,46 @@ def needs_approval(node: Action, intent: Intent, typed: Mapping[str, Any]) -> bo
     return bool(condition.evaluate({k: v for k, v in given.items() if k in wanted or condition.takes_any_name}))
 
 
-def request_approval(turn: TurnState, task: Task, node: Action, intent: Intent, typed: Mapping[str, Any]) -> Outcome:
-    run, tool, approval = task.runs[-1], node.tool, node.tool.approval
-    assert approval
-    what = (tool.description or tool.name.replace("_", " ")).rstrip(".")
-    message = f"{tool.name} needs approval{f': {what}' if tool.description else ''}."
-    if approval.audience == "customer":
-        details = join_words([_said(turn, name, value) for name, value in typed.items()], turn.locale, "and")
-        message = turn.phrase("ask_approval", what=what, details=details)
+async def request_approval(
+    turn: TurnState, task: Task, node: Action, intent: Intent, typed: Mapping[str, Any]
+) -> Outcome:
+    assert node.tool.approval
+    run, text = task.runs[-1], approval_message(turn, node, typed)
+    message = await vet(turn, text) if node.tool.approval.audience == "customer" else text
+    if isinstance(message, Transfer):
+        return message
     if run.intent is not intent or task.interrupt is None:  # Otherwise the customer is being asked again.
-        run.intent, intent.asked = intent, approval.audience
-        wait_on(
-            turn,
-            task,
-            "approval",
-            message,
-            expires=approval.expires,
-            audience=approval.audience,
-            verdicts=("approve", "deny"),
-            description=tool.description,
-            response_schema=_schema(turn.flow_of(run), node, intent),
-        )
+        open_approval(turn, task, node, intent, message)
     if task.parked:
         turn.say(turn.phrase("needs_approval"))
         return Moved()
     return ask(turn, run, Question("approval", message, yes_and_no(turn)))
+
+
+def approval_message(turn: TurnState, node: Action, typed: Mapping[str, Any]) -> str:
+    tool = node.tool
+    what = (tool.description or tool.name.replace("_", " ")).rstrip(".")
+    if tool.approval and tool.approval.audience == "customer":
+        details = join_words([_said(turn, name, value) for name, value in typed.items()], turn.locale, "and")
+        return turn.phrase("ask_approval", what=what, details=details)
+    return f"{tool.name} needs approval{f': {what}' if tool.description else ''}."
+
+
+def open_approval(turn: TurnState, task: Task, node: Action, intent: Intent, message: str) -> None:
+    run, approval = task.runs[-1], node.tool.approval
+    assert approval
+    run.intent, intent.asked = intent, approval.audience
+    wait_on(
+        turn,
+        task,
+        "approval",
+        message,
+        expires=approval.expires,
+        audience=approval.audience,
+        verdicts=("approve", "deny"),
+        description=node.tool.description,
+        response_schema=_schema(turn.flow_of(run), node, intent),
+    )
 
 
 def check_replacement(flow: Flow, node: Action, intent: Intent, replacement: Mapping[str, Any]) -> None:

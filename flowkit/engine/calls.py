@@ -15,7 +15,9 @@ from flowkit.authoring.tools import RecoverableToolError, Tool
 from flowkit.engine.invoke import Attempt, CutOff, Raised, Returned
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
+from flowkit.models import tracing
 from flowkit.state.errors import TooLarge
+from flowkit.state.secrets import masked
 from flowkit.state.snapshot import Intent, Run
 from flowkit.state.text import shorten
 
@@ -36,7 +38,11 @@ Result = Returned | Raised | CutOff | Unusable
 
 
 def new_intent(tool: Tool[..., Any], arguments: dict[str, Any]) -> Intent:
-    return Intent(f"call_{secrets.token_hex(12)}", tool.name, arguments)
+    return Intent(new_id(), tool.name, arguments)
+
+
+def new_id() -> str:
+    return f"call_{secrets.token_hex(12)}"
 
 
 async def call_tool(
@@ -47,7 +53,33 @@ async def call_tool(
     Also gives the transfer that the tool asked for, if any. The intent stays on the run unless the outcome is known.
     """
     if not intent.attempts:
-        turn.emit("tool_call", tool=tool.name, tool_call_id=intent.id, node=run.node, arguments=intent.arguments)
+        caller = {"node": run.node} if run.node else {"by": "model"}
+        turn.emit("tool_call", tool=tool.name, tool_call_id=intent.id, **caller, arguments=intent.arguments)
+    attributes = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": tool.name,
+        "gen_ai.tool.type": "function",
+        "gen_ai.tool.call.id": intent.id,
+        "gen_ai.conversation.id": turn.conversation_id,
+    }
+    with tracing.span(f"execute_tool {tool.name}", attributes) as span:
+        span.content("gen_ai.tool.call.arguments", lambda: masked(intent.arguments))
+        result, transfer = await _attempts(turn, run, tool, intent, typed)
+        report = report_of(result)
+        if isinstance(result, Returned):
+            span.content("gen_ai.tool.call.result", lambda: masked(report["result"]))
+        elif report["status"] != "recoverable":
+            span.fail(type(result.error).__name__ if isinstance(result, Raised) else report["status"])
+        span.set({"flowkit.tool.status": report["status"]})
+    turn.unsaved_result = not tool.read_only
+    turn.snapshot.acted |= isinstance(result, Returned) and not tool.read_only
+    turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **report)
+    return result, transfer
+
+
+async def _attempts(
+    turn: TurnState, run: Run, tool: Tool[..., Any], intent: Intent, typed: Mapping[str, Any]
+) -> tuple[Result, Transfer | None]:
     doubt = CutOff("its process stopped") if intent.attempts else None
     result: Result | None = doubt
     transfer = None
@@ -76,8 +108,6 @@ async def call_tool(
         intent.finished = not tool.read_only
     elif not isinstance(result, CutOff):
         run.intent = None
-    turn.unsaved_result = not tool.read_only
-    turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **report_of(result))
     return result, transfer
 
 

@@ -18,7 +18,7 @@ from flowkit.engine.outcomes import Goto, Outcome
 from flowkit.engine.recovery import recover
 from flowkit.engine.trail import give, position, reopen
 from flowkit.engine.turn import TurnState
-from flowkit.engine.waits import ask, yes_and_no
+from flowkit.engine.waits import yes_and_no
 from flowkit.state.snapshot import Question, Run
 from flowkit.state.text import sentence
 
@@ -27,7 +27,8 @@ MAX_CHOICES = 100
 _LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "decimal_places")
 
 
-def collect(turn: TurnState, run: Run, node: Collect) -> Outcome:
+def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
+    """A question is for the caller to put."""
     _forget_last_pass(turn.flow_of(run), run, node)
     for name in node.offers:
         if run.given.get(name) is not None and not _still_offered(slot_of(turn, run, node, name), run.given[name]):
@@ -51,7 +52,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome:
             return collect(turn, run, node)
         nothing = RecoverableToolError(f"there are no choices for {slot.name!r}", say=turn.phrase("no_choices"))
         return recover(turn, run, node, nothing, HUMAN)
-    return ask(turn, run, _question(turn, run, node, slot))
+    return _question(turn, run, node, slot)
 
 
 def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:

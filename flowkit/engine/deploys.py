@@ -36,7 +36,7 @@ async def reconcile(turn: TurnState) -> bool:
 def obstacle(turn: TurnState, task: Task) -> str | None:
     """Why a task cannot go on. If it can, its values have been brought up to date."""
     for run, inner in zip(task.runs, [*task.runs[1:], None], strict=True):
-        if (flow := turn.agent.catalog.get(run.flow)) is None:
+        if (flow := turn.app.flows.get(run.flow)) is None:
             return f"there is no flow {run.flow!r} any more"
         node = flow.nodes.get(run.node or "")
         if run.node and node is None:

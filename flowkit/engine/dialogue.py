@@ -7,6 +7,7 @@ from flowkit.authoring.saying import join_words
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine import repairs
 from flowkit.engine.answers import ask_aside, collect_of, take
+from flowkit.engine.guesses import ask_about
 from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
 from flowkit.engine.trail import begin, go_back, is_settled, maker_of, position
 from flowkit.engine.turn import TurnState
@@ -16,7 +17,10 @@ from flowkit.understanding.commands import (
     Answer,
     Command,
     Correction,
+    Guess,
+    Handled,
     LateAnswer,
+    PassTo,
     SetValue,
     SideQuestion,
     StartFlow,
@@ -47,8 +51,17 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None, *,
             return Transfer("the customer asked for a person")
         case StartFlow() as start:
             return _start(turn, start, commands[1:])
+        case Guess() as guess:
+            return ask_about(turn, guess)
+        case PassTo(agent, text):
+            if task and not any(run.in_doubt for run in task.runs):
+                snapshot.drop(task)
+            turn.heard = text
+            return Transfer("the customer asked about something else", to=agent)
+        case Handled():
+            return ask_aside(turn, aside) if aside and aside.kind not in ("person", "another") else Moved()
         case WhichFlow(flows, text):
-            labels = [turn.agent.catalog[name].label for name in flows]
+            labels = [turn.app.flows[name].label for name in flows]
             which = turn.phrase("which", options=join_words([f'"{label}"' for label in labels], turn.locale, "or"))
             return ask_aside(turn, Question("which_flow", which, labels, list(flows), [shorten(text, 1000)]))
         case command if aside and _leaves_open(aside, command):
@@ -81,7 +94,7 @@ def has_room(snapshot: Snapshot) -> bool:
 
 
 def _leaves_open(aside: Question, command: Command) -> bool:
-    if aside.kind == "another" or (aside.kind == "person" and command in (Request.THANKS, Unclear())):
+    if aside.kind == "another" or (aside.kind in ("person", "meant") and command in (Request.THANKS, Unclear())):
         return False  # An offer needs no answer.
     return command in _LEAVE_THE_QUESTION or (command is Request.REPEAT and aside.kind != "change")
 
@@ -102,7 +115,7 @@ def _start(turn: TurnState, command: StartFlow, values: Sequence[Command]) -> Ou
         turn.preface(turn.phrase("too_deep"))
         return Moved()
     if task is None or command.afresh:
-        task = Task([begin(turn.agent.catalog[command.flow], {})])
+        task = Task([begin(turn.app.flows[command.flow], {})])
     snapshot.tasks.append(task)
     return take(turn, task, values, opening=True)
 

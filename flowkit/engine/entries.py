@@ -1,19 +1,20 @@
 """The ways into a turn that can run flows. One that raises a refusal has stored nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from datetime import datetime
 from typing import Any
 
 from flowkit.authoring.nodes import HUMAN
-from flowkit.engine import holds, schedules, verdicts
+from flowkit.engine import guards, holds, schedules, verdicts
+from flowkit.engine.attending import attend, turn_away
 from flowkit.engine.continuing import refresh, supply
 from flowkit.engine.deploys import reconcile
-from flowkit.engine.dialogue import has_room, respond
+from flowkit.engine.dialogue import has_room
 from flowkit.engine.handoffs import hand_over
-from flowkit.engine.interpreter import advance
-from flowkit.engine.listening import listen
+from flowkit.engine.interpreter import advance, safely
 from flowkit.engine.outcomes import Failed, Outcome, Transfer
+from flowkit.engine.talking import loop
 from flowkit.engine.trail import begin, sealed
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer
@@ -29,7 +30,7 @@ from flowkit.state.errors import (
 )
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK
-from flowkit.state.snapshot import Continuation, Schedule, Task
+from flowkit.state.snapshot import Continuation, Schedule, Talk, Task
 
 
 async def hear(turn: TurnState, text: str, *, message_id: str | None, early: bool, unseen: bool, silent: bool) -> None:
@@ -41,7 +42,9 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
     snapshot = turn.snapshot
     asking = bool(snapshot.question and snapshot.question.secret)
     secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
-    turn.emit("message", "customer", role="customer", text=MASK if secret else text, message_id=message_id)
+    screened = await guards.screen(turn, () if secret else turn.agent.input_guards, text)
+    turn.emit("message", "customer", role="customer", text=MASK if secret else screened.text, message_id=message_id)
+    guards.record(turn, screened, "input")
     if turn.hold and not (turn.hold.taken_at or silent):
         turn.emit("message", "customer", role="bot", text=turn.phrase("held"))
     if turn.hold or silent:
@@ -49,14 +52,13 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
     while snapshot.unheard:
         turn.say(snapshot.unheard.pop(0))
     turn.spoke = False
+    snapshot.spent = []
+    turn.heard = None if secret or screened.block else screened.text
     if await reconcile(turn):
-        try:
-            # A secret whose question has been overtaken must not become the answer to another.
-            commands, about = await listen(turn, "" if secret and not asking else text, unseen=unseen)
-            outcome = respond(turn, commands, about, early=early)
-        except Exception as error:  # From the author's own readers, validators or router.
-            outcome = Failed(error, HUMAN)
-        await advance(turn, outcome)
+        # A secret whose question has been overtaken must not become the answer to another.
+        text = "" if secret and not asking else screened.text
+        attending = attend(turn, text, early=early, unseen=unseen) if screened.passed else None
+        await advance(turn, await safely(attending) if attending else turn_away(turn, screened))
     snapshot.misses = snapshot.misses + 1 if turn.missed else 0
     _break_silence(turn)
 
@@ -137,10 +139,16 @@ async def resume(turn: TurnState, answer: Answer) -> None:
 async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
     if interrupt.kind == "handoff":
         await resume(turn, given)
-        return
-    verdicts.record(turn, interrupt, given)
+    else:
+        await answer_many(turn, [(interrupt, given)])
+
+
+async def answer_many(turn: TurnState, answers: Sequence[tuple[Interrupt, Answer]]) -> None:
+    """All are recorded before any is acted on, so that one refusal leaves every interrupt open."""
+    for interrupt, given in answers:
+        verdicts.record(turn, interrupt, given)
     if turn.app.agents and turn.snapshot.pending:
-        await turn.checkpoint()  # The answer is safe before any of the author's code runs.
+        await turn.checkpoint()  # The answers are safe before any of the author's code runs.
         await _pick_up_answers(turn)
 
 
@@ -150,6 +158,8 @@ async def carry_on(turn: TurnState, *, answering: bool = False) -> None:
     `answering` says that the turn which was cut off was a customer's, who is owed a reply.
     """
     continuation, turn.snapshot.continuation = turn.snapshot.continuation, None
+    if turn.snapshot.turn:
+        await _finish_talking(turn, answering=answering)
     if turn.snapshot.turn or continuation:
         await _go_on(turn, continuation.values if continuation else {}, refuse=False)
     if answering:
@@ -165,12 +175,34 @@ def _break_silence(turn: TurnState) -> None:
     """A customer who has written hears something, unless the turn was stopped."""
     run = turn.snapshot.run
     turn.say()
-    if not (turn.spoke or turn.hold or (run and run.halted)):
+    if not (turn.spoke or turn.hold or turn.stopped or (run and run.halted)):
         turn.say(turn.phrase("okay"))
+
+
+async def _finish_talking(turn: TurnState, *, answering: bool) -> None:
+    """What a model, or an agent that had just taken over, was doing when the turn was cut off."""
+    snapshot = turn.snapshot
+    cut_off = [talk for talk in snapshot.talks if not talk.tasks or not all(task.interrupt for task in talk.tasks)]
+    if answering and (cut_off or snapshot.arriving):
+        said = [event.text for event in await turn.journal.last_messages(20) if event.role == "customer"]
+        turn.heard = said[-1] if said and said[-1] != MASK else None
+    for talk in cut_off:
+        await _pursue(turn, talk)
+    if snapshot.arriving:
+        await advance(turn)
+
+
+async def _pursue(turn: TurnState, talk: Talk) -> None:
+    await reconcile(turn)
+    await advance(turn, await safely(loop.pursue(turn, talk)))
+    turn.say()
 
 
 async def _pick_up_answers(turn: TurnState) -> None:
     snapshot = turn.snapshot
+    for talk in [talk for talk in snapshot.talks if any(task.decision for task in talk.tasks)]:
+        turn.spoke = False
+        await _pursue(turn, talk)
     while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
         await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
         snapshot.to_front(task)

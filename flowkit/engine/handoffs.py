@@ -1,9 +1,11 @@
-"""The one path to a person, whoever asks for it."""
+"""The one path to a person or another agent, whoever asks for it."""
 
 from flowkit.authoring.nodes import HUMAN
 from flowkit.engine.outcomes import Transfer
+from flowkit.engine.teams import pass_on
 from flowkit.engine.turn import TurnState
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.snapshot import Task
 from flowkit.state.text import shorten, storable
 from flowkit.state.views import values_of
 
@@ -12,13 +14,18 @@ MAX_MISSES = 3
 _RECENT_MESSAGES = 10
 
 
-async def hand_over(turn: TurnState, transfer: Transfer) -> None:
-    """Hold the conversation. The flow stays where it is, in case the operator wants it to go on."""
+async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = None) -> None:
+    """For a person, the flow stays where it is, in case they want it to go on. For an agent, `leaving` ends."""
+    if transfer.to != HUMAN and not turn.hold:
+        if (problem := await pass_on(turn, transfer, leaving)) is None:
+            return
+        transfer, turn.spoke = Transfer(f"{problem} (last: {transfer.reason})"), False
     task = turn.snapshot.task
     if turn.hold:
         turn.unsay()
+        whom = "a person" if transfer.to == HUMAN else transfer.to
         queue = f" (queue {transfer.queue})" if transfer.queue else ""
-        turn.note(f"The bot would have passed this to a person{queue}: {transfer.reason}", values=values_of(task))
+        turn.note(f"The bot would have passed this to {whom}{queue}: {transfer.reason}", values=values_of(task))
         # Continuing a hold is for the flow that it shows, and must not take another past its own handoff.
         if task and task.background and len(turn.snapshot.unparked) > 1:
             turn.snapshot.drop(task)
@@ -34,7 +41,8 @@ async def hand_over(turn: TurnState, transfer: Transfer) -> None:
 async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Interrupt:
     snapshot = turn.snapshot
     reason, queue = shorten(transfer.reason, 2000), transfer.queue and storable(transfer.queue)
-    turn.emit("handoff", source=snapshot.agent, target=HUMAN.value, reason=reason, queue=queue)
+    turn.record_handoff(HUMAN.value, reason, queue)
+    snapshot.pair, snapshot.bounces, snapshot.arriving = [], 0, False
     stored = await turn.journal.last_messages(_RECENT_MESSAGES)
     messages = {event.seq: event for event in (*stored, *turn.events) if event.type == "message"}
     recent = [{"role": event.role or "", "text": shorten(event.text, 500)} for event in messages.values()]

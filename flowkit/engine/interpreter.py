@@ -1,25 +1,40 @@
 """Walks the flow in progress, node by node, until it needs the customer or a person, or nothing is left to do."""
 
-import traceback
+from collections.abc import Awaitable
+from dataclasses import replace
 
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Confirm, Decide, Exit, Handoff
-from flowkit.authoring.shapes import describe
 from flowkit.engine import subflows
+from flowkit.engine.attending import receive
 from flowkit.engine.failures import review
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer, Wait
+from flowkit.engine.reporting import apologise, record_error
 from flowkit.engine.steps import step
 from flowkit.engine.trail import go_on
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import put_behind
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Step, Task
-from flowkit.state.text import shorten
 
 
 async def advance(turn: TurnState, outcome: Outcome | None = None) -> None:
     """`outcome` is that of the node which was waiting, if the customer's message has settled it."""
-    await _Walk(turn).run(outcome or Moved())
+    if not turn.snapshot.arriving:
+        await _Walk(turn).run(outcome or Moved())
+    while turn.snapshot.arriving:
+        outcome = await safely(receive(turn))
+        await _Walk(turn).run(outcome)
+
+
+async def safely(work: Awaitable[Outcome]) -> Outcome:
+    """An error in the author's own readers, validators or router is a failure of the turn, not of its caller."""
+    try:
+        return await work
+    except (StoreError, LockLost):
+        raise
+    except Exception as error:
+        return Failed(error, HUMAN)
 
 
 class _Walk:
@@ -36,7 +51,7 @@ class _Walk:
             ending = self._apply(outcome)
             task = turn.snapshot.task
             if isinstance(ending, Transfer) or (self.asked_for and not self._at_handoff(task)):
-                return await hand_over(turn, _merge(self.asked_for, ending))
+                return await hand_over(turn, _merge(self.asked_for, ending), self.task if self.steps else None)
             if ending or task is None or not self._may_walk(task) or await self._halted(task):
                 return None
             if task is not self.task and not task.background:
@@ -120,7 +135,9 @@ class _Walk:
 def _merge(by_tool: Transfer | None, other: Transfer | Wait | None) -> Transfer:
     causes = [cause for cause in (by_tool, other) if isinstance(cause, Transfer)]
     queue = next((cause.queue for cause in causes if cause.queue), None)
-    return Transfer("; ".join(dict.fromkeys(cause.reason for cause in causes)), queue, causes[-1].expires)
+    reason = "; ".join(dict.fromkeys(cause.reason for cause in causes))
+    to = HUMAN.value if any(cause.to == HUMAN for cause in causes) else causes[-1].to
+    return replace(causes[-1], reason=reason, queue=queue, to=to)
 
 
 def _divert(turn: TurnState, task: Task, reason: str, target: str) -> Outcome:
@@ -136,15 +153,8 @@ def _divert(turn: TurnState, task: Task, reason: str, target: str) -> Outcome:
 
 
 def _report(turn: TurnState, failure: Failed) -> str:
-    """Tell staff everything, and the customer nothing but sorry. Gives the reason for a handoff or a review."""
-    run, error = turn.snapshot.run, failure.error
-    text = shorten(error if isinstance(error, str) else describe(error), 2000)
-    details = {}
-    if isinstance(error, BaseException):
-        frames = traceback.extract_tb(error.__traceback__)[-5:]
-        details = {"error": type(error).__name__, "trace": [f"{f.filename}:{f.lineno} in {f.name}" for f in frames]}
-    turn.emit("error", text=text, flow=run and run.flow, node=run and run.node, tool=failure.tool, **details)
-    turn.unsay()
-    turn.preface(failure.apology or turn.phrase("apology"))
-    turn.missed = False
+    """Gives the reason for a handoff or a review."""
+    run = turn.snapshot.run
+    text = record_error(turn, failure.error, flow=run and run.flow, node=run and run.node, tool=failure.tool)
+    apologise(turn, failure.apology)
     return f"error in flow {run.flow!r} at {run.node or 'its end'!r}: {text}" if run else f"error: {text}"

@@ -7,18 +7,20 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 
+from flowkit.authoring.nodes import HUMAN
 from flowkit.authoring.shapes import within_limits
 from flowkit.authoring.tools import Tool, ToolContext
-from flowkit.engine import schedules
+from flowkit.engine import memory, schedules
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import scrub
 from flowkit.state.snapshot import Intent
-from flowkit.state.text import check_id
+from flowkit.state.text import check_id, storable
 
 _SECONDS_TO_CANCEL = 0.05
 
@@ -53,16 +55,30 @@ class Attempt:
         self._tool = tool
         self._intent = intent
         self._schedules = list(turn.snapshot.schedules)
+        self._memory = memory.Draft(turn)
         self._loop = asyncio.get_running_loop()
         self._live = True
+
+    @property
+    def memory(self) -> Mapping[str, Any]:
+        return MappingProxyType(self._memory.read())
+
+    def remember(self, key: str, value: Any, scope: str) -> None:
+        self._memory.write(key, value, scope)
 
     def say(self, text: str) -> None:
         if self._live:
             self._loop.call_soon_threadsafe(self._say, text)
 
-    def handoff(self, reason: str, queue: str | None) -> None:
-        if self._live and not self.transfer:
-            self.transfer = Transfer(reason, queue)
+    def handoff(self, reason: str | None, to: str, queue: str | None) -> None:
+        agent = self._turn.agent
+        if not self._live or to == agent.name or (self.transfer and (self.transfer.to == HUMAN or to != HUMAN)):
+            return
+        reason = storable(reason or f"a tool asked for {'a person' if to == HUMAN else to}")
+        if to not in (HUMAN, *agent.handoffs):
+            # Raising here would make an effect that has happened look like a failure.
+            to, reason = HUMAN.value, f"{reason} ({to!r:.60} is not among the handoffs of {agent.name})"
+        self.transfer = Transfer(reason, queue, to=to)
 
     def schedule(self, flow: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> None:
         self._schedules = schedules.added(self._schedules, schedules.plan(self._turn, flow, at, key, values))
@@ -71,6 +87,8 @@ class Attempt:
         self._schedules = schedules.without(self._schedules, check_id("key", key))
 
     async def run(self, arguments: Mapping[str, Any]) -> Ending:
+        if self._tool.context_parameters:
+            await memory.load(self._turn)
         # In a task of its own, so that a tool that ignores being cancelled cannot keep the turn past the time-out.
         task = asyncio.create_task(self._call({**arguments, **self._contexts()}))
         try:
@@ -83,6 +101,7 @@ class Attempt:
         if done:
             if isinstance(ending := task.result(), Returned):
                 self._turn.snapshot.schedules = self._schedules
+                self._memory.keep()
             return ending
         # A thread cannot be stopped, so it is left to finish, and its result is not lost.
         if self._tool.is_async or self._tool.streams:
@@ -140,3 +159,15 @@ class Attempt:
                     self._turn.emit("tool_result", **call, status="partial", preliminary=True, result=data)
                 await asyncio.sleep(0)  # A generator that never waits must still be able to time out.
         return chunks
+
+
+async def run_hook(turn: TurnState, hook: Tool[..., Any], value: Any) -> tuple[Any, Transfer | None]:
+    """What a guard, retriever or input filter returns, and the transfer that it asked for. Raises what it raised."""
+    attempt = Attempt(turn, hook, Intent("", hook.name, {}))
+    match await attempt.run({next(iter(hook.parameters)): value}):
+        case Returned(result):
+            return result, attempt.transfer
+        case Raised(error):
+            raise error
+        case CutOff(why):
+            raise TimeoutError(f"{hook.name}: {why}")

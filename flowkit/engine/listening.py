@@ -1,5 +1,6 @@
 """Tells the understanding layer where the conversation stands, and gets a message's commands from it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
@@ -18,27 +19,41 @@ from flowkit.understanding.situation import Situation, slots_ahead
 from flowkit.understanding.understand import understand
 
 
-async def listen(turn: TurnState, text: str, *, unseen: bool) -> tuple[list[Command], Task | None]:
-    """The commands in a message, and the task that they are about.
+@dataclass(frozen=True, slots=True)
+class Heard:
+    commands: list[Command]
+    about: Task | None
+    """The task in progress, or one that waits on staff."""
+    hearing: Hearing
+
+
+async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = False) -> Heard:
+    """What the readers make of a message.
 
     `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
+    With `afresh`, it is read as if no flow were open.
     """
-    message, task, waiting = Message(text, turn.locale, turn.now), turn.snapshot.task, amendable(turn)
+    message = Message(text, turn.locale, turn.now)
+    task, waiting = (None, []) if afresh else (turn.snapshot.task, amendable(turn))
     if waiting and not (turn.snapshot.question and turn.snapshot.question.secret):
         names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
-        named = flow_named(message, [flow for name, flow in turn.agent.catalog.items() if name in names])
+        named = flow_named(message, [flow for name, flow in turn.app.flows.items() if name in names])
         meant = [
             other for other in waiting if other.runs[0].flow == named and not (task and task.runs[0].flow == named)
         ]
-        if meant and (commands := await amendment(Hearing(message, situation_of(turn, meant[-1])))):
-            return commands, meant[-1]
+        if meant and (commands := await amendment(heard := Hearing(message, situation_of(turn, meant[-1])))):
+            return Heard(commands, meant[-1], heard)
         task = task or waiting[-1]
-    situation = situation_of(turn, task)
-    commands = await understand(message, situation)
-    free = {slot.name for slot in situation.asked if slot.kind in (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.BOOL)}
+    heard = Hearing(message, situation_of(turn, task))
+    commands = await understand(heard)
+    free = {slot.name for slot in heard.situation.asked if slot.kind in (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.BOOL)}
     if unseen and any(isinstance(command, SetValue) and command.field in free for command in commands):
-        return [Request.REPEAT], task
-    return commands, task
+        commands = [Request.REPEAT]
+    return Heard(commands, task, heard)
+
+
+def hearing_of(turn: TurnState, text: str, task: Task | None) -> Hearing:
+    return Hearing(Message(text, turn.locale, turn.now), situation_of(turn, task))
 
 
 def situation_of(turn: TurnState, task: Task | None) -> Situation:

@@ -32,6 +32,7 @@ class Transfer:
     expires: timedelta | None = None
     then: Goto | None = None
     """Where the flow is left, for an operator who hands it back. Without it, on the same node."""
+    to: str = "human"
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,7 +73,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
     match command:
         case Request.THANKS | Request.GOODBYE:
             turn.say(turn.phrase("welcome" if command is Request.THANKS else "goodbye"))
-        case _ if turn.snapshot.tasks and command is not Request.HELP:
+        case _ if (turn.snapshot.tasks or turn.snapshot.calls) and command is not Request.HELP:
             turn.say(turn.phrase("still_waiting"))
         case Correction() | Request.CANCEL | Request.GO_BACK | Request.WAIT if settled:
             return too_late(turn)

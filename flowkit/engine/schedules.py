@@ -16,9 +16,10 @@ MAX_SCHEDULES = 100
 
 
 def flow_named(turn: TurnState, name: str) -> Flow:
-    flows = {flow.name: flow for flow in turn.agent.flows}
+    flows = {flow.name: flow for agent in turn.app.agents.values() for flow in agent.flows}
     if check_id("flow name", name) not in flows:
-        raise NotFound(f"agent {turn.agent.name!r} has no flow {name!r}. {suggest(name, flows)}")
+        who = f"agent {turn.agent.name!r} has no" if len(turn.app.agents) == 1 else "no agent has a"
+        raise NotFound(f"{who} flow {name!r}. {suggest(name, flows)}")
     return flows[name]
 
 

@@ -1,18 +1,22 @@
 """Running the one node at which a task stands."""
 
+from dataclasses import replace
+
 from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
-from flowkit.authoring.shapes import digest
 from flowkit.engine import subflows
 from flowkit.engine.actions import act
 from flowkit.engine.collecting import collect
 from flowkit.engine.deploys import ask_lost_secrets, ask_new_fields
+from flowkit.engine.guards import vet
 from flowkit.engine.inputs import ask_staff
 from flowkit.engine.namespace import evaluate, render
 from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
-from flowkit.engine.trail import did_anything, reuse
+from flowkit.engine.talking.replies import reply
+from flowkit.engine.trail import did_anything
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import ask, yes_and_no
-from flowkit.state.snapshot import Question, Step, Task
+from flowkit.models import tracing
+from flowkit.state.snapshot import Question, Task
 
 
 async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
@@ -36,10 +40,22 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
         proceed = Question("proceed", turn.phrase("proceed"), yes_and_no(turn))
         return ask(turn, run, proceed), None
     run.halted = False
-    return await act(turn, task, node) if isinstance(node, Action) else (_run(turn, task, node), None)
+    attributes = {
+        "gen_ai.workflow.name": flow.name,
+        "gen_ai.conversation.id": turn.conversation_id,
+        "flowkit.node.name": node.name,
+        "flowkit.node.kind": type(node).__name__.lower(),
+    }
+    with tracing.span(f"node {flow.name}.{node.name}", attributes):
+        if isinstance(node, Action):
+            return await act(turn, task, node)
+        if not isinstance(outcome := await _run(turn, task, node), Question):
+            return outcome, None
+        text = await vet(turn, outcome.text)
+        return text if isinstance(text, Transfer) else ask(turn, run, replace(outcome, text=text)), None
 
 
-def _run(turn: TurnState, task: Task, node: Node) -> Outcome:
+async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
     run = task.runs[-1]
     flow = turn.flow_of(run)
     match node:
@@ -50,22 +66,20 @@ def _run(turn: TurnState, task: Task, node: Node) -> Outcome:
         case Call():
             return subflows.enter(turn, task, node)
         case Confirm():
-            question = Question("confirm", render(turn, run, node.template), yes_and_no(turn))
-            return ask(turn, run, question)
+            return Question("confirm", render(turn, run, node.template), yes_and_no(turn))
         case Decide():
             chosen = (target for target, condition in node.conditions.items() if evaluate(flow, run, condition))
             return Goto(next(chosen, flow.after(node)))
         case Reply():
-            text = render(turn, run, node.template)
-            if not reuse(run, node.name, said := digest(text)):
-                turn.say(text)
-            return Goto(flow.after(node), Step(node.name, said))
+            return await reply(turn, run, node)
+        case Handoff() if node.to == turn.agent.name:
+            return Goto(flow.after(node))
         case Handoff():
             reason = node.reason_template and render(turn, run, node.reason_template)
-            if node.template:
-                turn.say(render(turn, run, node.template))
+            if node.template and isinstance(text := await vet(turn, render(turn, run, node.template)), str):
+                turn.say(text)
             reason = reason or f"flow {flow.name!r} reached {node.name!r}"
-            return Transfer(reason, node.queue, node.expires, Goto(flow.after(node)))
+            return Transfer(reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to))
     raise TypeError(f"{type(node).__name__} is not a kind of node that flowkit can run")
 
 

@@ -4,14 +4,16 @@ import secrets
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.flow import Flow
+from flowkit.authoring.knowledge import Passage
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.routing import Index
 from flowkit.authoring.tools import Tool
+from flowkit.models import tracing
+from flowkit.models.requests import Client
 from flowkit.state.deliveries import Delivery
 from flowkit.state.events import Audience, Event
 from flowkit.state.interrupts import Interrupt
@@ -19,6 +21,7 @@ from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Question, Run, Snapshot
 from flowkit.state.text import storable
 from flowkit.state.views import Status, status_of
+from flowkit.understanding.knowledge.library import Library
 
 
 class Journal(Protocol):
@@ -32,6 +35,10 @@ class Journal(Protocol):
     async def last_messages(self, count: int) -> list[Event]:
         """Of those already stored."""
 
+    async def events(self, after: int, limit: int) -> list[Event]: ...
+
+    async def user_memory(self) -> dict[str, Any]: ...
+
     async def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
         """Let every process know that a call which timed out is still running, and attach its result when it ends."""
 
@@ -44,12 +51,21 @@ class App:
     """All that is the same for every conversation of a runtime."""
 
     agents: Mapping[str, Agent]
-    indexes: dict[str, Index]
-    """Of each agent's router. Filled when the runtime opens."""
+    flows: Mapping[str, Flow]
+    """Of all of them."""
     clock: Callable[[], datetime]
     deps: Any
     max_steps: int
     max_result_size: int
+    max_handoffs: int
+    max_model_calls: int
+    max_history: int
+    model_timeout: float
+    # By agent, and filled when the runtime opens.
+    indexes: dict[str, Index] = field(default_factory=dict)
+    models: dict[str, Client] = field(default_factory=dict)
+    understanders: dict[str, Client] = field(default_factory=dict)
+    libraries: dict[str, Library] = field(default_factory=dict)
 
 
 @dataclass
@@ -72,9 +88,30 @@ class TurnState:
     """The message was not understood, or gave a value that was turned down."""
     unsaved_result: bool = False
     """An effect has finished, and the store does not know yet."""
+    stopped: bool = False
+    """A stop came while a model had the turn."""
+    heard: str | None = None
+    """The customer's message, unless it is a secret."""
+    consulted: bool = False
+    """A model has had its one go at understanding it."""
+    handoffs: int = 0
+    down: list[Client] = field(default_factory=list)
+    """Models that this turn has given up on."""
+    summary_due: Literal["full", "overflow"] | None = None
+    memory_changes: dict[str, Any] = field(default_factory=dict)
+    """To the user's, since the last commit."""
+    # Each is read once in a turn, if at all.
+    user_memory: dict[str, Any] | None = None
+    past: tuple[int, list[Event]] | None = None
+    retrieved: dict[str, list[Passage]] = field(default_factory=dict)
     _preface: list[str] = field(default_factory=list)
 
-    @cached_property
+    @property
+    def first_seq(self) -> int:
+        """Where the log stood before this turn."""
+        return self.seq - len(self.events)
+
+    @property
     def agent(self) -> Agent:
         """The first agent takes over from one that a deploy has removed."""
         return self.app.agents.get(self.snapshot.agent) or next(iter(self.app.agents.values()))
@@ -97,7 +134,11 @@ class TurnState:
         return next((interrupt for interrupt in self.interrupts if interrupt.kind == "handoff"), None)
 
     def flow_of(self, run: Run) -> Flow:
-        return self.agent.catalog[run.flow]
+        return self.app.flows[run.flow]
+
+    def owner_of(self, run: Run) -> Agent:
+        """The agent that has the conversation, unless the flow is one that only another has."""
+        return next(agent for agent in (self.agent, *self.app.agents.values()) if run.flow in agent.catalog)
 
     def emit(self, kind: str, audience: Audience = "staff", /, **details: Any) -> None:
         data = {key: storable(v) if isinstance(v, str) else v for key, v in details.items() if v is not None}
@@ -108,6 +149,17 @@ class TurnState:
             Event(self.conversation_id, self.seq, kind, self.app.clock().astimezone(UTC), audience, data)
         )
         self.journal.publish(self.events[-1])
+
+    def stream(self, kind: str, audience: Audience, /, **details: Any) -> None:
+        """An event that is never stored."""
+        now = self.app.clock().astimezone(UTC)
+        self.journal.publish(Event(self.conversation_id, self.seq, kind, now, audience, details))
+
+    def record_handoff(self, target: str, reason: str, queue: str | None = None) -> None:
+        source = self.snapshot.agent
+        attributes = {"gen_ai.agent.name": source, "gen_ai.conversation.id": self.conversation_id}
+        with tracing.span(f"handoff {target}", {**attributes, "flowkit.handoff.target": target}):
+            self.emit("handoff", source=source, target=target, reason=reason, queue=queue)
 
     def note(self, text: str, **details: Any) -> None:
         self.emit("note", text=text, **details)
@@ -145,6 +197,10 @@ class TurnState:
         return question
 
     @property
+    def has_preface(self) -> bool:
+        return bool(self._preface)
+
+    @property
     def owes_words(self) -> bool:
         """The customer has heard nothing, or something is waiting to be said."""
         return bool(self._preface) or not self.spoke
@@ -166,7 +222,8 @@ class TurnState:
         self.changed[interrupt.id] = interrupt
         if notify and interrupt.audience == "staff":
             self.to_notify.add(interrupt.id)
-        self.emit("interrupt", interrupt.audience, interrupt_id=interrupt.id, kind=kind, text=interrupt.message)
+        about = {"interrupt_id": interrupt.id, "kind": kind, "tool_call_id": interrupt.tool_call_id}
+        self.emit("interrupt", interrupt.audience, **about, text=interrupt.message)
         return interrupt
 
     def update_interrupt(self, interrupt: Interrupt) -> None:

@@ -61,7 +61,7 @@ def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     )
     if interrupt.kind == "delivery" and answer.verdict == "retry":
         turn.deliveries.append(adapter(Delivery).validate_python(interrupt.arguments))
-    _decide(turn, interrupt, Decision(answer.verdict, answer.value, answer.sticky))
+    _decide(turn, interrupt, Decision(answer.verdict, answer.value, answer.sticky, note=answer.note))
 
 
 def expire(turn: TurnState) -> None:
@@ -132,7 +132,7 @@ def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
     """With the app, the author's own validators have their say before the answer is taken."""
     task = turn.snapshot.waiting_on(interrupt.id)
     run = task and task.runs[-1]
-    flow = run and turn.agent.catalog.get(run.flow)
+    flow = run and turn.app.flows.get(run.flow)
     if not (run and flow):
         return
     node = flow.nodes.get(run.node or "")
@@ -148,6 +148,8 @@ def _decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:
     if task := turn.snapshot.waiting_on(interrupt.id):
         task.interrupt, task.parked, task.decision = None, True, decision
         task.runs[-1].question = None
+    if (aside := turn.snapshot.aside) and aside.kind == "approval" and aside.fields == [interrupt.id]:
+        turn.snapshot.aside = None
 
 
 def _expired(interrupt: Interrupt) -> Expired:

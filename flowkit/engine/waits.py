@@ -25,7 +25,8 @@ def wait_on(
         details |= {"tool": intent.tool, "tool_call_id": intent.id, "arguments": masked(intent.arguments)}
     for_staff = details.get("audience") != "customer"
     values = values_of(task) if for_staff else {}
-    interrupt = turn.open_interrupt(kind, message, expires=expires, flow=task.runs[0].flow, values=values, **details)
+    flow = task.runs[0].flow if run.node else None  # A model's call is in none.
+    interrupt = turn.open_interrupt(kind, message, expires=expires, flow=flow, values=values, **details)
     task.interrupt, task.parked, run.question = interrupt.id, for_staff, None
     return interrupt
 

@@ -1,14 +1,17 @@
 """Checks on what a host passes in. All of them come before the store is touched."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from flowkit.authoring.agent import Agent, parse_timezone
+from flowkit.authoring.agent import parse_timezone
 from flowkit.authoring.locales import parse_locale
-from flowkit.state.errors import FlowError, InvalidInput, WrongUser
+from flowkit.state.errors import InvalidInput, InvalidVerdict, WrongUser
 from flowkit.state.snapshot import Snapshot
 from flowkit.state.text import check_id
+
+_VERDICTS_FOR_ALL = ("approve", "deny", "cancel", "retry", "skip", "end_stream", "fail")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +40,24 @@ class Customer:
         snapshot.timezone = self.timezone or snapshot.timezone
 
 
-def agents_by_name(agents: Agent | Iterable[Agent] | None) -> dict[str, Agent]:
-    named: dict[str, Agent] = {}
-    for agent in agents if isinstance(agents, Iterable) and not isinstance(agents, str) else filter(None, [agents]):
-        if not isinstance(agent, Agent):
-            raise FlowError(f"{agent!r:.60} is not an agent. Pass Agent('support', flows=[…]), or a list of agents.")
-        if named.setdefault(agent.name, agent) is not agent:
-            raise FlowError(f"two agents are named {agent.name!r}. Rename one of them.")
-    return named
+def checked_answers(answers: object, default: object) -> dict[str, Mapping[str, Any]]:
+    if not isinstance(answers or {}, Mapping) or not (answers or default):
+        raise InvalidInput("give answers as a dict, such as {interrupt.id: 'approve'}, or a default verdict, or both.")
+    if default not in (None, *_VERDICTS_FOR_ALL):
+        raise InvalidVerdict(f"{default!r:.40} cannot be a default. Use one of: {', '.join(_VERDICTS_FOR_ALL)}.")
+    checked = {}
+    for key, given in answers.items() if isinstance(answers, Mapping) else ():
+        checked[check_id("interrupt id", key)] = one = given if isinstance(given, Mapping) else {"verdict": given}
+        if "verdict" not in one or one.keys() - {"verdict", "value", "note"}:
+            raise InvalidInput(f"the answer to {key!r} must be a verdict, or a dict of verdict, value and note.")
+    return checked
+
+
+def check_seconds(what: str, value: float | timedelta) -> float:
+    seconds = value.total_seconds() if isinstance(value, timedelta) else value
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds <= 3600:
+        raise InvalidInput(f"{what} must be a number of seconds, above 0 and up to 3,600, not {value!r:.40}.")
+    return seconds
 
 
 def checked_clock(clock: Callable[[], datetime] | None) -> Callable[[], datetime]:

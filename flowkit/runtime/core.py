@@ -2,26 +2,28 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 
 from anyio import CancelScope
 
-from flowkit.engine.turn import App
+from flowkit.engine.turn import App, TurnState
 from flowkit.runtime.due import DueWork
+from flowkit.runtime.equipping import equip
 from flowkit.runtime.jobs import Jobs
 from flowkit.runtime.lanes import Lanes, outcome_of
 from flowkit.runtime.late import LateCalls
 from flowkit.runtime.observers import Observers
 from flowkit.runtime.outbox import Outbox
+from flowkit.runtime.summaries import Summaries
 from flowkit.runtime.tenure import Entry, Services
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import NotReady
+from flowkit.state.events import Event
 from flowkit.state.secrets import Vault
 from flowkit.state.views import Turn
 from flowkit.stores import store_for
-from flowkit.understanding.lexical import LexicalRouter
-from flowkit.understanding.situation import topics_of
 
-_SECONDS_TO_DELIVER = 5
+_SECONDS_TO_DELIVER = _SECONDS_TO_SUMMARISE = 5
 
 
 class Core:
@@ -45,8 +47,10 @@ class Core:
             self._sending = DueWork(
                 lambda limit: store.undelivered(app.clock(), limit), lambda key: asyncio.create_task(outbox.empty(key))
             )
-        services = Services(app, store, observers, self.late, self._sending.begin if self._sending else None)
-        self.jobs = Jobs(services, lanes, vault)
+        self._summaries = Summaries(app, store, self._amend)
+        self._equipment = AsyncExitStack()
+        dispatch = self._sending.begin if self._sending else None
+        self.jobs = Jobs(Services(app, store, observers, self.late, self._summaries, dispatch), lanes, vault)
         turns = DueWork(lambda limit: store.due(app.clock(), limit), self.jobs.due) if app.agents else None
         self._due = [work for work in (turns, self._sending) if work]
 
@@ -54,9 +58,10 @@ class Core:
         if self.is_open:
             raise NotReady("this runtime is already open. Open it once, and share it.")
         self.app.clock()
-        for agent in self.app.agents.values():
-            self.app.indexes[agent.name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))
-        await self.store.open()
+        async with AsyncExitStack() as stack:
+            await equip(self.app, stack)
+            await self.store.open()
+            self._equipment = stack.pop_all()
         self.is_open = True
         for work in self._due:
             work.start()
@@ -70,16 +75,22 @@ class Core:
             try:
                 await self.lanes.drain()
                 self.late.close()
+                await self._summaries.finish(_SECONDS_TO_SUMMARISE)
                 if self._sending:
                     await self._sending.finish(_SECONDS_TO_DELIVER)
                 await self.lanes.drain()
                 await self.observers.close()
             finally:
                 await self.store.close()
+                await self._equipment.aclose()
 
     async def run_due(self) -> None:
         for work in self._due:
             await work.run()
+        await self._summaries.finish()
 
     async def staff(self, conversation_id: str, entry: Entry, *, claiming: bool = False) -> Turn:
         return await outcome_of(self.jobs.staff(conversation_id, entry, claiming=claiming), conversation_id)
+
+    async def _amend(self, conversation_id: str, since: list[Event], change: Callable[[TurnState], None]) -> None:
+        await outcome_of(self.jobs.amend(conversation_id, since, change), conversation_id)

@@ -1,19 +1,22 @@
 """Every change to a conversation is a job: wait in its lane, take the lease, do the work, give the lease up."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
 from flowkit.engine import entries
+from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer, check_repeat
+from flowkit.engine.waits import OF_A_FLOW
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.lanes import Lane, Lanes
 from flowkit.runtime.leases import take_lease
 from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for, snapshot_of
-from flowkit.state.errors import NotFound
+from flowkit.state.errors import InvalidInput, NotFound
+from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import Vault
 from flowkit.state.store import Lease, Store
@@ -97,6 +100,42 @@ class Jobs:
 
         return self._submit(asked.conversation_id, work)
 
+    def answer_many(
+        self, conversation_id: str, answers: Mapping[str, Answer], default: Answer | None
+    ) -> asyncio.Task[Turn]:
+        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
+            tenure = self._existing(lane, lease)
+            await tenure.catch_up()
+            waiting = [item for item in tenure.interrupts if item.kind in OF_A_FLOW]
+            chosen: dict[str, Answer] = {}
+            for key, answer in answers.items():
+                item = next((item for item in waiting if key in (item.id, item.tool_call_id)), None)
+                if item is None:
+                    check_repeat(await self._closed(conversation_id, key), answer)
+                elif chosen.setdefault(item.id, answer) != answer:
+                    raise InvalidInput(f"interrupt {item.id!r} is given two different answers. Give it one.")
+            given = [
+                (replace(item, running=await self._services.late.is_running(item)), verdict)
+                for item in waiting
+                if (verdict := chosen.get(item.id) or _default_for(item, default))
+            ]
+            if not given:
+                return await tenure.result([], tenure.interrupts)
+            return await tenure.run(partial(entries.answer_many, answers=given))
+
+        return self._submit(conversation_id, work)
+
+    def amend(
+        self, conversation_id: str, since: list[Event], change: Callable[[TurnState], None]
+    ) -> asyncio.Task[None]:
+        """Does nothing if the conversation that had those events has been forgotten, even if its id is in use again."""
+
+        async def work(lane: Lane, lease: Lease, overtaken: bool) -> None:
+            if lease.record and await self._store.events(conversation_id, since[0].seq - 1, len(since)) == since:
+                await Tenure(self._services, lane, lease).amend(change)
+
+        return self._submit(conversation_id, work)
+
     def forget(self, conversation_id: str, *, if_idle_since: datetime | None = None) -> asyncio.Task[bool]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> bool:
             if lease.record is None and if_idle_since is None:
@@ -122,6 +161,17 @@ class Jobs:
                 await self._holding(lane, lease, work(lane, lease))
 
         return None if conversation_id in self._lanes else self._lanes.submit(conversation_id, job)
+
+    async def _closed(self, conversation_id: str, key: str) -> Interrupt:
+        """By its own id or its tool call's."""
+        found = await self._store.interrupt(key)
+        for event in reversed(await self._store.events(conversation_id)) if found is None else ():
+            if event.type == "interrupt" and event.tool_call_id == key:
+                found = await self._store.interrupt(event.data["interrupt_id"])
+                break
+        if found is None or found.conversation_id != conversation_id or found.kind not in OF_A_FLOW:
+            raise NotFound(f"conversation {conversation_id!r} has no approval, input or failure {key!r}. Check the id.")
+        return found
 
     async def _is_finished(self, lease: Lease, since: datetime) -> bool:
         if lease.record is None or lease.record.updated_at >= since or lease.record.interrupts:
@@ -166,6 +216,11 @@ class Jobs:
             held, lane.running, lane.stop = lane.running, False, False
             if held:  # A turn's last commit gives the lease up as well.
                 await self._store.release(lease)
+
+
+def _default_for(interrupt: Interrupt, default: Answer | None) -> Answer | None:
+    """A default never speaks for the customer."""
+    return default if default and interrupt.audience == "staff" and default.verdict in interrupt.verdicts else None
 
 
 def no_conversation(conversation_id: str, store: Store) -> NotFound:

@@ -14,7 +14,7 @@ _MAX_BACKLOG = 10_000
 _SECONDS_TO_DRAIN = 5
 
 _LEVELS = {"error": logging.ERROR, "handoff": logging.INFO, "interrupt": logging.INFO, "resumed": logging.INFO}
-_SAFE_TO_LOG = ("flow", "node", "tool", "status", "kind", "interrupt_id", "error", "trace", "source", "target")
+_SAFE_TO_LOG = ("flow", "node", "tool", "status", "kind", "interrupt_id", "error", "trace", "source", "target", "fault")
 
 
 class Observers:

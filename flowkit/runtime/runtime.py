@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.shapes import checked_value, checked_values
+from flowkit.authoring.team import agents_by_name, flows_by_name
 from flowkit.engine import entries, holds
 from flowkit.engine.turn import App
 from flowkit.engine.verdicts import Answer
@@ -45,20 +46,29 @@ class Runtime:
         deliver: Callable[[Delivery], Awaitable[object]] | None = None,
         on_event: Callable[[Event], object] | None = None,
         secret_key: str | bytes | None = None,
+        max_handoffs: int = 5,
         max_steps: int = 100,
+        max_model_calls: int = 10,
+        max_history: int = 16_000,
+        model_timeout: float | timedelta = 20,
         max_message_length: int = 32_000,
         max_queued: int = 100,
         max_result_size: int = 256_000,
     ) -> None:
         arguments.check_callable("deliver", deliver)
         arguments.check_callable("on_event", on_event)
+        team = agents_by_name(agents)
         app = App(
-            agents=arguments.agents_by_name(agents),
-            indexes={},
+            agents=team,
+            flows=flows_by_name(team.values()),
             clock=arguments.checked_clock(clock),
             deps=deps,
             max_steps=check_count("max_steps", max_steps, 1),
             max_result_size=check_count("max_result_size", max_result_size, 1),
+            max_handoffs=check_count("max_handoffs", max_handoffs, 1),
+            max_model_calls=check_count("max_model_calls", max_model_calls, 1),
+            max_history=check_count("max_history", max_history, 500),
+            model_timeout=arguments.check_seconds("model_timeout", model_timeout),
         )
         self._max_text = check_count("max_message_length", max_message_length, 1)
         lanes = Lanes(check_count("max_queued", max_queued, 0))
@@ -174,6 +184,28 @@ class Runtime:
         interrupt = await self.interrupt(interrupt_id)
         answer = replace(self._answer(interrupt.conversation_id, verdict, value, note, by), sticky=bool(sticky))
         return await outcome_of(self._ready().jobs.answer(interrupt, answer), interrupt.conversation_id)
+
+    async def answer_many(
+        self,
+        conversation_id: str,
+        answers: Mapping[str, str | Mapping[str, Any]] | None = None,
+        *,
+        default: str | None = None,
+        note: str | None = None,
+        by: str | None = None,
+    ) -> Turn:
+        """Answer several of a conversation's approvals, inputs and failures together. If one is refused, all are.
+
+        `answers` is by interrupt id or tool call id. Each is a verdict, or a dict of `verdict`, `value` and `note`.
+        `default` is for the others that wait on staff and allow it. The rest stay open.
+        """
+        core = self._ready(conversation_id)
+        given = {
+            key: self._answer(conversation_id, one["verdict"], one.get("value"), one.get("note", note), by)
+            for key, one in arguments.checked_answers(answers, default).items()
+        }
+        others = None if default is None else self._answer(conversation_id, default, None, note, by)
+        return await outcome_of(core.jobs.answer_many(conversation_id, given, others), conversation_id)
 
     async def take_over(self, conversation_id: str, *, by: str | None = None) -> Turn:
         """Hold the conversation for this operator, stopping the bot mid-turn if need be. The first to claim it wins."""

@@ -26,9 +26,15 @@ class TurnStream:
         self._audience = audience
         self._queue: asyncio.Queue[Event | asyncio.Task[Turn]] = asyncio.Queue()
         self._next: Event | asyncio.Task[Turn] | None = None
+        self._parts = False
+        """The next message has already come as parts."""
 
     def push(self, event: Event) -> None:
-        if event.type == "message" and event.role == "bot":
+        if event.type == "text_end":
+            self._parts = not event.data.get("discarded")
+        elif event.type == "message" and event.role == "bot" and self._parts:
+            self._parts = False
+        elif event.type == "message" and event.role == "bot":
             # A template's text is one part. A reader that speaks or types out parts need not know that.
             for kind, data in (("text_start", {}), ("text_delta", {"text": event.text}), ("text_end", {})):
                 self._queue.put_nowait(replace(event, type=kind, seq=event.seq - 1, data=data))

@@ -1,5 +1,6 @@
 """The commit protocol: all that happens between taking a conversation's lease and giving it up."""
 
+import json
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,17 +12,21 @@ from typing import Any
 from flowkit.authoring.tools import Tool
 from flowkit.engine import entries, schedules
 from flowkit.engine.notices import deliveries_for, for_customer
+from flowkit.engine.talking.calls import withdraw_unasked
 from flowkit.engine.turn import App, TurnState
 from flowkit.engine.waits import withdraw_unwanted
+from flowkit.models import tracing
 from flowkit.runtime.lanes import Lane
 from flowkit.runtime.late import LateCalls
 from flowkit.runtime.observers import Observers
+from flowkit.runtime.summaries import Summaries
 from flowkit.state.codec import decode, encode
+from flowkit.state.errors import StoreDamaged
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.snapshot import OpenTurn, Schedule, Snapshot
 from flowkit.state.store import AT_ONCE, Commit, Lease, Receipt, Record, Store
-from flowkit.state.views import Turn, status_of
+from flowkit.state.views import Turn, status_of, usage_in
 
 _STOP_CHECK_SECONDS = 0.005
 
@@ -35,6 +40,7 @@ class Services:
     store: Store
     observers: Observers
     late: LateCalls
+    summaries: Summaries
     dispatch: Callable[[str], None] | None
     """Starts on a conversation's deliveries. None in a runtime without `deliver`."""
 
@@ -100,6 +106,12 @@ class Tenure:
         self._listener = listener
         return (await self._run(entry, OpenTurn(self._seq + 1, message_id, own=own), release=True))[0]
 
+    async def amend(self, change: Callable[[TurnState], None]) -> None:
+        """A change that is no turn: it has no `done`, and overtakes no message."""
+        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts)
+        change(turn)
+        await self._commit(turn, None, release=True)
+
     async def replay(self, receipt: Receipt, listener: Listener | None = None) -> Turn:
         """The result that a message id had the first time."""
         events = await self._store.events(self._id, receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1)
@@ -113,8 +125,14 @@ class Tenure:
 
     async def result(self, events: list[Event], interrupts: list[Interrupt]) -> Turn:
         shown = await self._services.late.current(deepcopy(interrupts)) if interrupts else []
-        pending = self.snapshot.pending
-        return Turn(conversation_id=self._id, status=status_of(shown), events=events, interrupts=shown, pending=pending)
+        return Turn(
+            conversation_id=self._id,
+            status=status_of(shown),
+            events=events,
+            interrupts=shown,
+            pending=self.snapshot.pending,
+            usage=usage_in(events),
+        )
 
     async def checkpoint(self, turn: TurnState) -> None:
         self._open.spoke = turn.spoke
@@ -131,6 +149,16 @@ class Tenure:
 
     async def last_messages(self, count: int) -> list[Event]:
         return await self._store.last_messages(self._id, count)
+
+    async def events(self, after: int, limit: int) -> list[Event]:
+        return await self._store.events(self._id, after, limit)
+
+    async def user_memory(self) -> dict[str, Any]:
+        stored = await self._store.memory(self.snapshot.user_id or "")
+        try:
+            return {key: json.loads(value) for key, value in stored.items()}
+        except (ValueError, TypeError):
+            raise StoreDamaged(f"a user's memory in {self._store.name} is damaged. Restore it from a backup.") from None
 
     async def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
         await self._services.late.follow(self._id, call_id, tool, call)
@@ -155,13 +183,23 @@ class Tenure:
         left = None if self.snapshot.turn is opened else self.snapshot.turn
         self._open, self._committed = opened, 0
         turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts, spoke=opened.spoke)
-        await entry(turn)
-        withdraw_unwanted(turn)
-        turn.emit("done", "customer", status=turn.status)
-        self.snapshot.turn = left
-        interrupt_ids = tuple(interrupt.id for interrupt in turn.interrupts)
-        receipt = Receipt(opened.message_id, opened.first_seq, turn.seq, interrupt_ids) if opened.message_id else None
-        await self._commit(turn, receipt, release=release)
+        agent = self.snapshot.agent
+        about = {
+            "gen_ai.operation.name": "invoke_agent",
+            "gen_ai.agent.name": agent,
+            "gen_ai.conversation.id": self._id,
+        }
+        with tracing.span(f"invoke_agent {agent}", about) as span:
+            await entry(turn)
+            withdraw_unasked(turn)
+            withdraw_unwanted(turn)
+            turn.emit("done", "customer", status=turn.status)
+            self.snapshot.turn = left
+            ids = tuple(interrupt.id for interrupt in turn.interrupts)
+            receipt = Receipt(opened.message_id, opened.first_seq, turn.seq, ids) if opened.message_id else None
+            await self._commit(turn, receipt, release=release)
+            span.set({"flowkit.status": turn.status})
+            self._services.summaries.after(turn)
         self._lane.turns += 1
         if self._listener:
             self._listener(turn.events[-1])
@@ -180,12 +218,14 @@ class Tenure:
             interrupts=tuple(turn.changed.values()),
             deliveries=(*turn.deliveries, *deliveries_for(turn, events, own=self._open.own)),
             receipt=receipt,
+            memory={key: None if value is None else json.dumps(value) for key, value in turn.memory_changes.items()},
         )
         await self._store.commit(self._lease, commit, release=release)
         self._lane.running = not release
         self._seq, self._committed = commit.seq, self._committed + len(events)
         turn.changed.clear()
         turn.deliveries.clear()
+        turn.memory_changes.clear()
         self._services.observers.announce(self._id, events)
         if commit.deliveries and self._services.dispatch:
             self._services.dispatch(self._id)

@@ -30,6 +30,8 @@ class Interrupt:
     """What the flow had gathered when this was opened."""
     recent: tuple[dict[str, str], ...] = ()
     """The last few messages before a hold, each a `role` and a `text`."""
+    summary: str | None = None
+    """Of the conversation before a hold. A model writes it a moment after the hold has begun."""
     queue: str | None = None
     assignee: str | None = None
     taken_at: datetime | None = None

@@ -24,6 +24,7 @@ class Question:
         "which_field",
         "which_value",
         "rest",  # The missing half of a date and time.
+        "meant",  # "Did you mean…?", about what only a model has understood.
     ]
     text: str = ""
     choices: list[str] = field(default_factory=list)
@@ -80,6 +81,7 @@ class Decision:
     value: Any = None
     sticky: bool = False
     expired: bool = False
+    note: str | None = None
 
 
 @dataclass(slots=True)
@@ -134,6 +136,90 @@ class Task:
 
     def unpark(self) -> None:
         self.interrupt, self.parked = None, False
+
+
+@dataclass(slots=True)
+class Wish:
+    """A transfer that a tool or a model has asked for, which waits until the calls beside it are settled."""
+
+    reason: str
+    to: str
+    queue: str | None = None
+
+
+@dataclass(slots=True)
+class ModelCall:
+    """A tool call that a model has asked for."""
+
+    id: str
+    """The provider's, which only the model ever sees again."""
+    key: str
+    """Its `tool_call_id` in events and interrupts, and its idempotency key."""
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    task: Task | None = None
+    """Holds its journal entry and its interrupt, until there is a result."""
+    result: str | None = None
+    """What the model is told."""
+    status: str = ""
+    """As in its `tool_result` event."""
+    effect: bool = False
+
+
+@dataclass(slots=True)
+class Round:
+    """One response of a model that called tools."""
+
+    text: str
+    calls: list[ModelCall]
+    original: Any = None
+
+
+@dataclass(slots=True)
+class Talk:
+    """A model's work on one message. It is stored only while a call is running or waiting."""
+
+    agent: str
+    rounds: list[Round] = field(default_factory=list)
+    remark: str = ""
+    """What the model is told last, before it goes on."""
+    corrected: bool = False
+    """It has had its one warning."""
+    waited: bool = False
+    transfer: Wish | None = None
+    flow: str | None = None
+    """The one that it has asked to start."""
+
+    @property
+    def calls(self) -> list[ModelCall]:
+        return [call for past in self.rounds for call in past.calls]
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [call.task for call in self.calls if call.task]
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """One entry of the history that a model sees."""
+
+    role: str
+    """One of "customer", "bot", "operator", "note" and "tool". An open set."""
+    text: str
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    seq: int = 0
+
+
+@dataclass(slots=True)
+class Context:
+    """What a model sees of the past: the summary, then the lines that are carried, then the log from `after` on."""
+
+    after: int = 0
+    summary: str = ""
+    carried: list[Line] = field(default_factory=list)
+    memory: dict[str, Any] = field(default_factory=dict)
+    """What an input filter has put in the place of working memory. None hides a key."""
 
 
 @dataclass(slots=True)
@@ -192,6 +278,30 @@ class Snapshot:
     schedules: list[Schedule] = field(default_factory=list)
     turn: OpenTurn | None = None
     continuation: Continuation | None = None
+    acted: bool = False
+    """A tool with effects has succeeded, so a model that says so may be telling the truth."""
+    talks: list[Talk] = field(default_factory=list)
+    memory: dict[str, Any] = field(default_factory=dict)
+    context: Context = field(default_factory=Context)
+    filtered: Context | None = None
+    """Stands in for `context` while an agent with an input filter has the conversation."""
+    arriving: bool = False
+    """The agent has just been passed the conversation, and has yet to deal with the message."""
+    spent: list[str] = field(default_factory=list)
+    """Flows that have had effects since the last message, and that the next agent must not start from it again."""
+    pair: list[str] = field(default_factory=list)
+    """The two agents of the last handoff."""
+    bounces: int = 0
+    """Handoffs in a row between them."""
+
+    @property
+    def seen(self) -> Context:
+        return self.filtered or self.context
+
+    @property
+    def calls(self) -> list[Task]:
+        """The calls of models that have no result yet."""
+        return [task for talk in self.talks for task in talk.tasks]
 
     @property
     def unparked(self) -> list[Task]:
@@ -224,13 +334,17 @@ class Snapshot:
     @property
     def pending(self) -> bool:
         """Something is saved that a process with the app must carry on."""
-        return bool(self.turn or self.continuation or any(task.parked and task.decision for task in self.tasks))
+        answered = any(task.parked and task.decision for task in (*self.tasks, *self.calls))
+        return bool(self.turn or self.continuation or answered)
 
     def waiting_on(self, interrupt_id: str) -> Task | None:
-        return next((task for task in self.tasks if task.interrupt == interrupt_id), None)
+        return next((task for task in (*self.tasks, *self.calls) if task.interrupt == interrupt_id), None)
 
     def drop(self, task: Task) -> None:
         self.tasks = [other for other in self.tasks if other is not task]
+
+    def end(self, talk: Talk) -> None:
+        self.talks = [other for other in self.talks if other is not talk]
 
     def to_front(self, task: Task) -> Task:
         self.drop(task)

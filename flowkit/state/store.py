@@ -1,7 +1,7 @@
 """What the runtime needs of a store. Stores know no flows: a snapshot is a string to them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -69,6 +69,8 @@ class Commit:
     """New or changed."""
     deliveries: Sequence[Delivery] = ()
     receipt: Receipt | None = None
+    memory: Mapping[str, str | None] = field(default_factory=dict)
+    """Changes to the working memory of `user_id`, as JSON. None removes a key."""
 
 
 class Store(Protocol):
@@ -94,7 +96,7 @@ class Store(Protocol):
         """Does nothing if the lease has already gone."""
 
     async def erase(self, lease: Lease) -> None:
-        """Remove every trace of the conversation, and release."""
+        """Remove every trace of the conversation, with what it last wrote to its user's memory, and release."""
 
     async def request_stop(self, conversation_id: str) -> bool:
         """Leave word for the holder of the lease. False if there is none."""
@@ -114,6 +116,9 @@ class Store(Protocol):
 
     async def last_messages(self, conversation_id: str, count: int) -> list[Event]:
         """Oldest first."""
+
+    async def memory(self, user_id: str) -> dict[str, str]:
+        """By key, in order."""
 
     async def interrupt(self, interrupt_id: str) -> Interrupt | None: ...
 

@@ -36,8 +36,19 @@ class Usage:
     """What a turn spent on language models."""
 
     calls: int = 0
+    """Failed attempts too."""
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """Of the input, those that the provider had cached."""
+    reasoning_tokens: int = 0
+    """Of the output."""
+
+
+def usage_in(events: Iterable[Event]) -> Usage:
+    calls = [event.data for event in events if event.type == "model_call"]
+    kinds = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens") if calls else ()
+    return Usage(calls=len(calls), **{kind: sum(call.get(kind, 0) for call in calls) for kind in kinds})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -33,6 +33,8 @@ class MemoryStore:
         self._interrupts: dict[str, Interrupt] = {}
         self._due: dict[str, datetime] = {}
         self._outbox: dict[str, list[Queued]] = {}
+        self._memory: dict[str, dict[str, tuple[str, str]]] = {}
+        """By user and key: the conversation that wrote it, and the value."""
         self._positions = count()
         self._tokens: dict[str, str] = {}
         self._stops: set[str] = set()
@@ -66,6 +68,11 @@ class MemoryStore:
         for delivery in deepcopy(commit.deliveries):
             queue = self._outbox.setdefault(lease.conversation_id, [])
             queue.append(Queued(next(self._positions), delivery, 0, queue[0].due_at if queue else AT_ONCE))
+        for key, value in commit.memory.items():
+            kept = self._memory.setdefault(commit.user_id or "", {})
+            kept.pop(key, None)
+            if value is not None:
+                kept[key] = lease.conversation_id, value
         if commit.receipt:
             conversation.receipts[commit.receipt.message_id] = commit.receipt
         if commit.due_at:
@@ -86,6 +93,8 @@ class MemoryStore:
         self._conversations.pop(gone, None)
         self._due.pop(gone, None)
         self._outbox.pop(gone, None)
+        left = {user: {k: v for k, v in kept.items() if v[0] != gone} for user, kept in self._memory.items()}
+        self._memory = {user: kept for user, kept in left.items() if kept}
         self._interrupts = {key: item for key, item in self._interrupts.items() if item.conversation_id != gone}
         await self.release(lease)
 
@@ -123,6 +132,9 @@ class MemoryStore:
     async def last_messages(self, conversation_id: str, count: int) -> list[Event]:
         messages = (event for event in reversed(self._log(conversation_id)) if event.type == "message")
         return [_copy(event) for event in islice(messages, count)][::-1]
+
+    async def memory(self, user_id: str) -> dict[str, str]:
+        return {key: value for key, (_, value) in sorted(self._memory.get(user_id, {}).items())}
 
     async def interrupt(self, interrupt_id: str) -> Interrupt | None:
         return deepcopy(self._interrupts.get(interrupt_id))

@@ -9,7 +9,7 @@ from typing import Any
 
 from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.state.snapshot import Question
-from flowkit.understanding.commands import Answer, Command, HalfValue, Reopen, SetValue
+from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, Reopen, SetValue
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
 from flowkit.understanding.hearing import Hearing
@@ -29,6 +29,10 @@ async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
             return [Request.PERSON if consent else Answer(False)]
         case "another" if message.mentions("another") and len(message.words) < 6 and aside.fields[0] in situation.flows:
             return heard.start(aside.fields[0], afresh=True)
+        case "approval" if (consent := read_consent(message, aside.text)) is not None:
+            return [Answer(consent)]
+        case "meant" if (consent := read_consent(message, aside.text)) is not None:
+            return _meant(aside, heard) if consent else [Answer(False)]
         case "change":
             return _change(aside, message)
         case "which_flow":
@@ -47,6 +51,17 @@ def _pick(aside: Question, message: Message) -> int | None:
     slot = Slot("choice", Kind.CHOICE, options=tuple(Option(*option) for option in enumerate(aside.choices)))
     readings = read(message, [slot], asked=[slot], question=aside.text)
     return readings[0].values[0] if readings and len(readings[0].values) == 1 else None
+
+
+def _meant(aside: Question, heard: Hearing) -> list[Command]:
+    (intent, target), [kept], situation = aside.fields, aside.options, heard.situation
+    if intent == "value" and situation.slot(target):
+        return [SetValue(target, kept)]
+    if intent == "start" and target in situation.flows:
+        return Hearing(replace(heard.message, raw=kept), situation).start(target)
+    if intent == "transfer":
+        return [PassTo(target, kept)]
+    return [Request.CANCEL if intent == "cancel" else Request.REPEAT]
 
 
 def _change(aside: Question, message: Message) -> list[Command] | None:

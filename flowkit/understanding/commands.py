@@ -1,7 +1,7 @@
 """All that a message can mean. The engine sees these, and never the text."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from flowkit.understanding.requests import Request
 
@@ -85,6 +85,29 @@ class SideQuestion:
 
 
 @dataclass(frozen=True, slots=True)
+class Guess:
+    """What only a model has understood, and the customer must agree to first."""
+
+    intent: Literal["value", "start", "transfer", "cancel", "person"]
+    target: str = ""
+    """The field, flow or agent."""
+    value: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class PassTo:
+    """Leave the flow in progress, and have another agent deal with an earlier message."""
+
+    agent: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Handled:
+    """The message has had its answer, from knowledge or from a guard. Whatever was open still is."""
+
+
+@dataclass(frozen=True, slots=True)
 class Unclear:
     pass
 
@@ -101,6 +124,9 @@ Command = (
     | Answer
     | Correction
     | SideQuestion
+    | Guess
+    | PassTo
+    | Handled
     | Unclear
     | Request
 )

@@ -25,7 +25,6 @@ from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.message import Message
 from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.requests import Request, read_request
-from flowkit.understanding.situation import Situation
 from flowkit.understanding.values import is_exactly, read
 
 _CODE = re.compile(r"[A-Za-z0-9-]{0,30}[0-9][A-Za-z0-9]{0,30}")
@@ -33,9 +32,9 @@ _LONG = 1000
 """Characters. A longer message is read on a thread, so that other conversations do not wait for it."""
 
 
-async def understand(message: Message, situation: Situation) -> list[Command]:
+async def understand(heard: Hearing) -> list[Command]:
     """Never empty. A `StartFlow` comes before the values that belong to it."""
-    heard = Hearing(message, situation)
+    message, situation = heard.message, heard.situation
     if situation.question and situation.question.secret and message.text.strip() and not situation.aside:
         return await at_secret(heard, situation.asked[0])
     if len(message.raw) <= _LONG:

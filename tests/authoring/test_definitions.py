@@ -85,7 +85,9 @@ MALFORMED = {
     "secret from staff": ([collect("n", model(pin=SecretStr), audience="staff")], "is a secret"),
     "secret among others": ([collect("n", model(user=str, pin=SecretStr), ask="Both?")], "asked for alone"),
     "name in an approval": ([action("n", tool(approval=lambda total: True)(lambda: 1))], "'total'"),
-    "unknown handoff target": ([handoff("n", to="billing")], "'billing'"),
+    "queue for an agent": ([handoff("n", to="billing", queue="late")], "are for a person"),
+    "nothing to say": ([reply("n")], "a template, or a prompt"),
+    "name in a prompt": ([reply("n", prompt="Mention {{ total }}.")], "the prompt uses 'total'"),
 }
 
 

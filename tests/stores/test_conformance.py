@@ -180,3 +180,16 @@ async def test_the_outbox_keeps_its_order_and_waits_as_one(store):
         assert (queued.delivery, queued.attempts, queued.due_at) == (delivery, attempts, later)
         await store.remove_delivery(queued)
     assert (await store.next_delivery("c"), await store.undelivered(later, 9)) == (None, [])
+
+
+async def test_a_users_memory_is_shared_and_goes_with_the_conversation_that_last_wrote_it(store):
+    await write(store, "c", user_id="ann", memory={"b": "1", "a": "2", "gone": "3"})
+    await write(store, "d", user_id="ann", memory={"b": '"\\u0000"', "gone": None})
+    await write(store, "e", user_id="bob", memory={"a": "4"})
+    assert list((await store.memory("ann")).items()) == [("a", "2"), ("b", '"\\u0000"')]
+    await store.erase(await store.lock("c"))
+    assert (list(await store.memory("ann")), await store.memory("bob"), await store.memory("cy")) == (
+        ["b"],
+        {"a": "4"},
+        {},
+    )

@@ -51,6 +51,11 @@ def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
             VALUES (:key, coalesce((SELECT due_at FROM outbox WHERE conversation = :key LIMIT 1), 0), :data)""",
             {"key": key, "data": encode(delivery)},
         )
+    for name, value in commit.memory.items():
+        db.execute("DELETE FROM memories WHERE user_id = ? AND name = ?", (commit.user_id, name))
+        if value is not None:
+            query = "INSERT INTO memories (user_id, name, conversation, value) VALUES (?, ?, ?, ?)"
+            db.execute(query, (commit.user_id, name, key, value))
     if receipt := commit.receipt:
         db.execute(
             """INSERT INTO receipts (conversation, message_id, first_seq, last_seq, interrupt_ids)
@@ -60,6 +65,6 @@ def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
 
 
 def erase(db: sqlite3.Connection, conversation_id: str) -> None:
-    for table in ("events", "receipts", "interrupts", "outbox"):
+    for table in ("events", "receipts", "interrupts", "outbox", "memories"):
         db.execute(f"DELETE FROM {table} WHERE conversation = {KEY}", (conversation_id,))
     db.execute("DELETE FROM conversations WHERE id = ?", (conversation_id,))

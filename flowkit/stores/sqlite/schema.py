@@ -62,6 +62,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX outbox_of ON outbox (conversation)",
         "CREATE INDEX outbox_due ON outbox (due_at)",
+        """CREATE TABLE memories (
+            user_id TEXT NOT NULL,
+            name TEXT NOT NULL,
+            conversation INTEGER NOT NULL,
+            value TEXT NOT NULL,
+            PRIMARY KEY (user_id, name)
+        ) WITHOUT ROWID""",
+        "CREATE INDEX memories_of ON memories (conversation)",
         """CREATE TABLE leases (
             conversation_id TEXT PRIMARY KEY,
             token TEXT NOT NULL,

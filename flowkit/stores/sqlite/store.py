@@ -124,6 +124,9 @@ class SQLiteStore:
         query = f"{_EVENTS.format('')} AND type = 'message' ORDER BY seq DESC LIMIT ?"
         return (await self._events(query, conversation_id, count))[::-1]
 
+    async def memory(self, user_id: str) -> dict[str, str]:
+        return dict(await self._rows("SELECT name, value FROM memories WHERE user_id = ? ORDER BY name", user_id))
+
     async def interrupt(self, interrupt_id: str) -> Interrupt | None:
         found = await self._rows("SELECT id, data FROM interrupts WHERE id = ?", interrupt_id)
         return self._interrupt(*found[0]) if found else None

@@ -1,0 +1,52 @@
+"""The author's functions that get one value: guards, a retriever and an input filter.
+
+Each runs as a read-only tool does. So it may be sync or async, may take a `ToolContext`, and has a time-out.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from flowkit.authoring.tools import Tool
+from flowkit.state.errors import FlowError
+from flowkit.state.snapshot import Line
+
+_TIMEOUT = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Return this from a guard to stop a text. `reason` is for staff. The customer hears `say`, or a neutral phrase."""
+
+    reason: str
+    _: KW_ONLY
+    say: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Briefing:
+    """What an agent is about to see of a conversation that is passed to it. Its input filter returns a changed copy."""
+
+    source: str
+    reason: str
+    summary: str
+    """Of what came before `history`."""
+    history: list[Line]
+    """Oldest first, each with a `role` and a `text`."""
+    memory: dict[str, Any]
+
+
+def hook(what: str, function: object) -> Tool[..., Any]:
+    if not callable(function) or isinstance(function, type):
+        raise FlowError(f"{what} must be a function, not {function!r:.60}.")
+    made = function if isinstance(function, Tool) else Tool(function, read_only=True, timeout=_TIMEOUT)
+    parameters = list(made.parameters.values())
+    if not parameters or any(parameter.default is parameter.empty for parameter in parameters[1:]):
+        raise FlowError(f"{what}, {made.name!r}, must take one value, and may take a ToolContext.")
+    return made
+
+
+def guards(what: str, functions: Iterable[Callable[..., Any]]) -> tuple[Tool[..., Any], ...]:
+    if isinstance(functions, str) or not isinstance(functions, Iterable):
+        raise FlowError(f"{what} must be a list of functions, as in {what}=[check].")
+    return tuple(hook("a guard", function) for function in functions)

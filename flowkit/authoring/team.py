@@ -1,0 +1,36 @@
+"""The agents of one runtime, and the checks that only all of them together can pass."""
+
+from collections.abc import Iterable
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import HUMAN
+from flowkit.state.errors import FlowError, suggest
+
+
+def agents_by_name(agents: Agent | Iterable[Agent] | None) -> dict[str, Agent]:
+    named: dict[str, Agent] = {}
+    for agent in agents if isinstance(agents, Iterable) and not isinstance(agents, str) else filter(None, [agents]):
+        if not isinstance(agent, Agent):
+            raise FlowError(f"{agent!r:.60} is not an agent. Pass Agent('support', flows=[…]), or a list of agents.")
+        if named.setdefault(agent.name, agent) is not agent:
+            raise FlowError(f"two agents are named {agent.name!r}. Rename one of them.")
+    for agent in named.values():
+        for target in (target for target in agent.handoffs if target not in (HUMAN, *named)):
+            others = named.keys() - {agent.name}
+            fix = suggest(target, others) if others else "Pass all the agents, as in Runtime([triage, billing])."
+            raise FlowError(f"agent {agent.name!r} hands off to {target!r}, which this runtime does not have. {fix}")
+    return named
+
+
+def flows_by_name(agents: Iterable[Agent]) -> dict[str, Flow]:
+    """A name means one flow throughout a team, so a flow that waits on staff goes on whoever has the conversation."""
+    flows: dict[str, Flow] = {}
+    for agent in agents:
+        for flow in (*agent.catalog.values(), *agent.tools.values()):
+            if flows.setdefault(flow.name, flow) is not flow:
+                raise FlowError(
+                    f"agent {agent.name!r} and another have different flows named {flow.name!r}. "
+                    "Rename one of them, or give both the same Flow object."
+                )
+    return flows

@@ -1,0 +1,144 @@
+"""Who deals with a message: the guards, then the readers, a model's opinion, knowledge, free talk or the flows."""
+
+from flowkit.engine import guards, repairs
+from flowkit.engine.dialogue import respond
+from flowkit.engine.listening import Heard, listen
+from flowkit.engine.outcomes import Moved, Outcome, Wait
+from flowkit.engine.talking import calls, knowledge, loop
+from flowkit.engine.talking.opinions import second_opinion
+from flowkit.engine.turn import TurnState
+from flowkit.understanding.commands import (
+    Answer,
+    Command,
+    Correction,
+    Guess,
+    Handled,
+    SideQuestion,
+    StartFlow,
+    Unclear,
+    WhichFlow,
+)
+from flowkit.understanding.consulting.doubts import Doubt, doubt_about
+from flowkit.understanding.requests import Request
+
+_TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
+
+
+async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Outcome:
+    """`early` and `unseen` are as for `entries.hear`."""
+    snapshot = turn.snapshot
+    if early and snapshot.aside and snapshot.aside.kind == "meant":
+        snapshot.aside = None
+    heard = await listen(turn, text, unseen=unseen)
+    if snapshot.talks and (outcome := await _about_calls(turn, heard.commands[0], early=early)):
+        return outcome
+    commands = heard.commands if unseen else await _understood(turn, heard)
+    if snapshot.task is None and _is_for_talk(turn, heard, commands[0]):
+        return await _talk(turn, heard, commands)
+    return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
+
+
+def turn_away(turn: TurnState, screened: guards.Screened) -> Outcome:
+    """A message that a guard has stopped. Whatever was being asked is asked again."""
+    return guards.refuse(turn, screened) or respond(turn, [Handled()], None, early=False)
+
+
+async def receive(turn: TurnState) -> Outcome:
+    """An agent that has just been passed the conversation deals with the same message, as a request of its own."""
+    if turn.unsaved_result:
+        await turn.checkpoint()
+    turn.snapshot.arriving = False
+    screened = await guards.screen(turn, turn.agent.input_guards if turn.heard else (), turn.heard or "")
+    guards.record(turn, screened, "input", text=screened.text if screened.rewritten else None)
+    if not screened.passed:
+        return turn_away(turn, screened)
+    turn.heard = screened.text or None
+    heard = await listen(turn, screened.text, unseen=False, afresh=True)
+    commands = await _understood(turn, heard)
+    first = commands[0]
+    if isinstance(first, WhichFlow | Guess) or (isinstance(first, StartFlow) and first.flow not in turn.snapshot.spent):
+        return await _answer(turn, heard, commands) or respond(turn, commands, None, early=False)
+    if turn.agent.talks and (outcome := await loop.begin(turn, arriving=True)):
+        return outcome
+    if outcome := await knowledge.answer(turn, sure=not heard.hearing.asks):
+        return outcome
+    if turn.agent.talks and not turn.agent.offered:
+        return loop.give_up(turn)
+    return Moved() if turn.snapshot.task else repairs.when_idle(turn, Request.HELP, settled=False)
+
+
+async def _about_calls(turn: TurnState, command: Command, *, early: bool) -> Outcome | None:
+    """A message while a model's calls wait: a yes or no to one, or a cancellation of those that wait on staff."""
+    snapshot = turn.snapshot
+    if snapshot.aside and snapshot.aside.kind == "approval":
+        if command in (Request.REPEAT, Request.WAIT, Request.WHY) or (early and isinstance(command, Answer)):
+            turn.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
+            turn.ask(snapshot.aside)
+            return Wait()
+        if isinstance(command, Answer) and (talk := calls.decide(turn, snapshot.aside.fields[0], yes=command.yes)):
+            return await loop.pursue(turn, talk)
+        snapshot.aside = None
+        if calls.withdraw(turn, "customer") and command is Request.CANCEL:
+            turn.say(turn.phrase("cancelled"))
+            return Moved()
+    if command is Request.CANCEL and snapshot.task is None and calls.withdraw(turn, "staff"):
+        turn.say(turn.phrase("cancelled"))
+        return Wait()
+    return None
+
+
+async def _understood(turn: TurnState, heard: Heard) -> list[Command]:
+    agent, commands, hearing = turn.agent, heard.commands, heard.hearing
+    if agent.understanding_model is None and agent.knowledge is None:
+        return commands
+    doubt = await doubt_about(hearing, commands)
+    if agent.talks and commands == [Answer(True)] and not (turn.snapshot.task or turn.snapshot.aside):
+        doubt = Doubt(commands, True)  # The model may have offered to start a flow.
+    if doubt is None:
+        return commands
+    if (opinion := await second_opinion(turn, hearing, doubt)) is not None:
+        return opinion
+    return [SideQuestion()] if doubt.open and hearing.asks and _names_a_flow(commands) else commands
+
+
+def _names_a_flow(commands: list[Command]) -> bool:
+    return isinstance(commands[0], StartFlow | WhichFlow)
+
+
+def _is_for_talk(turn: TurnState, heard: Heard, command: Command) -> bool:
+    snapshot = turn.snapshot
+    if not (turn.agent.talks and turn.heard and turn.heard.strip()):
+        return False
+    if command is Request.PERSON or (command == Answer(False) and snapshot.aside):
+        return False
+    if command in _TAKE_BACK and (snapshot.settled or heard.about):
+        return False
+    return isinstance(command, Unclear | Answer | Correction | Request)
+
+
+async def _talk(turn: TurnState, heard: Heard, commands: list[Command]) -> Outcome:
+    turn.snapshot.aside, turn.snapshot.settled = None, False
+    if outcome := await loop.begin(turn):
+        return outcome
+    # The model has failed before doing anything. A greeting needs none, and a question may be in the knowledge.
+    if commands != [Unclear()] or _names_a_flow(heard.commands):
+        return respond(turn, heard.commands, heard.about, early=False)
+    return await knowledge.answer(turn, sure=True) or loop.give_up(turn)
+
+
+async def _answer(turn: TurnState, heard: Heard, commands: list[Command]) -> Outcome | None:
+    """From knowledge. A question that was only set aside from a flow for this goes back to it if nothing is found."""
+    first, idle = commands[0], turn.snapshot.task is None
+    set_aside = _names_a_flow(heard.commands) and isinstance(first, SideQuestion | Unclear)
+    chasing = heard.commands == [SideQuestion()] and heard.about is not None and heard.about.parked
+    if chasing or not (isinstance(first, SideQuestion) or (idle and isinstance(first, Unclear))):
+        return None
+    asks = heard.hearing.asks or isinstance(first, SideQuestion)
+    if outcome := await knowledge.answer(turn, sure=set_aside or not asks):
+        return outcome
+    if set_aside:
+        return respond(turn, heard.commands, heard.about, early=False)
+    if turn.agent.knowledge is None or not asks or (idle and turn.snapshot.tasks):
+        return None
+    turn.preface(turn.phrase("dont_know"))
+    return respond(turn, [Handled()], None, early=False)

@@ -1,0 +1,171 @@
+"""A model's tool calls, on the path of any action. Whatever a person or a tool says to one becomes its result."""
+
+from flowkit.authoring.nodes import HUMAN
+from flowkit.authoring.offers import ToolFlow
+from flowkit.authoring.tools import RecoverableToolError
+from flowkit.engine import guards
+from flowkit.engine.actions import follow_verdict
+from flowkit.engine.approvals import approval_message, needs_approval, open_approval
+from flowkit.engine.calls import Result, Unusable, call_tool
+from flowkit.engine.failures import park_unknown
+from flowkit.engine.invoke import CutOff, Raised, Returned
+from flowkit.engine.namespace import typed_arguments
+from flowkit.engine.outcomes import Declined, Goto, Transfer
+from flowkit.engine.reporting import apologise, record_error
+from flowkit.engine.talking.history import MAX_RESULT
+from flowkit.engine.turn import TurnState
+from flowkit.state.events import Audience
+from flowkit.state.secrets import masked, scrub
+from flowkit.state.snapshot import Decision, ModelCall, Talk, Task, Wish
+from flowkit.state.text import brief, shorten, storable
+
+
+async def settle(turn: TurnState, talk: Talk) -> None:
+    """In order, every call of the last round that is not waiting for somebody."""
+    calls, asked = talk.rounds[-1].calls, False
+    for call in calls:
+        if (task := call.task) is None or task.interrupt:
+            continue
+        must_go_on = task.decision or task.runs[0].in_doubt
+        turn.stopped = turn.stopped or (not must_go_on and await turn.journal.stop_requested())
+        if not must_go_on and (turn.stopped or turn.hold or any(other.status == "error" for other in calls)):
+            conclude(turn, call, "refused", "It was not run, as the conversation was stopped or went to a person.")
+            continue
+        if turn.unsaved_result:
+            await turn.checkpoint()
+        task.parked = False
+        await _go_on(turn, talk, call, task)
+        asked |= task.parked and call.task is not None and not task.runs[0].in_doubt
+    if asked:
+        turn.say(turn.phrase("needs_approval"))
+
+
+def conclude(turn: TurnState, call: ModelCall, status: str, result: str) -> None:
+    """Give a result to a call that its tool has not answered."""
+    intent = call.task.runs[0].intent if call.task else None
+    details = {"tool": call.tool, "tool_call_id": call.key}
+    if not (intent and intent.attempts):
+        turn.emit("tool_call", **details, by="model", arguments=call.arguments)
+    turn.emit("tool_result", **details, status=status, text=result)
+    _close(call, status, result)
+
+
+def wish(talk: Talk, new: Wish) -> None:
+    """A person comes before an agent, and otherwise the first wish stands."""
+    if talk.transfer is None or (new.to == HUMAN and talk.transfer.to != HUMAN):
+        talk.transfer = new
+
+
+def decide(turn: TurnState, interrupt_id: str, *, yes: bool) -> Talk | None:
+    """The customer's own answer to an approval."""
+    for interrupt in [item for item in turn.interrupts if item.id == interrupt_id and item.audience == "customer"]:
+        for talk in turn.snapshot.talks:
+            for task in [task for task in talk.tasks if task.interrupt == interrupt_id]:
+                task.decision = Decision("approve" if yes else "deny", note=None if yes else "the customer said no")
+                turn.close_interrupt(interrupt, "answered", verdict=task.decision.verdict, by="customer")
+                task.unpark()
+                turn.snapshot.aside = None
+                return talk
+    return None
+
+
+def withdraw(turn: TurnState, audience: Audience) -> bool:
+    """The approvals that wait on one audience. A talk that has nothing else to wait for ends there."""
+    waiting = {item.id for item in turn.interrupts if item.kind == "approval" and item.audience == audience}
+    why = "the customer did not approve it" if audience == "customer" else "the customer cancelled it"
+    found = False
+    for talk in list(turn.snapshot.talks):
+        for call in [call for call in talk.calls if call.task and call.task.interrupt in waiting]:
+            conclude(turn, call, "denied", f"It was not run, as {why}.")
+            found = True
+            if not talk.tasks:
+                turn.snapshot.end(talk)
+    return found
+
+
+def withdraw_unasked(turn: TurnState) -> None:
+    """A customer's approval lasts only as long as it is the question in front of them."""
+    snapshot = turn.snapshot
+    asking = snapshot.aside is not None and snapshot.aside.kind == "approval"
+    if snapshot.talks and not asking and not any(task.decision for task in snapshot.calls):
+        withdraw(turn, "customer")
+
+
+async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> None:
+    run, offer = task.runs[0], turn.app.flows.get(task.runs[0].flow)
+    intent, decision, task.decision = run.intent, task.decision, None
+    assert intent
+    if not isinstance(offer, ToolFlow):
+        if run.in_doubt and not decision:
+            return await park_unknown(turn, task, None, CutOff("its process stopped"))
+        conclude(turn, call, "refused", "It cannot go on, as the tool no longer exists.")
+        return wish(talk, Wish(f"{call.tool} was removed from the bot while a call to it was open", HUMAN.value))
+    if decision and (outcome := follow_verdict(turn, run, offer.action, decision)):
+        was, run.intent = run.intent, intent
+        match outcome:
+            case Declined():
+                why = "nobody answered in time" if decision.expired else decision.note or "no reason was given"
+                return conclude(turn, call, "denied", f"It was not approved, and was not run. The reason: {why}")
+            case Goto():
+                result = masked(run.values[offer.action.name])
+                turn.emit("tool_result", tool=call.tool, tool_call_id=call.key, status="ok", result=result)
+                turn.snapshot.acted |= decision.verdict != "skip"
+                return _close(call, "ok", brief(result, MAX_RESULT))
+            case Transfer(reason):
+                conclude(turn, call, "error", "It failed.")
+                return wish(talk, Wish(reason, HUMAN.value))
+        run.intent = was
+        return await park_unknown(turn, task, offer.action, CutOff("the substitute for its result did not fit"))
+    try:
+        typed = typed_arguments(offer, offer.action, intent.arguments)
+        asks = needs_approval(offer.action, intent, typed)
+    except Exception as error:
+        if run.in_doubt:
+            return await park_unknown(turn, task, offer.action, CutOff("its process stopped"))
+        conclude(turn, call, "error", "It failed.")
+        return _fail(turn, talk, call, error)
+    if asks:
+        return await _ask(turn, talk, call, offer, approval_message(turn, offer.action, typed))
+    result, transfer = await call_tool(turn, run, offer.tool, intent, typed)
+    if transfer:
+        wish(talk, Wish(transfer.reason, transfer.to, transfer.queue))
+    if isinstance(result, CutOff):
+        return await park_unknown(turn, task, offer.action, result)
+    _take(turn, talk, call, result)
+    if intent.replaced and call.status == "ok":
+        call.result = f"Staff changed the arguments to {brief(masked(intent.arguments), 2000)}. It gave {call.result}"
+    return None
+
+
+async def _ask(turn: TurnState, talk: Talk, call: ModelCall, offer: ToolFlow, message: str) -> None:
+    assert call.task and call.task.runs[0].intent and offer.tool.approval
+    vetted = await guards.vet(turn, message) if offer.tool.approval.audience == "customer" else message
+    if isinstance(vetted, Transfer):
+        conclude(turn, call, "error", "It was not run.")
+        wish(talk, Wish(vetted.reason, vetted.to, vetted.queue))
+    else:
+        open_approval(turn, call.task, offer.action, call.task.runs[0].intent, vetted)
+
+
+def _take(turn: TurnState, talk: Talk, call: ModelCall, result: Result) -> None:
+    match result:
+        case Returned(value):
+            _close(call, "ok", brief(masked(value), MAX_RESULT))
+        case Raised(RecoverableToolError() as error):
+            say = f" Tell the customer: {error.say}" if error.say else ""
+            _close(call, "recoverable", scrub(shorten(f"It did not work: {error.message.rstrip('.')}.{say}", 2000)))
+        case Raised(error):
+            _fail(turn, talk, call, error)
+        case Unusable(why):
+            _fail(turn, talk, call, f"{call.tool} ran, but {why}.")
+
+
+def _fail(turn: TurnState, talk: Talk, call: ModelCall, error: BaseException | str) -> None:
+    text = record_error(turn, error, tool=call.tool)
+    apologise(turn)
+    _close(call, "error", "It failed.")
+    wish(talk, Wish(f"error in {call.tool}, called by the model: {text}", HUMAN.value))
+
+
+def _close(call: ModelCall, status: str, result: str) -> None:
+    call.status, call.result, call.task = status, storable(result), None

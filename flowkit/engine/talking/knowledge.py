@@ -1,0 +1,131 @@
+"""Answering from an agent's knowledge, and naming the source."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
+
+from anyio import to_thread
+
+from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.tools import Tool
+from flowkit.engine import guards
+from flowkit.engine.dialogue import respond
+from flowkit.engine.invoke import run_hook
+from flowkit.engine.outcomes import Outcome, Wait
+from flowkit.engine.reporting import record_error
+from flowkit.engine.talking.prompts import persona, recall, setting
+from flowkit.engine.talking.requests import request
+from flowkit.engine.turn import TurnState
+from flowkit.models import tracing
+from flowkit.models.requests import Prompt
+from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.text import brief, shorten, storable
+from flowkit.understanding.commands import Handled
+from flowkit.understanding.cues import content_words
+
+_MOST, _LONGEST = 3, 2_000
+_LEAST_SHARED = 0.5
+_STEM = 5
+_FIGURE = re.compile(r"\d+")
+_TASK = (
+    "Answer the customer's last message from the numbered passages alone, in one to three sentences, and ask nothing. "
+    'Give one JSON object: {"passage": the number of the passage that answers it, or 0 if none does, "answer": …}'
+)
+
+
+async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
+    """None if nothing answers the message. Without `sure`, a model may choose among passages that fit only loosely."""
+    client = turn.app.models.get(turn.agent.name)
+    if not (passages := await retrieve(turn, sure=sure or client is None or client in turn.down)):
+        return None
+    chosen = await _choose(turn, passages) if client else None
+    if turn.stopped:
+        return Wait()
+    if chosen is None:  # No model has an opinion, so the best passage speaks for itself.
+        best = (await retrieve(turn, sure=True))[:1]
+        chosen = [(passage, passage.text) for passage in best]
+    for passage, text in chosen:
+        screened = await guards.screen_output(turn, with_source(turn, text, passage))
+        if screened.passed:
+            turn.say(screened.text)
+        return (None if screened.passed else guards.refuse(turn, screened)) or respond(
+            turn, [Handled()], None, early=False
+        )
+    return None
+
+
+async def retrieve(turn: TurnState, *, sure: bool) -> list[Passage]:
+    agent, query = turn.agent, turn.heard
+    if agent.knowledge is None or not query:
+        return []
+    attributes = {"gen_ai.operation.name": "retrieval", "gen_ai.data_source.id": agent.name}
+    with tracing.span(f"retrieval {agent.name}", attributes):
+        if not isinstance(agent.knowledge, Tool):
+            # On a thread, as the first search in a language builds its index.
+            return await to_thread.run_sync(
+                partial(turn.app.libraries[agent.name].search, query, turn.locale, sure=sure)
+            )
+        if agent.name not in turn.retrieved:
+            turn.retrieved[agent.name] = await _from_retriever(turn, agent.knowledge, query)
+        return turn.retrieved[agent.name]
+
+
+def listing(passages: Sequence[Passage], *, compact: bool) -> str:
+    shown = enumerate(passages[: 1 if compact else _MOST], 1)
+    return "\n".join(f"Passage {number}, from {brief(p.source)}: {brief(p.text, 2 * _LONGEST)}" for number, p in shown)
+
+
+def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
+    """The passage that a text is made from: most of its words, and all of its figures, are there or in the question."""
+
+    def terms(words: str) -> set[str]:
+        return {word[:_STEM] for word in content_words(words, turn.locale)}
+
+    asked = turn.heard or ""
+    figures = set(_FIGURE.findall(" ".join([asked, *(f"{passage.source} {passage.text}" for passage in passages)])))
+    said = terms(text) - terms(asked) or terms(text)
+    shares = [len(said & terms(f"{passage.source} {passage.text}")) / len(said) for passage in passages if said]
+    if not shares or max(shares) < _LEAST_SHARED or not figures.issuperset(_FIGURE.findall(text)):
+        return None
+    return passages[shares.index(max(shares))]
+
+
+def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
+    return f"{text}\n{turn.phrase('source', source=passage.source)}" if passage else text
+
+
+async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Passage, str]] | None:
+    """The passage that answers and the words to say, or nothing if none does. None if the model was no use."""
+    past, numbers = await recall(turn, summarise=False), list(range(len(passages) + 1))
+    properties = {"passage": {"type": "integer", "enum": numbers}, "answer": {"type": "string"}}
+    schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+
+    def make(compact: bool) -> Prompt:
+        facts, system = [setting(turn), listing(passages, compact=compact)], f"{persona(turn.agent)}\n\n{_TASK}"
+        return Prompt("answer", past.messages(system, compact=compact, facts=facts, most=4), schema=schema)
+
+    response = await request(turn, turn.app.models[turn.agent.name], make)
+    given = (response.as_object() if response else None) or {}
+    number, text = given.get("passage"), given.get("answer")
+    if type(number) is not int or number not in numbers:
+        return None
+    if number == 0:
+        return []
+    text = storable(text).strip() if isinstance(text, str) else ""
+    # An answer that strays from its passage gives way to the passage, if that is a sure match.
+    return [(passages[number - 1], text)] if basis(turn, text, passages[number - 1 : number]) else None
+
+
+async def _from_retriever(turn: TurnState, retriever: Tool[..., object], query: str) -> list[Passage]:
+    try:
+        found, _ = await run_hook(turn, retriever, query)
+        listed = list(islice(found, _MOST)) if isinstance(found, Iterable) else [] if found is None else [found]
+        if not all(isinstance(passage, Passage) for passage in listed):
+            raise TypeError("a retriever must return a list of Passage(text, source)")
+        return [Passage(shorten(p.text.strip(), _LONGEST), shorten(p.source, 200)) for p in listed if p.text.strip()]
+    except (StoreError, LockLost):
+        raise
+    except Exception as error:
+        record_error(turn, error, tool=retriever.name)
+        return []

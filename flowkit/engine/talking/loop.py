@@ -1,0 +1,195 @@
+"""Free conversation: the model answers or calls tools, a bounded number of times, and the customer hears something."""
+
+from collections.abc import Sequence
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.knowledge import Passage
+from flowkit.engine import guards
+from flowkit.engine.answers import ask_aside
+from flowkit.engine.dialogue import respond
+from flowkit.engine.listening import hearing_of
+from flowkit.engine.outcomes import Moved, Outcome, Transfer, Wait
+from flowkit.engine.talking import calls, knowledge
+from flowkit.engine.talking.admission import admit
+from flowkit.engine.talking.offers import offers
+from flowkit.engine.talking.prompts import persona, recall, setting
+from flowkit.engine.talking.requests import request
+from flowkit.engine.talking.speech import Speech
+from flowkit.engine.turn import TurnState
+from flowkit.engine.waits import withdraw_unwanted, yes_and_no
+from flowkit.models.requests import Call, Prompt, Response, Said
+from flowkit.state.snapshot import Question, Round, Talk
+from flowkit.state.text import brief, shorten
+from flowkit.understanding.claims import Claim
+from flowkit.understanding.consulting.opinions import on_trust
+
+_ARRIVED = "You have just taken over. Deal with what the customer wants. Do not greet them, or introduce yourself."
+_SETTLED = "The calls below had to wait, and are now settled. Go on from their results, and tell the customer."
+_LAST = "You may call no more tools. Answer the customer now, with what you know."
+_UNTRUE = {
+    "transfer": "Your last draft said that the customer is being transferred, and they are not. Write it again.",
+    "done": "Your last draft said that something has been done, and nothing has. Write it again.",
+}
+_USE_PASSAGES = "Answer questions of fact only from your instructions, your tools and these passages."
+_ADMIT_IGNORANCE = "If none of those has the answer, say that you don't know."
+
+
+async def begin(turn: TurnState, *, arriving: bool = False) -> Outcome | None:
+    """None if the model failed before anything was said or done."""
+    talk = Talk(turn.agent.name, remark=_ARRIVED if arriving else "")
+    turn.snapshot.talks.append(talk)
+    return await _carry_on(turn, talk, await knowledge.retrieve(turn, sure=False))
+
+
+async def pursue(turn: TurnState, talk: Talk) -> Outcome:
+    """Go on from the store: after an answer to one of its calls, or after a crash."""
+    return await _carry_on(turn, talk, []) or give_up(turn)
+
+
+def give_up(turn: TurnState, talk: Talk | None = None) -> Outcome:
+    """What was done is never passed off as a failure, or the customer would ask for it again."""
+    made = talk.calls if talk else []
+    acted = any(call.effect and call.status == "ok" for call in made)
+    denied = any(call.status == "denied" for call in made)
+    turn.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
+    turn.missed = turn.heard is not None
+    if turn.snapshot.task or turn.snapshot.aside:
+        return _hand_back(turn)
+    return ask_aside(turn, Question("person", turn.phrase("offer_person"), yes_and_no(turn)))
+
+
+async def _carry_on(turn: TurnState, talk: Talk, passages: Sequence[Passage]) -> Outcome | None:
+    try:
+        return await _rounds(turn, talk, passages)
+    finally:
+        if not talk.tasks:
+            turn.snapshot.end(talk)
+
+
+async def _rounds(turn: TurnState, talk: Talk, passages: Sequence[Passage]) -> Outcome | None:
+    agent = turn.app.agents.get(talk.agent, turn.agent)
+    while True:
+        if talk.rounds:
+            await calls.settle(turn, talk)
+            withdraw_unwanted(turn)
+        if outcome := _pause(turn, talk):
+            return outcome
+        last = len(talk.rounds) + 1 >= turn.app.max_model_calls
+        speech = Speech(turn, _forbidden(turn))
+        if (response := await _ask(turn, agent, talk, passages, speech, last=last)) is None:
+            break
+        claim = speech.claim_in(response.text)
+        if claim or (last and response.calls) or not response.text:
+            speech.withdraw()
+        elif ending := await _say(turn, speech, response, passages):
+            return ending
+        if last:
+            turn.emit("error", text=f"The model had not answered after {turn.app.max_model_calls} calls.")
+            break
+        sound = _take_calls(turn, agent, talk, response, "" if claim else response.text) if response.calls else False
+        if not sound and talk.corrected:
+            turn.emit("error", text="The model twice named what does not exist, or claimed what has not happened.")
+            for call in [call for call in talk.calls if call.task]:
+                calls.conclude(turn, call, "refused", "It was not run.")
+            break
+        talk.corrected |= not sound
+        talk.remark = _UNTRUE[claim] if claim and not response.calls else talk.remark
+    if turn.stopped:
+        return Wait()
+    return give_up(turn, talk) if talk.rounds else None
+
+
+def _pause(turn: TurnState, talk: Talk) -> Outcome | None:
+    """Why the model is not to be asked now, if there is a reason."""
+    transfer, flow, talk.transfer, talk.flow = talk.transfer, talk.flow, None, None
+    if transfer and transfer.to == turn.agent.name:
+        transfer = None
+    if not (transfer or flow or talk.tasks or turn.hold or turn.stopped):
+        return None
+    talk.waited = True
+    if turn.hold and not talk.tasks:
+        results = "; ".join(f"{call.tool}: {shorten(call.result or '', 300)}" for call in talk.calls)
+        turn.note(f"The bot would have told the customer how its calls ended. {results}")
+    if transfer:
+        turn.spoke = False  # So that a hold is announced.
+        return Transfer(transfer.reason, transfer.queue, to=transfer.to)
+    if turn.hold or turn.stopped:
+        return Wait()
+    if flow in turn.agent.offered and flow not in turn.snapshot.spent:
+        heard = hearing_of(turn, turn.heard or "", None)
+        commands = on_trust(heard, heard.start(flow), interrupting=turn.snapshot.task is not None)
+        return respond(turn, commands, None, early=False)
+    return _hand_back(turn)
+
+
+def _hand_back(turn: TurnState) -> Outcome:
+    """What is open is asked again after the model's words, so that a yes is never to something else."""
+    snapshot = turn.snapshot
+    waiting = {task.interrupt for task in snapshot.calls}
+    for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
+        question = Question("approval", interrupt.message, yes_and_no(turn), [interrupt.id])
+        if question != snapshot.aside or turn.spoke:
+            snapshot.aside = turn.ask(question)
+        return Wait()
+    if not (turn.spoke or turn.has_preface or turn.heard):
+        return Wait()
+    if snapshot.aside:
+        turn.ask(snapshot.aside)
+    return Wait() if snapshot.aside else Moved()
+
+
+def _forbidden(turn: TurnState) -> tuple[Claim, ...]:
+    return ("transfer",) if turn.snapshot.acted else ("transfer", "done")
+
+
+async def _say(turn: TurnState, speech: Speech, response: Response, passages: Sequence[Passage]) -> Outcome | None:
+    """Gives how the talk ends, if it does. Words that are blocked take the calls that came with them along."""
+    text = response.text
+    if passages and not response.calls:
+        text = knowledge.with_source(turn, text, knowledge.basis(turn, text, passages))
+    screened = await speech.say(text, interim=bool(response.calls))
+    if screened.passed:
+        return None if response.calls else _hand_back(turn)
+    return guards.refuse(turn, screened) or _hand_back(turn)
+
+
+def _take_calls(turn: TurnState, agent: Agent, talk: Talk, response: Response, text: str) -> bool:
+    """False if one of them names something that does not exist."""
+    talk.rounds.append(Round(text, [], response.original))
+    admitted = [admit(turn, agent, talk, call) for call in response.calls]
+    return all(admitted)
+
+
+async def _ask(
+    turn: TurnState, agent: Agent, talk: Talk, passages: Sequence[Passage], speech: Speech, *, last: bool
+) -> Response | None:
+    past, tools = await recall(turn, skip={call.key for call in talk.calls}), offers(turn, agent)
+    system = persona(agent)
+    if agent.offered and not tools:
+        system += f"\n\nThe customer can ask for these: {brief([flow.label for flow in agent.offered.values()], 2000)}"
+    before = " ".join(filter(None, (talk.remark, _SETTLED if talk.waited else "")))
+
+    def make(compact: bool) -> Prompt:
+        facts = [setting(turn), *_waiting(turn)]
+        if agent.knowledge is not None:
+            facts += filter(None, (_USE_PASSAGES, _ADMIT_IGNORANCE, knowledge.listing(passages, compact=compact)))
+        messages = past.messages(system, compact=compact, facts=facts, tools=bool(tools))
+        if before or messages[-1].role == "assistant":
+            messages.append(Said("system", before or "Go on from here."))
+        for made in talk.rounds:
+            asked = [Call(call.id, call.tool, call.arguments) for call in made.calls]
+            messages.append(Said("assistant", made.text, asked, made.original))
+            results = [shorten(call.result or "", 500) if compact else call.result or "" for call in made.calls]
+            messages += [Said("tool", result, [call]) for call, result in zip(asked, results, strict=True)]
+        return Prompt("talk", [*messages, Said("system", _LAST)] if last and tools else messages, tools)
+
+    return await request(turn, turn.app.models.get(agent.name), make, speech)
+
+
+def _waiting(turn: TurnState) -> list[str]:
+    return [
+        f"This waits for a colleague, and must not be asked for again: {item.tool or item.flow}"
+        + (f" {brief(item.arguments, 300)}" if item.arguments and not item.flow else "")
+        for item in turn.interrupts
+        if item.kind in ("approval", "input", "failure") and item.audience == "staff"
+    ]

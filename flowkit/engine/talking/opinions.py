@@ -1,0 +1,38 @@
+"""The one call in which a model helps to understand a message. Nothing that it writes reaches the customer."""
+
+from flowkit.authoring.nodes import HUMAN
+from flowkit.engine.talking.prompts import recall
+from flowkit.engine.talking.requests import request
+from flowkit.engine.turn import TurnState
+from flowkit.models.requests import Prompt
+from flowkit.understanding.commands import Command
+from flowkit.understanding.consulting.briefing import briefing
+from flowkit.understanding.consulting.doubts import Doubt
+from flowkit.understanding.consulting.opinions import Opinion, UnknownTarget
+from flowkit.understanding.hearing import Hearing
+
+_LINES = 8
+
+
+async def second_opinion(turn: TurnState, heard: Hearing, doubt: Doubt) -> list[Command] | None:
+    """None if no model has given one."""
+    agent, situation = turn.agent, heard.situation
+    run = turn.snapshot.run if situation.flow and not situation.waiting else None
+    client = turn.app.understanders.get(agent.name)
+    if client is None or turn.consulted or not (run or situation.flows):
+        return None
+    turn.consulted = True
+    agents = {name: turn.app.agents[name].description for name in agent.handoffs if name != HUMAN}
+    (system, schema), past = briefing(heard, doubt, agents), await recall(turn, summarise=False)
+
+    def make(compact: bool) -> Prompt:
+        return Prompt("understand", past.messages(system, compact=compact, most=_LINES), schema=schema)
+
+    if (response := await request(turn, client, make)) is None:
+        return None
+    place = (turn.flow_of(run), run.node) if run and run.node else None
+    try:
+        return Opinion(heard, doubt, place, agents, response.as_object() or {}).commands()
+    except UnknownTarget as error:
+        turn.note(f"{error} A model named it, and was ignored.")
+        return None

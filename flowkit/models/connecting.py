@@ -1,0 +1,19 @@
+"""From what an author gave as `model` to a client."""
+
+from contextlib import AsyncExitStack
+
+from flowkit.models.requests import Client
+from flowkit.state.errors import MissingExtra
+
+
+async def connect(model: object, stack: AsyncExitStack) -> Client:
+    """Nothing is sent. Closing the stack closes the client's connections."""
+    if isinstance(model, Client):
+        return model
+    try:
+        from flowkit.models.library import LibraryClient
+    except ImportError:
+        raise MissingExtra("a language model", "llm") from None
+    client = LibraryClient(model)
+    await stack.enter_async_context(client.model)
+    return client

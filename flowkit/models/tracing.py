@@ -1,0 +1,57 @@
+"""OpenTelemetry spans, by the GenAI conventions. They hold nothing that anyone said unless the host asks for it."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+_CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+
+
+class Span:
+    """Without an inner span, it does nothing."""
+
+    def __init__(self, inner: Any = None) -> None:
+        self._inner = inner
+
+    def set(self, attributes: Mapping[str, Any]) -> None:
+        if self._inner:
+            self._inner.set_attributes({key: value for key, value in attributes.items() if value is not None})
+
+    def content(self, key: str, make: Callable[[], Any]) -> None:
+        if self._inner and os.environ.get(_CAPTURE, "").lower() in ("true", "span_only", "span_and_event"):
+            self._inner.set_attribute(key, json.dumps(make(), ensure_ascii=False))
+
+    def fail(self, kind: str) -> None:
+        """By kind only, as an error's message may quote the customer."""
+        if self._inner:
+            self._inner.set_attribute("error.type", kind)
+            self._inner.set_status(sys.modules["opentelemetry.trace"].StatusCode.ERROR)
+
+
+_OFF = nullcontext(Span())
+
+
+def span(name: str, attributes: Mapping[str, Any], *, client: bool = False) -> AbstractContextManager[Span]:
+    # A host that traces has imported the API. One that has not need neither install it nor pay for it.
+    api = sys.modules.get("opentelemetry.trace")
+    if api is None or isinstance(api.get_tracer_provider(), api.ProxyTracerProvider):
+        return _OFF
+    return _traced(api, name, attributes, client)
+
+
+@contextmanager
+def _traced(api: Any, name: str, attributes: Mapping[str, Any], client: bool) -> Iterator[Span]:
+    kind = api.SpanKind.CLIENT if client else api.SpanKind.INTERNAL
+    given = {key: value for key, value in attributes.items() if value is not None}
+    with api.get_tracer("flowkit").start_as_current_span(
+        name, kind=kind, attributes=given, record_exception=False, set_status_on_exception=False
+    ) as inner:
+        opened = Span(inner if inner.is_recording() else None)
+        try:
+            yield opened
+        except Exception as error:
+            opened.fail(getattr(error, "fault", type(error).__name__))
+            raise

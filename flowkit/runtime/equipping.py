@@ -1,0 +1,36 @@
+"""What each agent needs before its first turn: its router's index, its models and its knowledge."""
+
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from anyio import to_thread
+
+from flowkit.authoring.locales import parse_locale
+from flowkit.engine.turn import App
+from flowkit.models.connecting import connect
+from flowkit.models.requests import Client
+from flowkit.state.errors import FlowError
+from flowkit.understanding.knowledge.library import Library
+from flowkit.understanding.lexical import LexicalRouter
+from flowkit.understanding.situation import topics_of
+
+
+async def equip(app: App, stack: AsyncExitStack) -> None:
+    """Agents that name the same model, or the same folder, share it."""
+    clients: dict[object, Client] = {}
+    libraries: dict[Path, Library] = {}
+    for name, agent in app.agents.items():
+        app.indexes[name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))
+        try:
+            for model, table in ((agent.model, app.models), (agent.understanding_model, app.understanders)):
+                if model is not None:
+                    key = model if isinstance(model, str) else id(model)
+                    table[name] = clients[key] = clients.get(key) or await connect(model, stack)
+            if isinstance(folder := agent.knowledge, Path):
+                if folder not in libraries:
+                    libraries[folder] = await to_thread.run_sync(Library, folder)
+                library = app.libraries[name] = libraries[folder]
+                await to_thread.run_sync(partial(library.search, name, parse_locale(agent.locale), sure=True))  # Warm.
+        except FlowError as error:
+            raise FlowError(f"agent {name!r}: {error}") from None

@@ -1,0 +1,111 @@
+"""A model that does what a test tells it to, in order, and nothing else."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self, get_args
+
+from flowkit.models.requests import Call, Client, Fault, ModelFailure, OnDelta, Prompt, Response
+from flowkit.state.views import Usage
+
+_SPEECH = ("talk", "reply")
+
+
+class ScriptedModel(Client):
+    """Pass it as an agent's `model`. Each method adds one response to the script, and gives the model back.
+
+    A bot carries on when its model fails, so a call that the script does not expect would pass unnoticed. Leaving a
+    `with` block, or `check()`, raises AssertionError for such a call, and for a response that nothing asked for.
+    """
+
+    name, provider = "scripted", "flowkit"
+
+    def __init__(self) -> None:
+        self.prompts: list[Prompt] = []
+        """All that it was asked, each with its `purpose`, `messages`, `tools` and `text`."""
+        self._script: deque[tuple[Sequence[str], Response | ModelFailure]] = deque()
+        self._summaries: deque[str] = deque()
+        self._problems: list[str] = []
+        self._calls = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is None:
+            self.check()
+        elif self._problems:
+            error.add_note("\n".join(self._problems))
+
+    def understands(
+        self, intent: str, target: str = "", *, values: Mapping[str, str | tuple[str, Any]] | None = None
+    ) -> Self:
+        """Label a message. Each value is the words that are quoted for a field, or those and what they come to."""
+        pairs = {field: (one, one) if isinstance(one, str) else one for field, one in (values or {}).items()}
+        listed = [{"field": field, "quote": quote, "value": str(value)} for field, (quote, value) in pairs.items()]
+        return self._add(("understand",), Response(json.dumps({"intent": intent, "target": target, "values": listed})))
+
+    def says(self, text: str, *, reasoning: str = "") -> Self:
+        """Speak, in free talk or for a reply's prompt. It is streamed a word at a time."""
+        return self._add(_SPEECH, Response(text, reasoning))
+
+    def calls(self, *calls: tuple[str, Mapping[str, Any]], text: str = "") -> Self:
+        """Call tools in one response, as in `calls(("find_order", {"order_id": "AB-1234"}))`."""
+        made = [Call(f"call{self._calls + at}", tool, dict(arguments)) for at, (tool, arguments) in enumerate(calls)]
+        self._calls += len(made)
+        return self._add(("talk",), Response(text, calls=made))
+
+    def answers(self, text: str, *, passage: int = 1) -> Self:
+        """Answer a side question from one of the passages that were found. With 0, none of them answers it."""
+        return self._add(("answer",), Response(json.dumps({"passage": passage, "answer": text})))
+
+    def fails(self, fault: Fault = "timeout") -> Self:
+        """Fail one attempt, whatever it is for. "unavailable", "rate_limited" and "overflow" are tried once more."""
+        if fault not in get_args(Fault):
+            raise ValueError(f"{fault!r} is not a fault. Use one of: {', '.join(get_args(Fault))}.")
+        return self._add((), ModelFailure(fault, "the script says so", retry_after=0))
+
+    def summarises(self, text: str) -> Self:
+        """Write the next summary. Those come between turns, so they stand outside the order, and may be left out."""
+        self._summaries.append(text)
+        return self
+
+    def check(self) -> None:
+        unused = len(self._script) + len(self._summaries)
+        problems = [*self._problems, *([f"{unused} scripted response(s) were never asked for."] if unused else [])]
+        if problems:
+            raise AssertionError("\n".join(problems))
+
+    async def request(self, prompt: Prompt, on_delta: OnDelta | None) -> Response:
+        self.prompts.append(prompt)
+        if prompt.purpose == "summarise":
+            return _counted(prompt, Response(self._summaries.popleft() if self._summaries else ""))
+        purposes, response = self._script[0] if self._script else (None, None)
+        if response is None or (purposes and prompt.purpose not in purposes):
+            said = next((message.text for message in reversed(prompt.messages) if message.role == "user"), "")
+            expected = f"the script's next response is to {' or '.join(purposes)}" if purposes else "the script is over"
+            self._problems.append(f"The model was asked to {prompt.purpose}, after {said!r:.200}, but {expected}.")
+            raise ModelFailure("rejected", self._problems[-1])
+        self._script.popleft()
+        if isinstance(response, ModelFailure):
+            raise response
+        if on_delta:
+            for word in re.findall(r"\s*\S+", response.reasoning):
+                on_delta("reasoning", word)
+            for word in re.findall(r"\s*\S+", response.text):
+                on_delta("text", word)
+        return _counted(prompt, response)
+
+    def _add(self, purposes: Sequence[str], response: Response | ModelFailure) -> Self:
+        self._script.append((purposes, response))
+        return self
+
+
+def _counted(prompt: Prompt, response: Response) -> Response:
+    """A word is a token."""
+    thought = len(response.reasoning.split())
+    written = len(response.text.split()) + thought
+    usage = Usage(input_tokens=len(prompt.text.split()), output_tokens=written, reasoning_tokens=thought)
+    return replace(response, usage=usage)

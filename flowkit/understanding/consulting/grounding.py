@@ -1,0 +1,104 @@
+"""Whether a value that a model proposes is in the customer's message. What is not there is never taken."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.consulting.doubts import Doubt
+from flowkit.understanding.cues import content_words
+from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.message import fold, plain
+from flowkit.understanding.situation import SELF_EVIDENT
+from flowkit.understanding.values import read
+
+_LONGEST = 2000
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,6})?")
+_NEAR = 3
+"""Words before a quote in which a "not" may be about it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Grounded:
+    values: tuple[Any, ...]
+    """More than one if the words could mean any of them."""
+    literal: bool
+    """A reader finds it in the quote. Otherwise it is the model's inference."""
+    disputed: bool
+    """It stands in a question or after a "not"."""
+
+
+def ground(heard: Hearing, doubt: Doubt, slot: Slot, quote: str, value: str) -> Grounded | None:
+    message = heard.message
+    if (span := _find(message.folded, quote)) is None or len(value) > _LONGEST:
+        return None
+    if any(reading.start < span[1] and span[0] < reading.end for reading in doubt.readings):
+        return None
+    said = message.text[slice(*span)]
+    disputed = heard.asks or _negated(heard, span[0])
+    if values := _read(heard, slot, said):
+        return Grounded(values, True, disputed)
+    if slot.kind in SELF_EVIDENT:  # An id may be tidied, and never inferred.
+        values = _read(heard, slot, value) if _bare(value) and _bare(value) == _bare(said) else ()
+        return Grounded(values, True, disputed) if values else None
+    if not doubt.words.intersection(content_words(said, message.locale)):
+        return None
+    inferred = said if slot.kind in (Kind.TEXT, Kind.NAME) else _parse(slot, value.strip(), message.now)
+    return None if inferred is None else Grounded((inferred,), False, disputed)
+
+
+def _find(folded: str, quote: str) -> tuple[int, int] | None:
+    """As whole words: "1234" is not in "AB-1234", nor "50" in "2.50"."""
+    words = fold(plain(quote)).strip(" \"'.,!?").split()
+    if not any(map(_bare, words)) or len(quote) > _LONGEST:
+        return None
+    pattern = r"\s+".join(map(re.escape, words))
+    found = re.search(rf"(?<!\w)(?<!\w[-/@'])(?<!\d[.,:]){pattern}(?![-/@']?\w|[.,:]\d)", folded)
+    return found.span() if found else None
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))
+
+
+def _negated(heard: Hearing, start: int) -> bool:
+    stance = heard.message.locale.table("stance")
+    before = " ".join([word.text for word in heard.message.words if word.end <= start][-_NEAR:])
+    return any(f" {fold(cue)} " in f" {before} " for cue in (*stance["negators"], *stance["refusals"]))
+
+
+def _read(heard: Hearing, slot: Slot, text: str) -> tuple[Any, ...]:
+    slots: Sequence[Slot] = [slot]
+    readings = read(replace(heard.message, raw=text), slots, asked=slots)
+    # "The 2 mugs" is not the second of some choices, though "2" alone would be.
+    if slot.kind is Kind.CHOICE and not any(_mentions(text, option.label, *option.synonyms) for option in slot.options):
+        return ()
+    return readings[0].values if readings and slot.kind is not Kind.BOOL else ()
+
+
+def _mentions(text: str, *names: str) -> bool:
+    return any(fold(name) in fold(text) for name in names)
+
+
+def _parse(slot: Slot, value: str, now: datetime) -> Any:
+    try:
+        match slot.kind:
+            case Kind.CHOICE:
+                chosen = [option.value for option in slot.options if fold(option.label) == fold(value)]
+                return None if len(chosen) != 1 else chosen if slot.many else chosen[0]
+            case Kind.BOOL:
+                return {"true": True, "false": False}.get(value.lower())
+            case Kind.INTEGER | Kind.AMOUNT if _NUMBER.fullmatch(value):
+                return int(value) if slot.kind is Kind.INTEGER else Decimal(value)
+            case Kind.DATE:
+                return date.fromisoformat(value)
+            case Kind.TIME:
+                return time.fromisoformat(value).replace(tzinfo=None)
+            case Kind.DATETIME if ":" in value:
+                return datetime.fromisoformat(value).replace(tzinfo=now.tzinfo)
+    except ValueError:
+        pass
+    return None
