@@ -2,6 +2,7 @@ from contextlib import AsyncExitStack, closing
 
 import pytest
 
+from flowkit.testing import ScriptedModel
 from tests.support.chat import Chat
 from tests.support.processes import Shell
 from tests.support.shop import Shop
@@ -20,6 +21,13 @@ def url(tmp_path):
 @pytest.fixture
 def shop():
     return Shop()
+
+
+@pytest.fixture
+def llm():
+    """A call that the test has not scripted fails it, and so does a response that goes unused."""
+    with ScriptedModel() as scripted:
+        yield scripted
 
 
 @pytest.fixture

@@ -160,3 +160,28 @@ def test_a_kill_at_every_commit_of_an_approved_refund_loses_no_answer_and_pays_a
     expected = [paid, paid] * with_app + [paid, (0, *flagged), (1, *flagged), paid, None]
     with ThreadPoolExecutor(len(expected)) as pool:
         assert list(pool.map(attempt, range(len(expected)))) == expected
+
+
+def test_a_kill_at_any_commit_of_a_models_tool_call_never_repeats_it(tmp_path):
+    def check(point):
+        (folder := tmp_path / str(point)).mkdir()
+        send = ("send", "c1", "take my money", "--message-id", "m1", "--app", "tests.support.process_bot:cashier")
+        with closing(Shell(folder)) as shell:
+            (folder / "die-at-commit").write_text(str(point))
+            assert shell.run(*send).returncode == -signal.SIGKILL
+            turn = shell.json(*send)
+        # Between the commits of the intent and of the result, nobody can know.
+        unknown = point in (1, 2)
+        assert [item["kind"] for item in turn["interrupts"]] == ["failure"] * unknown
+        assert turn["text"].startswith("I couldn't confirm" if unknown else 'Result: "C1"')
+        assert shell.ledger() == ["charged"] * (point != 1)
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(check, range(6)))
+
+
+def test_an_agent_that_is_killed_as_it_takes_over_still_gets_the_message(shell):
+    send = ("send", "c1", "book it", "--message-id", "m1", "--app", "tests.support.process_bot:team")
+    (shell.folder / "die-arriving").touch()
+    assert shell.run(*send).returncode == -signal.SIGKILL
+    assert (shell.json(*send)["text"], shell.ledger().count("charged")) == ("Booked B1.", 1)

@@ -1,3 +1,4 @@
+import inspect
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -7,7 +8,7 @@ from pydantic import create_model
 from flowkit import Agent, FlowkitError, Runtime
 
 MONDAY = datetime(2025, 3, 3, 10, 0, tzinfo=UTC)
-_AGENT_OPTIONS = ("locale", "timezone", "phrases", "router")
+_AGENT_OPTIONS = set(inspect.signature(Agent).parameters)
 
 
 def model(**fields):
@@ -60,7 +61,7 @@ class Chat:
     async def open(self):
         options = {"clock": lambda: self.now, "deliver": self.deliver, **self.options}
         agent = Agent("support", flows=self.flows, **{k: options.pop(k) for k in _AGENT_OPTIONS if k in options})
-        self.runtime = await Runtime(agent, store=self.url, **options).__aenter__()
+        self.runtime = await Runtime([agent, *options.pop("team", ())], store=self.url, **options).__aenter__()
 
     async def close(self):
         await self.runtime.__aexit__(None, None, None)
@@ -78,6 +79,10 @@ class Chat:
 
     async def say(self, *texts, **options):
         return (await self.send(*texts, **options)).text
+
+    async def stream(self, text, **options):
+        async with self.runtime.stream(self.id, text, **options) as events:
+            return [event async for event in events]
 
     async def start(self, flow=None, **options):
         return await self.runtime.start(self.id, flow or self.flows[0].name, **options)

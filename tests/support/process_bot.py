@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from flowkit import Agent, Flow, Runtime, ToolContext, action, confirm, decide, reply, tool
+from flowkit.models.requests import Call, Client, Response
 from flowkit.stores.sqlite import SQLiteStore
 from tests.support.shop import Order, Receipt, Shop
 
@@ -103,3 +104,30 @@ agent = Agent(
     ],
 )
 runtime = Runtime(agent, deliver=deliver)
+
+
+class Cashier(Client):
+    """Pays once, and then says so. It keeps no state, as any process may be the one to carry on."""
+
+    name = provider = "cashier"
+
+    async def request(self, prompt, on_delta):
+        if prompt.messages[-1].role == "tool":
+            return Response(f"Result: {prompt.messages[-1].text}")
+        return Response(calls=[Call("1", "charge", {})])
+
+
+def charge_and_pass_on(ctx: ToolContext) -> None:
+    record("charged")
+    ctx.handoff(to="cashier")
+
+
+def check(text):
+    fault("arriving")
+
+
+cashier = Agent("cashier", model=Cashier(), tools=[charge])
+team = [
+    Agent("front", flows=[Flow("f", action("a", charge_and_pass_on), examples=["book it"])], handoffs=["cashier"]),
+    Agent("cashier", flows=agent.flows, input_guards=[check]),
+]
