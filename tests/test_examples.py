@@ -1,6 +1,7 @@
 import pytest
 
-from examples import bank, clinic, restaurant
+from examples import bank, clinic, restaurant, team
+from flowkit import Runtime
 from flowkit.demo import agent as demo
 
 pytestmark = pytest.mark.anyio
@@ -47,3 +48,23 @@ async def test_asking_after_an_approval_is_not_taken_for_another_flow(bot):
     chat = await bot(*demo.flows)
     await chat.send("table came smashed want my money", "ef9012", "k")
     assert "still checking" in await chat.say("any update")
+
+
+async def test_the_team_works_with_no_model():
+    async with Runtime(team.agents(), store="memory:") as runtime:
+        script = ["I was charged twice on INV-1002", "yes", "my internet is down", "why is the light red?"]
+        said = [(await runtime.send("c", text)).text for text in script]
+        handoffs = [item.target for item in (await runtime.conversation("c")).handoffs]
+    assert said[0] == "INV-1002 was charged 2 times. Shall I put $30.00 back?"
+    assert ("Done." in said[1], "postcode" in said[2], "(Source: Router lights" in said[3]) == (True, True, True)
+    assert handoffs == ["billing", "technical"]
+
+
+async def test_the_team_with_a_model_keeps_billing_from_the_technical_agent(llm):
+    llm.understands("other").calls(("transfer", {"to": "billing", "reason": "asks what they owe"}))
+    llm.calls(("list_invoices", {})).says("Two invoices of $30.00.")
+    llm.understands("other").calls(("transfer", {"to": "technical", "reason": "buffering"})).says("Move the router.")
+    async with Runtime(team.agents(llm), store="memory:") as runtime:
+        said = [(await runtime.send("c", text)).text for text in ("what do I owe", "films stutter in the attic")]
+    assert said == ["Two invoices of $30.00.", "Move the router."]
+    assert "30.00" not in llm.prompts[-1].text
