@@ -20,6 +20,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.turns
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.inbox
+	$(BIN)/python -m benchmarks.context
 
 clean:
 	rm -rf $(VENV) build dist
