@@ -1,5 +1,7 @@
 """Who deals with a message: the guards, then the readers, a model's opinion, knowledge, free talk or the flows."""
 
+from pathlib import Path
+
 from flowkit.engine import guards, repairs
 from flowkit.engine.dialogue import respond
 from flowkit.engine.listening import Heard, listen
@@ -32,7 +34,8 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     heard = await listen(turn, text, unseen=unseen)
     if snapshot.talks and (outcome := await _about_calls(turn, heard.commands[0], early=early)):
         return outcome
-    commands = heard.commands if unseen else await _understood(turn, heard)
+    if not isinstance(commands := heard.commands if unseen else await _understood(turn, heard), list):
+        return commands
     if snapshot.task is None and _is_for_talk(turn, heard, commands[0]):
         return await _talk(turn, heard, commands)
     return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
@@ -54,7 +57,8 @@ async def receive(turn: TurnState) -> Outcome:
         return turn_away(turn, screened)
     turn.heard = screened.text or None
     heard = await listen(turn, screened.text, unseen=False, afresh=True)
-    commands = await _understood(turn, heard)
+    if not isinstance(commands := await _understood(turn, heard), list):
+        return commands
     first = commands[0]
     if isinstance(first, WhichFlow | Guess) or (isinstance(first, StartFlow) and first.flow not in turn.snapshot.spent):
         return await _answer(turn, heard, commands) or respond(turn, commands, None, early=False)
@@ -87,7 +91,8 @@ async def _about_calls(turn: TurnState, command: Command, *, early: bool) -> Out
     return None
 
 
-async def _understood(turn: TurnState, heard: Heard) -> list[Command]:
+async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
+    """A general question that the help pages plainly answer is answered here, and needs no understanding."""
     agent, commands, hearing = turn.agent, heard.commands, heard.hearing
     if agent.understanding_model is None and agent.knowledge is None:
         return commands
@@ -96,6 +101,9 @@ async def _understood(turn: TurnState, heard: Heard) -> list[Command]:
         doubt = Doubt(commands, True)  # The model may have offered to start a flow.
     if doubt is None:
         return commands
+    plain = doubt.open and hearing.asks_in_general and isinstance(agent.knowledge, Path)
+    if plain and (outcome := await knowledge.answer(turn, sure=True)):
+        return outcome
     if (opinion := await second_opinion(turn, hearing, doubt)) is not None:
         return opinion
     return [SideQuestion()] if doubt.open and hearing.asks and _names_a_flow(commands) else commands

@@ -22,6 +22,8 @@ _TAKE_NO_FIGURE = (Kind.CHOICE, Kind.BOOL, Kind.NAME, Kind.EMAIL, Kind.SECRET)
 class Hearing:
     message: Message
     situation: Situation
+    picked: bool = False
+    """The message has turned out to be a button, or the answer to an aside."""
     _route: Route | None = None
 
     @cached_property
@@ -31,6 +33,11 @@ class Hearing:
     @cached_property
     def asks(self) -> bool:
         return is_question(self.message)
+
+    @cached_property
+    def asks_in_general(self) -> bool:
+        """As in "how much is delivery?", and not "where is my delivery?"."""
+        return self.asks and not self.message.mentions("own")
 
     @cached_property
     def corrects(self) -> bool:

@@ -48,12 +48,14 @@ async def _understand(heard: Hearing) -> list[Command]:
     if not heard.message.text.strip():
         return [Request.REPEAT]
     if chosen := _button(heard):
+        heard.picked = True
         return chosen
     if code := _code(heard):
         return code
     if heard.request is Request.PERSON:
         return await _person(heard)
     if situation.aside and (commands := await answer_to(situation.aside, heard)):
+        heard.picked = True
         return commands
     if commands := await amendment(heard):
         return commands

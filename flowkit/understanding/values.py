@@ -56,6 +56,6 @@ def command_for(field: str, kind: Kind, values: tuple[Any, ...]) -> Command:
     return SetValue(field, values[0]) if len(values) == 1 else WhichValue(field, values)
 
 
-def is_exactly(message: Message, label: str) -> bool:
+def is_exactly(message: Message, label: str, ignoring: str = "") -> bool:
     """As when a button was pressed."""
-    return message.folded.strip(" .!") == fold(label).strip(" .!")
+    return message.folded.strip(f" .!{ignoring}") == fold(label).strip(f" .!{ignoring}")

@@ -59,6 +59,8 @@ async def retrieve(turn: TurnState, *, sure: bool) -> list[Passage]:
     agent, query = turn.agent, turn.heard
     if agent.knowledge is None or not query:
         return []
+    if agent.name in turn.retrieved:
+        return turn.retrieved[agent.name]
     attributes = {"gen_ai.operation.name": "retrieval", "gen_ai.data_source.id": agent.name}
     with tracing.span(f"retrieval {agent.name}", attributes):
         if not isinstance(agent.knowledge, Tool):
@@ -66,8 +68,7 @@ async def retrieve(turn: TurnState, *, sure: bool) -> list[Passage]:
             return await to_thread.run_sync(
                 partial(turn.app.libraries[agent.name].search, query, turn.locale, sure=sure)
             )
-        if agent.name not in turn.retrieved:
-            turn.retrieved[agent.name] = await _from_retriever(turn, agent.knowledge, query)
+        turn.retrieved[agent.name] = await _from_retriever(turn, agent.knowledge, query)
         return turn.retrieved[agent.name]
 
 
@@ -111,6 +112,7 @@ async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Pa
     if type(number) is not int or number not in numbers:
         return None
     if number == 0:
+        turn.retrieved[turn.agent.name] = []  # So that it is not asked about the same passages again.
         return []
     text = storable(text).strip() if isinstance(text, str) else ""
     # An answer that strays from its passage gives way to the passage, if that is a sure match.

@@ -18,7 +18,7 @@ from flowkit.understanding.commands import (
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import opening_slots
-from flowkit.understanding.values import read
+from flowkit.understanding.values import is_exactly, read
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +38,13 @@ class Doubt:
 async def doubt_about(heard: Hearing, commands: Sequence[Command]) -> Doubt | None:
     """None when the readers explain it all."""
     situation, first = heard.situation, commands[0]
-    if situation.question and situation.question.secret:
+    if heard.picked or (situation.question and situation.question.secret):
         return None
     if situation.waiting and not isinstance(first, Unclear | StartFlow | WhichFlow):  # It is about what waits on staff.
         return None
     if isinstance(first, Unclear | SideQuestion):
         slots = [] if situation.waiting else [slot for slot in situation.slots if slot.kind is not Kind.SECRET]
         return Doubt(commands, True, slots, (), heard.words_besides())
-    if situation.aside and situation.aside.kind != "person":  # The message may be the answer to that.
-        return None
     if isinstance(first, WhichFlow):
         return Doubt(commands, True, words=heard.words_besides())
     if isinstance(first, StartFlow):
@@ -68,7 +66,7 @@ async def _about_start(heard: Hearing, commands: Sequence[Command], flow: Flow) 
     given = {command.field for command in commands if isinstance(command, SetValue | WhichValue | HalfValue)}
     readings = read(heard.message, [slot for slot in slots if slot.name in given])
     words = heard.words_besides(readings, _wording(flow, slots))
-    if not words:
+    if not words and (not heard.asks_in_general or any(is_exactly(heard.message, one, "?") for one in flow.examples)):
         return None
     # "What is your refund policy?" and "my router is broken" have a flow's words, and do not ask for it.
     mostly = 2 * len(words) >= len(heard.words_besides()) and not (await heard.route()).strong

@@ -120,7 +120,10 @@ class Opinion:
 
 
 def on_trust(heard: Hearing, commands: list[Command], *, interrupting: bool) -> list[Command]:
-    """A start on a model's word alone. The customer is asked first if it cuts in, or could act without their say."""
+    """A start on a model's word alone.
+
+    The customer is asked first if it cuts in, could act without their say, or comes of a question about something else.
+    """
     start = commands[0]
     assert isinstance(start, StartFlow)
     flow, given = heard.situation.flows[start.flow], {getattr(command, "field", None) for command in commands}
@@ -129,7 +132,7 @@ def on_trust(heard: Hearing, commands: list[Command], *, interrupting: bool) -> 
         slots = node.form.slots.values() if isinstance(node, Collect) else ()
         return isinstance(node, Confirm) or any(slot.required and slot.name not in given for slot in slots)
 
-    harmless = not interrupting and flow.always_meets(flow.first, waits, or_ends=True)
+    harmless = not (interrupting or heard.asks_in_general) and flow.always_meets(flow.first, waits, or_ends=True)
     return commands if harmless else [Guess("start", flow.name)]
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from flowkit import Block, Passage, ToolContext
+from flowkit.demo import agent as demo
 from tests.support.chat import of_type
 from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM
 
@@ -51,8 +52,20 @@ async def test_a_question_that_has_a_flows_word_is_answered_and_a_request_starts
     assert await chat.say("cancel", "how do I get a refund for AB-1234?") == ASK_REASON
 
 
+async def test_a_general_question_with_only_a_flows_words_is_answered_too(bot):
+    chat = await bot(*demo.flows, knowledge=demo.knowledge)
+    assert (await chat.say("how much is delivery?")).startswith("Delivery is free")
+    for text in ("where is my delivery?", "has it shipped yet?", "how do I get a refund?", "can I return the kettle?"):
+        assert await chat.say("cancel", text) == ASK_ORDER
+
+
+async def test_a_question_is_answered_over_a_models_guess(bot, llm):
+    chat = await bot(*demo.flows, knowledge=demo.knowledge, model=llm.understands("start", "refund").fails())
+    assert (await chat.say("what do you sell?", "how much is delivery?")).startswith("Delivery is free")
+
+
 async def test_a_model_puts_it_in_its_own_words_and_flowkit_names_the_source(bot, shop, folder, llm):
-    chat = await bot(shop.refund(), knowledge=folder, model=llm.understands("other").answers("About 5 working days."))
+    chat = await bot(shop.refund(), knowledge=folder, model=llm.answers("About 5 working days."))
     said = await chat.say("I want a refund", "how long do refunds take?")
     assert said == f"About 5 working days.\n(Source: Help, How long refunds take)\n{ASK_ORDER}"
 
@@ -79,10 +92,10 @@ async def test_a_model_can_say_that_no_passage_answers(bot, folder, llm):
 async def test_free_talk_is_given_the_passages_and_the_source_is_named_if_it_uses_one(bot, folder, llm):
     llm.says("Wrapping costs $3 an item.").says("I don't know about colours.")
     chat = await bot(knowledge=folder, model=llm, instructions="Help.")
-    events = await chat.stream("how much is gift wrapping?")
+    events = await chat.stream("tell me the cost of gift wrapping")
     streamed = "".join(event.text for event in of_type(events, "text_delta"))
     assert streamed == "Wrapping costs $3 an item.\n(Source: Help, Gift wrapping)"
-    assert await chat.say("what colour is the gift wrapping?") == "I don't know about colours."
+    assert await chat.say("I wonder about the colour of gift wrapping") == "I don't know about colours."
     assert llm.prompts[1].text.count("Gift wrapping costs") == 1
 
 

@@ -155,6 +155,11 @@ async def test_a_flow_that_acts_at_once_is_not_started_on_a_models_word(bot, llm
     assert (await chat.say("yes"), closed) == ("Closed.", [1])
 
 
+async def test_nor_is_one_that_comes_of_a_general_question(chat, llm):
+    llm.understands("start", "refund")
+    assert await chat.say("what do you sell?") == 'Did you mean "Refund"?'
+
+
 async def test_a_flow_that_does_not_exist_is_ignored(chat, llm):
     llm.understands("start", "teleport")
     turn = await chat.send("beam me up")
