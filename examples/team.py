@@ -87,7 +87,7 @@ def hide_cards(text: str) -> str:
 
 def latest_message_only(briefing: Briefing) -> Briefing:
     """The technical agent has no need to know what anybody owes."""
-    return replace(briefing, summary="", history=[])
+    return replace(briefing, reason="a technical problem", summary="", history=[])
 
 
 CHARGED_TWICE = ["I was charged twice", "double charge on my card", "you billed me two times"]

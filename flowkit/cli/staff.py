@@ -97,7 +97,7 @@ async def resume(
 @click.argument("interrupt_id", metavar="INTERRUPT")
 @click.argument("verdict")
 @click.option("--value", metavar="JSON", help="Replacement arguments, the data asked for, or a result.")
-@click.option("--note", metavar="TEXT", help="Why. Only staff see it.")
+@click.option("--note", metavar="TEXT", help="Why. Staff see it, and so does a model whose call is denied.")
 @click.option("--sticky", is_flag=True, help="Give the same verdict to any such error in the rest of the run.")
 @by_option
 @app_option
@@ -143,7 +143,7 @@ def _print_turn(turn: Turn, done: str, *, as_json: bool) -> None:
     if turn.text:
         print_labelled("bot> ", turn.text, colour="green")
     if turn.pending:
-        click.echo("The flow goes on as soon as a process that runs the bot picks it up.")
+        click.echo("The bot goes on as soon as a process that runs it picks it up.")
     for item in turn.interrupts:
         print_labelled(f"Open ({item.kind}): ", item.message)
 

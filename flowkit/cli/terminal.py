@@ -107,6 +107,9 @@ class Terminal:
             self._prompt()
 
     def _show(self, event: Event, *, own: bool) -> None:
+        if self._typed_out and event.type == "error":
+            self._typed_out = False
+            click.secho(" [withdrawn]", dim=True)
         if self._as_json:
             print_json(event.to_json())
         elif event.role == "bot" and self._typed_out:

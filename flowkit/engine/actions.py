@@ -9,6 +9,7 @@ from flowkit.engine.approvals import approve, needs_approval, request_approval
 from flowkit.engine.calls import Result, Unusable, call_tool, new_intent
 from flowkit.engine.failures import park_unknown
 from flowkit.engine.invoke import CutOff, Raised, Returned
+from flowkit.engine.marks import mark_of
 from flowkit.engine.namespace import arguments_for, typed_arguments
 from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
 from flowkit.engine.recovery import recover
@@ -26,9 +27,13 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
         return outcome, None
     try:
         intent = _intent(turn, run, node)
-        if intent is not run.intent and (outcome := _already_made(turn, task, node, intent)):
-            return outcome, None
+        if intent is not run.intent and (kept := reuse(run, node.name, digest(intent.arguments))):
+            return succeed(turn, run, kept.step, kept.result), None
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
+        if turn.app.models and (node.tool.approval or not node.tool.read_only):
+            intent.mark = mark_of(node.tool, typed)
+        if intent is not run.intent and (outcome := _already_made(turn, task, intent)):
+            return outcome, None
         if needs_approval(node, intent, typed):
             return await request_approval(turn, task, node, intent, typed), None
     except (StoreError, LockLost):
@@ -63,15 +68,16 @@ def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
     return run.intent if run.intent and run.intent.arguments == arguments else new_intent(node.tool, arguments)
 
 
-def _already_made(turn: TurnState, task: Task, node: Action, intent: Intent) -> Outcome | None:
-    """By an earlier pass of this run, or by another run that is waiting on it."""
-    run = task.runs[-1]
-    if kept := reuse(run, node.name, digest(intent.arguments)):
-        return succeed(turn, run, kept.step, kept.result)
+def _already_made(turn: TurnState, task: Task, intent: Intent) -> Outcome | None:
+    """By a model for this same message, or by another run or a model that is waiting on it."""
+    if turn.heard and turn.snapshot.made.get(intent.mark):
+        return Transfer(f"a model has just made the call to {intent.tool} that flow {task.runs[0].flow!r} would make")
     for other in (*turn.snapshot.tasks, *turn.snapshot.calls):
         theirs = other.runs[-1]
         waits = other is not task and (other.parked or other.interrupt) and theirs.intent
-        if not (waits and (waits.tool, waits.arguments) == (intent.tool, intent.arguments)):
+        if not waits or not (
+            (waits.tool, waits.arguments) == (intent.tool, intent.arguments) or waits.mark == intent.mark != ""
+        ):
             continue
         by_model = not theirs.node and other.parked
         if (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(did_anything, task.runs)):

@@ -1,11 +1,12 @@
 """Who deals with a message: the guards, then the readers, a model's opinion, knowledge, free talk or the flows."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from flowkit.engine import guards, repairs
 from flowkit.engine.dialogue import respond
 from flowkit.engine.listening import Heard, listen
-from flowkit.engine.outcomes import Moved, Outcome, Wait
+from flowkit.engine.outcomes import Moved, Outcome, Transfer, Wait
 from flowkit.engine.talking import calls, knowledge, loop
 from flowkit.engine.talking.opinions import second_opinion
 from flowkit.engine.turn import TurnState
@@ -15,12 +16,14 @@ from flowkit.understanding.commands import (
     Correction,
     Guess,
     Handled,
+    SetValue,
     SideQuestion,
     StartFlow,
     Unclear,
     WhichFlow,
 )
 from flowkit.understanding.consulting.doubts import Doubt, doubt_about
+from flowkit.understanding.cues import trailing_question
 from flowkit.understanding.requests import Request
 
 _TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
@@ -32,18 +35,23 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     if early and snapshot.aside and snapshot.aside.kind == "meant":
         snapshot.aside = None
     heard = await listen(turn, text, unseen=unseen)
-    if snapshot.talks and (outcome := await _about_calls(turn, heard.commands[0], early=early)):
+    if snapshot.talks and (outcome := await _about_calls(turn, heard, early=early)):
         return outcome
     if not isinstance(commands := heard.commands if unseen else await _understood(turn, heard), list):
         return commands
     if snapshot.task is None and _is_for_talk(turn, heard, commands[0]):
         return await _talk(turn, heard, commands)
+    gives_values = isinstance(turn.agent.knowledge, Path) and any(isinstance(one, SetValue) for one in commands)
+    question = trailing_question(heard.hearing.message) if gives_values else None
+    if question and isinstance(told := await knowledge.tell(turn, question, sure=True), Transfer):
+        return told
     return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
 
 
 def turn_away(turn: TurnState, screened: guards.Screened) -> Outcome:
     """A message that a guard has stopped. Whatever was being asked is asked again."""
-    return guards.refuse(turn, screened) or respond(turn, [Handled()], None, early=False)
+    transfer = guards.refuse(turn, screened)
+    return replace(transfer, leaves=True) if transfer else respond(turn, [Handled()], None, early=False)
 
 
 async def receive(turn: TurnState) -> Outcome:
@@ -52,7 +60,7 @@ async def receive(turn: TurnState) -> Outcome:
         await turn.checkpoint()
     turn.snapshot.arriving = False
     screened = await guards.screen(turn, turn.agent.input_guards if turn.heard else (), turn.heard or "")
-    guards.record(turn, screened, "input", text=screened.text if screened.rewritten else None)
+    guards.record(turn, screened, "input", message=turn.heard_seq, text=screened.text if screened.rewritten else None)
     if not screened.passed:
         return turn_away(turn, screened)
     turn.heard = screened.text or None
@@ -71,9 +79,9 @@ async def receive(turn: TurnState) -> Outcome:
     return Moved() if turn.snapshot.task else repairs.when_idle(turn, Request.HELP, settled=False)
 
 
-async def _about_calls(turn: TurnState, command: Command, *, early: bool) -> Outcome | None:
+async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome | None:
     """A message while a model's calls wait: a yes or no to one, or a cancellation of those that wait on staff."""
-    snapshot = turn.snapshot
+    snapshot, command, cancelled = turn.snapshot, heard.commands[0], []
     if snapshot.aside and snapshot.aside.kind == "approval":
         if command in (Request.REPEAT, Request.WAIT, Request.WHY) or (early and isinstance(command, Answer)):
             turn.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
@@ -81,14 +89,17 @@ async def _about_calls(turn: TurnState, command: Command, *, early: bool) -> Out
             return Wait()
         if isinstance(command, Answer) and (talk := calls.decide(turn, snapshot.aside.fields[0], yes=command.yes)):
             return await loop.pursue(turn, talk)
+        if heard.hearing.asks and (outcome := await knowledge.answer(turn, sure=True)):
+            return outcome
         snapshot.aside = None
-        if calls.withdraw(turn, "customer") and command is Request.CANCEL:
-            turn.say(turn.phrase("cancelled"))
-            return Moved()
-    if command is Request.CANCEL and snapshot.task is None and calls.withdraw(turn, "staff"):
-        turn.say(turn.phrase("cancelled"))
-        return Wait()
-    return None
+        if (cancelled := calls.withdraw(turn, "customer")) and command is not Request.CANCEL:
+            turn.preface(turn.phrase("denied"))
+    elif command is Request.CANCEL and snapshot.task is None:
+        cancelled = calls.withdraw(turn, "staff")
+    if not cancelled or command is not Request.CANCEL:
+        return None
+    turn.say(turn.phrase("cancelled_late" if any(talk.acted for talk in cancelled) else "cancelled"))
+    return Moved()
 
 
 async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
@@ -106,7 +117,9 @@ async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
         return outcome
     if (opinion := await second_opinion(turn, hearing, doubt)) is not None:
         return opinion
-    return [SideQuestion()] if doubt.open and hearing.asks and _names_a_flow(commands) else commands
+    return (
+        [SideQuestion()] if doubt.open and hearing.asks and _names_a_flow(commands) and len(commands) == 1 else commands
+    )
 
 
 def _names_a_flow(commands: list[Command]) -> bool:
@@ -145,6 +158,9 @@ async def _answer(turn: TurnState, heard: Heard, commands: list[Command]) -> Out
     if outcome := await knowledge.answer(turn, sure=set_aside or not asks):
         return outcome
     if set_aside:
+        start = heard.commands[0]
+        if isinstance(start, StartFlow) and turn.consulted and not idle:  # A model doubts it, and it would cut in.
+            return respond(turn, [Guess("start", start.flow)], heard.about, early=False)
         return respond(turn, heard.commands, heard.about, early=False)
     if turn.agent.knowledge is None or not asks or (idle and turn.snapshot.tasks):
         return None

@@ -12,6 +12,7 @@ from typing import Any
 
 from flowkit.authoring.shapes import describe, within_limits
 from flowkit.authoring.tools import RecoverableToolError, Tool
+from flowkit.engine import marks
 from flowkit.engine.invoke import Attempt, CutOff, Raised, Returned
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
@@ -73,6 +74,8 @@ async def call_tool(
         span.set({"flowkit.tool.status": report["status"]})
     turn.unsaved_result = not tool.read_only
     turn.snapshot.acted |= isinstance(result, Returned) and not tool.read_only
+    if intent.mark and isinstance(result, Returned) and not tool.read_only:
+        marks.keep(turn.snapshot, intent.mark, by_model=not run.node)
     turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **report)
     return result, transfer
 

@@ -53,11 +53,9 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None, *,
             return _start(turn, start, commands[1:])
         case Guess() as guess:
             return ask_about(turn, guess)
-        case PassTo(agent, text):
-            if task and not any(run.in_doubt for run in task.runs):
-                snapshot.drop(task)
-            turn.heard = text
-            return Transfer("the customer asked about something else", to=agent)
+        case PassTo(agent, text, seq):
+            turn.heard, turn.heard_seq = text, seq
+            return Transfer("the customer asked about something else", to=agent, leaves=True)
         case Handled():
             return ask_aside(turn, aside) if aside and aside.kind not in ("person", "another") else Moved()
         case WhichFlow(flows, text):
@@ -96,6 +94,8 @@ def has_room(snapshot: Snapshot) -> bool:
 def _leaves_open(aside: Question, command: Command) -> bool:
     if aside.kind == "another" or (aside.kind in ("person", "meant") and command in (Request.THANKS, Unclear())):
         return False  # An offer needs no answer.
+    if aside.kind == "meant" and command is Request.WAIT:
+        return False  # Or the "ok" that answers "take your time" would be taken for a yes.
     return command in _LEAVE_THE_QUESTION or (command is Request.REPEAT and aside.kind != "change")
 
 
@@ -117,6 +117,7 @@ def _start(turn: TurnState, command: StartFlow, values: Sequence[Command]) -> Ou
     if task is None or command.afresh:
         task = Task([begin(turn.app.flows[command.flow], {})])
     snapshot.tasks.append(task)
+    task.background = False
     return take(turn, task, values, opening=True)
 
 

@@ -14,7 +14,7 @@ from flowkit.engine.dialogue import has_room
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.interpreter import advance, safely
 from flowkit.engine.outcomes import Failed, Outcome, Transfer
-from flowkit.engine.talking import loop
+from flowkit.engine.talking import history, loop
 from flowkit.engine.trail import begin, sealed
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer
@@ -44,7 +44,8 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
     secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
     screened = await guards.screen(turn, () if secret else turn.agent.input_guards, text)
     turn.emit("message", "customer", role="customer", text=MASK if secret else screened.text, message_id=message_id)
-    guards.record(turn, screened, "input")
+    turn.heard_seq = turn.seq
+    guards.record(turn, screened, "input", message=turn.heard_seq)
     if turn.hold and not (turn.hold.taken_at or silent):
         turn.emit("message", "customer", role="bot", text=turn.phrase("held"))
     if turn.hold or silent:
@@ -52,7 +53,7 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
     while snapshot.unheard:
         turn.say(snapshot.unheard.pop(0))
     turn.spoke = False
-    snapshot.spent = []
+    snapshot.spent, snapshot.made = [], {}
     turn.heard = None if secret or screened.block else screened.text
     if await reconcile(turn):
         # A secret whose question has been overtaken must not become the answer to another.
@@ -184,8 +185,9 @@ async def _finish_talking(turn: TurnState, *, answering: bool) -> None:
     snapshot = turn.snapshot
     cut_off = [talk for talk in snapshot.talks if not talk.tasks or not all(task.interrupt for task in talk.tasks)]
     if answering and (cut_off or snapshot.arriving):
-        said = [event.text for event in await turn.journal.last_messages(20) if event.role == "customer"]
-        turn.heard = said[-1] if said and said[-1] != MASK else None
+        lines = history.lines_of(snapshot.seen, await history.events_of(turn, snapshot.seen))
+        for line in [line for line in lines if line.role == "customer"][-1:]:
+            turn.heard, turn.heard_seq = None if line.text in (MASK, history.BLOCKED) else line.text, line.seq
     for talk in cut_off:
         await _pursue(turn, talk)
     if snapshot.arriving:

@@ -24,4 +24,6 @@ def ask_about(turn: TurnState, guess: Guess) -> Outcome:
             text = turn.phrase("which", options=f'"{turn.app.flows[guess.target].label}"')
         case _:
             text = turn.phrase("ask_switch" if guess.intent == "transfer" else "ask_cancel")
-    return ask_aside(turn, Question("meant", text, yes_and_no(turn), [guess.intent, guess.target], [kept]))
+    return ask_aside(
+        turn, Question("meant", text, yes_and_no(turn), [guess.intent, guess.target], [kept, turn.heard_seq])
+    )

@@ -51,7 +51,8 @@ class _Walk:
             ending = self._apply(outcome)
             task = turn.snapshot.task
             if isinstance(ending, Transfer) or (self.asked_for and not self._at_handoff(task)):
-                return await hand_over(turn, _merge(self.asked_for, ending), self.task if self.steps else None)
+                transfer = _merge(self.asked_for, ending)
+                return await hand_over(turn, transfer, self.task if self.steps or transfer.leaves else None)
             if ending or task is None or not self._may_walk(task) or await self._halted(task):
                 return None
             if task is not self.task and not task.background:

@@ -33,6 +33,8 @@ class Transfer:
     then: Goto | None = None
     """Where the flow is left, for an operator who hands it back. Without it, on the same node."""
     to: str = "human"
+    leaves: bool = False
+    """If it is to an agent, the flow in progress ends, though none of its nodes asked for it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,8 @@ def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, 
             reopen(run, name)
         else:
             run.given.pop(name, None)
-    turn.note(f"{what} failed: {message}. Going back to {run.node!r} for: {', '.join(nodes)}.", node=node.name)
+    back = f"Going back to {run.node!r} for: {', '.join(nodes)}."
+    turn.note(f"{what} failed: {message}. {back}", node=node.name, for_models=True)
     turn.unsay()
     turn.preface(error.say or turn.phrase("try_again"))
     return Moved()

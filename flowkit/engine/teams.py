@@ -67,7 +67,7 @@ async def _filtered(turn: TurnState, receiver: Agent, reason: str) -> Context | 
         raise TypeError("an input filter must return its briefing, or dataclasses.replace(briefing, history=…)")
     carried = [_copy(line) for line in left.history]
     # Whatever else it hides, the receiver has to deal with the customer's message.
-    message = [line for line in lines if line.role == "customer"][-1:]
+    message = [line for line in lines if line.role == "customer" and turn.heard_seq in (0, line.seq)][-1:]
     carried += [line for line in message if all(line.seq != kept.seq for kept in carried)]
     carried.append(Line("note", history.passed(turn.agent.name, receiver.name, storable(str(left.reason)))))
     shown: dict[str, Any] = checked_values(left.memory, 4 * memory.MAX_SIZE)

@@ -92,6 +92,7 @@ class TurnState:
     """A stop came while a model had the turn."""
     heard: str | None = None
     """The customer's message, unless it is a secret."""
+    heard_seq: int = 0
     consulted: bool = False
     """A model has had its one go at understanding it."""
     handoffs: int = 0
@@ -162,6 +163,7 @@ class TurnState:
             self.emit("handoff", source=source, target=target, reason=reason, queue=queue)
 
     def note(self, text: str, **details: Any) -> None:
+        """Models see only those with `for_models`, as the others may quote an exception."""
         self.emit("note", text=text, **details)
 
     def phrase(self, key: str, **values: object) -> str:

@@ -60,7 +60,7 @@ def ask(turn: TurnState, run: Run, question: Question) -> Outcome:
         return Wait()
     if task:
         task.background = False
-    run.question = turn.ask(question)
+    run.question, turn.snapshot.aside = turn.ask(question), None  # A yes is to whatever was asked last.
     turn.snapshot.secret_asked |= question.secret
     return Wait()
 

@@ -39,6 +39,7 @@ class LibraryClient(Client):
             profile: Any = leaf.profile
             profile.setdefault("openai_chat_streaming_requires_finish_reason", True)
         self._takes_schemas = all(leaf.profile.get("supports_json_schema_output") for leaf in leaves)
+        self._hosted = all(leaf.provider is not None for leaf in leaves)
         self._streams = all(getattr(leaf, "stream_function", True) is not None for leaf in leaves)
         # A provider's own client would retry unseen, and its pauses would eat the deadline.
         has_retries = all(hasattr(getattr(leaf, "client", None), "max_retries") for leaf in leaves)
@@ -54,6 +55,8 @@ class LibraryClient(Client):
                     async for event in stream:
                         _forward(event, on_delta)
                     response = stream.get()
+                if response.finish_reason is None and self._hosted:
+                    raise ModelFailure("cut_off", "its stream stopped before its end")
             else:
                 response = await direct.model_request(self.model, messages, instrument=False, **options)
             return _response(response, prompt)

@@ -71,6 +71,8 @@ class Intent:
     """What a streaming tool gave before it failed."""
     signature: str = ""
     """Of the failure that staff are reviewing."""
+    mark: str = ""
+    """Of the tool and its arguments by value. Only where a model could ask for the same call."""
 
 
 @dataclass(slots=True)
@@ -164,6 +166,8 @@ class ModelCall:
     status: str = ""
     """As in its `tool_result` event."""
     effect: bool = False
+    marks: list[str] = field(default_factory=list)
+    """Of the call as it was asked for, and as it was made."""
 
 
 @dataclass(slots=True)
@@ -193,6 +197,10 @@ class Talk:
     @property
     def calls(self) -> list[ModelCall]:
         return [call for past in self.rounds for call in past.calls]
+
+    @property
+    def acted(self) -> bool:
+        return any(call.effect and call.status == "ok" for call in self.calls)
 
     @property
     def tasks(self) -> list[Task]:
@@ -289,6 +297,8 @@ class Snapshot:
     """The agent has just been passed the conversation, and has yet to deal with the message."""
     spent: list[str] = field(default_factory=list)
     """Flows that have had effects since the last message, and that the next agent must not start from it again."""
+    made: dict[str, bool] = field(default_factory=dict)
+    """The marks of the effects since the last message, and whether a model asked for each."""
     pair: list[str] = field(default_factory=list)
     """The two agents of the last handoff."""
     bounces: int = 0

@@ -57,7 +57,7 @@ class ScriptedModel(Client):
         self._calls += len(made)
         return self._add(("talk",), Response(text, calls=made))
 
-    def answers(self, text: str, *, passage: int = 1) -> Self:
+    def cites(self, text: str, *, passage: int = 1) -> Self:
         """Answer a side question from one of the passages that were found. With 0, none of them answers it."""
         return self._add(("answer",), Response(json.dumps({"passage": passage, "answer": text})))
 
@@ -91,6 +91,10 @@ class ScriptedModel(Client):
         self._script.popleft()
         if isinstance(response, ModelFailure):
             raise response
+        if prompt.purpose == "understand" and prompt.schema:
+            intent, offered = json.loads(response.text)["intent"], prompt.schema["properties"]["intent"]["enum"]
+            if intent not in offered:
+                self._problems.append(f"The intent {intent!r} was not on offer. Use one of: {', '.join(offered)}.")
         if on_delta:
             for word in re.findall(r"\s*\S+", response.reasoning):
                 on_delta("reasoning", word)

@@ -54,13 +54,13 @@ def _pick(aside: Question, message: Message) -> int | None:
 
 
 def _meant(aside: Question, heard: Hearing) -> list[Command]:
-    (intent, target), [kept], situation = aside.fields, aside.options, heard.situation
+    (intent, target), (kept, seq), situation = aside.fields, aside.options, heard.situation
     if intent == "value" and situation.slot(target):
         return [SetValue(target, kept)]
     if intent == "start" and target in situation.flows:
         return Hearing(replace(heard.message, raw=kept), situation).start(target)
     if intent == "transfer":
-        return [PassTo(target, kept)]
+        return [PassTo(target, kept, seq)]
     return [Request.CANCEL if intent == "cancel" else Request.REPEAT]
 
 

@@ -100,6 +100,7 @@ class PassTo:
 
     agent: str
     text: str
+    seq: int
 
 
 @dataclass(frozen=True, slots=True)

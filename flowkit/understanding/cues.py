@@ -1,10 +1,14 @@
 """Hints about what a message is for, which decide how the values in it are taken."""
 
+import re
+from dataclasses import replace
+
 from flowkit.authoring.locales import Locale
 from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, clauses, clip, scan, sentences, tags, tokens, tokens_of
 from flowkit.understanding.message import Message
 from flowkit.understanding.questions import Asking, split_question
 
+_SENTENCE_END = re.compile(r"(?<=[.!?;,])\s+(?=\S)|\n+")
 _CONTENT = frozenset({UNKNOWN, "action", "cancel", "common", "number"})
 
 
@@ -14,6 +18,12 @@ def is_question(message: Message) -> bool:
         split_question(sentence, message.locale).asking in (Asking.FACT, Asking.LEAVE)
         for sentence in sentences(tokens(clip(message.folded), message.locale))
     )
+
+
+def trailing_question(message: Message) -> str | None:
+    """As in "AB-1234. How long does it take?"."""
+    before, *rest = _SENTENCE_END.split(clip(message.text).strip())
+    return rest[-1] if before and rest and is_question(replace(message, raw=rest[-1])) else None
 
 
 def is_correction(message: Message) -> bool:

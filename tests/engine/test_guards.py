@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
 import pytest
 from pydantic import SecretStr
@@ -86,6 +87,26 @@ async def test_the_receivers_guards_check_the_same_message(bot, llm):
     flow = Flow("on", handoff("h", to="billing"), examples=["charge my card"])
     await (await bot(flow, handoffs=["billing"], team=[billing])).send("charge my card 4242424242424242")
     assert "user: charge my card [card]" in llm.prompts[0].text
+
+
+async def test_and_the_first_message_when_the_customer_had_to_agree_to_the_transfer(bot, llm, shop):
+    def alone(briefing):
+        return replace(briefing, history=[])
+
+    llm.understands("transfer", "billing").says("Got it.")
+    billing = Agent("billing", model=llm, instructions="Bills.", input_guards=[no_cards], input_filter=alone)
+    chat = await bot(shop.refund(), model=llm, handoffs=["billing"], team=[billing])
+    await chat.send("I want a refund", "charge my card 4242424242424242", "yes")
+    assert "user: charge my card [card]" in llm.prompts[1].text
+
+
+async def test_a_guards_handoff_to_an_agent_ends_the_flow(bot, shop):
+    def legal(text, ctx: ToolContext):
+        if "lawyer" in text:
+            ctx.handoff(to="legal")
+
+    chat = await bot(shop.refund(), input_guards=[legal], handoffs=["legal"], team=[Agent("legal")])
+    assert await chat.say("I want a refund", "my lawyer will call") == "You can ask for a person at any time."
 
 
 async def test_blocked_text_is_never_streamed_and_the_model_does_not_think_it_was_said(bot, llm):

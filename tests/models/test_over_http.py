@@ -11,7 +11,17 @@ from pydantic_ai.models.function import FunctionModel
 from flowkit import Agent, Runtime, tool
 from flowkit.state.views import Usage
 from tests.support.chat import of_type, refused
-from tests.support.provider import completion, error, half, hang_up, raw, serving, silence
+from tests.support.provider import (
+    anthropic_message,
+    completion,
+    error,
+    half,
+    hang_up,
+    openai_response,
+    raw,
+    serving,
+    silence,
+)
 from tests.support.shop import ASK_ORDER, DONE
 
 pytestmark = pytest.mark.anyio
@@ -46,6 +56,8 @@ async def provider(monkeypatch):
     async with serving() as provider:
         monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
         monkeypatch.setenv("OPENAI_API_KEY", "not-a-key")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url.removesuffix("/v1"))
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "not-a-key")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         yield provider
 
@@ -123,6 +135,13 @@ async def test_half_a_stream_is_withdrawn_and_never_stored(provider, bot, then):
     assert (ends[-1], all(end == {"discarded": True} for end in ends[:-1])) == ({}, True)
     assert then != "close" or len(ends) == 2
     assert await chat.transcript() == f"customer: what is my balance?\nbot: {SORRY}"
+
+
+@pytest.mark.parametrize(("model", "stream"), [("anthropic:x", anthropic_message), ("openai:x", openai_response)])
+async def test_so_is_half_a_stream_of_another_protocol(provider, bot, model, stream):
+    provider.will(stream("You can bring it."), stream("You can bring it, but only if", whole=False))
+    chat = await bot(model=model, instructions="Help.")
+    assert (await chat.say("a question"), await chat.say("another question")) == ("You can bring it.", SORRY)
 
 
 async def test_a_provider_that_is_down(provider, bot):

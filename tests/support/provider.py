@@ -1,4 +1,4 @@
-"""A stand-in for a hosted model on loopback. It speaks OpenAI's chat completions, and fails as such services do."""
+"""A stand-in for a hosted model on loopback. It speaks as such services do, and fails as they do."""
 
 import asyncio
 import json
@@ -87,6 +87,40 @@ def half(then):
             await asyncio.sleep(0.02 if then == "drip" else 0)
 
     return respond
+
+
+def anthropic_message(text, *, whole=True):
+    """A stream of Anthropic's Messages API."""
+    usage = {"input_tokens": 9, "output_tokens": 1}
+    events = [
+        {
+            "type": "message_start",
+            "message": {"id": "m", "type": "message", "role": "assistant", "model": "x", "content": [], "usage": usage},
+        },
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+    return _named(events if whole else events[:3])
+
+
+def openai_response(text, *, whole=True):
+    """A stream of OpenAI's Responses API."""
+    response = {"id": "r", "object": "response", "created_at": 1, "model": "x", "output": []}
+    item = {"id": "m", "type": "message", "role": "assistant", "status": "in_progress", "content": []}
+    events = [
+        {"type": "response.created", "response": {**response, "status": "in_progress"}},
+        {"type": "response.output_item.added", "output_index": 0, "item": item},
+        {"type": "response.output_text.delta", "item_id": "m", "output_index": 0, "content_index": 0, "delta": text},
+        {"type": "response.completed", "response": {**response, "status": "completed"}},
+    ]
+    return _named([{**event, "sequence_number": at} for at, event in enumerate(events if whole else events[:3])])
+
+
+def _named(events):
+    return raw(200, "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events), "text/event-stream")
 
 
 async def silence(request, writer):

@@ -20,6 +20,13 @@ async def test_so_does_a_call_of_another_kind(bot, shop):
         llm.check()
 
 
+async def test_so_does_an_intent_that_was_not_on_offer(bot, shop):
+    llm = ScriptedModel().understands("cancel")
+    await (await bot(shop.refund(), model=llm)).send("blorp")
+    with pytest.raises(AssertionError, match="'cancel' was not on offer"):
+        llm.check()
+
+
 def test_so_does_a_response_that_was_never_asked_for():
     with pytest.raises(AssertionError, match="2 scripted"):
         ScriptedModel().says("Hello.").summarises("Short.").check()

@@ -6,13 +6,16 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.nodes import HUMAN
 from flowkit.authoring.offers import START_FLOW, TRANSFER, ToolFlow
 from flowkit.authoring.shapes import within_limits
+from flowkit.engine import marks
 from flowkit.engine.calls import new_id
+from flowkit.engine.dialogue import MAX_PARKED
 from flowkit.engine.namespace import typed_arguments
 from flowkit.engine.talking.calls import conclude, wish
 from flowkit.engine.talking.offers import offers
 from flowkit.engine.turn import TurnState
 from flowkit.models.requests import Call
 from flowkit.state.errors import TooLarge, suggest
+from flowkit.state.secrets import SEALED
 from flowkit.state.snapshot import Intent, ModelCall, Run, Talk, Task, Wish
 from flowkit.state.text import shorten, storable
 
@@ -27,11 +30,13 @@ def admit(turn: TurnState, agent: Agent, talk: Talk, asked: Call) -> bool:
     earlier = talk.calls
     talk.rounds[-1].calls.append(call)
     try:
-        if asked.arguments is not None:
-            call.arguments = within_limits("its arguments", to_json(asked.arguments), turn.app.max_result_size)
+        # What looks like a stored secret is not an argument that a model could have.
+        readable = asked.arguments is not None and SEALED.encode() not in (text := to_json(asked.arguments))
+        if readable:
+            call.arguments = within_limits("its arguments", text, turn.app.max_result_size)
         if call.tool not in (known := [offer.name for offer in offers(turn, agent)]):
             raise _Unknown(f"There is no tool {call.tool!r}. {suggest(call.tool, known)}")
-        if asked.arguments is None:
+        if not readable:
             raise TypeError("the arguments are not a JSON object")
         if call.tool in (TRANSFER, START_FLOW):
             _take_wish(turn, agent, talk, call)
@@ -40,9 +45,10 @@ def admit(turn: TurnState, agent: Agent, talk: Talk, asked: Call) -> bool:
     except _Unknown as unknown:
         conclude(turn, call, "refused", str(unknown))
         return False
-    except (TypeError, ValueError, TooLarge) as error:
+    except Exception as error:  # The author's validators may raise anything, and only some of it is for a model.
+        why = str(error) if isinstance(error, TypeError | ValueError | TooLarge) else "its arguments do not fit"
         talk.rounds[-1].original = talk.rounds[-1].original if call.arguments else None
-        conclude(turn, call, "refused", f"It was not run: {shorten(str(error), 1000).rstrip('.')}.")
+        conclude(turn, call, "refused", f"It was not run: {shorten(why, 1000).rstrip('.')}.")
     return True
 
 
@@ -67,26 +73,20 @@ def _take_call(turn: TurnState, offer: ToolFlow, call: ModelCall, earlier: list[
         raise TypeError(f"it takes no {unknown[0]!r:.60}. {suggest(unknown[0][:60], tool.parameters)}")
     if missing := [name for name, needed in offer.action.parameters().items() if needed and name not in arguments]:
         raise TypeError(f"it needs {', '.join(missing)}")
-    call.effect = not tool.read_only
     typed = typed_arguments(offer, offer.action, arguments)
-
-    def same(name: str, theirs: dict[str, object]) -> bool:
-        """By value, as "40" and 40.0 are one amount, and a default is one whether given or not."""
-        defaults = {key: parameter.default for key, parameter in tool.parameters.items()}
-        try:
-            known = name == tool.name and theirs.keys() <= defaults.keys()
-            return known and defaults | typed_arguments(offer, offer.action, theirs) == defaults | typed
-        except TypeError:
-            return False
-
-    made = [other for other in earlier if other.effect and other.status == "ok" and same(other.tool, other.arguments)]
-    open_ = [task.runs[-1].intent for task in (*turn.snapshot.tasks, *turn.snapshot.calls)]
-    if made:
-        conclude(
-            turn, call, "refused", f"This very call was already made, and is not repeated. It gave {made[0].result}"
-        )
-    elif (call.effect or tool.approval) and any(intent and same(intent.tool, intent.arguments) for intent in open_):
+    if marks.is_absurd(typed):
+        raise ValueError("a figure in its arguments is absurdly large or small")
+    snapshot, mark = turn.snapshot, marks.mark_of(tool, typed)
+    call.effect, call.marks = not tool.read_only, [mark]
+    made = [other.result for other in earlier if other.effect and other.status == "ok" and mark in other.marks]
+    intents = [task.runs[-1].intent for task in (*snapshot.tasks, *snapshot.calls)]
+    may_wait = call.effect or tool.approval
+    if made or (call.effect and mark in snapshot.made):
+        gave = f" It gave {made[0]}" if made else ""
+        conclude(turn, call, "refused", f"This very call was already made, and is not repeated.{gave}")
+    elif may_wait and any(intent and intent.mark == mark for intent in intents):
         conclude(turn, call, "refused", "This very call has already been asked for, and is not repeated.")
+    elif may_wait and len(snapshot.calls) >= MAX_PARKED:
+        conclude(turn, call, "refused", "It was not run, as too many calls are already waiting.")
     else:
-        intent = Intent(call.key, tool.name, dict(arguments))
-        call.task = Task([Run(offer.name, "", "", intent=intent)])
+        call.task = Task([Run(offer.name, "", "", intent=Intent(call.key, tool.name, dict(arguments), mark=mark))])

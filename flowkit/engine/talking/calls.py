@@ -9,6 +9,7 @@ from flowkit.engine.approvals import approval_message, needs_approval, open_appr
 from flowkit.engine.calls import Result, Unusable, call_tool
 from flowkit.engine.failures import park_unknown
 from flowkit.engine.invoke import CutOff, Raised, Returned
+from flowkit.engine.marks import mark_of
 from flowkit.engine.namespace import typed_arguments
 from flowkit.engine.outcomes import Declined, Goto, Transfer
 from flowkit.engine.reporting import apologise, record_error
@@ -18,6 +19,8 @@ from flowkit.state.events import Audience
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Decision, ModelCall, Talk, Task, Wish
 from flowkit.state.text import brief, shorten, storable
+
+_LONGEST_QUESTION = 4_000
 
 
 async def settle(turn: TurnState, talk: Talk) -> None:
@@ -69,18 +72,25 @@ def decide(turn: TurnState, interrupt_id: str, *, yes: bool) -> Talk | None:
     return None
 
 
-def withdraw(turn: TurnState, audience: Audience) -> bool:
-    """The approvals that wait on one audience. A talk that has nothing else to wait for ends there."""
+def withdraw(turn: TurnState, audience: Audience) -> list[Talk]:
+    """The approvals that wait on one audience. Gives their talks, of which any with nothing else to wait for ends."""
     waiting = {item.id for item in turn.interrupts if item.kind == "approval" and item.audience == audience}
     why = "the customer did not approve it" if audience == "customer" else "the customer cancelled it"
-    found = False
+    found = []
     for talk in list(turn.snapshot.talks):
         for call in [call for call in talk.calls if call.task and call.task.interrupt in waiting]:
             conclude(turn, call, "denied", f"It was not run, as {why}.")
-            found = True
+            found.append(talk)
             if not talk.tasks:
                 turn.snapshot.end(talk)
     return found
+
+
+def abandon(turn: TurnState, talk: Talk) -> None:
+    """The calls that have not begun, and that nobody has been asked about."""
+    for call in talk.calls:
+        if (task := call.task) and not (task.interrupt or task.decision or task.runs[0].in_doubt):
+            conclude(turn, call, "refused", "It was not run.")
 
 
 def withdraw_unasked(turn: TurnState) -> None:
@@ -118,14 +128,18 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
         return await park_unknown(turn, task, offer.action, CutOff("the substitute for its result did not fit"))
     try:
         typed = typed_arguments(offer, offer.action, intent.arguments)
-        asks = needs_approval(offer.action, intent, typed)
+        intent.mark = mark_of(offer.tool, typed)
+        call.marks = list(dict.fromkeys([*call.marks, intent.mark]))
+        question = approval_message(turn, offer.action, typed) if needs_approval(offer.action, intent, typed) else None
     except Exception as error:
         if run.in_doubt:
             return await park_unknown(turn, task, offer.action, CutOff("its process stopped"))
         conclude(turn, call, "error", "It failed.")
         return _fail(turn, talk, call, error)
-    if asks:
-        return await _ask(turn, talk, call, offer, approval_message(turn, offer.action, typed))
+    if question and len(question) > _LONGEST_QUESTION:
+        return conclude(turn, call, "refused", "It was not run, as its arguments are too long to put to the customer.")
+    if question:
+        return await _ask(turn, talk, call, offer, question)
     result, transfer = await call_tool(turn, run, offer.tool, intent, typed)
     if transfer:
         wish(talk, Wish(transfer.reason, transfer.to, transfer.queue))

@@ -16,6 +16,8 @@ MAX_SUMMARY = 2_000
 MAX_RESULT = 8_000
 """Characters of a tool's result, in the turn that asked for it."""
 
+BLOCKED = "[This message was blocked.]"
+
 _OLD_RESULT = 1_000
 
 
@@ -84,13 +86,15 @@ def result_in(event: Event) -> str:
 
 def passed(source: str | None, target: str | None, reason: str | None) -> str:
     whom = "a colleague, who is a person" if target == "human" else f"the agent {target}"
-    return f"The agent {source} passed the conversation to {whom}. The reason: {brief(reason, 600)}"
+    return f"The agent {source} passed the conversation to {whom}." + (
+        f" The reason: {brief(reason, 600)}" if reason else ""
+    )
 
 
 def _apply_guard(lines: list[Line], event: Event) -> None:
-    at = next((at for at in reversed(range(len(lines))) if lines[at].role == "customer"), None)
+    at = next((at for at, line in enumerate(lines) if line.seq == event.data.get("message")), None)
     if at is not None and event.data["action"] == "blocked":
-        lines[at] = replace(lines[at], text="[This message was blocked.]")
+        lines[at] = replace(lines[at], text=BLOCKED)
     elif at is not None and event.text:
         lines[at] = replace(lines[at], text=event.text)
 
@@ -99,11 +103,11 @@ def _note(event: Event, *, passing: bool) -> str | None:
     match event.type:
         case "handoff":
             # The reason for a hold may be an exception's own words.
-            return passed(event.source, event.target, "it needed one" if event.target == "human" else event.reason)
+            return passed(event.source, event.target, None if event.target == "human" else event.reason)
         case "resumed":
             return "The conversation has been handed back to you. It is your turn again."
         case "note" if event.data.get("summary"):
             return f"The colleague's summary: {brief(event.text, MAX_SUMMARY)}"
-        case "note" if passing:
+        case "note" if passing and event.data.get("for_models"):
             return shorten(event.text, 1000)
     return None

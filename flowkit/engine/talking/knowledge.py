@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from anyio import to_thread
 
@@ -12,7 +13,7 @@ from flowkit.authoring.tools import Tool
 from flowkit.engine import guards
 from flowkit.engine.dialogue import respond
 from flowkit.engine.invoke import run_hook
-from flowkit.engine.outcomes import Outcome, Wait
+from flowkit.engine.outcomes import Outcome, Transfer, Wait
 from flowkit.engine.reporting import record_error
 from flowkit.engine.talking.prompts import persona, recall, setting
 from flowkit.engine.talking.requests import request
@@ -23,10 +24,12 @@ from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.text import brief, shorten, storable
 from flowkit.understanding.commands import Handled
 from flowkit.understanding.cues import content_words
+from flowkit.understanding.message import Message
 
 _MOST, _LONGEST = 3, 2_000
 _LEAST_SHARED = 0.5
 _STEM = 5
+_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
 _FIGURE = re.compile(r"\d+")
 _TASK = (
     "Answer the customer's last message from the numbered passages alone, in one to three sentences, and ask nothing. "
@@ -35,28 +38,40 @@ _TASK = (
 
 
 async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
-    """None if nothing answers the message. Without `sure`, a model may choose among passages that fit only loosely."""
+    """Answer the message, and ask again whatever was open. None if nothing answers it."""
+    told = await tell(turn, turn.heard, sure=sure)
+    if isinstance(told, Transfer) or turn.stopped:
+        return told if isinstance(told, Transfer) else Wait()
+    return respond(turn, [Handled()], None, early=False) if told else None
+
+
+async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | Transfer:
+    """Whether there was an answer. Without `sure`, a model may choose among passages that fit only loosely."""
     client = turn.app.models.get(turn.agent.name)
-    if not (passages := await retrieve(turn, sure=sure or client is None or client in turn.down)):
-        return None
+    if not (passages := await retrieve(turn, question, sure=sure or client is None or client in turn.down)):
+        return False
     chosen = await _choose(turn, passages) if client else None
-    if turn.stopped:
-        return Wait()
-    if chosen is None:  # No model has an opinion, so the best passage speaks for itself.
-        best = (await retrieve(turn, sure=True))[:1]
-        chosen = [(passage, passage.text) for passage in best]
-    for passage, text in chosen:
-        screened = await guards.screen_output(turn, with_source(turn, text, passage))
-        if screened.passed:
-            turn.say(screened.text)
-        return (None if screened.passed else guards.refuse(turn, screened)) or respond(
-            turn, [Handled()], None, early=False
-        )
-    return None
+    if chosen is None and not turn.stopped:  # No model has an opinion, so the best passage speaks for itself.
+        chosen = [(passage, passage.text) for passage in await retrieve(turn, question, sure=True)]
+    if not chosen:
+        return False
+    passage, text = chosen[0]
+    if not (screened := await guards.screen_output(turn, with_source(turn, text, passage))).passed:
+        return guards.refuse(turn, screened) or True
+    turn.say(screened.text)
+    return True
 
 
-async def retrieve(turn: TurnState, *, sure: bool) -> list[Passage]:
-    agent, query = turn.agent, turn.heard
+async def for_talk(turn: TurnState) -> list[Passage]:
+    """A follow-up such as "and to London?" is looked up together with the message before it."""
+    if (found := await retrieve(turn, turn.heard, sure=False)) or not isinstance(turn.agent.knowledge, Path):
+        return found
+    said = [line.text for line in (await recall(turn)).lines if line.role == "customer"]
+    return await retrieve(turn, " ".join(said[-2:]), sure=False) if len(said) > 1 else []
+
+
+async def retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Passage]:
+    agent = turn.agent
     if agent.knowledge is None or not query:
         return []
     if agent.name in turn.retrieved:
@@ -78,7 +93,7 @@ def listing(passages: Sequence[Passage], *, compact: bool) -> str:
 
 
 def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
-    """The passage that a text is made from: most of its words, and all of its figures, are there or in the question."""
+    """The passage that a text is made from: it has most of its words and all its figures, and no "not" is lost."""
 
     def terms(words: str) -> set[str]:
         return {word[:_STEM] for word in content_words(words, turn.locale)}
@@ -89,11 +104,17 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
     shares = [len(said & terms(f"{passage.source} {passage.text}")) / len(said) for passage in passages if said]
     if not shares or max(shares) < _LEAST_SHARED or not figures.issuperset(_FIGURE.findall(text)):
         return None
-    return passages[shares.index(max(shares))]
+    passage = passages[shares.index(max(shares))]
+    nearest = max(_SENTENCE.split(passage.text), key=lambda sentence: len(terms(sentence) & terms(text)))
+    return passage if _denies(turn, nearest) == _denies(turn, text) else None
 
 
 def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
     return f"{text}\n{turn.phrase('source', source=passage.source)}" if passage else text
+
+
+def _denies(turn: TurnState, text: str) -> bool:
+    return Message(text, turn.locale, turn.now).mentions("denials")
 
 
 async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Passage, str]] | None:

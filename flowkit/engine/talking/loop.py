@@ -27,10 +27,10 @@ _ARRIVED = "You have just taken over. Deal with what the customer wants. Do not 
 _SETTLED = "The calls below had to wait, and are now settled. Go on from their results, and tell the customer."
 _LAST = "You may call no more tools. Answer the customer now, with what you know."
 _UNTRUE = {
-    "transfer": "Your last draft said that the customer is being transferred, and they are not. Write it again.",
-    "done": "Your last draft said that something has been done, and nothing has. Write it again.",
+    "transfer": "It was not sent, as the customer is not being transferred. Write it again.",
+    "done": "It was not sent, as it says that something has been done which has not. Write it again.",
 }
-_USE_PASSAGES = "Answer questions of fact only from your instructions, your tools and these passages."
+_USE_PASSAGES = "Answer questions of fact only from your instructions, your tools and any passages below."
 _ADMIT_IGNORANCE = "If none of those has the answer, say that you don't know."
 
 
@@ -38,7 +38,7 @@ async def begin(turn: TurnState, *, arriving: bool = False) -> Outcome | None:
     """None if the model failed before anything was said or done."""
     talk = Talk(turn.agent.name, remark=_ARRIVED if arriving else "")
     turn.snapshot.talks.append(talk)
-    return await _carry_on(turn, talk, await knowledge.retrieve(turn, sure=False))
+    return await _carry_on(turn, talk, await knowledge.for_talk(turn))
 
 
 async def pursue(turn: TurnState, talk: Talk) -> Outcome:
@@ -48,12 +48,10 @@ async def pursue(turn: TurnState, talk: Talk) -> Outcome:
 
 def give_up(turn: TurnState, talk: Talk | None = None) -> Outcome:
     """What was done is never passed off as a failure, or the customer would ask for it again."""
-    made = talk.calls if talk else []
-    acted = any(call.effect and call.status == "ok" for call in made)
-    denied = any(call.status == "denied" for call in made)
+    acted, denied = talk and talk.acted, talk and any(call.status == "denied" for call in talk.calls)
     turn.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
     turn.missed = turn.heard is not None
-    if turn.snapshot.task or turn.snapshot.aside:
+    if turn.snapshot.task or turn.snapshot.aside or (talk and talk.agent != turn.agent.name):
         return _hand_back(turn)
     return ask_aside(turn, Question("person", turn.phrase("offer_person"), yes_and_no(turn)))
 
@@ -61,27 +59,32 @@ def give_up(turn: TurnState, talk: Talk | None = None) -> Outcome:
 async def _carry_on(turn: TurnState, talk: Talk, passages: Sequence[Passage]) -> Outcome | None:
     try:
         return await _rounds(turn, talk, passages)
+    except Exception:  # After a failed commit this changes nothing, as no more is stored.
+        calls.abandon(turn, talk)
+        raise
     finally:
         if not talk.tasks:
             turn.snapshot.end(talk)
 
 
 async def _rounds(turn: TurnState, talk: Talk, passages: Sequence[Passage]) -> Outcome | None:
-    agent = turn.app.agents.get(talk.agent, turn.agent)
+    agent, warning = turn.agent, ""
     while True:
         if talk.rounds:
             await calls.settle(turn, talk)
             withdraw_unwanted(turn)
         if outcome := _pause(turn, talk):
             return outcome
+        if talk.agent != agent.name:  # Its history, filter and guards are no longer those of the conversation.
+            break
         last = len(talk.rounds) + 1 >= turn.app.max_model_calls
         speech = Speech(turn, _forbidden(turn))
-        if (response := await _ask(turn, agent, talk, passages, speech, last=last)) is None:
+        if (response := await _ask(turn, agent, talk, passages, speech, _LAST if last else warning)) is None:
             break
         claim = speech.claim_in(response.text)
         if claim or (last and response.calls) or not response.text:
             speech.withdraw()
-        elif ending := await _say(turn, speech, response, passages):
+        elif ending := await _say(turn, talk, speech, response, passages):
             return ending
         if last:
             turn.emit("error", text=f"The model had not answered after {turn.app.max_model_calls} calls.")
@@ -89,11 +92,10 @@ async def _rounds(turn: TurnState, talk: Talk, passages: Sequence[Passage]) -> O
         sound = _take_calls(turn, agent, talk, response, "" if claim else response.text) if response.calls else False
         if not sound and talk.corrected:
             turn.emit("error", text="The model twice named what does not exist, or claimed what has not happened.")
-            for call in [call for call in talk.calls if call.task]:
-                calls.conclude(turn, call, "refused", "It was not run.")
+            calls.abandon(turn, talk)
             break
         talk.corrected |= not sound
-        talk.remark = _UNTRUE[claim] if claim and not response.calls else talk.remark
+        warning = f"You drafted {brief(response.text, 500)}. {_UNTRUE[claim]}" if claim and not response.calls else ""
     if turn.stopped:
         return Wait()
     return give_up(turn, talk) if talk.rounds else None
@@ -115,7 +117,9 @@ def _pause(turn: TurnState, talk: Talk) -> Outcome | None:
         return Transfer(transfer.reason, transfer.queue, to=transfer.to)
     if turn.hold or turn.stopped:
         return Wait()
-    if flow in turn.agent.offered and flow not in turn.snapshot.spent:
+    if any(not task.parked for task in talk.tasks):  # The customer's approval comes first.
+        talk.flow = flow
+    elif flow in turn.agent.offered and flow not in turn.snapshot.spent:
         heard = hearing_of(turn, turn.heard or "", None)
         commands = on_trust(heard, heard.start(flow), interrupting=turn.snapshot.task is not None)
         return respond(turn, commands, None, early=False)
@@ -128,7 +132,7 @@ def _hand_back(turn: TurnState) -> Outcome:
     waiting = {task.interrupt for task in snapshot.calls}
     for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
         question = Question("approval", interrupt.message, yes_and_no(turn), [interrupt.id])
-        if question != snapshot.aside or turn.spoke:
+        if question != snapshot.aside or turn.spoke or turn.has_preface:
             snapshot.aside = turn.ask(question)
         return Wait()
     if not (turn.spoke or turn.has_preface or turn.heard):
@@ -142,7 +146,9 @@ def _forbidden(turn: TurnState) -> tuple[Claim, ...]:
     return ("transfer",) if turn.snapshot.acted else ("transfer", "done")
 
 
-async def _say(turn: TurnState, speech: Speech, response: Response, passages: Sequence[Passage]) -> Outcome | None:
+async def _say(
+    turn: TurnState, talk: Talk, speech: Speech, response: Response, passages: Sequence[Passage]
+) -> Outcome | None:
     """Gives how the talk ends, if it does. Words that are blocked take the calls that came with them along."""
     text = response.text
     if passages and not response.calls:
@@ -150,7 +156,9 @@ async def _say(turn: TurnState, speech: Speech, response: Response, passages: Se
     screened = await speech.say(text, interim=bool(response.calls))
     if screened.passed:
         return None if response.calls else _hand_back(turn)
-    return guards.refuse(turn, screened) or _hand_back(turn)
+    if talk.acted:  # A refusal would have the customer ask for it again.
+        turn.preface(turn.phrase("done_unsaid"))
+    return (guards.refuse(turn, screened) if screened.transfer or not talk.acted else None) or _hand_back(turn)
 
 
 def _take_calls(turn: TurnState, agent: Agent, talk: Talk, response: Response, text: str) -> bool:
@@ -161,7 +169,7 @@ def _take_calls(turn: TurnState, agent: Agent, talk: Talk, response: Response, t
 
 
 async def _ask(
-    turn: TurnState, agent: Agent, talk: Talk, passages: Sequence[Passage], speech: Speech, *, last: bool
+    turn: TurnState, agent: Agent, talk: Talk, passages: Sequence[Passage], speech: Speech, last_word: str
 ) -> Response | None:
     past, tools = await recall(turn, skip={call.key for call in talk.calls}), offers(turn, agent)
     system = persona(agent)
@@ -181,7 +189,7 @@ async def _ask(
             messages.append(Said("assistant", made.text, asked, made.original))
             results = [shorten(call.result or "", 500) if compact else call.result or "" for call in made.calls]
             messages += [Said("tool", result, [call]) for call, result in zip(asked, results, strict=True)]
-        return Prompt("talk", [*messages, Said("system", _LAST)] if last and tools else messages, tools)
+        return Prompt("talk", [*messages, Said("system", last_word)] if last_word else messages, tools)
 
     return await request(turn, turn.app.models.get(agent.name), make, speech)
 
@@ -189,7 +197,7 @@ async def _ask(
 def _waiting(turn: TurnState) -> list[str]:
     return [
         f"This waits for a colleague, and must not be asked for again: {item.tool or item.flow}"
-        + (f" {brief(item.arguments, 300)}" if item.arguments and not item.flow else "")
+        + (f" {brief(item.arguments, 300)}" if item.arguments and not (item.flow or turn.snapshot.filtered) else "")
         for item in turn.interrupts
         if item.kind in ("approval", "input", "failure") and item.audience == "staff"
     ]

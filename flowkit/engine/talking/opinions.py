@@ -34,5 +34,5 @@ async def second_opinion(turn: TurnState, heard: Hearing, doubt: Doubt) -> list[
     try:
         return Opinion(heard, doubt, place, agents, response.as_object() or {}).commands()
     except UnknownTarget as error:
-        turn.note(f"{error} A model named it, and was ignored.")
+        turn.note(f"{error} A model named it, and was ignored.", for_models=True)
         return None

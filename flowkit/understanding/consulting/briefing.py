@@ -27,6 +27,7 @@ _INTENTS = {
     "cancel": "it gives up the flow in progress",
     "repeat": "it asks to hear the question again",
     "skip": "it declines to answer the question",
+    "wait": "it asks for a moment",
     "person": "it asks for a human being",
     "other": "it is a question or a request that none of the above fits",
     "unclear": "you are not sure",

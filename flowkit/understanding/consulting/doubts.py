@@ -69,8 +69,8 @@ async def _about_start(heard: Hearing, commands: Sequence[Command], flow: Flow) 
     if not words and (not heard.asks_in_general or any(is_exactly(heard.message, one, "?") for one in flow.examples)):
         return None
     # "What is your refund policy?" and "my router is broken" have a flow's words, and do not ask for it.
-    mostly = 2 * len(words) >= len(heard.words_besides()) and not (await heard.route()).strong
-    unsure = not given and (heard.asks or mostly)
+    mostly = 2 * len(words) >= len(heard.words_besides(readings)) and not (await heard.route()).strong
+    unsure = heard.asks or (mostly and len(words) > len(given))
     spare = [slot for slot in slots if slot.name not in given and slot.kind is not Kind.SECRET]
     return Doubt(commands, unsure, spare, readings, words) if unsure or spare else None
 

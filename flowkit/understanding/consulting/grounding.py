@@ -28,7 +28,7 @@ class Grounded:
     literal: bool
     """A reader finds it in the quote. Otherwise it is the model's inference."""
     disputed: bool
-    """It stands in a question or after a "not"."""
+    """There is a reason to doubt it, such as standing in a question or after a "not"."""
 
 
 def ground(heard: Hearing, doubt: Doubt, slot: Slot, quote: str, value: str) -> Grounded | None:
@@ -40,10 +40,15 @@ def ground(heard: Hearing, doubt: Doubt, slot: Slot, quote: str, value: str) -> 
     said = message.text[slice(*span)]
     disputed = heard.asks or _negated(heard, span[0])
     if values := _read(heard, slot, said):
-        return Grounded(values, True, disputed)
+        meant = _parse(slot, value.strip(), message.now)
+        if meant is not None and meant not in values and not slot.many:  # "Half of 80" quotes 80, and means 40.
+            return Grounded((meant,), False, True)
+        # Readers that find it in the quote and not in the message have seen something against it.
+        return Grounded(values, True, disputed or not _read(heard, slot, message.text))
     if slot.kind in SELF_EVIDENT:  # An id may be tidied, and never inferred.
         values = _read(heard, slot, value) if _bare(value) and _bare(value) == _bare(said) else ()
-        return Grounded(values, True, disputed) if values else None
+        # In an address, where the dots go is part of the value.
+        return Grounded(values, True, disputed or slot.kind is Kind.EMAIL) if values else None
     if not doubt.words.intersection(content_words(said, message.locale)):
         return None
     inferred = said if slot.kind in (Kind.TEXT, Kind.NAME) else _parse(slot, value.strip(), message.now)

@@ -50,12 +50,12 @@ class Opinion:
                 return [Guess("transfer", str(target))]
             case "cancel" if self.place:
                 return [Guess("cancel")]
-            case "repeat" | "skip" if self.place and isinstance(first, Unclear):
+            case "repeat" | "skip" | "wait" if self.place and isinstance(first, Unclear):
                 return [Request(intent)]
             case "person":
                 return [Guess("person")]
             case "other":
-                return [SideQuestion() if self.place else Unclear()]
+                return [SideQuestion() if self.place and self.heard.asks else Unclear()]
             case "answer":
                 taken, guesses = self._values(self.doubt, self.place)
                 return taken or guesses[:1] or readers

@@ -64,8 +64,25 @@ async def test_a_question_is_answered_over_a_models_guess(bot, llm):
     assert (await chat.say("what do you sell?", "how much is delivery?")).startswith("Delivery is free")
 
 
+async def test_a_value_and_a_question_in_one_message_are_both_dealt_with(bot, shop, folder):
+    chat = await bot(shop.refund(), knowledge=folder)
+    assert await chat.say("I want a refund", "AB-1234. how long do refunds take?") == f"{QUOTED}\n{ASK_REASON}"
+
+
+async def test_an_answer_that_loses_a_not_gives_way_to_the_passage(bot, llm):
+    page = Passage("Pets are not allowed on flights to the UK. Elsewhere they cost $50.", "Pets")
+    chat = await bot(knowledge=lambda query: [page], model=llm.cites("Pets are allowed on flights to the UK."))
+    assert (await chat.say("are pets allowed to the UK?")).startswith(page.text)
+
+
+async def test_a_follow_up_is_given_the_passages_of_the_question_before(bot, folder, llm):
+    chat = await bot(knowledge=folder, model=llm.cites("It costs $3 an item.").says("The same."), instructions="Help.")
+    await chat.send("how much is gift wrapping?", "and for a bicycle?")
+    assert "Gift wrapping costs" in llm.prompts[1].text
+
+
 async def test_a_model_puts_it_in_its_own_words_and_flowkit_names_the_source(bot, shop, folder, llm):
-    chat = await bot(shop.refund(), knowledge=folder, model=llm.answers("About 5 working days."))
+    chat = await bot(shop.refund(), knowledge=folder, model=llm.cites("About 5 working days."))
     said = await chat.say("I want a refund", "how long do refunds take?")
     assert said == f"About 5 working days.\n(Source: Help, How long refunds take)\n{ASK_ORDER}"
 
@@ -73,9 +90,9 @@ async def test_a_model_puts_it_in_its_own_words_and_flowkit_names_the_source(bot
 @pytest.mark.parametrize(
     "script",
     [
-        lambda llm: llm.answers("Refunds reach your card within 2 working days."),
-        lambda llm: llm.answers("Instantly, by carrier pigeon."),
-        lambda llm: llm.answers("About 5 working days.", passage=9),
+        lambda llm: llm.cites("Refunds reach your card within 2 working days."),
+        lambda llm: llm.cites("Instantly, by carrier pigeon."),
+        lambda llm: llm.cites("About 5 working days.", passage=9),
         lambda llm: llm.fails(),
     ],
     ids=["another figure", "other words", "no such passage", "down"],
@@ -85,7 +102,7 @@ async def test_an_answer_that_strays_gives_way_to_the_passage(bot, folder, llm, 
 
 
 async def test_a_model_can_say_that_no_passage_answers(bot, folder, llm):
-    chat = await bot(knowledge=folder, model=llm.answers("Probably!", passage=0))
+    chat = await bot(knowledge=folder, model=llm.cites("Probably!", passage=0))
     assert await chat.say("is gift wrapping recyclable?") == DONT_KNOW
 
 

@@ -3,10 +3,13 @@
 import asyncio
 from datetime import timedelta
 from decimal import Decimal
+from typing import Annotated
 
 import pytest
+from pydantic import AfterValidator
 
-from flowkit import Approval, Flow, ToolContext, action, reply, tool
+from flowkit import Agent, Approval, Block, Flow, Passage, ToolContext, action, confirm, handoff, reply, tool
+from flowkit.testing import ScriptedModel
 from tests.support.chat import of_type, refused
 from tests.support.shop import ASK_REASON, CONFIRM
 
@@ -226,7 +229,8 @@ async def test_the_customer_approves_each_call_in_turn(chat, llm, bank):
 
 async def test_an_approval_that_the_customer_passes_over_is_withdrawn(chat, llm, bank):
     llm.calls(("charge", {"amount": 7})).says("Is it sunny there?").says("Good.")
-    assert (await chat.send("buy it", "ok but only half")).status == "active"
+    turn = await chat.send("buy it", "ok but only half")
+    assert (turn.status, turn.text) == ("active", "That wasn't approved, so I haven't gone ahead.\nIs it sunny there?")
     assert (await chat.say("yes"), bank.paid) == ("Good.", [])
 
 
@@ -304,3 +308,137 @@ async def test_a_deploy_that_removes_a_waiting_tool_calls_a_person(chat, llm, ba
     chat.options["tools"] = []
     await chat.restart()
     assert ((await chat.answer("approve")).status, bank.paid) == ("held", [])
+
+
+async def test_a_yes_is_to_the_last_question_even_if_an_approval_was_open(bot, llm, bank):
+    nodes = action("p", bank.pay, args={"amount": "200"}), confirm("mail", "Email a receipt?"), reply("ok", "Sent.")
+    chat = await bot(Flow("payout", *nodes), model=llm.calls(("charge", {"amount": 99})), tools=[bank.charge])
+    [waiting] = (await chat.start()).interrupts
+    await chat.send("buy it")
+    await chat.runtime.answer(waiting.id, "approve")
+    assert (await chat.say("yes"), bank.paid) == ("Sent.", [200])
+
+
+async def test_an_open_approval_is_asked_again_after_a_built_in_phrase(chat, llm):
+    llm.calls(pay(200)).calls(("charge", {"amount": 7})).fails()
+    staff, _ = (await chat.send("pay me", "buy it")).interrupts
+    assert (await chat.runtime.answer(staff.id, "approve")).text.endswith("Is that okay?")
+
+
+@pytest.mark.parametrize("first", ["model", "flow"])
+async def test_the_next_agent_does_not_repeat_an_effect_for_the_same_message(bot, llm, bank, first):
+    nodes = action("p", bank.pay, args={"amount": "50"}), handoff("h", to="billing")
+    flows = [Flow("payout", *nodes, examples=["pay me"])] if first == "flow" else []
+    if first == "model":
+        llm.calls(pay(50), ("transfer", {"to": "billing"}))
+    billing = Agent(
+        "billing", model=llm.calls(pay("50.00")).says("Done.").calls(pay(50)).says("Again."), tools=[bank.pay]
+    )
+    chat = await bot(*flows, model=llm, tools=[bank.pay], handoffs=["billing"], team=[billing])
+    await chat.send("pay me")
+    assert bank.paid == [50]
+    await chat.send("and once more")
+    assert bank.paid == [50, 50]
+
+
+async def test_nor_does_a_flow_that_the_model_then_starts(bot, llm, bank):
+    flow = Flow("payout", action("p", bank.pay, args={"amount": "50"}), examples=["pay me out"])
+    billing = Agent("billing", flows=[flow])
+    llm.calls(pay(50), ("transfer", {"to": "billing"}))
+    turn = await (await bot(model=llm, tools=[bank.pay], handoffs=["billing"], team=[billing])).send("pay me out")
+    assert (turn.status, bank.paid) == ("held", [50])
+
+
+async def test_a_call_with_the_arguments_that_staff_put_in_is_a_repeat_too(chat, llm, bank):
+    llm.calls(pay(500)).calls(pay(80)).says("Paid 80.")
+    await chat.send("pay me")
+    await chat.answer("approve", value={"amount": 80})
+    assert bank.paid == [80]
+
+
+async def test_a_cancellation_says_so_if_part_has_gone_through(chat, llm):
+    llm.calls(pay(5), pay(200))
+    assert "already gone through" in await chat.say("pay me", "cancel")
+
+
+async def test_a_talk_does_not_go_on_under_another_agent(bot, llm, bank):
+    llm.calls(pay(200)).calls(("transfer", {"to": "technical"}))
+    with ScriptedModel().says("Technical here.") as other:
+        technical = Agent("technical", model=other, instructions="Fix.")
+        chat = await bot(model=llm, tools=[bank.pay], handoffs=["technical"], team=[technical])
+        await chat.send("pay me", "wifi trouble")
+        turn = await chat.answer("approve")
+    assert (turn.text.startswith("I've acted on your request"), turn.usage.calls, bank.paid) == (True, 0, [200])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ("odd", {"key": "x"}),
+        ("charge", {"amount": "1e9999999"}),
+        ("pay", {"$secret": "a"}),
+        ("note", {"text": "a" * 5000}),
+    ],
+    ids=["a validator raises", "endless", "sealed", "too long to ask"],
+)
+async def test_arguments_that_would_break_the_turn_are_refused_and_strand_nothing(bot, llm, bank, call):
+    def odd(key: Annotated[str, AfterValidator(lambda key: {}[key])]): ...
+
+    @tool(approval=Approval(audience="customer"))
+    def note(text: str): ...
+
+    chat = await bot(model=llm.calls(pay(5), call).says("Partly."), tools=[bank.pay, bank.charge, odd, note])
+    turn = await chat.send("go")
+    assert (turn.text, turn.interrupts, results(llm.prompts[1])[1][:14]) == ("Partly.", [], "It was not run")
+    assert all(isinstance(event.data["arguments"], dict) for event in of_type(turn.events, "tool_call"))
+
+
+async def test_only_so_many_calls_wait(chat, llm):
+    for batch in range(4):
+        llm.calls(*(pay(200 + 16 * batch + number) for number in range(16)))
+    assert len((await chat.send("a", "b", "c", "d")).interrupts) == 50
+
+
+async def test_no_prompt_quotes_an_exception(bot, llm):
+    @tool(read_only=True, retries=1)
+    def flaky() -> int:
+        if next(tries) != 1:
+            raise RuntimeError("hunter2")
+        return 1
+
+    tries = iter(range(9))
+    chat = await bot(model=llm.calls(("flaky", {})).says("One.").calls(("flaky", {})), tools=[flaky])
+    await chat.send("look", "look again")
+    await chat.runtime.run_due()
+    assert (llm.prompts[-1].purpose, "hunter2" in repr(llm.prompts)) == ("summarise", False)
+
+
+async def test_a_side_question_leaves_the_customers_approval_open(bot, llm, bank):
+    llm.calls(("charge", {"amount": 7})).cites("It shows on your card in a day.").says("Charged.")
+    page = Passage("A charge shows on your card in a day.", "Cards")
+    chat = await bot(model=llm, tools=[bank.charge], knowledge=lambda query: [page] if "?" in query else [])
+    assert (await chat.say("buy it", "when does it show on the card?")).endswith("Is that okay?")
+    assert (await chat.say("yes"), bank.paid) == ("Charged.", [-7])
+
+
+async def test_a_flow_that_is_started_beside_an_approval_waits_for_it(bot, llm, bank, shop):
+    llm.understands("other").calls(("charge", {"amount": 7}), ("start_flow", {"flow": "balance"}))
+    chat = await bot(shop.balance(), model=llm, tools=[bank.charge])
+    assert (await chat.say("gimme")).endswith("Is that okay?")
+    assert (await chat.say("yes"), bank.paid) == ("Savings or current?", [-7])
+
+
+async def test_an_effect_is_not_hidden_by_a_guard_that_blocks_the_words_about_it(bot, llm, bank):
+    chat = await bot(model=llm.calls(pay(5)).says("Paid."), tools=[bank.pay], output_guards=[lambda text: Block("no")])
+    assert (await chat.say("pay me")).startswith("I've acted on your request")
+
+
+async def test_a_flow_that_was_answered_in_the_background_can_be_asked_for(bot, bank):
+    nodes = action("p", bank.pay, args={"amount": "500"}), confirm("mail", "Email a receipt?")
+    small = Flow(
+        "small", confirm("k", "Pay 5?"), action("p", bank.pay, args={"amount": "5"}), examples=["small change"]
+    )
+    chat = await bot(Flow("big", *nodes, examples=["big payout"]), small)
+    await chat.send("big payout", "small change")
+    await chat.answer("approve")
+    assert await chat.say("big payout") == "Email a receipt?"

@@ -2,13 +2,14 @@
 
 import json
 from datetime import date
+from decimal import Decimal
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import Field, SecretStr
 
-from flowkit import Agent, Flow, Runtime, action, collect, confirm, reply
+from flowkit import Agent, Email, Flow, Runtime, action, collect, confirm, reply
 from flowkit.models.requests import Client, Response
 from flowkit.testing import ScriptedModel
 from tests.support.chat import model, of_type
@@ -93,6 +94,28 @@ async def test_an_inferred_figure_is_asked_about_and_then_validated_like_any_oth
     assert await chat.say("yes") == "It can be at most 8. How many?"
 
 
+@pytest.mark.parametrize(
+    ("kind", "said", "value", "asked"),
+    [
+        (Decimal, "half of 80", ("80", 40), "40"),
+        (Decimal, "3 and a half", ("3", "3.5"), "3.5"),
+        (date, "Friday is impossible", ("Friday", "2025-03-07"), "Friday, March 7"),
+        (Email, "ann lee example com", ("ann lee example com", "a.nnl@eeexample.com"), "a.nnl@eeexample.com"),
+    ],
+)
+async def test_a_value_that_the_readers_did_not_trust_is_only_asked_about(bot, llm, kind, said, value, asked):
+    flow = Flow("f", collect("c", model(it=kind), ask="Which?"), confirm("ok", "{{ it }}?"))
+    chat = await bot(flow, model=llm.understands("answer", values={"it": value}))
+    await chat.start()
+    assert (await chat.say(said)).startswith(f"Did you mean {asked}")
+
+
+async def test_the_ok_that_answers_take_your_time_agrees_to_no_guess(chat, llm, shop):
+    await chat.send("refund AB-1234, late")
+    llm.understands("cancel")
+    assert (await chat.say("blorp", "hold on", "ok"), shop.refunds) == (CONFIRM, [])
+
+
 async def test_an_inferred_date_survives_being_stored(bot, llm):
     chat = await bot(Flow("f", collect("c", model(day=date), ask="When?"), reply("ok", "{{ day }}.")), model=llm)
     await chat.start()
@@ -101,9 +124,9 @@ async def test_an_inferred_date_survives_being_stored(bot, llm):
     assert await chat.say("yes") == "Monday, March 17."
 
 
-async def test_a_model_cannot_say_yes_to_a_confirm(chat, llm, shop):
+async def test_a_model_cannot_say_yes_to_a_confirm(bot, shop):
+    chat = await bot(shop.refund(), model=(llm := ScriptedModel().understands("yes")))
     await chat.send("refund AB-1234, damaged")
-    llm.understands("yes")
     assert await chat.say("the cat sat on it") == f"Sorry, I need a clear yes or no. {CONFIRM}"
     assert "yes" not in llm.prompts[0].schema["properties"]["intent"]["enum"]
     assert shop.refunds == []
@@ -158,6 +181,17 @@ async def test_a_flow_that_acts_at_once_is_not_started_on_a_models_word(bot, llm
 async def test_nor_is_one_that_comes_of_a_general_question(chat, llm):
     llm.understands("start", "refund")
     assert await chat.say("what do you sell?") == 'Did you mean "Refund"?'
+
+
+async def test_a_model_can_overrule_the_router_about_a_question_that_has_an_id(bot, shop, llm):
+    chat = await bot(shop.refund(), model=llm.understands("other").says("It is insured."), instructions="Help.")
+    assert await chat.say("is my order AB-1234 insured?") == "It is insured."
+
+
+async def test_a_remark_is_not_answered_as_if_it_were_a_question(chat, llm):
+    llm.understands("wait").understands("other")
+    assert await chat.say("I want a refund", "my wife has the paperwork") == "Of course, go ahead when you're ready."
+    assert await chat.say("lovely weather") == AGAIN + ASK_ORDER
 
 
 async def test_a_flow_that_does_not_exist_is_ignored(chat, llm):
