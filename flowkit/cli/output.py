@@ -67,6 +67,8 @@ def summarise(event: Event) -> str:
         case "model_call":
             tokens = f"{data.get('input_tokens', 0)} tokens in, {data.get('output_tokens', 0)} out"
             return f"{data['model']} to {data['purpose']}: {event.status}, {tokens}, {data['seconds']} s"
+        case "flow_ended":
+            return f"{data['flow']} {event.status}" + (f": {brief(data['result'])}" if "result" in data else "")
         case "guard":
             return f"{data['guard']} {data['action'].replace('_', ' ')} the {data['stage']}" + (
                 f": {event.reason}" if event.reason else ""

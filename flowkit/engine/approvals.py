@@ -8,12 +8,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Action
+from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
 from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import ANY, Shape, object_schema
 from flowkit.engine.guards import vet
 from flowkit.engine.namespace import parameter_shape, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome, Transfer
+from flowkit.engine.trail import maker_of
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import ask, wait_on, yes_and_no
 from flowkit.state.errors import FlowError
@@ -70,14 +71,25 @@ def open_approval(turn: TurnState, task: Task, node: Action, intent: Intent, mes
         audience=approval.audience,
         verdicts=("approve", "deny"),
         description=node.tool.description,
-        response_schema=_schema(turn.flow_of(run), node, intent),
+        response_schema=_schema(turn.flow_of(run), run, node, intent),
     )
 
 
-def check_replacement(flow: Flow, node: Action, intent: Intent, replacement: Mapping[str, Any]) -> None:
+def check_replacement(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, Any]) -> None:
     """Raises TypeError."""
-    hidden = _hidden(intent)
-    typed_arguments(flow, node, {name: value for name, value in replacement.items() if name not in hidden})
+    flow, intent = turn.flow_of(run), run.intent
+    assert intent
+    shown = {name: value for name, value in replacement.items() if name not in _hidden(intent)}
+    typed_arguments(flow, node, shown)
+    if intent.asked != "customer" or not run.node:
+        return
+    edits = [(own, value) for name, value in shown.items() if (own := _own_answer(flow, run, node, name))]
+    given = run.given | {field: value for (_, field), value in edits}
+    for (collect, _), _ in edits:
+        try:
+            collect.form.require_valid(given, turn.now.date())
+        except ValueError as error:
+            raise TypeError(str(error)) from None
 
 
 def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, Any] | None) -> None:
@@ -88,7 +100,7 @@ def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, A
         turn.note("The customer approved, but since a deploy this call needs staff.")
         return
     try:
-        check_replacement(flow, node, intent, replacement or {})
+        check_replacement(turn, run, node, replacement or {})
     except TypeError as error:
         turn.note(f"The approval could not be used: {error}.")
         return
@@ -112,7 +124,7 @@ def _hidden(intent: Intent) -> set[str]:
     return {name for name, value in intent.arguments.items() if holds_secret(value)}
 
 
-def _schema(flow: Flow, node: Action, intent: Intent) -> dict[str, Any]:
+def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any]:
     shapes = {name: parameter_shape(flow, node, name) for name in intent.arguments}
     for name, parameter in node.tool.parameters.items():
         if name not in shapes:
@@ -120,7 +132,26 @@ def _schema(flow: Flow, node: Action, intent: Intent) -> dict[str, Any]:
                 shapes[name] = Shape(parameter.annotation)
     hidden = _hidden(intent)
     required = [name for name, needed in node.parameters().items() if needed and name not in hidden]
-    return object_schema(shapes | dict.fromkeys(hidden, ANY), required)
+    if intent.asked != "customer" or not run.node:
+        return object_schema(shapes | dict.fromkeys(hidden, ANY), required)
+    # A flow's customer may change only what they could have said in the first place.
+    given = {name: value for name, value in intent.arguments.items() if name not in hidden}
+    schema = object_schema({name: shapes[name] for name in given} | dict.fromkeys(hidden, ANY), given)
+    for name, value in given.items():
+        if _own_answer(flow, run, node, name) is None:
+            schema["properties"][name] = {"const": value}
+    return schema
+
+
+def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Collect, str] | None:
+    """The field that fills a parameter, if nothing has yet looked anything up by it, branched on it or acted on it."""
+    path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
+    if len(path) != 1 or (index := maker_of(flow, run, name := path[0])) is None:
+        return None
+    maker, *since = (flow.nodes.get(step.node) for step in run.trail[index:])
+    used = any(not isinstance(other, Reply | Confirm) and (other is None or name in other.needs()) for other in since)
+    shared = any(name in sources for other, sources in node.sources.items() if other != parameter)
+    return (maker, name) if isinstance(maker, Collect) and name not in maker.offers and not (used or shared) else None
 
 
 def _said(turn: TurnState, name: str, value: Any) -> str:

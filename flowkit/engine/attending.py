@@ -48,6 +48,11 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
 
 
+async def obey(turn: TurnState, commands: list[Command]) -> Outcome:
+    """Commands that came as data, for the very question that is open."""
+    return respond(turn, commands, turn.snapshot.task, early=False)
+
+
 def turn_away(turn: TurnState, screened: guards.Screened) -> Outcome:
     """A message that a guard has stopped. Whatever was being asked is asked again."""
     transfer = guards.refuse(turn, screened)

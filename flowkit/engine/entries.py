@@ -7,13 +7,14 @@ from typing import Any
 
 from flowkit.authoring.nodes import HUMAN
 from flowkit.engine import guards, holds, schedules, verdicts
-from flowkit.engine.attending import attend, turn_away
+from flowkit.engine.attending import attend, obey, turn_away
 from flowkit.engine.continuing import refresh, supply
 from flowkit.engine.deploys import reconcile
 from flowkit.engine.dialogue import has_room
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.interpreter import advance, safely
 from flowkit.engine.outcomes import Failed, Outcome, Transfer
+from flowkit.engine.questions import understand_value
 from flowkit.engine.talking import history, loop
 from flowkit.engine.trail import begin, sealed
 from flowkit.engine.turn import TurnState
@@ -33,13 +34,16 @@ from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import Continuation, Schedule, Talk, Task
 
 
-async def hear(turn: TurnState, text: str, *, message_id: str | None, early: bool, unseen: bool, silent: bool) -> None:
-    """A customer's message.
+async def hear(
+    turn: TurnState, said: str | tuple[str, Any], *, message_id: str | None, early: bool, unseen: bool, silent: bool
+) -> None:
+    """A customer's message, or the id of the open question and a value for it.
 
     `early`: another turn ended after it was sent. `unseen`: that turn was not a reply to the customer, and asked
     something new. `silent`: a person is about to take over.
     """
     snapshot = turn.snapshot
+    text, commands = (said, None) if isinstance(said, str) else understand_value(turn, *said)
     asking = bool(snapshot.question and snapshot.question.secret)
     secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
     screened = await guards.screen(turn, () if secret else turn.agent.input_guards, text)
@@ -58,8 +62,13 @@ async def hear(turn: TurnState, text: str, *, message_id: str | None, early: boo
     if await reconcile(turn):
         # A secret whose question has been overtaken must not become the answer to another.
         text = "" if secret and not asking else screened.text
-        attending = attend(turn, text, early=early, unseen=unseen) if screened.passed else None
-        await advance(turn, await safely(attending) if attending else turn_away(turn, screened))
+        if not screened.passed:
+            outcome = turn_away(turn, screened)
+        elif commands and not screened.rewritten:
+            outcome = await safely(obey(turn, commands))
+        else:
+            outcome = await safely(attend(turn, text, early=early, unseen=unseen))
+        await advance(turn, outcome)
     snapshot.misses = snapshot.misses + 1 if turn.missed else 0
     _break_silence(turn)
 

@@ -1,5 +1,6 @@
 """Running the one node at which a task stands."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
@@ -84,7 +85,12 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
 
 
 def _finish(turn: TurnState, task: Task) -> Outcome:
+    run, result = task.runs[0], None
+    if not run.failed:
+        with suppress(Exception):  # What it returns may be for the ways through it that a caller takes.
+            result = subflows.result_of(turn.flow_of(run), run)
     turn.say()
-    turn.snapshot.settled = did_anything(task.runs[0])
+    turn.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
+    turn.snapshot.settled = did_anything(run)
     turn.snapshot.drop(task)
     return Moved()

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from flowkit.authoring.flow import Flow
 from flowkit.authoring.forms import Record
 from flowkit.authoring.nodes import HUMAN, Call, Exit
 from flowkit.authoring.shapes import digest
@@ -36,16 +37,18 @@ def leave(turn: TurnState, task: Task) -> Outcome:
     flow = node.flow
     if inner.failed:
         return abandon(turn, task, f"flow {flow.name!r} ended without success at {inner.failed[-1]!r}")
-    result: Any
-    if isinstance(flow.returns, Record):
-        result = flow.returns.validate(inner.values)
-    else:
-        result = from_json(flow.result.dump(evaluate(flow, inner, flow.returns))) if flow.returns else None
+    result = result_of(flow, inner)
     step = Step(node.name, digest(arguments_for(turn.flow_of(caller), caller, node)), did_anything(inner))
     task.runs.pop()
     if node.remember:
         turn.snapshot.remembered[_memory_key(node, step)] = Remembered(result, turn.now + node.remember)
     return succeed(turn, caller, step, result)
+
+
+def result_of(flow: Flow, run: Run) -> Any:
+    if isinstance(flow.returns, Record):
+        return flow.returns.validate(run.values)
+    return from_json(flow.result.dump(evaluate(flow, run, flow.returns))) if flow.returns else None
 
 
 def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:

@@ -196,6 +196,7 @@ class TurnState:
 
     def ask(self, question: Question) -> Question:
         self.say(question.text, question.choices)
+        question.seq = self.seq
         return question
 
     @property

@@ -102,7 +102,7 @@ def _check(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     if answer.value is None and (interrupt.response_schema or {}).get("type") != "null":
         raise InvalidValue(f"the verdict {answer.verdict!r} needs a value that fits the interrupt's response_schema.")
     try:
-        _check_schema(interrupt.response_schema or {}, answer.value)
+        check_schema(interrupt.response_schema or {}, answer.value)
         if turn.app.agents:
             _check_types(turn, interrupt, answer.value)
     except (ValueError, TypeError) as error:
@@ -110,7 +110,7 @@ def _check(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
         raise InvalidValue(f"the value does not fit interrupt {interrupt.id!r}: {problem}.") from None
 
 
-def _check_schema(schema: Mapping[str, Any], value: Any) -> None:
+def check_schema(schema: Mapping[str, Any], value: Any) -> None:
     """This much can be checked with the store alone."""
     from jsonschema import Draft202012Validator, FormatChecker
 
@@ -141,7 +141,7 @@ def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
     elif isinstance(node, Action) and interrupt.kind == "failure":
         node.tool.result.accept(value)
     elif isinstance(node, Action) and run.intent:
-        check_replacement(flow, node, run.intent, value)
+        check_replacement(turn, run, node, value)
 
 
 def _decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:

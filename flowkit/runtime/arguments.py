@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pydantic_core import to_json
+
 from flowkit.authoring.agent import parse_timezone
 from flowkit.authoring.locales import parse_locale
+from flowkit.authoring.shapes import within_limits
 from flowkit.state.errors import InvalidInput, InvalidVerdict, WrongUser
+from flowkit.state.secrets import SEALED
 from flowkit.state.snapshot import Snapshot
 from flowkit.state.text import check_id
 
@@ -51,6 +55,17 @@ def checked_answers(answers: object, default: object) -> dict[str, Mapping[str, 
         if "verdict" not in one or one.keys() - {"verdict", "value", "note"}:
             raise InvalidInput(f"the answer to {key!r} must be a verdict, or a dict of verdict, value and note.")
     return checked
+
+
+def plain_value(value: Any, size: int) -> Any:
+    """JSON from a customer, with no more room than their message has."""
+    try:
+        text = to_json(value)
+    except ValueError:
+        raise InvalidInput("the value must be plain JSON. Give a secret as a string.") from None
+    if SEALED.encode() in text:
+        raise InvalidInput(f"the value may not hold {SEALED!r}, which is how secrets are stored.")
+    return within_limits("the value", text, size)
 
 
 def check_seconds(what: str, value: float | timedelta) -> float:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from typing import Any
 
 from anyio import CancelScope
 
@@ -16,6 +17,7 @@ from flowkit.runtime.observers import Observers
 from flowkit.runtime.outbox import Outbox
 from flowkit.runtime.summaries import Summaries
 from flowkit.runtime.tenure import Entry, Services
+from flowkit.runtime.watching import Watchers
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import NotReady
 from flowkit.state.events import Event
@@ -41,6 +43,7 @@ class Core:
         self.store = store = store_for(url)
         self.is_open = False
         self.late = LateCalls(store, self.staff)
+        self.watchers = Watchers(store, observers, lambda: self.is_open)
         self._sending: DueWork | None = None
         if deliver:
             outbox = Outbox(store, app.clock, deliver, self.staff)
@@ -68,6 +71,7 @@ class Core:
 
     async def close(self) -> None:
         self.is_open = False
+        self.watchers.close()
         for work in self._due:
             work.stop()
         # A cancel scope around the host would otherwise cut off running turns at the first await.
@@ -89,8 +93,8 @@ class Core:
             await work.run()
         await self._summaries.finish()
 
-    async def staff(self, conversation_id: str, entry: Entry, *, claiming: bool = False) -> Turn:
-        return await outcome_of(self.jobs.staff(conversation_id, entry, claiming=claiming), conversation_id)
+    async def staff(self, conversation_id: str, entry: Entry, **options: Any) -> Turn:
+        return await outcome_of(self.jobs.staff(conversation_id, entry, **options), conversation_id)
 
     async def _amend(self, conversation_id: str, since: list[Event], change: Callable[[TurnState], None]) -> None:
         await outcome_of(self.jobs.amend(conversation_id, since, change), conversation_id)

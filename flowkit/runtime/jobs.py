@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from flowkit.engine import entries
 from flowkit.engine.turn import TurnState
@@ -33,7 +33,12 @@ class Jobs:
         self._vault = vault
 
     def message(
-        self, conversation_id: str, text: str, message_id: str | None, customer: Customer, listener: Listener | None
+        self,
+        conversation_id: str,
+        said: str | tuple[str, Any],
+        message_id: str | None,
+        customer: Customer,
+        listener: Listener | None,
     ) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = Tenure(self._services, lane, lease)
@@ -46,7 +51,7 @@ class Jobs:
             silent = bool(lane.claims and lease.record)
             entry = partial(
                 entries.hear,
-                text=text,
+                said=said,
                 message_id=message_id,
                 early=early,
                 unseen=tenure.snapshot.question is not seen,
@@ -57,22 +62,36 @@ class Jobs:
         return self._submit(conversation_id, work, message_id=message_id, limited=True)
 
     def start(
-        self, conversation_id: str, entry: Entry, customer: Customer, key: str | None, *, later: bool
+        self,
+        conversation_id: str,
+        entry: Entry,
+        customer: Customer,
+        key: str | None,
+        listener: Listener | None,
+        *,
+        later: bool,
     ) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = Tenure(self._services, lane, lease)
             customer.check_owner(tenure.snapshot, conversation_id)
             await tenure.catch_up(receipt_for(key))
             if tenure.receipt:
-                return await tenure.replay(tenure.receipt)
+                return await tenure.replay(tenure.receipt, listener)
             customer.apply(tenure.snapshot)
-            return (
-                replace(await tenure.run(entry), pending=True) if later else await tenure.run(entry, receipt_for(key))
-            )
+            turn = await tenure.run(entry, None if later else receipt_for(key), listener)
+            return replace(turn, pending=True) if later else turn
 
         return self._submit(conversation_id, work, message_id=receipt_for(key), limited=True)
 
-    def staff(self, conversation_id: str, entry: Entry, *, claiming: bool = False) -> asyncio.Task[Turn]:
+    def staff(
+        self,
+        conversation_id: str,
+        entry: Entry,
+        *,
+        claiming: bool = False,
+        message_id: str | None = None,
+        listener: Listener | None = None,
+    ) -> asyncio.Task[Turn]:
         """Never refused for a full queue: a flood of messages must not lock out the people who deal with it.
 
         While a job that is `claiming` the conversation waits, the messages ahead of it are stored and not acted on.
@@ -80,19 +99,22 @@ class Jobs:
 
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = self._existing(lane, lease)
+            if tenure.receipt:
+                return await tenure.replay(tenure.receipt)
             if not claiming:
                 await tenure.catch_up()
-            return await tenure.run(entry)
+            return await tenure.run(entry, receipt, listener)
 
-        return self._submit(conversation_id, work, claiming=claiming)
+        receipt = message_id and f"\nreply {message_id}"  # Apart from customers' ids, which have no line break.
+        return self._submit(conversation_id, work, message_id=receipt, claiming=claiming)
 
-    def answer(self, asked: Interrupt, answer: Answer) -> asyncio.Task[Turn]:
+    def answer(self, asked: Interrupt, answer: Answer, listener: Listener | None) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = self._existing(lane, lease)
             await tenure.catch_up()
             if interrupt := next((item for item in tenure.interrupts if item.id == asked.id), None):
                 interrupt = replace(interrupt, running=await self._services.late.is_running(interrupt))
-                return await tenure.run(partial(entries.answer, interrupt=interrupt, given=answer))
+                return await tenure.run(partial(entries.answer, interrupt=interrupt, given=answer), None, listener)
             if (closed := await self._store.interrupt(asked.id)) is None:
                 raise no_conversation(asked.conversation_id, self._store)
             check_repeat(closed, answer)
@@ -101,7 +123,7 @@ class Jobs:
         return self._submit(asked.conversation_id, work)
 
     def answer_many(
-        self, conversation_id: str, answers: Mapping[str, Answer], default: Answer | None
+        self, conversation_id: str, answers: Mapping[str, Answer], default: Answer | None, listener: Listener | None
     ) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = self._existing(lane, lease)
@@ -121,7 +143,7 @@ class Jobs:
             ]
             if not given:
                 return await tenure.result([], tenure.interrupts)
-            return await tenure.run(partial(entries.answer_many, answers=given))
+            return await tenure.run(partial(entries.answer_many, answers=given), None, listener)
 
         return self._submit(conversation_id, work)
 

@@ -35,12 +35,20 @@ class Observers:
                 log(logging.WARNING, "on_event is too slow, and misses events", conversation_id=conversation_id)
             self._backlog += events[:room]
             self._draining = self._draining or asyncio.create_task(self._drain(self._hook))
-        for bell in self._bells.get(conversation_id, ()):
-            bell.set()
+        self.ring([conversation_id])
+
+    @property
+    def watched(self) -> list[str]:
+        return list(self._bells)
+
+    def ring(self, conversation_ids: Sequence[str]) -> None:
+        for conversation_id in conversation_ids:
+            for bell in self._bells.get(conversation_id, ()):
+                bell.set()
 
     @contextmanager
     def bell(self, conversation_id: str) -> Iterator[asyncio.Event]:
-        """Rung when this process changes the conversation."""
+        """Rung when the conversation may have changed."""
         bell = asyncio.Event()
         bells = self._bells.setdefault(conversation_id, set())
         bells.add(bell)

@@ -3,11 +3,14 @@
 from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 
+from flowkit.engine.questions import open_question
 from flowkit.runtime.core import Core
 from flowkit.runtime.jobs import no_conversation
 from flowkit.runtime.lanes import outcome_of
+from flowkit.runtime.streams import visible
 from flowkit.runtime.tenure import snapshot_of
 from flowkit.state.errors import InvalidInput
+from flowkit.state.events import Audience, Event
 from flowkit.state.store import Record
 from flowkit.state.views import Conversation, Handoff, Scheduled, status_of, values_of
 
@@ -29,6 +32,8 @@ async def conversation(core: Core, conversation_id: str) -> Conversation:
     return Conversation(
         id=conversation_id,
         status=status_of(record.interrupts),
+        seq=record.seq,
+        question=open_question(core.app, snapshot),
         agent=snapshot.agent,
         user_id=snapshot.user_id,
         flow=task.runs[-1].flow if task else None,
@@ -40,9 +45,21 @@ async def conversation(core: Core, conversation_id: str) -> Conversation:
     )
 
 
+async def events(
+    core: Core, conversation_id: str, after: int, limit: int | None, audience: Audience | None
+) -> list[Event]:
+    last, found = (await load(core, conversation_id)).seq, list[Event]()
+    while after < last and (limit is None or len(found) < limit):
+        if not (page := await core.store.events(conversation_id, after, limit)):
+            break
+        found += (event for event in page if visible(event, audience))
+        after = page[-1].seq
+    return found[:limit]
+
+
 async def conversation_ids(core: Core, idle_since: datetime | None = None) -> AsyncIterator[str]:
     page = [""]
-    while page := await core.store.conversations(page[-1], _PAGE, idle_since):
+    while page := [one.id for one in await core.store.conversations(page[-1], _PAGE, idle_since)]:
         for conversation_id in page:
             yield conversation_id
 

@@ -1,7 +1,7 @@
 """The `Runtime` class."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -19,14 +19,14 @@ from flowkit.runtime.arguments import Customer
 from flowkit.runtime.core import Core
 from flowkit.runtime.lanes import Lanes, detach, outcome_of
 from flowkit.runtime.observers import Observers
-from flowkit.runtime.streams import TurnStream, follow, visible
+from flowkit.runtime.streams import TurnStream, in_parts, visible
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, NotFound, NotReady
 from flowkit.state.events import Audience, Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import Vault
 from flowkit.state.text import check_count, check_id, check_text
-from flowkit.state.views import Conversation, Turn
+from flowkit.state.views import Conversation, ConversationSummary, Turn
 from flowkit.stores import DEFAULT_URL
 
 
@@ -77,6 +77,10 @@ class Runtime:
         )
         self._core = self._core_on(store)
 
+    @property
+    def agents(self) -> tuple[Agent, ...]:
+        return tuple(self._core.app.agents.values())
+
     async def __aenter__(self) -> Self:
         await self._core.open()
         return self
@@ -93,9 +97,29 @@ class Runtime:
         user_id: str | None = None,
         locale: str | None = None,
         timezone: str | None = None,
+        listener: Callable[[Event], object] | None = None,
     ) -> Turn:
-        """Run the turn for a customer's message. A repeated `message_id` gets the first turn's result."""
-        task = self._message(conversation_id, text, message_id, Customer(user_id, locale, timezone))
+        """Run the turn for a customer's message. A repeated `message_id` gets the first turn's result.
+
+        `listener`, here and on other calls, gets the turn's events as `stream` gives them. It must not block.
+        """
+        text = check_text("message", text, self._max_text)
+        task = self._message(conversation_id, text, message_id, Customer(user_id, locale, timezone), listener)
+        return await outcome_of(task, conversation_id)
+
+    async def respond(
+        self,
+        conversation_id: str,
+        question_id: str,
+        value: Any,
+        *,
+        message_id: str | None = None,
+        user_id: str | None = None,
+        listener: Callable[[Event], object] | None = None,
+    ) -> Turn:
+        """Answer `conversation(id).question` with a value that fits its schema, as a form would. None cancels."""
+        said = check_id("question id", question_id), arguments.plain_value(value, self._max_text)
+        task = self._message(conversation_id, said, message_id, Customer(user_id), listener)
         return await outcome_of(task, conversation_id)
 
     @asynccontextmanager
@@ -112,7 +136,7 @@ class Runtime:
     ) -> AsyncIterator[AsyncIterator[Event]]:
         """Like `send`, with the events as they happen. The last is `done`. Leaving early does not stop the turn."""
         arguments.check_audience(audience)
-        events = TurnStream(audience)
+        events, text = TurnStream(audience), check_text("message", text, self._max_text)
         task = self._message(conversation_id, text, message_id, Customer(user_id, locale, timezone), events.push)
         try:
             await events.begin(task)
@@ -132,6 +156,7 @@ class Runtime:
         user_id: str | None = None,
         locale: str | None = None,
         timezone: str | None = None,
+        listener: Callable[[Event], object] | None = None,
     ) -> Turn:
         """Begin a flow with no customer message: now, or once `at` has come and the conversation is idle.
 
@@ -143,7 +168,8 @@ class Runtime:
             given = checked_values(values, core.app.max_result_size)
         start = partial(entries.start_later, at=at) if at is not None else entries.start
         entry = partial(start, flow_name=flow_name, values=given, key=None if key is None else check_id("key", key))
-        task = core.jobs.start(conversation_id, entry, Customer(user_id, locale, timezone), key, later=at is not None)
+        customer = Customer(user_id, locale, timezone)
+        task = core.jobs.start(conversation_id, entry, customer, key, in_parts(listener), later=at is not None)
         return await outcome_of(task, conversation_id)
 
     async def unschedule(self, conversation_id: str, key: str) -> Turn:
@@ -159,13 +185,14 @@ class Runtime:
         continue_flow: bool = False,
         values: Mapping[str, Any] | None = None,
         by: str | None = None,
+        listener: Callable[[Event], object] | None = None,
     ) -> Turn:
         """Give a held conversation back to the bot: clean, or with `continue_flow` from where its flow stopped."""
         core = self._ready(conversation_id)
         if values and not continue_flow:
             raise InvalidInput("values are for a flow that goes on. Continue the flow, or leave them out.")
         answer = self._answer(conversation_id, "continue" if continue_flow else "resume", values or None, summary, by)
-        return await core.staff(conversation_id, partial(entries.resume, answer=answer))
+        return await core.staff(conversation_id, partial(entries.resume, answer=answer), listener=in_parts(listener))
 
     async def answer(
         self,
@@ -176,6 +203,7 @@ class Runtime:
         note: str | None = None,
         by: str | None = None,
         sticky: bool = False,
+        listener: Callable[[Event], object] | None = None,
     ) -> Turn:
         """Give one of an interrupt's `verdicts`. The first answer wins, and the same one again changes nothing.
 
@@ -183,7 +211,8 @@ class Runtime:
         """
         interrupt = await self.interrupt(interrupt_id)
         answer = replace(self._answer(interrupt.conversation_id, verdict, value, note, by), sticky=bool(sticky))
-        return await outcome_of(self._ready().jobs.answer(interrupt, answer), interrupt.conversation_id)
+        task = self._ready().jobs.answer(interrupt, answer, in_parts(listener))
+        return await outcome_of(task, interrupt.conversation_id)
 
     async def answer_many(
         self,
@@ -193,6 +222,7 @@ class Runtime:
         default: str | None = None,
         note: str | None = None,
         by: str | None = None,
+        listener: Callable[[Event], object] | None = None,
     ) -> Turn:
         """Answer several of a conversation's approvals, inputs and failures together. If one is refused, all are.
 
@@ -205,19 +235,24 @@ class Runtime:
             for key, one in arguments.checked_answers(answers, default).items()
         }
         others = None if default is None else self._answer(conversation_id, default, None, note, by)
-        return await outcome_of(core.jobs.answer_many(conversation_id, given, others), conversation_id)
+        task = core.jobs.answer_many(conversation_id, given, others, in_parts(listener))
+        return await outcome_of(task, conversation_id)
 
     async def take_over(self, conversation_id: str, *, by: str | None = None) -> Turn:
         """Hold the conversation for this operator, stopping the bot mid-turn if need be. The first to claim it wins."""
         entry = partial(holds.take_over, by=arguments.check_name(by))
         return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True)
 
-    async def operator_reply(self, conversation_id: str, text: str, *, by: str | None = None) -> Turn:
-        """Take over, and say something to the customer."""
+    async def operator_reply(
+        self, conversation_id: str, text: str, *, by: str | None = None, message_id: str | None = None
+    ) -> Turn:
+        """Take over, and say something to the customer. A repeated `message_id` says nothing twice."""
+        if message_id is not None:
+            check_id("message id", message_id)
         if not check_text("reply", text, self._max_text).strip():
             raise InvalidInput("the reply is empty. Write something, or use take_over to claim the conversation.")
         entry = partial(holds.operator_reply, text=text, by=arguments.check_name(by))
-        return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True)
+        return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True, message_id=message_id)
 
     async def assign(
         self, conversation_id: str, *, to: str | None = None, queue: str | None = None, by: str | None = None
@@ -263,22 +298,34 @@ class Runtime:
     async def conversation(self, conversation_id: str) -> Conversation:
         return await records.conversation(self._ready(conversation_id), conversation_id)
 
-    async def events(self, conversation_id: str, *, after: int = 0, audience: Audience | None = None) -> list[Event]:
+    async def conversations(
+        self, *, after: str | None = None, limit: int = 100, status: str | None = None, user_id: str | None = None
+    ) -> list[ConversationSummary]:
+        """In the order of their ids. For the next page, pass the last id as `after`."""
+        if status not in (None, "active", "waiting", "held"):
+            raise InvalidInput(f"the status must be 'active', 'waiting' or 'held', not {status!r:.40}.")
+        filters = {"after": after, "status": status, "user_id": user_id}
+        equal = {name: check_id(name, value) for name, value in filters.items() if value is not None}
+        count = check_count("limit", limit, 1, 10_000)
+        return await self._ready().store.conversations(equal.pop("after", ""), count, None, **equal)
+
+    async def events(
+        self, conversation_id: str, *, after: int = 0, limit: int | None = None, audience: Audience | None = None
+    ) -> list[Event]:
         """The stored events whose `seq` is above `after`."""
         core = self._ready(conversation_id)
         arguments.check_audience(audience)
-        await records.load(core, conversation_id)
-        events = await core.store.events(conversation_id, check_count("after", after, 0))
-        return [event for event in events if visible(event, audience)]
+        most = None if limit is None else check_count("limit", limit, 1)
+        return await records.events(core, conversation_id, check_count("after", after, 0), most, audience)
 
     async def watch(
         self, conversation_id: str, *, after: int = 0, audience: Audience | None = None
-    ) -> AsyncIterator[Event]:
+    ) -> AsyncGenerator[Event, None]:
         """Like `events`, then followed live, whichever process adds them. The conversation need not exist yet."""
         core = self._ready(conversation_id)
         arguments.check_audience(audience)
         check_count("after", after, 0)
-        async with aclosing(follow(core.store, core.observers, conversation_id, after, lambda: core.is_open)) as events:
+        async with aclosing(core.watchers.follow(conversation_id, after)) as events:
             async for event in events:
                 if visible(event, audience):
                     yield event
@@ -309,16 +356,15 @@ class Runtime:
     def _message(
         self,
         conversation_id: str,
-        text: str,
+        said: str | tuple[str, Any],
         message_id: str | None,
         customer: Customer,
-        listener: Callable[[Event], None] | None = None,
+        listener: Callable[[Event], object] | None,
     ) -> asyncio.Task[Turn]:
         core = self._ready(conversation_id, needs_agent=True)
         if message_id is not None:
             check_id("message id", message_id)
-        text = check_text("message", text, self._max_text)
-        return core.jobs.message(conversation_id, text, message_id, customer, listener)
+        return core.jobs.message(conversation_id, said, message_id, customer, in_parts(listener))
 
     def _answer(self, conversation_id: str, verdict: str, value: Any, note: str | None, by: str | None) -> Answer:
         with self._core.vault.serving(conversation_id):

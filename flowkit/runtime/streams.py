@@ -1,22 +1,47 @@
-"""Events as they happen: of one turn, or of a conversation for as long as anyone watches."""
+"""The events of one turn, as they happen."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
 
-from flowkit.runtime.observers import Observers
+from flowkit.runtime.arguments import check_callable
+from flowkit.runtime.log import log_failure
 from flowkit.state.events import Audience, Event
-from flowkit.state.store import Store
 from flowkit.state.views import Turn
-
-_POLL_SECONDS = 0.1
-_PAGE = 500
 
 
 def visible(event: Event, audience: Audience | None) -> bool:
     """Staff see everything."""
     return audience != "customer" or event.audience == "customer"
+
+
+def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], None] | None:
+    """Every bot message comes as parts first, so that a reader who speaks or types them out needs only one way."""
+    if listener is None:
+        return None
+    check_callable("listener", listener)
+    streamed = False
+
+    def hear(event: Event) -> None:
+        nonlocal streamed
+        parts = []
+        if event.type == "text_end":
+            streamed = not event.data.get("discarded")
+        elif event.type == "message" and event.role == "bot":
+            whole: dict[str, dict[str, str]] = {"text_start": {}, "text_delta": {"text": event.text}, "text_end": {}}
+            parts = (
+                []
+                if streamed
+                else [replace(event, type=kind, seq=event.seq - 1, data=data) for kind, data in whole.items()]
+            )
+            streamed = False
+        for one in (*parts, event):
+            try:
+                listener(one)
+            except Exception as error:
+                log_failure("a listener raised", error, conversation_id=event.conversation_id)
+
+    return hear
 
 
 class TurnStream:
@@ -26,18 +51,8 @@ class TurnStream:
         self._audience = audience
         self._queue: asyncio.Queue[Event | asyncio.Task[Turn]] = asyncio.Queue()
         self._next: Event | asyncio.Task[Turn] | None = None
-        self._parts = False
-        """The next message has already come as parts."""
 
     def push(self, event: Event) -> None:
-        if event.type == "text_end":
-            self._parts = not event.data.get("discarded")
-        elif event.type == "message" and event.role == "bot" and self._parts:
-            self._parts = False
-        elif event.type == "message" and event.role == "bot":
-            # A template's text is one part. A reader that speaks or types out parts need not know that.
-            for kind, data in (("text_start", {}), ("text_delta", {"text": event.text}), ("text_end", {})):
-                self._queue.put_nowait(replace(event, type=kind, seq=event.seq - 1, data=data))
         if visible(event, self._audience):
             self._queue.put_nowait(event)
 
@@ -59,26 +74,3 @@ class TurnStream:
         self._next = item
         item.result()
         raise StopAsyncIteration
-
-
-async def follow(
-    store: Store, observers: Observers, conversation_id: str, after: int, is_open: Callable[[], bool]
-) -> AsyncGenerator[Event, None]:
-    """Ends when the conversation is forgotten or the runtime closes. Other processes' events are polled for."""
-    seen = 0
-    with observers.bell(conversation_id) as bell:
-        while is_open():
-            bell.clear()
-            record = await store.load(conversation_id)
-            latest = record.seq if record else 0
-            if latest < seen:
-                return
-            seen = latest
-            if latest > after and is_open():
-                for event in await store.events(conversation_id, after, _PAGE):
-                    after = event.seq
-                    yield event
-                continue
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_POLL_SECONDS):
-                    await bell.wait()

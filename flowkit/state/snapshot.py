@@ -32,6 +32,8 @@ class Question:
     options: list[Any] = field(default_factory=list)
     """The flows or values between which the customer is choosing."""
     secret: bool = False
+    seq: int = field(default=0, compare=False)
+    """Of the message that asked it."""
 
 
 @dataclass(slots=True)

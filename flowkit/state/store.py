@@ -8,6 +8,7 @@ from typing import Protocol
 from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.views import ConversationSummary
 
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
 """A time that is due by any process's clock."""
@@ -107,8 +108,16 @@ class Store(Protocol):
 
     async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None: ...
 
-    async def conversations(self, after: str, limit: int, idle_since: datetime | None = None) -> list[str]:
-        """Ids above `after`, in order. With `idle_since`, of those that were last changed before then."""
+    async def conversations(
+        self, after: str, limit: int, idle_since: datetime | None = None, **equal: str
+    ) -> list[ConversationSummary]:
+        """Those whose ids are above `after`, in order. With `idle_since`, only if they were last changed before then.
+
+        `equal` filters by `status` or `user_id`.
+        """
+
+    async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
+        """The `seq` of each that exists."""
 
     async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]: ...
 

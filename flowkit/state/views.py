@@ -95,9 +95,32 @@ class Scheduled:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class OpenQuestion:
+    id: str
+    """A new one each time that it is asked."""
+    kind: str
+    """Either "collect" or "confirm". An open set."""
+    text: str
+    choices: list[str]
+    response_schema: dict[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ConversationSummary:
+    id: str
+    status: str
+    user_id: str | None
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Conversation:
     id: str
     status: Status
+    seq: int
+    """Of its last event."""
+    question: OpenQuestion | None
     agent: str
     user_id: str | None
     flow: str | None

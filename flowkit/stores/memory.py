@@ -1,6 +1,7 @@
 """A store that lasts as long as its runtime object. For tests and experiments."""
 
 import secrets
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,11 +13,12 @@ from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.store import AT_ONCE, Busy, Commit, Lease, Receipt, Record
+from flowkit.state.views import ConversationSummary
 
 
 @dataclass(slots=True)
 class _Conversation:
-    updated_at: datetime
+    summary: ConversationSummary
     snapshot: str = ""
     events: list[Event] = field(default_factory=list)
     receipts: dict[str, Receipt] = field(default_factory=dict)
@@ -58,8 +60,16 @@ class MemoryStore:
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
         self._fence(lease)
-        conversation = self._conversations.setdefault(lease.conversation_id, _Conversation(commit.at))
-        conversation.snapshot, conversation.updated_at = commit.snapshot, commit.at
+        summary = ConversationSummary(
+            id=lease.conversation_id,
+            status=commit.status,
+            user_id=commit.user_id,
+            created_at=commit.at,
+            updated_at=commit.at,
+        )
+        conversation = self._conversations.setdefault(lease.conversation_id, _Conversation(summary))
+        conversation.snapshot = commit.snapshot
+        conversation.summary = replace(summary, created_at=conversation.summary.created_at)
         conversation.events += map(_copy, commit.events)
         for interrupt in deepcopy(commit.interrupts):
             self._interrupts[interrupt.id] = conversation.open[interrupt.id] = interrupt
@@ -110,18 +120,22 @@ class MemoryStore:
     async def load(self, conversation_id: str) -> Record | None:
         if conversation := self._conversations.get(conversation_id):
             interrupts = list(map(deepcopy, conversation.open.values()))
-            return Record(conversation.snapshot, len(conversation.events), interrupts, conversation.updated_at)
+            return Record(conversation.snapshot, len(conversation.events), interrupts, conversation.summary.updated_at)
         return None
 
     async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None:
         conversation = self._conversations.get(conversation_id)
         return conversation.receipts.get(message_id) if conversation else None
 
-    async def conversations(self, after: str, limit: int, idle_since: datetime | None = None) -> list[str]:
-        found = self._conversations.items()
-        return sorted(key for key, c in found if key > after and not (idle_since and c.updated_at >= idle_since))[
-            :limit
-        ]
+    async def conversations(
+        self, after: str, limit: int, idle_since: datetime | None = None, **equal: str
+    ) -> list[ConversationSummary]:
+        found = (self._conversations[key].summary for key in sorted(self._conversations) if key > after)
+        idle = (one for one in found if not (idle_since and one.updated_at >= idle_since))
+        return list(islice((one for one in idle if all(getattr(one, k) == v for k, v in equal.items())), limit))
+
+    async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
+        return {key: len(self._log(key)) for key in conversation_ids if key in self._conversations}
 
     async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
         return [_copy(event) for event in self._log(conversation_id)[after : None if limit is None else after + limit]]

@@ -187,7 +187,7 @@ async def test_prune_spares_open_work_and_what_is_recent(bot, shop):
     await chat.wait(days=31)
     await runtime.send("recent", "hello")
     assert await runtime.prune(30 * DAY) == 2
-    assert await runtime._core.store.conversations("", 9) == ["held", "recent", "scheduled"]
+    assert [one.id for one in await runtime.conversations()] == ["held", "recent", "scheduled"]
     for age in (-DAY, 30, timedelta.max):
         with refused("invalid_input"):
             await runtime.prune(age)

@@ -152,11 +152,27 @@ async def test_the_inbox_is_filtered_by_what_an_item_is_now(store):
     assert [[item.id for item in items] for items in found] == [["a"], ["b"], []]
 
 
-async def test_conversations_are_listed_in_pages_and_by_age(store):
+async def test_conversations_are_listed_in_pages_and_by_age_status_and_user(store):
+    async def listed(*arguments, **equal):
+        return "".join(one.id for one in await store.conversations(*arguments, **equal))
+
     for days, name in enumerate("bca"):
         await write(store, name, at=MONDAY + timedelta(days=days))
-    assert (await store.conversations("", 2), await store.conversations("b", 2)) == (["a", "b"], ["c"])
-    assert await store.conversations("", 9, MONDAY + timedelta(days=2)) == ["b", "c"]
+    assert (await listed("", 2), await listed("b", 2), await listed("", 9, MONDAY + timedelta(days=2))) == (
+        "ab",
+        "c",
+        "bc",
+    )
+    await write(store, "b", at=(later := MONDAY + timedelta(days=9)), status="active", user_id="ann")
+    assert [await listed("", 9, status=status) for status in ("held", "active", "waiting")] == ["ac", "b", ""]
+    [one] = await store.conversations("", 9, user_id="ann")
+    assert (one.id, one.status, one.created_at, one.updated_at) == ("b", "active", MONDAY, later)
+
+
+async def test_the_latest_numbers_of_many_conversations_come_at_once(store):
+    await write(store, 'ü"', seq=2, events=[event(1), event(2)])
+    await write(store, "7", seq=1, events=[event(1)])
+    assert await store.latest(['ü"', "7", "none"]) == {'ü"': 2, "7": 1}
 
 
 async def test_any_name_can_be_leased(store):

@@ -22,6 +22,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             snapshot TEXT NOT NULL
         )""",
         "CREATE INDEX conversations_due ON conversations (due_at) WHERE due_at IS NOT NULL",
+        "CREATE INDEX conversations_of ON conversations (user_id, id) WHERE user_id IS NOT NULL",
+        "CREATE INDEX conversations_waiting ON conversations (status, id) WHERE status != 'active'",
         """CREATE TABLE events (
             conversation INTEGER NOT NULL,
             seq INTEGER NOT NULL,

@@ -1,13 +1,13 @@
 """The queries. Each method hands one function to the worker's thread, which alone touches the database."""
 
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from flowkit.state.codec import decode
 from flowkit.state.deliveries import Delivery, Queued
@@ -15,6 +15,7 @@ from flowkit.state.errors import LockLost, StoreDamaged, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
+from flowkit.state.views import ConversationSummary
 from flowkit.stores.sqlite import leases, rows
 from flowkit.stores.sqlite.leases import transaction
 from flowkit.stores.sqlite.rows import KEY, micros, moment
@@ -108,9 +109,24 @@ class SQLiteStore:
     async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None:
         return await self._run(lambda db: _receipt(db, conversation_id, message_id))
 
-    async def conversations(self, after: str, limit: int, idle_since: datetime | None = None) -> list[str]:
-        query = "SELECT id FROM conversations WHERE id > ? AND coalesce(updated_at < ?, TRUE) ORDER BY id LIMIT ?"
-        return [row[0] for row in await self._rows(query, after, idle_since and micros(idle_since), limit)]
+    async def conversations(
+        self, after: str, limit: int, idle_since: datetime | None = None, **equal: str
+    ) -> list[ConversationSummary]:
+        filters = {name: equal[name] for name in ("status", "user_id") if name in equal}
+        # Said again in so many words, or the partial index is not used.
+        unusual = "AND status != 'active'" if filters.get("status", "active") != "active" else ""
+        query = f"""SELECT id, status, user_id, created_at, updated_at FROM conversations
+            WHERE id > ? AND coalesce(updated_at < ?, TRUE) {"".join(f"AND {name} = ? " for name in filters)} {unusual}
+            ORDER BY id LIMIT ?"""
+        found = await self._rows(query, after, idle_since and micros(idle_since), *filters.values(), limit)
+        return [
+            ConversationSummary(id=key, status=status, user_id=user, created_at=moment(made), updated_at=moment(last))
+            for key, status, user, made, last in found
+        ]
+
+    async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
+        query = "SELECT c.id, c.seq FROM json_each(?) AS wanted CROSS JOIN conversations AS c ON c.id = wanted.value"
+        return dict(await self._rows(query, to_json(conversation_ids).decode()))
 
     async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
         query = f"{_EVENTS.format('')} AND seq > ? ORDER BY seq LIMIT ?"
