@@ -5,6 +5,7 @@ import tomllib
 import zipfile
 
 import flowkit
+from flowkit import server, testing
 from tests.support.processes import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -25,6 +26,7 @@ def test_importing_flowkit_loads_nothing_heavy():
         "click",
         "pydantic_ai",
         "markdown_it",
+        "fastapi",
     } & set(loaded)
 
 
@@ -40,6 +42,12 @@ except flowkit.FlowkitError as error:
     assert re.fullmatch(r"missing_extra .*pip install 'flowkit-agents\[llm\]'\n", python("-c", program))
 
 
+def test_serving_without_the_extra_names_the_command_that_installs_it():
+    program = "import sys; sys.modules['fastapi'] = None; from flowkit.cli import main; main(['serve'])"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert re.fullmatch(r"Error \(missing_extra\): .*'flowkit-agents\[server\]'\n", result.stderr)
+
+
 def test_the_extra_all_includes_every_other():
     extras = PROJECT["optional-dependencies"]
     [requirement] = extras["all"]
@@ -49,6 +57,10 @@ def test_the_extra_all_includes_every_other():
 def test_the_public_names(snapshot):
     assert all(hasattr(flowkit, name) for name in flowkit.__all__)
     assert sorted(flowkit.__all__) == snapshot
+    assert (server.__all__, testing.__all__) == (
+        ["Caller", "Limits", "create_app", "customer_token"],
+        ["ScriptedModel"],
+    )
 
 
 def test_the_demo_runs_from_a_built_wheel(tmp_path):

@@ -25,14 +25,14 @@ class Shell:
         self.folder = folder
         self.started = []
 
-    def spawn(self, *arguments, **options):
+    def spawn(self, *arguments, variables=None, **options):
         environment = {key: value for key, value in os.environ.items() if not key.startswith("FLOWKIT_")}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process compiles the package again.
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
             [sys.executable, "-W", "error", "-m", "flowkit", *arguments],
             cwd=self.folder,
-            env={**environment, "PYTHONPATH": str(ROOT)},
+            env={**environment, **(variables or {}), "PYTHONPATH": str(ROOT)},
             encoding="utf-8",
             errors="surrogateescape",
             **pipes | options,

@@ -1,0 +1,79 @@
+"""The command that puts a bot on the network."""
+
+import asyncio
+import logging
+import secrets
+from contextlib import suppress
+from dataclasses import fields
+
+import click
+
+from flowkit.cli.common import app_option, command, runtime_for
+from flowkit.cli.output import print_json
+from flowkit.state.errors import InvalidInput, suggest
+
+_SHORT_KEY = 16
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 opens it to the network.")
+@click.option(
+    "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0 takes any that is free."
+)
+@click.option("--origin", "origins", multiple=True, metavar="URL", help="Let pages from here call it. Repeatable.")
+@click.option("--anonymous", is_flag=True, help="Let anyone begin a conversation.")
+@click.option("--agui-questions", is_flag=True, help="Present collects and confirms to AG-UI clients as interrupts.")
+@click.option("--limit", "limits", multiple=True, metavar="NAME=N", help="Such as customer_rate=60. Repeatable.")
+@app_option
+@command
+async def serve(
+    host: str,
+    port: int,
+    origins: tuple[str, ...],
+    anonymous: bool,
+    agui_questions: bool,
+    limits: tuple[str, ...],
+    app: str | None,
+    store: str | None,
+    as_json: bool,
+) -> None:
+    """Serve a bot over HTTP, WebSocket, AG-UI and MCP, and do its due work.
+
+    Staff keys come from FLOWKIT_STAFF_KEY or FLOWKIT_STAFF_KEYS. With neither, it makes one and prints it.
+    """
+    from flowkit.server import Limits, create_app, serving
+    from flowkit.server.access import staff_keys_from
+
+    keys = staff_keys_from(None)
+    made = None if keys else secrets.token_hex(24)
+    site = create_app(
+        runtime_for(app, store, create=True),
+        staff_keys={"staff": made} if made else keys,
+        anonymous=anonymous,
+        origins=origins,
+        agui_questions=agui_questions,
+        limits=Limits(**dict(_limit(text, [field.name for field in fields(Limits)]) for text in limits)),
+    )
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+
+    def announce(url: str) -> None:
+        if as_json:
+            print_json({"url": url, **({"staff_key": made} if made else {})})
+        else:
+            click.echo(f"Serving on {url}. Ctrl-C or SIGTERM stops it.")
+        if made and not as_json:
+            click.echo(f"Staff key for this run: {made}\nTo keep one, set FLOWKIT_STAFF_KEY.")
+        if any(len(key) < _SHORT_KEY for key in keys.values()):
+            click.echo(f"A staff key of under {_SHORT_KEY} characters can be guessed. Use a long random one.", err=True)
+
+    with suppress(asyncio.CancelledError):
+        await serving.serve(site, host, port, announce)
+
+
+def _limit(text: str, names: list[str]) -> tuple[str, int]:
+    name, _, number = (part.strip() for part in text.partition("="))
+    if name not in names:
+        raise InvalidInput(f"there is no limit {name!r:.60}. {suggest(name, names)}")
+    if not (number.isascii() and number.isdigit() and len(number) < 16):
+        raise InvalidInput(f"--limit {text!r:.60} needs a whole number, as in {name}=100.")
+    return name, int(number)

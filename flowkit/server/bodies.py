@@ -1,0 +1,66 @@
+"""What requests may hold. A key that is not known is refused, so that a slip is never passed over."""
+
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from flowkit.server.tokens import LIFETIME, LONGEST
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Speaker(Body):
+    user_id: str | None = Field(None, description="Staff only. A customer's comes from their token.")
+    locale: str | None = Field(None, examples=["en-GB"])
+    timezone: str | None = Field(None, examples=["Europe/Paris"])
+
+
+class Message(Speaker):
+    text: str
+
+
+class Run(Speaker):
+    conversation_id: str | None = Field(None, description="By default, a new one.")
+    values: dict[str, Any] | None = None
+    at: Annotated[AwareDatetime, Field(strict=False)] | None = None
+
+
+class Resume(Body):
+    summary: str | None = None
+    continue_flow: bool = False
+    values: dict[str, Any] | None = None
+
+
+class Reply(Body):
+    text: str
+
+
+class Assignment(Body):
+    to: str | None = None
+    queue: str | None = None
+
+
+class Verdict(Body):
+    verdict: str = Field(examples=["approve"])
+    value: Any = None
+    note: str | None = None
+
+
+class Answer(Verdict):
+    sticky: bool = False
+
+
+class Answers(Body):
+    answers: dict[str, str | Verdict] = Field({}, description="By interrupt id or tool call id.", max_length=100)
+    default: str | None = Field(None, description="Staff only. For the others that wait on staff and allow it.")
+    note: str | None = None
+
+
+class TokenRequest(Body):
+    conversation_id: str | None = Field(None, description="By default, a new one.")
+    user_id: str | None = None
+    expires_in: int = Field(
+        int(LIFETIME.total_seconds()), gt=0, le=int(LONGEST.total_seconds()), description="Seconds."
+    )

@@ -1,0 +1,83 @@
+"""Agents, tools and flows as plain data."""
+
+from contextlib import suppress
+from typing import Any
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Action, Call, Collect, Decide, Exit, Handoff, Input, Node
+from flowkit.authoring.shapes import ANY, Shape, object_schema
+from flowkit.authoring.tools import Tool
+from flowkit.runtime.runtime import Runtime
+from flowkit.state.errors import FlowError, NotFound, suggest
+
+
+def agent_view(agent: Agent) -> dict[str, Any]:
+    """Its tools are those that its model may call, then those of its flows."""
+    actions = [node for flow in agent.catalog.values() for node in flow.nodes.values() if isinstance(node, Action)]
+    tools = {name: tool_view(offer.tool, by_model=True) for name, offer in agent.tools.items()}
+    for node in actions:
+        tools.setdefault(node.tool.name, tool_view(node.tool, by_model=False))
+    return {
+        "name": agent.name,
+        "description": agent.description,
+        "flows": [flow.name for flow in agent.flows],
+        "handoffs": list(agent.handoffs),
+        "tools": list(tools.values()),
+    }
+
+
+def tool_view(tool: Tool[..., Any], *, by_model: bool) -> dict[str, Any]:
+    shapes = dict.fromkeys(tool.parameters, ANY)
+    for name, parameter in tool.parameters.items():
+        with suppress(FlowError):  # One that no flow fills may be of any type.
+            shapes[name] = Shape(parameter.annotation)
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": object_schema(shapes, [name for name, p in tool.parameters.items() if p.default is p.empty]),
+        "result": tool.result.schema,
+        "read_only": tool.read_only,
+        "idempotent": tool.idempotent,
+        "approval": tool.approval and tool.approval.audience,
+        "by_model": by_model,
+    }
+
+
+def flows_of(runtime: Runtime) -> dict[str, Flow]:
+    return {name: flow for agent in runtime.agents for name, flow in agent.catalog.items()}
+
+
+def flow_view(runtime: Runtime, name: str) -> dict[str, Any]:
+    if (flow := (flows := flows_of(runtime)).get(name)) is None:
+        raise NotFound(f"there is no flow {name!r:.200}. {suggest(name[:200], flows)}")
+    required = [name for name, field in flow.inputs.fields.items() if field.is_required()] if flow.inputs else []
+    return {
+        "name": flow.name,
+        "description": flow.description,
+        "examples": list(flow.examples),
+        "agents": [agent.name for agent in runtime.agents if flow in agent.flows],
+        "values": object_schema({name: flow.shapes[name] for name in flow.shapes if name in flow.accepts}, required),
+        "result": flow.result.schema,
+        "nodes": [_node_view(flow, node) for node in flow.nodes.values()],
+    }
+
+
+def _node_view(flow: Flow, node: Node) -> dict[str, Any]:
+    after = ("otherwise" if isinstance(node, Decide) else "next", flow.after(node))
+    edges = [
+        {"on": on.removeprefix("a "), "exit" if isinstance(target, Exit) else "node": str(target)}
+        for on, target in (*node.branches(), after)
+    ]
+    view: dict[str, Any] = {"name": node.name, "kind": type(node).__name__.lower(), "edges": edges}
+    match node:
+        case Collect() | Input():
+            view |= {"kind": "collect", "fields": list(node.sets())}
+            view["audience"] = "staff" if isinstance(node, Input) else "customer"
+        case Action():
+            view["tool"] = node.tool.name
+        case Call():
+            view["flow"] = node.flow.name
+        case Handoff():
+            view |= {"to": str(node.to), "queue": node.queue}
+    return view

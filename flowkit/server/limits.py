@@ -1,0 +1,121 @@
+"""How much one process takes: of bodies, requests and open streams."""
+
+import asyncio
+import math
+import re
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from itertools import accumulate
+from time import monotonic
+
+from flowkit.server.callers import Caller
+from flowkit.server.errors import RateLimited
+from flowkit.state.errors import NotReady, TooLarge
+from flowkit.state.text import check_count
+
+MAX_DEPTH = 64
+
+_MOST_BUCKETS = 100_000
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    """For one process. A rate is requests a minute, all of which may come at once."""
+
+    body_size: int = 1_000_000
+    customer_rate: int = 120
+    staff_rate: int = 60_000
+    anonymous_rate: int = 30
+    """For each address: requests with no valid credentials."""
+    streams: int = 5_000
+    customer_streams: int = 10
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            check_count(f"the limit {field.name}", getattr(self, field.name), 1)
+
+
+def check_depth(body: bytes) -> None:
+    """Before any parser meets it."""
+    if body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
+        return
+    brackets = _STRING.sub(b"", body).translate(None, _NOT_BRACKETS)
+    if any(depth > MAX_DEPTH for depth in accumulate(1 if mark in b"[{" else -1 for mark in brackets)):
+        raise TooLarge(f"the JSON is nested more than {MAX_DEPTH} deep. Flatten it.")
+
+
+class Rates:
+    """A token bucket for each caller. The longest idle are forgotten first."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._buckets: OrderedDict[object, tuple[float, float]] = OrderedDict()
+
+    def spend(self, caller: Caller | None, address: str = "") -> None:
+        limits = self._limits
+        rate = (
+            limits.anonymous_rate if caller is None else limits.staff_rate if caller.is_staff else limits.customer_rate
+        )
+        key, now = _key(caller) if caller else address, monotonic()
+        left, then = self._buckets.pop(key, (rate, now))
+        left = min(rate, left + (now - then) * rate / 60)
+        self._buckets[key] = (left - 1 if left >= 1 else left), now
+        if len(self._buckets) > _MOST_BUCKETS:
+            self._buckets.popitem(last=False)
+        if left < 1:
+            seconds = math.ceil((1 - left) * 60 / rate)
+            raise RateLimited(f"that is over {rate:,} requests a minute. Try again in {seconds} s.", seconds)
+
+
+class Streams:
+    """The open streams and sockets, so that they can be counted, and told to end."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._open: set[asyncio.Future[None]] = set()
+        self._of: Counter[object] = Counter()
+        self.closing = False
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    @contextmanager
+    def slot(self, caller: Caller) -> Iterator[asyncio.Future[None]]:
+        """Gives a future that is done when the server is closing, or the caller's token has expired."""
+        limits, key = self._limits, _key(caller)
+        if self.closing:
+            raise NotReady("the server is shutting down. Try again.")
+        if len(self._open) >= limits.streams:
+            raise RateLimited(f"the server has {limits.streams:,} streams open. Try again soon.", 5)
+        if not caller.is_staff and self._of[key] >= limits.customer_streams:
+            raise RateLimited(f"you have {limits.customer_streams} streams open. Close one first.", 5)
+        loop = asyncio.get_running_loop()
+        ending: asyncio.Future[None] = loop.create_future()
+        until = caller.expires_at
+        timer = loop.call_later((until - datetime.now(UTC)).total_seconds(), ending.cancel) if until else None
+        self._open.add(ending)
+        self._of[key] += 1
+        try:
+            yield ending
+        finally:
+            if timer:
+                timer.cancel()
+            self._open.discard(ending)
+            self._of[key] -= 1
+            if not self._of[key]:
+                del self._of[key]
+
+    def close(self) -> None:
+        self.closing = True
+        for ending in self._open:
+            ending.cancel()
+
+
+def _key(caller: Caller) -> object:
+    """A user's conversations share one allowance."""
+    return caller.name, caller.user_id, None if caller.user_id else caller.conversation_id

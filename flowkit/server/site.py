@@ -1,0 +1,151 @@
+"""What the routes of one app share, and the rules of who may reach what."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import Depends, Path
+from starlette.requests import HTTPConnection
+
+from flowkit.runtime.runtime import Runtime
+from flowkit.server import bodies, errors
+from flowkit.server.access import Access
+from flowkit.server.callers import Caller
+from flowkit.server.errors import Forbidden
+from flowkit.server.limits import Limits, Rates, Streams
+from flowkit.server.live import Call
+from flowkit.state.errors import NotFound
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.text import check_id
+from flowkit.state.views import Conversation
+
+VISIT = "flowkit.visit"
+"""Where the gate leaves it in the ASGI scope."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Site:
+    runtime: Runtime
+    access: Access
+    limits: Limits
+    rates: Rates
+    streams: Streams
+    origins: frozenset[str]
+    anonymous: bool
+    agui_questions: bool
+
+    @property
+    def store_name(self) -> str:
+        return self.runtime._core.store.name
+
+    def describe(self, error: Exception) -> dict[str, Any]:
+        return errors.describe(error, self.store_name)
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One caller at one site."""
+
+    site: Site
+    caller: Caller
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.site.runtime
+
+    @property
+    def by(self) -> str:
+        return self.caller.name or "customer"
+
+    async def admit(self, conversation_id: str) -> None:
+        """Raises unless the caller may reach the conversation, which need not exist."""
+        caller = self.caller
+        check_id("conversation id", conversation_id)
+        if caller.conversation_id not in (None, conversation_id):
+            raise _not_yours()
+        if caller.user_id is not None and (found := await self.find(conversation_id)):
+            # A token that names the conversation is the host's word that this user may have it.
+            unclaimed = found.user_id is None and caller.conversation_id is not None
+            if found.user_id != caller.user_id and not unclaimed:
+                raise _not_yours()
+
+    async def find(self, conversation_id: str) -> Conversation | None:
+        try:
+            return await self.runtime.conversation(conversation_id)
+        except NotFound:
+            return None
+
+    async def interrupt(self, interrupt_id: str) -> Interrupt:
+        interrupt = await self.runtime.interrupt(interrupt_id)
+        await self.admit(interrupt.conversation_id)
+        if not self.caller.is_staff and interrupt.audience != "customer":
+            raise Forbidden("that interrupt is for staff.")
+        return interrupt
+
+    async def watch(self, conversation_id: str, after: int) -> AsyncGenerator[Event, None]:
+        """Every event, for the caller to filter."""
+        checked = False
+        async with aclosing(self.runtime.watch(conversation_id, after=after)) as events:
+            async for event in events:
+                if not checked:  # Somebody else may have begun it while this caller waited.
+                    await self.admit(conversation_id)
+                    checked = True
+                yield event
+
+    def sees(self, event: Event) -> bool:
+        return self.caller.is_staff or event.audience == "customer"
+
+    def sending(self, conversation_id: str, message: bodies.Message, message_id: str | None) -> Call:
+        """Staff may say whom they relay for."""
+        if not self.caller.is_staff and message.user_id not in (None, self.caller.user_id):
+            raise Forbidden("a customer's user_id comes from their token. Leave it out.")
+        return partial(
+            self.runtime.send,
+            conversation_id,
+            message.text,
+            message_id=message_id,
+            user_id=self.caller.user_id or message.user_id,
+            locale=message.locale,
+            timezone=message.timezone,
+        )
+
+    def answering(self, interrupt_id: str, answer: bodies.Answer) -> Call:
+        self.check_notes(answer)
+        given = {"value": answer.value, "note": answer.note, "sticky": answer.sticky}
+        return partial(self.runtime.answer, interrupt_id, answer.verdict, **given, by=self.by)
+
+    def check_notes(self, *answers: bodies.Verdict | bodies.Answers) -> None:
+        """A note can reach a model, and would get there past the guards."""
+        if not self.caller.is_staff and any(answer.note is not None for answer in answers):
+            raise Forbidden("a note is for staff. Leave it out.")
+
+
+def _not_yours() -> Forbidden:
+    return Forbidden("that conversation is somebody else's.")
+
+
+async def _anyone(connection: HTTPConnection) -> Visit:
+    visit: Visit = connection.scope[VISIT]
+    return visit
+
+
+async def _staff(connection: HTTPConnection) -> Visit:
+    visit: Visit = connection.scope[VISIT]
+    if not visit.caller.is_staff:
+        raise Forbidden("this is for staff. Send a staff key.")
+    return visit
+
+
+async def _conversation_id(connection: HTTPConnection, conversation_id: Annotated[str, Path()]) -> str:
+    await connection.scope[VISIT].admit(conversation_id := unquote(conversation_id))
+    return conversation_id
+
+
+Anyone = Annotated[Visit, Depends(_anyone)]
+Staff = Annotated[Visit, Depends(_staff)]
+ConversationId = Annotated[str, Depends(_conversation_id)]
+"""From the path, once the caller is known to have the right to it."""

@@ -1,0 +1,126 @@
+"""Server-sent events, with keep-alives, and with every check made before the stream opens."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing, suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import to_json
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from flowkit.server.live import Call, LiveTurn
+from flowkit.server.site import Visit
+from flowkit.server.views import respond, turn_view
+from flowkit.state.views import Turn
+
+MEDIA_TYPE = "text/event-stream"
+KEEP_ALIVE_SECONDS = 15.0
+STALLED_SECONDS = 60.0
+"""A reader that takes nothing for this long is dropped."""
+
+_HEADERS = [(b"content-type", MEDIA_TYPE.encode()), (b"cache-control", b"no-store"), (b"x-accel-buffering", b"no")]
+
+Frames = AsyncGenerator[bytes, None]
+
+
+class EventStream(Response):
+    """Whatever `frames` raises before its first frame is an ordinary refusal.
+
+    One that `follows` a conversation ends when the server closes or the token expires. A turn's runs to its end.
+    """
+
+    def __init__(self, visit: Visit, frames: Frames, *, follows: bool = False) -> None:
+        super().__init__()
+        self._visit, self._frames, self._follows = visit, frames, follows
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def write(data: bytes, *, more: bool = True) -> None:
+            async with asyncio.timeout(STALLED_SECONDS):
+                await send({"type": "http.response.body", "body": data, "more_body": more})
+
+        async def pump() -> None:
+            async for data in self._frames:
+                await write(data)
+
+        async def left() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        with self._visit.site.streams.slot(self._visit.caller) as ending:
+            async with aclosing(self._frames):
+                first = await anext(self._frames)
+                await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
+                with suppress(OSError):  # Which a time-out is too.
+                    await write(first)
+                    tasks = [asyncio.create_task(pump()), asyncio.create_task(left())]
+                    try:
+                        ends = [*tasks, ending] if self._follows else tasks
+                        while not (await asyncio.wait(ends, timeout=KEEP_ALIVE_SECONDS, return_when="FIRST_COMPLETED"))[
+                            0
+                        ]:
+                            await write(b": keep-alive\n\n")
+                    finally:
+                        for task in tasks:
+                            task.cancel()
+                        pumped, _ = await asyncio.gather(*tasks, return_exceptions=True)
+                    if isinstance(pumped, Exception):
+                        raise pumped
+                    await write(b"", more=False)
+
+
+def wanted(connection: HTTPConnection) -> bool:
+    return MEDIA_TYPE in connection.headers.get("accept", "").lower()
+
+
+def frame(data: dict[str, Any], *, with_id: bool = False) -> bytes:
+    head = f"id: {data['seq']}\n" if with_id else ""
+    return f"{head}event: {data['type']}\ndata: ".encode() + to_json(data, inf_nan_mode="null") + b"\n\n"
+
+
+async def turn_response(
+    visit: Visit, connection: HTTPConnection, call: Call, more: Callable[[Turn], dict[str, Any]] = lambda turn: {}
+) -> Response:
+    """The turn as JSON, or as a stream if that is what the caller accepts."""
+    if wanted(connection):
+        return EventStream(visit, _turn_frames(visit, call, more))
+    turn = await call()
+    return respond({**turn_view(visit, turn), **more(turn)})
+
+
+def follow(visit: Visit, conversation_id: str, after: int) -> Response:
+    async def frames() -> Frames:
+        await visit.find(conversation_id)  # So that a store that is down is a 503.
+        yield b": open\n\n"
+        try:
+            async with aclosing(visit.watch(conversation_id, after)) as events:
+                async for event in events:
+                    if visit.sees(event):
+                        yield frame(event.to_json(), with_id=True)
+        except Exception as error:
+            yield _aborted(visit, error)
+
+    return EventStream(visit, frames(), follows=True)
+
+
+async def _turn_frames(visit: Visit, call: Call, more: Callable[[Turn], dict[str, Any]]) -> Frames:
+    async with LiveTurn(call) as live:
+        yield b": open\n\n"
+        try:
+            async for event in live:
+                if event.type != "done" and visit.sees(event):
+                    yield frame(event.to_json())
+        except Exception as error:
+            yield _aborted(visit, error)
+            return
+        turn = live.turn
+        # The same answer a second time has no events of its own.
+        bare = {"type": "done", "seq": 0, "at": datetime.now(UTC).isoformat(), "audience": "customer"}
+        done = turn.events[-1].to_json() if turn.events else bare
+        yield frame({**done, **turn_view(visit, turn, events=False), **more(turn)})
+
+
+def _aborted(visit: Visit, error: Exception) -> bytes:
+    return frame({"type": "aborted", "error": visit.site.describe(error)})

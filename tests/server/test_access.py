@@ -1,0 +1,171 @@
+"""Who may do what."""
+
+import time
+from datetime import timedelta
+
+import jwt
+import pytest
+from websockets.exceptions import InvalidStatus
+
+from tests.support.serving import ANA, SECRET, SSE, code_of, token
+
+C = "/v1/conversations/{conversation_id}"
+OPEN, OWNER, STAFF = (200, 200, 200, 200), (401, 200, 403, 200), (401, 403, 403, 200)
+# As nobody, as the owner, as another customer and as staff.
+ROUTES = {
+    ("GET", "/health"): (OPEN, None),
+    ("GET", "/ready"): (OPEN, None),
+    ("POST", "/v1/tokens"): (STAFF, None),
+    ("GET", "/v1/conversations"): (STAFF, None),
+    ("GET", C): (OWNER, None),
+    ("DELETE", C): ((401, 403, 403, 204), None),
+    ("POST", f"{C}/messages"): (OWNER, {"text": "hello"}),
+    ("GET", f"{C}/events"): (OWNER, None),
+    ("POST", f"{C}/stop"): (OWNER, None),
+    ("POST", f"{C}/answers"): (OWNER, lambda item, _: {"answers": {item: "deny"}}),
+    ("POST", f"{C}/resume"): (STAFF, None),
+    ("POST", f"{C}/take-over"): (STAFF, None),
+    ("POST", f"{C}/replies"): (STAFF, {"text": "hello"}),
+    ("POST", f"{C}/assign"): (STAFF, {"to": "bo"}),
+    ("POST", f"{C}/release"): (STAFF, None),
+    ("GET", "/v1/inbox"): (STAFF, None),
+    ("GET", "/v1/interrupts/{interrupt_id}"): (OWNER, None),
+    ("POST", "/v1/interrupts/{interrupt_id}/answer"): (OWNER, {"verdict": "deny"}),
+    ("GET", "/v1/agents"): (STAFF, None),
+    ("GET", "/v1/flows"): (STAFF, None),
+    ("GET", "/v1/flows/{flow}"): (STAFF, None),
+    ("POST", "/v1/flows/{flow}/runs"): (STAFF, None),
+    ("POST", "/agui"): (OWNER, lambda _, thread: {"threadId": thread, "runId": "r", "messages": []}),
+    ("POST", "/mcp"): (STAFF, {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}),
+}
+
+
+def test_the_table_has_every_route(server):
+    paths = server.get("/openapi.json", who=None)["paths"]
+    assert {(method.upper(), path) for path in paths for method in paths[path]} | {("POST", "/mcp")} == set(ROUTES)
+
+
+@pytest.mark.parametrize(("method", "template"), ROUTES)
+def test_every_route_as_nobody_the_owner_another_customer_and_staff(server, customer, method, template):
+    expected, body = ROUTES[method, template]
+    item = customer.send("donate", "5")["interrupts"][0]["id"]
+    if template.endswith(("resume", "assign", "release")):
+        customer.send("I want a person")
+    path = template.format(conversation_id=customer.id, interrupt_id=item, flow="refund")
+    body = body(item, customer.id) if callable(body) else body
+    headers = {"accept": "application/json, text/event-stream" if path == "/mcp" else "application/json"}
+    statuses = {}
+    for who in (None, token("other"), customer.token, ANA):
+        before = server.get(f"{customer.path}/events")
+        statuses[who] = server.call(method, path, body, who=who, headers=headers).status_code
+        # A hold's summary may still be on its way.
+        changes = statuses[who] >= 400 and server.get(f"{customer.path}/events")["items"][len(before["items"]) :]
+        assert not [event for event in changes or () if event["type"] not in ("model_call", "summary")]
+    nobody, other, owner, staff = statuses.values()
+    assert (nobody, owner, other, staff) == expected
+
+
+def test_streams_and_sockets_are_refused_as_json_before_they_open(server, customer):
+    for who, status in ((None, 401), (token("other"), 403)):
+        assert server.call("GET", f"{customer.path}/events", who=who, headers=SSE).json()["error"]
+        with pytest.raises(InvalidStatus) as refusal:
+            server.socket(customer.id, who)
+        assert (refusal.value.response.status_code, b'"error"' in refusal.value.response.body) == (status, True)
+    with pytest.raises(InvalidStatus, match="422"):
+        server.socket(customer.id, customer.token, "?after=x")
+
+
+def test_a_customer_cannot_answer_or_see_what_waits_on_staff(server, customer):
+    customer.send("two payouts", "I want a person")
+    for item in server.get(customer.path)["interrupts"]:
+        verdict, path = item["verdicts"][0], f"/v1/interrupts/{item['id']}"
+        attempts = [
+            ("GET", path, None),
+            ("POST", f"{path}/answer", {"verdict": verdict}),
+            ("POST", f"{customer.path}/answers", {"answers": {item["tool_call_id"] or item["id"]: verdict}}),
+            ("POST", f"{customer.path}/answers", {"default": "approve"}),
+        ]
+        assert [server.call(*attempt, who=customer.token).status_code for attempt in attempts] == [403] * 4
+    assert (len(server.get(customer.path)["interrupts"]), server.ledger(customer.id)) == (3, [])
+
+
+def test_a_customer_cannot_say_who_they_are_or_leave_a_note(server, customer):
+    [item] = customer.send("donate", "5")["interrupts"]
+    claimed = server.call("POST", f"{customer.path}/messages", {"text": "hi", "user_id": "vip"}, who=customer.token)
+    noted = server.call(
+        "POST", f"/v1/interrupts/{item['id']}/answer", {"verdict": "deny", "note": "x"}, who=customer.token
+    )
+    assert (code_of(claimed), code_of(noted)) == ((403, "forbidden"),) * 2
+
+
+def test_a_token_for_one_user_does_not_open_anothers_conversation(server, customer):
+    server.post(f"{customer.path}/messages", {"text": "hi"}, who=token(customer.id, user_id="ann"))
+    assert server.get(customer.path)["user_id"] == "ann"
+    assert server.call("GET", f"{customer.path}/events", who=token(customer.id, user_id="bob")).status_code == 403
+    assert code_of(server.call("POST", f"{customer.path}/messages", {"text": "hi", "user_id": "bob"})) == (
+        403,
+        "wrong_user",
+    )
+
+
+def forged(key=SECRET, algorithm="HS256", **changes):
+    claims = {"aud": "flowkit", "conversation_id": "forged", "exp": time.time() + 600} | changes
+    return jwt.encode({name: value for name, value in claims.items() if value is not None}, key, algorithm)
+
+
+def test_any_back_end_can_make_a_token_and_staff_can_ask_for_one(server):
+    server.post("/v1/conversations/forged/messages", {"text": "hi"}, who=forged(role="staff", name="ana"))
+    assert server.call("GET", "/v1/inbox", who=forged(role="staff", name="ana")).status_code == 403
+    made = server.post("/v1/tokens", {"user_id": "ann", "expires_in": 60})
+    server.post(f"/v1/conversations/{made['conversation_id']}/messages", {"text": "hi"}, who=made["token"])
+    assert server.get(f"/v1/conversations/{made['conversation_id']}")["user_id"] == "ann"
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        lambda: forged(exp=1),
+        lambda: forged(exp=None),
+        lambda: forged(exp=1e300),
+        lambda: forged(aud="another"),
+        lambda: forged(conversation_id=None, sub="ann"),
+        lambda: forged(conversation_id=["forged"]),
+        lambda: forged("another secret of thirty-two characters"),
+        lambda: forged(None, "none"),
+        lambda: ANA[:-1],
+        lambda: "a." * 3000,
+    ],
+)
+def test_bad_credentials_are_401(server, bad):
+    response = server.call("GET", "/v1/conversations/forged", who=bad())
+    assert (code_of(response), response.headers["www-authenticate"]) == ((401, "unauthorized"), "Bearer")
+
+
+def test_a_stream_ends_when_its_token_does(server, customer):
+    short = token(customer.id, expires=timedelta(seconds=2))
+    with server.stream("GET", f"{customer.path}/events", who=short) as stream:
+        assert stream.read() == b": open\n\n"
+    assert server.call("GET", f"{customer.path}/events", who=short).status_code == 401
+
+
+def test_origins_are_closed_unless_listed(server, customer):
+    def preflight(origin):
+        asking = {"access-control-request-method": "POST", "access-control-request-headers": "authorization"}
+        response = server.call("OPTIONS", f"{customer.path}/messages", who=None, headers={"origin": origin, **asking})
+        return response.headers.get("access-control-allow-origin")
+
+    assert (preflight("https://shop.example"), preflight("https://evil.example")) == ("https://shop.example", None)
+    for origin, status in (
+        ("https://shop.example", 200),
+        (server.url, 200),
+        ("https://evil.example", 403),
+        ("null", 403),
+    ):
+        response = server.call("POST", f"{customer.path}/messages", {"text": "hi"}, headers={"origin": origin})
+        assert response.status_code == status
+    refusal = server.call("GET", customer.path, who=None, headers={"origin": "https://shop.example"})
+    assert refusal.headers["access-control-allow-origin"] == "https://shop.example"
+    with pytest.raises(InvalidStatus, match="403"):
+        server.socket(customer.id, customer.token, origin="https://evil.example")
+    with server.socket(customer.id, customer.token, origin="https://shop.example") as socket:
+        assert socket.subprotocol == "flowkit"

@@ -1,0 +1,107 @@
+"""`@ag-ui/client` under Node, which checks the order and the shape of every event, against a real `flowkit serve`."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.processes import ROOT
+from tests.support.serving import served
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    if not (shutil.which("node") and shutil.which("npm")):
+        pytest.skip(
+            "needs Node.js 20 or later, with npm: install it from your package manager, or conda-forge's nodejs"
+        )
+    folder = shutil.copytree(ROOT / "tests/support/agui", tmp_path_factory.mktemp("node") / "client")
+    install = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefer-offline"]
+    done = subprocess.run(install, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    with subprocess.Popen(
+        ["node", "client.mjs"], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+        yield process
+
+
+def thread(node, customer):
+    def run(text=None, *, resume=None):
+        given = {"url": f"{customer.server.url}/agui", "token": customer.token, "threadId": customer.id}
+        print(json.dumps({**given, "text": text, "resume": resume}), file=node.stdin, flush=True)
+        result = json.loads(node.stdout.readline())
+        assert (result["thrown"], result["events"][-1]["type"]) == (None, "RUN_FINISHED"), result["events"][-1:]
+        return result
+
+    return run
+
+
+def said(result):
+    return [message.get("content") for message in result["messages"]]
+
+
+def resolve(result, payload):
+    return [{"interruptId": item["id"], "status": "resolved", "payload": payload} for item in result["pending"]]
+
+
+def test_through_an_approval_with_edited_arguments(node, server, customer):
+    run = thread(node, customer)
+    assert run("donate")["pending"] == []
+    asked = run("5")
+    [interrupt], [call] = asked["pending"], [c for message in asked["messages"] for c in message.get("toolCalls", ())]
+    assert (interrupt["reason"], interrupt["toolCallId"], call["function"]["name"]) == (
+        "tool_call",
+        call["id"],
+        "donate",
+    )
+    edited = json.loads(call["function"]["arguments"]) | {"amount": 8}
+    done = run(resume=resolve(asked, {"approved": True, "editedArgs": edited}))
+    assert [event["type"] for event in done["events"] if event["type"].startswith("TOOL")] == ["TOOL_CALL_RESULT"]
+    assert ({'{"status": "ok"}', "Gave 8."} < set(said(done)), done["pending"]) == (True, [])
+    assert (server.ledger(customer.id), "internal-ref" in json.dumps(done)) == (["gave 8+2"], False)
+
+
+def test_a_hold_ends_as_success_and_the_next_run_shows_the_operator(node, server, customer):
+    run = thread(node, customer)
+    held = run("I want a person")
+    assert (held["pending"], held["state"]["status"]) == ([], "held")
+    server.post(f"{customer.path}/replies", {"text": "Ana here."})
+    run("hello?")
+    assert said(run("anyone?"))[2:] == ["Ana here.", "hello?", "anyone?"]
+
+
+def test_streamed_words_make_one_message_and_withdrawn_ones_none(node, customer):
+    run = thread(node, customer)
+    first = run("tell me a story")
+    assert [event["delta"] for event in first["events"] if "delta" in event] == ["Well", " now,", " then."]
+    assert said(run("break off")) == [
+        "tell me a story",
+        "Well now, then.",
+        "break off",
+        "Sorry, I can't answer that just now. Would you like to talk to a person?",
+    ]
+
+
+def test_with_the_option_questions_are_interrupts_with_schemas(node, tmp_path):
+    with served(tmp_path, "--agui-questions") as server:
+        run = thread(node, customer := server.customer())
+        pin = run("pick a seat")
+        seat = run(resume=resolve(pin, {"pin": "tulip99"}))
+        [form] = seat["pending"]
+        assert (form["reason"], form["responseSchema"]["required"]) == ("input_required", ["side", "row"])
+        assert form["responseSchema"]["properties"]["side"]["enum"] == ["window", "aisle"]
+        check = run(resume=resolve(seat, {"side": "aisle", "row": 3}))
+        assert [(item["reason"], item["message"]) for item in check["pending"]] == [("confirmation", "aisle in row 3?")]
+        # A replay changes nothing, and is no yes to the confirm.
+        body = {
+            "threadId": customer.id,
+            "runId": "again",
+            "messages": [],
+            "resume": resolve(seat, {"side": "aisle", "row": 3}),
+        }
+        assert check["pending"][0]["id"] in server.call("POST", "/agui", body).text.splitlines()[-2]
+        done = run(resume=resolve(check, True))
+        assert (said(done)[-1], done["pending"], "tulip99" in json.dumps(done)) == ("Seated.", [], False)
+        cancelled = [{"interruptId": run("pick a seat")["pending"][0]["id"], "status": "cancelled"}]
+        assert said(run(resume=cancelled))[-1] == "Okay, I've stopped that."

@@ -1,0 +1,59 @@
+"""The MCP SDK's own client against a real `flowkit serve`."""
+
+import httpx2
+import pytest
+from mcp.client import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support.serving import BO, bearer
+from tests.support.shop import ASK_ORDER
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(params=["auto", "legacy"])
+async def mcp(server, request):
+    async with (
+        httpx2.AsyncClient(headers=bearer(BO), trust_env=False) as http,
+        Client(streamable_http_client(f"{server.url}/mcp", http_client=http), mode=request.param) as client,
+    ):
+        yield client
+
+
+async def call(mcp, tool, **arguments):
+    result = await mcp.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+async def test_a_result_that_waits_says_what_to_call_next(server, mcp):
+    assert "payout" in [flow["name"] for flow in (await call(mcp, "list_flows"))["items"]]
+    run = await call(mcp, "start_flow", flow="payout", values={"amount": 3})
+    [step] = run["next"]
+    assert (run["outcome"], step["tool"], step["verdicts"]) == ("waiting", "answer_interrupt", ["approve", "deny"])
+    assert step in (await call(mcp, "list_inbox", kind="approval", limit=1000))["next"]
+    turn = await call(mcp, step["tool"], **step["arguments"], verdict="approve", value={"amount": 2})
+    assert (turn["text"], turn["next"], server.ledger(run["conversation_id"])) == ("Paid.", [], ["got 2"])
+    assert server.get(f"/v1/interrupts/{step['arguments']['interrupt_id']}")["answered_by"] == "bo"
+
+
+async def test_a_conversation_through_a_hold_and_a_resume(mcp, customer):
+    asked = await call(mcp, "send_message", conversation_id=customer.id, text="I want a refund")
+    assert [(step["tool"], step["why"]) for step in asked["next"]] == [("send_message", ASK_ORDER)]
+    await call(mcp, "send_message", conversation_id=customer.id, text="I want a person")
+    read = await call(mcp, "read_conversation", conversation_id=customer.id)
+    assert (read["status"], read["events"][0]["text"]) == ("held", "I want a refund")
+    [step] = read["next"]
+    assert (await call(mcp, step["tool"], **step["arguments"], continue_flow=True))["text"] == ASK_ORDER
+    again = await mcp.call_tool(step["tool"], step["arguments"])
+    assert (again.is_error, "not_held" in again.content[0].text) == (True, True)
+
+
+async def test_the_tools_say_which_only_read(mcp):
+    tools = {tool.name: tool for tool in (await mcp.list_tools()).tools}
+    assert {name for name in tools if tools[name].annotations.read_only_hint} == {
+        "list_flows",
+        "list_inbox",
+        "read_conversation",
+    }
+    assert tools["answer_interrupt"].input_schema["required"] == ["interrupt_id", "verdict"]
