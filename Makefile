@@ -21,6 +21,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.inbox
 	$(BIN)/python -m benchmarks.context
+	$(BIN)/python -m benchmarks.serving
 
 clean:
 	rm -rf $(VENV) build dist
