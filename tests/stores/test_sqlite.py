@@ -1,11 +1,18 @@
+import asyncio
 import sqlite3
+import threading
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from flowkit import Runtime, StoreError
+from flowkit.state.errors import LockLost
+from flowkit.state.store import Commit
+from flowkit.stores import store_for
 from flowkit.stores.sqlite import schema
 from flowkit.stores.sqlite.store import SQLiteStore
+from tests.support.chat import MONDAY
 from tests.support.shop import CONFIRM, DONE
 
 pytestmark = pytest.mark.anyio
@@ -141,3 +148,33 @@ async def test_on_a_full_disk_nothing_is_paid_and_the_message_can_be_sent_again(
     assert (shop.refunds, await chat.events()) == ([], before)
     await store._rows("PRAGMA max_page_count = 100000")
     assert await chat.say("yes", message_id="m") == DONE
+
+
+async def test_commits_that_wait_together_share_a_transaction_and_one_that_fails_takes_no_other_with_it(url):
+    store = store_for(url)
+    await store.open()
+    try:
+        leases = await asyncio.gather(*(store.lock(f"c{number}") for number in range(20)))
+        statements, go = [], threading.Event()
+
+        async def commit_all(leases, seq):
+            go.clear()
+            busy = store._run(lambda db: db.set_trace_callback(statements.append) or go.wait())
+            await asyncio.sleep(0.05)
+            change = Commit(snapshot="s", seq=seq, at=MONDAY, status="active")
+            commits = asyncio.gather(
+                *(store.commit(lease, change, release=False) for lease in leases), return_exceptions=True
+            )
+            await asyncio.sleep(0)
+            go.set()
+            await busy
+            return await commits
+
+        assert await commit_all(leases, 1) == [None] * 20
+        # Those that are not synced only renew the leases.
+        assert statements.count("COMMIT") - statements.count("PRAGMA synchronous = NORMAL") == 1
+        outcomes = await commit_all([*leases[:7], replace(leases[7], token="stale"), *leases[8:]], 2)
+        assert [at for at, outcome in enumerate(outcomes) if isinstance(outcome, LockLost)] == [7]
+        assert await store.latest([f"c{n}" for n in range(20)]) == {f"c{n}": 1 if n == 7 else 2 for n in range(20)}
+    finally:
+        await store.close()

@@ -36,10 +36,14 @@ def holder(db: sqlite3.Connection, conversation_id: str) -> Busy | None:
     return Busy(row[0], row[1] or 0) if row and 0 < row[0] - time() < 2 * LEASE_SECONDS else None
 
 
-def take(db: sqlite3.Connection, conversation_id: str) -> str:
-    token = secrets.token_hex(8)
-    query = "REPLACE INTO leases (conversation_id, token, expires) VALUES (?, ?, ?)"
-    db.execute(query, (conversation_id, token, time() + LEASE_SECONDS))
+def take(db: sqlite3.Connection, conversation_id: str) -> str | Busy:
+    """Gives the token."""
+    row = (conversation_id, token := secrets.token_hex(8), time() + LEASE_SECONDS)
+    into = "INTO leases (conversation_id, token, expires) VALUES (?, ?, ?)"
+    if not db.execute(f"INSERT OR IGNORE {into}", row).rowcount:
+        if busy := holder(db, conversation_id):
+            return busy
+        db.execute(f"REPLACE {into}", row)
     return token
 
 

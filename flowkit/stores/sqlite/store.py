@@ -46,29 +46,27 @@ class SQLiteStore:
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
         def work(db: sqlite3.Connection) -> Lease | Busy:
-            with transaction(db, durable=False):
-                if busy := leases.holder(db, conversation_id):
-                    return busy
-                token = leases.take(db, conversation_id)
-                record = self._load(db, conversation_id)
-                receipt = _receipt(db, conversation_id, message_id) if record and message_id else None
-            self._held[token] = conversation_id
+            if isinstance(token := leases.take(db, conversation_id), Busy):
+                return token
+            record = self._load(db, conversation_id)
+            receipt = _receipt(db, conversation_id, message_id) if record and message_id else None
             return Lease(conversation_id, token, record, receipt)
 
-        return await self._run(work)
+        def keep(taken: Lease | Busy) -> None:
+            if isinstance(taken, Lease):
+                self._held[taken.token] = conversation_id
+
+        return await self._open_worker.change(work, keep, durable=False)
 
     async def is_locked(self, conversation_id: str) -> bool:
         return await self._run(lambda db: leases.holder(db, conversation_id) is not None)
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
         def work(db: sqlite3.Connection) -> None:
-            with transaction(db, durable=True):
-                leases.fence(db, lease, release=release)
-                rows.write(db, lease.conversation_id, commit)
-            if release:
-                self._held.pop(lease.token, None)
+            leases.fence(db, lease, release=release)
+            rows.write(db, lease.conversation_id, commit)
 
-        await self._run(work)
+        await self._open_worker.change(work, lambda _: release and self._held.pop(lease.token, None), durable=True)
 
     async def release(self, lease: Lease) -> None:
         def work(db: sqlite3.Connection) -> None:
@@ -179,10 +177,14 @@ class SQLiteStore:
         query = f"UPDATE outbox SET due_at = ?, attempts = attempts + (position = ?) WHERE conversation = {KEY}"
         await self._rows(query, micros(until), queued.position, queued.delivery.conversation_id)
 
-    def _run(self, work: Callable[[sqlite3.Connection], _T]) -> Awaitable[_T]:
+    @property
+    def _open_worker(self) -> Worker:
         if self._worker is None:
             raise StoreError(f"{self.name} is not open.")
-        return self._worker.run(work)
+        return self._worker
+
+    def _run(self, work: Callable[[sqlite3.Connection], _T]) -> Awaitable[_T]:
+        return self._open_worker.run(work)
 
     def _rows(self, query: str, *parameters: object) -> Awaitable[list[Any]]:
         return self._run(lambda db: db.execute(query, parameters).fetchall())
@@ -203,12 +205,14 @@ class SQLiteStore:
         return decode(Interrupt, data, f"interrupt {interrupt_id!r} in {self.name}")
 
     def _load(self, db: sqlite3.Connection, conversation_id: str) -> Record | None:
-        query = "SELECT key, snapshot, seq, updated_at FROM conversations WHERE id = ?"
+        query = """SELECT key, snapshot, seq, updated_at,
+            EXISTS (SELECT 1 FROM interrupts WHERE conversation = key AND interrupts.status = 'open')
+            FROM conversations WHERE id = ?"""
         if (row := db.execute(query, (conversation_id,)).fetchone()) is None:
             return None
-        key, snapshot, seq, updated_at = row
+        key, snapshot, seq, updated_at, waits = row
         query = "SELECT id, data FROM interrupts WHERE conversation = ? AND status = 'open' ORDER BY position"
-        interrupts = [self._interrupt(*row) for row in db.execute(query, (key,)).fetchall()]
+        interrupts = [self._interrupt(*row) for row in db.execute(query, (key,)).fetchall()] if waits else []
         return Record(snapshot, seq, interrupts, moment(updated_at))
 
 
