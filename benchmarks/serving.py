@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -20,6 +21,7 @@ from flowkit.server import customer_token
 from flowkit.server.serving import _listen
 
 CUSTOMERS, ROUNDS, STREAMS = 200, 7, 1000
+BARE = {"threads": "committing on a thread", "loop": "blocking the event loop"}
 SECRET = "only for this benchmark, on loopback"
 # What each customer says, and how the reply must begin.
 SCRIPT = {
@@ -36,17 +38,23 @@ class Message(BaseModel):
 
 
 def serve_bare(path):
-    """With the commit made on the event loop, which is faster here than on FastAPI's threads."""
+    """Under /loop the commit blocks the event loop. Under /threads it is on FastAPI's threads, as its docs advise."""
     import uvicorn
 
-    db, app = sqlite3.connect(path), FastAPI()
+    db, app = sqlite3.connect(path, check_same_thread=False), FastAPI()
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE messages (conversation, text)")
 
-    @app.post("/v1/conversations/{conversation_id}/messages")
-    async def send(conversation_id: str, message: Message):
-        with db:
+    lock = threading.Lock()
+
+    @app.post("/threads/conversations/{conversation_id}/messages")
+    def send(conversation_id: str, message: Message):
+        with lock, db:
             db.execute("INSERT INTO messages VALUES (?, ?)", (conversation_id, message.text))
         return {"text": SCRIPT[message.text]}
+
+    @app.post("/loop/conversations/{conversation_id}/messages")
+    async def send_on_the_loop(conversation_id: str, message: Message):
+        return send(conversation_id, message)
 
     listener = _listen("127.0.0.1", 0)
     print(json.dumps({"url": f":{listener.getsockname()[1]}"}), flush=True)
@@ -66,14 +74,15 @@ def running(*command):
 class Customer:
     """The least that can speak HTTP, as the client shares the machine."""
 
-    def __init__(self, name):
+    def __init__(self, name, prefix="v1"):
+        self.prefix = prefix
         self.name, self.head = name, f"Host: x\r\nAuthorization: Bearer {customer_token(name, secret=SECRET)}\r\n"
 
     async def connect(self, port):
         self.reader, self.writer = await asyncio.open_connection("127.0.0.1", port)
 
     async def request(self, method, path, body=b"", accept="application/json"):
-        head = f"{method} /v1/conversations/{self.name}/{path} HTTP/1.1\r\n{self.head}Accept: {accept}\r\n"
+        head = f"{method} /{self.prefix}/conversations/{self.name}/{path} HTTP/1.1\r\n{self.head}Accept: {accept}\r\n"
         self.writer.write(
             f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
         )
@@ -94,8 +103,8 @@ class Customer:
         assert [event["seq"] for event in events] == sorted({event["seq"] for event in events})
 
 
-async def round_of(port, name, *, check):
-    customers = [Customer(f"{name}-{number}") for number in range(CUSTOMERS)]
+async def round_of(port, name, prefix="v1", *, check):
+    customers = [Customer(f"{name}-{number}", prefix) for number in range(CUSTOMERS)]
     await asyncio.gather(*(customer.connect(port) for customer in customers))
     start = perf_counter()
     await asyncio.gather(*(customer.converse() for customer in customers))
@@ -145,15 +154,21 @@ async def main():
         )
         with running("benchmarks.serving", f"{folder}/bare.db") as (_, bare), running(*serve) as (pid, port):
             rounds = [
-                (await round_of(bare, number, check=False), await round_of(port, number, check=True))
+                [await round_of(port if at == "v1" else bare, number, at, check=at == "v1") for at in ("v1", *BARE)]
                 for number in range(ROUNDS + 1)
             ][1:]  # The first warms up.
-            theirs, ours = map(median, zip(*rounds, strict=True))
+            ours, *theirs = map(median, zip(*rounds, strict=True))
             print(f"{CUSTOMERS} customers at once, with nothing lost or out of order. Requests a second:")
-            print(f"bare FastAPI {theirs:,.0f}, flowkit {ours:,.0f} ({ours / theirs:.2f} times).")
-            added = await idle_streams(pid, port) if "--no-streams" not in sys.argv else 0
-    return None if ours >= theirs / 2 and added < 100 else "Missed: half the bare route's throughput, or under 100 MB."
+            print(f"{'flowkit':40}{ours:8,.0f}")
+            for name, rate in zip(BARE.values(), theirs, strict=True):
+                print(f"{f'bare FastAPI, {name}':40}{rate:8,.0f}   flowkit has {ours / rate:.2f} of it")
+            added = await idle_streams(pid, port)
+    return (
+        None
+        if ours >= max(theirs) / 2 and added < 100
+        else "Missed: half the bare route's throughput, or under 100 MB."
+    )
 
 
 if __name__ == "__main__":
-    sys.exit(serve_bare(sys.argv[1]) if sys.argv[1:] and sys.argv[1].endswith(".db") else asyncio.run(main()))
+    sys.exit(serve_bare(sys.argv[1]) if sys.argv[1:] else asyncio.run(main()))

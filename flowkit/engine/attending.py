@@ -110,7 +110,8 @@ async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome
 async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
     """A general question that the help pages plainly answer is answered here, and needs no understanding."""
     agent, commands, hearing = turn.agent, heard.commands, heard.hearing
-    if agent.understanding_model is None and agent.knowledge is None:
+    names_a_flow = agent.knowledge is not None and _names_a_flow(commands)
+    if agent.understanding_model is None and not (names_a_flow and hearing.asks):
         return commands
     doubt = await doubt_about(hearing, commands)
     if agent.talks and commands == [Answer(True)] and not (turn.snapshot.task or turn.snapshot.aside):

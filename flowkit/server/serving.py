@@ -1,6 +1,7 @@
 """Running an app under uvicorn, until the task is cancelled. It then finishes the turns that it has in hand."""
 
 import asyncio
+import gc
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,6 +43,8 @@ async def serve(app: FastAPI, host: str, port: int, announce: Callable[[str], No
     _allow_open_files(site.limits.streams)
     with _listen(host, port) as listener:
         async with site.runtime:
+            gc.freeze()  # All that has been loaded stays, and need not be gone through at each collection.
+            gc.set_threshold(20_000)
             server = _Server(config)
             serving = asyncio.create_task(server.serve([listener]))
             try:

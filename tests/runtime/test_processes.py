@@ -43,7 +43,7 @@ def test_a_kill_inside_the_refund_is_an_unknown_outcome_and_never_a_second_refun
 def test_the_same_message_id_finishes_a_killed_idempotent_call_with_the_same_key(shell):
     killed(shell, "booking", "book it", "--message-id", "m1")
     turn = shell.send("book it", "--message-id", "m1")
-    assert (turn["text"], [event["seq"] for event in turn["events"]]) == ("Booked B1.", [1, 2, 3, 4, 5])
+    assert (turn["text"], [event["seq"] for event in turn["events"]]) == ("Booked B1.", [1, 2, 3, 4, 5, 6])
     first, second = shell.ledger()
     assert first == second
 

@@ -1,12 +1,13 @@
 """Talking in a conversation, and reading it."""
 
 from typing import Annotated, Literal
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Request, Response
 
 from flowkit.server import bodies, sse, views
 from flowkit.server.routes import A_TURN, IdempotencyKey, Limit, Seq, gives
-from flowkit.server.site import Anyone, ConversationId, Staff
+from flowkit.server.site import VISIT, Anyone, ConversationId, Staff, Visit
 from flowkit.server.views import respond
 
 router = APIRouter(prefix="/v1/conversations", tags=["conversations"])
@@ -14,9 +15,12 @@ router = APIRouter(prefix="/v1/conversations", tags=["conversations"])
 
 @router.post("/{conversation_id}/messages", responses=A_TURN)
 async def send_message(
-    request: Request, visit: Anyone, id: ConversationId, body: bodies.Message, idempotency_key: IdempotencyKey = None
+    request: Request, conversation_id: str, body: bodies.Message, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Run the turn for a customer's message. The first one makes the conversation."""
+    # Not as dependencies, whose resolving would be a twentieth of the cost of the busiest route.
+    visit: Visit = request.scope[VISIT]
+    await visit.admit(id := unquote(conversation_id))
     return await sse.turn_response(visit, request, visit.sending(id, body, idempotency_key))
 
 
