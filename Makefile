@@ -8,7 +8,7 @@ demo: $(VENV)/.core
 	@$(BIN)/flowkit demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
