@@ -18,7 +18,7 @@ from flowkit.engine.trail import maker_of
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import ask, wait_on, yes_and_no
 from flowkit.state.errors import FlowError
-from flowkit.state.secrets import holds_secret
+from flowkit.state.secrets import holds_secret, masked
 from flowkit.state.snapshot import Intent, Question, Run, Task
 
 
@@ -140,6 +140,7 @@ def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any
     for name, value in given.items():
         if _own_answer(flow, run, node, name) is None:
             schema["properties"][name] = {"const": value}
+    schema["properties"] |= {name: {"const": masked(intent.arguments[name])} for name in hidden}
     return schema
 
 

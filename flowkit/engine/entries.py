@@ -156,6 +156,9 @@ async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
 async def answer_many(turn: TurnState, answers: Sequence[tuple[Interrupt, Answer]]) -> None:
     """All are recorded before any is acted on, so that one refusal leaves every interrupt open."""
     for interrupt, given in answers:
+        if interrupt.audience == "customer" and isinstance(given.value, dict):
+            await guards.screen_edits(turn, interrupt.arguments or {}, given.value)
+    for interrupt, given in answers:
         verdicts.record(turn, interrupt, given)
     if turn.app.agents and turn.snapshot.pending:
         await turn.checkpoint()  # The answers are safe before any of the author's code runs.

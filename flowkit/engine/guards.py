@@ -1,6 +1,7 @@
 """The author's checks on what comes in and what goes out. One that fails lets nothing through."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,8 +11,8 @@ from flowkit.engine.invoke import run_hook
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.reporting import record_error
 from flowkit.engine.turn import TurnState
-from flowkit.state.errors import LockLost, StoreError
-from flowkit.state.text import shorten, storable
+from flowkit.state.errors import InvalidValue, LockLost, StoreError
+from flowkit.state.text import check_text, shorten, storable
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +70,16 @@ async def screen_output(turn: TurnState, text: str) -> Screened:
     screened = await screen(turn, turn.agent.output_guards if text else (), text)
     record(turn, screened, "output", text=None if screened.passed else screened.text)
     return screened
+
+
+async def screen_edits(turn: TurnState, arguments: Mapping[str, Any], edited: Mapping[str, Any]) -> None:
+    """What a customer changes in an approval is their input too. It is taken as it is, or refused."""
+    changed = [value for name, value in edited.items() if value != arguments.get(name)]
+    text = "\n".join(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in changed)
+    check_text("change", text, turn.app.max_message_length)
+    screened = await screen(turn, turn.agent.input_guards if turn.app.agents and text else (), text)
+    if screened.rewritten or not screened.passed:
+        raise InvalidValue("that change cannot be accepted here. Approve the call as it is, or deny it.")
 
 
 def refuse(turn: TurnState, screened: Screened) -> Transfer | None:

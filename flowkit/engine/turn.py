@@ -56,6 +56,7 @@ class App:
     clock: Callable[[], datetime]
     deps: Any
     max_steps: int
+    max_message_length: int
     max_result_size: int
     max_handoffs: int
     max_model_calls: int

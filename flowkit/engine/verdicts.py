@@ -5,7 +5,7 @@ Recording needs no app. The decision is left on the task, and whichever process 
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -20,7 +20,7 @@ from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import AlreadyAnswered, Expired, InvalidValue, InvalidVerdict, StillRunning, Withdrawn
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.secrets import holds_secret, masked, unseal
+from flowkit.state.secrets import MASK, holds_secret, masked, unseal
 from flowkit.state.snapshot import Decision
 from flowkit.state.text import shorten
 
@@ -45,7 +45,7 @@ def check_repeat(closed: Interrupt, answer: Answer) -> None:
         raise Withdrawn(f"interrupt {closed.id!r} was withdrawn: its flow was changed or cancelled. Check the inbox.")
     if closed.status == "expired":
         raise _expired(closed)
-    if (closed.verdict, closed.value) != (answer.verdict, masked(answer.value)):
+    if (closed.verdict, closed.value) != (answer.verdict, masked(_without_secrets(closed, answer).value)):
         who = f" by {closed.answered_by}" if closed.answered_by else ""
         raise AlreadyAnswered(
             f"interrupt {closed.id!r} was already answered {closed.verdict!r}{who} "
@@ -56,6 +56,7 @@ def check_repeat(closed: Interrupt, answer: Answer) -> None:
 def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     """Raises a refusal for an answer that cannot be taken."""
     _check(turn, interrupt, answer)
+    answer = _without_secrets(interrupt, answer)
     turn.close_interrupt(
         interrupt, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by
     )
@@ -91,6 +92,14 @@ def check_verdict(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None
     intent = task and task.runs[-1].intent
     if answer.sticky and not (interrupt.kind == "failure" and intent and intent.signature and not intent.attempts):
         raise InvalidVerdict("only a verdict on an error under review can stick. Answer this one without sticky.")
+
+
+def _without_secrets(interrupt: Interrupt, answer: Answer) -> Answer:
+    """An argument that holds a secret cannot be replaced, so what was given for it is not kept."""
+    if interrupt.kind != "approval" or not isinstance(answer.value, dict):
+        return answer
+    hidden = {name: shown for name, shown in (interrupt.arguments or {}).items() if MASK in repr(shown)}
+    return replace(answer, value={name: hidden.get(name, value) for name, value in answer.value.items()})
 
 
 def _check(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:

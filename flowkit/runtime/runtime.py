@@ -64,13 +64,14 @@ class Runtime:
             clock=arguments.checked_clock(clock),
             deps=deps,
             max_steps=check_count("max_steps", max_steps, 1),
+            max_message_length=check_count("max_message_length", max_message_length, 1),
             max_result_size=check_count("max_result_size", max_result_size, 1),
             max_handoffs=check_count("max_handoffs", max_handoffs, 1),
             max_model_calls=check_count("max_model_calls", max_model_calls, 1),
             max_history=check_count("max_history", max_history, 500),
             model_timeout=arguments.check_seconds("model_timeout", model_timeout),
         )
-        self._max_text = check_count("max_message_length", max_message_length, 1)
+        self._max_text = app.max_message_length
         lanes = Lanes(check_count("max_queued", max_queued, 0))
         self._core_on = partial(
             Core, app=app, lanes=lanes, observers=Observers(on_event), vault=Vault(secret_key), deliver=deliver

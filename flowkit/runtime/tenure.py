@@ -1,6 +1,8 @@
 """The commit protocol: all that happens between taking a conversation's lease and giving it up."""
 
+import asyncio
 import json
+from collections import deque
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -73,6 +75,7 @@ class Tenure:
         self._open = OpenTurn(0)
         self._committed = 0
         self._listener: Listener | None = None
+        self._unpublished: deque[Event] = deque()
         self._stop_checked = monotonic()
 
     async def catch_up(self, message_id: str | None = None) -> bool:
@@ -164,8 +167,15 @@ class Tenure:
         await self._services.late.follow(self._id, call_id, tool, call)
 
     def publish(self, event: Event) -> None:
+        """Once the turn next waits, so that a listener hears nothing of one that is refused straight away."""
         if self._listener and event.type != "done":  # That one says that the turn is on disk.
-            self._listener(event)
+            if not self._unpublished:
+                asyncio.get_running_loop().call_soon(self._flush)
+            self._unpublished.append(event)
+
+    def _flush(self) -> None:
+        while self._listener and self._unpublished:
+            self._listener(self._unpublished.popleft())
 
     async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
         """The caller of this turn has died, so its words must reach the customer some other way."""
@@ -190,7 +200,11 @@ class Tenure:
             "gen_ai.conversation.id": self._id,
         }
         with tracing.span(f"invoke_agent {agent}", about) as span:
-            await entry(turn)
+            try:
+                await entry(turn)
+            except BaseException:
+                self._unpublished.clear()
+                raise
             withdraw_unasked(turn)
             withdraw_unwanted(turn)
             turn.emit("done", "customer", status=turn.status)
@@ -202,6 +216,7 @@ class Tenure:
             self._services.summaries.after(turn)
         self._lane.turns += 1
         if self._listener:
+            self._flush()
             self._listener(turn.events[-1])
         return await self.result(turn.events, turn.interrupts), receipt
 

@@ -26,6 +26,8 @@ class Caller:
                 check_id(f"caller's {what}", value)
         if (self.name is None) == (self.user_id is None and self.conversation_id is None):
             raise InvalidInput("a caller is staff, with a name, or a customer, with a user_id or a conversation_id.")
+        if self.name == "customer":
+            raise InvalidInput("in the record of who answered, 'customer' means the customer. Choose another name.")
         if self.expires_at is not None and self.expires_at.utcoffset() is None:
             raise InvalidInput("expires_at must be an aware datetime.")
 

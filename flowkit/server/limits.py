@@ -13,7 +13,7 @@ from time import monotonic
 
 from flowkit.server.callers import Caller
 from flowkit.server.errors import RateLimited
-from flowkit.state.errors import NotReady, TooLarge
+from flowkit.state.errors import InvalidInput, NotReady, TooLarge
 from flowkit.state.text import check_count
 
 MAX_DEPTH = 64
@@ -42,6 +42,8 @@ class Limits:
 
 def check_depth(body: bytes) -> None:
     """Before any parser meets it."""
+    if b"\0" in body:
+        raise InvalidInput("the JSON is not UTF-8. Send it in that encoding.")
     if body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
         return
     brackets = _STRING.sub(b"", body).translate(None, _NOT_BRACKETS)

@@ -12,34 +12,26 @@ Call = Callable[..., Coroutine[Any, Any, Turn]]
 
 
 class LiveTurn:
-    """It buffers one turn at most, so a slow reader delays nothing. Leaving it only detaches from the turn."""
+    """It starts when it is made, and buffers its turn, so a slow reader delays nothing. Leaving only detaches."""
 
     def __init__(self, call: Call) -> None:
-        self._call = call
+        self.begun = asyncio.Event()
+        """It has had its first event, or has ended."""
         self._queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        self._first: list[Event | None] = []
-
-    async def __aenter__(self) -> Self:
-        """Raises a refusal before anything has been sent."""
-        self._task = asyncio.create_task(self._call(listener=self._queue.put_nowait))
+        self._task = asyncio.create_task(call(listener=self._put))
         self._task.add_done_callback(self._ended)
-        try:
-            self._first = [await self._queue.get()]
-        except asyncio.CancelledError:
-            self._task.cancel()
-            raise
-        if self._task.done():
-            self._task.result()
+
+    def __enter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *exception: object) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._task.cancel()
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Event:
-        if (event := self._first.pop() if self._first else await self._queue.get()) is None:
+        if (event := await self._queue.get()) is None:
             self._task.result()
             raise StopAsyncIteration
         return event
@@ -52,4 +44,8 @@ class LiveTurn:
     def _ended(self, task: asyncio.Task[Turn]) -> None:
         if not task.cancelled():
             task.exception()  # Or asyncio complains of one that a reader who has left never fetched.
-        self._queue.put_nowait(None)
+        self._put(None)
+
+    def _put(self, event: Event | None) -> None:
+        self.begun.set()
+        self._queue.put_nowait(event)

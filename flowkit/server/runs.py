@@ -16,7 +16,7 @@ def outcome_of(flow: str, turn: Turn) -> dict[str, Any]:
     ends = [event.data for event in turn.events if event.type == "flow_ended" and event.data["flow"] == flow]
     if ends:
         return {"outcome": ends[0]["status"], "result": ends[0].get("result")}
-    if turn.status == "held" or any(item.flow == flow for item in turn.interrupts):
-        return {"outcome": turn.status, "result": None}
+    if opened := {event.data["kind"] for event in turn.events if event.type == "interrupt"}:
+        return {"outcome": "held" if "handoff" in opened else "waiting", "result": None}
     # A start for later leaves only a note, and a flow that stops with no interrupt has put a question.
     return {"outcome": "asking" if turn.text else "scheduled", "result": None}

@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from flowkit.server.site import Site
+from flowkit.server.sse import STALLED_SECONDS
 from flowkit.state.errors import FlowkitError
 
 _SECONDS_FOR_REQUESTS = 120
@@ -65,6 +66,8 @@ def _listen(host: str, port: int) -> socket.socket:
         family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.socket(family, kind, protocol)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # Or a reader who takes nothing keeps its connection for ever.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(STALLED_SECONDS * 1000))
         listener.bind(address)
         listener.listen()
     except (OSError, UnicodeError) as error:

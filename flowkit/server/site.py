@@ -61,8 +61,8 @@ class Visit:
     def by(self) -> str:
         return self.caller.name or "customer"
 
-    async def admit(self, conversation_id: str) -> None:
-        """Raises unless the caller may reach the conversation, which need not exist."""
+    async def admit(self, conversation_id: str) -> bool:
+        """Raises unless the caller may reach the conversation. False if another user could yet come to own it."""
         caller = self.caller
         check_id("conversation id", conversation_id)
         if caller.conversation_id not in (None, conversation_id):
@@ -72,6 +72,22 @@ class Visit:
             unclaimed = found.user_id is None and caller.conversation_id is not None
             if found.user_id != caller.user_id and not unclaimed:
                 raise _not_yours()
+            return not unclaimed
+        return caller.user_id is None
+
+    async def start_of(self, conversation_id: str, after: int | None) -> int:
+        """Where to follow from, by default the end. Past the end is a place in one that has been forgotten."""
+        latest = found.seq if (found := await self.find(conversation_id)) else 0
+        return latest if after is None else after if after <= latest else 0
+
+    async def own_interrupt(self, conversation_id: str, key: str) -> str:
+        """The id of a customer's approval, which `key` may name by its tool call. A call can have staff's too."""
+        if not key.startswith("call_"):
+            return (await self.interrupt(key)).id
+        for event in reversed(await self.runtime.events(conversation_id, audience="customer")):
+            if event.type == "interrupt" and event.tool_call_id == key:
+                return str(event.data["interrupt_id"])
+        raise Forbidden("that call has no approval of yours.")
 
     async def find(self, conversation_id: str) -> Conversation | None:
         try:
@@ -91,9 +107,7 @@ class Visit:
         checked = False
         async with aclosing(self.runtime.watch(conversation_id, after=after)) as events:
             async for event in events:
-                if not checked:  # Somebody else may have begun it while this caller waited.
-                    await self.admit(conversation_id)
-                    checked = True
+                checked = checked or await self.admit(conversation_id)
                 yield event
 
     def sees(self, event: Event) -> bool:

@@ -22,7 +22,7 @@ from flowkit.server.site import Anyone, ConversationId, Visit
 from flowkit.server.sse import STALLED_SECONDS
 from flowkit.server.views import turn_view
 from flowkit.state.errors import InvalidInput, TooLarge
-from flowkit.state.text import MAX_ID_LENGTH, storable
+from flowkit.state.text import MAX_ID_LENGTH, check_id, storable
 
 router = APIRouter()
 
@@ -58,9 +58,9 @@ async def connect(
     socket: WebSocket, visit: Anyone, id: ConversationId, after: Annotated[int | None, Query(ge=0, le=2**62)] = None
 ) -> None:
     with visit.site.streams.slot(visit.caller) as ending:
-        latest = found.seq if (found := await visit.find(id)) else 0
+        start = await visit.start_of(id, after)
         await socket.accept(PROTOCOL if PROTOCOL in socket.scope.get("subprotocols", ()) else None)
-        await _Session(socket, visit, id, latest if after is None else min(after, latest)).run(ending)
+        await _Session(socket, visit, id, start).run(ending)
 
 
 class _Session:
@@ -68,7 +68,8 @@ class _Session:
         self._socket, self._visit, self._id, self._pushed = socket, visit, conversation_id, after
         self._moved = asyncio.Condition()
         self._in_hand: set[asyncio.Task[None]] = set()
-        self._sending = asyncio.Lock()
+        self._sending, self._in_order = asyncio.Lock(), asyncio.Lock()
+        self._forgotten = False
 
     async def run(self, ending: asyncio.Future[None]) -> None:
         reading, pushing = asyncio.create_task(self._read()), asyncio.create_task(self._push())
@@ -84,7 +85,15 @@ class _Session:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
         if not left:
-            code = 1012 if self._visit.site.streams.closing else 1008 if ending.done() else 1000
+            code = (
+                1012
+                if self._visit.site.streams.closing
+                else 1008
+                if ending.done()
+                else 1000
+                if self._forgotten
+                else 1011
+            )
             with suppress(OSError, RuntimeError, WebSocketDisconnect):
                 async with asyncio.timeout(_SECONDS_TO_CATCH_UP):
                     await self._socket.close(code)
@@ -120,6 +129,8 @@ class _Session:
 
     async def _take(self, frame: _Send | _Answer | _Bare) -> None:
         visit = self._visit
+        if frame.id is not None:
+            check_id("frame's id", frame.id)
         if frame.type == "ping":
             return await self._send({"type": "pong", "id": frame.id})
         await visit.admit(self._id)
@@ -133,15 +144,19 @@ class _Session:
             call = visit.answering(frame.interrupt_id, frame)
         else:
             raise Forbidden("that interrupt is of another conversation.")
-        task = asyncio.create_task(self._turn(frame.id, call))
+        task = asyncio.create_task(self._turn(frame.id, call, answering=isinstance(frame, _Answer)))
         self._in_hand.add(task)
         task.add_done_callback(self._in_hand.discard)
         return None
 
-    async def _turn(self, reference: str | None, call: Call) -> None:
+    async def _turn(self, reference: str | None, call: Call, *, answering: bool) -> None:
         with suppress(OSError, RuntimeError, WebSocketDisconnect):
             try:
-                async with LiveTurn(call) as live:
+                async with self._in_order:
+                    live = LiveTurn(call)
+                    if answering:  # It looks its interrupt up before it queues, and a message would overtake it.
+                        await live.begun.wait()
+                with live:
                     async for event in live:
                         is_part = event.type.startswith(("text_", "reasoning_"))
                         # A message that has been pushed needs no parts, and nor does a repeat.
@@ -167,6 +182,7 @@ class _Session:
                     async with self._moved:
                         self._pushed = event.seq
                         self._moved.notify_all()
+            self._forgotten = self._visit.runtime._core.is_open
         except (OSError, WebSocketDisconnect):
             return
         except Exception as error:

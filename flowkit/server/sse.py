@@ -27,7 +27,7 @@ Frames = AsyncGenerator[bytes, None]
 
 
 class EventStream(Response):
-    """Whatever `frames` raises before its first frame is an ordinary refusal.
+    """Whatever `frames` raises before its first frame is an ordinary refusal, unless a keep-alive came first.
 
     One that `follows` a conversation ends when the server closes or the token expires. A turn's runs to its end.
     """
@@ -35,40 +35,52 @@ class EventStream(Response):
     def __init__(self, visit: Visit, frames: Frames, *, follows: bool = False) -> None:
         super().__init__()
         self._visit, self._frames, self._follows = visit, frames, follows
+        self._opened = self._writing = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def write(data: bytes, *, more: bool = True) -> None:
-            async with asyncio.timeout(STALLED_SECONDS):
-                await send({"type": "http.response.body", "body": data, "more_body": more})
-
-        async def pump() -> None:
-            async for data in self._frames:
-                await write(data)
-
-        async def left() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-
         with self._visit.site.streams.slot(self._visit.caller) as ending:
-            async with aclosing(self._frames):
-                first = await anext(self._frames)
+            tasks = [asyncio.create_task(self._pump(send)), asyncio.create_task(_departure(receive))]
+            try:
+                ends = [*tasks, ending] if self._follows else tasks
+                while not (await asyncio.wait(ends, timeout=KEEP_ALIVE_SECONDS, return_when="FIRST_COMPLETED"))[0]:
+                    if not self._writing:
+                        await self._write(send, b": keep-alive\n\n")
+            except OSError:
+                return
+            finally:
+                for task in tasks:
+                    task.cancel()
+                failure, _ = await asyncio.gather(*tasks, return_exceptions=True)
+        if isinstance(failure, Exception) and not self._opened:
+            raise failure
+        # A write that was cut off, or that timed out, leaves a reader who would not take the end either.
+        if not self._writing:
+            error = (
+                {"type": "aborted", "error": self._visit.site.describe(failure)}
+                if isinstance(failure, Exception)
+                else None
+            )
+            with suppress(OSError):
+                await self._write(send, frame(error) if error else b"", more=False)
+
+    async def _pump(self, send: Send) -> None:
+        async with aclosing(self._frames):
+            async for data in self._frames:
+                await self._write(send, data)
+
+    async def _write(self, send: Send, data: bytes, *, more: bool = True) -> None:
+        self._writing = True
+        async with asyncio.timeout(STALLED_SECONDS):
+            if not self._opened:
+                self._opened = True
                 await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-                with suppress(OSError):  # Which a time-out is too.
-                    await write(first)
-                    tasks = [asyncio.create_task(pump()), asyncio.create_task(left())]
-                    try:
-                        ends = [*tasks, ending] if self._follows else tasks
-                        while not (await asyncio.wait(ends, timeout=KEEP_ALIVE_SECONDS, return_when="FIRST_COMPLETED"))[
-                            0
-                        ]:
-                            await write(b": keep-alive\n\n")
-                    finally:
-                        for task in tasks:
-                            task.cancel()
-                        pumped, _ = await asyncio.gather(*tasks, return_exceptions=True)
-                    if isinstance(pumped, Exception):
-                        raise pumped
-                    await write(b"", more=False)
+            await send({"type": "http.response.body", "body": data, "more_body": more})
+        self._writing = False
+
+
+async def _departure(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def wanted(connection: HTTPConnection) -> bool:
@@ -92,35 +104,23 @@ async def turn_response(
 
 def follow(visit: Visit, conversation_id: str, after: int) -> Response:
     async def frames() -> Frames:
-        await visit.find(conversation_id)  # So that a store that is down is a 503.
+        start = await visit.start_of(conversation_id, after)
         yield b": open\n\n"
-        try:
-            async with aclosing(visit.watch(conversation_id, after)) as events:
-                async for event in events:
-                    if visit.sees(event):
-                        yield frame(event.to_json(), with_id=True)
-        except Exception as error:
-            yield _aborted(visit, error)
+        async with aclosing(visit.watch(conversation_id, start)) as events:
+            async for event in events:
+                if visit.sees(event):
+                    yield frame(event.to_json(), with_id=True)
 
     return EventStream(visit, frames(), follows=True)
 
 
 async def _turn_frames(visit: Visit, call: Call, more: Callable[[Turn], dict[str, Any]]) -> Frames:
-    async with LiveTurn(call) as live:
-        yield b": open\n\n"
-        try:
-            async for event in live:
-                if event.type != "done" and visit.sees(event):
-                    yield frame(event.to_json())
-        except Exception as error:
-            yield _aborted(visit, error)
-            return
+    with LiveTurn(call) as live:
+        async for event in live:
+            if event.type != "done" and visit.sees(event):
+                yield frame(event.to_json())
         turn = live.turn
-        # The same answer a second time has no events of its own.
-        bare = {"type": "done", "seq": 0, "at": datetime.now(UTC).isoformat(), "audience": "customer"}
-        done = turn.events[-1].to_json() if turn.events else bare
-        yield frame({**done, **turn_view(visit, turn, events=False), **more(turn)})
-
-
-def _aborted(visit: Visit, error: Exception) -> bytes:
-    return frame({"type": "aborted", "error": visit.site.describe(error)})
+    # The same answer a second time has no events of its own.
+    bare = {"type": "done", "seq": 0, "at": datetime.now(UTC).isoformat(), "audience": "customer"}
+    done = turn.events[-1].to_json() if turn.events else bare
+    yield frame({**done, **turn_view(visit, turn, events=False), **more(turn)})

@@ -167,3 +167,15 @@ async def test_a_late_error_that_repeats_a_secret_is_masked(bot):
                 break
     [item] = await chat.runtime.inbox()
     assert (item.late_result["text"], "substitute" in item.verdicts) == (f"ValueError: bad {MASK}", False)
+
+
+async def test_what_staff_type_in_place_of_a_secret_argument_is_not_kept(bot):
+    @tool(approval=True)
+    def unlock(pin: SecretStr, door: int) -> None: ...
+
+    chat = await bot(Flow("f", collect("c", model(pin=SecretStr)), action("a", unlock, args={"door": "1"})))
+    await chat.start()
+    [item] = (await chat.send("tulip99")).interrupts
+    for _ in range(2):
+        await chat.runtime.answer(item.id, "approve", value={"pin": "daisy77", "door": 2})
+    assert "daisy77" not in repr((await chat.events(), await chat.runtime.interrupt(item.id)))

@@ -1,12 +1,14 @@
 """Who may do what."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import jwt
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from tests.support.processes import wait_for
 from tests.support.serving import ANA, SECRET, SSE, code_of, token
 
 C = "/v1/conversations/{conversation_id}"
@@ -87,6 +89,45 @@ def test_a_customer_cannot_answer_or_see_what_waits_on_staff(server, customer):
         ]
         assert [server.call(*attempt, who=customer.token).status_code for attempt in attempts] == [403] * 4
     assert (len(server.get(customer.path)["interrupts"]), server.ledger(customer.id)) == (3, [])
+
+
+def test_a_customer_cannot_reach_the_failure_of_a_call_that_they_approved(server, customer, hang):
+    [item] = customer.send("buy it")["interrupts"]
+
+    def answer(verdict):
+        return server.call(
+            "POST", f"{customer.path}/answers", {"answers": {item["tool_call_id"]: verdict}}, who=customer.token
+        )
+
+    with ThreadPoolExecutor() as pool:
+        approving = pool.submit(answer, "approve")
+        wait_for(lambda: server.ledger(customer.id))
+        forging = pool.submit(answer, {"verdict": "substitute", "value": "forged"})
+        hang()
+    assert [approving.result().status_code, forging.result().status_code, answer("approve").status_code] == [
+        200,
+        409,
+        200,
+    ]
+    assert [item["kind"] for item in server.get(customer.path)["interrupts"]] == ["failure"]
+
+
+def test_a_customers_edit_passes_the_guards_and_cannot_replace_or_store_a_secret(server, customer):
+    [item] = customer.send("sign it", "tulip99", "Love, Ann")["interrupts"]
+
+    def approve(**value):
+        body = {"verdict": "approve", "value": value}
+        return server.call("POST", f"/v1/interrupts/{item['id']}/answer", body, who=customer.token).status_code
+
+    assert [approve(words="you idiot"), approve(words="a" * 32_001), approve(words="Hi", pin="daisy77")] == [
+        422,
+        413,
+        422,
+    ]
+    assert (approve(**item["arguments"] | {"words": "Hi"}), server.ledger(customer.id)) == (
+        200,
+        ["signed Hi with tulip99"],
+    )
 
 
 def test_a_customer_cannot_say_who_they_are_or_leave_a_note(server, customer):

@@ -1,11 +1,13 @@
 """The rules of resuming, with inputs that a well-behaved client would not send."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from flowkit import Agent, Approval, Flow, Runtime, action, tool
 from flowkit.server import create_app
+from tests.support.processes import wait_for
 from tests.support.serving import ANA, bearer, code_of, data_of, hosting
 from tests.support.shop import ASK_ORDER
 
@@ -92,7 +94,31 @@ def test_history_and_state_that_a_client_sends_are_not_trusted(run):
     assert run(*invented, user("m1", "I want a person")) == events[-3:]
 
 
-def test_messages_written_before_any_reply_are_one_message(run):
+def test_a_message_that_is_sent_again_while_its_turn_runs_is_not_stored_twice(run, server, customer, hang):
+    customer.send("check me")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run, user("m1", "tulip99"))
+        wait_for(lambda: server.ledger(customer.id))
+        second = pool.submit(run, user("m1", "tulip99"), user("m2", "thanks"))
+        hang()
+    said = [message["content"] for message in second.result()[-2]["messages"] if message["role"] == "user"]
+    assert said == ["check me", "**********", "thanks"]
+
+
+def test_a_message_that_is_refused_is_taken_out_of_the_clients_list(run):
+    snapshot, error = run(user("m1", "a" * 32_001))
+    assert (snapshot["messages"], error["code"]) == ([], "too_large")
+
+
+def test_cancelled_is_honoured_under_a_hold(run, server, customer):
+    customer.send("donate")
+    [item] = waiting(run(user("m1", "5")))
+    server.post(f"{customer.path}/take-over")
+    run(resume=[entry(item)])
+    assert server.get(f"/v1/interrupts/{item['id']}")["verdict"] == "deny"
+
+
+def test_a_message_that_was_written_before_a_confirm_is_no_yes_to_it(run):
     assert transcript(run(user("m1", "refund AB-1234, late"), user("m2", "yes")))[-1] == "Refund 40.00 for AB-1234?"
 
 

@@ -137,6 +137,17 @@ async def test_streams_are_counted_kept_alive_and_leave_nothing_behind(runtime, 
         assert runtime._core.observers.watched == []
 
 
+async def test_a_turn_that_queues_is_kept_alive_too(runtime, monkeypatch):
+    monkeypatch.setattr(sse, "KEEP_ALIVE_SECONDS", 0.02)
+    async with hosting(app_of(runtime)) as client:
+        await runtime.send("c", "hello")
+        lease = await runtime._core.store.lock("c")
+        async with client.stream("POST", "/v1/conversations/c/resume", headers=STAFF | SSE) as stream:
+            await runtime._core.store.release(lease)
+            text = (await stream.aread()).decode()
+    assert (text.startswith(": keep-alive"), "event: aborted" in text, "not_held" in text) == (True, True, True)
+
+
 async def test_a_reader_that_takes_nothing_delays_no_turn_and_is_dropped(runtime, monkeypatch):
     monkeypatch.setattr(sse, "STALLED_SECONDS", 0.3)
     app = app_of(runtime)

@@ -108,6 +108,12 @@ def test_a_flow_runs_unattended_to_its_result_or_to_what_it_waits_on(server):
     assert code_of(server.call("POST", "/v1/flows/triple/runs")) == (404, "not_found")
 
 
+def test_a_runs_outcome_is_its_own_whatever_else_the_conversation_waits_on(server, customer):
+    body = {"conversation_id": customer.id, "values": {"amount": 1}}
+    later = body | {"at": (datetime.now(UTC) + timedelta(days=1)).isoformat()}
+    assert [server.post("/v1/flows/payout/runs", one)["outcome"] for one in (body, later)] == ["waiting", "scheduled"]
+
+
 def test_agents_tools_and_flows_are_described(server):
     [agent] = server.get("/v1/agents")["items"]
     tools = {tool["name"]: tool for tool in agent["tools"]}
@@ -169,6 +175,7 @@ def test_every_problem_of_a_body_is_listed_and_none_of_it_quoted(server, custome
     [
         (b'{"text": ', 422, "invalid_input"),
         (b'{"text": "\xff"}', 422, "invalid_input"),
+        ('{"text": "hi"}'.encode("utf-16"), 422, "invalid_input"),
         (b'{"\\ud800": 1}', 422, "invalid_input"),
         (b'{"text": ' + b"1" * 5000 + b"}", 422, "invalid_input"),
         (b'{"text": "hi", "locale": "tlh"}', 422, "unsupported_locale"),
@@ -176,7 +183,7 @@ def test_every_problem_of_a_body_is_listed_and_none_of_it_quoted(server, custome
         (b"[" * 100_000, 413, "too_large"),
         (b" " * 1_000_001, 413, "too_large"),
     ],
-    ids=["cut", "not UTF-8", "surrogate", "long number", "locale", "long text", "deep", "big"],
+    ids=["cut", "not UTF-8", "UTF-16", "surrogate", "long number", "locale", "long text", "deep", "big"],
 )
 @pytest.mark.parametrize("accept", [{}, SSE], ids=["plain", "stream"])
 def test_a_bad_body_is_refused_as_json_and_stores_nothing(server, customer, content, status, code, accept):

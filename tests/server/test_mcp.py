@@ -29,21 +29,23 @@ async def call(mcp, tool, **arguments):
 async def test_a_result_that_waits_says_what_to_call_next(server, mcp):
     assert "payout" in [flow["name"] for flow in (await call(mcp, "list_flows"))["items"]]
     run = await call(mcp, "start_flow", flow="payout", values={"amount": 3})
-    [step] = run["next"]
+    [step] = run["next_steps"]
     assert (run["outcome"], step["tool"], step["verdicts"]) == ("waiting", "answer_interrupt", ["approve", "deny"])
-    assert step in (await call(mcp, "list_inbox", kind="approval", limit=1000))["next"]
+    assert step in (await call(mcp, "list_inbox", kind="approval", limit=1000))["next_steps"]
     turn = await call(mcp, step["tool"], **step["arguments"], verdict="approve", value={"amount": 2})
-    assert (turn["text"], turn["next"], server.ledger(run["conversation_id"])) == ("Paid.", [], ["got 2"])
+    assert (turn["text"], turn["next_steps"], server.ledger(run["conversation_id"])) == ("Paid.", [], ["got 2"])
     assert server.get(f"/v1/interrupts/{step['arguments']['interrupt_id']}")["answered_by"] == "bo"
 
 
 async def test_a_conversation_through_a_hold_and_a_resume(mcp, customer):
     asked = await call(mcp, "send_message", conversation_id=customer.id, text="I want a refund")
-    assert [(step["tool"], step["why"]) for step in asked["next"]] == [("send_message", ASK_ORDER)]
+    assert [(step["tool"], step["why"]) for step in asked["next_steps"]] == [("send_message", ASK_ORDER)]
     await call(mcp, "send_message", conversation_id=customer.id, text="I want a person")
     read = await call(mcp, "read_conversation", conversation_id=customer.id)
     assert (read["status"], read["events"][0]["text"]) == ("held", "I want a refund")
-    [step] = read["next"]
+    [step] = read["next_steps"]
+    slip = await mcp.call_tool(step["tool"], {**step["arguments"], "sumary": "Done."})
+    assert "Did you mean 'summary'" in slip.content[0].text
     assert (await call(mcp, step["tool"], **step["arguments"], continue_flow=True))["text"] == ASK_ORDER
     again = await mcp.call_tool(step["tool"], step["arguments"])
     assert (again.is_error, "not_held" in again.content[0].text) == (True, True)

@@ -7,7 +7,7 @@ import pytest
 from websockets.exceptions import ConnectionClosedOK
 
 from tests.support.processes import wait_for
-from tests.support.serving import ANA, data_of, frames, token
+from tests.support.serving import ANA, SSE, code_of, data_of, frames, token
 from tests.support.shop import ASK_ORDER, CONFIRM
 
 
@@ -46,6 +46,8 @@ def test_a_resume_and_an_answer_stream_too_and_so_does_a_repeat(server, customer
             return list(data_of(stream.iter_lines()))
 
     customer.send("refund AB-1234, late", "I want a person")
+    unfit = server.call("POST", f"{customer.path}/resume", {"continue_flow": True, "values": {"x": 1}}, headers=SSE)
+    assert code_of(unfit) == (422, "invalid_value")
     events = streamed(f"{customer.path}/resume", {"continue_flow": True})
     assert (events[0]["type"], events[-1]["text"]) == ("resumed", CONFIRM)
     [item] = streamed("/v1/flows/payout/runs", {"values": {"amount": 1}})[-1]["interrupts"]
@@ -80,6 +82,21 @@ def test_a_follower_does_not_get_a_conversation_that_another_user_then_begins(se
         assert [(data["type"], data["error"]["code"]) for data in data_of(stream.iter_lines())] == [
             ("aborted", "forbidden")
         ]
+
+
+def test_nor_one_that_another_user_then_claims(server, customer):
+    customer.send("hello")
+    with server.stream("GET", f"{customer.path}/events", who=token(customer.id, user_id="eve")) as stream:
+        events = data_of(stream.iter_lines())
+        next(event for event in events if event["type"] == "done")
+        server.post(f"{customer.path}/messages", {"text": "my secret", "user_id": "ann"})
+        assert [event["type"] for event in events] == ["aborted"]
+
+
+def test_a_place_in_a_forgotten_conversation_skips_nothing_of_the_next(server, customer):
+    with server.stream("GET", f"{customer.path}/events", headers={"last-event-id": "3"}) as stream:
+        customer.send("hello")
+        assert next(data_of(stream.iter_lines()))["seq"] == 1
 
 
 class Wire:
@@ -126,6 +143,13 @@ def test_messages_that_are_sent_without_waiting_keep_their_order(server, custome
     assert [event["text"] for event in wire.events if event.get("role") == "customer"] == texts
 
 
+def test_a_message_does_not_overtake_an_answer(server, customer, wire):
+    [item] = customer.send("donate", "5")["interrupts"]
+    wire.send(type="answer", interrupt_id=item["id"], verdict="deny")
+    wire.send(type="send", text="yes")
+    assert ([wire.next()["type"], wire.next()["type"]], server.ledger(customer.id)) == (["turn", "turn"], [])
+
+
 def test_out_of_turn_messages_are_pushed_and_a_new_socket_can_catch_up(server, customer, wire):
     wire.ask(type="send", text="I want a person")
     server.post(f"{customer.path}/replies", {"text": "Ana here."})
@@ -152,6 +176,7 @@ def test_a_bad_frame_gets_an_error_and_leaves_the_socket_open(server, customer, 
         b"\0": "invalid_input",
         "[]": "invalid_input",
         '{"type": "dance", "id": "\\ud800"}': "invalid_input",
+        '{"type": "ping", "id": "\\ud800"}': "invalid_input",
         '{"type": "send"}': "invalid_input",
         '{"type": "send", "text": "hi", "id": ""}': "invalid_input",
         '{"type": "send", "text": "hi", "user_id": "vip"}': "forbidden",

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, SecretStr
 
-from flowkit import Agent, Approval, Flow, ToolContext, action, collect, confirm, reply, tool
+from flowkit import REVIEW, Agent, Approval, Block, Flow, ToolContext, action, collect, confirm, reply, tool
 from flowkit.models.requests import Call, Client, ModelFailure, Response
 from tests.support.process_bot import hang, record
 from tests.support.shop import Shop
@@ -47,6 +47,21 @@ def work(ctx: ToolContext) -> None:
     hang()
 
 
+@tool(approval=Approval(audience="customer"))
+def charge(ctx: ToolContext) -> str:
+    work(ctx)
+    raise RuntimeError("declined")
+
+
+@tool(approval=Approval(audience="customer"))
+def sign(pin: SecretStr, words: str, ctx: ToolContext) -> None:
+    record(f"{ctx.conversation_id} signed {words} with {pin.get_secret_value()}")
+
+
+class Card(BaseModel):
+    words: str
+
+
 def explode() -> None:
     raise RuntimeError("hunter2")
 
@@ -74,6 +89,7 @@ agent = Agent(
     "support",
     model=Talker(),
     tools=[donate, pay_out],
+    input_guards=[lambda text: Block("rude") if "idiot" in text else None],
     flows=[
         Shop().refund(),
         Flow(
@@ -87,6 +103,11 @@ agent = Agent(
         Flow("payout", action("receipt", pay_out), reply("done", "Paid."), inputs=Gift, returns="receipt"),
         Flow("double", reply("done", "Doubled."), inputs=Gift, returns="amount * 2"),
         Flow("slow", action("a", work), reply("done", "Worked."), examples=["work hard"]),
+        Flow("buy", action("paid", charge, on_error=REVIEW), reply("done", "Shipped."), examples=["buy it"]),
+        Flow("sign", collect("who", Login, ask="PIN?"), collect("what", Card), action("s", sign), examples=["sign it"]),
+        Flow(
+            "check", collect("who", Login, ask="PIN?"), action("a", tool(read_only=True)(work)), examples=["check me"]
+        ),
         Flow("broken", action("a", explode), examples=["explode"]),
         Flow(
             "seat",

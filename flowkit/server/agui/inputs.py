@@ -49,9 +49,6 @@ async def calls_for(
     if len(new) > _MOST_NEW:
         raise TooLarge(f"the run has {len(new)} new messages. Send at most {_MOST_NEW}.")
     send = partial(visit.runtime.send, run.thread_id, user_id=visit.caller.user_id)
-    if len(new) > 1:
-        # As one message: the later were written before any reply to the first, so none is a yes to it.
-        return [partial(send, "\n".join(map(_text, new)), message_id=new[-1].id)]
     return [partial(send, _text(message), message_id=message.id) for message in new]
 
 
@@ -72,7 +69,7 @@ async def _resume(visit: Visit, thread: str, entries: Sequence[ui.ResumeEntry], 
     for entry in entries:
         if entry.interrupt_id.startswith("ask_") and visit.site.agui_questions:
             calls.append(partial(_respond, visit, thread, entry))
-        elif answer := await _answer(visit, thread, entry, is_open=entry.interrupt_id in waiting):
+        elif answer := await _answer(visit, thread, entry):
             answers[entry.interrupt_id] = answer
     # One that names none of the open ones is a replay, and changes nothing.
     if named & waiting and (missing := waiting - named):
@@ -80,11 +77,12 @@ async def _resume(visit: Visit, thread: str, entries: Sequence[ui.ResumeEntry], 
     return [*([partial(visit.runtime.answer_many, thread, answers, by=visit.by)] if answers else []), *calls]
 
 
-async def _answer(visit: Visit, thread: str, entry: ui.ResumeEntry, *, is_open: bool) -> dict[str, Any] | None:
+async def _answer(visit: Visit, thread: str, entry: ui.ResumeEntry) -> dict[str, Any] | None:
     interrupt = await visit.runtime.interrupt(entry.interrupt_id)
     if interrupt.conversation_id != thread or interrupt.audience != "customer":
         raise NotFound(f"the thread has no interrupt {entry.interrupt_id!r}.")
     if entry.status == "cancelled":
+        is_open = interrupt.status == "open" and not interrupt.is_overdue(visit.runtime._core.app.clock())
         # A client cannot go on until it has dealt with an interrupt, even one that has lapsed.
         return (
             {"verdict": "deny", "note": "the customer cancelled"} if is_open or interrupt.verdict == "approve" else None

@@ -1,6 +1,7 @@
 """What waits on a person: the inbox, answers, and holds."""
 
 from functools import partial
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
@@ -9,6 +10,7 @@ from flowkit.server.errors import Forbidden
 from flowkit.server.routes import A_TURN, IdempotencyKey, Limit, gives
 from flowkit.server.site import Anyone, ConversationId, Staff
 from flowkit.server.views import respond, turn_view
+from flowkit.state.errors import InvalidInput
 
 router = APIRouter(prefix="/v1", tags=["people"])
 
@@ -45,15 +47,13 @@ async def answer_interrupt(request: Request, visit: Anyone, interrupt_id: str, b
 async def answer_several(request: Request, visit: Anyone, id: ConversationId, body: bodies.Answers) -> Response:
     """All are taken or none is. Those that are left undecided stay open."""
     visit.check_notes(body, *(one for one in body.answers.values() if not isinstance(one, str)))
-    if not visit.caller.is_staff:
-        if body.default is not None:
-            raise Forbidden("a default is for staff. Answer each approval by its id.")
-        by_call = {item.tool_call_id: item.id for item in (await visit.runtime.conversation(id)).interrupts}
-        for key in body.answers:
-            await visit.interrupt(by_call.get(key, key))
-    answers = {
-        key: one if isinstance(one, str) else one.model_dump(exclude_none=True) for key, one in body.answers.items()
-    }
+    if body.default is not None and not visit.caller.is_staff:
+        raise Forbidden("a default is for staff. Answer each approval by its id.")
+    answers: dict[str, Any] = {}
+    for key, one in body.answers.items():
+        given = one if isinstance(one, str) else one.model_dump(exclude_none=True)
+        if answers.setdefault(key if visit.caller.is_staff else await visit.own_interrupt(id, key), given) != given:
+            raise InvalidInput(f"the approval {key!r} is given two different answers. Give it one.")
     call = partial(visit.runtime.answer_many, id, answers, default=body.default, note=body.note, by=visit.by)
     return await sse.turn_response(visit, request, call)
 
