@@ -1,10 +1,12 @@
+import shutil
+import subprocess
 from contextlib import AsyncExitStack, closing
 
 import pytest
 
 from flowkit.testing import ScriptedModel
 from tests.support.chat import Chat
-from tests.support.processes import Shell
+from tests.support.processes import ROOT, Shell
 from tests.support.shop import Shop
 
 
@@ -53,3 +55,15 @@ async def chat(bot, shop):
 def shell(tmp_path):
     with closing(Shell(tmp_path)) as shell:
         yield shell
+
+
+@pytest.fixture(scope="session")
+def node_packages(tmp_path_factory):
+    """A folder with AG-UI's client and axe-core installed in it."""
+    if not (shutil.which("node") and shutil.which("npm")):
+        pytest.skip("needs Node.js 20 or later, with npm: install it from your package manager or from conda-forge")
+    folder = shutil.copytree(ROOT / "tests/support/node", tmp_path_factory.mktemp("node") / "packages")
+    install = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefer-offline"]
+    done = subprocess.run(install, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return folder

@@ -16,7 +16,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from flowkit.runtime.runtime import Runtime
-from flowkit.server import sockets
+from flowkit.server import pages, sockets
 from flowkit.server.access import Access, Authenticate, staff_keys_from
 from flowkit.server.agui import route as agui
 from flowkit.server.errors import Forbidden, Malformed, MethodNotAllowed, refusal
@@ -87,7 +87,7 @@ def create_app(
         ),
     )
     app.state.site = site
-    for module in (conversations, people, bot, service, sockets, agui):
+    for module in (conversations, people, bot, service, sockets, agui, pages):
         app.include_router(module.router)
     app.router.routes.append(Route("/mcp", _Mcp(), methods=["POST"]))
     app.add_middleware(Gate, site=site)

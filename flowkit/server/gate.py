@@ -13,7 +13,7 @@ from flowkit.server.limits import check_depth
 from flowkit.server.site import VISIT, Site, Visit
 from flowkit.state.errors import TooLarge
 
-_OPEN = ("/health", "/ready", "/openapi.json")
+_OPEN = ("/health", "/ready", "/openapi.json", "/widget.js", "/desk")
 _ANONYMOUS = "/v1/tokens"
 _SECONDS_FOR_A_BODY = 30
 
@@ -33,7 +33,9 @@ class Gate:
             await send(message)
 
         try:
-            if (path := scope["path"].removeprefix(scope.get("root_path", ""))) not in _OPEN:
+            if (path := scope["path"].removeprefix(scope.get("root_path", ""))) not in _OPEN and not path.startswith(
+                "/desk/"
+            ):
                 connection = HTTPConnection(scope)
                 self._check_origin(connection)
                 if caller := await self._caller(connection, optional=path == _ANONYMOUS and self._site.anonymous):

@@ -1,27 +1,17 @@
 """`@ag-ui/client` under Node, which checks the order and the shape of every event, against a real `flowkit serve`."""
 
 import json
-import shutil
 import subprocess
 
 import pytest
 
-from tests.support.processes import ROOT
 from tests.support.serving import served
 
 
 @pytest.fixture(scope="module")
-def node(tmp_path_factory):
-    if not (shutil.which("node") and shutil.which("npm")):
-        pytest.skip(
-            "needs Node.js 20 or later, with npm: install it from your package manager, or conda-forge's nodejs"
-        )
-    folder = shutil.copytree(ROOT / "tests/support/agui", tmp_path_factory.mktemp("node") / "client")
-    install = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefer-offline"]
-    done = subprocess.run(install, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+def node(node_packages):
     with subprocess.Popen(
-        ["node", "client.mjs"], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ["node", "agui.mjs"], cwd=node_packages, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
         yield process
 

@@ -1,0 +1,52 @@
+"""The files of the desk and the widget. They hold no data, and so need no credentials."""
+
+import hashlib
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from flowkit.state.errors import NotFound
+
+router = APIRouter(include_in_schema=False)
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; frame-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'self'; require-trusted-types-for 'script'"
+)
+
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+@router.get("/widget.js")
+def widget(request: Request) -> Response:
+    return file_from(_STATIC, "widget.js", request)
+
+
+@router.get("/desk")
+def desk(request: Request) -> Response:
+    return file_from(_STATIC / "desk", "index.html", request)
+
+
+@router.get("/desk/{name:path}")
+def desk_file(request: Request, name: str) -> Response:
+    return file_from(_STATIC / "desk", name, request) if name else RedirectResponse("../desk")
+
+
+def file_from(folder: Path, name: str, request: Request) -> Response:
+    """Only what the folder lists, so that no name can lead out of it."""
+    path = next((path for path in folder.iterdir() if path.name == name and path.suffix in _TYPES), None)
+    if path is None:
+        raise NotFound("there is no such file.")
+    content = path.read_bytes()
+    headers = {
+        "etag": f'"{hashlib.blake2b(content, digest_size=12).hexdigest()}"',
+        "cache-control": "no-cache",
+        "content-security-policy": POLICY,
+        "x-content-type-options": "nosniff",
+        "referrer-policy": "same-origin",
+    }
+    if request.headers.get("if-none-match") == headers["etag"]:
+        return Response(status_code=304, headers=headers)
+    return Response(content, headers=headers, media_type=_TYPES[path.suffix])
