@@ -1,0 +1,458 @@
+"""The widget in Chromium, on a page of another origin that has a strict content policy and hostile styles."""
+
+import html
+import json
+import socket
+import threading
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import jwt
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.processes import ROOT
+from tests.support.serving import SECRET, served, token
+from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE
+
+POLICY = (
+    "default-src 'none'; script-src {bot}; connect-src 'self' {bot}; style-src 'self'; img-src 'self'; "
+    "require-trusted-types-for 'script'"
+)
+PAGE = """<!doctype html><html lang="{lang}"><meta charset="utf-8"><title>Shop</title>
+<meta name="viewport" content="width=device-width"><link rel="stylesheet" href="/page.css">
+<main><h1>Shop</h1><div id="help"></div></main><script src="{bot}/widget.js" {attributes}></script></html>"""
+STYLES = """html { font-size: 40px; background: white } #help { height: 500px; max-width: 420px }
+* { color: darkred !important; font-family: serif !important; letter-spacing: 4px !important }
+body > :not(main), button, textarea, p { display: none !important; text-transform: uppercase !important }"""
+HUMAN, TALK = "I want to talk to a human", "Well now, then."
+TO_CONFIRM = ["I want a refund", ASK_ORDER, "AB-1234", ASK_REASON, "late", CONFIRM]
+PHONE = {"width": 320, "height": 568}
+
+
+class Host(BaseHTTPRequestHandler):
+    def do_GET(self):
+        shop = self.server
+        if self.path == "/page.css":
+            kind, body = "text/css", STYLES
+        elif self.path == "/token" and self.headers["cookie"] == "session=ann":
+            kind, body = "application/json", json.dumps({"token": shop.tokens.pop(0)})
+        elif self.path == "/":
+            kind, body = "text/html", shop.page
+        else:
+            self.send_error(401)
+            return
+        self.send_response(200)
+        self.send_header("content-type", kind)
+        self.send_header("content-security-policy", shop.policy)
+        self.send_header("set-cookie", "session=ann")
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Widget:
+    def __init__(self, page):
+        self.page = page
+        self.launcher, self.notice = page.locator(".launcher"), page.locator(".notice")
+        self.bubbles, self.field = page.locator(".row .bubble"), page.locator("textarea:visible, input:visible")
+        self.posts = []
+        page.on("request", lambda request: request.method == "POST" and self.posts.append(request))
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def say(self, text, reply=None):
+        self.field.fill(text)
+        expect(self.page.locator(".send")).to_be_enabled()
+        self.field.press("Enter")
+        if reply:
+            expect(self.bubbles.last).to_have_text(reply)
+
+    def shows(self, *texts):
+        expect(self.bubbles).to_have_text(list(texts))
+
+    def reload(self):
+        self.page.reload()
+        self.launcher.click()
+
+    def stored(self):
+        return self.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+@pytest.fixture(scope="module")
+def site():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Host) as shop:
+        shop.url = f"http://127.0.0.1:{shop.server_port}"
+        threading.Thread(target=shop.serve_forever, args=[0.05], daemon=True).start()
+        yield shop
+        shop.shutdown()
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, site):
+    with served(tmp_path_factory.mktemp("widget"), "--anonymous", "--origin", site.url) as server:
+        yield server
+
+
+@pytest.fixture
+def customer(server):
+    return server.customer()
+
+
+@pytest.fixture
+def visit(new_page, site, server):
+    """Opens the shop's page, with a widget that has these `data-` attributes."""
+
+    def open_widget(page=None, *, bot=server.url, lang="en", opened=True, **data):
+        attributes = " ".join(f'data-{name.replace("_", "-")}="{html.escape(text)}"' for name, text in data.items())
+        site.page = PAGE.format(lang=lang, bot=bot, attributes=attributes)
+        site.policy = POLICY.format(bot="/".join(bot.split("/")[:3]))
+        widget = Widget(page or new_page(reduced_motion="reduce"))
+        widget.page.goto(site.url)
+        if opened:
+            widget.launcher.click()
+        return widget
+
+    return open_widget
+
+
+def heard(server, customer):
+    events = server.get(f"{customer.path}/events?limit=1000")["items"]
+    return [event["text"] for event in events if event.get("role") == "customer"]
+
+
+def expired(conversation_id):
+    claims = {"aud": "flowkit", "conversation_id": conversation_id, "exp": datetime.now(UTC) - timedelta(hours=1)}
+    return jwt.encode(claims, SECRET)
+
+
+def refuse(route, status, **headers):
+    shared = {"access-control-allow-origin": "*", "access-control-expose-headers": "retry-after"}
+    route.fulfill(status=status, headers=shared | headers, json={"error": {"code": "refused"}})
+
+
+def test_it_is_under_40000_bytes():
+    assert (ROOT / "flowkit/server/static/widget.js").stat().st_size < 40_000
+
+
+def test_an_anonymous_customer_gets_a_refund_with_buttons_and_can_start_again(visit):
+    widget = visit(greeting="Hello!", title="Acme", color="gold")
+    widget.shows("Hello!")
+    expect(widget.page.get_by_role("dialog", name="Acme")).to_be_visible()
+    for name, value in {"font-size": "15px", "letter-spacing": "normal", "color": "rgb(27, 29, 34)"}.items():
+        expect(widget.bubbles).to_have_css(name, value)
+    assert widget.posts == []
+
+    widget.say("I want a refund", ASK_ORDER)
+    widget.say("AB-1234")
+    widget.button("late").click()
+    widget.button("Yes").dblclick()
+    expect(widget.bubbles.last).to_contain_text("Done. Your reference")
+    widget.reload()
+    expect(widget.bubbles).to_contain_text([*TO_CONFIRM, "Yes", "Done."])
+    expect(widget.bubbles).to_have_count(8)
+    expect(widget.bubbles.first).to_have_css("color", "rgb(0, 0, 0)")
+
+    widget.button("New conversation").click()
+    widget.notice.get_by_role("button", name="New conversation").click()
+    widget.say("nice weather")
+    widget.shows("nice weather", TALK)
+    assert len({post.url for post in widget.posts if post.url.endswith("/messages")}) == 2
+    assert not any("cookie" in post.all_headers() for post in widget.posts[-2:])
+
+
+def test_an_operator_arrives_live_and_hands_back(visit, server, customer):
+    widget = visit(token=customer.token)
+    wait, subtitle = widget.page.locator(".wait"), widget.page.locator(".heading p")
+    widget.say(HUMAN)
+    expect(wait).to_have_text("Waiting for a person")
+    widget.field.press("Escape")
+    expect(widget.launcher).to_be_focused()
+
+    for text in ("Ana here.", "One moment."):
+        server.post(f"{customer.path}/replies", {"text": text})
+    expect(widget.launcher).to_have_accessible_name("Open chat, unread: 2")
+    widget.launcher.press("Enter")
+    expect(widget.page.locator(".badge")).to_be_hidden()
+    expect(widget.page.locator(".operator.first .who")).to_have_text("ana")
+    expect(subtitle).to_have_text("You’re talking to ana")
+    expect(wait).to_be_hidden()
+
+    server.post(f"{customer.path}/resume", {})
+    expect(subtitle).to_be_hidden()
+    widget.say("I want a refund", ASK_ORDER)
+    server.post(f"{customer.path}/take-over")
+    expect(wait).to_have_text("Waiting for a person")
+
+
+def test_a_wait_is_shown_for_an_approval_by_staff_but_not_for_the_customers_own(visit, server, customer):
+    customer.send("donate", "5")
+    widget = visit(token=customer.token)
+    expect(widget.button("Yes")).to_be_visible()
+    expect(widget.page.locator(".wait")).to_be_hidden()
+    widget.button("Yes").click()
+    expect(widget.bubbles.last).to_have_text("Gave 5.")
+    server.post("/v1/flows/payout/runs", {"conversation_id": customer.id, "values": {"amount": 5}})
+    expect(widget.page.locator(".wait")).to_have_text("Waiting for our team to check")
+
+
+def test_a_restart_of_the_server_and_a_reload_lose_nothing_and_double_nothing(visit, site, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        options = ("--origin", site.url, "--port", str(free.getsockname()[1]))
+    with served(tmp_path, *options) as server:
+        customer = server.customer()
+        widget = visit(bot=server.url, token=customer.token)
+        widget.say("I want a refund", ASK_ORDER)
+    expect(widget.notice).to_contain_text("No connection")
+    widget.say("AB-1234")
+    widget.say("late")
+    expect(widget.page.get_by_text("Waiting to send")).to_have_count(2)
+
+    with served(tmp_path, *options) as server:
+        widget.page.evaluate("dispatchEvent(new Event('online'))")
+        widget.shows(*TO_CONFIRM)
+        expect(widget.notice).to_be_hidden()
+        widget.reload()
+        widget.button("Yes").click()
+        widget.shows(*TO_CONFIRM, "Yes", DONE)
+        assert heard(server, customer) == ["I want a refund", "AB-1234", "late", "Yes"]
+
+
+def test_two_tabs_send_an_unsent_message_once_with_its_first_key(visit, server, customer):
+    first = visit(token=customer.token)
+    first.page.context.route("**/messages", lambda route: route.abort())
+    first.say("I want a refund")
+    expect(first.page.get_by_text("Waiting to send")).to_be_visible()
+    first.reload()
+    second = visit(first.page.context.new_page(), token=customer.token)
+    expect(second.page.get_by_text("Waiting to send")).to_be_visible()
+    first.page.context.unroute("**/messages")
+    for widget in (first, second):
+        widget.shows("I want a refund", ASK_ORDER)
+    assert len({post.headers["idempotency-key"] for post in first.posts + second.posts}) == 1
+    assert heard(server, customer) == ["I want a refund"]
+
+
+def test_a_message_whose_answer_was_lost_is_not_sent_again(visit, server, customer):
+    widget = visit(token=customer.token, opened=False)
+    widget.page.route("**/events?after=0", lambda route: route.abort())
+    widget.page.route("**/messages", lambda route: (route.fetch(), route.abort()))
+    widget.reload()
+    widget.say("I want a refund")
+    widget.shows("I want a refund", ASK_ORDER)
+    assert len(widget.posts) == 1
+    assert "I want a refund" not in widget.stored()
+
+
+def test_a_late_yes_does_not_answer_another_question(visit, server, customer):
+    customer.send("I want a refund", "AB-1234", "late")
+    widget = visit(token=customer.token)
+    widget.page.route("**/messages", lambda route: route.abort())
+    widget.button("Yes").click()
+    expect(widget.page.get_by_text("Waiting to send")).to_be_visible()
+    customer.send("no, it is CD-5678")
+    expect(widget.page.locator(".remark")).to_contain_text("Not sent: the question has changed.")
+    widget.page.unroute("**/messages")
+    assert "Yes" not in heard(server, customer)
+    widget.page.locator(".remark").get_by_role("button", name="Send").click()
+    expect(widget.bubbles.last).to_contain_text("Done.")
+
+
+def test_a_retry_waits_for_as_long_as_the_server_asks(visit, customer):
+    page = visit(token=customer.token, opened=False).page
+    page.clock.install()
+    widget = visit(page, token=customer.token)
+    page.route("**/messages", lambda route: refuse(route, 429, **{"retry-after": "600"}), times=1)
+    widget.say("I want a refund")
+    expect(widget.notice).to_contain_text("One moment")
+    page.evaluate("() => { const real = fetch; window.calls = 0; fetch = (...all) => (calls++, real(...all)) }")
+    page.clock.fast_forward(30_000)
+    assert page.evaluate("calls") == 0
+    page.clock.fast_forward(600_000)
+    widget.shows("I want a refund", ASK_ORDER)
+
+
+def test_a_refused_message_is_given_back(visit, customer):
+    widget = visit(token=customer.token)
+    widget.say(long := "word " * 7000 + "end")
+    expect(widget.notice).to_have_text("Not sent: too long.")
+    expect(widget.field).to_have_value(long)
+    widget.page.route("**/messages", lambda route: refuse(route, 422))
+    widget.say("shorter")
+    expect(widget.notice).to_have_text("Not sent.")
+    expect(widget.field).to_have_value("shorter")
+    widget.shows()
+
+
+def test_a_reply_shows_as_it_is_written_and_is_announced_only_whole(visit, customer):
+    widget = visit(token=customer.token)
+    announced = widget.page.locator("[aria-live=polite] p")
+    widget.say("nice weather", TALK)
+    expect(announced).to_have_text([f"Bot: {TALK}"])
+
+    # The test writes the next turn's stream, so as to look between its frames.
+    widget.page.evaluate("""() => {
+        const real = fetch, body = new ReadableStream({ start: (turn) => (window.turn = turn) });
+        fetch = async (url, init) => (url.endsWith("/messages") ? new Response(body) : real(url, init));
+    }""")
+
+    def write(**event):
+        line = f"data: {json.dumps({'seq': 99, **event})}\n\n"
+        widget.page.evaluate("(line) => turn.enqueue(new TextEncoder().encode(line))", line)
+
+    widget.say("go on")
+    expect(widget.page.get_by_role("img", name="Typing…")).to_be_visible()
+    write(type="text_start")
+    write(type="text_delta", text="Half a")
+    write(type="text_delta", text=" thought")
+    widget.shows("nice weather", TALK, "go on", "Half a thought")
+    write(type="text_end", discarded=True)
+    widget.shows("nice weather", TALK, "go on")
+    expect(announced).to_have_count(1)
+
+
+def test_markup_stays_text_and_fits_a_small_phone(visit, new_page, server, customer):
+    markup = "<img src=x onerror=alert(1)> **bold**\n&amp; " + "w" * 300
+    widget = visit(new_page(viewport=PHONE, reduced_motion="reduce"), token=customer.token, title=markup)
+    widget.say(markup, TALK)
+    server.post(f"{customer.path}/replies", {"text": markup})
+    expect(widget.bubbles).to_have_count(3)
+    assert widget.bubbles.all_inner_texts() == [markup, TALK, markup]
+    assert widget.page.locator("img").count() == 0
+    assert widget.page.get_by_role("dialog").bounding_box() == {"x": 0, "y": 0, **PHONE}
+    assert widget.bubbles.evaluate_all("all => all.every((one) => one.scrollWidth <= Math.min(one.clientWidth, 320))")
+
+
+def test_enter_sends_but_not_with_shift_or_while_composing(visit, server, customer):
+    widget = visit(token=customer.token)
+    expect(widget.page.get_by_text("How can we help?")).to_be_visible()
+    widget.page.keyboard.type("one")
+    widget.field.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+    widget.page.keyboard.press("Shift+Enter")
+    widget.page.keyboard.type("two\n")
+    expect(widget.bubbles).to_have_text(["one two", TALK])
+    assert heard(server, customer) == ["one\ntwo"]
+
+
+def test_a_secret_is_neither_shown_nor_stored(visit, server, customer):
+    widget = visit(token=customer.token)
+    widget.say("sign it", "PIN?")
+    widget.reload()
+    expect(widget.field).to_have_attribute("type", "password")
+    widget.page.route("**/messages", lambda route: route.abort())
+    widget.say("s3same")
+    expect(widget.page.get_by_text("Waiting to send")).to_be_visible()
+    widget.shows("sign it", "PIN?", "**********")
+    assert "s3same" not in widget.stored()
+    widget.page.unroute("**/messages")
+    expect(widget.page.locator("textarea")).to_be_visible()
+    widget.say("love")
+    widget.button("Yes").click()
+    expect(widget.bubbles).to_have_count(8)
+    assert server.ledger(customer.id) == ["signed love with s3same"]
+
+
+def test_a_secret_typed_before_the_field_has_changed_is_not_stored_or_sent(visit, server, customer):
+    widget = visit(token=customer.token)
+    widget.say("nice weather", TALK)
+    expect(widget.page.locator("[aria-live] p")).to_have_count(1)
+    widget.page.route(f"**{customer.path}", lambda route: None)
+    customer.send("sign it")
+    expect(widget.bubbles.last).to_have_text("PIN?")
+    widget.say("s3same", "s3same")
+    assert "s3same" not in widget.stored()
+    widget.page.unroute(f"**{customer.path}")
+    expect(widget.bubbles.last).to_have_text("**********")
+    expect(widget.page.locator(".remark")).to_contain_text("Not sent")
+    assert heard(server, customer) == ["nice weather", "sign it"]
+
+
+@pytest.mark.parametrize(
+    ("lang", "data", "label", "locale"),
+    [
+        ("es-mx", {}, "Enviar", "es-MX"),
+        ("en", {"language": "fr"}, "Envoyer", "fr"),
+        ("de-Latn-AT", {}, "Senden", "de-AT"),
+        ("ja", {}, "Send", None),
+    ],
+)
+def test_it_speaks_the_language_of_the_page(visit, new_page, customer, lang, data, label, locale):
+    page = new_page(timezone_id="Europe/Paris")
+    widget = visit(page, lang=lang, token=customer.token, target="#help", opened=False, **data)
+    widget.field.fill("xyzzy")
+    widget.button(label).click()
+    widget.shows("xyzzy", TALK)
+    sent = widget.posts[0].post_data_json
+    assert (sent.get("locale"), sent["timezone"]) == (locale, "Europe/Paris")
+    assert page.locator(".panel").bounding_box() == page.locator("#help").bounding_box()
+    assert widget.launcher.count() == 0
+
+
+def test_an_expired_token_is_fetched_again_or_else_said_to_have_expired(visit, site, customer):
+    site.tokens = [expired(customer.id), token(customer.id)]
+    widget = visit(token_url="/token")
+    widget.say("I want a refund", ASK_ORDER)
+    assert site.tokens == []
+    visit(widget.page, token=expired(customer.id))
+    expect(widget.notice).to_contain_text("This chat has expired.")
+    expect(widget.field).to_have_count(0)
+
+
+def test_it_works_under_a_prefix_and_without_storage(visit, new_page, server):
+    page = new_page()
+    page.add_init_script("Object.defineProperty(window, 'localStorage', { get() { throw new Error('blocked') } })")
+    page.route("**/support/**", lambda route: route.continue_(url=route.request.url.replace("/support/", "/")))
+    page.route(f"{server.url}/v1/**", lambda route: route.abort())
+    widget = visit(page, bot=f"{server.url}/support")
+    widget.say("I want a refund", ASK_ORDER)
+    widget.say("AB-1234", ASK_REASON)
+
+
+def test_a_server_that_gives_no_token_is_unavailable_and_the_message_is_kept(visit):
+    widget = visit()
+    widget.page.route("**/v1/tokens", lambda route: refuse(route, 401), times=1)
+    widget.say("I want a refund")
+    expect(widget.notice).to_contain_text("available right now")
+    widget.button("Try again").click()
+    widget.shows("I want a refund", ASK_ORDER)
+
+
+def test_a_long_transcript_opens_at_its_end(visit, server, customer):
+    customer.send("nice weather")
+    for text in (texts := [f"Line {number}" for number in range(150)]):
+        server.post(f"{customer.path}/replies", {"text": text})
+    widget = visit(token=customer.token)
+    expect(widget.bubbles.last).to_be_in_viewport()
+    assert widget.bubbles.count() < len(texts)
+    oldest = widget.bubbles.first.inner_text()
+    widget.button("Earlier messages").click()
+    widget.shows("nice weather", TALK, *texts)
+    expect(widget.page.get_by_text(oldest, exact=True)).to_be_in_viewport()
+
+
+def test_an_erased_conversation_leaves_the_screen(visit, server, customer):
+    widget = visit(token=customer.token)
+    widget.say("I want a refund", ASK_ORDER)
+    expect(widget.page.locator("[aria-live] p")).to_have_count(1)
+    server.call("DELETE", customer.path)
+    widget.shows()
+    widget.say("nice weather")
+    widget.shows("nice weather", TALK)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_axe_finds_nothing_serious(visit, new_page, audit, server, customer, scheme):
+    customer.send(HUMAN)
+    server.post(f"{customer.path}/replies", {"text": "Ana here."})
+    server.post(f"{customer.path}/resume", {})
+    customer.send("I want a refund", "AB-1234")
+    widget = visit(new_page(color_scheme=scheme, reduced_motion="reduce"), token=customer.token)
+    expect(widget.button("late")).to_be_visible()
+    audit(widget.page)
+    widget.page.route("**/messages", lambda route: route.abort())
+    widget.button("late").click()
+    expect(widget.notice).to_be_visible()
+    audit(widget.page)
