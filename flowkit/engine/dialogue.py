@@ -48,7 +48,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None, *,
     task = snapshot.task
     match commands[0]:
         case Request.PERSON:
-            return Transfer("the customer asked for a person")
+            return Transfer("the customer asked for a person", cause="customer")
         case StartFlow() as start:
             return _start(turn, start, commands[1:])
         case Guess() as guess:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from flowkit.authoring.nodes import HUMAN
-from flowkit.engine import guards, holds, schedules, verdicts
+from flowkit.engine import guards, holds, schedules, tallies, verdicts
 from flowkit.engine.attending import attend, obey, turn_away
 from flowkit.engine.continuing import refresh, supply
 from flowkit.engine.deploys import reconcile
@@ -49,6 +50,9 @@ async def hear(
     screened = await guards.screen(turn, () if secret else turn.agent.input_guards, text)
     turn.emit("message", "customer", role="customer", text=MASK if secret else screened.text, message_id=message_id)
     turn.heard_seq = turn.seq
+    tallies.began(turn)
+    if hold := turn.hold:
+        turn.update_interrupt(replace(hold, unanswered=hold.unanswered + 1))
     guards.record(turn, screened, "input", message=turn.heard_seq)
     if turn.hold and not (turn.hold.taken_at or silent):
         turn.emit("message", "customer", role="bot", text=turn.phrase("held"))

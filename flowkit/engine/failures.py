@@ -32,6 +32,7 @@ async def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: Cu
         "failure",
         f"The outcome of {run.intent.tool} is unknown: {cut.why}. It may or may not have happened. "
         f"Look for it in the system that it calls (idempotency key {run.intent.id}).",
+        unknown_outcome=True,
         running=bool(cut.still_running),
         **_offer(run, node),
     )
@@ -51,7 +52,15 @@ def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
         turn.unsay()
         task.decision = standing
     else:
-        wait_on(turn, task, "failure", problem, expires=None if run.in_doubt else node.expires, **offer)
+        wait_on(
+            turn,
+            task,
+            "failure",
+            problem,
+            expires=None if run.in_doubt else node.expires,
+            unknown_outcome=bool(run.in_doubt),
+            **offer,
+        )
         turn.say(turn.phrase("in_review"))
     return Moved()
 

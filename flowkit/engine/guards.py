@@ -53,6 +53,7 @@ async def screen(turn: TurnState, guards: Sequence[Tool[..., Any]], text: str) -
             screened = Screened(storable(verdict), guard=guard.name, rewritten=True)
         if isinstance(verdict, Block) or transfer:
             block = verdict if isinstance(verdict, Block) else None
+            transfer = transfer and replace(transfer, cause=f"guard {guard.name}")
             return replace(screened, block=block, transfer=transfer, guard=guard.name)
     return screened
 
@@ -101,6 +102,8 @@ async def vet(turn: TurnState, text: str) -> str | Transfer:
 
 def hold_back(turn: TurnState, screened: Screened) -> Transfer:
     turn.unsay()
-    transfer = screened.transfer or Transfer(f"the guard {screened.guard} blocked what a flow had to say")
+    transfer = screened.transfer or Transfer(
+        f"the guard {screened.guard} blocked what a flow had to say", cause=f"guard {screened.guard}"
+    )
     refuse(turn, replace(screened, transfer=transfer))
     return transfer

@@ -1,6 +1,7 @@
 """The one path to a person or another agent, whoever asks for it."""
 
 from flowkit.authoring.nodes import HUMAN
+from flowkit.engine import tallies
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.teams import pass_on
 from flowkit.engine.turn import TurnState
@@ -42,6 +43,8 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
     snapshot = turn.snapshot
     reason, queue = shorten(transfer.reason, 2000), transfer.queue and storable(transfer.queue)
     turn.record_handoff(HUMAN.value, reason, queue)
+    cause = transfer.cause or ("error" if any(event.type == "error" for event in turn.events) else "other")
+    tallies.handed_off(turn, cause)
     snapshot.pair, snapshot.bounces, snapshot.arriving = [], 0, False
     stored = await turn.journal.last_messages(_RECENT_MESSAGES)
     messages = {event.seq: event for event in (*stored, *turn.events) if event.type == "message"}
@@ -55,6 +58,7 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
         notify=notify,
         expires=transfer.expires,
         verdicts=("resume", "continue"),
+        cause=cause.partition(" ")[0],
         queue=queue,
         flow=snapshot.task.runs[0].flow if snapshot.task else None,
         values=values_of(snapshot.task),
@@ -68,4 +72,4 @@ def out_of_patience(turn: TurnState) -> Transfer | None:
         return None
     turn.unsay()
     turn.preface(turn.phrase("give_up"))
-    return Transfer(f"{MAX_MISSES} messages in a row were not understood")
+    return Transfer(f"{MAX_MISSES} messages in a row were not understood", cause="not_understood")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import UTC
 
+from flowkit.engine import tallies
 from flowkit.engine.handoffs import open_hold
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
@@ -20,7 +21,9 @@ def require_hold(turn: TurnState, doing: str) -> Interrupt:
 
 async def take_over(turn: TurnState, *, by: str | None) -> None:
     """From now on the bot says nothing, and the hold has no deadline."""
-    hold = turn.hold or await open_hold(turn, Transfer(f"{by or 'an operator'} took over"), notify=False)
+    hold = turn.hold or await open_hold(
+        turn, Transfer(f"{by or 'an operator'} took over", cause="operator"), notify=False
+    )
     _check_claim(turn, hold, by)
     if hold.taken_at is None or (by and hold.assignee is None):
         now = turn.app.clock().astimezone(UTC)
@@ -30,7 +33,16 @@ async def take_over(turn: TurnState, *, by: str | None) -> None:
 
 async def operator_reply(turn: TurnState, *, text: str, by: str | None) -> None:
     await take_over(turn, by=by)
+    hold = require_hold(turn, "reply to")
+    # Nobody was kept waiting by a hold that the operator began.
+    if hold.replied_at is None and hold.cause != "operator":
+        tallies.first_reply(turn, hold)
+    turn.update_interrupt(replace(hold, replied_at=hold.replied_at or turn.app.clock().astimezone(UTC), unanswered=0))
     turn.emit("message", "customer", role="operator", text=text, by=by)
+
+
+async def add_note(turn: TurnState, *, text: str, by: str | None) -> None:
+    turn.note(text, by=by, private=True)
 
 
 async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str | None) -> None:

@@ -105,7 +105,9 @@ class _Walk:
         # An operator who hands the flow back lets it past a decide, and has a declined confirm asked again.
         if not (isinstance(node, Confirm) and node.name in run.failed):
             go_on(flow, run, passed or Step(node.name), flow.after(node) if isinstance(node, Decide) else END)
-        return Transfer(f"flow {flow.name!r} passed it to a person at {node.name!r}")
+        return Transfer(
+            f"flow {flow.name!r} passed it to a person at {node.name!r}", cause=f"node {flow.name}.{node.name}"
+        )
 
     def _may_walk(self, task: Task) -> bool:
         run = task.runs[-1]

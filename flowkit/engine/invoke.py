@@ -78,7 +78,7 @@ class Attempt:
         if to not in (HUMAN, *agent.handoffs):
             # Raising here would make an effect that has happened look like a failure.
             to, reason = HUMAN.value, f"{reason} ({to!r:.60} is not among the handoffs of {agent.name})"
-        self.transfer = Transfer(reason, queue, to=to)
+        self.transfer = Transfer(reason, queue, to=to, cause=f"tool {self._tool.name}")
 
     def schedule(self, flow: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> None:
         self._schedules = schedules.added(self._schedules, schedules.plan(self._turn, flow, at, key, values))

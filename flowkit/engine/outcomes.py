@@ -33,6 +33,8 @@ class Transfer:
     then: Goto | None = None
     """Where the flow is left, for an operator who hands it back. Without it, on the same node."""
     to: str = "human"
+    cause: str = ""
+    """For the overview: a word, and perhaps a name after it. The reason may hold what a customer said."""
     leaves: bool = False
     """If it is to an agent, the flow in progress ends, though none of its nodes asked for it."""
 

@@ -1,7 +1,7 @@
 """Requests that are about the conversation itself. Most say a few words, and leave the question to be put again."""
 
 from flowkit.authoring.nodes import END
-from flowkit.engine import subflows
+from flowkit.engine import subflows, tallies
 from flowkit.engine.answers import ask_aside, collect_of, too_late
 from flowkit.engine.deploys import obstacle
 from flowkit.engine.handoffs import out_of_patience
@@ -93,6 +93,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
 
 
 def cancel(turn: TurnState, task: Task) -> Outcome:
+    tallies.gave_up(turn)
     phrase = turn.phrase("cancelled_late" if any(map(did_anything, task.runs)) else "cancelled")
     if len(task.runs) > 1 and not obstacle(turn, task):
         task.unpark()

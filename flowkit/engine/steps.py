@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
-from flowkit.engine import subflows
+from flowkit.engine import subflows, tallies
 from flowkit.engine.actions import act
 from flowkit.engine.collecting import collect
 from flowkit.engine.deploys import ask_lost_secrets, ask_new_fields
@@ -80,7 +80,9 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
             if node.template and isinstance(text := await vet(turn, render(turn, run, node.template)), str):
                 turn.say(text)
             reason = reason or f"flow {flow.name!r} reached {node.name!r}"
-            return Transfer(reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to))
+            return Transfer(
+                reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to), f"node {flow.name}.{node.name}"
+            )
     raise TypeError(f"{type(node).__name__} is not a kind of node that flowkit can run")
 
 
@@ -91,6 +93,8 @@ def _finish(turn: TurnState, task: Task) -> Outcome:
             result = subflows.result_of(turn.flow_of(run), run)
     turn.say()
     turn.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
+    if not run.failed:
+        tallies.resolved(turn)
     turn.snapshot.settled = did_anything(run)
     turn.snapshot.drop(task)
     return Moved()

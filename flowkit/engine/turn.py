@@ -1,6 +1,7 @@
 """The turn in progress: the conversation that it is changing, and all that it has said and recorded so far."""
 
 import secrets
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,7 @@ from flowkit.models.requests import Client
 from flowkit.state.deliveries import Delivery
 from flowkit.state.events import Audience, Event
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.overview import Tally
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Question, Run, Snapshot
 from flowkit.state.text import storable
@@ -102,6 +104,7 @@ class TurnState:
     summary_due: Literal["full", "overflow"] | None = None
     memory_changes: dict[str, Any] = field(default_factory=dict)
     """To the user's, since the last commit."""
+    tallies: Counter[Tally] = field(default_factory=Counter)
     # Each is read once in a turn, if at all.
     user_memory: dict[str, Any] | None = None
     past: tuple[int, list[Event]] | None = None

@@ -68,6 +68,17 @@ def plain_value(value: Any, size: int) -> Any:
     return within_limits("the value", text, size)
 
 
+def filters(**given: str | None) -> dict[str, Any]:
+    """Those that are set."""
+    return {name: check_id(name, value) for name, value in given.items() if value is not None}
+
+
+def check_moment(what: str, value: datetime | None) -> datetime | None:
+    if value is not None and not (isinstance(value, datetime) and value.utcoffset() is not None):
+        raise InvalidInput(f"{what} must be an aware datetime, not {value!r:.60}.")
+    return value
+
+
 def check_seconds(what: str, value: float | timedelta) -> float:
     seconds = value.total_seconds() if isinstance(value, timedelta) else value
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds <= 3600:

@@ -1,7 +1,7 @@
 """Reading stored conversations, and going through all of them."""
 
 from collections.abc import AsyncIterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from flowkit.engine.questions import open_question
 from flowkit.runtime.core import Core
@@ -11,7 +11,8 @@ from flowkit.runtime.streams import visible
 from flowkit.runtime.tenure import snapshot_of
 from flowkit.state.errors import InvalidInput
 from flowkit.state.events import Audience, Event
-from flowkit.state.store import Record
+from flowkit.state.overview import Overview, overview_of
+from flowkit.state.store import Record, Search
 from flowkit.state.views import Conversation, Handoff, Scheduled, status_of, values_of
 
 _PAGE = 500
@@ -38,6 +39,7 @@ async def conversation(core: Core, conversation_id: str) -> Conversation:
         user_id=snapshot.user_id,
         flow=task.runs[-1].flow if task else None,
         node=task.runs[-1].node if task else None,
+        path=[step.node for step in task.runs[-1].trail if step.node] if task else [],
         values=values_of(task),
         interrupts=await core.late.current(record.interrupts),
         handoffs=[Handoff(**{key: e.data[key] for key in ("source", "target", "reason")}, at=e.at) for e in transfers],
@@ -59,9 +61,16 @@ async def events(
 
 async def conversation_ids(core: Core, idle_since: datetime | None = None) -> AsyncIterator[str]:
     page = [""]
-    while page := [one.id for one in await core.store.conversations(page[-1], _PAGE, idle_since)]:
+    while page := [
+        one.id for one in await core.store.conversations(Search(after=page[-1], limit=_PAGE, idle_since=idle_since))
+    ]:
         for conversation_id in page:
             yield conversation_id
+
+
+async def overview(core: Core, days: int) -> Overview:
+    first = core.app.clock().astimezone(UTC).date() - timedelta(days=days - 1)
+    return overview_of(await core.store.tallies(first.isoformat()), first, days)
 
 
 async def prune(core: Core, older_than: timedelta) -> int:

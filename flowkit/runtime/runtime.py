@@ -24,7 +24,9 @@ from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, NotFound, NotReady
 from flowkit.state.events import Audience, Event
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.overview import Overview
 from flowkit.state.secrets import Vault
+from flowkit.state.store import Search
 from flowkit.state.text import check_count, check_id, check_text
 from flowkit.state.views import Conversation, ConversationSummary, Turn
 from flowkit.stores import DEFAULT_URL
@@ -255,6 +257,17 @@ class Runtime:
         entry = partial(holds.operator_reply, text=text, by=arguments.check_name(by))
         return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True, message_id=message_id)
 
+    async def add_note(
+        self, conversation_id: str, text: str, *, by: str | None = None, message_id: str | None = None
+    ) -> Turn:
+        """Leave a note for colleagues. Neither the customer nor a model sees it, and it takes nothing over."""
+        if not (text := check_text("note", text, self._max_text)).strip():
+            raise InvalidInput("the note is empty. Write something.")
+        entry = partial(holds.add_note, text=text, by=arguments.check_name(by))
+        return await self._ready(conversation_id).staff(
+            conversation_id, entry, **arguments.filters(message_id=message_id)
+        )
+
     async def assign(
         self, conversation_id: str, *, to: str | None = None, queue: str | None = None, by: str | None = None
     ) -> Turn:
@@ -281,11 +294,19 @@ class Runtime:
     ) -> list[Interrupt]:
         """What waits on staff, oldest first. For the next page, pass the id of the last item as `after`."""
         core = self._ready()
-        filters = {"kind": kind, "queue": queue, "assignee": assignee}
-        equal = {name: check_id(name, value) for name, value in filters.items() if value is not None}
+        equal = arguments.filters(kind=kind, queue=queue, assignee=assignee)
         if after is not None:
             await self.interrupt(after)
         return await core.late.current(await core.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
+
+    async def inbox_size(
+        self, *, kind: str | None = None, queue: str | None = None, assignee: str | None = None
+    ) -> int:
+        return await self._ready().store.inbox_size(**arguments.filters(kind=kind, queue=queue, assignee=assignee))
+
+    def watch_inbox(self) -> AsyncGenerator[None, None]:
+        """Yields at once, and then whenever the inbox may have changed, in any process."""
+        return self._ready().watchers.follow_inbox()
 
     async def interrupt(self, interrupt_id: str) -> Interrupt:
         """Open or closed. A closed one says who answered, when and why."""
@@ -300,15 +321,38 @@ class Runtime:
         return await records.conversation(self._ready(conversation_id), conversation_id)
 
     async def conversations(
-        self, *, after: str | None = None, limit: int = 100, status: str | None = None, user_id: str | None = None
+        self,
+        *,
+        after: str | None = None,
+        limit: int = 100,
+        status: str | None = None,
+        user_id: str | None = None,
+        prefix: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        newest_first: bool = False,
     ) -> list[ConversationSummary]:
-        """In the order of their ids. For the next page, pass the last id as `after`."""
+        """In the order of their ids, or of their beginning. For the next page, pass the last id as `after`.
+
+        `prefix` is of the id. `since` and `until` keep those that were going on at some time between them.
+        """
+        core = self._ready()
         if status not in (None, "active", "waiting", "held"):
             raise InvalidInput(f"the status must be 'active', 'waiting' or 'held', not {status!r:.40}.")
-        filters = {"after": after, "status": status, "user_id": user_id}
-        equal = {name: check_id(name, value) for name, value in filters.items() if value is not None}
-        count = check_count("limit", limit, 1, 10_000)
-        return await self._ready().store.conversations(equal.pop("after", ""), count, None, **equal)
+        search = Search(
+            **arguments.filters(after=after, status=status, user_id=user_id, prefix=prefix),
+            limit=check_count("limit", limit, 1, 10_000),
+            changed_since=arguments.check_moment("since", since),
+            began_before=arguments.check_moment("until", until),
+            newest_first=newest_first,
+        )
+        if after is not None and newest_first:
+            await records.load(core, after)
+        return await core.store.conversations(search)
+
+    async def overview(self, *, days: int = 30) -> Overview:
+        """How the bot has done, over so many days up to today in UTC."""
+        return await records.overview(self._ready(), check_count("days", days, 1, 366))
 
     async def events(
         self, conversation_id: str, *, after: int = 0, limit: int | None = None, audience: Audience | None = None

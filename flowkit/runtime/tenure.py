@@ -12,7 +12,7 @@ from time import monotonic
 from typing import Any
 
 from flowkit.authoring.tools import Tool
-from flowkit.engine import entries, schedules
+from flowkit.engine import entries, schedules, tallies
 from flowkit.engine.notices import deliveries_for, for_customer
 from flowkit.engine.talking.calls import withdraw_unasked
 from flowkit.engine.turn import App, TurnState
@@ -207,6 +207,7 @@ class Tenure:
                 raise
             withdraw_unasked(turn)
             withdraw_unwanted(turn)
+            tallies.questions(turn)
             turn.emit("done", "customer", status=turn.status)
             self.snapshot.turn = left
             ids = tuple(interrupt.id for interrupt in turn.interrupts)
@@ -233,6 +234,7 @@ class Tenure:
             interrupts=tuple(turn.changed.values()),
             deliveries=(*turn.deliveries, *deliveries_for(turn, events, own=self._open.own)),
             receipt=receipt,
+            tallies=dict(turn.tallies),
             memory={key: None if value is None else json.dumps(value) for key, value in turn.memory_changes.items()},
         )
         await self._store.commit(self._lease, commit, release=release)
@@ -241,6 +243,7 @@ class Tenure:
         turn.changed.clear()
         turn.deliveries.clear()
         turn.memory_changes.clear()
+        turn.tallies.clear()
         self._services.observers.announce(self._id, events)
         if commit.deliveries and self._services.dispatch:
             self._services.dispatch(self._id)

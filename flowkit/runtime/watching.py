@@ -7,7 +7,7 @@ from flowkit.runtime.observers import Observers
 from flowkit.state.events import Event
 from flowkit.state.store import Store
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _INBOX_SECONDS = 0.1, 0.4
 _PAGE = 100
 
 
@@ -34,6 +34,14 @@ class Watchers:
                 for event in await self._store.events(conversation_id, after, _PAGE):
                     after = event.seq
                     yield event
+
+    async def follow_inbox(self) -> AsyncGenerator[None, None]:
+        """Each desk polls for itself: they are few, and a burst of changes is better told as one."""
+        seen = None
+        while self._is_open():
+            if seen != (seen := await self._store.inbox_revision()):
+                yield
+            await asyncio.sleep(_INBOX_SECONDS)
 
     def close(self) -> None:
         if self._polling:

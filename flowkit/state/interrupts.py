@@ -30,17 +30,25 @@ class Interrupt:
     """What the flow had gathered when this was opened."""
     recent: tuple[dict[str, str], ...] = ()
     """The last few messages before a hold, each a `role` and a `text`."""
+    cause: str | None = None
+    """Of a hold, in the overview's terms."""
     summary: str | None = None
     """Of the conversation before a hold. A model writes it a moment after the hold has begun."""
     queue: str | None = None
     assignee: str | None = None
     taken_at: datetime | None = None
     """When a person took over the hold. From then on the bot says nothing."""
+    replied_at: datetime | None = None
+    """When a person first wrote to the customer in this hold."""
+    unanswered: int = 0
+    """The customer's messages since the hold began, or since a person last wrote."""
 
     tool: str | None = None
     description: str | None = None
     tool_call_id: str | None = None
     arguments: dict[str, Any] | None = None
+    unknown_outcome: bool = False
+    """Of a failure: the call may have had its effect."""
     running: bool = False
     """The call timed out, but is known to be still at work."""
     late_result: dict[str, Any] | None = None

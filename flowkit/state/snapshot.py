@@ -149,6 +149,7 @@ class Wish:
     reason: str
     to: str
     queue: str | None = None
+    cause: str = ""
 
 
 @dataclass(slots=True)
@@ -233,6 +234,15 @@ class Context:
 
 
 @dataclass(slots=True)
+class Asked:
+    """The question that the overview counts as unanswered."""
+
+    day: str
+    flow: str
+    question: str
+
+
+@dataclass(slots=True)
 class Schedule:
     flow: str
     at: datetime
@@ -301,6 +311,11 @@ class Snapshot:
     """Flows that have had effects since the last message, and that the next agent must not start from it again."""
     made: dict[str, bool] = field(default_factory=dict)
     """The marks of the effects since the last message, and whether a model asked for each."""
+    began: str = ""
+    """The day of the customer's first message."""
+    outcome: str = ""
+    """What the overview counts it as."""
+    asked: Asked | None = None
     pair: list[str] = field(default_factory=list)
     """The two agents of the last handoff."""
     bounces: int = 0

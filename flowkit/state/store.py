@@ -8,6 +8,7 @@ from typing import Protocol
 from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.overview import Tally
 from flowkit.state.views import ConversationSummary
 
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
@@ -72,6 +73,23 @@ class Commit:
     receipt: Receipt | None = None
     memory: Mapping[str, str | None] = field(default_factory=dict)
     """Changes to the working memory of `user_id`, as JSON. None removes a key."""
+    tallies: Mapping[Tally, int] = field(default_factory=dict)
+    """To be added."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Search:
+    limit: int
+    after: str = ""
+    """The id of the last one seen."""
+    newest_first: bool = False
+    """By when they began. Otherwise they are in the order of their ids."""
+    prefix: str = ""
+    status: str | None = None
+    user_id: str | None = None
+    changed_since: datetime | None = None
+    idle_since: datetime | None = None
+    began_before: datetime | None = None
 
 
 class Store(Protocol):
@@ -108,13 +126,10 @@ class Store(Protocol):
 
     async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None: ...
 
-    async def conversations(
-        self, after: str, limit: int, idle_since: datetime | None = None, **equal: str
-    ) -> list[ConversationSummary]:
-        """Those whose ids are above `after`, in order. With `idle_since`, only if they were last changed before then.
+    async def conversations(self, search: Search) -> list[ConversationSummary]: ...
 
-        `equal` filters by `status` or `user_id`.
-        """
+    async def tallies(self, first_day: str) -> list[tuple[Tally, int]]:
+        """From that day on. Erasing a conversation leaves them."""
 
     async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
         """The `seq` of each that exists."""
@@ -136,6 +151,11 @@ class Store(Protocol):
 
         `equal` filters by `kind`, `queue` or `assignee`.
         """
+
+    async def inbox_size(self, **equal: str) -> int: ...
+
+    async def inbox_revision(self) -> int:
+        """Changes whenever an interrupt is opened, changed or erased."""
 
     async def due(self, now: datetime, limit: int) -> list[str]:
         """Conversations whose `due_at` has come, the longest overdue first."""

@@ -125,6 +125,8 @@ class Conversation:
     user_id: str | None
     flow: str | None
     node: str | None
+    path: list[str]
+    """The nodes of that flow by which it has come to `node`."""
     values: dict[str, Any]
     """Of the current flow, as plain JSON, so that reading them needs no app."""
     interrupts: list[Interrupt]

@@ -1,6 +1,7 @@
 """A store that lasts as long as its runtime object. For tests and experiments."""
 
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,8 @@ from flowkit.state.deliveries import Queued
 from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.store import AT_ONCE, Busy, Commit, Lease, Receipt, Record
+from flowkit.state.overview import Tally
+from flowkit.state.store import AT_ONCE, Busy, Commit, Lease, Receipt, Record, Search
 from flowkit.state.views import ConversationSummary
 
 
@@ -37,6 +39,8 @@ class MemoryStore:
         self._outbox: dict[str, list[Queued]] = {}
         self._memory: dict[str, dict[str, tuple[str, str]]] = {}
         """By user and key: the conversation that wrote it, and the value."""
+        self._tallies: Counter[Tally] = Counter()
+        self._revision = 0
         self._positions = count()
         self._tokens: dict[str, str] = {}
         self._stops: set[str] = set()
@@ -83,6 +87,8 @@ class MemoryStore:
             kept.pop(key, None)
             if value is not None:
                 kept[key] = lease.conversation_id, value
+        self._tallies.update(commit.tallies)
+        self._revision += bool(commit.interrupts)
         if commit.receipt:
             conversation.receipts[commit.receipt.message_id] = commit.receipt
         if commit.due_at:
@@ -101,6 +107,7 @@ class MemoryStore:
         self._fence(lease)
         gone = lease.conversation_id
         self._conversations.pop(gone, None)
+        self._revision += 1
         self._due.pop(gone, None)
         self._outbox.pop(gone, None)
         left = {user: {k: v for k, v in kept.items() if v[0] != gone} for user, kept in self._memory.items()}
@@ -127,12 +134,16 @@ class MemoryStore:
         conversation = self._conversations.get(conversation_id)
         return conversation.receipts.get(message_id) if conversation else None
 
-    async def conversations(
-        self, after: str, limit: int, idle_since: datetime | None = None, **equal: str
-    ) -> list[ConversationSummary]:
-        found = (self._conversations[key].summary for key in sorted(self._conversations) if key > after)
-        idle = (one for one in found if not (idle_since and one.updated_at >= idle_since))
-        return list(islice((one for one in idle if all(getattr(one, k) == v for k, v in equal.items())), limit))
+    async def conversations(self, search: Search) -> list[ConversationSummary]:
+        ids = [key for key in sorted(self._conversations) if key > search.after]
+        if search.newest_first:
+            ids = list(reversed(self._conversations))
+            ids = list(dropwhile(lambda key: key != search.after, ids))[1:] if search.after else ids
+        found = (self._conversations[key].summary for key in ids)
+        return list(islice((one for one in found if _fits(one, search)), search.limit))
+
+    async def tallies(self, first_day: str) -> list[tuple[Tally, int]]:
+        return [(tally, count) for tally, count in self._tallies.items() if tally.day >= first_day]
 
     async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
         return {key: len(self._log(key)) for key in conversation_ids if key in self._conversations}
@@ -157,9 +168,13 @@ class MemoryStore:
         items = iter(self._interrupts.values())
         if after is not None:
             items = islice(dropwhile(lambda item: item.id != after, items), 1, None)
-        wanted = {"status": "open", "audience": "staff", **equal}.items()
-        waiting = (item for item in items if all(getattr(item, name) == value for name, value in wanted))
-        return deepcopy(list(islice(waiting, limit)))
+        return deepcopy(list(islice((item for item in items if _waits(item, equal)), limit)))
+
+    async def inbox_size(self, **equal: str) -> int:
+        return sum(_waits(item, equal) for item in self._interrupts.values())
+
+    async def inbox_revision(self) -> int:
+        return self._revision
 
     async def due(self, now: datetime, limit: int) -> list[str]:
         return sorted((key for key, at in self._due.items() if at <= now), key=self._due.__getitem__)[:limit]
@@ -186,6 +201,21 @@ class MemoryStore:
     def _fence(self, lease: Lease) -> None:
         if self._tokens.get(lease.conversation_id) != lease.token:
             raise LockLost(lease.conversation_id)
+
+
+def _waits(item: Interrupt, equal: dict[str, str]) -> bool:
+    return all(getattr(item, name) == value for name, value in {"status": "open", "audience": "staff", **equal}.items())
+
+
+def _fits(one: ConversationSummary, search: Search) -> bool:
+    return (
+        one.id.startswith(search.prefix)
+        and search.status in (None, one.status)
+        and search.user_id in (None, one.user_id)
+        and not (search.changed_since and one.updated_at < search.changed_since)
+        and not (search.idle_since and one.updated_at >= search.idle_since)
+        and not (search.began_before and one.created_at >= search.began_before)
+    )
 
 
 def _copy(event: Event) -> Event:

@@ -60,7 +60,7 @@ async def test_every_way_to_a_person_is_one_event_one_entry_and_one_notice(bot, 
     [event] = await chat.events("handoff")
     [entry] = (await chat.state()).handoffs
     assert (entry.source, entry.target, entry.reason, entry.at) == ("support", "human", event.reason, MONDAY)
-    assert await chat.runtime.inbox() == turn.interrupts
+    assert [item.id for item in await chat.runtime.inbox()] == [item.id for item in turn.interrupts]
     assert [item.kind for item in turn.interrupts] == ["handoff"]
 
 

@@ -9,7 +9,8 @@ from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
+from flowkit.state.overview import Tally
+from flowkit.state.store import Busy, Commit, Lease, Receipt, Record, Search
 from flowkit.stores import store_for
 from tests.support.chat import MONDAY
 
@@ -153,20 +154,46 @@ async def test_the_inbox_is_filtered_by_what_an_item_is_now(store):
 
 
 async def test_conversations_are_listed_in_pages_and_by_age_status_and_user(store):
-    async def listed(*arguments, **equal):
-        return "".join(one.id for one in await store.conversations(*arguments, **equal))
+    async def listed(**search):
+        return "".join(one.id for one in await store.conversations(Search(**{"limit": 9, **search})))
 
     for days, name in enumerate("bca"):
         await write(store, name, at=MONDAY + timedelta(days=days))
-    assert (await listed("", 2), await listed("b", 2), await listed("", 9, MONDAY + timedelta(days=2))) == (
+    assert [await listed(limit=2), await listed(after="b"), await listed(idle_since=MONDAY + timedelta(days=2))] == [
         "ab",
         "c",
         "bc",
-    )
+    ]
     await write(store, "b", at=(later := MONDAY + timedelta(days=9)), status="active", user_id="ann")
-    assert [await listed("", 9, status=status) for status in ("held", "active", "waiting")] == ["ac", "b", ""]
-    [one] = await store.conversations("", 9, user_id="ann")
+    assert [await listed(status=status) for status in ("held", "active", "waiting")] == ["ac", "b", ""]
+    assert [await listed(newest_first=True, after=after) for after in ("", "c")] == ["acb", "b"]
+    assert [await listed(changed_since=later), await listed(began_before=MONDAY + timedelta(days=2))] == ["b", "bc"]
+    [one] = await store.conversations(Search(limit=9, user_id="ann"))
     assert (one.id, one.status, one.created_at, one.updated_at) == ("b", "active", MONDAY, later)
+    await write(store, "a🙂")
+    assert [await listed(prefix=prefix) for prefix in ("a", "%", "A")] == ["aa🙂", "", ""]
+
+
+async def test_tallies_add_up_and_outlast_their_conversation(store):
+    old, new = Tally("2025-03-02", "asked", "f", "q"), Tally("2025-03-03", "asked", "f", "q")
+    await write(store, tallies={old: 1, new: 3})
+    await write(store, tallies={new: -1})
+    await store.erase(await store.lock("c"))
+    assert await store.tallies("2025-03-03") == [(new, 2)]
+
+
+async def test_the_inbox_is_counted_and_its_revision_moves_only_with_it(store):
+    revisions = [await store.inbox_revision()]
+    for fields in (
+        {"interrupts": [interrupt("a", queue="q"), interrupt("b")]},
+        {},
+        {"interrupts": [interrupt("b", status="answered")]},
+    ):
+        await write(store, **fields)
+        revisions.append(await store.inbox_revision())
+    assert [await store.inbox_size(), await store.inbox_size(queue="q"), await store.inbox_size(queue="r")] == [1, 1, 0]
+    await store.erase(await store.lock("c"))
+    assert (revisions[1] == revisions[2], len({*revisions, await store.inbox_revision()})) == (True, 4)
 
 
 async def test_the_latest_numbers_of_many_conversations_come_at_once(store):

@@ -63,7 +63,7 @@ def _take_wish(turn: TurnState, agent: Agent, talk: Talk, call: ModelCall) -> No
         talk.flow = talk.flow or target
     else:
         reason = shorten(str(call.arguments.get("reason") or "the model asked for it"), 1000)
-        wish(talk, Wish(reason, target))
+        wish(talk, Wish(reason, target, cause="model"))
     call.status, call.result = "ok", "Done."
 
 

@@ -142,7 +142,7 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
         return await _ask(turn, talk, call, offer, question)
     result, transfer = await call_tool(turn, run, offer.tool, intent, typed)
     if transfer:
-        wish(talk, Wish(transfer.reason, transfer.to, transfer.queue))
+        wish(talk, Wish(transfer.reason, transfer.to, transfer.queue, transfer.cause))
     if isinstance(result, CutOff):
         return await park_unknown(turn, task, offer.action, result)
     _take(turn, talk, call, result)
@@ -156,7 +156,7 @@ async def _ask(turn: TurnState, talk: Talk, call: ModelCall, offer: ToolFlow, me
     vetted = await guards.vet(turn, message) if offer.tool.approval.audience == "customer" else message
     if isinstance(vetted, Transfer):
         conclude(turn, call, "error", "It was not run.")
-        wish(talk, Wish(vetted.reason, vetted.to, vetted.queue))
+        wish(talk, Wish(vetted.reason, vetted.to, vetted.queue, vetted.cause))
     else:
         open_approval(turn, call.task, offer.action, call.task.runs[0].intent, vetted)
 

@@ -10,7 +10,7 @@ from anyio import to_thread
 
 from flowkit.authoring.knowledge import Passage
 from flowkit.authoring.tools import Tool
-from flowkit.engine import guards
+from flowkit.engine import guards, tallies
 from flowkit.engine.dialogue import respond
 from flowkit.engine.invoke import run_hook
 from flowkit.engine.outcomes import Outcome, Transfer, Wait
@@ -59,6 +59,8 @@ async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | T
     if not (screened := await guards.screen_output(turn, with_source(turn, text, passage))).passed:
         return guards.refuse(turn, screened) or True
     turn.say(screened.text)
+    if turn.snapshot.task is None:
+        tallies.resolved(turn)
     return True
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.knowledge import Passage
-from flowkit.engine import guards
+from flowkit.engine import guards, tallies
 from flowkit.engine.answers import ask_aside
 from flowkit.engine.dialogue import respond
 from flowkit.engine.listening import hearing_of
@@ -114,7 +114,7 @@ def _pause(turn: TurnState, talk: Talk) -> Outcome | None:
         turn.note(f"The bot would have told the customer how its calls ended. {results}")
     if transfer:
         turn.spoke = False  # So that a hold is announced.
-        return Transfer(transfer.reason, transfer.queue, to=transfer.to)
+        return Transfer(transfer.reason, transfer.queue, to=transfer.to, cause=transfer.cause)
     if turn.hold or turn.stopped:
         return Wait()
     if any(not task.parked for task in talk.tasks):  # The customer's approval comes first.
@@ -155,6 +155,8 @@ async def _say(
         text = knowledge.with_source(turn, text, knowledge.basis(turn, text, passages))
     screened = await speech.say(text, interim=bool(response.calls))
     if screened.passed:
+        if talk.acted and not response.calls:
+            tallies.resolved(turn)
         return None if response.calls else _hand_back(turn)
     if talk.acted:  # A refusal would have the customer ask for it again.
         turn.preface(turn.phrase("done_unsaid"))

@@ -10,6 +10,7 @@ from flowkit.state.store import Commit
 
 KEY = "(SELECT key FROM conversations WHERE id = ?)"
 
+_REVISE = "UPDATE inbox SET revision = revision + 1"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -51,6 +52,13 @@ def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
             VALUES (:key, coalesce((SELECT due_at FROM outbox WHERE conversation = :key LIMIT 1), 0), :data)""",
             {"key": key, "data": encode(delivery)},
         )
+    if commit.interrupts:
+        db.execute(_REVISE)
+    if commit.tallies:
+        db.executemany(
+            "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
+            [(*tally, count) for tally, count in commit.tallies.items()],
+        )
     for name, value in commit.memory.items():
         db.execute("DELETE FROM memories WHERE user_id = ? AND name = ?", (commit.user_id, name))
         if value is not None:
@@ -67,4 +75,5 @@ def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
 def erase(db: sqlite3.Connection, conversation_id: str) -> None:
     for table in ("events", "receipts", "interrupts", "outbox", "memories"):
         db.execute(f"DELETE FROM {table} WHERE conversation = {KEY}", (conversation_id,))
+    db.execute(_REVISE)
     db.execute("DELETE FROM conversations WHERE id = ?", (conversation_id,))

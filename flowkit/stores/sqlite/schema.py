@@ -54,7 +54,18 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             data TEXT NOT NULL
         )""",
         "CREATE INDEX interrupts_of ON interrupts (conversation, status)",
-        "CREATE INDEX interrupts_inbox ON interrupts (position) WHERE status = 'open' AND audience = 'staff'",
+        """CREATE INDEX interrupts_inbox ON interrupts (position, kind, queue, assignee, status, audience)
+            WHERE status = 'open' AND audience = 'staff'""",
+        "CREATE TABLE inbox (revision INTEGER NOT NULL)",
+        "INSERT INTO inbox VALUES (0)",
+        """CREATE TABLE tallies (
+            day TEXT NOT NULL,
+            name TEXT NOT NULL,
+            flow TEXT NOT NULL,
+            detail TEXT NOT NULL,
+            count INTEGER NOT NULL,
+            PRIMARY KEY (day, name, flow, detail)
+        ) WITHOUT ROWID""",
         """CREATE TABLE outbox (
             position INTEGER PRIMARY KEY AUTOINCREMENT,
             conversation INTEGER NOT NULL,

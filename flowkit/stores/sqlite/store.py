@@ -14,7 +14,8 @@ from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.errors import LockLost, StoreDamaged, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
+from flowkit.state.overview import Tally
+from flowkit.state.store import Busy, Commit, Lease, Receipt, Record, Search
 from flowkit.state.views import ConversationSummary
 from flowkit.stores.sqlite import leases, rows
 from flowkit.stores.sqlite.leases import transaction
@@ -107,16 +108,22 @@ class SQLiteStore:
     async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None:
         return await self._run(lambda db: _receipt(db, conversation_id, message_id))
 
-    async def conversations(
-        self, after: str, limit: int, idle_since: datetime | None = None, **equal: str
-    ) -> list[ConversationSummary]:
-        filters = {name: equal[name] for name in ("status", "user_id") if name in equal}
-        # Said again in so many words, or the partial index is not used.
-        unusual = "AND status != 'active'" if filters.get("status", "active") != "active" else ""
+    async def conversations(self, search: Search) -> list[ConversationSummary]:
+        conditions = {
+            f"key < {KEY}" if search.newest_first else "id > ?": search.after or None,
+            "id >= ?": search.prefix or None,
+            "id < ? || char(0x10ffff)": search.prefix or None,
+            # Said again in so many words, or the partial index is not used.
+            "status = ?" if search.status == "active" else "status = ? AND status != 'active'": search.status,
+            "user_id = ?": search.user_id,
+            "updated_at >= ?": search.changed_since and micros(search.changed_since),
+            "updated_at < ?": search.idle_since and micros(search.idle_since),
+            "created_at < ?": search.began_before and micros(search.began_before),
+        }
+        used = {condition: value for condition, value in conditions.items() if value is not None}
         query = f"""SELECT id, status, user_id, created_at, updated_at FROM conversations
-            WHERE id > ? AND coalesce(updated_at < ?, TRUE) {"".join(f"AND {name} = ? " for name in filters)} {unusual}
-            ORDER BY id LIMIT ?"""
-        found = await self._rows(query, after, idle_since and micros(idle_since), *filters.values(), limit)
+            WHERE {" AND ".join(used) or "TRUE"} ORDER BY {"key DESC" if search.newest_first else "id"} LIMIT ?"""
+        found = await self._rows(query, *used.values(), search.limit)
         return [
             ConversationSummary(id=key, status=status, user_id=user, created_at=moment(made), updated_at=moment(last))
             for key, status, user, made, last in found
@@ -146,11 +153,21 @@ class SQLiteStore:
         return self._interrupt(*found[0]) if found else None
 
     async def inbox(self, after: str | None, limit: int, **equal: str) -> list[Interrupt]:
-        filters = {name: equal[name] for name in ("kind", "queue", "assignee") if name in equal}
-        query = f"""SELECT id, data FROM interrupts WHERE status = 'open' AND audience = 'staff'
-            {"".join(f"AND {name} = ? " for name in filters)}
+        waiting, values = _waiting(equal)
+        query = f"""SELECT id, data {waiting}
             AND position > coalesce((SELECT position FROM interrupts WHERE id = ?), 0) ORDER BY position LIMIT ?"""
-        return [self._interrupt(*row) for row in await self._rows(query, *filters.values(), after, limit)]
+        return [self._interrupt(*row) for row in await self._rows(query, *values, after, limit)]
+
+    async def inbox_size(self, **equal: str) -> int:
+        waiting, values = _waiting(equal)
+        return int((await self._rows(f"SELECT count(*) {waiting}", *values))[0][0])
+
+    async def inbox_revision(self) -> int:
+        return int((await self._rows("SELECT revision FROM inbox"))[0][0])
+
+    async def tallies(self, first_day: str) -> list[tuple[Tally, int]]:
+        found = await self._rows("SELECT day, name, flow, detail, count FROM tallies WHERE day >= ?", first_day)
+        return [(Tally(*row[:-1]), row[-1]) for row in found]
 
     async def due(self, now: datetime, limit: int) -> list[str]:
         query = "SELECT id FROM conversations WHERE due_at <= ? ORDER BY due_at LIMIT ?"
@@ -214,6 +231,12 @@ class SQLiteStore:
         query = "SELECT id, data FROM interrupts WHERE conversation = ? AND status = 'open' ORDER BY position"
         interrupts = [self._interrupt(*row) for row in db.execute(query, (key,)).fetchall()] if waits else []
         return Record(snapshot, seq, interrupts, moment(updated_at))
+
+
+def _waiting(equal: dict[str, str]) -> tuple[str, list[str]]:
+    names = [name for name in ("kind", "queue", "assignee") if name in equal]
+    filters = "".join(f" AND {name} = ?" for name in names)
+    return f"FROM interrupts WHERE status = 'open' AND audience = 'staff'{filters}", [equal[name] for name in names]
 
 
 def _receipt(db: sqlite3.Connection, conversation_id: str, message_id: str) -> Receipt | None:
