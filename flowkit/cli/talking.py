@@ -1,6 +1,11 @@
 """Commands that play the customer."""
 
+import asyncio
 import secrets
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -27,17 +32,29 @@ At any point, change your mind, ask "how long do refunds take?", or say "I want 
 
 @click.command()
 @click.argument("conversation_id", metavar="[ID]", required=False)
+@click.option("--web", is_flag=True, help="In the browser, with the desk beside the chat. It needs the server extra.")
+@click.option("--port", default=0, type=click.IntRange(0, 65535), help="For --web. By default, any that is free.")
 @click.option("--model", metavar="NAME", help="Let a language model help, as in ollama:llama3.2.")
 @_timezone_option
 @command
 async def demo(
-    conversation_id: str | None, model: str | None, store: str | None, as_json: bool, **customer: Any
+    conversation_id: str | None,
+    web: bool,
+    port: int,
+    model: str | None,
+    store: str | None,
+    as_json: bool,
+    **customer: Any,
 ) -> None:
     """Talk to a sample shop bot. It needs no key, model or network."""
     from flowkit.demo.assistant import shop
 
+    runtime = Runtime(shop(model), store=DEFAULT_URL if store is None else store)
+    if web:
+        await _in_the_browser(runtime, port, as_json=as_json)
+        return
     conversation_id = conversation_id or f"demo-{secrets.token_hex(3)}"
-    async with Runtime(shop(model), store=DEFAULT_URL if store is None else store) as runtime:
+    async with runtime:
         if not as_json:
             click.echo(_WELCOME)
         await Terminal(runtime, conversation_id, customer, as_json=as_json).run()
@@ -79,3 +96,23 @@ async def send(conversation_id: str, text: str, app: str | None, store: str | No
             print_labelled("error: ", summarise(event), colour="red", err=True)
     if turn.status == "held" and (resume := command_line(runtime, "resume", conversation_id)):
         print_labelled("Held for a person. To give it back: ", resume, dim=True, err=True)
+
+
+async def _in_the_browser(runtime: Runtime, port: int, *, as_json: bool) -> None:
+    from flowkit.server.serving import serve  # First, as it names the extra if that is missing.
+
+    from flowkit.demo.site import demo_site  # isort: skip
+
+    key = secrets.token_hex(24)
+
+    def announce(url: str) -> None:
+        page = f"{url}/#key={key}"
+        if as_json:
+            print_json({"url": url, "page": page, "staff_key": key})
+            return
+        click.echo(f"The demo is at {page}\nCtrl-C stops it.")
+        if sys.stdout.isatty():
+            threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
+
+    with suppress(asyncio.CancelledError):
+        await serve(demo_site(runtime, key), "127.0.0.1", port, announce)

@@ -12,6 +12,7 @@ from starlette.requests import HTTPConnection
 from flowkit.server import tokens
 from flowkit.server.callers import Caller
 from flowkit.server.errors import Unauthorized
+from flowkit.server.sessions import Sessions
 from flowkit.state.errors import InvalidInput
 
 Authenticate = Callable[[HTTPConnection], Caller | Awaitable[Caller | None] | None]
@@ -32,6 +33,7 @@ class Access:
         if len(self._staff) < len(staff_keys):
             raise InvalidInput("two staff keys are the same, so nobody could tell who acted. Give each name its own.")
         self.key = tokens.signing_key(token_secret) or _derived(staff_keys)
+        self.sessions = Sessions(self.key, staff_keys)
         self._verify = lru_cache(maxsize=4096)(partial(tokens.verify, self.key))
 
     async def caller_of(self, connection: HTTPConnection) -> Caller | None:
@@ -43,8 +45,12 @@ class Access:
                     raise TypeError("authenticate must return a Caller or None")
                 return _unexpired(caller)
         if (credential := _credential(connection)) is None:
-            return None
+            return self.sessions.caller_of(connection)
         return self._staff.get(_digest(credential)) or _unexpired(self._verify(credential[:_LONGEST_CREDENTIAL]))
+
+    def is_key(self, connection: HTTPConnection, caller: Caller) -> bool:
+        """Whether a caller has come with their own staff key."""
+        return self._staff.get(_digest(_credential(connection) or "")) == caller
 
 
 def staff_keys_from(given: Mapping[str, str] | None) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """Agents, tools and flows as plain data."""
 
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Action, Call, Collect, Decide, Exit, Handoff, Input, Node
+from flowkit.authoring.layout import edges, layout
+from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Node
 from flowkit.authoring.shapes import ANY, Shape, object_schema
 from flowkit.authoring.tools import Tool
 from flowkit.runtime.runtime import Runtime
@@ -52,24 +54,25 @@ def flow_view(runtime: Runtime, name: str) -> dict[str, Any]:
     if (flow := (flows := flows_of(runtime)).get(name)) is None:
         raise NotFound(f"there is no flow {name!r:.200}. {suggest(name[:200], flows)}")
     required = [name for name, field in flow.inputs.fields.items() if field.is_required()] if flow.inputs else []
+    labels = {name: slot.label for node in flow.collects.values() for name, slot in node.form.slots.items()}
+    values = object_schema({name: flow.shapes[name] for name in flow.shapes if name in flow.accepts}, required)
+    for name, schema in values.get("properties", {}).items():
+        schema["title"] = labels.get(name, name.replace("_", " "))
     return {
         "name": flow.name,
         "description": flow.description,
         "examples": list(flow.examples),
         "agents": [agent.name for agent in runtime.agents if flow in agent.flows],
-        "values": object_schema({name: flow.shapes[name] for name in flow.shapes if name in flow.accepts}, required),
+        "values": values,
         "result": flow.result.schema,
         "nodes": [_node_view(flow, node) for node in flow.nodes.values()],
+        "layout": asdict(layout(flow)),
     }
 
 
 def _node_view(flow: Flow, node: Node) -> dict[str, Any]:
-    after = ("otherwise" if isinstance(node, Decide) else "next", flow.after(node))
-    edges = [
-        {"on": on.removeprefix("a "), "exit" if isinstance(target, Exit) else "node": str(target)}
-        for on, target in (*node.branches(), after)
-    ]
-    view: dict[str, Any] = {"name": node.name, "kind": type(node).__name__.lower(), "edges": edges}
+    ways = [{"on": on, "exit" if isinstance(to, Exit) else "node": str(to)} for on, to in edges(flow, node)]
+    view: dict[str, Any] = {"name": node.name, "kind": type(node).__name__.lower(), "edges": ways}
     match node:
         case Collect() | Input():
             view |= {"kind": "collect", "fields": list(node.sets())}

@@ -10,11 +10,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from flowkit.server.callers import Caller
 from flowkit.server.errors import Forbidden, TooSlow, Unauthorized, refusal
 from flowkit.server.limits import check_depth
+from flowkit.server.sessions import is_own_page
 from flowkit.server.site import VISIT, Site, Visit
 from flowkit.state.errors import TooLarge
 
 _OPEN = ("/health", "/ready", "/openapi.json", "/widget.js", "/desk")
-_ANONYMOUS = "/v1/tokens"
+_ANONYMOUS, _WHO = "/v1/tokens", ("GET", "/v1/session")
 _SECONDS_FOR_A_BODY = 30
 
 
@@ -38,7 +39,8 @@ class Gate:
             ):
                 connection = HTTPConnection(scope)
                 self._check_origin(connection)
-                if caller := await self._caller(connection, optional=path == _ANONYMOUS and self._site.anonymous):
+                optional = (path == _ANONYMOUS and self._site.anonymous) or (scope.get("method"), path) == _WHO
+                if caller := await self._caller(connection, optional=optional):
                     scope[VISIT] = Visit(self._site, caller)
                 if scope["type"] == "http" and scope["method"] not in ("GET", "HEAD"):
                     if (body := await self._body(connection, receive)) is None:
@@ -55,8 +57,7 @@ class Gate:
 
     def _check_origin(self, connection: HTTPConnection) -> None:
         """CORS only hides an answer. This also stops a page from acting with the cookies that a host may go by."""
-        origin, listed = connection.headers.get("origin"), self._site.origins
-        if origin is None or origin in listed or origin.partition("://")[2] == connection.headers.get("host"):
+        if (origin := connection.headers.get("origin")) in self._site.origins or is_own_page(connection):
             return
         raise Forbidden(f"pages from {origin!r:.200} may not use this server. List that origin when it is started.")
 
@@ -67,7 +68,13 @@ class Gate:
         except Unauthorized:
             rates.spend(None, address)
             raise
-        rates.spend(caller, address)
+        # A team behind one address must not run out by reloading the desk.
+        signed_in = (
+            self._site.access.sessions.of(connection)
+            if caller is None and connection.scope.get("method") == "GET"
+            else None
+        )
+        rates.spend(signed_in[0] if signed_in else caller, address)
         if caller is None and not optional:
             raise Unauthorized("send 'Authorization: Bearer' with a staff key or a customer's token.")
         return caller

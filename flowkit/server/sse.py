@@ -114,6 +114,15 @@ def follow(visit: Visit, conversation_id: str, after: int) -> Response:
     return EventStream(visit, frames(), follows=True)
 
 
+def follow_inbox(visit: Visit) -> Response:
+    async def frames() -> Frames:
+        async with aclosing(visit.runtime.watch_inbox()) as changes:
+            async for _ in changes:
+                yield frame({"type": "changed"})
+
+    return EventStream(visit, frames(), follows=True)
+
+
 async def _turn_frames(visit: Visit, call: Call, more: Callable[[Turn], dict[str, Any]]) -> Frames:
     with LiveTurn(call) as live:
         async for event in live:

@@ -91,6 +91,12 @@ class EventPage(TypedDict):
 class InboxPage(TypedDict):
     items: list[InterruptView]
     next: str | None
+    total: int
+
+
+class SessionView(TypedDict):
+    name: str
+    csrf_token: str | None
 
 
 class TokenView(TypedDict):

@@ -4,12 +4,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import httpx
 import jwt
 import pytest
 from websockets.exceptions import InvalidStatus
 
 from tests.support.processes import wait_for
-from tests.support.serving import ANA, SECRET, SSE, code_of, token
+from tests.support.serving import ANA, SECRET, SSE, bearer, code_of, token
 
 C = "/v1/conversations/{conversation_id}"
 OPEN, OWNER, STAFF = (200, 200, 200, 200), (401, 200, 403, 200), (401, 403, 403, 200)
@@ -30,6 +31,11 @@ ROUTES = {
     ("POST", f"{C}/replies"): (STAFF, {"text": "hello"}),
     ("POST", f"{C}/assign"): (STAFF, {"to": "bo"}),
     ("POST", f"{C}/release"): (STAFF, None),
+    ("POST", f"{C}/notes"): (STAFF, {"text": "hello"}),
+    ("GET", "/v1/overview"): (STAFF, None),
+    ("GET", "/v1/session"): (STAFF, None),
+    ("POST", "/v1/session"): (STAFF, None),
+    ("DELETE", "/v1/session"): ((401, 403, 403, 204), None),
     ("GET", "/v1/inbox"): (STAFF, None),
     ("GET", "/v1/interrupts/{interrupt_id}"): (OWNER, None),
     ("POST", "/v1/interrupts/{interrupt_id}/answer"): (OWNER, {"verdict": "deny"}),
@@ -63,6 +69,7 @@ def test_every_route_as_nobody_the_owner_another_customer_and_staff(server, cust
         # A hold's summary may still be on its way.
         changes = statuses[who] >= 400 and server.get(f"{customer.path}/events")["items"][len(before["items"]) :]
         assert not [event for event in changes or () if event["type"] not in ("model_call", "summary")]
+    server.http.cookies.clear()
     nobody, other, owner, staff = statuses.values()
     assert (nobody, owner, other, staff) == expected
 
@@ -210,3 +217,42 @@ def test_origins_are_closed_unless_listed(server, customer):
         server.socket(customer.id, customer.token, origin="https://evil.example")
     with server.socket(customer.id, customer.token, origin="https://shop.example") as socket:
         assert socket.subprotocol == "flowkit"
+
+
+def test_the_desks_cookie_counts_only_with_its_csrf_token_which_no_other_origin_can_get(server):
+    with httpx.Client(base_url=server.url, trust_env=False) as browser:
+        signed_in = browser.post("/v1/session", headers=bearer(ANA))
+        assert all(
+            part in signed_in.headers["set-cookie"].lower() for part in ("httponly", "samesite=strict", "path=/v1")
+        )
+        assert (ANA in signed_in.headers["set-cookie"], browser.get("/v1/session").json()) == (False, signed_in.json())
+        token_ = {"x-csrf-token": signed_in.json()["csrf_token"]}
+        assert [browser.get("/v1/inbox", headers=sent).status_code for sent in ({}, {"x-csrf-token": "0"}, token_)] == [
+            401,
+            401,
+            200,
+        ]
+        assert browser.get("/v1/session", headers={"origin": "https://shop.example"}).status_code == 401
+        assert browser.post("/v1/session", headers=token_).status_code == 403  # Or it would never expire.
+        assert server.call("GET", "/v1/inbox", who=browser.cookies["flowkit_desk"]).status_code == 401
+        browser.delete("/v1/session", headers=token_)
+        assert browser.get("/v1/inbox", headers=token_).status_code == 401
+
+
+def test_the_token_secret_alone_signs_nobody_in(server):
+    cookie = jwt.encode({"aud": "flowkit desk", "exp": time.time() + 60, "csrf": "x"}, SECRET, "HS256", {"kid": "ana"})
+    headers = {"cookie": f"flowkit_desk={cookie}", "x-csrf-token": "x"}
+    assert server.call("GET", "/v1/inbox", who=None, headers=headers).status_code == 401
+
+
+def test_pages_need_no_credentials_and_have_a_strict_policy(server):
+    for path in ("/desk", "/desk/app.js", "/widget.js"):
+        response = server.call("GET", path, who=None)
+        assert (response.status_code, "unsafe" in response.headers["content-security-policy"]) == (200, False)
+        assert (
+            server.call("GET", path, who=None, headers={"if-none-match": response.headers["etag"]}).status_code == 304
+        )
+    assert {
+        server.call("GET", f"/desk/{name}", who=None).status_code
+        for name in ("..%2Fwidget.js", "%2e%2e/../app.py", "%00")
+    } == {404}

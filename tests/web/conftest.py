@@ -19,7 +19,7 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """Opens a page in a browser profile of its own. A script error, or a breach of the content policy, fails the test."""
+    """Opens a page in a browser profile of its own. A script error or a policy breach fails the test."""
     contexts, problems = [], []
 
     def open_page(**options):

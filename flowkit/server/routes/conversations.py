@@ -3,7 +3,8 @@
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
+from pydantic import AwareDatetime
 
 from flowkit.server import bodies, sse, views
 from flowkit.server.routes import A_TURN, IdempotencyKey, Limit, Seq, gives
@@ -31,9 +32,22 @@ async def list_conversations(
     limit: Limit = 100,
     status: Literal["active", "waiting", "held"] | None = None,
     user_id: str | None = None,
+    prefix: Annotated[str | None, Query(description="Of the id.")] = None,
+    since: Annotated[AwareDatetime | None, Query(description="It has changed at or after this.")] = None,
+    until: Annotated[AwareDatetime | None, Query(description="It began before this.")] = None,
+    newest_first: bool = False,
 ) -> Response:
-    """In the order of their ids. For the next page, pass `next` as `after`."""
-    found = await visit.runtime.conversations(after=after, limit=limit, status=status, user_id=user_id)
+    """In the order of their ids, or of their beginning. For the next page, pass `next` as `after`."""
+    found = await visit.runtime.conversations(
+        after=after,
+        limit=limit,
+        status=status,
+        user_id=user_id,
+        prefix=prefix,
+        since=since,
+        until=until,
+        newest_first=newest_first,
+    )
     return respond({"items": found, "next": found[-1].id if len(found) == limit else None})
 
 

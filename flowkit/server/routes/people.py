@@ -17,8 +17,9 @@ router = APIRouter(prefix="/v1", tags=["people"])
 _PLAIN_TURN = gives(views.TurnView)
 
 
-@router.get("/inbox", responses=gives(views.InboxPage))
+@router.get("/inbox", responses=gives(views.InboxPage, streams=True))
 async def read_inbox(
+    request: Request,
     visit: Staff,
     after: str | None = None,
     limit: Limit = 100,
@@ -26,9 +27,16 @@ async def read_inbox(
     queue: str | None = None,
     assignee: str | None = None,
 ) -> Response:
-    """What waits on staff, oldest first. For the next page, pass `next` as `after`."""
+    """What waits on staff, oldest first. For the next page, pass `next` as `after`.
+
+    As a stream, it sends `changed` at once, and then whenever the inbox may have changed.
+    """
+    if sse.wanted(request):
+        return sse.follow_inbox(visit)
+    total = await visit.runtime.inbox_size(kind=kind, queue=queue, assignee=assignee)
     found = await visit.runtime.inbox(after=after, limit=limit, kind=kind, queue=queue, assignee=assignee)
-    return respond({"items": [item.to_json() for item in found], "next": found[-1].id if len(found) == limit else None})
+    following = found[-1].id if len(found) == limit else None
+    return respond({"items": [item.to_json() for item in found], "next": following, "total": total})
 
 
 @router.get("/interrupts/{interrupt_id}", responses=gives(views.InterruptView))
@@ -77,6 +85,16 @@ async def reply(
     """Take over, and write to the customer."""
     turn = await visit.runtime.operator_reply(id, body.text, by=visit.by, message_id=idempotency_key)
     return respond(turn_view(visit, turn))
+
+
+@router.post("/conversations/{conversation_id}/notes", responses=_PLAIN_TURN)
+async def add_note(
+    visit: Staff, id: ConversationId, body: bodies.Reply, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """For colleagues. Neither the customer nor a model sees it."""
+    return respond(
+        turn_view(visit, await visit.runtime.add_note(id, body.text, by=visit.by, message_id=idempotency_key))
+    )
 
 
 @router.post("/conversations/{conversation_id}/assign", responses=_PLAIN_TURN)

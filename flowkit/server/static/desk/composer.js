@@ -1,0 +1,92 @@
+// Writing a reply or a private note. A draft is kept until the server has it, and is never sent twice.
+
+import { pathOf, post, session } from "./api.js";
+import { h, kept, once, put } from "./dom.js";
+import { holdOf, rivalIn } from "./holding.js";
+
+const drafts = kept("sessionStorage");
+const newKey = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
+
+export class Composer {
+  #conversation = null;
+
+  constructor(id, onsent) {
+    this.id = id;
+    this.onsent = onsent;
+    this.name = `draft ${session.name} ${id}`;
+    // One for each mode, so that a note can never go to the customer by a slip.
+    this.draft = drafts.get(this.name, { mode: "replies", replies: null, notes: null });
+    const oninput = () => this.#keep(this.text.value ? { text: this.text.value, key: newKey() } : null);
+    const onkeydown = (event) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      this.#send();
+    };
+    const tab = (mode, label) => h("button", { type: "button", class: "tab", "data-mode": mode, onclick: () => this.#switch(mode, true) }, label);
+    this.text = h("textarea", { rows: 2, dir: "auto", oninput, onkeydown, "aria-describedby": "composer-hint" });
+    this.hint = h("span", { id: "composer-hint", class: "muted" });
+    this.problem = h("p", { class: "problem", role: "alert" });
+    this.submit = h("button", { class: "primary" });
+    this.element = h(
+      "form",
+      { class: "composer", onsubmit: (event) => (event.preventDefault(), this.#send()) },
+      h("div", { class: "tabs" }, tab("replies", "Reply"), tab("notes", "Private note")),
+      this.text,
+      this.problem,
+      h("div", { class: "actions apart" }, this.hint, this.submit),
+    );
+    this.#switch(this.draft.mode);
+  }
+
+  show(conversation) {
+    this.#conversation = conversation;
+    const rival = conversation && rivalIn(conversation);
+    const noting = this.draft.mode === "notes";
+    const hint = noting
+      ? "Only staff see this."
+      : rival
+        ? `${rival} has this conversation, so you cannot reply. Your draft is kept.`
+        : conversation && holdOf(conversation)?.taken_at
+          ? "Enter sends. Shift+Enter makes a new line."
+          : "Replying takes the conversation over from the bot.";
+    put(this.hint, hint);
+    this.submit.disabled = Boolean(rival) && !noting;
+  }
+
+  #switch(mode, focus) {
+    this.draft.mode = mode;
+    const noting = mode === "notes";
+    for (const tab of this.element.querySelectorAll(".tab")) tab.ariaPressed = String(tab.dataset.mode === mode);
+    this.element.classList.toggle("noting", noting);
+    this.text.ariaLabel = noting ? "Your note" : "Your reply";
+    this.text.placeholder = noting ? "Write a note for colleagues" : "Write to the customer";
+    this.text.value = this.draft[mode]?.text ?? "";
+    put(this.submit, noting ? "Add note" : "Send");
+    put(this.problem);
+    this.show(this.#conversation);
+    if (focus) this.text.focus();
+  }
+
+  #keep(entry, mode = this.draft.mode) {
+    this.draft[mode] = entry;
+    drafts.set(this.name, this.draft.replies || this.draft.notes ? this.draft : null);
+  }
+
+  #send = once(async () => {
+    const { mode } = this.draft;
+    const entry = this.draft[mode];
+    if (!entry?.text.trim() || this.submit.disabled) return;
+    put(this.problem);
+    try {
+      await post(`${pathOf(this.id)}/${mode}`, { text: entry.text }, entry.key);
+      // They may have gone on typing meanwhile.
+      const now = this.draft[mode]?.text ?? "";
+      const rest = now.startsWith(entry.text) ? now.slice(entry.text.length) : now;
+      this.#keep(rest ? { text: rest, key: newKey() } : null, mode);
+      if (this.draft.mode === mode) this.text.value = rest;
+    } catch (error) {
+      put(this.problem, error.code === "already_claimed" ? "A colleague took this conversation first. Your reply was not sent." : error.message);
+    }
+    this.onsent();
+  });
+}

@@ -1,0 +1,130 @@
+// Building elements. A string is always a text node, so nothing that anyone wrote can become markup.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  return put(element, children);
+}
+
+export const h = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export function put(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+const drawn = new WeakMap();
+
+/** Redraws only if `state` has changed, so that live updates do not take the focus or a selection away. */
+export function update(element, state, draw) {
+  const key = JSON.stringify(state);
+  if (drawn.get(element) === key) return;
+  drawn.set(element, key);
+  const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  put(element, draw());
+  if (focused) element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+}
+
+export const button = (label, onclick, kind = "") =>
+  h("button", { type: "button", class: kind, "data-key": label, onclick }, label);
+
+export const labelled = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
+
+export const options = (pairs) => pairs.map(([value, label]) => h("option", { value }, label));
+
+export const empty = (title, text, ...more) => h("div", { class: "empty" }, h("h2", {}, title), text && h("p", {}, text), more);
+
+export const loading = () => h("div", { class: "empty loading", role: "status" }, h("p", {}, "Loading…"));
+
+let toastTimer;
+
+export function toast(text) {
+  const element = put(document.getElementById("toast"), h("p", {}, text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => put(element), 4000);
+}
+
+/** A modal form. If `submit` throws, it stays open with what was typed, and says why. */
+export function dialog(title, fields, action, submit) {
+  const problem = h("p", { class: "problem", role: "alert" });
+  const cancel = button("Cancel", () => element.close());
+  const onsubmit = once(async () => {
+    try {
+      await submit();
+      element.close();
+    } catch (error) {
+      put(problem, error.message);
+    }
+  });
+  const form = h(
+    "form",
+    { onsubmit: (event) => (event.preventDefault(), onsubmit()) },
+    h("h2", { id: "dialog-title" }, title),
+    fields,
+    problem,
+    h("div", { class: "actions end" }, cancel, h("button", { class: "primary" }, action)),
+  );
+  const element = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => element.remove() }, form);
+  document.body.append(element);
+  element.showModal();
+}
+
+/** Ignores calls while one is running, as from a double click. */
+export function once(work) {
+  let busy = false;
+  return async (...given) => {
+    if (busy) return;
+    busy = true;
+    try {
+      await work(...given);
+    } finally {
+      busy = false;
+    }
+  };
+}
+
+/** Calls that come while one is running make just one more, after it. */
+export function coalesced(work) {
+  let running = null;
+  let again = false;
+  return () => {
+    again = true;
+    running ??= (async () => {
+      try {
+        while (again) {
+          again = false;
+          await work();
+        }
+      } finally {
+        running = null;
+      }
+    })();
+    return running;
+  };
+}
+
+/** Storage that a browser may refuse, as in a private window. */
+export function kept(name) {
+  return {
+    get(key, otherwise) {
+      try {
+        return JSON.parse(window[name].getItem(`flowkit desk ${key}`)) ?? otherwise;
+      } catch {
+        return otherwise;
+      }
+    },
+    set(key, value) {
+      try {
+        if (value == null) window[name].removeItem(`flowkit desk ${key}`);
+        else window[name].setItem(`flowkit desk ${key}`, JSON.stringify(value));
+      } catch {
+        // It then lasts only as long as what is on the page.
+      }
+    },
+  };
+}

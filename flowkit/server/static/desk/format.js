@@ -1,0 +1,57 @@
+// Times, names and values, as an operator reads them.
+
+import { h } from "./dom.js";
+
+export const KINDS = { handoff: "Hold", approval: "Approval", input: "Question", failure: "Failure", delivery: "Undelivered" };
+export const STATUSES = { active: "With the bot", waiting: "Waiting", held: "Held" };
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const words = (name) => String(name).replaceAll("_", " ");
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;
+export const badge = (kind, label) => h("span", { class: `badge ${kind}` }, label);
+
+export function duration(seconds) {
+  for (const [unit, size] of [["d", 86_400], ["h", 3600], ["min", 60]]) {
+    if (seconds >= size) return `${Math.floor(seconds / size)} ${unit}`;
+  }
+  return `${Math.max(0, Math.round(seconds))} s`;
+}
+
+export function when(at) {
+  const date = new Date(at);
+  const today = date.toDateString() === new Date().toDateString();
+  return h("time", { datetime: at, title: FULL.format(date) }, (today ? CLOCK : FULL).format(date));
+}
+
+const RELATIVE = {
+  waited: (seconds) => (seconds < 60 ? "just now" : duration(seconds)),
+  deadline: (seconds) => (seconds >= 0 ? "expired" : seconds > -60 ? "expires in under a minute" : `expires in ${duration(-seconds)}`),
+};
+
+function tick(element) {
+  element.textContent = RELATIVE[element.dataset.as]((Date.now() - new Date(element.dateTime)) / 1000);
+  return element;
+}
+
+/** Keeps itself up to date. `as` is "waited" or "deadline". */
+export const relative = (as, at) => tick(h("time", { datetime: at, "data-as": as, title: FULL.format(new Date(at)) }));
+
+setInterval(() => document.querySelectorAll("time[data-as]").forEach(tick), 10_000);
+
+export const isRecord = (value) => value !== null && typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON?.(value);
+
+/** Any JSON. Nothing is cut short, as an approval is for exactly this. */
+export function shown(value) {
+  if (isRecord(value) && Object.keys(value).length) {
+    const rows = Object.entries(value).map(([name, item]) =>
+      h("div", { class: isRecord(item) || Array.isArray(item) ? "nested" : null }, h("dt", {}, words(name)), h("dd", {}, shown(item))),
+    );
+    return h("dl", { class: "values" }, rows);
+  }
+  if (Array.isArray(value) && value.length) return h("ol", { class: "items" }, value.map((item) => h("li", {}, shown(item))));
+  if (value == null || value === "" || isRecord(value) || Array.isArray(value)) return h("span", { class: "muted" }, "none");
+  return h("bdi", {}, typeof value === "boolean" ? (value ? "yes" : "no") : (value.rawJSON ?? String(value)));
+}

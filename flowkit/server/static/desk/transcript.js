@@ -1,0 +1,78 @@
+// A conversation's events: messages in full, what people did as a line each, and the bot's workings folded between.
+
+import { h, put } from "./dom.js";
+import { count, shown, when, words } from "./format.js";
+
+const PAST = { approve: "approved", deny: "denied", provide: "answered", cancel: "cancelled", retry: "retried", substitute: "gave a result for", skip: "skipped", end_stream: "kept part of", fail: "gave up on" };
+const THINGS = { approval: "the approval", input: "the question", failure: "the call", delivery: "the delivery" };
+
+export const pastOf = (verdict) => PAST[verdict] ?? words(verdict);
+
+/** Adds events to the end of a list. */
+export function append(list, events) {
+  for (const event of events) {
+    const entry = message(event) ?? milestone(event);
+    if (entry) list.append(entry);
+    else if (STEPS[event.type]) fold(list, event);
+  }
+}
+
+function message(event) {
+  const isNote = event.type === "note" && (event.private || event.summary);
+  if (event.type !== "message" && !isNote) return null;
+  const who = isNote
+    ? `${event.summary ? "Hand-back summary" : "Private note"} by ${event.by ?? "staff"}`
+    : ({ customer: "Customer", bot: "Bot" }[event.role] ?? event.by ?? "Operator");
+  return h(
+    "li",
+    { class: `said ${isNote ? "note" : event.role}` },
+    h("span", { class: "who" }, h("bdi", {}, who), when(event.at)),
+    h("p", { dir: "auto" }, event.text || h("i", {}, "Empty message")),
+  );
+}
+
+const MILESTONES = {
+  handoff: (e) => `Passed from ${e.source} to ${e.target === "human" ? "a person" : e.target}: ${e.reason}`,
+  taken_over: (e) => `${e.by ?? "An operator"} took over`,
+  assigned: (e) => `${e.by ?? "Staff"} ${e.assignee ? `assigned this to ${e.assignee}` : e.queue ? `put this in the queue ${e.queue}` : "put this back in the inbox"}`,
+  resumed: (e) => (e.expired ? "Nobody came in time, so the bot took it back" : `${e.by ?? "Staff"} handed back to the bot${e.continue_flow ? ", to continue its flow" : ""}`),
+  interrupt: (e) => e.kind !== "handoff" && e.audience === "staff" && `Waiting on staff: ${e.text}`,
+  answered(e) {
+    const thing = THINGS[e.kind] ?? "it";
+    if (e.status !== "answered") return `${thing.replace("the", "The")} ${e.status === "expired" ? "expired" : "was withdrawn"}`;
+    return `${e.by === "customer" ? "The customer" : (e.by ?? "Staff")} ${pastOf(e.verdict)} ${e.kind === "approval" ? "the call" : thing}${e.verdict === "approve" && e.value ? ", with edits" : ""}${e.note ? `: ${e.note}` : ""}`;
+  },
+};
+
+function milestone(event) {
+  const text = MILESTONES[event.type]?.(event);
+  return text ? h("li", { class: "milestone" }, h("bdi", {}, text), " ", when(event.at)) : null;
+}
+
+// Each gives a word for the fold's label, a heading, and the details.
+const STEPS = {
+  tool_call: (e) => [e.tool, `Called ${e.tool}`, shown(e.arguments)],
+  tool_result: (e) => [e.status !== "ok" && e.status !== "partial" && e.status, `${e.tool}: ${e.status}${e.late ? ", after its time-out" : ""}`, e.text ?? shown(e.result)],
+  note: (e) => ["note", "Note", e.text],
+  error: (e) => ["error", "Error", e.text],
+  guard: (e) => ["guard", `${e.guard} ${words(e.action)} the ${e.stage}`, [e.reason, e.text].filter(Boolean).join(": ")],
+  reasoning: (e) => ["reasoning", "The model's reasoning", e.text],
+  model_call: (e) => ["model", `${e.model} was asked to ${e.purpose}`, `${e.status}, ${e.seconds} s`],
+  flow_ended: (e) => [`${e.flow} ${e.status}`, `The flow ${e.flow} ${e.status}`, "result" in e && shown(e.result)],
+};
+
+const labels = new WeakMap();
+
+function fold(list, event) {
+  if (!list.lastElementChild?.matches(".steps")) {
+    list.append(h("li", { class: "steps" }, h("details", {}, h("summary", {}), h("ol", {}))));
+    labels.set(list.lastElementChild, new Set());
+  }
+  const group = list.lastElementChild;
+  const [label, heading, details] = STEPS[event.type](event);
+  const steps = group.querySelector("ol");
+  steps.append(h("li", {}, h("b", {}, heading), details && h("div", { dir: "auto" }, details)));
+  if (label) labels.get(group).add(label);
+  if (event.type === "error") group.classList.add("failed");
+  put(group.querySelector("summary"), [...labels.get(group)].slice(0, 4).join(", ") || count(steps.children.length, "step"));
+}

@@ -1,0 +1,68 @@
+"""The demo's shop, with a flow for each other thing that can wait on staff."""
+
+import asyncio
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Literal
+
+from pydantic import BaseModel, SecretStr
+
+from flowkit import Agent, Approval, Flow, ToolContext, action, collect, handoff, reply, tool
+from flowkit.demo import agent as demo
+from tests.support.process_bot import record
+from tests.support.served_bot import Talker
+
+
+class Credit(BaseModel):
+    amount: Decimal
+    account: int = 2**60 + 1
+    why: str = "goodwill"
+
+
+class Receipt(BaseModel):
+    reference: str
+
+
+class Repair(BaseModel):
+    cover: Literal["warranty", "paid"]
+    visit: date
+    urgent: bool
+    remark: str | None = None
+
+
+class Login(BaseModel):
+    pin: SecretStr
+
+
+@tool(approval=Approval(expires=timedelta(hours=4)))
+def give_credit(amount: Decimal, account: int, why: str, ctx: ToolContext) -> None:
+    """Add credit to the customer's account."""
+    record(f"{ctx.conversation_id} credit {amount} {account} {why}")
+
+
+@tool(timeout=0.05)
+async def wire_money(amount: Decimal) -> Receipt:
+    await asyncio.Event().wait()
+
+
+agent = Agent(
+    "shop",
+    model=Talker(),
+    knowledge=demo.knowledge,
+    flows=[
+        *demo.flows,
+        Flow("credit", action("given", give_credit), reply("done", "Added ${{ amount }}."), inputs=Credit),
+        Flow("wire", action("sent", wire_money), reply("done", "Sent as {{ sent.reference }}."), inputs=Credit),
+        Flow(
+            "repair",
+            collect("plan", Repair, ask="Is this repair covered, and when can we come?", audience="staff"),
+            reply("done", "We'll come on {{ visit.isoformat() }}: {{ cover }}, {{ urgent }}."),
+        ),
+        Flow(
+            "fraud",
+            collect("who", Login, ask="What's your PIN?"),
+            handoff("over", reason="a card may be stolen", queue="security", expires=timedelta(minutes=30)),
+            examples=["my card was stolen"],
+        ),
+    ],
+)

@@ -1,0 +1,308 @@
+"""Operators in real Chromium, against a real `flowkit serve`."""
+
+import re
+import signal
+from contextlib import ExitStack
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.serving import ANA, BO, KEYS, Server, served
+
+APP = "tests.support.desk_bot:agent"
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> & "more"'
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with served(tmp_path_factory.mktemp("desk"), "--limit=anonymous_rate=1000", app=APP) as server:
+        yield server
+
+
+@pytest.fixture
+def customer(server):
+    return server.customer()
+
+
+@pytest.fixture
+def desk(new_page, server):
+    def open_desk(conversation_id=None, *, key=ANA, at=server, **options):
+        page = new_page(**options)
+        page.goto(f"{at.url}/desk#inbox{f'/{quote(conversation_id, safe=str())}' if conversation_id else ''}")
+        page.get_by_label("Staff key").fill(key)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("navigation")).to_be_visible()
+        return page
+
+    return open_desk
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def run(customer, flow, **values):
+    return customer.server.post(f"/v1/flows/{flow}/runs", {"conversation_id": customer.id, "values": values})
+
+
+def said(customer, role):
+    events = customer.server.get(f"{customer.path}/events", who=customer.token)["items"]
+    return [event["text"] for event in events if event.get("role") == role]
+
+
+def test_customer_and_operator_at_once_on_the_demos_page(new_page, shell, audit):
+    demo = Server(shell, shell.spawn("demo", "--web", "--json"))
+    with demo.http:
+        page = new_page(viewport={"width": 1600, "height": 900})
+        page.goto(demo.started["page"])
+        chat, desk = page.locator("#chat"), page.frame_locator("iframe")
+        expect(desk.get_by_text("All clear")).to_be_visible()
+        assert "key" not in page.url
+        for text, answer in (("refund CD-5678", "What went wrong"), ("I want a person", "passing you")):
+            chat.get_by_role("textbox").fill(text)
+            page.keyboard.press("Enter")
+            expect(chat).to_contain_text(answer)
+        desk.get_by_role("link", name="The customer asked for a person").click()
+        expect(desk.locator(".node.present")).to_have_attribute("data-node", "why")
+        expect(desk.locator(".node.passed")).to_have_count(3)
+        click(desk, "Take over")
+        desk.get_by_label("Your reply").fill("Sam here. Which order is it?")
+        page.keyboard.press("Enter")
+        expect(chat).to_contain_text("Sam here. Which order is it?")
+        chat.get_by_role("textbox").fill("sorry, it's the kettle")
+        page.keyboard.press("Enter")
+        expect(desk.get_by_role("log")).to_contain_text("sorry, it's the kettle")
+        audit(page)
+
+        click(desk, "Hand back…")
+        desk.get_by_label("Summary").fill("They meant the kettle.")
+        desk.get_by_label("Continue").check()
+        desk.get_by_label("Order number").fill("ab")
+        click(desk, "Hand back")
+        expect(desk.get_by_role("dialog")).to_contain_text("order_id")
+        desk.get_by_label("Order number").fill("AB-1234")
+        desk.get_by_label("Reason").select_option("damaged")
+        click(desk, "Hand back")
+        expect(chat).to_contain_text("Refund $42.50 for the blue kettle (AB-1234, damaged)?")
+        expect(desk.get_by_role("log")).to_contain_text("They meant the kettle.")
+        expect(desk.get_by_text("All clear")).to_be_visible()
+
+
+def test_signing_in_and_out(new_page, server, audit):
+    page = new_page()
+    page.goto(f"{server.url}/desk/")
+    page.get_by_label("Staff key").fill("wröng")
+    click(page, "Sign in")
+    expect(page.get_by_role("alert")).to_contain_text("not a staff key")
+    audit(page)
+    page.get_by_label("Staff key").fill(BO)
+    click(page, "Sign in")
+    expect(page.get_by_role("banner")).to_contain_text("bo")
+    assert BO not in page.evaluate("document.cookie + JSON.stringify([localStorage, sessionStorage])")
+    page.reload()
+    click(page, "Sign out")
+    expect(page.get_by_text("You have signed out.")).to_be_visible()
+    assert page.context.cookies() == []
+
+
+def test_an_approval_with_an_edit_keeps_the_other_arguments_exactly(desk, server, customer, audit):
+    run(customer, "credit", amount="400")
+    page = desk(customer.id)
+    expect(page.get_by_role("region", name="Approval")).to_contain_text(re.compile(f"400.*{2**60 + 1}"))
+    click(page, "Edit…")
+    page.get_by_label("Amount").fill("1,250")
+    click(page, "Approve with edits")
+    expect(page.get_by_text("Amount: write a number")).to_be_visible()
+    audit(page)
+    page.get_by_label("Amount").fill("250.50")
+    page.get_by_role("button", name="Approve with edits").dblclick()
+    expect(page.get_by_role("log")).to_contain_text(re.compile(r"ana approved the call, with edits.*Added \$250.50"))
+    expect(page.get_by_role("region", name="Approval")).to_have_count(0)
+    assert server.ledger(customer.id) == [f"credit 250.50 {2**60 + 1} goodwill"]
+
+
+def test_a_question_for_staff_is_a_form(desk, customer, audit):
+    run(customer, "repair")
+    page = desk(customer.id, color_scheme="dark")
+    click(page, "Send answer")
+    expect(page.get_by_text("Cover: fill this in.")).to_be_visible()
+    page.get_by_label("Cover", exact=False).last.select_option("warranty")
+    page.get_by_label("Visit").fill("2030-01-31")
+    page.get_by_label("Urgent").select_option("No")
+    audit(page)
+    click(page, "Send answer")
+    expect(page.get_by_role("log")).to_contain_text("We'll come on 2030-01-31: warranty, no.")
+
+
+def test_an_unknown_outcome_says_what_each_verdict_does(desk, customer, audit):
+    run(customer, "wire", amount="9")
+    page = desk(customer.id, viewport={"width": 320, "height": 640})
+    expect(page.get_by_text("It may have happened, or it may not.")).to_be_visible()
+    expect(page.get_by_role("button", name="Run it again")).to_have_accessible_description(re.compile("happen twice"))
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    audit(page)
+    click(page, "It went through…")
+    page.get_by_label("Reference").fill("W-1")
+    click(page, "Use this result")
+    expect(page.get_by_role("log")).to_contain_text("Sent as W-1.")
+
+
+def test_the_operator_who_comes_second_is_told_who_came_first_and_keeps_their_draft(desk, server, customer):
+    run(customer, "credit", amount="400")
+    customer.send("I want a person")
+    ana, bo = desk(customer.id), desk(customer.id, key=BO)
+    click(bo, "Edit…")
+    bo.get_by_label("Amount").fill("1")
+    bo.get_by_label("Your reply").fill("Bo here.")
+    # Bo's page is kept from hearing of it, so that his requests really do come second.
+    bo.route(re.compile(f"/conversations/{customer.id}$"), lambda route: route.abort())
+    click(ana, "Deny")
+    click(ana, "Take over")
+    expect(ana.get_by_text("You have this conversation")).to_be_visible()
+    click(bo, "Send")
+    click(bo, "Approve with edits")
+    expect(bo.get_by_text("took this conversation first")).to_be_visible()
+    expect(bo.get_by_text("already answered 'deny' by ana")).to_be_visible()
+    bo.unroute_all()
+    customer.send("hello?")
+    expect(bo.get_by_text("ana already denied this")).to_be_visible()
+    expect(bo.get_by_text("ana has this conversation, so you cannot reply")).to_be_visible()
+    expect(bo.get_by_label("Amount")).to_have_value("1")
+    bo.reload()
+    expect(bo.get_by_label("Your reply")).to_have_value("Bo here.")
+    assert (said(customer, "operator"), server.ledger(customer.id)) == ([], [])
+    click(bo, "Take from ana…")
+    click(bo, "Take it")
+    click(bo, "Send")
+    expect(ana.get_by_role("log")).to_contain_text("Bo here.")
+
+
+def test_a_note_stays_private_and_a_hold_can_be_passed_on_and_filtered(desk, server, customer, audit):
+    customer.send("my card was stolen", "tulip99")
+    page = desk(customer.id, color_scheme="dark")
+    inbox = page.get_by_role("region", name="Inbox")
+    row = inbox.get_by_role("link", name=customer.id)
+    expect(row).to_contain_text(re.compile("Queue: security.*expires in (29|30) min"))
+    expect(page.get_by_label("Details", exact=True)).to_contain_text(re.compile(r"Written by a model.*pin\*{10}"))
+    page.get_by_label("Your reply").fill("For the customer")
+    click(page, "Private note")
+    page.get_by_label("Your note").fill("Smells like fraud.")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("log")).to_contain_text(re.compile("Private note by ana.*Smells like fraud."))
+    assert "fraud." not in str(server.get(f"{customer.path}/events", who=customer.token))
+    click(page, "Reply")
+    expect(page.get_by_label("Your reply")).to_have_value("For the customer")
+    click(page, "Pass on…")
+    page.get_by_role("dialog").get_by_label("Queue").fill("legal")
+    page.get_by_label("Colleague").fill("bo")
+    audit(page)
+    click(page, "Pass on")
+    expect(row).to_contain_text(re.compile("Queue: legal.*With bo"))
+    inbox.get_by_label("Queue").select_option("legal")
+    expect(inbox.get_by_role("link")).to_have_count(1)
+    inbox.get_by_label("Mine").check()
+    expect(inbox).to_contain_text("Nothing matches")
+    assert "tulip99" not in page.content()
+
+
+def test_markup_stays_text_wherever_it_is_shown(desk, server):
+    name = f"a/b#{MARKUP}"
+    server.post(
+        "/v1/flows/credit/runs", {"conversation_id": name, "values": {"amount": "1", "why": MARKUP}, "user_id": MARKUP}
+    )
+    for text in (MARKUP, "I want a person"):
+        server.post(f"/v1/conversations/{quote(name, safe='')}/messages", {"text": text})
+    page = desk(name)
+    for part in (page.get_by_role("log"), *(page.get_by_role("region", name=one) for one in ("Inbox", "Approval"))):
+        expect(part).to_contain_text(MARKUP)
+    assert page.locator("main img, main b:text('bold')").count() == 0
+
+
+def test_the_title_counts_what_is_unread_and_a_restart_loses_no_draft(desk, tmp_path):
+    with ExitStack() as stack:
+        first = stack.enter_context(served(tmp_path, app=APP))
+        page = desk(at=first)
+        page.evaluate(
+            "window.chimes = 0; Object.assign(OscillatorNode.prototype, { start() { chimes++ }, stop() {} }); 0"
+        )
+        page.get_by_label("Sound").check()
+        (customer := first.customer()).send("I want a person")
+        expect(page).to_have_title("(1) Desk")
+        assert page.evaluate("chimes") == 2  # Once as a sample.
+        page.get_by_role("link", name=customer.id).press("Enter")
+        expect(page).to_have_title("Desk")
+        expect(page.get_by_label("Your reply")).to_be_visible()
+
+        first.process.send_signal(signal.SIGKILL)
+        expect(page.get_by_text("The connection is lost")).to_be_visible()
+        page.get_by_label("Your reply").fill("Still here.")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("What you wrote is kept")).to_be_visible()
+        port = first.url.rpartition(":")[2]
+        customer.server = second = stack.enter_context(served(tmp_path, "--port", port, app=APP))
+        customer.send("anybody?")
+        expect(page.get_by_role("log")).to_contain_text("anybody?")
+        expect(page.get_by_text("The connection is lost")).to_have_count(0)
+        click(page, "Send")
+        expect(page.get_by_label("Your reply")).to_have_value("")
+        assert (said(customer, "operator"), page.get_by_role("log").get_by_text("I want a person").count()) == (
+            ["Still here."],
+            1,
+        )
+
+        page.get_by_label("Your reply").fill("Unsent.")
+        second.process.kill()
+        second.process.wait()
+        stack.enter_context(
+            served(tmp_path, "--port", port, app=APP, variables=KEYS | {"FLOWKIT_STAFF_KEYS": f"ana={BO}"})
+        )
+        expect(page.get_by_text("Your sign-in has ended")).to_be_visible()
+        page.get_by_label("Staff key").fill(BO)
+        page.keyboard.press("Enter")
+        expect(page.get_by_label("Your reply")).to_have_value("Unsent.")
+
+
+def test_a_reply_whose_answer_is_lost_is_not_sent_twice(desk, customer):
+    customer.send("I want a person")
+    page = desk(customer.id)
+    page.route("**/replies", lambda route: (route.fetch(), route.abort()), times=1)
+    page.get_by_label("Your reply").fill("Once.")
+    click(page, "Send")
+    expect(page.get_by_text("it is safe to try again")).to_be_visible()
+    click(page, "Send")
+    expect(page.get_by_label("Your reply")).to_have_value("")
+    assert said(customer, "operator") == ["Once."]
+
+
+def test_a_long_transcript_opens_at_its_end_and_an_erased_one_says_so(desk, server, customer):
+    customer.send("I want a person")
+    for number in range(110):
+        server.post(f"{customer.path}/replies", {"text": f"line {number}."})
+    page = desk(customer.id)
+    expect(page.get_by_text("line 109.")).to_be_in_viewport()
+    expect(page.get_by_text("line 0.")).to_have_count(0)
+    click(page, "Show earlier")
+    expect(page.locator(".said.operator p")).to_have_text([f"line {number}." for number in range(110)])
+    server.call("DELETE", customer.path)
+    expect(page.get_by_text("No such conversation")).to_be_visible()
+
+
+def test_search_and_the_overview(desk, server, customer, audit):
+    server.post(f"{customer.path}/messages", {"text": "refund AB-1234", "user_id": f"user of {customer.id}"})
+    server.customer().send("I want a person")
+    page = desk()
+    page.get_by_role("link", name="Search").click()
+    found = page.get_by_role("region", name="Search").get_by_role("link")
+    for label, value, hits in (("User id", f"user of {customer.id}", 1), ("To", "2020-01-01", 0), ("To", "", 1)):
+        page.get_by_label(label, exact=True).fill(value)
+        click(page, "Find")
+        expect(found if hits else page.get_by_text("No conversations found")).to_have_count(1)
+    found.click()
+    page.get_by_text("find_order", exact=True).click()
+    expect(page.get_by_role("log").get_by_text("blue kettle", exact=True)).to_be_visible()
+    audit(page)
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_text("The customer asked", exact=True)).to_be_visible()
+    expect(page.get_by_role("row", name="reason")).to_contain_text("1 (100%)")
+    audit(page)
