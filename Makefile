@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo web test lint bench clean
 
 demo: $(VENV)/.core
 	@$(BIN)/flowkit demo
+
+web: $(VENV)/.web
+	@$(BIN)/flowkit demo --web
 
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -21,6 +24,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.inbox
 	$(BIN)/python -m benchmarks.context
+	$(BIN)/python -m benchmarks.desk
 	$(BIN)/python -m benchmarks.serving
 
 clean:
@@ -31,6 +35,10 @@ $(VENV)/.core: pyproject.toml
 	@echo "Installing flowkit in $(VENV) ..."
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.web: $(VENV)/.core
+	@$(BIN)/python -m pip install --quiet --editable '.[server]'
 	@touch $@
 
 # Dependency groups need pip 25.1.
