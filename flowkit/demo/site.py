@@ -12,7 +12,7 @@ _FOLDER = Path(__file__).with_name("web")
 
 
 def demo_site(runtime: Runtime, key: str) -> FastAPI:
-    app, site = create_app(runtime, staff_keys={"sam": key}, anonymous=True), FastAPI(openapi_url=None)
+    app, site = create_app(runtime, staff_keys={"Sam": key}, anonymous=True), FastAPI(openapi_url=None)
 
     @site.get("/")
     def page(request: Request) -> Response:

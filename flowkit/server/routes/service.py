@@ -46,7 +46,7 @@ async def make_token(request: Request, body: bodies.TokenRequest | None = None) 
     )
     if not (visit and visit.caller.is_staff) and (visit or asked.model_fields_set):
         raise Forbidden("only staff can make a token for a given conversation, user or time.")
-    conversation_id = f"web-{secrets.token_hex(16)}" if asked.conversation_id is None else asked.conversation_id
+    conversation_id = f"web-{secrets.token_hex(8)}" if asked.conversation_id is None else asked.conversation_id
     lifetime = timedelta(seconds=asked.expires_in) if visit else _ANONYMOUS_LIFETIME
     token, until = tokens.sign(site.access.key, conversation_id, asked.user_id, lifetime)
     return respond({"token": token, "conversation_id": conversation_id, "expires_at": until})

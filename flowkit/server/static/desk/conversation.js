@@ -41,6 +41,8 @@ export class Conversation {
     const header = h("header", {}, h("a", { href: back, class: "back", "aria-label": "Back to the list" }, "‹"), h("div", { class: "grow" }, this.title, this.standing), this.actions, this.toggle);
     this.element = h("section", { class: "conversation", "aria-label": "Conversation" }, header, this.body, this.side);
 
+    this.sizing = new ResizeObserver(() => this.#atEnd && this.#toEnd());
+    this.sizing.observe(this.scroll);
     const { signal } = this.#closing;
     // A browser has only six connections to a server, and every open tab would otherwise keep two.
     document.addEventListener("visibilitychange", () => this.#follow(), { signal });
@@ -50,6 +52,7 @@ export class Conversation {
 
   close() {
     this.#closing.abort();
+    this.sizing.disconnect();
     this.#following?.abort();
   }
 
