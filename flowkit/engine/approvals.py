@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
 from flowkit.authoring.saying import join_words, say_value
-from flowkit.authoring.shapes import ANY, Shape, object_schema
+from flowkit.authoring.shapes import ANY, Shape, object_schema, plain_json
 from flowkit.engine.guards import vet
 from flowkit.engine.namespace import parameter_shape, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome, Transfer
@@ -109,9 +109,10 @@ def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, A
         return
     # Whoever approves cannot see a secret, so the arguments that hold one stay as they were.
     hidden = {name: intent.arguments[name] for name in _hidden(intent)}
+    defaults = {name: p.default for name, p in node.tool.parameters.items() if name in intent.arguments}
     intent.arguments, intent.replaced = {**replacement, **hidden}, True
     # So that the reply which follows tells the customer what was done, not what they asked for.
-    for parameter, value in replacement.items():
+    for parameter, value in {**defaults, **replacement}.items():
         path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
         if len(path) == 1 and path[0] in run.values and parameter not in hidden:
             with suppress(ValueError):
@@ -132,15 +133,22 @@ def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any
                 shapes[name] = Shape(parameter.annotation)
     hidden = _hidden(intent)
     required = [name for name, needed in node.parameters().items() if needed and name not in hidden]
+    fixed = {name: {"const": masked(intent.arguments[name])} for name in hidden}
     if intent.asked != "customer" or not run.node:
-        return object_schema(shapes | dict.fromkeys(hidden, ANY), required)
+        schema = object_schema(shapes | dict.fromkeys(hidden, ANY), required)
+        for name, parameter in node.tool.parameters.items():
+            if name in shapes and parameter.default is not parameter.empty:
+                with suppress(ValueError, TypeError):  # A default need not be JSON.
+                    schema["properties"][name]["default"] = masked(plain_json(parameter.default))
+        schema["properties"] |= fixed
+        return schema
     # A flow's customer may change only what they could have said in the first place.
     given = {name: value for name, value in intent.arguments.items() if name not in hidden}
     schema = object_schema({name: shapes[name] for name in given} | dict.fromkeys(hidden, ANY), given)
     for name, value in given.items():
         if _own_answer(flow, run, node, name) is None:
             schema["properties"][name] = {"const": value}
-    schema["properties"] |= {name: {"const": masked(intent.arguments[name])} for name in hidden}
+    schema["properties"] |= fixed
     return schema
 
 

@@ -302,6 +302,16 @@ async def test_a_deploy_that_breaks_another_flow_does_not_lose_the_approval(wait
     assert ([item.flow for item in (await waiting.answer("approve")).interrupts], len(bank.sent)) == (["balance"], 1)
 
 
+async def test_an_argument_that_a_replacement_leaves_out_is_told_as_its_default(bot):
+    @tool(approval=True)
+    def ship(tip: int = 500) -> int:
+        return tip
+
+    chat = await bot(Flow("f", collect("c", model(tip=int)), action("a", ship), reply("r", "{{ tip }} is {{ a }}.")))
+    await chat.start(values={"tip": 5})
+    assert (await chat.answer("approve", value={})).text == "500 is 500."
+
+
 async def test_a_call_with_replaced_arguments_is_not_made_again_after_a_recovery(bot, bank):
     def mail(count: int) -> None:
         if count == 1:

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel, Field, SecretStr
 
 from flowkit import Flow, RecoverableToolError, action, collect, confirm, reply, tool
-from tests.support.chat import model
+from tests.support.chat import model, refused
 
 pytestmark = pytest.mark.anyio
 
@@ -169,13 +169,36 @@ async def test_a_late_error_that_repeats_a_secret_is_masked(bot):
     assert (item.late_result["text"], "substitute" in item.verdicts) == (f"ValueError: bad {MASK}", False)
 
 
-async def test_what_staff_type_in_place_of_a_secret_argument_is_not_kept(bot):
+async def test_what_staff_type_in_place_of_a_secret_argument_is_refused_and_not_kept(bot):
     @tool(approval=True)
     def unlock(pin: SecretStr, door: int) -> None: ...
 
     chat = await bot(Flow("f", collect("c", model(pin=SecretStr)), action("a", unlock, args={"door": "1"})))
     await chat.start()
     [item] = (await chat.send("tulip99")).interrupts
-    for _ in range(2):
+    with refused("invalid_value", "pin"):
         await chat.runtime.answer(item.id, "approve", value={"pin": "daisy77", "door": 2})
+    for _ in range(2):
+        await chat.runtime.answer(item.id, "approve", value={"pin": MASK, "door": 2})
     assert "daisy77" not in repr((await chat.events(), await chat.runtime.interrupt(item.id)))
+
+
+async def test_an_edit_beside_a_secret_is_refused_and_a_secret_default_is_masked(bot):
+    class Payee(BaseModel):
+        iban: str
+        pin: SecretStr
+
+    key = SecretStr("daisy77")
+
+    @tool(read_only=True)
+    def find() -> Payee:
+        return Payee(iban="GB1", pin=PIN)
+
+    @tool(approval=True)
+    def pay(payee: Payee, key: SecretStr = key) -> None: ...
+
+    chat = await bot(Flow("f", action("payee", find), action("a", pay)))
+    [item] = (await chat.start()).interrupts
+    assert item.response_schema["properties"]["key"]["default"] == MASK
+    with refused("invalid_value", "payee"):
+        await chat.runtime.answer(item.id, "approve", value={"payee": {"iban": "GB2", "pin": MASK}})
