@@ -93,7 +93,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
 
 
 def cancel(turn: TurnState, task: Task) -> Outcome:
-    tallies.gave_up(turn)
+    tallies.gave_up(turn, task.runs[-1])
     phrase = turn.phrase("cancelled_late" if any(map(did_anything, task.runs)) else "cancelled")
     if len(task.runs) > 1 and not obstacle(turn, task):
         task.unpark()

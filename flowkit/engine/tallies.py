@@ -6,7 +6,7 @@ from datetime import UTC
 from flowkit.engine.turn import TurnState
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.overview import REPLY_BOUNDS, Tally
-from flowkit.state.snapshot import Asked
+from flowkit.state.snapshot import Asked, Run
 
 _GIVING_UP = ("customer", "not_understood", "operator")
 
@@ -28,13 +28,13 @@ def resolved(turn: TurnState) -> None:
 def handed_off(turn: TurnState, cause: str) -> None:
     turn.tallies[Tally(_today(turn), "handoff", "", cause)] += 1
     _became(turn, "handed_off")
-    if cause in _GIVING_UP:
-        gave_up(turn)
+    if cause in _GIVING_UP and turn.snapshot.run:
+        gave_up(turn, turn.snapshot.run)
 
 
-def gave_up(turn: TurnState) -> None:
-    """The open question stays unanswered."""
-    turn.snapshot.asked = None
+def gave_up(turn: TurnState, run: Run) -> None:
+    for asked in turn.snapshot.asked:
+        asked.left |= asked.flow == run.flow
 
 
 def first_reply(turn: TurnState, hold: Interrupt) -> None:
@@ -44,26 +44,36 @@ def first_reply(turn: TurnState, hold: Interrupt) -> None:
 
 
 def questions(turn: TurnState) -> None:
-    """At the end of a turn: which question it has left open, against the one that it found."""
-    snapshot, before = turn.snapshot, turn.snapshot.asked
-    run, question = snapshot.run, snapshot.question
-    if run is None or question is None:
-        if run and not turn.hold:  # It is only paused.
-            return
-        now = None
-    else:
-        now = Asked(_today(turn), run.flow, question.fields[0] if question.fields else run.node or "")
-    if before and now and (before.flow, before.question) == (now.flow, now.question):
-        if turn.missed or any(event.type == "note" and event.data.get("for_models") for event in turn.events):
-            turn.tallies[Tally(before.day, "asked_again", now.flow, now.question)] += 1
+    """At the end of a turn: which question it has left open, against those that it found."""
+    snapshot, now = turn.snapshot, None
+    if (run := snapshot.run) and (question := run.question):
+        now = Asked(_today(turn), run.flow, run.node or "", question.fields[0] if question.fields else run.node or "")
+    elif run and not turn.hold:  # It is only paused.
         return
-    if before:  # Under the day on which it was asked, so that any span of days adds up.
-        turn.tallies[Tally(before.day, "answered", before.flow, before.question)] += 1
-    if now and run:
+    same = next((one for one in snapshot.asked if now and (one.flow, one.question) == (now.flow, now.question)), None)
+    snapshot.asked = [one for one in snapshot.asked if one is same or _still_owed(turn, one, now)]
+    if same:
+        same.left = False
+        if turn.missed or any(event.type == "note" and event.data.get("for_models") for event in turn.events):
+            turn.tallies[Tally(same.day, "asked_again", same.flow, same.question)] += 1
+    elif now and run:
+        snapshot.asked.append(now)
         turn.tallies[Tally(now.day, "asked", now.flow, now.question)] += 1
         if now.question in run.reopened:
             turn.tallies[Tally(now.day, "asked_again", now.flow, now.question)] += 1
-    snapshot.asked = now
+
+
+def _still_owed(turn: TurnState, asked: Asked, now: Asked | None) -> bool:
+    """Whether its flow may yet come back to it. If not, it is counted as answered, unless the customer had left it."""
+    run = next((run for task in turn.snapshot.tasks for run in task.runs if run.flow == asked.flow), None)
+    filled = bool(run and asked.question in run.given)
+    waiting = run and run.node == asked.node and not filled and not (now and now.flow == asked.flow)
+    if waiting and (asked.left or run is not turn.snapshot.run):
+        asked.left = True
+        return True
+    if filled or not asked.left:  # Under the day on which it was asked, so that any span of days adds up.
+        turn.tallies[Tally(asked.day, "answered", asked.flow, asked.question)] += 1
+    return False
 
 
 def _became(turn: TurnState, outcome: str) -> None:

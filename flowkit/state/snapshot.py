@@ -235,11 +235,14 @@ class Context:
 
 @dataclass(slots=True)
 class Asked:
-    """The question that the overview counts as unanswered."""
+    """A question that the overview counts as unanswered."""
 
     day: str
     flow: str
+    node: str
     question: str
+    left: bool = False
+    """The customer has cancelled, turned to another flow, or gone to a person."""
 
 
 @dataclass(slots=True)
@@ -315,7 +318,7 @@ class Snapshot:
     """The day of the customer's first message."""
     outcome: str = ""
     """What the overview counts it as."""
-    asked: Asked | None = None
+    asked: list[Asked] = field(default_factory=list)
     pair: list[str] = field(default_factory=list)
     """The two agents of the last handoff."""
     bounces: int = 0

@@ -42,6 +42,31 @@ async def test_questions_show_where_customers_leave_and_are_asked_again(chat):
     assert figures == {"order_id": (2, 3, 0), "reason": (3, 0, 2), "check": (2, 0, 1)}
 
 
+@pytest.mark.parametrize(
+    ("texts", "dropped"),
+    [
+        (["check my balance"], 1),
+        (["check my balance", "cancel", "cancel"], 1),
+        (["check my balance", "savings"], 1),
+        (["check my balance", "savings", "AB-1234"], 0),
+    ],
+)
+async def test_turning_to_another_flow_neither_answers_a_question_nor_asks_it_twice(chat, texts, dropped):
+    await converse(chat, a=["I want a refund", *texts])
+    figures = {q.question: (q.asked, q.unanswered) for q in (await chat.runtime.overview()).questions}
+    assert figures["order_id"] == (1, dropped)
+
+
+@pytest.mark.parametrize(("continue_flow", "dropped"), [(True, 0), (False, 1)])
+async def test_a_question_can_still_be_answered_after_a_take_over(chat, continue_flow, dropped):
+    await converse(chat, a=["I want a refund"])
+    await chat.runtime.take_over("a", by="ana")
+    await chat.runtime.resume("a", continue_flow=continue_flow)
+    await converse(chat, a=["AB-1234"])
+    figures = {q.question: (q.asked, q.unanswered) for q in (await chat.runtime.overview()).questions}
+    assert figures["order_id"] == (1, dropped)
+
+
 async def test_the_wait_for_a_first_reply_leaves_out_holds_that_an_operator_began(chat):
     await converse(chat, a=["I want a person", "hello?", "anyone?"], b=["I want a person"], c=["hello"])
     assert [item.unanswered for item in await chat.runtime.inbox()] == [2, 0]
