@@ -27,7 +27,7 @@ from flowkit.state.interrupts import Interrupt
 from flowkit.state.overview import Overview
 from flowkit.state.secrets import Vault
 from flowkit.state.store import Search
-from flowkit.state.text import check_count, check_id, check_text
+from flowkit.state.text import check_conversation_id, check_count, check_id, check_text
 from flowkit.state.views import Conversation, ConversationSummary, Turn
 from flowkit.stores import DEFAULT_URL
 
@@ -421,7 +421,7 @@ class Runtime:
         if not self._core.is_open:
             raise NotReady("this runtime is not open. Use it inside `async with Runtime(…) as runtime:`.")
         for given in conversation_id:
-            check_id("conversation id", given)
+            check_conversation_id(given)
         if needs_agent and not self._core.app.agents:
             raise NotReady("this runtime has no agent to run flows with. Pass one, as in Runtime(agent, store=…).")
         return self._core

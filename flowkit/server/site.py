@@ -20,7 +20,7 @@ from flowkit.server.live import Call
 from flowkit.state.errors import NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.text import check_id
+from flowkit.state.text import check_conversation_id
 from flowkit.state.views import Conversation
 
 VISIT = "flowkit.visit"
@@ -64,7 +64,7 @@ class Visit:
     async def admit(self, conversation_id: str) -> bool:
         """Raises unless the caller may reach the conversation. False if another user could yet come to own it."""
         caller = self.caller
-        check_id("conversation id", conversation_id)
+        check_conversation_id(conversation_id)
         if caller.conversation_id not in (None, conversation_id):
             raise _not_yours()
         if caller.user_id is not None and (found := await self.find(conversation_id)):

@@ -35,6 +35,12 @@ def check_id(what: str, value: object) -> str:
     return value
 
 
+def check_conversation_id(value: object) -> str:
+    if value in (".", ".."):
+        raise InvalidInput(f"the conversation id {value!r} cannot be part of a URL. Choose another.")
+    return check_id("conversation id", value)
+
+
 def check_text(what: str, value: object, limit: int) -> str:
     if not isinstance(value, str):
         raise InvalidInput(f"the {what} must be a string, not {type(value).__name__}.")

@@ -4,7 +4,7 @@ import anyio
 import pytest
 
 from flowkit import Agent, Flow, FlowkitError, Runtime, action, confirm, reply, tool
-from tests.support.chat import of_type
+from tests.support.chat import of_type, refused
 from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE
 
 pytestmark = pytest.mark.anyio
@@ -37,6 +37,12 @@ async def test_a_repeated_message_id_gets_the_first_result_and_cannot_serve_as_t
     assert await chat.send("ok refund AB-1234, damaged", message_id="m1") == first
     assert (first.text, shop.lookups, shop.refunds) == (CONFIRM, ["AB-1234"], [])
     assert await chat.events() == first.events
+
+
+@pytest.mark.parametrize("key", [".", ".."])
+async def test_a_conversation_id_that_no_url_could_reach_is_refused(chat, key):
+    with refused("invalid_input", "part of a URL"):
+        await chat.runtime.send(key, "hello")
 
 
 async def test_copies_that_arrive_together_run_once(chat, shop):
