@@ -28,6 +28,8 @@ class Access:
         if own is not None and not callable(own):
             raise InvalidInput(f"authenticate must be a function, not {type(own).__name__}.")
         self._own = own
+        self.staff_names = [] if own else sorted(staff_keys)
+        """Empty if the host's own sign-in may name others."""
         # By digest, so that the time of a look-up says nothing about a key.
         self._staff = {_digest(key): Caller.staff(name) for name, key in staff_keys.items()}
         if len(self._staff) < len(staff_keys):

@@ -77,6 +77,7 @@ def _node_view(flow: Flow, node: Node) -> dict[str, Any]:
         case Collect() | Input():
             view |= {"kind": "collect", "fields": list(node.sets())}
             view["audience"] = "staff" if isinstance(node, Input) else "customer"
+            view["choices"] = list(node.offers) if isinstance(node, Collect) else []
         case Action():
             view["tool"] = node.tool.name
         case Call():

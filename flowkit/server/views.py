@@ -97,6 +97,7 @@ class InboxPage(TypedDict):
 class SessionView(TypedDict):
     name: str
     csrf_token: str | None
+    staff: list[str]
 
 
 class TokenView(TypedDict):

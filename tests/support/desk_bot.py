@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, SecretStr
 
-from flowkit import Agent, Approval, Flow, ToolContext, action, collect, handoff, reply, tool
+from flowkit import Agent, Approval, Choices, Flow, ToolContext, action, collect, handoff, reply, tool
 from flowkit.demo import agent as demo
 from tests.support.process_bot import record
 from tests.support.served_bot import Talker
@@ -30,6 +30,11 @@ class Repair(BaseModel):
     remark: str | None = None
 
 
+class Seat(BaseModel):
+    seat: str
+    bags: int
+
+
 class Login(BaseModel):
     pin: SecretStr
 
@@ -38,6 +43,11 @@ class Login(BaseModel):
 def give_credit(amount: Decimal, account: int, why: str, ctx: ToolContext) -> None:
     """Add credit to the customer's account."""
     record(f"{ctx.conversation_id} credit {amount} {account} {why}")
+
+
+@tool(approval=Approval())
+def ship(ctx: ToolContext, why: str = "no reason", tip: int = 500, due: date | None = None) -> None:
+    record(f"{ctx.conversation_id} ship {why!r} {tip} {due}")
 
 
 @tool(timeout=0.05)
@@ -52,6 +62,8 @@ agent = Agent(
     flows=[
         *demo.flows,
         Flow("credit", action("given", give_credit), reply("done", "Added ${{ amount }}."), inputs=Credit),
+        Flow("ship", action("shipped", ship), reply("done", "Shipped."), inputs=Credit),
+        Flow("seat", collect("pick", Seat, choices={"seat": Choices("['1A', '2B']", label="{{ item }}")})),
         Flow("wire", action("sent", wire_money), reply("done", "Sent as {{ sent.reference }}."), inputs=Credit),
         Flow(
             "repair",

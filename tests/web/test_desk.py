@@ -32,7 +32,7 @@ def desk(new_page, server):
         page.goto(f"{at.url}/desk#inbox{f'/{quote(conversation_id, safe=str())}' if conversation_id else ''}")
         page.get_by_label("Staff key").fill(key)
         page.keyboard.press("Enter")
-        expect(page.get_by_role("navigation")).to_be_visible()
+        expect(page.locator("main.panes")).to_be_visible()
         return page
 
     return open_desk
@@ -122,6 +122,88 @@ def test_an_approval_with_an_edit_keeps_the_other_arguments_exactly(desk, server
     assert server.ledger(customer.id) == [f"credit 250.50 {2**60 + 1} goodwill"]
 
 
+def test_an_approval_shows_all_that_the_tool_will_get(desk, server, customer):
+    run(customer, "ship", amount="5", why="ACC-\u202e9876")
+    page = desk(customer.id)
+    expect(page.get_by_role("region", name="Approval")).to_contain_text(
+        re.compile(r"ACC-\[U\+202E]9876.*tip .default.500")
+    )
+    click(page, "Edit…")
+    click(page, "Back")
+    expect(page.get_by_role("button", name="Edit…")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Tip")).to_have_value("500")
+    for label in ("Why", "Tip"):
+        page.get_by_label(label, exact=True).fill("")
+    click(page, "Approve with edits")
+    expect(page.get_by_text("Tip: fill this in.")).to_be_visible()
+    page.get_by_label("Tip").fill("0")
+    page.get_by_label("Due").press_sequentially("01")
+    click(page, "Approve with edits")
+    expect(page.get_by_text("Due: finish this")).to_be_visible()
+    page.get_by_label("Due").fill("2030-01-31")
+    page.get_by_role("button", name="Approve with edits").press("Enter")
+    expect(page.get_by_role("region", name="Messages and decisions")).to_be_focused()
+    assert server.ledger(customer.id) == ["ship '' 0 2030-01-31"]
+
+
+def test_a_click_meant_for_one_call_does_not_decide_another(desk, server, customer):
+    run(customer, "credit", amount="1")
+    for number in range(15):
+        server.post(f"{customer.path}/notes", {"text": f"line {number}."})
+    page = desk(customer.id)
+    approve = page.get_by_role("button", name="Approve", exact=True)
+    expect(approve).to_be_in_viewport()
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 1"))
+    run(customer, "ship", amount="2")
+    expect(approve).to_have_count(2)
+    approve.last.click(force=True)
+    page.clock.resume()
+    approve.first.click()
+    expect(approve).to_have_count(1)
+    approve.click(trial=True)
+    approve.dispatch_event("click", {"detail": 2})  # The second half of a double click.
+    click(page, "Deny")
+    expect(page.get_by_role("log")).to_contain_text("ana denied")
+    assert server.ledger(customer.id) == [f"credit 1 {2**60 + 1} goodwill"]
+
+
+def test_a_dialog_that_was_left_open_does_not_end_a_later_hold(desk, server, customer):
+    customer.send("I want a person")
+    page = desk(customer.id)
+    click(page, "Hand back…")
+    server.post(f"{customer.path}/resume", {})
+    customer.send("my card was stolen", "tulip99")
+    expect(page.get_by_text("Waiting for a person in security")).to_be_visible()
+    click(page, "Hand back")
+    expect(page.get_by_role("dialog")).to_contain_text("now held for another reason")
+    assert server.get(customer.path)["status"] == "held"
+
+
+def test_handing_back_cannot_make_up_a_pick_that_was_never_offered(desk, customer):
+    run(customer, "seat")
+    customer.send("I want a person")
+    page = desk(customer.id)
+    click(page, "Hand back…")
+    page.get_by_label("Continue").check()
+    expect(page.get_by_role("dialog").locator(".fields .field > span")).to_have_text(["Bags"])
+
+
+def test_a_slow_reply_leaves_the_draft_even_if_the_operator_looks_away(desk, customer):
+    customer.send("I want a person")
+    page, held = desk(customer.id), []
+    page.route("**/replies", lambda route: held.append(route), times=1)
+    page.get_by_label("Your reply").fill("First.")
+    click(page, "Send")
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_label("Your reply")).to_have_count(0)
+    page.go_back()
+    page.get_by_label("Your reply").fill("First.Second.")
+    held[0].continue_()
+    expect(page.get_by_label("Your reply")).to_have_value("Second.")
+
+
 def test_a_question_for_staff_is_a_form(desk, customer, audit):
     run(customer, "repair")
     page = desk(customer.id, color_scheme="dark")
@@ -195,7 +277,7 @@ def test_a_note_stays_private_and_a_hold_can_be_passed_on_and_filtered(desk, ser
     expect(page.get_by_label("Your reply")).to_have_value("For the customer")
     click(page, "Pass on…")
     page.get_by_role("dialog").get_by_label("Queue").fill("legal")
-    page.get_by_label("Colleague").fill("bo")
+    page.get_by_label("Colleague").select_option("bo")
     audit(page)
     click(page, "Pass on")
     expect(row).to_contain_text(re.compile("Queue: legal.*With bo"))
@@ -270,6 +352,8 @@ def test_a_reply_whose_answer_is_lost_is_not_sent_twice(desk, customer):
     page.get_by_label("Your reply").fill("Once.")
     click(page, "Send")
     expect(page.get_by_text("it is safe to try again")).to_be_visible()
+    page.get_by_label("Your reply").fill("Once.x")
+    page.keyboard.press("Backspace")
     click(page, "Send")
     expect(page.get_by_label("Your reply")).to_have_value("")
     assert said(customer, "operator") == ["Once."]

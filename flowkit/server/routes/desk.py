@@ -20,7 +20,7 @@ async def sign_in(request: Request, visit: Staff) -> Response:
     if not visit.site.access.is_key(request, visit.caller):
         raise Forbidden("signing in takes a staff key, sent as the bearer token.")
     cookie, csrf = visit.site.access.sessions.begin(visit.by)
-    return _with_cookie(respond({"name": visit.by, "csrf_token": csrf}), request, cookie)
+    return _with_cookie(_session(visit.site, visit.by, csrf), request, cookie)
 
 
 @router.get("/session", responses=gives(views.SessionView))
@@ -30,10 +30,10 @@ async def read_session(request: Request) -> Response:
     if visit := request.scope.get(VISIT):
         if not visit.caller.is_staff:
             raise Forbidden("this is for staff. Send a staff key.")
-        return respond({"name": visit.by, "csrf_token": None})
+        return _session(site, visit.by, None)
     if not (sessions.is_own_page(request) and (found := site.access.sessions.of(request))):
         raise Unauthorized("nobody is signed in.")
-    return respond({"name": found[0].name, "csrf_token": found[1]})
+    return _session(site, found[0].name, found[1])
 
 
 @router.delete("/session", status_code=204)
@@ -45,6 +45,10 @@ async def sign_out(request: Request, visit: Staff) -> Response:
 async def read_overview(visit: Staff, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Response:
     """For so many days up to today, in UTC."""
     return respond((await visit.runtime.overview(days=days)).to_json())
+
+
+def _session(site: Site, name: str | None, csrf: str | None) -> Response:
+    return respond({"name": name, "csrf_token": csrf, "staff": site.access.staff_names})
 
 
 def _with_cookie(response: Response, request: Request, value: str) -> Response:

@@ -4,7 +4,7 @@ const BASE = new URL("../v1/", import.meta.url);
 const LONGEST_PAUSE = 4000;
 const SILENCE = 40_000; // The server sends a keep-alive every 15 seconds.
 
-export const session = { name: null, csrf: null };
+export const session = { name: null, csrf: null, staff: [] };
 
 /** Gives "online", "offline" and "signed-out". */
 export const link = new EventTarget();
@@ -51,7 +51,7 @@ export async function signIn(key) {
   session.csrf = null;
   const headers = key ? { authorization: `Bearer ${key}` } : {};
   const found = await (await request(key ? "POST" : "GET", "session", { headers })).json();
-  Object.assign(session, { name: found.name, csrf: found.csrf_token });
+  Object.assign(session, { name: found.name, csrf: found.csrf_token, staff: found.staff });
 }
 
 export const signOut = () => request("DELETE", "session");

@@ -97,7 +97,7 @@ function showDesk() {
   addEventListener("hashchange", route, { signal });
   link.addEventListener("offline", () => offline.firstChild || put(offline, h("p", {}, "The connection is lost. The desk keeps trying, and what you see may be out of date.")), { signal });
   link.addEventListener("online", () => put(offline), { signal });
-  link.addEventListener("signed-out", () => start("Your sign-in has ended. Your drafts are kept."), { signal });
+  link.addEventListener("signed-out", () => start("Your sign-in has ended. Your draft replies and notes are kept."), { signal });
   leave = () => {
     closing.abort();
     conversation?.close();

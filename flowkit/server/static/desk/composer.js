@@ -7,16 +7,23 @@ import { holdOf, rivalIn } from "./holding.js";
 const drafts = kept("sessionStorage");
 const newKey = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
 
+const nameOf = (id) => `draft ${session.name} ${id}`;
+const sending = new Map();
+
 export class Composer {
   #conversation = null;
 
-  constructor(id, onsent) {
+  /** One that is still sending is used again, as it has yet to take what it sent out of the draft. */
+  static of(id, onsent) {
+    return Object.assign(sending.get(nameOf(id)) ?? new Composer(id), { onsent });
+  }
+
+  constructor(id) {
     this.id = id;
-    this.onsent = onsent;
-    this.name = `draft ${session.name} ${id}`;
+    this.name = nameOf(id);
     // One for each mode, so that a note can never go to the customer by a slip.
     this.draft = drafts.get(this.name, { mode: "replies", replies: null, notes: null });
-    const oninput = () => this.#keep(this.text.value ? { text: this.text.value, key: newKey() } : null);
+    const oninput = () => this.#keep(this.text.value ? { text: this.text.value } : null);
     const onkeydown = (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
@@ -77,16 +84,22 @@ export class Composer {
     const entry = this.draft[mode];
     if (!entry?.text.trim() || this.submit.disabled) return;
     put(this.problem);
+    const words = `${mode} ${entry.text.trim()}`;
+    if (this.draft.tried?.words !== words) this.draft.tried = { words, key: newKey() };
+    this.#keep(entry);
+    sending.set(this.name, this);
     try {
-      await post(`${pathOf(this.id)}/${mode}`, { text: entry.text }, entry.key);
+      await post(`${pathOf(this.id)}/${mode}`, { text: entry.text.trim() }, this.draft.tried.key);
+      this.draft.tried = null;
       // They may have gone on typing meanwhile.
       const now = this.draft[mode]?.text ?? "";
       const rest = now.startsWith(entry.text) ? now.slice(entry.text.length) : now;
-      this.#keep(rest ? { text: rest, key: newKey() } : null, mode);
+      this.#keep(rest ? { text: rest } : null, mode);
       if (this.draft.mode === mode) this.text.value = rest;
     } catch (error) {
       put(this.problem, error.code === "already_claimed" ? "A colleague took this conversation first. Your reply was not sent." : error.message);
     }
+    sending.delete(this.name);
     this.onsent();
   });
 }

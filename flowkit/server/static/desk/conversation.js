@@ -31,8 +31,8 @@ export class Conversation {
     this.problem = h("p", { class: "problem bar", role: "alert" });
     this.earlier = h("p", { class: "more" });
     this.log = h("ol", { class: "log" });
-    this.decisions = new Decisions(this.refresh);
-    this.composer = new Composer(id, () => (this.#toEnd(), this.refresh()));
+    this.decisions = new Decisions(this.refresh, () => this.scroll.focus({ preventScroll: true }));
+    this.composer = Composer.of(id, () => (this.#toEnd(), this.refresh()));
     const onscroll = () => (this.#atEnd = this.scroll.scrollHeight - this.scroll.scrollTop - this.scroll.clientHeight < NEAR_THE_END);
     this.live = h("div", { role: "log", "aria-label": "Transcript", "aria-live": "off" }, this.log);
     this.scroll = h("div", { class: "scroll", tabindex: "0", role: "region", "aria-label": "Messages and decisions", onscroll }, this.earlier, this.live, this.decisions.element);
@@ -152,7 +152,9 @@ export class Conversation {
     const current = () => ({ ...this.#state, resumedBy: this.#resumedBy });
     update(this.actions, [hold?.id, hold?.assignee, hold?.taken_at], () => holdActions({ current, queues: this.queues, act: this.#act }));
     update(this.side, [{ ...state, seq: 0, question: 0, interrupts: [hold?.message, hold?.summary] }, flow], () => details(state, flow));
+    const deciding = this.decisions.any;
     const card = this.decisions.show(state.interrupts);
+    if (card && deciding) this.#atEnd = false; // The card that is being read stays where it is.
     this.composer.show(state);
     if (hadFocus && document.activeElement === document.body) this.composer.text.focus();
     if (!this.#atEnd) return;

@@ -6,6 +6,8 @@ import { KINDS, badge, relative, sentence, shown, when, words } from "./format.j
 import { formFor } from "./forms.js";
 import { pastOf } from "./transcript.js";
 
+const SETTLING = 700;
+
 const isUnknown = (item) => item.kind === "failure" && item.unknown_outcome;
 
 // A failure's verdicts: the button, and what it will do.
@@ -19,19 +21,43 @@ const FAILURE = {
 
 export class Decisions {
   #cards = new Map();
-  element = h("div", { class: "decisions" });
+  #drawn = false;
+  #settling;
+  element = h("div", { class: "decisions", role: "group", "aria-label": "Decisions" });
 
-  constructor(onchange) {
-    this.onchange = onchange;
+  /** `refocus` takes the focus from a card that goes. */
+  constructor(onchange, refocus) {
+    Object.assign(this, { onchange, refocus });
+    const guard = (event) => event.target.closest("button") && (event.detail > 1 || this.element.ariaDisabled) && event.stopPropagation();
+    this.element.addEventListener("click", guard, { capture: true });
   }
+
+  get any() {
+    return this.element.children.length > 0;
+  }
+
+  /** Cards have moved, so a click that is on its way was aimed at another one. */
+  #settle() {
+    this.element.ariaDisabled = "true";
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => (this.element.ariaDisabled = null), SETTLING);
+  }
+
+  #remove = (card) => {
+    if (card.contains(document.activeElement)) this.refocus();
+    card.remove();
+    this.#settle();
+  };
 
   /** Gives the first card that is new, if any. */
   show(interrupts) {
     const open = interrupts.filter((item) => item.kind !== "handoff");
     const added = open.find((item) => !this.#cards.has(item.id));
+    if (added && this.#drawn) this.#settle();
+    this.#drawn = true;
     for (const item of open) {
       if (!this.#cards.has(item.id)) {
-        this.#cards.set(item.id, new Card(item, this.onchange));
+        this.#cards.set(item.id, new Card(item, this.onchange, this.#remove));
         this.element.append(this.#cards.get(item.id).element);
       }
       this.#cards.get(item.id).show(item);
@@ -46,9 +72,8 @@ class Card {
   #mine = false;
   #closed = false;
 
-  constructor(item, onchange) {
-    this.item = item;
-    this.onchange = onchange;
+  constructor(item, onchange, remove) {
+    Object.assign(this, { item, onchange, remove });
     this.facts = h("div", {});
     this.editor = h("div", {});
     this.actions = h("div", {});
@@ -84,13 +109,15 @@ class Card {
     const closed = await get(`interrupts/${this.item.id}`).catch(() => null);
     if (this.#closed || !closed || closed.status === "open") return;
     this.#closed = true;
-    if (closed.audience === "customer" || (this.#mine && closed.answered_by === session.name)) return this.element.remove();
+    if (closed.audience === "customer" || (this.#mine && closed.answered_by === session.name)) return this.remove(this.element);
     const who = closed.answered_by ?? "A colleague";
     const what = { expired: "This expired before anybody answered.", withdrawn: "The customer has changed or cancelled this." }[closed.status];
     const draft = this.note.value || this.#form ? " What you typed is kept here, and was not used." : "";
     put(this.problem, h("p", { class: "notice" }, what ?? [h("b", {}, who), ` already ${pastOf(closed.verdict)} this, at `, when(closed.answered_at), "."], draft));
     for (const field of this.element.querySelectorAll("input, textarea")) field.readOnly = true;
-    put(this.actions, h("div", { class: "actions" }, button("Dismiss", () => this.element.remove())));
+    const [focused, dismiss] = [this.actions.contains(document.activeElement), button("Dismiss", () => this.remove(this.element))];
+    put(this.actions, h("div", { class: "actions" }, dismiss));
+    if (focused) dismiss.focus();
   }
 
   #facts(item, editing) {
@@ -99,11 +126,14 @@ class Card {
       ? [h("p", {}, h("b", {}, "It may have happened, or it may not. "), "Find out before you choose."), h("p", { class: "muted" }, item.message)]
       : h("p", { dir: "auto" }, item.kind === "approval" ? (item.description ?? "This call needs an approval.") : item.message);
     const late = item.late_result;
+    const parameters = Object.entries((item.kind === "approval" && item.response_schema?.properties) || {});
+    const defaults = parameters.filter(([name, schema]) => "default" in schema && !(name in item.arguments));
+    const given = { ...item.arguments, ...Object.fromEntries(defaults.map(([name, schema]) => [`${name} (default)`, schema.default])) };
     return [
       lead,
       item.running && h("p", { class: "notice" }, "It is still running. If it ends, its result will appear here."),
       late && h("div", { class: "notice" }, late.status === "ok" ? "It has since finished, and gave:" : "It has since ended with an error:", shown(late.text ?? late.result)),
-      item.arguments && Object.keys(item.arguments).length > 0 && !(editing && item.kind === "approval") && shown(item.arguments),
+      Object.keys(given).length > 0 && !(editing && item.kind === "approval") && shown(given),
     ];
   }
 
@@ -146,7 +176,7 @@ class Card {
     this.#form = null;
     put(this.editor);
     this.show(this.item);
-    this.actions.querySelector("button")?.focus();
+    this.actions.querySelector('[data-key$="…"]')?.focus();
   }
 
   #give = once(async (verdict, withValue = false) => {

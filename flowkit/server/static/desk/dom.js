@@ -26,8 +26,13 @@ export function update(element, state, draw) {
   if (drawn.get(element) === key) return;
   drawn.set(element, key);
   const focused = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const links = () => [...element.querySelectorAll("a[data-key]")];
+  const place = links().indexOf(document.activeElement);
   put(element, draw());
-  if (focused) element.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (!focused) return;
+  // A link that has gone leaves the focus to its neighbour. A button never does, as the neighbour would act.
+  const neighbour = place >= 0 ? (links()[place] ?? links().at(-1)) : null;
+  (element.querySelector(`[data-key="${CSS.escape(focused)}"]`) ?? neighbour)?.focus({ preventScroll: true });
 }
 
 export const button = (label, onclick, kind = "") =>
@@ -69,7 +74,11 @@ export function dialog(title, fields, action, submit) {
     problem,
     h("div", { class: "actions end" }, cancel, h("button", { class: "primary" }, action)),
   );
-  const element = h("dialog", { "aria-labelledby": "dialog-title", onclose: () => element.remove() }, form);
+  const onclose = () => {
+    element.remove();
+    if (document.activeElement === document.body) document.querySelector("main h2[tabindex]")?.focus();
+  };
+  const element = h("dialog", { "aria-labelledby": "dialog-title", onclose }, form);
   document.body.append(element);
   element.showModal();
 }

@@ -43,15 +43,19 @@ setInterval(() => document.querySelectorAll("time[data-as]").forEach(tick), 10_0
 
 export const isRecord = (value) => value !== null && typeof value === "object" && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 
+// What cannot be seen, or reorders what can, would let one account number pass for another.
+const UNSEEN = /(?![\n\r\t])[\p{Cc}\p{Bidi_Control}\u200b\u2060\ufeff]/gu;
+const exposed = (text) => text.replace(UNSEEN, (mark) => `[U+${mark.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}]`);
+
 /** Any JSON. Nothing is cut short, as an approval is for exactly this. */
 export function shown(value) {
   if (isRecord(value) && Object.keys(value).length) {
     const rows = Object.entries(value).map(([name, item]) =>
-      h("div", { class: isRecord(item) || Array.isArray(item) ? "nested" : null }, h("dt", {}, words(name)), h("dd", {}, shown(item))),
+      h("div", { class: isRecord(item) || Array.isArray(item) ? "nested" : null }, h("dt", {}, exposed(words(name))), h("dd", {}, shown(item))),
     );
     return h("dl", { class: "values" }, rows);
   }
   if (Array.isArray(value) && value.length) return h("ol", { class: "items" }, value.map((item) => h("li", {}, shown(item))));
   if (value == null || value === "" || isRecord(value) || Array.isArray(value)) return h("span", { class: "muted" }, "none");
-  return h("bdi", {}, typeof value === "boolean" ? (value ? "yes" : "no") : (value.rawJSON ?? String(value)));
+  return h("bdi", {}, typeof value === "boolean" ? (value ? "yes" : "no") : (value.rawJSON ?? exposed(String(value))));
 }

@@ -45,7 +45,7 @@ function control(schema, value, { label, required }, root, depth) {
     const inner = group(schema, value, root, depth);
     return { element: h("fieldset", {}, h("legend", {}, label), inner.element), read: inner.read };
   }
-  const [input, convert] = inputFor(schema, value);
+  const [input, convert] = inputFor(schema, value === undefined ? schema.default : value);
   const initial = input.value;
   const needed = required && !schema.nullable;
   const hint = schema.description && h("small", {}, schema.description);
@@ -54,11 +54,14 @@ function control(schema, value, { label, required }, root, depth) {
   return {
     element,
     read() {
-      if (input.value === initial && value !== undefined) return value; // Exactly as it came.
       try {
+        if (input.validity.badInput) throw new Error("finish this, or clear it");
+        if (input.value === initial && (value !== undefined || !required)) return value; // Exactly as it came.
         if (input.value.trim()) return convert(input.value);
-        if (needed) throw new Error("fill this in");
-        return required || (schema.nullable && value !== undefined) ? null : undefined;
+        // To leave out what was cleared would bring back a default, or the value from before.
+        if (schema.nullable) return null;
+        if (!needed && schema.type === "string" && !schema.format && !schema.enum) return "";
+        throw new Error("fill this in");
       } catch (error) {
         input.focus();
         throw new Error(`${label}: ${error instanceof SyntaxError ? "this is not JSON" : error.message}.`);

@@ -38,14 +38,18 @@ export function holdActions({ current, queues, act }) {
 }
 
 /** A colleague may have come between while a dialog was open. */
-function requireFree(conversation) {
+function requireFree(conversation, hold) {
   if (rivalIn(conversation)) throw new Error(`${rivalIn(conversation)} has taken this conversation. What you typed is kept.`);
-  if (!holdOf(conversation)) throw new Error(`${conversation.resumedBy ?? "A colleague"} has already handed this back. What you typed is kept.`);
+  if (holdOf(conversation)?.id === hold?.id) return;
+  const again = holdOf(conversation) ? ", and it is now held for another reason" : "";
+  throw new Error(`${conversation.resumedBy ?? "A colleague"} has already handed this back${again}. What you typed is kept.`);
 }
 
 function passOn(current, queues) {
   const queue = h("input", { type: "text", list: "queues" });
-  const colleague = h("input", { type: "text" });
+  const hold = holdOf(current());
+  const names = [["", "Anybody"], ...session.staff.map((name) => [name, name])];
+  const colleague = session.staff.length ? h("select", {}, options(names)) : h("input", { type: "text" });
   const fields = [
     labelled("Queue", queue),
     h("datalist", { id: "queues" }, options(queues.map((name) => [name, name]))),
@@ -53,7 +57,7 @@ function passOn(current, queues) {
     h("p", { class: "muted" }, "With neither, it goes back into the inbox for anybody to take."),
   ];
   dialog("Pass this conversation on", fields, "Pass on", async () => {
-    requireFree(current());
+    requireFree(current(), hold);
     const body = { queue: queue.value.trim() || null, to: colleague.value.trim() || null };
     const path = pathOf(current().id);
     await (body.queue || body.to ? post(`${path}/assign`, body) : post(`${path}/release`));
@@ -61,11 +65,18 @@ function passOn(current, queues) {
   });
 }
 
+/** Without what is picked from a list of offers, which an edit could turn into something that was never offered. */
+function correctable(flow) {
+  const picked = flow.nodes.flatMap((node) => node.choices ?? []);
+  const properties = Object.entries(flow.values.properties ?? {}).filter(([name]) => !picked.includes(name));
+  return { ...flow.values, properties: Object.fromEntries(properties), required: [] };
+}
+
 async function handBack(current) {
   const conversation = current();
   const flow = holdOf(conversation)?.flow && (await flowsByName()).get(conversation.flow);
   const summary = h("textarea", { rows: 3, dir: "auto", placeholder: "What you did, and what is left" });
-  const form = flow && formFor({ ...flow.values, required: [] }, conversation.values);
+  const form = flow && formFor(correctable(flow), conversation.values);
   const values = form && h("div", { class: "indent", hidden: true }, form.element);
   const choice = (label, hint, checked) => {
     const onchange = () => (values.hidden = !going.checked);
@@ -76,7 +87,7 @@ async function handBack(current) {
   const [going, goOn] = choice(`Continue “${flow?.description || flow?.name}”`, "The bot goes on from where it stopped, with these values.", false);
   const how = flow && h("fieldset", { class: "plain" }, h("legend", {}, "What should the bot do?"), clean, goOn, values);
   dialog("Hand back to the bot", [labelled("Summary for the bot and your colleagues", summary), how], "Hand back", async () => {
-    requireFree(current());
+    requireFree(current(), holdOf(conversation));
     const given = going.checked ? Object.entries(form.read()) : [];
     const changed = given.filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(conversation.values[name]));
     const body = { summary: summary.value.trim() || null, continue_flow: going.checked, values: Object.fromEntries(changed) };
