@@ -131,6 +131,11 @@ def object_schema(fields: Mapping[str, Shape], required: Collection[str]) -> dic
     return {**Shape(make("Arguments", typed)).schema, "additionalProperties": False}
 
 
+def closed_object(properties: dict[str, Any], required: Collection[str]) -> dict[str, Any]:
+    """Like `object_schema`, from properties that are schemas already."""
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
 def digest(data: Any) -> str:
     return hashlib.blake2b(json.dumps(data, sort_keys=True).encode(), digest_size=12).hexdigest()
 

@@ -145,6 +145,10 @@ class Tool(Generic[_P, _R]):
         return replace(self, function=self.function.__get__(instance, owner))
 
     @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {name: p.default for name, p in self.parameters.items() if p.default is not p.empty}
+
+    @cached_property
     def name(self) -> str:
         return name_of(self.function)
 

@@ -28,8 +28,7 @@ def needs_approval(node: Action, intent: Intent, typed: Mapping[str, Any]) -> bo
         return False
     if (condition := tool.condition) is None:
         return True
-    defaults = {name: p.default for name, p in tool.parameters.items() if p.default is not p.empty}
-    given, wanted = defaults | dict(typed), condition.names | condition.optional
+    given, wanted = tool.defaults | dict(typed), condition.names | condition.optional
     return bool(condition.evaluate({k: v for k, v in given.items() if k in wanted or condition.takes_any_name}))
 
 
@@ -109,16 +108,15 @@ def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, A
         return
     # Whoever approves cannot see a secret, so the arguments that hold one stay as they were.
     hidden = {name: intent.arguments[name] for name in _hidden(intent)}
-    defaults = {name: p.default for name, p in node.tool.parameters.items() if name in intent.arguments}
+    defaults = {name: value for name, value in node.tool.defaults.items() if name in intent.arguments}
     intent.arguments, intent.replaced = {**replacement, **hidden}, True
     # So that the reply which follows tells the customer what was done, not what they asked for.
     for parameter, value in {**defaults, **replacement}.items():
-        path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
-        if len(path) == 1 and path[0] in run.values and parameter not in hidden:
+        if (name := _filled_from(node, parameter)) and name in run.values and parameter not in hidden:
             with suppress(ValueError):
-                run.values[path[0]] = flow.shapes[path[0]].accept(value)
-                if path[0] in run.given:
-                    run.given[path[0]] = run.values[path[0]]
+                run.values[name] = flow.shapes[name].accept(value)
+                if name in run.given:
+                    run.given[name] = run.values[name]
 
 
 def _hidden(intent: Intent) -> set[str]:
@@ -133,29 +131,32 @@ def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any
                 shapes[name] = Shape(parameter.annotation)
     hidden = _hidden(intent)
     required = [name for name, needed in node.parameters().items() if needed and name not in hidden]
-    fixed = {name: {"const": masked(intent.arguments[name])} for name in hidden}
-    if intent.asked != "customer" or not run.node:
-        schema = object_schema(shapes | dict.fromkeys(hidden, ANY), required)
-        for name, parameter in node.tool.parameters.items():
-            if name in shapes and parameter.default is not parameter.empty:
-                with suppress(ValueError, TypeError):  # A default need not be JSON.
-                    schema["properties"][name]["default"] = masked(plain_json(parameter.default))
-        schema["properties"] |= fixed
-        return schema
-    # A flow's customer may change only what they could have said in the first place.
-    given = {name: value for name, value in intent.arguments.items() if name not in hidden}
-    schema = object_schema({name: shapes[name] for name in given} | dict.fromkeys(hidden, ANY), given)
-    for name, value in given.items():
-        if _own_answer(flow, run, node, name) is None:
-            schema["properties"][name] = {"const": value}
-    schema["properties"] |= fixed
+    shapes |= dict.fromkeys(hidden, ANY)
+    if intent.asked == "customer" and run.node:
+        # A flow's customer may change only what they could have said in the first place.
+        given = [name for name in intent.arguments if name not in hidden]
+        schema = object_schema({name: shapes[name] for name in (*given, *hidden)}, given)
+        fixed = hidden | {name for name in given if _own_answer(flow, run, node, name) is None}
+    else:
+        schema, fixed = object_schema(shapes, required), hidden
+        for name in node.tool.defaults.keys() & shapes.keys():
+            with suppress(ValueError, TypeError):  # A default need not be JSON.
+                schema["properties"][name]["default"] = masked(plain_json(node.tool.defaults[name]))
+    for name in fixed:
+        value = intent.arguments[name]
+        schema["properties"][name] = {"const": masked(value) if name in hidden else value}
     return schema
+
+
+def _filled_from(node: Action, parameter: str) -> str | None:
+    """The one name that a parameter is given whole."""
+    path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
+    return path[0] if len(path) == 1 else None
 
 
 def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Collect, str] | None:
     """The field that fills a parameter, if nothing has yet looked anything up by it, branched on it or acted on it."""
-    path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
-    if len(path) != 1 or (index := maker_of(flow, run, name := path[0])) is None:
+    if (name := _filled_from(node, parameter)) is None or (index := maker_of(flow, run, name)) is None:
         return None
     maker, *since = (flow.nodes.get(step.node) for step in run.trail[index:])
     used = any(not isinstance(other, Reply | Confirm) and (other is None or name in other.needs()) for other in since)

@@ -17,7 +17,7 @@ _MOST_DIGITS = 100
 
 def mark_of(tool: Tool[..., Any], typed: Mapping[str, Any]) -> str:
     """By value: "40" and 40.0 are one amount, and a default is one whether it is given or not."""
-    defaults = {name: p.default for name, p in tool.parameters.items() if p.default is not p.empty}
+    defaults = tool.defaults
     given = {name: value for name, value in typed.items() if name not in defaults or value != defaults[name]}
     return digest([tool.name, _plain(given)])
 

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from flowkit.authoring.nodes import Collect
+from flowkit.authoring.shapes import closed_object
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.collecting import slot_of
 from flowkit.engine.turn import App, TurnState
@@ -81,7 +82,7 @@ def _form(node: Collect, fields: list[str], labels: list[str]) -> dict[str, Any]
             schema = {"type": "string", **({"format": "password"} if slot.kind is Kind.SECRET else {})}
         properties[name] = {**schema, "title": slot.label}
     required = [name for name in fields if node.form.slots[name].required]
-    form = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+    form = closed_object(properties, required)
     return form | ({"$defs": whole["$defs"]} if "$ref" in repr(properties) else {})
 
 

@@ -37,7 +37,7 @@ def tool_view(tool: Tool[..., Any], *, by_model: bool) -> dict[str, Any]:
     return {
         "name": tool.name,
         "description": tool.description,
-        "parameters": object_schema(shapes, [name for name, p in tool.parameters.items() if p.default is p.empty]),
+        "parameters": object_schema(shapes, tool.parameters.keys() - tool.defaults.keys()),
         "result": tool.result.schema,
         "read_only": tool.read_only,
         "idempotent": tool.idempotent,

@@ -11,6 +11,7 @@ from fastapi import Depends, Path
 from starlette.requests import HTTPConnection
 
 from flowkit.runtime.runtime import Runtime
+from flowkit.runtime.streams import visible
 from flowkit.server import bodies, errors
 from flowkit.server.access import Access
 from flowkit.server.callers import Caller
@@ -111,7 +112,7 @@ class Visit:
                 yield event
 
     def sees(self, event: Event) -> bool:
-        return self.caller.is_staff or event.audience == "customer"
+        return visible(event, self.caller.audience)
 
     def sending(self, conversation_id: str, message: bodies.Message, message_id: str | None) -> Call:
         """Staff may say whom they relay for."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.shapes import closed_object
 from flowkit.authoring.tools import Tool
 from flowkit.engine import guards, tallies
 from flowkit.engine.dialogue import respond
@@ -123,7 +124,7 @@ async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Pa
     """The passage that answers and the words to say, or nothing if none does. None if the model was no use."""
     past, numbers = await recall(turn, summarise=False), list(range(len(passages) + 1))
     properties = {"passage": {"type": "integer", "enum": numbers}, "answer": {"type": "string"}}
-    schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+    schema = closed_object(properties, properties)
 
     def make(compact: bool) -> Prompt:
         facts, system = [setting(turn), listing(passages, compact=compact)], f"{persona(turn.agent)}\n\n{_TASK}"

@@ -5,6 +5,7 @@ from typing import Any
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.nodes import HUMAN
 from flowkit.authoring.offers import START_FLOW, TRANSFER
+from flowkit.authoring.shapes import closed_object
 from flowkit.engine.turn import TurnState
 from flowkit.models.requests import Offer
 
@@ -27,5 +28,5 @@ def offers(turn: TurnState, agent: Agent) -> list[Offer]:
 
 def _choice(name: str, about: str, parameter: str, options: dict[str, str], **more: Any) -> Offer:
     properties = {parameter: {"type": "string", "enum": list(options)}, **more}
-    schema = {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+    schema = closed_object(properties, properties)
     return Offer(name, "\n".join([about, *(f"- {key}: {text}" for key, text in options.items())]), schema)

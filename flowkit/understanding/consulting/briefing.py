@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flowkit.authoring.shapes import plain_json
+from flowkit.authoring.shapes import closed_object, plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import masked
 from flowkit.state.text import brief, shorten
@@ -96,7 +96,7 @@ def _described(slots: Sequence[Slot], indent: str, current: Mapping[str, Any]) -
 
 def _schema(intents: list[str], targets: list[str], fields: list[str]) -> dict[str, Any]:
     def whole(**properties: Any) -> dict[str, Any]:
-        return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+        return closed_object(properties, properties)
 
     def one_of(names: list[str]) -> dict[str, Any]:
         return {"type": "string", "enum": list(dict.fromkeys(names))}
