@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, tzinfo
+from datetime import UTC, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -16,7 +16,7 @@ from flowkit.authoring.offers import ToolFlow
 from flowkit.authoring.phrases import Phrases
 from flowkit.authoring.routing import Router
 from flowkit.authoring.templates import Text
-from flowkit.authoring.tools import Tool
+from flowkit.authoring.tools import Tool, check_duration
 from flowkit.authoring.translations import Translations
 from flowkit.state.errors import FlowError, InvalidInput
 
@@ -30,6 +30,7 @@ class Agent:
 
     `locale` and `timezone` are for conversations that bring none of their own. `phrases` replaces built-in
     sentences by key. `translations` gives labels, descriptions and what tools say in other languages.
+    `lapse_after` is how long a customer can be silent before their next message is read as a new request.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Agent:
         timezone: str = "UTC",
         phrases: Mapping[str, Text] | None = None,
         translations: Mapping[str, Mapping[str, str]] | None = None,
+        lapse_after: timedelta = timedelta(hours=24),
     ) -> None:
         self.name = name
         self.model = model
@@ -72,6 +74,8 @@ class Agent:
                 raise FlowError(f"{router!r:.60} is not a router. Leave it out, or pass EmbeddingRouter().")
             if not isinstance(phrases or {}, Mapping):
                 raise FlowError("phrases must be a dict.")
+            check_duration("lapse_after", lapse_after or timedelta())
+            self.lapse_after = lapse_after
             self.instructions, self.description = _text("instructions", instructions), _text("description", description)
             self.translations = Translations(translations or {})
             self.handoffs = self._targets(handoffs)

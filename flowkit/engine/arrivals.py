@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from flowkit.engine import entries, holds
+from flowkit.engine import entries, holds, messages
 from flowkit.engine.notices import for_customer, park_delivery
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer, check_repeat
@@ -14,7 +14,7 @@ from flowkit.state.secrets import MASK, SecretLost, unseal
 
 
 async def arrive(turn: TurnState, arrival: Arrival, about: Interrupt | None, *, unseen: bool, silent: bool) -> None:
-    """`about` is the interrupt that it names. `unseen` and `silent` are as for `entries.hear`."""
+    """`about` is the interrupt that it names. `unseen` and `silent` are as for `messages.hear`."""
     snapshot = turn.snapshot
     if arrival.user_id and snapshot.user_id not in (None, arrival.user_id):
         raise WrongUser(f"conversation {turn.conversation_id!r} belongs to another user.")
@@ -74,7 +74,7 @@ async def _hear(turn: TurnState, arrival: Arrival, *, unseen: bool, silent: bool
         if said and said[-1].seq <= arrival.seq:
             text = picked(text, said[-1].choices)
     early = asked is not None and asked.seq > arrival.seq
-    await entries.hear(
+    await messages.hear(
         turn, text, message_id=arrival.id, early=early, unseen=unseen, silent=silent, attachments=arrival.attachments
     )
 

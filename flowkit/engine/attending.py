@@ -29,7 +29,7 @@ _TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
 
 
 async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Outcome:
-    """`early` and `unseen` are as for `entries.hear`."""
+    """`early` and `unseen` are as for `messages.hear`."""
     snapshot = turn.snapshot
     if early and snapshot.aside and snapshot.aside.kind == "meant":
         snapshot.aside = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from flowkit.engine import entries
+from flowkit.engine import messages
 from flowkit.engine.turn import TurnState
 from flowkit.understanding.commands import Command
 from flowkit.understanding.message import Message
@@ -44,7 +44,7 @@ async def hear(
             turn.emit("message", "customer", role="customer", text=utterance.text)
             return  # The question that is on its way answers a "hello?".
     commands: list[Command] | None = [Request.PERSON] if utterance.wants_person else None
-    await entries.hear(
+    await messages.hear(
         turn, utterance.text, message_id=message_id, early=early, unseen=unseen, silent=silent, commands=commands
     )
 

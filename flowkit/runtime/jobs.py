@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
@@ -15,7 +14,7 @@ from flowkit.runtime.arguments import Customer
 from flowkit.runtime.intake import run_next
 from flowkit.runtime.lanes import Lane, Lanes, detach
 from flowkit.runtime.leases import take_lease
-from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for, snapshot_of
+from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for
 from flowkit.state.errors import InvalidInput, NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -25,7 +24,7 @@ from flowkit.state.views import Turn
 
 _T = TypeVar("_T")
 Hear = Callable[..., Awaitable[None]]
-"""`entries.hear`, or the like, with what was said."""
+"""`messages.hear`, or the like, with what was said."""
 
 
 class Jobs:
@@ -173,17 +172,9 @@ class Jobs:
 
         return self._submit(conversation_id, work)
 
-    def forget(self, conversation_id: str, *, if_idle_since: datetime | None = None) -> asyncio.Task[bool]:
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> bool:
-            if lease.record is None and if_idle_since is None:
-                raise no_conversation(conversation_id, self._store)
-            if if_idle_since and not await self._is_finished(lease, if_idle_since):
-                return False
-            await self._store.erase(lease)
-            self._services.observers.announce(conversation_id, ())
-            return True
-
-        return self._submit(conversation_id, work)
+    def with_lease(self, conversation_id: str, work: Callable[[Lease], Awaitable[_T]]) -> asyncio.Task[_T]:
+        """Run work that needs the conversation's lease, but is no turn."""
+        return self._submit(conversation_id, lambda lane, lease, overtaken: work(lease))
 
     def due(self, conversation_id: str) -> asyncio.Task[None] | None:
         """None if this process is already busy with the conversation."""
@@ -230,16 +221,6 @@ class Jobs:
         if found is None or found.conversation_id != conversation_id or found.kind not in OF_A_FLOW:
             raise NotFound(f"conversation {conversation_id!r} has no approval, input or failure {key!r}. Check the id.")
         return found
-
-    async def _is_finished(self, lease: Lease, since: datetime) -> bool:
-        if lease.record is None or lease.record.updated_at >= since or lease.record.interrupts:
-            return False
-        snapshot = snapshot_of(lease.record, lease.conversation_id, self._store)
-        # A delivery that was never even tried has no `deliver` to wait for.
-        retrying = any(one.attempts for one in (await self._store.next_deliveries(lease.conversation_id)).values())
-        return not (
-            snapshot.pending or snapshot.schedules or retrying or await self._store.arrivals(lease.conversation_id)
-        )
 
     def _existing(self, lane: Lane, lease: Lease) -> Tenure:
         if lease.record is None:

@@ -6,17 +6,14 @@ from datetime import UTC, datetime, timedelta
 from flowkit.engine.questions import open_question
 from flowkit.runtime.core import Core
 from flowkit.runtime.jobs import no_conversation
-from flowkit.runtime.lanes import outcome_of
 from flowkit.runtime.streams import visible
 from flowkit.runtime.tenure import snapshot_of
-from flowkit.state.errors import InvalidInput
 from flowkit.state.events import Audience, Event
 from flowkit.state.overview import Overview, overview_of
 from flowkit.state.store import Record, Search
 from flowkit.state.views import Conversation, Handoff, Scheduled, status_of, values_of
 
 _PAGE = 500
-_LONGEST = timedelta(days=36_500)
 
 
 async def load(core: Core, conversation_id: str) -> Record:
@@ -71,12 +68,3 @@ async def conversation_ids(core: Core, idle_since: datetime | None = None) -> As
 async def overview(core: Core, days: int) -> Overview:
     first = core.app.clock().astimezone(UTC).date() - timedelta(days=days - 1)
     return overview_of(await core.store.tallies(first.isoformat()), first, days)
-
-
-async def prune(core: Core, older_than: timedelta) -> int:
-    if not isinstance(older_than, timedelta) or not timedelta() <= older_than <= _LONGEST:
-        raise InvalidInput(f"older_than must be a timedelta from zero to 100 years, not {older_than!r:.60}.")
-    since, count = core.app.clock() - older_than, 0
-    async for conversation_id in conversation_ids(core, since):
-        count += await outcome_of(core.jobs.forget(conversation_id, if_idle_since=since), conversation_id)
-    return count

@@ -11,10 +11,10 @@ from typing import Any, Self
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.shapes import checked_value, checked_values
 from flowkit.authoring.team import agents_by_name, flows_by_name
-from flowkit.engine import entries, holds
+from flowkit.engine import entries, holds, messages
 from flowkit.engine.turn import App
 from flowkit.engine.verdicts import Answer
-from flowkit.runtime import arguments, records
+from flowkit.runtime import arguments, records, retention
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.core import Attachable, Core, Parts
 from flowkit.runtime.lanes import detach, outcome_of
@@ -382,11 +382,11 @@ class Runtime:
 
     async def forget(self, conversation_id: str) -> None:
         """Erase a conversation, once its running turn has ended."""
-        await outcome_of(self._ready(conversation_id).jobs.forget(conversation_id), conversation_id)
+        await retention.forget(self._ready(conversation_id), conversation_id)
 
     async def prune(self, older_than: timedelta) -> int:
         """Forget the conversations that have been idle for this long and have no open work. Gives how many."""
-        return await records.prune(self._ready(), older_than)
+        return await retention.prune(self._ready(), older_than)
 
     async def run_due(self) -> None:
         """Do what is due now, and return when it is done. An open runtime also does this by itself."""
@@ -404,7 +404,7 @@ class Runtime:
         if message_id is not None:
             check_id("message id", message_id)
         return core.jobs.message(
-            conversation_id, partial(entries.hear, said=said), message_id, customer, in_parts(listener)
+            conversation_id, partial(messages.hear, said=said), message_id, customer, in_parts(listener)
         )
 
     def _answer(self, conversation_id: str, verdict: str, value: Any, note: str | None, by: str | None) -> Answer:

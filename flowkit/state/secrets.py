@@ -30,6 +30,11 @@ SEALED = "$secret"
 _SHORTEST_TO_SCRUB = 3
 
 
+@dataclass(slots=True)
+class Secrecy:
+    """What a conversation must remember in order to keep its secrets masked. The field names are the stored format."""
+
+
 class SecretLost(ValueError):
     def __init__(self) -> None:
         super().__init__("a secret was sealed under another secret_key, or under none before a restart")

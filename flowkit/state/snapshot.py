@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from flowkit.state.secrets import Secrecy
+
 
 @dataclass(slots=True)
 class Question:
@@ -295,6 +297,7 @@ class Snapshot:
     """A question of the bot's own, such as "A or B?". It stands over the flow's question for one message."""
     secret_asked: bool = False
     """Since the last message, a secret was asked for. The next one is masked, whatever has happened meanwhile."""
+    secrecy: Secrecy = field(default_factory=Secrecy)
     settled: bool = False
     """The last message finished a flow that had effects, so a "no, wait" now comes too late."""
     misses: int = 0
