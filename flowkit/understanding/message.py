@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
+from flowkit.authoring.regions import Todays
 from flowkit.understanding.hesitations import without_hesitations
 
 _LOOK_ALIKES = str.maketrans(
@@ -27,7 +28,13 @@ class Message:
     raw: str
     locale: Locale
     now: datetime
-    """In the conversation's own zone."""
+    """In the conversation's own zone, or in UTC if it has none."""
+    todays: Todays = ()
+    """The days that it may be for the customer. If this is empty, it is the date of `now`."""
+
+    @property
+    def today(self) -> date:
+        return self.todays[0] if self.todays else self.now.date()
 
     @cached_property
     def text(self) -> str:

@@ -160,6 +160,9 @@ def test_a_date_that_people_take_two_ways_has_both_values(text, days):
         ("en", "from the 3rd to the 7th, for two", ["04-03", "04-07"]),
         ("en", "28th to 3rd of June", ["05-28", "06-03"]),
         ("en", "Dec 28 to Jan 3", ["12-28", "2026-01-03"]),
+        ("en", "from today until Friday", ["03-05", "03-07"]),
+        ("es", "desde hoy hasta el viernes", ["03-05", "03-07"]),
+        ("de", "ab heute bis Freitag", ["03-05", "03-07"]),
         ("en", "Mon-Fri", ["03-10", "03-14"]),
         ("en", "June 7 or 3", ["06-07", "06-03"]),
         ("en", "we come on June 3 and leave on the 7th", ["06-03", "06-07"]),
@@ -187,6 +190,20 @@ def test_dates_side_by_side_are_read_together(locale, text, days):
 )
 def test_a_past_slot_looks_backwards(text, days):
     assert read(text, tense="past") == days
+
+
+@pytest.mark.parametrize(
+    ("text", "tense", "days"),
+    [
+        ("March 4", None, ["03-04"]),
+        ("March 3 to 9", None, ["03-03", "03-09"]),
+        ("Wednesday, March 4", None, ["2026-03-04"]),
+        ("April 1 to March 20", None, ["04-01", "2026-03-20"]),
+        ("March 8", "past", ["03-08"]),
+    ],
+)
+def test_a_near_date_keeps_its_year_unless_the_words_say_otherwise(text, tense, days):
+    assert read(text, tense=tense) == days
 
 
 def test_today_is_the_customers_and_not_that_of_utc():

@@ -11,10 +11,12 @@ from flowkit.understanding.readers.calendar.grammar import Grammar, Match, Scene
 DATES = Grammar(
     "date",
     anchors="figure ordinal the day_article month_name month_short weekday_name weekday_short near_day holiday unit "
-    "vague_days working_days",
+    "vague_days working_days from_now",
 )
 VAGUE = Written(exact=())
 
+_NEAR = 30
+"""Days. "January 5", said on January 6, is yesterday or a slip, and is not taken for a day in another year."""
 _YEARS = range(1900, 2200)
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)(?:\2(\d{4}|\d\d))?")
@@ -23,7 +25,7 @@ _MEASURES = ("counted", "unit", "half_day", "oclock", "hour_mark", "hour_unit", 
 
 
 def outlook_of(scene: Scene) -> Outlook:
-    return Outlook(scene.message.now.date(), -1 if scene.slot and scene.slot.tense == "past" else 1)
+    return Outlook(scene.message.today, -1 if scene.slot and scene.slot.tense == "past" else 1, _NEAR)
 
 
 @DATES.rule("day", "number", "ordinal")

@@ -22,6 +22,8 @@ class Outlook(NamedTuple):
 
     origin: date
     direction: int
+    slack: int = 0
+    """A day and month that lie up to this many days the other way are taken as they are, and not a year further on."""
 
 
 class Length(NamedTuple):
@@ -51,10 +53,11 @@ class Written:
             return _weekday(self.weekday, outlook) if self.weekday else ()
         if self.month and self.year is not None:
             return self._agreeing(day_of(self.year, self.month, self.day))
-        if days := self._agreeing(_seek(self.day, self.month, outlook)):
+        behind = _seek(self.day, self.month, Outlook(outlook.origin, -outlook.direction)) if self.month else ()
+        near = self._agreeing(day for day in behind if abs(day - outlook.origin).days <= outlook.slack)
+        if days := near or self._agreeing(_seek(self.day, self.month, outlook)):
             return days
         # The weekday in "Monday, February 25" can show that the one on the other side of today is meant.
-        behind = _seek(self.day, self.month, Outlook(outlook.origin, -outlook.direction)) if self.month else ()
         return self._agreeing(day for day in behind if abs(day - outlook.origin) <= NEARBY)
 
     def _agreeing(self, days: Iterable[date]) -> Days:
@@ -140,7 +143,7 @@ def _weekday(weekday: int, outlook: Outlook) -> Days:
 
 
 def _seek(day: int, month: int | None, outlook: Outlook) -> Days:
-    origin, direction = outlook
+    origin, direction = outlook.origin, outlook.direction
     for distance in range(_LONGEST_WAIT + 1):
         year, this_month = month_after(origin, distance * direction)
         found = day_of(year, this_month, day) if month in (None, this_month) else ()

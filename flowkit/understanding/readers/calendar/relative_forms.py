@@ -31,7 +31,7 @@ _UNKNOWN = Length()
 
 
 def _today(match: Match) -> Days:
-    return (match.scene.message.now.date(),)
+    return (match.scene.message.today,)
 
 
 def _days(match: Match, name: str) -> Days:
@@ -48,6 +48,13 @@ def _near_day(match: Match) -> Written | None:
     return Written(exact=shift(_today(match), Length(match["near_day"])))
 
 
+@DATES.rule("date", "from_now")
+def _start_of_a_range(match: Match) -> Written | None:
+    """The words "from today" are one token, which in "from today until Friday" is the first day."""
+    ranged = match.precedes("until") and not match.follows("unit", "hour_unit", "minute_unit")
+    return Written(exact=_today(match)) if ranged else None
+
+
 @DATES.rule("weekday", "name=weekday_name", "name=weekday_short dot?")
 def _weekday(match: Match) -> int:
     return int(match["name"])
@@ -60,7 +67,7 @@ def _plain_weekday(match: Match) -> Written:
 
 @DATES.rule("named", "the|day_article? coming weekday", "the|day_article? weekday coming")
 def _coming_weekday(match: Match) -> Written:
-    return Written(exact=beyond(match["weekday"], Outlook(match.scene.message.now.date(), 1)))
+    return Written(exact=beyond(match["weekday"], Outlook(match.scene.message.today, 1)))
 
 
 @DATES.rule("named", "the|day_article? relative weekday", "the|day_article? weekday relative")
@@ -78,7 +85,7 @@ def _relative_weekday(match: Match) -> Written | None:
 
 @DATES.rule("period", "the? step=relative|coming unit", "the? unit step=relative|coming")
 def _period(match: Match) -> Written | None:
-    step, today = int(match["step"]), match.scene.message.now.date()
+    step, today = int(match["step"]), match.scene.message.today
     if match.ends_with("relative", "coming") and match.precedes("weekday_name", "unit"):
         return None  # "a week next Friday"
     if match["unit"] == "week":
@@ -128,9 +135,9 @@ def _nth_in_a_month(match: Match) -> Written:
     period, outlook = match.get("period") or Written(month=match["month"]), outlook_of(match.scene)
     if not period.month or match.get("relative", -1) != -1 or match.get("unit", "day") != "day":
         return VAGUE
-    years = [period.year] if period.year else [outlook.origin.year, outlook.origin.year + outlook.direction]
+    years = [period.year] if period.year else [outlook.origin.year + step * outlook.direction for step in (-1, 0, 1)]
     days = [d for year in years for d in nth_day(match.get("ordinal", -1), match.get("weekday"), year, period.month)]
-    ahead = [day for day in days if period.year or (day - outlook.origin).days * outlook.direction >= 0]
+    ahead = [day for day in days if period.year or (day - outlook.origin).days * outlook.direction >= -outlook.slack]
     return Written(exact=tuple(ahead[:1]))
 
 

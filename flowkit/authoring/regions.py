@@ -1,0 +1,39 @@
+"""What day it is in a locale's region, for a customer whose time zone is not known."""
+
+from collections import Counter
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+Todays = tuple[date, ...]
+"""The days that it may be for a customer, with the likeliest first. There is only one when the day is certain."""
+
+_COUNTRIES = {
+    "419": "MX CO AR PE VE CL EC GT BO DO CU HN PY SV NI CR PA UY PR",  # Latin America
+    "150": "DE FR GB IT ES PL RO NL BE GR SE PT FI IE",  # Europe
+    "UK": "GB",
+}
+"""Regions that locales name and the time zone database does not."""
+
+
+def todays_in(region: str, now: datetime) -> Todays:
+    """Return the date in each of the region's zones and in UTC. The date that most of the zones have comes first."""
+    utc = now.astimezone(UTC)
+    # Every zone's day begins on a quarter of an hour in UTC, so the answer can be cached for that long.
+    return _todays(region, utc.replace(minute=utc.minute - utc.minute % 15, second=0, microsecond=0))
+
+
+@lru_cache(maxsize=256)
+def _todays(region: str, utc: datetime) -> Todays:
+    counts = Counter(utc.astimezone(zone).date() for zone in _zones(region))
+    return tuple(dict.fromkeys([*(day for day, _ in counts.most_common()), utc.date()]))
+
+
+@lru_cache(maxsize=256)
+def _zones(region: str) -> tuple[ZoneInfo, ...]:
+    from importlib.resources import files
+
+    countries = _COUNTRIES.get(region, region).split()
+    table = files("tzdata").joinpath("zoneinfo").joinpath("zone.tab").read_text(encoding="utf-8")
+    rows = (line.split("\t") for line in table.splitlines())
+    return tuple(ZoneInfo(row[2]) for row in rows if row[0] in countries)
