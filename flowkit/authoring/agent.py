@@ -28,9 +28,11 @@ class Agent:
     talks freely outside flows. `understanding_model` takes its place for reading messages. `handoffs` names the agents
     that this one may pass to, whose models are shown its `description`. `knowledge` is a folder or a retriever.
 
-    `locale` and `timezone` are for conversations that bring none of their own. `phrases` replaces built-in
-    sentences by key. `translations` gives labels, descriptions and what tools say in other languages.
-    `lapse_after` is how long a customer can be silent before their next message is read as a new request.
+    `locale` and `timezone` are for conversations that bring none of their own. With no zone at all, times are in UTC,
+    and a date such as "tomorrow" is checked with the customer in the hours when their day may not be UTC's.
+
+    `phrases` replaces built-in sentences by key. `translations` gives labels, descriptions and what tools say in other
+    languages. `lapse_after` is how long a customer can be silent before their next message is read as a new request.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class Agent:
         output_guards: Iterable[Callable[..., Any]] = (),
         router: Router | None = None,
         locale: str = "en-US",
-        timezone: str = "UTC",
+        timezone: str | None = None,
         phrases: Mapping[str, Text] | None = None,
         translations: Mapping[str, Mapping[str, str]] | None = None,
         lapse_after: timedelta = timedelta(hours=24),
@@ -60,8 +62,9 @@ class Agent:
         self.understanding_model = model if understanding_model is None else understanding_model
         self.router = router
         self.locale = parse_locale(locale).tag
-        self.timezone = timezone
-        parse_timezone(timezone)
+        self.timezone = "UTC" if timezone is None else timezone
+        self.has_timezone = timezone is not None
+        parse_timezone(self.timezone)
         self.catalog: dict[str, Flow] = {}
         """Its flows and all that they call, by name."""
         try:

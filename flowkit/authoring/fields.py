@@ -48,11 +48,11 @@ class Tense:
     side: Literal["past", "future"]
 
     def check(self, value: date, info: ValidationInfo) -> date:
-        """By the conversation's clock and zone, so only inside a flow. Today counts as both."""
-        today = info.context.get("today") if isinstance(info.context, dict) else None
-        if today and self.side == "past" and value > today:
+        """Check by the conversation's clock, so only inside a flow. Any day that may be today counts as both."""
+        todays = info.context.get("todays") if isinstance(info.context, dict) else None
+        if todays and self.side == "past" and value > max(todays):
             raise PydanticCustomError("date_past", "Date should not be in the future")
-        if today and self.side == "future" and value < today:
+        if todays and self.side == "future" and value < min(todays):
             raise PydanticCustomError("date_future", "Date should not be in the past")
         return value
 

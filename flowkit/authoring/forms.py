@@ -13,6 +13,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails, from_json, to_json
 
 from flowkit.authoring.annotations import slot_for
+from flowkit.authoring.regions import Todays
 from flowkit.authoring.shapes import Shape, in_the_clear
 from flowkit.state.errors import FlowError
 
@@ -56,9 +57,11 @@ class Record:
             name for name, info in self.fields.items() if SecretStr in (info.annotation, *get_args(info.annotation))
         ]
 
-    def validate(self, given: Mapping[str, Any], today: date | None = None) -> dict[str, Any]:
+    def validate(self, given: Mapping[str, Any], today: date | Todays | None = None) -> dict[str, Any]:
         data = in_the_clear(to_json({name: given[name] for name in self.fields if name in given}))
-        valid = self.model.model_validate_json(data, by_alias=False, by_name=True, context={"today": today})
+        todays = (today,) if isinstance(today, date) else today
+        context = {"today": todays[0] if todays else None, "todays": todays}
+        valid = self.model.model_validate_json(data, by_alias=False, by_name=True, context=context)
         return {name: from_json(shape.dump_valid(getattr(valid, name))) for name, shape in self.shapes.items()}
 
 
@@ -67,7 +70,7 @@ class Form(Record):
         super().__init__(model)
         self.slots = {name: slot_for(name, info, offered=name in offered) for name, info in self.fields.items()}
 
-    def review(self, given: Mapping[str, Any], today: date | None) -> Review:
+    def review(self, given: Mapping[str, Any], today: date | Todays | None) -> Review:
         """Check as much as has been given. An answer of None is a skip, which leaves the field its default."""
         answers = {
             name: given.get(name)
@@ -87,7 +90,7 @@ class Form(Record):
                 return Review()  # A validator looked at a field that is still to come.
             raise
 
-    def require_valid(self, given: Mapping[str, Any], today: date | None) -> dict[str, Any] | None:
+    def require_valid(self, given: Mapping[str, Any], today: date | Todays | None) -> dict[str, Any] | None:
         """Like `review`, for values that are not the customer's to put right: a problem raises ValueError."""
         review = self.review(given, today)
         if review.problems:

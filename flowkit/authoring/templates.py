@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 import jinja2
-from jinja2 import meta
+from jinja2 import meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -43,7 +43,7 @@ _ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, finalize=_say)
 _ENVIRONMENT.globals.clear()
 
 
-def parse(source: str) -> jinja2.nodes.Template:
+def parse(source: str) -> nodes.Template:
     return _ENVIRONMENT.parse(source)
 
 
@@ -77,11 +77,32 @@ class Template:
     def render(
         self, values: Mapping[str, Any], locale: Locale, now: datetime, labels: Mapping[str, str] | None = None
     ) -> str:
-        versions = self._versions
-        version = versions.get(locale.tag) or versions.get(locale.language) or next(iter(versions.values()))
+        version = self._versions[self._key(locale)]
         if isinstance(version, str):
             return version.strip()
         return version.render({**values, _SETTING: (locale, now, labels)}).strip()
+
+    def prints_date(self, name: str, locale: Locale) -> bool:
+        """Return True if the locale's version prints the date called `name`, outside any condition or loop."""
+        tree = parse(self.sources[self._key(locale)])
+        if any(node.name == name and node.ctx != "load" for node in tree.find_all(nodes.Name)):
+            return False
+        return any(_is_date(part, name) for node in tree.body if isinstance(node, nodes.Output) for part in node.nodes)
+
+    def _key(self, locale: Locale) -> str:
+        return next(key for key in (locale.tag, locale.language, *self._versions) if key in self._versions)
+
+
+def _is_date(node: nodes.Node, name: str) -> bool:
+    """Return True for the name itself, and for a call of one of its methods that keeps the day of the month."""
+    match node:
+        case nodes.Name():
+            return node.name == name
+        case nodes.Call(node=nodes.Getattr(node=owner, attr="date" | "isoformat")):
+            return _is_date(owner, name)
+        case nodes.Call(node=nodes.Getattr(node=owner, attr="strftime"), args=[nodes.Const(value=str(form))]):
+            return _is_date(owner, name) and re.search(r"%[-#]?[deDFxc]", form) is not None
+    return False
 
 
 def locale_key(tag: str) -> str:

@@ -5,16 +5,19 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
+from flowkit.authoring.confirming import confirms_date
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.collecting import slot_of
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.outcomes import Moved, Outcome, Wait
+from flowkit.engine.today import todays
 from flowkit.engine.trail import did_anything, give, go_back, is_settled, maker_of, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import yes_and_no
 from flowkit.state.snapshot import Question, Run, Task
+from flowkit.understanding import date_checks
 from flowkit.understanding.commands import Command, HalfValue, Reopen, SetValue, WhichField, WhichValue
 
 _Change = SetValue | Reopen | WhichValue | HalfValue
@@ -40,11 +43,23 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
         del task.runs[depth + 1 :]
         task.unpark()
         go_back(flow, run, min(passed))
+    unchecked = []
     for change in changed:
-        if isinstance(change, SetValue):
-            _set(turn, run, change)
-        elif change.field in run.given:
+        if not isinstance(change, SetValue):
+            if change.field in run.given:
+                reopen(run, change.field)
+        elif side := _wrong_side(turn, run, change):
             reopen(run, change.field)
+            turn.preface(turn.phrase(f"invalid_date_{side}"))
+            turn.missed = True
+        elif change.unsure and not (run.node and confirms_date(flow, run.node, change.field, turn.locale)):
+            # The date waits in the question and not in the run, so nothing can use it without a yes.
+            reopen(run, change.field)
+            unchecked.append(change)
+        else:
+            _set(turn, run, change)
+    if unchecked:
+        return ask_aside(turn, _date_check(turn, run, unchecked, changed))
     for command in (*changed, *(c for c in commands if isinstance(c, WhichField) and not opening)):
         if question := _doubt(turn, task, run, command):
             return ask_aside(turn, question)
@@ -79,8 +94,25 @@ def owner_of(turn: TurnState, task: Task, field: str, opening: bool = False) -> 
 def _set(turn: TurnState, run: Run, command: SetValue) -> None:
     node, was = collect_of(turn, run, command.field), run.given.get(command.field)
     give(run, command.field, plain_json(command.value))
-    if was is not None and not node.form.review(run.given, turn.now.date()).problems:
+    if was is not None and not node.form.review(run.given, todays(turn)).problems:
         turn.preface(turn.phrase("changed", value=label_of(turn, run, command.field, command.value)))
+
+
+def _wrong_side(turn: TurnState, run: Run, command: SetValue) -> str | None:
+    """Return the field's tense if the words go against it on any day, as "yesterday" does for a `FutureDate`.
+
+    The field's own check cannot tell, because the date that they give may be today in another zone.
+    """
+    if len(command.unsure) < 2 or type(command.value) is not date:
+        return None
+    tense, today = collect_of(turn, run, command.field).form.slots[command.field].tense, todays(turn)[0]
+    return tense if (command.value > today if tense == "past" else command.value < today) else None
+
+
+def _date_check(turn: TurnState, run: Run, dates: Sequence[SetValue], changes: Sequence[Command]) -> Question:
+    labels = [label_of(turn, run, one.field, one.value) for one in dates]
+    text = turn.phrase("which", options=join_words(labels, turn.locale, "and"))
+    return date_checks.question(text, yes_and_no(turn), dates, [c for c in changes if isinstance(c, WhichValue)])
 
 
 def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question | None:

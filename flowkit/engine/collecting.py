@@ -16,6 +16,7 @@ from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.namespace import evaluate, render
 from flowkit.engine.outcomes import Goto, Outcome
 from flowkit.engine.recovery import recover
+from flowkit.engine.today import todays
 from flowkit.engine.trail import give, position, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import yes_and_no
@@ -33,7 +34,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
     for name in node.offers:
         if run.given.get(name) is not None and not _still_offered(slot_of(turn, run, node, name), run.given[name]):
             reopen(run, name)
-    review = node.form.review(run.given, turn.now.date())
+    review = node.form.review(run.given, todays(turn))
     for problem in review.problems:
         reopen(run, problem.field)
         turn.preface(_reason(turn, run, node, problem))

@@ -6,6 +6,7 @@ from typing import Any
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.collecting import slot_of
 from flowkit.engine.deploys import obstacle
+from flowkit.engine.today import todays
 from flowkit.engine.trail import collects_met
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import amendable
@@ -33,7 +34,7 @@ async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = Fal
     `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
     With `afresh`, it is read as if no flow were open.
     """
-    message = Message(text, turn.locale, turn.now)
+    message = Message(text, turn.locale, turn.now, todays(turn))
     task, waiting = (None, []) if afresh else (turn.snapshot.task, amendable(turn))
     if waiting and not (turn.snapshot.question and turn.snapshot.question.secret):
         names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
@@ -53,7 +54,7 @@ async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = Fal
 
 
 def hearing_of(turn: TurnState, text: str, task: Task | None) -> Hearing:
-    return Hearing(Message(text, turn.locale, turn.now), situation_of(turn, task))
+    return Hearing(Message(text, turn.locale, turn.now, todays(turn)), situation_of(turn, task))
 
 
 def situation_of(turn: TurnState, task: Task | None) -> Situation:

@@ -9,6 +9,7 @@ from typing import Any
 
 from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.state.snapshot import Question
+from flowkit.understanding import date_checks
 from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, Reopen, SetValue
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
@@ -31,6 +32,8 @@ async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
             return heard.start(aside.fields[0], afresh=True)
         case "approval" if (consent := read_consent(message, aside.text)) is not None:
             return [Answer(consent)]
+        case "meant" if aside.fields[0] == date_checks.INTENT:
+            return await date_checks.answer_to(aside, heard)
         case "meant" if (consent := read_consent(message, aside.text)) is not None:
             return _meant(aside, heard) if consent else [Answer(False)]
         case "change":
@@ -91,9 +94,11 @@ def _field(aside: Question, message: Message, situation: Situation) -> list[Comm
     name = aside.fields[picked] if picked is not None else named[0] if len(named) == 1 else None
     if name is None or not (slot := situation.slot(name)):
         return None
-    return [
-        SetValue(name, aside.options[0]) if len(aside.options) == 1 and slot.kind != Kind.DATETIME else Reopen(name)
-    ]
+    if len(aside.options) != 1 or slot.kind is Kind.DATETIME:
+        return [Reopen(name)]
+    # The question named the fields and not the date, whose words are no longer known.
+    unsure = slot.kind is Kind.DATE and len(message.todays) > 1
+    return [SetValue(name, aside.options[0], tuple(aside.options) if unsure else ())]
 
 
 def _value(aside: Question, message: Message, slot: Slot) -> list[Command] | None:
@@ -120,4 +125,5 @@ def _rest(aside: Question, message: Message, slot: Slot) -> list[Command] | None
     known: list[Any] = [(time if has_time else date).fromisoformat(option) for option in aside.options]
     days, times = (readings[0].values, known) if has_time else (known, readings[0].values)
     moments = tuple(datetime.combine(day, at, message.now.tzinfo) for day in days for at in times)
-    return [command_for(slot.name, slot.kind, moments)]
+    unsure = tuple(datetime.combine(day, times[0], message.now.tzinfo) for day in readings[0].unsure)
+    return [command_for(slot.name, slot.kind, moments, unsure)]

@@ -12,6 +12,8 @@ class SetValue:
 
     field: str
     value: Any
+    unsure: tuple[Any, ...] = ()
+    """If the value depends on what day it is and that is not known, all that it may be, with the likeliest first."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,9 +64,11 @@ async def _understand(heard: Hearing) -> list[Command]:
     commands = await (at_question(heard) if situation.asked else at_confirm(heard))
     if commands == [Unclear()]:
         late = read(heard.message, situation.interrupted)
-        return [
-            LateAnswer(reading.field, reading.values[0]) for reading in late if len(reading.values) == 1
-        ] or commands
+        sure = [reading for reading in late if len(reading.values) == 1 and not reading.unsure]
+        # A date that needs a check is asked for again when its own flow returns.
+        if not sure and any(reading.unsure for reading in late):
+            return [Request.REPEAT]
+        return [LateAnswer(reading.field, reading.values[0]) for reading in sure] or commands
     return commands
 
 

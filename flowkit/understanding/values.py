@@ -8,8 +8,8 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, HalfValue, SetValue, WhichField, WhichValue
 from flowkit.understanding.consent import read_boolean
 from flowkit.understanding.message import Message, fold, plain
-from flowkit.understanding.readers.assign import assign
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.readers.todays import assign_for_todays
 from flowkit.understanding.situation import ONLY_WHEN_ASKED
 
 
@@ -23,7 +23,7 @@ def read(
 ) -> list[Reading]:
     readable = [slot for slot in slots if slot.kind not in ONLY_WHEN_ASKED]
     names = [slot.name for slot in asked]
-    readings = assign(message, readable, asked=names, question=question, current=current or {}) if readable else []
+    readings = assign_for_todays(message, readable, names, question, current or {}) if readable else []
     for slot in asked:
         if slot.reader and (value := slot.reader(message.raw.strip())) is not None:
             readings.append(Reading(slot.name, 0, len(message.text), (value,)))
@@ -44,16 +44,16 @@ def commands_for(readings: Sequence[Reading], slots: Sequence[Slot], *, asked: S
             if (other.start, other.end) == (reading.start, reading.end) and other.field not in asked
         ]
         if len(rivals) < 2 or reading.field in asked:
-            commands.append(command_for(reading.field, kinds[reading.field], reading.values))
+            commands.append(command_for(reading.field, kinds[reading.field], reading.values, reading.unsure))
         elif reading.field == rivals[0]:
             commands.append(WhichField(tuple(rivals), reading.values))
     return commands
 
 
-def command_for(field: str, kind: Kind, values: tuple[Any, ...]) -> Command:
+def command_for(field: str, kind: Kind, values: tuple[Any, ...], unsure: tuple[Any, ...] = ()) -> Command:
     if kind is Kind.DATETIME and not isinstance(values[0], datetime):
         return HalfValue(field, values)
-    return SetValue(field, values[0]) if len(values) == 1 else WhichValue(field, values)
+    return SetValue(field, values[0], unsure) if len(values) == 1 else WhichValue(field, values)
 
 
 def is_exactly(message: Message, label: str, ignoring: str = "") -> bool:

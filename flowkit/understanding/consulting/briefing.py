@@ -1,8 +1,10 @@
 """What a model is told when it is asked to understand a message, and the shape that its answer must have."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
+from flowkit.authoring.regions import Todays
 from flowkit.authoring.shapes import closed_object, plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import masked
@@ -72,8 +74,19 @@ def briefing(heard: Hearing, doubt: Doubt, agents: Mapping[str, str]) -> tuple[s
         lines += ["", "Fields:", *_described(doubt.slots, "", situation.current)]
     if in_flow and situation.wording:
         lines += ["", f"The open question is: {brief(situation.wording, 2000)}"]
-    lines += ["", f"It is {heard.message.now:%A %Y-%m-%d %H:%M}."]
+    lines += ["", tell_time(heard.message.now, heard.message.todays)]
     return "\n".join(lines), _schema(intents, [*flows, *agents], fields)
+
+
+def tell_time(now: datetime, todays: Todays) -> str:
+    """Tell a model what day it is, or that this is not certain."""
+    if len(todays) < 2:
+        return f"It is {now:%A %Y-%m-%d %H:%M}."
+    return (
+        f"It is {now:%Y-%m-%d %H:%M} in UTC. The customer's time zone is unknown, and for them it is probably "
+        f'{todays[0]:%A %Y-%m-%d}. Never call a date "today" or "tomorrow". If they do, have them agree to the date '
+        "before a tool acts on it."
+    )
 
 
 def _described(slots: Sequence[Slot], indent: str, current: Mapping[str, Any]) -> list[str]:

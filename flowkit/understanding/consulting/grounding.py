@@ -12,6 +12,7 @@ from flowkit.understanding.consulting.doubts import Doubt
 from flowkit.understanding.cues import content_words
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.message import fold, plain
+from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.values import read
 
@@ -29,6 +30,8 @@ class Grounded:
     """A reader finds it in the quote. Otherwise it is the model's inference."""
     disputed: bool
     """There is a reason to doubt it, such as standing in a question or after a "not"."""
+    unsure: tuple[Any, ...] = ()
+    """As for a `Reading`."""
 
 
 def ground(heard: Hearing, doubt: Doubt, slot: Slot, quote: str, value: str) -> Grounded | None:
@@ -39,16 +42,17 @@ def ground(heard: Hearing, doubt: Doubt, slot: Slot, quote: str, value: str) -> 
         return None
     said = message.text[slice(*span)]
     disputed = heard.asks or _negated(heard, span[0])
-    if values := _read(heard, slot, said):
+    if found := _read(heard, slot, said):
         meant = _parse(slot, value.strip(), message.now)
-        if meant is not None and meant not in values and not slot.many:  # "Half of 80" quotes 80, and means 40.
+        # "Half of 80" quotes 80, and means 40.
+        if meant is not None and meant not in (*found.values, *found.unsure) and not slot.many:
             return Grounded((meant,), False, True)
         # Readers that find it in the quote and not in the message have seen something against it.
-        return Grounded(values, True, disputed or not _read(heard, slot, message.text))
+        return Grounded(found.values, True, disputed or not _read(heard, slot, message.text), found.unsure)
     if slot.kind in SELF_EVIDENT:  # An id may be tidied, and never inferred.
-        values = _read(heard, slot, value) if _bare(value) and _bare(value) == _bare(said) else ()
+        found = _read(heard, slot, value) if _bare(value) and _bare(value) == _bare(said) else None
         # In an address, where the dots go is part of the value.
-        return Grounded(values, True, disputed or slot.kind is Kind.EMAIL) if values else None
+        return Grounded(found.values, True, disputed or slot.kind is Kind.EMAIL) if found else None
     if not doubt.words.intersection(content_words(said, message.locale)):
         return None
     inferred = said if slot.kind in (Kind.TEXT, Kind.NAME) else _parse(slot, value.strip(), message.now)
@@ -75,13 +79,13 @@ def _negated(heard: Hearing, start: int) -> bool:
     return any(f" {fold(cue)} " in f" {before} " for cue in (*stance["negators"], *stance["refusals"]))
 
 
-def _read(heard: Hearing, slot: Slot, text: str) -> tuple[Any, ...]:
+def _read(heard: Hearing, slot: Slot, text: str) -> Reading | None:
     slots: Sequence[Slot] = [slot]
     readings = read(replace(heard.message, raw=text), slots, asked=slots)
     # "The 2 mugs" is not the second of some choices, though "2" alone would be.
     if slot.kind is Kind.CHOICE and not any(_mentions(text, option.label, *option.synonyms) for option in slot.options):
-        return ()
-    return readings[0].values if readings and slot.kind is not Kind.BOOL else ()
+        return None
+    return readings[0] if readings and slot.kind is not Kind.BOOL else None
 
 
 def _mentions(text: str, *names: str) -> bool:

@@ -95,7 +95,7 @@ class Opinion:
             if (found := self._grounded(doubt, slot)) is None:
                 continue
             held = None if opening else situation.current.get(slot.name)
-            command = command_for(slot.name, slot.kind, found.values)
+            command = command_for(slot.name, slot.kind, found.values, found.unsure)
             if held is not None and held in found.values:
                 continue
             if held is None and _is_safe(slot, found, place, asked=not opening and slot in situation.asked):

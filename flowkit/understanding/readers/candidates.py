@@ -25,3 +25,5 @@ class Reading:
     end: int
     values: tuple[Any, ...]
     """One value, or the few between which the customer must choose."""
+    unsure: tuple[Any, ...] = ()
+    """If the value depends on what day it is and that is not known, all that it may be, with the likeliest first."""

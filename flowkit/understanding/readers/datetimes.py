@@ -107,7 +107,7 @@ def _moments(message: Message, day: Candidate, clock: Candidate, slot: Slot | No
         days = day.values
         if at_night and moment < _SMALL_HOURS:
             # "Friday night at 1" is on Saturday by the calendar, though not everybody counts it so.
-            days = distinct(() if days == (message.now.date(),) else days, shift(days, Length(1)))
+            days = distinct(() if days == (message.today,) else days, shift(days, Length(1)))
         moments += [found for one in days for found in _in_zone(message, one, moment)]
     in_tense = [m for m in moments if not (slot and slot.tense) or (m < message.now) == (slot.tense == "past")]
     return tuple(sorted(in_tense or moments))

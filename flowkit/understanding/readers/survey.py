@@ -82,7 +82,7 @@ def _in_month_of(current: date, message: Message, candidate: Candidate) -> Candi
         moved = current.replace(day=candidate.values[0].day)
     except ValueError:
         return candidate
-    return replace(candidate, values=(moved,)) if moved >= message.now.date() else candidate
+    return replace(candidate, values=(moved,)) if moved >= message.today else candidate
 
 
 def _masks(kinds: Sequence[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
