@@ -88,7 +88,7 @@ rebook = Flow(
     "rebook_delivery",
     which_order,
     action("order", find_order),
-    decide("on_its_way", {"delivered": "not order.arrives"}),
+    decide("on_its_way", {"refunded": "order.refund", "delivered": "not order.arrives"}),
     collect("new_day", NewDay, ask="The {{ order.item }} is due on {{ order.arrives }}. Which day suits you better?"),
     action("windows", find_windows),
     collect(
@@ -100,7 +100,8 @@ rebook = Flow(
     confirm("check", "Deliver the {{ order.item }} on {{ day }}, {{ window.hours }}?"),
     action("moved", move_delivery),
     reply("done", "Done. It will come on {{ day }}, {{ window.hours }}.", next=END),
-    reply("delivered", "The {{ order.item }} has already been delivered, so there's nothing to move."),
+    reply("delivered", "The {{ order.item }} has already been delivered, so there's nothing to move.", next=END),
+    reply("refunded", "The {{ order.item }} has been refunded, so there's no delivery to move."),
     description="Change a delivery date",
     examples=[
         "change my delivery date",
