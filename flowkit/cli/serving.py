@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import secrets
 from contextlib import suppress
 from dataclasses import fields
 
@@ -12,8 +11,6 @@ from flowkit.cli.common import app_option, channel_option, command, runtime_for
 from flowkit.cli.output import print_json
 from flowkit.runtime.runtime import core_of
 from flowkit.state.errors import InvalidInput, MissingExtra, suggest
-
-_SHORT_KEY = 16
 
 
 @click.command()
@@ -46,14 +43,14 @@ async def serve(
     """
     try:
         from flowkit.server import Limits, create_app, serving
-        from flowkit.server.access import staff_keys_from
+        from flowkit.server.keys import staff_keys_from, temporary_key
     except MissingExtra:
         if channels:  # That extra brings the server too, so one install is enough.
             raise MissingExtra("a channel", "channels") from None
         raise
 
     keys = staff_keys_from(None)
-    made = None if keys else secrets.token_hex(24)
+    made = None if keys else temporary_key()
     runtime = runtime_for(app, store, create=True, channels=channels)
     site = create_app(
         runtime,
@@ -74,8 +71,6 @@ async def serve(
                 click.echo(f"Channel {name}" + ("" if name == "webhook" else f": {url}/channels/{name}"))
         if made and not as_json:
             click.echo(f"Staff key for this run: {made}\nTo keep one, set FLOWKIT_STAFF_KEY.")
-        if any(len(key) < _SHORT_KEY for key in keys.values()):
-            click.echo(f"A staff key of under {_SHORT_KEY} characters can be guessed. Use a long random one.", err=True)
 
     with suppress(asyncio.CancelledError):
         await serving.serve(site, host, port, announce)

@@ -5,14 +5,15 @@ import inspect
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
-from functools import lru_cache, partial
 
 from starlette.requests import HTTPConnection
 
-from flowkit.server import tokens
 from flowkit.server.callers import Caller
 from flowkit.server.errors import Unauthorized
-from flowkit.server.sessions import Sessions
+from flowkit.server.kept import Kept
+from flowkit.server.limits import Rates, address_of
+from flowkit.server.sessions import Session, Sessions
+from flowkit.server.tokens import Tokens
 from flowkit.state.errors import InvalidInput
 
 Authenticate = Callable[[HTTPConnection], Caller | Awaitable[Caller | None] | None]
@@ -21,55 +22,63 @@ PROTOCOL = "flowkit"
 """The WebSocket subprotocol. A browser can set no header there, so it offers "bearer.TOKEN" beside this."""
 
 _LONGEST_CREDENTIAL = 4096
+_MOST_KNOWN = 10_000
 
 
 class Access:
-    def __init__(self, staff_keys: Mapping[str, str], token_secret: str | None, own: Authenticate | None) -> None:
+    def __init__(
+        self,
+        staff_keys: Mapping[str, str],
+        token_secret: str | None,
+        own: Authenticate | None,
+        kept: Kept,
+        rates: Rates,
+    ) -> None:
         if own is not None and not callable(own):
             raise InvalidInput(f"authenticate must be a function, not {type(own).__name__}.")
-        self._own = own
+        self._own, self._rates = own, rates
         self.staff_names = [] if own else sorted(staff_keys)
         """Empty if the host's own sign-in may name others."""
         # By digest, so that the time of a look-up says nothing about a key.
         self._staff = {_digest(key): Caller.staff(name) for name, key in staff_keys.items()}
-        if len(self._staff) < len(staff_keys):
-            raise InvalidInput("two staff keys are the same, so nobody could tell who acted. Give each name its own.")
-        self.key = tokens.signing_key(token_secret) or _derived(staff_keys)
-        self.sessions = Sessions(self.key, staff_keys)
-        self._verify = lru_cache(maxsize=4096)(partial(tokens.verify, self.key))
+        self._known: dict[tuple[str, bytes], None] = {}
+        """Each address and right key that have come together, oldest first."""
+        self.tokens = Tokens(token_secret, staff_keys, kept)
+        self.key = self.tokens.configured_key or os.urandom(64)
+        """For digests that go into the store. It is never the store's own secret, which would not hide them there."""
+        self.sessions = Sessions(self.tokens.configured_key or b"", staff_keys, kept)
 
-    async def caller_of(self, connection: HTTPConnection) -> Caller | None:
-        """None if it offers no credentials. Raises Unauthorized for bad ones."""
+    async def caller_of(self, connection: HTTPConnection) -> tuple[Caller | None, Session | None]:
+        """Return the caller, if it offers credentials, and its desk session, if any. Bad ones raise Unauthorized."""
         if self._own:
             found = self._own(connection)
             if (caller := await found if inspect.isawaitable(found) else found) is not None:
                 if not isinstance(caller, Caller):
                     raise TypeError("authenticate must return a Caller or None")
-                return _unexpired(caller)
-        if (credential := _credential(connection)) is None:
-            return self.sessions.caller_of(connection)
-        return self._staff.get(_digest(credential)) or _unexpired(self._verify(credential[:_LONGEST_CREDENTIAL]))
+                return _unexpired(caller), None
+        if (credential := _credential(connection)) is not None:
+            return await self._bearer(credential, address_of(connection)), None
+        session = await self.sessions.with_csrf_token(connection)
+        return session.caller if session else None, session
+
+    async def _bearer(self, credential: str, address: str) -> Caller:
+        digest = _digest(credential)
+        if (address, digest) in self._known:
+            return self._staff[digest]
+        if customer := await self.tokens.verify(credential[:_LONGEST_CREDENTIAL]):
+            return _unexpired(customer)
+        # The wait comes before the comparison. If only wrong keys waited, a guesser would not stay for the answer.
+        await self._rates.wait_to_try_a_key(address)
+        if digest not in self._staff:
+            raise Unauthorized("that is neither a staff key nor a customer's token for this server.")
+        self._known[address, digest] = None
+        if len(self._known) > _MOST_KNOWN:
+            del self._known[next(iter(self._known))]
+        return self._staff[digest]
 
     def is_key(self, connection: HTTPConnection, caller: Caller) -> bool:
         """Whether a caller has come with their own staff key."""
         return self._staff.get(_digest(_credential(connection) or "")) == caller
-
-
-def staff_keys_from(given: Mapping[str, str] | None) -> dict[str, str]:
-    """By name. With none given, those of FLOWKIT_STAFF_KEY and FLOWKIT_STAFF_KEYS."""
-    if given is None:
-        pairs = [pair.partition("=") for pair in os.environ.get("FLOWKIT_STAFF_KEYS", "").split(",") if pair.strip()]
-        pairs += [("staff", "=", key)] if (key := os.environ.get("FLOWKIT_STAFF_KEY", "").strip()) else []
-        given = {name.strip(): key.strip() for name, _, key in pairs}
-        if len(given) < len(pairs) or not all((*given, *given.values())):
-            raise InvalidInput("FLOWKIT_STAFF_KEYS must be like 'ana=KEY,bo=KEY', with each name once.")
-    if not isinstance(given, Mapping):
-        raise InvalidInput("staff_keys must be a dict of keys by name, as in {'ana': KEY}.")
-    if not all(isinstance(k, str) and k.isascii() and k.isprintable() and k and " " not in k for k in given.values()):
-        raise InvalidInput(
-            "a staff key must be printable ASCII with no spaces, to fit a header. Use a long random one."
-        )
-    return dict(given)
 
 
 def _credential(connection: HTTPConnection) -> str | None:
@@ -90,10 +99,3 @@ def _unexpired(caller: Caller) -> Caller:
 
 def _digest(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="replace")).digest()
-
-
-def _derived(staff_keys: Mapping[str, str]) -> bytes:
-    """The same in every process that has the same keys. It is slow to make, as each token is a test of a guess."""
-    if not staff_keys:
-        return os.urandom(64)
-    return hashlib.scrypt("\n".join(sorted(staff_keys.values())).encode(), salt=b"flowkit tokens", n=2**14, r=8, p=1)

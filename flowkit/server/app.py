@@ -17,10 +17,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from flowkit.runtime.runtime import Runtime, core_of
 from flowkit.server import pages, sockets
-from flowkit.server.access import Access, Authenticate, staff_keys_from
+from flowkit.server.access import Access, Authenticate
 from flowkit.server.agui import route as agui
 from flowkit.server.errors import Forbidden, Malformed, MethodNotAllowed, refusal
 from flowkit.server.gate import Gate
+from flowkit.server.kept import Kept
+from flowkit.server.keys import staff_keys_from
 from flowkit.server.limits import Limits, Rates, Streams
 from flowkit.server.routes import bot, channels, conversations, desk, people, service
 from flowkit.server.site import VISIT, Site
@@ -50,11 +52,12 @@ def create_app(
             f"create_app takes a Runtime, not {type(runtime).__name__}. Write create_app(Runtime(agent))."
         )
     limits = limits or Limits()
+    rates = Rates(limits)
     site = Site(
         runtime=runtime,
-        access=Access(staff_keys_from(staff_keys), token_secret, authenticate),
+        access=Access(staff_keys_from(staff_keys), token_secret, authenticate, Kept(runtime), rates),
         limits=limits,
-        rates=Rates(limits),
+        rates=rates,
         streams=Streams(limits),
         origins=frozenset(map(_origin, [origins] if isinstance(origins, str) else origins)),
         anonymous=anonymous,

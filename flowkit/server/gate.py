@@ -7,9 +7,8 @@ from urllib.parse import unquote
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from flowkit.server.callers import Caller
 from flowkit.server.errors import Forbidden, TooSlow, Unauthorized, refusal
-from flowkit.server.limits import check_depth
+from flowkit.server.limits import address_of, check_depth
 from flowkit.server.sessions import is_own_page
 from flowkit.server.site import VISIT, Site, Visit
 from flowkit.state.errors import TooLarge
@@ -40,8 +39,8 @@ class Gate:
                 if not path.startswith("/channels/"):
                     self._check_origin(connection)
                     optional = (path == _ANONYMOUS and self._site.anonymous) or (scope.get("method"), path) == _WHO
-                    if caller := await self._caller(connection, optional=optional):
-                        scope[VISIT] = Visit(self._site, caller)
+                    if visit := await self._visit(connection, optional=optional):
+                        scope[VISIT] = visit
                 if scope["type"] == "http" and scope["method"] not in ("GET", "HEAD"):
                     if (body := await self._body(connection, receive)) is None:
                         return None
@@ -61,23 +60,20 @@ class Gate:
             return
         raise Forbidden(f"pages from {origin!r:.200} may not use this server. List that origin when it is started.")
 
-    async def _caller(self, connection: HTTPConnection, *, optional: bool) -> Caller | None:
-        rates, address = self._site.rates, connection.client.host if connection.client else ""
+    async def _visit(self, connection: HTTPConnection, *, optional: bool) -> Visit | None:
+        access, rates, address = self._site.access, self._site.rates, address_of(connection)
         try:
-            caller = await self._site.access.caller_of(connection)
+            caller, session = await access.caller_of(connection)
         except Unauthorized:
             rates.spend(None, address)
             raise
         # A team behind one address must not run out by reloading the desk.
-        signed_in = (
-            self._site.access.sessions.of(connection)
-            if caller is None and connection.scope.get("method") == "GET"
-            else None
-        )
-        rates.spend(signed_in[0] if signed_in else caller, address)
+        is_reload = caller is None and connection.scope.get("method") == "GET"
+        signed_in = await access.sessions.of(connection) if is_reload else None
+        rates.spend(signed_in.caller if signed_in else caller, address)
         if caller is None and not optional:
             raise Unauthorized("send 'Authorization: Bearer' with a staff key or a customer's token.")
-        return caller
+        return Visit(self._site, caller, session) if caller else None
 
     async def _body(self, connection: HTTPConnection, receive: Receive) -> bytes | None:
         """None if the caller has left."""

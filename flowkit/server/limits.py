@@ -5,11 +5,14 @@ import math
 import re
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
+from ipaddress import IPv6Address, IPv6Network
 from itertools import accumulate
 from time import monotonic
+
+from starlette.requests import HTTPConnection
 
 from flowkit.server.callers import Caller
 from flowkit.server.errors import RateLimited
@@ -19,6 +22,7 @@ from flowkit.state.text import check_count
 MAX_DEPTH = 64
 
 _MOST_BUCKETS = 100_000
+_SECONDS_PER_GUESS, _MOST_GUESSES_WAITING = 0.25, 8
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -51,12 +55,41 @@ def check_depth(body: bytes) -> None:
         raise TooLarge(f"the JSON is nested more than {MAX_DEPTH} deep. Flatten it.")
 
 
+def address_of(connection: HTTPConnection) -> str:
+    """Return the address that a request counts against. One IPv6 subscriber has a whole /64 to send from."""
+    host = connection.client.host if connection.client else ""
+    if ":" in host:
+        with suppress(ValueError):
+            address = IPv6Address(host)
+            return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
+    return host
+
+
 class Rates:
     """A token bucket for each caller. The longest idle are forgotten first."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._buckets: OrderedDict[object, tuple[float, float]] = OrderedDict()
+        self._guesses: dict[str, list[float]] = {}
+        """By address, when each key that is waiting will be tried."""
+
+    async def wait_to_try_a_key(self, address: str) -> None:
+        """Make an address that has spent its anonymous allowance try keys slowly, however many it sends at once."""
+        rate, now = self._limits.anonymous_rate, monotonic()
+        left, then = self._buckets.get(address, (rate, now))
+        if left + (now - then) * rate / 60 >= 1:
+            return
+        waiting = self._guesses.setdefault(address, [])
+        if len(waiting) >= _MOST_GUESSES_WAITING:
+            raise RateLimited("too many wrong keys have come from this address. Try again in 2 s.", 2)
+        waiting.append(turn := max([now, *waiting]) + _SECONDS_PER_GUESS)
+        try:
+            await asyncio.sleep(turn - now)
+        finally:
+            waiting.remove(turn)
+            if not waiting:
+                del self._guesses[address]
 
     def spend(self, caller: Caller | None, address: str = "") -> None:
         limits = self._limits

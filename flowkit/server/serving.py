@@ -34,7 +34,10 @@ async def serve(app: FastAPI, host: str, port: int, announce: Callable[[str], No
         app,
         lifespan="off",
         log_config=None,
-        access_log=False,  # A client may put a token in a URL, though none is read from there.
+        # A URL can hold a phone number, in a conversation id, or a token that a client put there. Uvicorn logs the URL
+        # of each WebSocket at INFO even with no access log, and its headers at DEBUG.
+        access_log=False,
+        log_level="warning",
         server_header=False,
         ws_max_size=4 * site.limits.body_size,
         ws_ping_interval=15,

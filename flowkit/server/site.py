@@ -1,5 +1,6 @@
 """What the routes of one app share, and the rules of who may reach what."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -15,9 +16,10 @@ from flowkit.runtime.streams import visible
 from flowkit.server import bodies, errors
 from flowkit.server.access import Access
 from flowkit.server.callers import Caller
-from flowkit.server.errors import Forbidden
+from flowkit.server.errors import Forbidden, Unauthorized
 from flowkit.server.limits import Limits, Rates, Streams
 from flowkit.server.live import Call
+from flowkit.server.sessions import Session
 from flowkit.state.errors import NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -53,6 +55,8 @@ class Visit:
 
     site: Site
     caller: Caller
+    session: Session | None = None
+    """Set if the caller came with the desk's cookie."""
 
     @property
     def runtime(self) -> Runtime:
@@ -65,6 +69,14 @@ class Visit:
     def require_staff(self) -> None:
         if not self.caller.is_staff:
             raise Forbidden("this is for staff. Send a staff key.")
+
+    async def require_signed_in(self) -> None:
+        if self.session and await self.site.access.sessions.has_ended(self.session):
+            raise Unauthorized("you have signed out. Sign in again.")
+
+    def watch_for_sign_out(self) -> list[asyncio.Task[None]]:
+        """Start a task that ends when the caller signs out, if they have a session. The stream must cancel it."""
+        return [asyncio.create_task(self.site.access.sessions.wait_for_end(self.session))] if self.session else []
 
     async def admit(self, conversation_id: str) -> bool:
         """Raises unless the caller may reach the conversation. False if another user could yet come to own it."""

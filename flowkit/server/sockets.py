@@ -74,21 +74,22 @@ class _Session:
 
     async def run(self, ending: asyncio.Future[None]) -> None:
         reading, pushing = asyncio.create_task(self._read()), asyncio.create_task(self._push())
+        signing_out = self._visit.watch_for_sign_out()
         try:
-            await asyncio.wait([reading, pushing, ending], return_when="FIRST_COMPLETED")
-            left = reading.done()
+            await asyncio.wait([reading, pushing, ending, *signing_out], return_when="FIRST_COMPLETED")
+            left, signed_out = reading.done(), any(task.done() for task in signing_out)
             reading.cancel()
             if ending.done() and self._in_hand and not left:
                 await asyncio.wait(self._in_hand)
         finally:
-            tasks = [reading, pushing, *self._in_hand]
+            tasks = [reading, pushing, *signing_out, *self._in_hand]
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
         if not left:
             with suppress(OSError, RuntimeError, WebSocketDisconnect):
                 async with asyncio.timeout(_SECONDS_TO_CATCH_UP):
-                    await self._socket.close(self._close_code(expired=ending.done()))
+                    await self._socket.close(self._close_code(expired=signed_out or ending.done()))
 
     def _close_code(self, *, expired: bool) -> int:
         if self._visit.site.streams.closing:
@@ -132,6 +133,7 @@ class _Session:
             check_id("frame's id", frame.id)
         if frame.type == "ping":
             return await self._send({"type": "pong", "id": frame.id})
+        await visit.require_signed_in()
         await visit.admit(self._id)
         if isinstance(frame, _Bare):
             return await self._send({"type": "stopped", "id": frame.id, "stopped": await visit.runtime.stop(self._id)})

@@ -30,6 +30,7 @@ class EventStream(Response):
     """Whatever `frames` raises before its first frame is an ordinary refusal, unless a keep-alive came first.
 
     One that `follows` a conversation ends when the server closes or the token expires. A turn's runs to its end.
+    Both kinds end when their operator signs out.
     """
 
     def __init__(self, visit: Visit, frames: Frames, *, follows: bool = False) -> None:
@@ -40,6 +41,7 @@ class EventStream(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._visit.site.streams.slot(self._visit.caller) as ending:
             tasks = [asyncio.create_task(self._pump(send)), asyncio.create_task(_departure(receive))]
+            tasks += self._visit.watch_for_sign_out()
             try:
                 ends = [*tasks, ending] if self._follows else tasks
                 while not (await asyncio.wait(ends, timeout=KEEP_ALIVE_SECONDS, return_when="FIRST_COMPLETED"))[0]:
@@ -50,7 +52,7 @@ class EventStream(Response):
             finally:
                 for task in tasks:
                     task.cancel()
-                failure, _ = await asyncio.gather(*tasks, return_exceptions=True)
+                failure, *_ = await asyncio.gather(*tasks, return_exceptions=True)
         if isinstance(failure, Exception) and not self._opened:
             raise failure
         # A write that was cut off, or that timed out, leaves a reader who would not take the end either.

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.support.processes import APP, wait_for
-from tests.support.serving import ANA, data_of, served
+from tests.support.serving import ANA, data_of, served, token
 
 
 def test_with_no_key_it_makes_one_binds_to_loopback_and_logs_no_credentials(tmp_path):
@@ -28,6 +28,23 @@ def test_with_no_key_it_makes_one_binds_to_loopback_and_logs_no_credentials(tmp_
         out, err = server.process.communicate(timeout=60)
     assert ("RuntimeError" in err, "Traceback" in err) == (True, False)
     assert not any(secret in out + err for secret in (key, made["token"], "hunter2"))
+
+
+def test_a_bot_that_logs_everything_gets_no_phone_number_or_token_from_a_url(tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import logging\nfrom flowkit.demo import agent\nlogging.basicConfig(level='DEBUG')\n"
+        "logging.getLogger('flowkit').setLevel('CRITICAL')"
+    )
+    with served(tmp_path, app="loud:agent") as server:
+        theirs = token(phone := "sms:+15550100123")
+        server.post(f"/v1/conversations/{phone}/messages?token={theirs}", {"text": "hi"}, who=theirs)
+        with server.socket(phone, theirs, f"?token={theirs}"):
+            pass
+        with pytest.raises(InvalidStatus):
+            server.socket(phone, None)
+        server.process.terminate()
+        logged = "".join(server.process.communicate(timeout=60))
+    assert ("5550100123" in logged, theirs[-20:] in logged) == (False, False)
 
 
 def test_it_does_due_work(server):
@@ -62,6 +79,7 @@ def test_what_cannot_start_says_why_in_a_line(shell):
             "not an origin": (["--origin", "*"], {}),
             "Did you mean 'streams'": (["--limit", "stream=5"], {}),
             "must be like 'ana=KEY": ([], {"FLOWKIT_STAFF_KEYS": "hunter2"}),
+            "under 16 characters.*openssl rand": ([], {"FLOWKIT_STAFF_KEY": "hunter2"}),
             "32 characters": ([], {"FLOWKIT_TOKEN_SECRET": "hunter2"}),
         }
         started = {

@@ -10,6 +10,7 @@ from starlette.websockets import WebSocketDisconnect
 from flowkit import channels
 from flowkit.runtime.runtime import core_of
 from flowkit.server.errors import Forbidden, refusal
+from flowkit.server.limits import address_of
 from flowkit.server.site import Site
 from flowkit.state.errors import NotFound, NotReady, StoreError
 
@@ -44,7 +45,7 @@ def _verified(connection: HTTPConnection, body: bytes) -> tuple[channels.Channel
     request = channels.Request(url=str(connection.url), headers=connection.headers, body=body, path=slash + rest)
     if channel and channel.verify(request):
         return channel, request
-    site.rates.spend(None, connection.client.host if connection.client else "")
+    site.rates.spend(None, address_of(connection))
     if channel is None:
         raise NotFound(f"there is no channel {name!r:.60} here. Turn it on with --channel, or in Runtime(channels=…).")
     raise Forbidden(

@@ -30,13 +30,16 @@ async def read_session(request: Request) -> Response:
     if visit := request.scope.get(VISIT):
         visit.require_staff()
         return _session(site, visit.by, None)
-    if not (sessions.is_own_page(request) and (found := site.access.sessions.of(request))):
+    if not (sessions.is_own_page(request) and (found := await site.access.sessions.of(request))):
         raise Unauthorized("nobody is signed in.")
-    return _session(site, found[0].name, found[1])
+    return _session(site, found.caller.name, found.csrf_token)
 
 
 @router.delete("/session", status_code=204)
 async def sign_out(request: Request, visit: Staff) -> Response:
+    """End the cookie's session in every process, with its streams."""
+    if session := await visit.site.access.sessions.of(request):
+        await visit.site.access.sessions.end(session)
     return _with_cookie(Response(status_code=204), request, "")
 
 

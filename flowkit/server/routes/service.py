@@ -1,6 +1,5 @@
 """Routes that may come with no credentials: health, and the making of tokens."""
 
-import secrets
 from datetime import timedelta
 from typing import Literal
 
@@ -43,7 +42,8 @@ async def make_token(request: Request, body: bodies.TokenRequest | None = None) 
     visit, asked = request.scope.get(VISIT), body or bodies.TokenRequest.model_validate({})
     if not (visit and visit.caller.is_staff) and (visit or asked.model_fields_set):
         raise Forbidden("only staff can make a token for a given conversation, user or time.")
-    conversation_id = f"web-{secrets.token_hex(8)}" if asked.conversation_id is None else asked.conversation_id
+    conversation_id = tokens.new_conversation_id() if asked.conversation_id is None else asked.conversation_id
     lifetime = timedelta(seconds=asked.expires_in) if visit else _ANONYMOUS_LIFETIME
-    token, until = tokens.sign(site.access.key, conversation_id, asked.user_id, lifetime)
+    key = await site.access.tokens.key(anonymous=visit is None)
+    token, until = tokens.sign(key, conversation_id, asked.user_id, lifetime)
     return respond({"token": token, "conversation_id": conversation_id, "expires_at": until})
