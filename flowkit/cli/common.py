@@ -22,6 +22,7 @@ from flowkit.cli.output import one_line, print_json, tolerate_any_text
 from flowkit.runtime.apps import load_app
 from flowkit.runtime.runtime import Runtime, core_of, rewire
 from flowkit.state.errors import FlowkitError, InvalidInput, suggest
+from flowkit.state.secrets import Vault
 from flowkit.stores import DEFAULT_URL
 
 Command = Callable[..., Coroutine[Any, Any, None]]
@@ -120,14 +121,16 @@ def complain(error: FlowkitError, *, as_json: bool) -> None:
 def runtime_for(app: str | None, store: str | None, *, create: bool, channels: Sequence[str] = ()) -> Runtime:
     """Only a command that starts conversations may `create` a store, and only those need an app."""
     found = load_app(app) if app or create else None
-    runtime = (
-        found if isinstance(found, Runtime) else Runtime(found, secret_key=os.environ.get("FLOWKIT_SECRET_KEY") or None)
-    )
+    return configured(found if isinstance(found, Runtime) else Runtime(found), store, create=create, channels=channels)
+
+
+def configured(runtime: Runtime, store: str | None, *, create: bool, channels: Sequence[str] = ()) -> Runtime:
+    """Apply the command's options and the environment to a runtime that has not opened."""
     core = core_of(runtime)
     names = dict.fromkeys(",".join(channels).replace(",", " ").split())
     added = [_channel(name) for name in names if name not in core.channels]
     place = core.parts.store if store is None else store
-    rewire(runtime, replace(core.parts, store=place, channels=[*core.parts.channels, *added]))
+    rewire(runtime, replace(core.parts, store=place, vault=_vault(core.vault), channels=[*core.parts.channels, *added]))
     core_of(runtime).store.may_create = create
     if not create and place == "memory:":
         raise InvalidInput("a memory store ends with its process, so there is nothing to look at. Pass --store URL.")
@@ -147,6 +150,19 @@ def command_line(runtime: Runtime, verb: str, subject: str, *more: str) -> str |
     store = ["--store", url]
     rest = [*store, "--", subject, *more] if subject.startswith("-") else [subject, *more, *store]
     return shlex.join([*program, verb, *rest])
+
+
+def _vault(own: Vault) -> Vault:
+    """Return a vault with FLOWKIT_SECRET_KEY, if that is set, and otherwise the runtime's own."""
+    if not (key := os.environ.get("FLOWKIT_SECRET_KEY")):
+        return own
+    vault = Vault(key)
+    if own._key not in (None, vault._key):
+        raise InvalidInput(
+            "FLOWKIT_SECRET_KEY differs from the secret_key of the app's Runtime, and what one encrypts the other "
+            "cannot read. Keep the key that the store was written with, and remove the other."
+        )
+    return vault
 
 
 def _channel(name: str) -> Any:

@@ -10,16 +10,19 @@ from typing import Any
 
 import click
 
-from flowkit.cli.common import app_option, command, command_line, runtime_for
+from flowkit.cli.common import app_option, command, command_line, configured, runtime_for
 from flowkit.cli.output import inert, print_json, print_labelled, summarise
 from flowkit.cli.terminal import Terminal
 from flowkit.cli.tracing import Tracer
 from flowkit.runtime.runtime import Runtime
-from flowkit.stores import DEFAULT_URL
+from flowkit.state.errors import InvalidInput
 
 _locale_option = click.option("--locale", help="The customer's, such as en-GB or es.")
 _timezone_option = click.option("--timezone", help="The customer's, such as Europe/Paris.")
 _user_option = click.option("--user", "user_id", metavar="ID", help="Who the customer is.")
+
+_DEMO_PORT = 8642
+"""A browser keeps a chat's token by origin, so the chat outlasts a restart only on the same port."""
 
 _WELCOME = """\
 This is a shop's support bot. It refunds orders, tracks them and moves deliveries.
@@ -28,20 +31,23 @@ This is a shop's support bot. It refunds orders, tracks them and moves deliverie
   CD-5678  a lamp, on its way        Try: move my delivery to Friday
   EF-9012  a $1,250 table            A refund this large needs approval
 
+Each conversation has its own copy of these orders.
 At any point, change your mind, ask "how long do refunds take?", or say "I want a person"."""
 
 
 @click.command()
 @click.argument("conversation_id", metavar="[ID]", required=False)
 @click.option("--web", is_flag=True, help="In the browser, with the desk beside the chat. It needs the server extra.")
-@click.option("--port", default=0, type=click.IntRange(0, 65535), help="For --web. By default, any that is free.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help=f"For --web. By default {_DEMO_PORT}, or any if that is taken."
+)
 @click.option("--model", metavar="NAME", help="Let a language model help, as in ollama:llama3.2.")
 @_timezone_option
 @command
 async def demo(
     conversation_id: str | None,
     web: bool,
-    port: int,
+    port: int | None,
     model: str | None,
     store: str | None,
     as_json: bool,
@@ -50,7 +56,13 @@ async def demo(
     """Talk to a sample shop bot. It needs no key, model or network."""
     from flowkit.demo.assistant import shop
 
-    runtime = Runtime(shop(model), store=DEFAULT_URL if store is None else store)
+    if web and (conversation_id or customer["timezone"]):
+        raise InvalidInput(
+            "with --web, the browser chooses the conversation and the zone. Leave out ID and --timezone."
+        )
+    if port is not None and not web:
+        raise InvalidInput("--port is for the demo in the browser. Add --web.")
+    runtime = configured(Runtime(shop(model)), store, create=True)
     if web:
         await _in_the_browser(runtime, port, as_json=as_json)
         return
@@ -100,12 +112,14 @@ async def send(conversation_id: str, text: str, app: str | None, store: str | No
         print_labelled("Held for a person. To give it back: ", resume, dim=True, err=True)
 
 
-async def _in_the_browser(runtime: Runtime, port: int, *, as_json: bool) -> None:
-    from flowkit.server.serving import serve  # First, as it names the extra if that is missing.
+async def _in_the_browser(runtime: Runtime, port: int | None, *, as_json: bool) -> None:
+    # These come first, as they name the extra if that is missing.
+    from flowkit.server.keys import temporary_key
+    from flowkit.server.serving import CannotListen, serve
 
     from flowkit.demo.site import demo_site  # isort: skip
 
-    key = secrets.token_hex(24)
+    key = temporary_key()
 
     def announce(url: str) -> None:
         page = f"{url}/#key={key}"
@@ -116,5 +130,11 @@ async def _in_the_browser(runtime: Runtime, port: int, *, as_json: bool) -> None
         if sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
 
+    site = demo_site(runtime, key)
     with suppress(asyncio.CancelledError):
-        await serve(demo_site(runtime, key), "127.0.0.1", port, announce)
+        try:
+            await serve(site, "127.0.0.1", _DEMO_PORT if port is None else port, announce)
+        except CannotListen:
+            if port is not None:
+                raise
+            await serve(site, "127.0.0.1", 0, announce)
