@@ -196,6 +196,8 @@ def test_a_past_slot_looks_backwards(text, days):
     ("text", "tense", "days"),
     [
         ("March 4", None, ["03-04"]),
+        ("February 14", None, ["02-14 2026-02-14"]),
+        ("February 14", "future", ["02-14"]),
         ("March 3 to 9", None, ["03-03", "03-09"]),
         ("Wednesday, March 4", None, ["2026-03-04"]),
         ("April 1 to March 20", None, ["04-01", "2026-03-20"]),

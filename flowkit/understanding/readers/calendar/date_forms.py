@@ -15,6 +15,7 @@ DATES = Grammar(
 )
 VAGUE = Written(exact=())
 
+_VERY_NEAR = 7
 _NEAR = 30
 """Days. "January 5", said on January 6, is yesterday or a slip, and is not taken for a day in another year."""
 _YEARS = range(1900, 2200)
@@ -25,7 +26,9 @@ _MEASURES = ("counted", "unit", "half_day", "oclock", "hour_mark", "hour_unit", 
 
 
 def outlook_of(scene: Scene) -> Outlook:
-    return Outlook(scene.message.today, -1 if scene.slot and scene.slot.tense == "past" else 1, _NEAR)
+    tense = scene.slot.tense if scene.slot else None
+    # A field with a tense turns a near date on the wrong side down. Any other would take it, so it asks sooner.
+    return Outlook(scene.message.today, -1 if tense == "past" else 1, _NEAR if tense else _VERY_NEAR, _NEAR)
 
 
 @DATES.rule("day", "number", "ordinal")

@@ -24,6 +24,15 @@ class Outlook(NamedTuple):
     direction: int
     slack: int = 0
     """A day and month that lie up to this many days the other way are taken as they are, and not a year further on."""
+    doubt: int = 0
+    """Up to this many days the other way, the customer is asked which of the two years they mean."""
+
+    def choose(self, behind: Days, ahead: Days) -> Days:
+        """Choose between a yearly date's nearest occurrences on each side of the origin."""
+        distance = abs(behind[0] - self.origin).days if behind else None
+        if distance is not None and distance <= self.slack:
+            return behind
+        return distinct(behind, ahead) if distance is not None and distance <= self.doubt else ahead
 
 
 class Length(NamedTuple):
@@ -54,8 +63,7 @@ class Written:
         if self.month and self.year is not None:
             return self._agreeing(day_of(self.year, self.month, self.day))
         behind = _seek(self.day, self.month, Outlook(outlook.origin, -outlook.direction)) if self.month else ()
-        near = self._agreeing(day for day in behind if abs(day - outlook.origin).days <= outlook.slack)
-        if days := near or self._agreeing(_seek(self.day, self.month, outlook)):
+        if days := outlook.choose(self._agreeing(behind), self._agreeing(_seek(self.day, self.month, outlook))):
             return days
         # The weekday in "Monday, February 25" can show that the one on the other side of today is meant.
         return self._agreeing(day for day in behind if abs(day - outlook.origin) <= NEARBY)

@@ -137,8 +137,9 @@ def _nth_in_a_month(match: Match) -> Written:
         return VAGUE
     years = [period.year] if period.year else [outlook.origin.year + step * outlook.direction for step in (-1, 0, 1)]
     days = [d for year in years for d in nth_day(match.get("ordinal", -1), match.get("weekday"), year, period.month)]
-    ahead = [day for day in days if period.year or (day - outlook.origin).days * outlook.direction >= -outlook.slack]
-    return Written(exact=tuple(ahead[:1]))
+    ahead = tuple(day for day in days if period.year or (day - outlook.origin).days * outlook.direction >= 0)
+    behind = tuple(day for day in days if day not in ahead)
+    return Written(exact=outlook.choose(behind[-1:], ahead[:1]))
 
 
 def _joins_sentences(match: Match) -> bool:
