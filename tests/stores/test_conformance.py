@@ -14,15 +14,12 @@ from flowkit.state.overview import Tally
 from flowkit.state.store import Busy, Commit, Lease, Receipt, Record, Search
 from flowkit.stores import store_for
 from tests.support.chat import MONDAY
-from tests.support.postgres import program
 
 pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture(scope="module")
 def pooled(cluster, shared_database):
-    if not program("pgbouncer"):
-        pytest.skip("needs PgBouncer: install it from your package manager")
     with cluster.pooled(shared_database) as url:
         yield url
 

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from tests.support.processes import wait_for
 
@@ -89,6 +90,8 @@ class Cluster:
     @contextmanager
     def pooled(self, url, size=3):
         """Gives the URL of the same database behind PgBouncer, in transaction mode."""
+        if not program("pgbouncer"):
+            pytest.skip("needs PgBouncer: install it from your package manager")
         port, name = free_port(), url.rpartition("/")[2]
         (self.folder / "users").write_text('"flowkit" ""\n')
         (self.folder / "pgbouncer.ini").write_text(
