@@ -122,8 +122,12 @@ class Store(Protocol):
     async def release(self, lease: Lease) -> None:
         """Does nothing if the lease has already gone."""
 
-    async def erase(self, lease: Lease) -> None:
-        """Remove every trace of the conversation, with what it last wrote to its user's memory, and release."""
+    async def erase(self, lease: Lease, *, spare_arrivals: bool = False) -> bool:
+        """Remove every trace of the conversation, with what it last wrote to its user's memory, and release.
+
+        With `spare_arrivals`, do nothing and return False if an arrival is waiting. That is for conversations with
+        nothing in the inbox, so `inbox_revision` need not change.
+        """
 
     async def request_stop(self, conversation_id: str) -> bool:
         """Leave word for the holder of the lease. False if there is none."""
@@ -184,10 +188,16 @@ class Store(Protocol):
 
     async def recall(self, key: str) -> str | None: ...
 
+    async def channel_data_only(self) -> list[str]:
+        """Return the ids under which a channel has remembered something, but which have no conversation."""
+
     async def undelivered(
         self, now: datetime, limit: int, channels: Sequence[str], *, claim: bool = False
     ) -> list[tuple[str, str]]:
         """Each conversation and channel whose next delivery is due. With no channel, the name is empty."""
+
+    async def deliveries(self, conversation_id: str) -> list[Queued]:
+        """Return all that the conversation has in the outbox, oldest first."""
 
     async def next_deliveries(self, conversation_id: str) -> dict[str, Queued]:
         """By channel."""

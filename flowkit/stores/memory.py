@@ -108,9 +108,11 @@ class MemoryStore:
             del self._tokens[lease.conversation_id]
             self._stops.discard(lease.conversation_id)
 
-    async def erase(self, lease: Lease) -> None:
+    async def erase(self, lease: Lease, *, spare_arrivals: bool = False) -> bool:
         self._fence(lease)
         gone = lease.conversation_id
+        if spare_arrivals and gone in self._arrivals:
+            return False
         self._conversations.pop(gone, None)
         self._revision += 1
         self._due.pop(gone, None)
@@ -121,6 +123,7 @@ class MemoryStore:
         self._memory = {user: kept for user, kept in left.items() if kept}
         self._interrupts = {key: item for key, item in self._interrupts.items() if item.conversation_id != gone}
         await self.release(lease)
+        return True
 
     async def request_stop(self, conversation_id: str) -> bool:
         if running := conversation_id in self._tokens:
@@ -209,19 +212,26 @@ class MemoryStore:
     async def recall(self, key: str) -> str | None:
         return self._kept[key][1] if key in self._kept else None
 
+    async def channel_data_only(self) -> list[str]:
+        return list({owner for owner, _ in self._kept.values()} - self._conversations.keys())
+
     async def undelivered(
         self, now: datetime, limit: int, channels: Sequence[str], *, claim: bool = False
     ) -> list[tuple[str, str]]:
         heads = ((key, name, queue[0]) for key, queues in self._outbox.items() for name, queue in queues.items())
         return [(key, name) for key, name, head in heads if name in channels and head.due_at <= now][:limit]
 
+    async def deliveries(self, conversation_id: str) -> list[Queued]:
+        queues = self._outbox.get(conversation_id, {}).values()
+        return deepcopy(sorted((queued for queue in queues for queued in queue), key=lambda queued: queued.position))
+
     async def next_deliveries(self, conversation_id: str) -> dict[str, Queued]:
         return {name: deepcopy(queue[0]) for name, queue in self._outbox.get(conversation_id, {}).items()}
 
     async def replace_delivery(self, queued: Queued, others: Sequence[Delivery]) -> None:
         key, queue = queued.delivery.conversation_id, self._queue_of(queued)
-        if queue and queue[0].position == queued.position:
-            del queue[0]
+        if (at := next((at for at, one in enumerate(queue) if one.position == queued.position), None)) is not None:
+            del queue[at]
             self._enqueue(others)
             self._outbox[key] = {name: left for name, left in self._outbox[key].items() if left}
             if not self._outbox[key]:

@@ -1,5 +1,6 @@
 """The queries that SQLite and PostgreSQL have in common. Their tables have the same names and columns."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -18,7 +19,7 @@ from flowkit.state.store import Lease, Receipt, Search
 from flowkit.state.views import ConversationSummary
 
 LEASE_SECONDS = 4.0
-"""How long a dead or frozen process keeps a conversation. A live one renews four times as often."""
+"""How long a lease must be seen to go unrenewed before it lapses."""
 
 KEY = "(SELECT key FROM flowkit.conversations WHERE id = ?)"
 EVENTS = f"SELECT seq, type, at, audience, data FROM flowkit.events WHERE conversation = {KEY}"
@@ -29,6 +30,7 @@ RECEIPT = (
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _ALL = 2**62
+_POLL_SECONDS = 0.05
 
 
 def micros(moment: datetime) -> int:
@@ -53,6 +55,20 @@ class SQLStore(ABC):
 
     @abstractmethod
     def _write(self, query: str, *parameters: object) -> Awaitable[object]: ...
+
+    @abstractmethod
+    async def _heartbeat(self, name: str) -> tuple[float, float] | None:
+        """Return a live lease's heartbeat and its age in seconds by the clock, or None if there is no live lease."""
+
+    async def is_locked(self, conversation_id: str) -> bool:
+        """An old heartbeat means a dead holder or a step of the clock, so wait until it either changes or lapses."""
+        first = last = await self._heartbeat(conversation_id)
+        for _ in range(int(2 * LEASE_SECONDS / _POLL_SECONDS)):
+            if not (first and last) or last[0] != first[0] or abs(last[1]) < LEASE_SECONDS:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+            last = await self._heartbeat(conversation_id)
+        return last is not None
 
     async def stop_requested(self, lease: Lease) -> bool:
         query = "SELECT stop FROM flowkit.leases WHERE conversation_id = ? AND token = ?"
@@ -139,14 +155,20 @@ class SQLStore(ABC):
         found = await self._rows("SELECT value FROM flowkit.channel_data WHERE name = ?", key)
         return found[0][0] if found else None
 
+    async def channel_data_only(self) -> list[str]:
+        query = """SELECT DISTINCT conversation_id FROM flowkit.channel_data
+            WHERE NOT EXISTS (SELECT 1 FROM flowkit.conversations WHERE id = conversation_id)"""
+        return [row[0] for row in await self._rows(query)]
+
+    async def deliveries(self, conversation_id: str) -> list[Queued]:
+        query = f"SELECT position, data, attempts, due_at FROM flowkit.outbox WHERE conversation = {KEY} ORDER BY 1"
+        return [self._queued(conversation_id, *row) for row in await self._rows(query, conversation_id)]
+
     async def next_deliveries(self, conversation_id: str) -> dict[str, Queued]:
         query = f"""SELECT channel, position, data, attempts, due_at FROM flowkit.outbox
             WHERE position IN (SELECT min(position) FROM flowkit.outbox WHERE conversation = {KEY} GROUP BY channel)"""
-        what = f"a delivery of conversation {conversation_id!r} in {self.name}"
-        return {
-            channel: Queued(position, decode(Delivery, data, what), attempts, moment(due_at))
-            for channel, position, data, attempts, due_at in await self._rows(query, conversation_id)
-        }
+        found = await self._rows(query, conversation_id)
+        return {channel: self._queued(conversation_id, *row) for channel, *row in found}
 
     async def postpone_delivery(self, queued: Queued, until: datetime, attempts: int) -> None:
         query = f"""UPDATE flowkit.outbox SET due_at = ?, attempts = CASE WHEN position = ? THEN ? ELSE attempts END
@@ -165,6 +187,10 @@ class SQLStore(ABC):
             raise StoreDamaged(
                 f"an event of conversation {conversation_id!r} in {self.name} is damaged. Restore it from a backup."
             ) from None
+
+    def _queued(self, conversation_id: str, position: int, data: str, attempts: int, due_at: int) -> Queued:
+        what = f"a delivery of conversation {conversation_id!r} in {self.name}"
+        return Queued(position, decode(Delivery, data, what), attempts, moment(due_at))
 
     def _interrupt(self, interrupt_id: str, data: str) -> Interrupt:
         return decode(Interrupt, data, f"interrupt {interrupt_id!r} in {self.name}")

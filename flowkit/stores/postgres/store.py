@@ -19,9 +19,26 @@ from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.store import Busy, Commit, Lease, Record
 from flowkit.stores.postgres import schema
 from flowkit.stores.postgres.database import Database
-from flowkit.stores.postgres.keeper import Keeper
+from flowkit.stores.postgres.keeper import TERM_SECONDS, Keeper
 from flowkit.stores.postgres.news import News
-from flowkit.stores.sql import LEASE_SECONDS, SQLStore, micros, moment, receipt_of
+from flowkit.stores.sql import SQLStore, micros, moment, receipt_of
+
+# One statement sees one state of the database, and it deletes no arrival. So a message that is stored at the same
+# moment either stops the erasure or outlives it. The function `flowkit.erase` would delete that message.
+_ERASE_UNLESS_ARRIVALS = """WITH
+    idle AS (SELECT id FROM (SELECT ?::text COLLATE "C" AS id) AS wanted
+        WHERE NOT EXISTS (SELECT FROM flowkit.arrivals WHERE conversation_id = wanted.id)),
+    released AS (DELETE FROM flowkit.leases WHERE conversation_id = (SELECT id FROM idle) AND token = ?
+        RETURNING conversation_id AS id),
+    gone AS (DELETE FROM flowkit.conversations WHERE id = (SELECT id FROM released) RETURNING key),
+    events AS (DELETE FROM flowkit.events WHERE conversation = (SELECT key FROM gone)),
+    receipts AS (DELETE FROM flowkit.receipts WHERE conversation = (SELECT key FROM gone)),
+    interrupts AS (DELETE FROM flowkit.interrupts WHERE conversation = (SELECT key FROM gone)),
+    outbox AS (DELETE FROM flowkit.outbox WHERE conversation = (SELECT key FROM gone)),
+    memories AS (DELETE FROM flowkit.memories WHERE conversation = (SELECT key FROM gone)),
+    channel_data AS (DELETE FROM flowkit.channel_data WHERE conversation_id = (SELECT id FROM released))
+    SELECT flowkit.require_sync() FROM idle
+    WHERE EXISTS (SELECT FROM released) OR NOT EXISTS (SELECT FROM flowkit.conversations c WHERE c.id = idle.id)"""
 
 
 class PostgresStore(SQLStore):
@@ -63,7 +80,12 @@ class PostgresStore(SQLStore):
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
         token = secrets.token_hex(8)
-        taken, found = await self._call("take_lease(?, ?, ?, ?)", conversation_id, token, LEASE_SECONDS, message_id)
+        take = "take_lease(?, ?, ?, ?)", conversation_id, token, TERM_SECONDS, message_id
+        taken, found = await self._call(*take)
+        if not taken and found[0] == 0:
+            query = "DELETE FROM flowkit.leases WHERE conversation_id = ? AND expires = 'epoch'"
+            await self._rows(query, conversation_id)
+            taken, found = await self._call(*take)
         if not taken:
             return Busy(*found)
         receipt = receipt_of(message_id, found[4]) if message_id and found and found[4] else None
@@ -71,12 +93,8 @@ class PostgresStore(SQLStore):
         self._held[token] = conversation_id
         return lease
 
-    async def is_locked(self, conversation_id: str) -> bool:
-        query = "SELECT 1 FROM flowkit.leases WHERE conversation_id = ? AND flowkit.is_live(expires, ?)"
-        return bool(await self._rows(query, conversation_id, LEASE_SECONDS))
-
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
-        mark, seconds = f"{lease.token} {next(self._commits)}", None if release else LEASE_SECONDS
+        mark, seconds = f"{lease.token} {next(self._commits)}", None if release else TERM_SECONDS
         given = lease.conversation_id, lease.token, mark, seconds, _json(commit)
         if not await self._call("commit_turn(?, ?, ?, ?, ?)", *given):
             raise LockLost(lease.conversation_id)
@@ -91,14 +109,18 @@ class PostgresStore(SQLStore):
                 query = b"SELECT flowkit.release_lease(%s, %s)"
                 await self._database.run(query, [lease.conversation_id, lease.token], patience=1)
 
-    async def erase(self, lease: Lease) -> None:
-        if not await self._call("erase(?, ?)", lease.conversation_id, lease.token):
+    async def erase(self, lease: Lease, *, spare_arrivals: bool = False) -> bool:
+        if spare_arrivals:
+            if not await self._rows(_ERASE_UNLESS_ARRIVALS, lease.conversation_id, lease.token):
+                return False
+        elif not await self._call("erase(?, ?)", lease.conversation_id, lease.token):
             raise LockLost(lease.conversation_id)
         self._held.pop(lease.token, None)
         self._news.tell(lease.conversation_id)
+        return True
 
     async def request_stop(self, conversation_id: str) -> bool:
-        query = "UPDATE flowkit.leases SET stop = true WHERE conversation_id = ? AND expires > now() RETURNING 1"
+        query = "UPDATE flowkit.leases SET stop = true WHERE conversation_id = ? AND expires > 'epoch' RETURNING 1"
         return bool(await self._rows(query, conversation_id))
 
     async def load(self, conversation_id: str) -> Record | None:
@@ -110,7 +132,8 @@ class PostgresStore(SQLStore):
 
     async def due(self, now: datetime, limit: int, *, claim: bool = False) -> list[str]:
         if claim:
-            found = await self._rows("SELECT flowkit.claim_due(?, ?, ?)", micros(now), limit, LEASE_SECONDS)
+            # The negative term turns off the function's own allowance for a restart, which goes by the clock.
+            found = await self._rows("SELECT flowkit.claim_due(?, ?, ?)", micros(now), limit, -TERM_SECONDS)
         else:
             query = """(SELECT DISTINCT conversation_id FROM flowkit.arrivals LIMIT ?)
                 UNION ALL (SELECT id FROM flowkit.conversations WHERE due_at <= ? ORDER BY due_at LIMIT ?)"""
@@ -131,6 +154,11 @@ class PostgresStore(SQLStore):
 
     async def replace_delivery(self, queued: Queued, others: Sequence[Delivery]) -> None:
         await self._call("replace_delivery(?, ?)", queued.position, to_json(_deliveries(others)).decode())
+
+    async def _heartbeat(self, name: str) -> tuple[float, float] | None:
+        query = """SELECT extract(epoch FROM expires)::float8, extract(epoch FROM now() - expires)::float8 + ?
+            FROM flowkit.leases WHERE conversation_id = ? AND expires > 'epoch'"""
+        return next(iter(await self._rows(query, TERM_SECONDS, name)), None)
 
     @property
     def _held(self) -> dict[str, str]:

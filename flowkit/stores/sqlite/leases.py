@@ -1,4 +1,7 @@
-"""Transactions, and the leases that guard them. These run on the worker's thread."""
+"""Transactions, and the leases that guard them. These run on the worker's thread.
+
+A lease is live until its `expires` is set to zero. `flowkit.stores.heartbeats` says when that happens.
+"""
 
 import secrets
 import sqlite3
@@ -8,6 +11,7 @@ from time import time
 
 from flowkit.state.errors import LockLost
 from flowkit.state.store import Busy, Lease
+from flowkit.stores.heartbeats import Heartbeats
 from flowkit.stores.sql import LEASE_SECONDS
 
 _EXTEND = "UPDATE leases SET expires = ? WHERE conversation_id = ? AND token = ?"
@@ -30,8 +34,7 @@ def transaction(db: sqlite3.Connection, *, durable: bool) -> Iterator[None]:
 def holder(db: sqlite3.Connection, conversation_id: str) -> Busy | None:
     query = "SELECT expires, seq FROM leases LEFT JOIN conversations ON id = conversation_id WHERE conversation_id = ?"
     row = db.execute(query, (conversation_id,)).fetchone()
-    # One that runs out too far ahead was left before the machine's clock was set back.
-    return Busy(row[0], row[1] or 0) if row and 0 < row[0] - time() < 2 * LEASE_SECONDS else None
+    return Busy(row[0], row[1] or 0) if row and row[0] else None
 
 
 def take(db: sqlite3.Connection, conversation_id: str) -> str | Busy:
@@ -51,6 +54,14 @@ def renew(db: sqlite3.Connection, held: Mapping[str, str]) -> None:
             db.executemany(_EXTEND, [(time() + LEASE_SECONDS, key, token) for token, key in held.items()])
 
 
+def mark_lapsed(db: sqlite3.Connection, heartbeats: Heartbeats) -> None:
+    reading = db.execute("SELECT conversation_id, token, expires FROM leases WHERE expires != 0").fetchall()
+    if stopped := heartbeats.stopped(reading):
+        with transaction(db, durable=False):
+            query = "UPDATE leases SET expires = 0 WHERE conversation_id = ? AND token = ? AND expires = ?"
+            db.executemany(query, stopped)
+
+
 def fence(db: sqlite3.Connection, lease: Lease, *, release: bool) -> None:
     """In the same transaction as the write that it guards, so that a stalled holder cannot commit late."""
     mine = (lease.conversation_id, lease.token)
@@ -64,5 +75,5 @@ def fence(db: sqlite3.Connection, lease: Lease, *, release: bool) -> None:
 
 def request_stop(db: sqlite3.Connection, conversation_id: str) -> bool:
     with transaction(db, durable=False):
-        query = "UPDATE leases SET stop = 1 WHERE conversation_id = ? AND expires > ?"
-        return db.execute(query, (conversation_id, time())).rowcount > 0
+        query = "UPDATE leases SET stop = 1 WHERE conversation_id = ? AND expires != 0"
+        return db.execute(query, (conversation_id,)).rowcount > 0

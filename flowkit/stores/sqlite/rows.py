@@ -81,6 +81,10 @@ def add_arrival(db: sqlite3.Connection, conversation_id: str, arrival: Arrival, 
     return True
 
 
+def has_arrivals(db: sqlite3.Connection, conversation_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM arrivals WHERE conversation_id = ?", (conversation_id,)).fetchall())
+
+
 def erase(db: sqlite3.Connection, conversation_id: str) -> None:
     for table in ("events", "receipts", "interrupts", "outbox", "memories"):
         db.execute(f"DELETE FROM {table} WHERE conversation = {KEY}", (conversation_id,))

@@ -17,8 +17,9 @@ from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.errors import LockLost, NotFound, StoreError
 from flowkit.state.events import Event
 from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
+from flowkit.stores.heartbeats import BEAT_SECONDS, Heartbeats
 from flowkit.stores.sql import EVENTS, LEASE_SECONDS, RECEIPT, SQLStore, micros, moment, receipt_of
-from flowkit.stores.sqlite import leases, rows
+from flowkit.stores.sqlite import leases, rows, wal
 from flowkit.stores.sqlite.leases import transaction
 from flowkit.stores.sqlite.worker import Worker
 
@@ -32,13 +33,20 @@ class SQLiteStore(SQLStore):
         self._path = path
         self._worker: Worker | None = None
         self._held: dict[str, str] = {}  # Conversation ids by token. Only the worker's thread uses it.
+        self._heartbeats = Heartbeats()
 
     async def open(self) -> None:
         if not (self.may_create or os.path.exists(self._path)):
             raise NotFound(f"there is no store at {self._path}. Run this where the bot runs, or pass --store URL.")
-        self._worker = Worker(self._path, lambda db: leases.renew(db, self._held), LEASE_SECONDS / 4)
+        self._worker = Worker(self._path, self._tick, BEAT_SECONDS)
+
+        def begin(db: sqlite3.Connection) -> None:
+            self._held.clear()
+            self._heartbeats.reset()
+            self._tick(db)
+
         try:
-            await self._run(lambda db: self._held.clear())
+            await self._run(begin)
         except BaseException:
             await self.close()
             raise
@@ -64,9 +72,6 @@ class SQLiteStore(SQLStore):
 
         return await self._open_worker.change(work, keep, durable=False)
 
-    async def is_locked(self, conversation_id: str) -> bool:
-        return await self._run(lambda db: leases.holder(db, conversation_id) is not None)
-
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
         def work(db: sqlite3.Connection) -> None:
             leases.fence(db, lease, release=release)
@@ -83,15 +88,19 @@ class SQLiteStore(SQLStore):
 
         await self._run(work)
 
-    async def erase(self, lease: Lease) -> None:
-        def work(db: sqlite3.Connection) -> None:
+    async def erase(self, lease: Lease, *, spare_arrivals: bool = False) -> bool:
+        def work(db: sqlite3.Connection) -> bool:
             with transaction(db, durable=True):
+                if spare_arrivals and rows.has_arrivals(db, lease.conversation_id):
+                    return False
                 leases.fence(db, lease, release=True)
                 rows.erase(db, lease.conversation_id)
+                wal.request_emptying(db)
             self._held.pop(lease.token, None)
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still has the old pages.
+            _empty_log(db)
+            return True
 
-        await self._run(work)
+        return await self._run(work)
 
     async def request_stop(self, conversation_id: str) -> bool:
         return await self._run(lambda db: leases.request_stop(db, conversation_id))
@@ -113,11 +122,11 @@ class SQLiteStore(SQLStore):
         return await self._events(f"{query} AND type = 'handoff' ORDER BY seq", conversation_id)
 
     async def due(self, now: datetime, limit: int, *, claim: bool = False) -> list[str]:
-        query = """WITH busy AS (SELECT conversation_id FROM leases WHERE expires - ? BETWEEN 0 AND ?)
+        query = """WITH busy AS (SELECT conversation_id FROM leases WHERE ? AND expires != 0)
             SELECT * FROM (SELECT DISTINCT conversation_id FROM arrivals WHERE conversation_id NOT IN busy LIMIT ?)
             UNION ALL SELECT * FROM
             (SELECT id FROM conversations WHERE due_at <= ? AND id NOT IN busy ORDER BY due_at LIMIT ?)"""
-        found = await self._rows(query, time(), 2 * LEASE_SECONDS if claim else -1, limit, micros(now), limit)
+        found = await self._rows(query, claim, limit, micros(now), limit)
         return list(dict.fromkeys(row[0] for row in found))[:limit]
 
     async def add_arrival(self, conversation_id: str, arrival: Arrival, most: int | None) -> bool:
@@ -137,6 +146,18 @@ class SQLiteStore(SQLStore):
                 rows.enqueue(db, others)
 
         await self._change(work)
+
+    def _tick(self, db: sqlite3.Connection) -> None:
+        try:
+            leases.renew(db, self._held)
+            leases.mark_lapsed(db, self._heartbeats)
+        except sqlite3.Error:
+            self._heartbeats.reset()
+        _empty_log(db)
+
+    async def _heartbeat(self, name: str) -> tuple[float, float] | None:
+        busy = await self._run(lambda db: leases.holder(db, name))
+        return (busy.heartbeat, time() + LEASE_SECONDS - busy.heartbeat) if busy else None
 
     def _change(self, work: Callable[[sqlite3.Connection], _T]) -> Awaitable[_T]:
         return self._open_worker.change(work, lambda _: None, durable=True)
@@ -166,6 +187,11 @@ class SQLiteStore(SQLStore):
         query = "SELECT id, data FROM interrupts WHERE conversation = ? AND status = 'open' ORDER BY position"
         interrupts = [self._interrupt(*row) for row in db.execute(query, (key,)).fetchall()] if waits else []
         return Record(snapshot, seq, interrupts, moment(updated_at))
+
+
+def _empty_log(db: sqlite3.Connection) -> None:
+    with suppress(sqlite3.Error):  # The request stays in the file, and the next tick tries again.
+        wal.empty_if_requested(db)
 
 
 @lru_cache(maxsize=512)
