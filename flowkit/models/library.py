@@ -15,6 +15,7 @@ from pydantic_core import from_json
 
 from flowkit.authoring.shapes import describe
 from flowkit.models.requests import Call, Client, Fault, ModelFailure, OnDelta, Prompt, Response, Said
+from flowkit.models.storage import without_storage
 from flowkit.state.errors import FlowError
 from flowkit.state.views import Usage
 
@@ -28,7 +29,7 @@ class LibraryClient(Client):
         if not isinstance(model, str | Model):
             raise FlowError(f"{model!r:.60} is not a model. Pass a 'provider:name' string or a pydantic-ai model.")
         try:
-            self.model = infer_model(model)
+            self.model = without_storage(infer_model(model))
         except Exception as error:
             form = "" if ":" in str(model) else " Write it as 'provider:name', such as 'ollama:llama3.2'."
             raise FlowError(f"the model {model!r:.60} cannot be used: {str(error).rstrip('.')}.{form}") from None

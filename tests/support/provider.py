@@ -119,6 +119,28 @@ def openai_response(text, *, whole=True):
     return _named([{**event, "sequence_number": at} for at, event in enumerate(events if whole else events[:3])])
 
 
+def openai_tool_call(number, name, arguments):
+    """A stream of the Responses API that reasons and then calls a tool. It seals its reasoning only if asked to."""
+
+    async def respond(request, writer):
+        response = {"id": f"r{number}", "object": "response", "created_at": 1, "model": request["model"], "output": []}
+        sealed = f"sealed {number}" if "reasoning.encrypted_content" in request.get("include", ()) else None
+        call = {"call_id": f"c{number}", "name": name, "arguments": json.dumps(arguments)}
+        items = [
+            {"id": f"rs_{number}", "type": "reasoning", "summary": [], "encrypted_content": sealed},
+            {"id": f"fc_{number}", "type": "function_call", **call},
+        ]
+        events = [{"type": "response.created", "response": {**response, "status": "in_progress"}}]
+        for at, item in enumerate(items):
+            events += [
+                {"type": f"response.output_item.{s}", "output_index": at, "item": item} for s in ("added", "done")
+            ]
+        events += [{"type": "response.completed", "response": {**response, "status": "completed", "output": items}}]
+        await _named([{**event, "sequence_number": at} for at, event in enumerate(events)])(request, writer)
+
+    return respond
+
+
 def _named(events):
     return raw(200, "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events), "text/event-stream")
 
