@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from flowkit.engine.turn import TurnState
@@ -68,9 +69,27 @@ async def park_delivery(turn: TurnState, delivery: Delivery, why: str) -> None:
     if delivery.audience == "customer" and (asked := turn.snapshot.last_asked) and asked.seq == delivery.seq:
         asked.unheard = True
     whom = "staff" if delivery.audience == "staff" else "the customer"
-    way = f" by {delivery.channel}" if delivery.channel not in (None, "deliver") else ""
-    message = shorten(f"A message for {whom} was not delivered{way}: {why}", 2000)
+    message = shorten(f"A message for {whom} was not delivered{_by_channel(delivery)}: {why}", 2000)
     turn.open_interrupt("delivery", message, notify=False, verdicts=("retry", "skip"), arguments=stored)
+
+
+async def record_stale(turn: TurnState, deliveries: Sequence[Delivery], *, park: bool) -> None:
+    """Note that these will not be sent. With `park`, the customer's messages also become one item in the inbox."""
+    messages = [delivery for delivery in deliveries if delivery.audience == "customer"]
+    if (asked := turn.snapshot.last_asked) and any(message.seq == asked.seq for message in messages):
+        asked.unheard = True
+    counts = {"the customer": len(messages), "staff": len(deliveries) - len(messages)}
+    what = " and ".join(f"{n} message{'s' * (n > 1)} for {whom}" for whom, n in counts.items() if n)
+    quotes = "".join(f"\n> {one_line(message.text)}" for message in messages)
+    text = shorten(f"Out of date, so not sent{_by_channel(deliveries[0])}: {what}.{quotes}", 2000)
+    turn.note(text, not_sent=[delivery.seq for delivery in deliveries])
+    if park and messages:
+        together = replace(messages[-1], text="\n\n".join(message.text for message in messages))
+        await park_delivery(turn, together, "it waited for over a week, and may be out of date.")
+
+
+def _by_channel(delivery: Delivery) -> str:
+    return f" by {delivery.channel}" if delivery.channel not in (None, "deliver") else ""
 
 
 def heading(interrupt: Interrupt) -> str:

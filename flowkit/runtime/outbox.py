@@ -11,10 +11,11 @@ from functools import partial
 from typing import Protocol
 
 from flowkit.authoring.shapes import describe
-from flowkit.engine.notices import park_delivery
+from flowkit.engine.notices import park_delivery, record_stale
 from flowkit.runtime.late import Submit
 from flowkit.runtime.leases import take_lease
 from flowkit.runtime.log import log, log_failure
+from flowkit.runtime.stale import MAX_AGE_TO_PARK, is_stale
 from flowkit.state.deliveries import Delivery, Queued, channel_in
 from flowkit.state.errors import NotFound, RetryLater, Undeliverable
 from flowkit.state.store import Store
@@ -67,7 +68,9 @@ class Outbox:
                 if queued.due_at > self._clock():
                     return
                 await self._store.stop_requested(lease)  # Raises if this process has stalled and lost the lease.
-                if name == UNSORTED and self._carriers:
+                if await is_stale(self._store, queued.delivery, self._clock()):
+                    await self._drop_stale(queued)
+                elif name == UNSORTED and self._carriers:
                     await self._sort(queued)
                 elif problem := await self._attempt(queued.delivery):
                     await self._failed(queued, problem)
@@ -76,13 +79,46 @@ class Outbox:
         finally:
             await self._store.release(lease)
 
+    async def _drop_stale(self, first: Queued) -> None:
+        """Drop all that is stale in its queue together, so that the conversation gets one note."""
+        conversation_id, channel, now = first.delivery.conversation_id, first.delivery.channel, self._clock()
+        stale = [first] + [
+            queued
+            for queued in await self._store.deliveries(conversation_id)
+            if queued.position > first.position
+            and queued.delivery.channel == channel
+            and await is_stale(self._store, queued.delivery, now)
+        ]
+        missed = [
+            queued.delivery
+            for queued in stale
+            if queued.delivery.kind != "update" and (channel or self._recipients(queued.delivery))
+        ]
+        if missed:
+            # A message that was meant for a channel, or was tried, met an outage. The others may only be the history
+            # of a bot that has just been given a `deliver`, and would flood the inbox.
+            outage = bool(channel or first.attempts or self._own_channel(conversation_id))
+            recent = any(d.audience == "customer" and d.at and now - d.at <= MAX_AGE_TO_PARK for d in missed)
+            about = {"conversation_id": conversation_id, "channel": channel, "count": len(missed)}
+            log(logging.WARNING, "stale deliveries were not sent", **about)
+            with suppress(NotFound):  # Forgotten meanwhile.
+                await self._submit(conversation_id, partial(record_stale, deliveries=missed, park=outage and recent))
+        for queued in stale:
+            await self._store.replace_delivery(queued, ())
+
+    def _own_channel(self, conversation_id: str) -> str | None:
+        carrier = self._carriers.get(name := channel_in(conversation_id))
+        return name if carrier and carrier.has_customers else None
+
+    def _recipients(self, delivery: Delivery) -> list[str]:
+        if delivery.audience == "customer" and (own := self._own_channel(delivery.conversation_id)):
+            return [own]  # A process without that channel began the conversation.
+        names = [name for name in self._carriers if name != delivery.via and self._may_want(name, delivery)]
+        return [*names, DELIVER] if self._deliver and is_for_deliver(delivery) else names
+
     async def _sort(self, queued: Queued) -> None:
         delivery = queued.delivery
-        names = [name for name in self._carriers if name != delivery.via and self._may_want(name, delivery)]
-        names += [DELIVER] if self._deliver and is_for_deliver(delivery) else []
-        owner = channel_in(delivery.conversation_id)
-        if delivery.audience == "customer" and (own := self._carriers.get(owner)) and own.has_customers:
-            names = [owner]  # A process without that channel began the conversation.
+        names = self._recipients(delivery)
         await self._store.replace_delivery(queued, [replace(delivery, channel=name) for name in names])
         for name in names:
             self._begin((delivery.conversation_id, name))
