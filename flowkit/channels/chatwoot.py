@@ -9,6 +9,7 @@ from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
 from flowkit.channels.wire import Request, dig, is_fresh, json_object, same, text_at
 from flowkit.engine.notices import heading, one_line, particulars
+from flowkit.runtime.retention import record_activity
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
 from flowkit.state.interrupts import Interrupt
@@ -63,6 +64,7 @@ class Chatwoot(Channel):
             raise InvalidInput("the event names no conversation.")
         conversation_id = f"{self.name}:{number}"
         if kind in _STATUS_EVENTS:
+            await record_activity(self._core, conversation_id)
             await self._follow_status(conversation_id, there, request.headers.get("x-chatwoot-delivery"))
         elif kind == "message_updated":
             await self._picked(conversation_id, event)

@@ -80,10 +80,15 @@ class _Messaging(TwilioChannel):
 
     async def _written(self, request: Request, form: dict[str, str]) -> None:
         if form.get("SmsStatus", "received") != "received":
-            return None  # A status callback that was pointed here.
+            return  # A status callback that was pointed here.
         conversation_id, message_id = self._conversation_id(form.get("From", "")), form.get("MessageSid", "")
         last = {"to": form.get("To"), "url": self._own_url(request), "at": self._core.app.clock().isoformat()}
         await self.remember(conversation_id, conversation_id, json.dumps(last))
+        await self._accept_written(conversation_id, message_id, form)
+        if await self.recall(conversation_id) is None:  # `prune` erased it just before the message was stored.
+            await self.remember(conversation_id, conversation_id, json.dumps(last))
+
+    async def _accept_written(self, conversation_id: str, message_id: str, form: dict[str, str]) -> None:
         text = form.get("Body") or form.get("ButtonText", "")
         if self._is_for_carrier(form):
             return await self._accept(conversation_id, "remark", message_id, text=text)
