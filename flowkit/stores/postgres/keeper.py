@@ -26,7 +26,13 @@ _LAPSE = b"""UPDATE flowkit.leases SET expires = 'epoch'
     WHERE conversation_id = stopped.id"""
 _DROP_CLAIMS = [
     f"UPDATE flowkit.{table} SET claimed_until = NULL WHERE claimed_until > now() + interval '1 s' {only}".encode()
-    for table, only in (("arrivals", ""), ("outbox", ""), ("conversations", "AND due_at IS NOT NULL"))
+    for table, only in {
+        "arrivals": "",
+        "outbox": "",
+        # Claims go to the longest overdue first.
+        "conversations": """AND key IN
+            (SELECT key FROM flowkit.conversations WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 10000)""",
+    }.items()
 ]
 
 
