@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+from flowkit.state.aliases import aliased
+
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_MAY_HOLD_A_NUMBER = ("conversation.id", "user.id")
 
 
 class Span:
@@ -18,7 +21,7 @@ class Span:
 
     def set(self, attributes: Mapping[str, Any]) -> None:
         if self._inner:
-            self._inner.set_attributes({key: value for key, value in attributes.items() if value is not None})
+            self._inner.set_attributes(_exportable(attributes))
 
     def content(self, key: str, make: Callable[[], Any]) -> None:
         if self._inner and os.environ.get(_CAPTURE, "").lower() in ("true", "span_only", "span_and_event"):
@@ -42,12 +45,19 @@ def span(name: str, attributes: Mapping[str, Any], *, client: bool = False) -> A
     return _traced(api, name, attributes, client)
 
 
+def _exportable(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: aliased(value) if key.endswith(_MAY_HOLD_A_NUMBER) else value
+        for key, value in attributes.items()
+        if value is not None
+    }
+
+
 @contextmanager
 def _traced(api: Any, name: str, attributes: Mapping[str, Any], client: bool) -> Iterator[Span]:
     kind = api.SpanKind.CLIENT if client else api.SpanKind.INTERNAL
-    given = {key: value for key, value in attributes.items() if value is not None}
     with api.get_tracer("flowkit").start_as_current_span(
-        name, kind=kind, attributes=given, record_exception=False, set_status_on_exception=False
+        name, kind=kind, attributes=_exportable(attributes), record_exception=False, set_status_on_exception=False
     ) as inner:
         opened = Span(inner if inner.is_recording() else None)
         try:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from flowkit.engine.tasks import ended
 from flowkit.runtime.log import bind_conversation, log_failure
+from flowkit.state.aliases import aliased
 from flowkit.state.errors import QueueFull
 
 _T = TypeVar("_T")
@@ -74,7 +75,7 @@ class Lanes:
             if not lane.jobs:
                 del self._lanes[conversation_id]
 
-        task = asyncio.create_task(run(), name=f"flowkit {conversation_id}")
+        task = asyncio.create_task(run(), name=f"flowkit {aliased(conversation_id)}")
         task.add_done_callback(done)
         self._tasks.add(task)
         return task

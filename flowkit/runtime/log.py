@@ -1,4 +1,4 @@
-"""Logging through structlog, never with a customer's words, and never changing how the host logs."""
+"""Logging through structlog, never with a customer's words or phone number. The host's handlers are left alone."""
 
 import logging
 import sys
@@ -6,7 +6,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from flowkit.state.aliases import aliased
+
 _STANDARD = logging.getLogger("flowkit")
+_URL_LOGGERS = ("httpx", "uvicorn.access", "uvicorn.error")
+_PLACES_IN_CODE = ("where", "trace")
 
 
 def is_wanted(level: int) -> bool:
@@ -16,11 +20,32 @@ def is_wanted(level: int) -> bool:
 def bind_conversation(conversation_id: str) -> None:
     """For the logs of the tools that this task calls."""
     if bind := getattr(sys.modules.get("structlog.contextvars"), "bind_contextvars", None):
-        bind(conversation_id=conversation_id)
+        bind(conversation_id=aliased(conversation_id))
+
+
+def hide_numbers_in_urls() -> None:
+    """Filter the loggers that print URLs, as the URL of an SMS conversation holds the customer's number."""
+    for name in _URL_LOGGERS:
+        logging.getLogger(name).addFilter(_alias_arguments)
+
+
+def _alias_arguments(record: logging.LogRecord) -> bool:
+    def hidden(argument: object) -> object:
+        text = str(argument)
+        return argument if (shown := aliased(text, international_only=True)) == text else shown
+
+    if isinstance(record.args, tuple):
+        with suppress(Exception):
+            record.args = tuple(map(hidden, record.args))
+    return True
 
 
 def log(level: int, event: str, /, **details: Any) -> None:
     with suppress(Exception):  # A broken handler is no reason to fail a turn.
+        details = {
+            key: aliased(value) if isinstance(value, str) and key not in _PLACES_IN_CODE else value
+            for key, value in details.items()
+        }
         if _is_configured():
             logger = sys.modules["structlog"].get_logger("flowkit")
             getattr(logger, logging.getLevelName(level).lower())(event, **details)

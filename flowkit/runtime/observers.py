@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from flowkit.runtime.log import is_wanted, log, log_failure
+from flowkit.runtime.log import hide_numbers_in_urls, is_wanted, log, log_failure
 from flowkit.state.events import Event
 
 _MAX_BACKLOG = 10_000
@@ -19,6 +19,7 @@ _SAFE_TO_LOG = ("flow", "node", "tool", "status", "kind", "interrupt_id", "error
 
 class Observers:
     def __init__(self, on_event: Callable[[Event], object] | None) -> None:
+        hide_numbers_in_urls()
         self._hook = on_event
         self._backlog: deque[Event] = deque()
         self._draining: asyncio.Task[None] | None = None

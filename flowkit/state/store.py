@@ -87,6 +87,7 @@ class Search:
     newest_first: bool = False
     """By when they began. Otherwise they are in the order of their ids."""
     prefix: str = ""
+    """Of the id, or of the id as logs show it."""
     status: str | None = None
     user_id: str | None = None
     changed_since: datetime | None = None

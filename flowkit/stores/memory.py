@@ -9,6 +9,7 @@ from datetime import datetime
 from itertools import count, dropwhile, islice
 from time import monotonic
 
+from flowkit.state.aliases import begins_with
 from flowkit.state.arrivals import Arrival
 from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.errors import LockLost
@@ -264,7 +265,7 @@ def _waits(item: Interrupt, equal: dict[str, str]) -> bool:
 
 def _fits(one: ConversationSummary, search: Search) -> bool:
     return (
-        one.id.startswith(search.prefix)
+        begins_with(one.id, search.prefix)
         and search.status in (None, one.status)
         and search.user_id in (None, one.user_id)
         and not (search.changed_since and one.updated_at < search.changed_since)

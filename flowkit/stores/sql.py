@@ -3,11 +3,13 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pydantic_core import from_json
 
+from flowkit.state import aliases
 from flowkit.state.arrivals import Arrival
 from flowkit.state.codec import decode
 from flowkit.state.deliveries import Delivery, Queued
@@ -31,6 +33,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _ALL = 2**62
 _POLL_SECONDS = 0.05
+_PAGE = 500
 
 
 def micros(moment: datetime) -> int:
@@ -81,6 +84,17 @@ class SQLStore(ABC):
         return receipt_of(message_id, found[0]) if found else None
 
     async def conversations(self, search: Search) -> list[ConversationSummary]:
+        if (start := aliases.before_alias(search.prefix)) is None:
+            return await self._conversations(search)
+        # No index covers aliases, so go through every id that begins in the same way.
+        found: list[ConversationSummary] = []
+        wider = replace(search, prefix=start, limit=_PAGE)
+        while len(found) < search.limit and (page := await self._conversations(wider)):
+            found += [one for one in page if aliases.begins_with(one.id, search.prefix)]
+            wider = replace(wider, after=page[-1].id)
+        return found[: search.limit]
+
+    async def _conversations(self, search: Search) -> list[ConversationSummary]:
         conditions = {
             f"key < {KEY}" if search.newest_first else "id > ?": search.after or None,
             "id >= ?": search.prefix or None,
