@@ -118,7 +118,7 @@ def _date_check(turn: TurnState, run: Run, dates: Sequence[SetValue], changes: S
 def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question | None:
     match command:
         case WhichValue(field, values):
-            labels = [label_of(turn, run, field, value) for value in values]
+            labels = _labels_of(turn, run, field, values)
             if len(set(labels)) < len(labels):  # Only their places in the list tell them apart.
                 turn.preface(turn.phrase("by_number"))
                 turn.missed = True
@@ -143,12 +143,20 @@ def field_label(turn: TurnState, run: Run, field: str) -> str:
 
 
 def label_of(turn: TurnState, run: Run, field: str, value: Any) -> str:
+    return _labels_of(turn, run, field, [value])[0]
+
+
+def _labels_of(turn: TurnState, run: Run, field: str, values: Sequence[Any]) -> list[str]:
     node = collect_of(turn, run, field)
     can_offer = field not in node.offers or node.offers[field][0].names <= run.values.keys()
     if can_offer and (slot := slot_of(turn, run, node, field)).options:
-        chosen = plain_json(value) if slot.many else [plain_json(value)]
-        labels = [option.label for option in slot.options if plain_json(option.value) in chosen]
-        return join_words(labels, turn.locale, "and")
+        offered = [(plain_json(option.value), option.label) for option in slot.options]
+        picks = plain_json([value if slot.many else [value] for value in values])
+        return [join_words([label for item, label in offered if item in pick], turn.locale, "and") for pick in picks]
+    return [_in_words(turn, node, field, value) for value in values]
+
+
+def _in_words(turn: TurnState, node: Collect, field: str, value: Any) -> str:
     if isinstance(value, str):  # Picked from the options of a question, which are JSON.
         with suppress(ValueError):
             value = node.form.shapes[field].load(value)

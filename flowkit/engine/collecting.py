@@ -22,8 +22,7 @@ from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import yes_and_no
 from flowkit.state.snapshot import Question, Run
 from flowkit.state.text import sentence
-
-MAX_CHOICES = 100
+from flowkit.understanding.readers.positions import MAX_LISTED
 
 _LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "decimal_places")
 
@@ -65,7 +64,7 @@ def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
     items = evaluate(turn.flow_of(run), run, source)
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise TypeError(f"the choices for {name!r} must be a list, not {type(items).__name__}")
-    options = (Option(plain_json(item), render(turn, run, label, {"item": item})) for item in list(items)[:MAX_CHOICES])
+    options = (Option(plain_json(item), render(turn, run, label, {"item": item})) for item in items)
     return replace(slot, options=tuple(options))
 
 
@@ -108,7 +107,7 @@ def _question(turn: TurnState, run: Run, node: Collect, slot: Slot) -> Question:
         text = turn.phrase("ask_bool" if slot.kind is Kind.BOOL else "ask_field", field=slot.label)
     if slot.kind is Kind.BOOL:
         return Question("fields", text, yes_and_no(turn), fields)
-    labels = [option.label for option in slot.options]
+    labels = [option.label for option in slot.options][: MAX_LISTED if slot.name in node.offers else None]
     if not all(label.casefold() in text.casefold() for label in labels):
         if slot.name in node.offers:
             text += "".join(f"\n{number}. {label}" for number, label in enumerate(labels, 1))

@@ -9,7 +9,7 @@ from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.hours import by_hours
 from flowkit.understanding.readers.labels import labels_of
 from flowkit.understanding.readers.naming import Mention, by_name, denial_before
-from flowkit.understanding.readers.positions import with_positions
+from flowkit.understanding.readers.positions import MAX_LISTED, with_positions
 from flowkit.understanding.readers.rejections import with_rejections
 from flowkit.understanding.readers.stumbles import may_be_denied
 from flowkit.understanding.readers.wording import Wording, wording_of
@@ -42,6 +42,8 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False) -> list[C
     one_left = by_elimination and refused and not wanted and len(left) == 1
     if one_left and wording.is_all(mentions[0].start, mentions[-1].end):
         wanted = [Mention(mentions[0].start, mentions[-1].end, left)]
+    # Words that fit more options than a question can list are no answer.
+    wanted = [m if len(m.options) <= MAX_LISTED else replace(m, options=frozenset()) for m in wanted]
     return [Candidate(m.start, m.end, tuple(_values(slot, m.options)), m.marked) for m in wanted]
 
 
@@ -111,7 +113,7 @@ def _several(wording: Wording, slot: Slot, mentions: list[Mention], *, asked: bo
     doubtful = {m.options - refused for m in wanted if len(m.options) > 1 and not m.options & sure}
     if len(wanted) == 2 and wording.joins(wanted[0].end, wanted[1].start, "stance.alternatives", "stance.fillers"):
         sure, doubtful = frozenset(), {sure}
-    if len(doubtful) > 1 or not (sure or doubtful):
+    if len(doubtful) > 1 or not (sure or doubtful) or any(len(options) > MAX_LISTED for options in doubtful):
         return []
     lists = [sure | {option} for options in doubtful for option in sorted(options)] or [sure]
     start, end = _stretch(wording, sorted({(m.start, m.end) for m in mentions + wanted}))

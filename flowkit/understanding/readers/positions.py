@@ -7,8 +7,12 @@ from flowkit.understanding.readers.naming import Mention
 from flowkit.understanding.readers.numerals import Numeral, find_numerals
 from flowkit.understanding.readers.wording import Wording
 
+MAX_LISTED = 100
+"""A question lists this many options at most. The others can be picked by name, but not by position."""
+
 
 def with_positions(wording: Wording, named: list[Mention], count: int) -> list[Mention]:
+    count = min(count, MAX_LISTED)
     positions = [Mention(*span, frozenset({count - 1}), whole=False) for span in wording.find("choices.last")]
     positions = [p for p in positions if _is_position(wording, p.start, p.end, ordinal=True)]
     positions += [
