@@ -14,7 +14,7 @@ from flowkit.authoring.hooks import Block, Briefing
 from flowkit.authoring.knowledge import Passage
 from flowkit.authoring.nodes import END, HUMAN, REVIEW
 from flowkit.authoring.phrases import HANDOFF_TO_HUMAN_MESSAGE, HELD_FOR_HUMAN_MESSAGE
-from flowkit.authoring.tools import Approval, RecoverableToolError, ToolContext, tool
+from flowkit.authoring.tools import Approval, NoEffectError, RecoverableToolError, ToolContext, tool
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import FlowError, FlowkitError, StoreError
 from flowkit.state.events import Event
@@ -65,6 +65,7 @@ __all__ = [
     "FlowkitError",
     "FutureDate",
     "Interrupt",
+    "NoEffectError",
     "Passage",
     "PastDate",
     "PersonName",

@@ -42,6 +42,13 @@ class RecoverableToolError(Exception):
         self.say = None if say is None else str(say)
 
 
+class NoEffectError(Exception):
+    """Raise this from a tool when you know that its effect did not happen, as when the bank declines a payment.
+
+    It is then a plain failure, which takes the action's `on_error`. Any other error may have come after the effect.
+    """
+
+
 @dataclass(frozen=True, kw_only=True)
 class Approval:
     """Who must agree before a tool runs. `when` is True, or a predicate over the tool's arguments, filled by name."""

@@ -1,15 +1,18 @@
 """The action node: fill the tool's parameters, call it unless that is done already, and act on how it went."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC
 from typing import Any
 
-from flowkit.authoring.nodes import HUMAN, REVIEW, Action
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Exit, Reply
 from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine.approvals import approve, needs_approval, request_approval
 from flowkit.engine.calls import Result, Unusable, call_tool, new_intent
-from flowkit.engine.failures import park_unknown
-from flowkit.engine.invoke import PROCESS_STOPPED, CutOff, Raised, Returned
-from flowkit.engine.marks import mark_of
+from flowkit.engine.failures import can_skip, doubt_call, park_unknown, to_a_person
+from flowkit.engine.invoke import CutOff, Raised, Returned
+from flowkit.engine.marks import mark_of, may_be_the_same
 from flowkit.engine.namespace import arguments_for, typed_arguments
 from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
 from flowkit.engine.recovery import recover
@@ -23,16 +26,17 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
     """Also gives the transfer that the tool asked for, if any."""
     run = task.runs[-1]
     decision, task.decision = task.decision, None
-    if decision and (outcome := follow_verdict(turn, run, node, decision)):
+    if decision and (outcome := follow_verdict(turn, task, node, decision)):
         return outcome, None
     try:
         intent = _intent(turn, run, node)
         if intent is not run.intent and (kept := reuse(run, node.name, digest(intent.arguments))):
-            return succeed(turn, run, kept.step, kept.result), None
+            step = kept.step if kept.step.effect else replace(kept.step, digest=digest(intent.arguments))
+            return succeed(turn, run, step, kept.result), None
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
         if turn.app.models and (node.tool.approval or not node.tool.read_only):
             intent.mark = mark_of(node.tool, typed)
-        if intent is not run.intent and (outcome := _already_made(turn, task, intent)):
+        if intent is not run.intent and (outcome := _already_made(turn, task, intent, typed)):
             return outcome, None
         if needs_approval(node, intent, typed):
             return await request_approval(turn, task, node, intent, typed), None
@@ -40,13 +44,12 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
         raise
     except Exception as error:
         if run.in_doubt:
-            await park_unknown(turn, task, node, PROCESS_STOPPED)
-            return Moved(), None
+            return park_unknown(turn, task, node), None
         run.intent = None
         return Failed(error, node.on_error, node.tool.name), None
-    result, transfer = await call_tool(turn, run, node.tool, intent, typed)
+    result, transfer = await call_tool(turn, run, node, intent, typed)
     run.values.pop(node.name, None)
-    outcome = await _conclude(turn, task, node, intent, result)
+    outcome = _conclude(turn, task, node, intent, result)
     if isinstance(outcome, Failed) and outcome.target is REVIEW:
         run.intent, intent.attempts = intent, 0  # A retry is the same call, with its key and its approval.
     return outcome, transfer
@@ -62,38 +65,38 @@ def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
 
 def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
     """Once a call is approved or started, the journal says what its arguments are."""
-    if run.intent and (run.intent.approved or run.intent.attempts):
+    if run.intent and (run.intent.approved or run.in_doubt):
         return run.intent
     arguments = arguments_for(turn.flow_of(run), run, node)
     return run.intent if run.intent and run.intent.arguments == arguments else new_intent(node.tool, arguments)
 
 
-def _already_made(turn: TurnState, task: Task, intent: Intent) -> Outcome | None:
-    """By a model for this same message, or by another run or a model that is waiting on it."""
+def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[str, Any]) -> Outcome | None:
+    """Stop a call that a model has made for this same message, or that another run or a model is waiting on."""
     if turn.heard and turn.snapshot.made.get(intent.mark):
         return Transfer(f"a model has just made the call to {intent.tool} that flow {task.runs[0].flow!r} would make")
     for other in (*turn.snapshot.tasks, *turn.snapshot.calls):
         theirs = other.runs[-1]
         waits = other is not task and (other.parked or other.interrupt) and theirs.intent
-        if not waits or not (
-            (waits.tool, waits.arguments) == (intent.tool, intent.arguments) or waits.mark == intent.mark != ""
-        ):
+        if not waits or waits.tool != intent.tool:
             continue
+        same = waits.arguments == intent.arguments or waits.mark == intent.mark != ""
         by_model = not theirs.node and other.parked
-        if (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(did_anything, task.runs)):
+        if same and (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(did_anything, task.runs)):
             turn.say(turn.phrase("still_waiting") if other.parked else "")
             turn.snapshot.drop(task)
             return Moved()
-        if waits.attempts:
-            return Transfer(f"the outcome of the same call to {intent.tool}, by flow {theirs.flow!r}, is still unknown")
+        if waits.may_have_happened and (same or may_be_the_same(typed, waits.arguments)):
+            turn.preface(turn.phrase("still_waiting"))
+            return Transfer(f"a call to {intent.tool} may repeat one by flow {theirs.flow!r} whose outcome is unknown")
     return None
 
 
-async def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result: Result) -> Outcome:
+def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result: Result) -> Outcome:
     run, name = task.runs[-1], node.tool.name
     match result:
         case Returned(value):
-            return succeed(turn, run, _step(node, intent), value)
+            return succeed(turn, run, _step(turn, node, intent), value)
         case Raised(RecoverableToolError() as recoverable):
             return recover(turn, run, node, recoverable, node.on_error)
         case Raised(error):
@@ -101,19 +104,19 @@ async def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, r
         case Unusable(why):
             # After an effect, a node for errors would tell the customer that something failed which did not.
             target = HUMAN if intent.finished and node.on_error is not REVIEW else node.on_error
-            return Failed(f"{name} ran, but {why}.", target, name)
+            apology = turn.phrase("done_with_error") if intent.finished else None
+            return Failed(f"{name} ran, but {why}.", target, name, apology)
         case CutOff():
-            await park_unknown(turn, task, node, result)
-            return Moved()
+            return park_unknown(turn, task, node, result)
 
 
-def follow_verdict(turn: TurnState, run: Run, node: Action, decision: Decision) -> Outcome | None:
+def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision) -> Outcome | None:
     """Act on a verdict. None means that the tool is now to be called."""
-    intent = run.intent
-    if intent is None:
+    run = task.runs[-1]
+    if (intent := run.intent) is None:
         return None
     if decision.verdict == "approve":
-        approve(turn, run, node, decision.value)
+        approve(turn, task, node, decision.value)
         return None
     if decision.verdict == "deny":
         run.intent = None
@@ -122,25 +125,64 @@ def follow_verdict(turn: TurnState, run: Run, node: Action, decision: Decision) 
     run.decisions += 1
     if decision.sticky:
         run.standing[intent.signature] = decision
-    if decision.verdict == "retry":
-        run.retries[node.name] = run.retries.get(node.name, 0) + 1
-        intent.attempts = 0
-        return None
-    if decision.verdict == "fail":
-        intent.finished |= intent.attempts > 0  # It may have happened, and only a retry may run it again.
-        run.intent = intent if intent.finished else None
-        return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
-    result = {"substitute": decision.value, "skip": None, "end_stream": intent.chunks}[decision.verdict]
-    if decision.verdict == "substitute":
-        try:
-            result = node.tool.result.accept(result)
-        except ValueError as error:  # It was given without the app, and only the type's own validators could tell.
-            return Failed(
-                f"The substitute for {node.tool.name} does not fit: {describe(error)}", REVIEW, node.tool.name
-            )
-    return succeed(turn, run, _step(node, intent), result)
+    match decision.verdict:
+        case "retry" if not intent.finished:
+            run.retries[node.name] = run.retries.get(node.name, 0) + 1
+            intent.attempts = 0
+            return None
+        case "fail":
+            return _give_up(turn, task, node, intent, decision)
+        case "did_not_happen" if not intent.finished:
+            run.intent = None
+            # A person has just looked into it, so it does not go to one again.
+            target = END if isinstance(node.on_error, Exit) else node.on_error
+            turn.preface(turn.phrase("did_not_happen"))
+            return Declined(f"{node.tool.name} did not happen", target, "did_not_happen")
+        case "substitute":
+            try:
+                result = node.tool.result.accept(decision.value)
+            except ValueError as error:  # It was given without the app, and only the type's own validators could tell.
+                problem = f"The substitute for {node.tool.name} does not fit: {describe(error)}"
+                return Failed(problem, REVIEW, node.tool.name)
+        case "skip" | "end_stream":
+            result = intent.chunks if decision.verdict == "end_stream" else None
+        case _:  # It went through, as staff have said or as its late result has shown since they answered.
+            late = intent.doubt and intent.doubt.late_result
+            result = late.get("result") if late else None
+            if not (late and late["status"] == "ok") and not can_skip(turn, task, node):
+                return _end_without_result(turn, task, node)
+    if intent.doubt and run.node and not _speaks_next(turn, run, node):
+        turn.preface(turn.phrase("went_through") if decision.verdict != "skip" else "")
+    return succeed(turn, run, replace(_step(turn, node, intent), supplied=True), result)
 
 
-def _step(node: Action, intent: Intent) -> Step:
+def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision: Decision) -> Outcome:
+    """Hand a failure to a person. If the effect may have happened, the doubt goes with it."""
+    if intent.doubt is None and intent.raised and not intent.finished:
+        doubt_call(turn, task, node, "it raised an error, and nobody has said whether that was before its effect")
+    if intent.doubt:
+        return to_a_person(turn, task)
+    task.runs[-1].intent = intent if intent.finished else None
+    return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
+
+
+def _end_without_result(turn: TurnState, task: Task, node: Action) -> Outcome:
+    turn.say(turn.phrase("went_through"))
+    turn.note(f"Flow {task.runs[0].flow!r} ends at {node.name!r}, as the rest of it needs the result of that call.")
+    turn.emit("flow_ended", flow=task.runs[0].flow, status="failed")
+    turn.snapshot.settled = True
+    turn.snapshot.drop(task)
+    return Moved()
+
+
+def _speaks_next(turn: TurnState, run: Run, node: Action) -> bool:
+    """Whether a reply lies ahead, which will tell the customer the outcome in the author's words."""
+    flow = turn.flow_of(run)
+    first = flow.after(node)
+    return first in flow.nodes and any(isinstance(flow.nodes[name], Reply) for name in (first, *flow.reach[first]))
+
+
+def _step(turn: TurnState, node: Action, intent: Intent) -> Step:
     """Arguments that staff replaced match no second pass, so that call counts as made whatever the arguments."""
-    return Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)
+    made = Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)
+    return made if made.effect else replace(made, at=turn.now.astimezone(UTC))

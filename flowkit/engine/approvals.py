@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
 from flowkit.authoring.saying import join_words, say_value
-from flowkit.authoring.shapes import ANY, Shape, object_schema, plain_json
+from flowkit.authoring.shapes import ANY, Shape, describe, object_schema, plain_json
+from flowkit.engine.edits import check_edits, with_rules
 from flowkit.engine.guards import vet
 from flowkit.engine.namespace import parameter_shape, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome, Transfer
@@ -24,7 +25,7 @@ from flowkit.state.snapshot import Intent, Question, Run, Task
 
 def needs_approval(node: Action, intent: Intent, typed: Mapping[str, Any]) -> bool:
     tool = node.tool
-    if tool.approval is None or intent.approved or intent.attempts:
+    if tool.approval is None or intent.approved or intent.may_have_happened:
         return False
     if (condition := tool.condition) is None:
         return True
@@ -77,32 +78,30 @@ def open_approval(turn: TurnState, task: Task, node: Action, intent: Intent, mes
     )
 
 
-def check_replacement(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, Any]) -> None:
+def check_replacement(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any]) -> None:
     """Raises TypeError."""
+    run = task.runs[-1]
     flow, intent = turn.flow_of(run), run.intent
     assert intent
     shown = {name: value for name, value in replacement.items() if name not in _hidden(intent)}
     typed_arguments(flow, node, shown)
-    if intent.asked != "customer" or not run.node:
-        return
-    edits = [(own, value) for name, value in shown.items() if (own := _own_answer(flow, run, node, name))]
-    given = run.given | {field: value for (_, field), value in edits}
-    for (collect, _), _ in edits:
-        try:
-            collect.form.require_valid(given, turn.now.date())
-        except ValueError as error:
-            raise TypeError(str(error)) from None
+    changed = {name: value for name, value in shown.items() if value != intent.arguments.get(name)}
+    try:
+        check_edits(turn, task, node, changed if run.node else {})
+    except ValueError as error:
+        raise TypeError(describe(error).removeprefix("ValueError: ")) from None
 
 
-def approve(turn: TurnState, run: Run, node: Action, replacement: Mapping[str, Any] | None) -> None:
+def approve(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any] | None) -> None:
     """A replacement that was given without the app may prove not to fit. The approval is then asked for again."""
+    run = task.runs[-1]
     flow, intent = turn.flow_of(run), run.intent
     assert intent
     if intent.asked == "customer" and node.tool.approval and node.tool.approval.audience == "staff":
         turn.note("The customer approved, but since a deploy this call needs staff.")
         return
     try:
-        check_replacement(turn, run, node, replacement or {})
+        check_replacement(turn, task, node, replacement or {})
     except TypeError as error:
         turn.note(f"The approval could not be used: {error}.")
         return
@@ -127,7 +126,7 @@ def _hidden(intent: Intent) -> set[str]:
 
 
 def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any]:
-    shapes = {name: parameter_shape(flow, node, name) for name in intent.arguments}
+    shapes = {name: with_rules(flow, node, name, parameter_shape(flow, node, name)) for name in intent.arguments}
     for name, parameter in node.tool.parameters.items():
         if name not in shapes:
             with suppress(FlowError):  # A parameter that the flow never fills may be of any type.

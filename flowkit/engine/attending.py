@@ -1,9 +1,11 @@
 """Who deals with a message: the guards, then the readers, a model's opinion, knowledge, free talk or the flows."""
 
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
-from flowkit.engine import guards, repairs
+from flowkit.authoring.slots import Kind
+from flowkit.engine import guards, lapses, repairs
 from flowkit.engine.dialogue import ask_again, respond
 from flowkit.engine.listening import Heard, listen
 from flowkit.engine.outcomes import Moved, Outcome, Transfer, Wait
@@ -26,14 +28,24 @@ from flowkit.understanding.cues import trailing_question
 from flowkit.understanding.requests import Request
 
 _TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
+_TIME_TO_TYPE = timedelta(seconds=10)
 
 
 async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Outcome:
     """`early` and `unseen` are as for `messages.hear`."""
     snapshot = turn.snapshot
+    if lapses.has_lapsed(turn, snapshot.task):
+        if outcome := await _after_silence(turn, text):
+            return outcome
+        early = early or snapshot.last_asked is not None
+    else:
+        lapses.drop_lapsed(turn)
+    early = early or _was_being_typed(turn)
     if early and snapshot.aside and snapshot.aside.kind == "meant":
         snapshot.aside = None
     heard = await listen(turn, text, unseen=unseen)
+    if early and _answers_unseen_question(turn, heard):
+        return ask_again(turn)
     if snapshot.talks and (outcome := await _about_calls(turn, heard, early=early)):
         return outcome
     if not isinstance(commands := heard.commands if unseen else await _understood(turn, heard), list):
@@ -81,6 +93,39 @@ async def receive(turn: TurnState) -> Outcome:
     if turn.agent.talks and not turn.agent.offered:
         return loop.give_up(turn)
     return Moved() if turn.snapshot.task else repairs.when_idle(turn, Request.HELP, settled=False)
+
+
+async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
+    """The open question has lapsed. Gives None if the message is now to be read in the ordinary way."""
+    snapshot, task = turn.snapshot, turn.snapshot.task
+    snapshot.misses, snapshot.settled = 0, False
+    if snapshot.aside and snapshot.aside.kind != "approval":
+        snapshot.aside = None
+    if task is None:
+        return None
+    in_flow = await listen(turn, text, unseen=False)
+    if in_flow.commands[0] in (Request.PERSON, Request.CANCEL):
+        return None
+    if lapses.is_opening(await listen(turn, text, unseen=False, afresh=True), in_flow):
+        lapses.drop_lapsed(turn)
+        return None
+    turn.preface(turn.phrase("recall", flow=turn.flow_label(task.runs[0].flow)))
+    return ask_again(turn)
+
+
+def _was_being_typed(turn: TurnState) -> bool:
+    """A channel has no `question_id`, so a message just after the bot has cut in is taken to be for earlier words."""
+    cut_in_at, turn.snapshot.cut_in_at = turn.snapshot.cut_in_at, None
+    return bool(turn.snapshot.channel and cut_in_at and turn.app.clock() - cut_in_at < _TIME_TO_TYPE)
+
+
+def _answers_unseen_question(turn: TurnState, heard: Heard) -> bool:
+    """Whether a message that was written before the open question would be taken for an answer that it is not."""
+    first = heard.commands[0]
+    if turn.overtaken:
+        return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(heard.commands)
+    yes_or_no = {slot.name for slot in heard.hearing.situation.asked if slot.kind is Kind.BOOL}
+    return isinstance(first, SetValue) and first.field in yes_or_no and len(heard.commands) == 1
 
 
 async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome | None:

@@ -7,15 +7,17 @@ that is found in the store belongs to a call that was cut off, and whose outcome
 import asyncio
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.shapes import describe, within_limits
 from flowkit.authoring.tools import RecoverableToolError, Tool
-from flowkit.engine import marks, schedules
-from flowkit.engine.invoke import PROCESS_STOPPED, Attempt, CutOff, Raised, Returned
+from flowkit.engine import marks, schedules, workers
+from flowkit.engine.exceptions import Effect, effect_of
+from flowkit.engine.invoke import Attempt, CutOff, Raised, Returned, left_unfinished
 from flowkit.engine.outcomes import Transfer
-from flowkit.engine.turn import TurnState
+from flowkit.engine.turn import Ended, TurnState
 from flowkit.models import tracing
 from flowkit.state.errors import TooLarge
 from flowkit.state.secrets import masked
@@ -47,12 +49,13 @@ def new_id() -> str:
 
 
 async def call_tool(
-    turn: TurnState, run: Run, tool: Tool[..., Any], intent: Intent, typed: Mapping[str, Any]
+    turn: TurnState, run: Run, node: Action, intent: Intent, typed: Mapping[str, Any]
 ) -> tuple[Result, Transfer | None]:
     """`typed` are the intent's arguments, for the function. A returned value comes back as JSON.
 
     Also gives the transfer that the tool asked for, if any. The intent stays on the run unless the outcome is known.
     """
+    tool = node.tool
     if not intent.attempts:
         caller = {"node": run.node} if run.node else {"by": "model"}
         turn.emit("tool_call", tool=tool.name, tool_call_id=intent.id, **caller, arguments=intent.arguments)
@@ -66,55 +69,79 @@ async def call_tool(
     planned = turn.snapshot.schedules
     with tracing.span(f"execute_tool {tool.name}", attributes) as span:
         span.content("gen_ai.tool.call.arguments", lambda: masked(intent.arguments))
-        result, transfer = await _attempts(turn, run, tool, intent, typed)
+        result, transfer = await _attempts(turn, run, node, intent, typed)
         report = report_of(result)
+        error = result.error if isinstance(result, Raised | CutOff) else None
         if isinstance(result, Returned):
             span.content("gen_ai.tool.call.result", lambda: masked(report["result"]))
         elif report["status"] != "recoverable":
-            span.fail(type(result.error).__name__ if isinstance(result, Raised) else report["status"])
+            span.fail(type(error).__name__ if error else report["status"])
         span.set({"flowkit.tool.status": report["status"]})
-    turn.unsaved_result = not tool.read_only
+    if not tool.read_only:
+        turn.unsaved_result = Ended(intent.id, report)
     turn.snapshot.acted |= isinstance(result, Returned) and not tool.read_only
     if intent.mark and isinstance(result, Returned) and not tool.read_only:
         marks.keep(turn.snapshot, intent.mark, by_model=not run.node)
     changes = schedules.changes(planned, turn.snapshot.schedules)
     asked = transfer and {"to": transfer.to, "reason": transfer.reason, "queue": transfer.queue}
-    turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **report, handoff=asked, **changes)
+    effect = effect_of(error).value if error and not tool.read_only and report["status"] != "recoverable" else None
+    turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **report, effect=effect, handoff=asked, **changes)
     return result, transfer
 
 
 async def _attempts(
-    turn: TurnState, run: Run, tool: Tool[..., Any], intent: Intent, typed: Mapping[str, Any]
+    turn: TurnState, run: Run, node: Action, intent: Intent, typed: Mapping[str, Any]
 ) -> tuple[Result, Transfer | None]:
-    doubt = PROCESS_STOPPED if intent.attempts else None
+    tool = node.tool
+    doubt = left_unfinished(intent) if intent.attempts else None
     result: Result | None = doubt
     transfer, running = None, turn.app.probe.stand_in(tool)
     while result is None or _may_repeat(tool, intent, result):
-        if isinstance(result, Raised):
-            turn.note(f"{tool.name} failed and is being tried again: {shorten(describe(result.error), 500)}")
+        if isinstance(result, Raised | CutOff) and result.error:
+            turn.note(f"{tool.name} raised {_describe(result.error)}, and is being tried again.")
             await asyncio.sleep(min(_FIRST_PAUSE * 2 ** (intent.attempts - 1), _LONGEST_PAUSE))
         intent.attempts += 1
         intent.chunks = []
         run.intent = None if tool.read_only else intent
         if run.intent:
+            intent.worker = workers.this_worker()
             await turn.checkpoint()
         attempt = Attempt(turn, running, intent)
-        result = await attempt.run(typed)
+        result = _weigh(tool, intent, await attempt.run(typed))
         transfer = transfer or attempt.transfer
-        if isinstance(result, CutOff) and tool.read_only:
-            result = Raised(TimeoutError(result.why))
         doubt = result if isinstance(result, CutOff) else doubt
-
     if isinstance(result, Returned):
         result = as_json(turn, tool, result.value)
-    elif isinstance(result, Raised) and doubt:
-        # "Already in progress" says nothing of the attempt that was cut off.
-        result = CutOff(f"{doubt.why}, and then it raised {shorten(describe(result.error), 500)}", doubt.still_running)
+    elif isinstance(result, Raised):
+        result = _in_doubt(node, intent, result.error, doubt) or result
     if isinstance(result, Unusable):
-        intent.finished = not tool.read_only
+        intent.finished, intent.doubt = not tool.read_only, None
     elif not isinstance(result, CutOff):
         run.intent = None
     return result, transfer
+
+
+def _weigh(tool: Tool[..., Any], intent: Intent, ending: Returned | Raised | CutOff) -> Result:
+    """A read-only call leaves no doubt, however it ends. An effect whose request got no clear answer does."""
+    if tool.read_only:
+        return Raised(TimeoutError(ending.why)) if isinstance(ending, CutOff) else ending
+    if isinstance(ending, Raised):
+        effect = effect_of(ending.error)
+        if effect is Effect.UNKNOWN:
+            return CutOff(f"it raised {_describe(ending.error)}", error=ending.error)
+        intent.raised |= effect is Effect.POSSIBLE
+    return ending
+
+
+def _in_doubt(node: Action, intent: Intent, error: BaseException, earlier: CutOff | None) -> CutOff | None:
+    """Decide whether the last attempt's error leaves the outcome unknown. It says nothing of the attempts before it."""
+    if earlier:
+        return replace(earlier, why=f"{earlier.why}, and then it raised {_describe(error)}")
+    if intent.doubt:
+        return CutOff(f"it was run again, and raised {_describe(error)}", error=error)
+    if intent.raised and node.on_error is HUMAN:
+        return CutOff(f"it raised {_describe(error)}", error=error)
+    return None
 
 
 def _may_repeat(tool: Tool[..., Any], intent: Intent, last: Result) -> bool:
@@ -122,6 +149,10 @@ def _may_repeat(tool: Tool[..., Any], intent: Intent, last: Result) -> bool:
         return tool.idempotent and intent.attempts < max(MAX_ATTEMPTS, tool.retries + 1)
     failed = isinstance(last, Raised) and not isinstance(last.error, RecoverableToolError)
     return failed and intent.attempts <= tool.retries
+
+
+def _describe(error: BaseException) -> str:
+    return shorten(describe(error), 500).rstrip(".")
 
 
 def as_json(turn: TurnState, tool: Tool[..., Any], value: Any) -> Returned | Unusable:
@@ -147,5 +178,5 @@ def report_of(result: Result) -> dict[str, Any]:
             return {"status": "error", "text": shorten(describe(error), 2000)}
         case Unusable(why):
             return {"status": "unusable", "text": shorten(why, 2000)}
-        case CutOff(why):
-            return {"status": "unknown", "text": why}
+        case CutOff(why, _, error):
+            return {"status": "unknown", "text": why, **({"raised": shorten(describe(error), 2000)} if error else {})}

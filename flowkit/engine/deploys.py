@@ -7,7 +7,7 @@ from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Input
 from flowkit.authoring.shapes import describe
 from flowkit.engine.failures import park_unknown
 from flowkit.engine.handoffs import hand_over
-from flowkit.engine.invoke import PROCESS_STOPPED
+from flowkit.engine.invoke import CutOff
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.trail import go_back, maker_of, position, reopen
 from flowkit.engine.turn import TurnState
@@ -15,6 +15,13 @@ from flowkit.state.secrets import SecretLost, unseal
 from flowkit.state.snapshot import Run, Snapshot, Task
 
 _CALL_THE_TOOL = ("approve", "retry")
+_OUTCOMES = {
+    "went_through": "went_through",
+    "substitute": "went_through",
+    "did_not_happen": "did_not_happen",
+    "deny": "denied",
+}
+"""The phrase that tells the customer of each verdict, when the flow can no longer do so."""
 
 
 async def reconcile(turn: TurnState) -> bool:
@@ -27,8 +34,11 @@ async def reconcile(turn: TurnState) -> bool:
             continue
         sound = False
         turn.note(f"Flow {task.runs[0].flow!r} cannot go on after a change to the bot: {problem}.")
-        if task.runs[-1].in_doubt and not task.decision:
-            await park_unknown(turn, task, None, PROCESS_STOPPED)
+        verdict = task.decision and task.decision.verdict
+        if task.runs[-1].in_doubt and verdict in (None, "retry", "fail"):
+            park_unknown(turn, task, None, CutOff("its flow has changed since it was called") if verdict else None)
+        elif verdict in _OUTCOMES:
+            turn.preface(turn.phrase(_OUTCOMES[verdict]))
         await hand_over(turn, Transfer(f"the flow changed while it was in progress: {problem}"))
         if not task.parked:
             snapshot.drop(task)
@@ -129,7 +139,7 @@ def _return_to(flow: Flow, task: Task, index: int) -> bool:
 def _is_committed(task: Task) -> bool:
     """Its node has to be settled before it can go back: a call was started, or staff have said how it ends."""
     intent, decision = task.runs[-1].intent, task.decision
-    return bool(intent and (intent.attempts or intent.finished)) or bool(
+    return bool(intent and (intent.attempts or intent.finished or intent.doubt)) or bool(
         decision and decision.verdict not in _CALL_THE_TOOL
     )
 

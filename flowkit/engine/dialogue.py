@@ -8,7 +8,7 @@ from flowkit.authoring.shapes import plain_json
 from flowkit.engine import repairs
 from flowkit.engine.answers import ask_aside, field_label, take
 from flowkit.engine.guesses import ask_about
-from flowkit.engine.outcomes import Goto, Moved, Outcome, Transfer
+from flowkit.engine.outcomes import Agreed, Goto, Moved, Outcome, Transfer
 from flowkit.engine.trail import begin, go_back, is_settled, maker_of, position
 from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Decision, Question, Run, Snapshot, Task
@@ -137,7 +137,7 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     node = flow.nodes.get(run.node or "")
     if run.halted:
         run.halted = not yes
-        return Moved() if yes else repairs.cancel(turn, task)
+        return Agreed(Moved()) if yes else repairs.cancel(turn, task)
     if approval := next((item for item in turn.interrupts if item.id == task.interrupt), None):
         task.decision, run.question = Decision("approve" if yes else "deny"), None
         turn.close_interrupt(approval, "answered", verdict=task.decision.verdict, by="customer")
@@ -146,7 +146,7 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
         return Moved()
     run.failed = [name for name in run.failed if name != node.name]
     if yes:
-        return Goto(flow.after(node))
+        return Agreed(Goto(flow.after(node)))
     if node.on_no is not None:
         if isinstance(node.on_no, Exit):
             run.failed.append(node.name)  # So that a sub-flow that was declined does not count as a success.

@@ -1,19 +1,16 @@
 """The ways into a turn that can run flows. One that raises a refusal has stored nothing."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
-from flowkit.authoring.nodes import HUMAN
-from flowkit.engine import guards, holds, schedules, verdicts
-from flowkit.engine.continuing import refresh, supply
+from flowkit.engine import guards, handbacks, lapses, schedules, verdicts
 from flowkit.engine.deploys import reconcile
 from flowkit.engine.dialogue import has_room
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.interpreter import advance, safely
 from flowkit.engine.messages import break_silence
-from flowkit.engine.outcomes import Failed, Outcome, Transfer
+from flowkit.engine.outcomes import Transfer
 from flowkit.engine.talking import history, loop
 from flowkit.engine.trail import begin, sealed
 from flowkit.engine.turn import TurnState
@@ -22,15 +19,13 @@ from flowkit.state.errors import (
     Conflict,
     FlowkitError,
     Held,
-    InvalidInput,
-    InvalidValue,
     LockLost,
     NotFound,
     StoreError,
 )
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK
-from flowkit.state.snapshot import Continuation, Schedule, Talk, Task
+from flowkit.state.snapshot import Schedule, Talk, Task
 
 
 async def start(
@@ -46,13 +41,19 @@ async def start(
     turn.emit("started", flow=flow_name, values=sealed(run.secrets, values) or None, due=due and due.isoformat())
     snapshot = turn.snapshot
     snapshot.schedules = schedules.without(snapshot.schedules, key)
+    lapses.drop_lapsed(turn)
+    now = turn.now.astimezone(UTC)
+    snapshot.cut_in_at = now if snapshot.last_asked else None
     for task in snapshot.unparked:
         if task.runs[0].flow == flow_name and not (task.interrupt or task.background):
             snapshot.drop(task)
+    if due and not has_room(snapshot) and snapshot.task:
+        lapses.drop(turn, snapshot.unparked[0])
     if not has_room(snapshot):
         raise Conflict(f"conversation {turn.conversation_id!r} has too many flows open. Let one of them end first.")
-    # Its question waits if a secret is being typed.
-    snapshot.tasks.append(Task([run], background=snapshot.secret_asked and snapshot.task is not None))
+    # Its question waits if a secret is being typed. A scheduled flow has already waited for that.
+    typing = snapshot.secret_asked and snapshot.task is not None and not due
+    snapshot.tasks.append(Task([run], background=typing, opened_at=now))
     snapshot.aside = None
     await advance(turn)
     turn.say()
@@ -91,22 +92,12 @@ async def start_scheduled(turn: TurnState, schedule: Schedule) -> None:
 
 
 async def resume(turn: TurnState, answer: Answer) -> None:
-    """The end of a hold. The note is the operator's summary."""
-    snapshot, going_on, values = turn.snapshot, answer.verdict == "continue", answer.value or {}
-    hold = holds.require_hold(turn, "resume")
-    verdicts.check_verdict(turn, hold, answer)
-    if values and not (snapshot.task and isinstance(values, dict)):
-        raise InvalidValue(f"values must be an object, for a flow that conversation {turn.conversation_id!r} is in.")
-    values = sealed([name for task in snapshot.tasks for run in task.runs for name in run.secrets], values)
-    turn.close_interrupt(hold, "answered", verdict=answer.verdict, value=values or None, note=answer.note, by=answer.by)
-    turn.emit("resumed", by=answer.by, continue_flow=going_on, values=values or None)
-    if answer.note:
-        turn.note(answer.note, by=answer.by, summary=True)
-    holds.end(turn, keep_flows=going_on)
-    if turn.app.agents:
-        await _go_on(turn, values, refuse=True)
-    elif snapshot.task:
-        snapshot.continuation = Continuation((snapshot.continuation.values if snapshot.continuation else {}) | values)
+    """An answer to the hold, which ends it unless it only says that a call did not happen."""
+    await handbacks.hand_back(turn, answer)
+    if turn.app.agents and any(task.decision for task in (*turn.snapshot.tasks, *turn.snapshot.calls)):
+        await turn.checkpoint()
+        await _pick_up_answers(turn)
+        await handbacks.go_on(turn)
 
 
 async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
@@ -136,14 +127,16 @@ async def carry_on(turn: TurnState, *, answering: bool = False) -> None:
     continuation, turn.snapshot.continuation = turn.snapshot.continuation, None
     if turn.snapshot.turn:
         await _finish_talking(turn, answering=answering)
-    if turn.snapshot.turn or continuation:
-        await _go_on(turn, continuation.values if continuation else {}, refuse=False)
+    if continuation:
+        await handbacks.take_up(turn, continuation)
+    elif turn.snapshot.turn:
+        await handbacks.go_on(turn)
     if answering:
         break_silence(turn)
     was_held = turn.hold
     verdicts.expire(turn)
     if was_held and not turn.hold:
-        await _go_on(turn, {}, refuse=False)
+        await handbacks.go_on(turn)
     await _pick_up_answers(turn)
 
 
@@ -179,27 +172,3 @@ async def _pick_up_answers(turn: TurnState) -> None:
         if await reconcile(turn):
             await advance(turn)
         turn.say()
-
-
-async def _go_on(turn: TurnState, values: Mapping[str, Any], *, refuse: bool) -> None:
-    """Walk on from where the flow in progress stands, unless it is only waiting for the customer."""
-    if not await reconcile(turn) or (task := turn.snapshot.task) is None or task.runs[-1].question:
-        return
-    if turn.hold and not (values or task.background or task.runs[-1].in_doubt):
-        return
-    outcome: Outcome | None = None
-    before = deepcopy(task.runs)
-    try:
-        outcome = supply(turn, task, values)
-        if values and (transfer := await refresh(turn, task, values)):
-            task.runs, outcome = before, transfer
-    except (StoreError, LockLost):
-        raise
-    except InvalidInput as refusal:
-        if refuse:
-            raise
-        task.runs, outcome = before, Transfer(f"the flow could not go on: {refusal}")
-    except Exception as error:
-        task.runs, outcome = before, Failed(error, HUMAN)
-    await advance(turn, outcome)
-    turn.say()

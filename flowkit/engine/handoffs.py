@@ -1,7 +1,7 @@
 """The one path to a person or another agent, whoever asks for it."""
 
 from flowkit.authoring.nodes import HUMAN
-from flowkit.engine import tallies
+from flowkit.engine import doubts, tallies
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.teams import pass_on
 from flowkit.engine.turn import TurnState
@@ -21,9 +21,10 @@ async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = 
         if (problem := await pass_on(turn, transfer, leaving)) is None:
             return
         transfer, turn.spoke = Transfer(f"{problem} (last: {transfer.reason})"), False
-    task = turn.snapshot.task
+    # A task that is parked on an unknown outcome asked for this, and not the one that is in progress beneath it.
+    task = None if doubts.unlisted(turn.snapshot) else turn.snapshot.task
     if turn.hold:
-        turn.unsay()
+        turn.say()
         whom = "a person" if transfer.to == HUMAN else transfer.to
         queue = f" (queue {transfer.queue})" if transfer.queue else ""
         turn.note(f"The bot would have passed this to {whom}{queue}: {transfer.reason}", values=values_of(task))
@@ -52,18 +53,26 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
     snapshot.aside, turn.missed = None, False
     for task in snapshot.tasks:
         task.runs[-1].question = None
-    return turn.open_interrupt(
+    doubted = next(iter(doubts.unlisted(snapshot)), None)
+    about = {
+        "verdicts": ("resume", "continue"),
+        "flow": snapshot.task.runs[0].flow if snapshot.task else None,
+        "values": values_of(snapshot.task),
+    }
+    hold = turn.open_interrupt(
         "handoff",
         reason,
         notify=notify,
-        expires=transfer.expires,
-        verdicts=("resume", "continue"),
+        expires=None if doubted else transfer.expires,
         cause=cause.partition(" ")[0],
         queue=queue,
-        flow=snapshot.task.runs[0].flow if snapshot.task else None,
-        values=values_of(snapshot.task),
+        assignee=transfer.assignee,
         recent=tuple(recent[-_RECENT_MESSAGES:]),
+        **(doubts.details(doubted, "handoff") if doubted else about),
     )
+    if doubted:
+        doubted.interrupt = hold.id
+    return hold
 
 
 def out_of_patience(turn: TurnState) -> Transfer | None:

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from datetime import UTC
 
-from flowkit.engine import tallies
+from flowkit.engine import doubts, tallies
 from flowkit.engine.handoffs import open_hold
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
-from flowkit.state.errors import AlreadyClaimed, NotHeld
+from flowkit.state.errors import AlreadyClaimed, Conflict, NotHeld
 from flowkit.state.interrupts import Interrupt
 
 
@@ -17,6 +17,18 @@ def require_hold(turn: TurnState, doing: str) -> Interrupt:
             f"conversation {turn.conversation_id!r} is not held for a person, so there is nothing to {doing}."
         )
     return turn.hold
+
+
+def check_current(turn: TurnState, interrupt_id: str) -> None:
+    """Refuse an action that was meant for a hold other than the one that is open now."""
+    if turn.hold is None:
+        raise NotHeld(f"hold {interrupt_id!r} has ended, and conversation {turn.conversation_id!r} is with the bot.")
+    if turn.hold.id != interrupt_id:
+        whose = f", which {turn.hold.assignee} has" if turn.hold.assignee else ""
+        raise Conflict(
+            f"hold {interrupt_id!r} is not the open one. Conversation {turn.conversation_id!r} is now in hold "
+            f"{turn.hold.id!r}{whose}. Read the conversation again."
+        )
 
 
 async def take_over(turn: TurnState, *, by: str | None) -> None:
@@ -49,8 +61,11 @@ async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str 
     """Pass the hold to a colleague or a queue. Until that person takes over, the customer is waiting again."""
     hold = require_hold(turn, "assign")
     taken_at = hold.taken_at if to and to == hold.assignee else None
-    turn.update_interrupt(replace(hold, assignee=to, queue=queue or hold.queue, taken_at=taken_at))
+    withheld = hold.withheld if taken_at else ()
+    turn.update_interrupt(replace(hold, assignee=to, queue=queue or hold.queue, taken_at=taken_at, withheld=withheld))
     turn.emit("assigned", assignee=to, queue=queue or hold.queue, by=by)
+    for text in () if taken_at else hold.withheld:
+        turn.say(text)
 
 
 async def release(turn: TurnState, *, by: str | None) -> None:
@@ -58,10 +73,16 @@ async def release(turn: TurnState, *, by: str | None) -> None:
     await assign(turn, to=None, queue=None, by=by)
 
 
-def end(turn: TurnState, *, keep_flows: bool) -> None:
+def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
     """Whatever waits on an answer, has had one, or is in the middle of an effect outlives even a clean resume."""
     snapshot = turn.snapshot
-    snapshot.misses = 0
+    snapshot.misses, snapshot.heard_at = 0, turn.app.clock().astimezone(UTC)
+    snapshot.cut_in_at = snapshot.heard_at if hold.replied_at else None
+    for text in hold.withheld:
+        turn.say(text)
+    if doubted := snapshot.waiting_on(hold.id):
+        doubted.interrupt = None
+        doubts.list_all(turn)
     snapshot.continuation = snapshot.continuation if keep_flows else None
     snapshot.failures.clear()
     for task in snapshot.tasks:
@@ -74,7 +95,7 @@ def end(turn: TurnState, *, keep_flows: bool) -> None:
 def expire(turn: TurnState, hold: Interrupt) -> None:
     turn.close_interrupt(hold, "expired", verdict="resume")
     turn.emit("resumed", continue_flow=False, expired=True)
-    end(turn, keep_flows=False)
+    end(turn, hold, keep_flows=False)
     turn.say(turn.phrase("hold_expired"))
 
 

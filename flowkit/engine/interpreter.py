@@ -4,11 +4,11 @@ from collections.abc import Awaitable
 from dataclasses import replace
 
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Confirm, Decide, Exit, Handoff
-from flowkit.engine import subflows
+from flowkit.engine import freshness, subflows
 from flowkit.engine.attending import receive
 from flowkit.engine.failures import review
 from flowkit.engine.handoffs import hand_over
-from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer, Wait
+from flowkit.engine.outcomes import Agreed, Declined, Failed, Goto, Moved, Outcome, Transfer, Wait
 from flowkit.engine.reporting import apologise, record_error
 from flowkit.engine.steps import step
 from flowkit.engine.trail import go_on
@@ -47,6 +47,8 @@ class _Walk:
 
     async def run(self, outcome: Outcome) -> None:
         turn = self.turn
+        if isinstance(outcome, Agreed) and self.task:
+            outcome = await safely(_if_still_true(turn, self.task, outcome))
         while True:
             ending = self._apply(outcome)
             task = turn.snapshot.task
@@ -81,7 +83,7 @@ class _Walk:
             case Goto(target, passed) if task:
                 return self._go(task, target, passed)
             case Transfer(then=Goto(target, passed)) if task:
-                self._go(task, target, passed)
+                self._go(task, target, passed or Step(task.runs[-1].node or "", held=True))
                 return outcome
             case Failed(_, target):
                 reason = _report(turn, outcome)
@@ -104,8 +106,12 @@ class _Walk:
             go_on(flow, run, passed or Step(node.name), target)
             return None
         # An operator who hands the flow back lets it past a decide, and has a declined confirm asked again.
+        waived = run.waived == node.name and node.name not in run.failed
         if not (isinstance(node, Confirm) and node.name in run.failed):
-            go_on(flow, run, passed or Step(node.name), flow.after(node) if isinstance(node, Decide) else END)
+            step = replace(passed or Step(node.name), held=True)
+            go_on(flow, run, step, flow.after(node) if isinstance(node, Decide) else END)
+        if waived:
+            return None
         return Transfer(
             f"flow {flow.name!r} passed it to a person at {node.name!r}", cause=f"node {flow.name}.{node.name}"
         )
@@ -134,6 +140,13 @@ class _Walk:
         self.turn.unsay()
         self.turn.note(f"Stopped before node {run.node!r} of flow {run.flow!r}.", node=run.node)
         return True
+
+
+async def _if_still_true(turn: TurnState, task: Task, agreed: Agreed) -> Outcome:
+    if (outcome := await freshness.refresh(turn, task)) is None:
+        return agreed.then
+    turn.preface(turn.phrase("details_changed") if isinstance(outcome, Moved) else "")
+    return outcome
 
 
 def _merge(by_tool: Transfer | None, other: Transfer | Wait | None) -> Transfer:

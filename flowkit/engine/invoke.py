@@ -16,7 +16,7 @@ from anyio import CapacityLimiter, to_thread
 from flowkit.authoring.nodes import HUMAN
 from flowkit.authoring.shapes import within_limits
 from flowkit.authoring.tools import Tool, ToolContext
-from flowkit.engine import memory, schedules
+from flowkit.engine import memory, schedules, workers
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.tasks import ended
 from flowkit.engine.turn import TurnState
@@ -43,12 +43,18 @@ class CutOff:
 
     why: str
     still_running: "asyncio.Task[Ending] | None" = None
+    error: BaseException | None = None
+    """What the tool raised, if that is what leaves its outcome in doubt."""
 
 
 Ending = Returned | Raised | CutOff
 
-PROCESS_STOPPED = CutOff("its process stopped")
-"""How a call ended whose intent is found in the store, started."""
+
+def left_unfinished(intent: Intent) -> CutOff:
+    """Say how a call ended that is found in the store as started."""
+    if workers.may_be_running(intent.worker, intent.id):
+        return CutOff("its worker is not answering, and the call may still run")
+    return CutOff("its process stopped")
 
 
 class Attempt:
@@ -96,6 +102,9 @@ class Attempt:
             await memory.load(self._turn)
         # In a task of its own, so that a tool that ignores being cancelled cannot keep the turn past the time-out.
         task = asyncio.create_task(self._call({**arguments, **self._contexts()}))
+        if not self._tool.read_only:
+            workers.calls_in_progress[task] = self._intent.id
+            task.add_done_callback(workers.calls_in_progress.pop)
         try:
             done = await ended(task, self._tool.timeout)
         except asyncio.CancelledError:

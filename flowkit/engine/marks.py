@@ -1,9 +1,11 @@
 """Telling that two calls are the same one, when a model may have written either of them its own way."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -20,6 +22,16 @@ def mark_of(tool: Tool[..., Any], typed: Mapping[str, Any]) -> str:
     defaults = tool.defaults
     given = {name: value for name, value in typed.items() if name not in defaults or value != defaults[name]}
     return digest([tool.name, _plain(given)])
+
+
+def may_be_the_same(typed: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Whether a call could repeat an earlier one to the same tool, whose arguments are given as JSON.
+
+    A customer who tries again may give another reason or amount. So calls are only taken to be about different things
+    when they name ids, and have none in common.
+    """
+    ids = {str(value) for name, value in _leaves("", typed) if _is_id(name, value)}
+    return not ids or any(str(value) in ids for _, value in _leaves("", other))
 
 
 def is_absurd(value: Any) -> bool:
@@ -53,3 +65,17 @@ def _parts(value: Any) -> Mapping[Any, Any] | list[Any] | None:
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     return value if isinstance(value, Mapping) else list(value) if isinstance(value, list | tuple) else None
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if (inner := _parts(value)) is None:
+        yield name, value
+    else:
+        for key, item in inner.items() if isinstance(inner, Mapping) else ((name, item) for item in inner):
+            yield from _leaves(str(key), item)
+
+
+def _is_id(name: str, value: Any) -> bool:
+    if isinstance(value, str):
+        return re.fullmatch(r"(?=.*[\d@])\S{2,100}", value[:101]) is not None and not re.fullmatch(r"\d+\.\d+", value)
+    return isinstance(value, UUID) or (type(value) is int and name.lower().endswith(("id", "number")))

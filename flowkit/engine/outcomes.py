@@ -37,6 +37,7 @@ class Transfer:
     """For the overview: a word, and perhaps a name after it. The reason may hold what a customer said."""
     leaves: bool = False
     """If it is to an agent, the flow in progress ends, though none of its nodes asked for it."""
+    assignee: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,4 +57,11 @@ class Declined:
     phrase: str
 
 
-Outcome = Goto | Moved | Wait | Transfer | Failed | Declined
+@dataclass(frozen=True, slots=True)
+class Agreed:
+    """The customer said yes. It counts only if what was looked up for the question is still true."""
+
+    then: Goto | Moved
+
+
+Outcome = Agreed | Goto | Moved | Wait | Transfer | Failed | Declined

@@ -14,11 +14,10 @@ from flowkit.engine.verdicts import check_schema
 from flowkit.state.errors import AlreadyAnswered, InvalidValue, NotFound
 from flowkit.state.snapshot import Snapshot
 from flowkit.state.text import brief
-from flowkit.state.views import OpenQuestion
+from flowkit.state.views import QUESTION_PREFIX, OpenQuestion
+from flowkit.state.views import question_id as id_of
 from flowkit.understanding.commands import Answer, Command, SetValue, Unclear
 from flowkit.understanding.requests import Request
-
-_PREFIX = "ask_"
 
 
 def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
@@ -31,7 +30,7 @@ def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
         node = _node(app, snapshot)
         schema = _form(node, question.fields, question.choices, app.glossary(snapshot)) if node else None
     return OpenQuestion(
-        id=f"{_PREFIX}{question.seq}",
+        id=id_of(question.seq),
         kind="collect" if question.kind == "fields" else "confirm",
         text=question.text,
         choices=list(question.choices),
@@ -41,9 +40,9 @@ def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
 
 def understand_value(turn: TurnState, question_id: str, value: Any) -> tuple[str, list[Command]]:
     """The words that stand for it in the transcript, and its commands. Raises a refusal."""
-    question, number = open_question(turn.app, turn.snapshot), question_id.removeprefix(_PREFIX)
+    question = open_question(turn.app, turn.snapshot)
     if question is None or question.id != question_id or question.response_schema is None:
-        if number != question_id and number.isdecimal() and len(number) < 19 and int(number) <= turn.seq:
+        if _asked_at(turn, question_id):
             raise AlreadyAnswered(f"question {question_id!r} is no longer the open one. Read the conversation again.")
         raise NotFound(f"conversation {turn.conversation_id!r} has no question {question_id!r}.")
     if value is None:
@@ -61,6 +60,25 @@ def understand_value(turn: TurnState, question_id: str, value: Any) -> tuple[str
     commands: list[Command] = [SetValue(name, item) for name, item in read.items() if item is not None]
     text = ", ".join(item if isinstance(item, str) else brief(item, 2000) for item in given.values())
     return text or turn.phrase("skip"), commands or [Unclear() if given else Request.SKIP]
+
+
+def is_stale(turn: TurnState, question_id: str) -> bool:
+    """Whether a message was written while the customer looked at something other than the open question."""
+    asked = turn.snapshot.last_asked
+    if asked is None or question_id == id_of(asked.seq):
+        return False
+    turn.overtaken = _asked_at(turn, question_id) < turn.snapshot.unprompted
+    return True
+
+
+def _asked_at(turn: TurnState, question_id: str) -> int:
+    """The `seq` that an id stands for, or 0 if this conversation can have had no such question."""
+    number = question_id.removeprefix(QUESTION_PREFIX)
+    return (
+        int(number)
+        if number != question_id and number.isdecimal() and len(number) < 19 and int(number) <= turn.seq
+        else 0
+    )
 
 
 def _node(app: App, snapshot: Snapshot) -> Collect | None:

@@ -1,7 +1,7 @@
 """Flows that are to start later, with no customer message."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from flowkit.authoring.flow import Flow
@@ -13,6 +13,8 @@ from flowkit.state.snapshot import Schedule, Snapshot
 from flowkit.state.text import check_id
 
 MAX_SCHEDULES = 100
+_QUIET = timedelta(minutes=10)
+"""How long a customer must have left a question unanswered before a scheduled flow may cut in."""
 
 
 def flow_named(turn: TurnState, name: str) -> Flow:
@@ -54,6 +56,9 @@ def changes(before: list[Schedule], after: list[Schedule]) -> dict[str, Any]:
     return {"scheduled": made or None, "unscheduled": gone or None}
 
 
-def next_up(snapshot: Snapshot, *, held: bool) -> Schedule | None:
-    """Only an idle conversation has one, so that a scheduled flow never cuts into another."""
-    return None if held or snapshot.task or not snapshot.schedules else snapshot.schedules[0]
+def next_start(snapshot: Snapshot, *, held: bool) -> datetime | None:
+    """When the first scheduled flow is to start. It waits for a hold to end, and for a customer who is active."""
+    if held or not snapshot.schedules:
+        return None
+    since = snapshot.task and snapshot.silent_since(snapshot.task)
+    return max(snapshot.schedules[0].at, since + _QUIET) if since else snapshot.schedules[0].at

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
-from flowkit.engine import subflows, tallies
+from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
+from flowkit.engine import freshness, subflows, tallies
 from flowkit.engine.actions import act
 from flowkit.engine.collecting import collect
 from flowkit.engine.deploys import ask_lost_secrets, ask_new_fields
@@ -48,6 +48,8 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
         "flowkit.node.kind": type(node).__name__.lower(),
     }
     with tracing.span(f"node {flow.name}.{node.name}", attributes):
+        if _rests_on_consent(task, node) and (moved := await _refresh(turn, task)):
+            return moved, None
         if isinstance(node, Action):
             return await act(turn, task, node)
         if not isinstance(outcome := await _run(turn, task, node), Question):
@@ -57,6 +59,25 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
             return text, None
         outcome.text = text
         return ask(turn, run, outcome), None
+
+
+def _rests_on_consent(task: Task, node: Node) -> bool:
+    """Whether the node is about to ask for the customer's consent, or to act on an approval that they have given."""
+    if not isinstance(node, Action):
+        return isinstance(node, Confirm)
+    run, approval = task.runs[-1], node.tool.approval
+    if not (approval and approval.audience == "customer") or (run.intent and run.intent.may_have_happened):
+        return False
+    return task.decision is None or task.decision.verdict == "approve"
+
+
+async def _refresh(turn: TurnState, task: Task) -> Outcome | None:
+    run = task.runs[-1]
+    asked = run.question is not None or task.decision is not None
+    if outcome := await freshness.refresh(turn, task):
+        task.decision = None
+        turn.preface(turn.phrase("details_changed") if asked and isinstance(outcome, Moved) else "")
+    return outcome
 
 
 async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
@@ -73,15 +94,17 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
             return Question("confirm", render(turn, run, node.template), yes_and_no(turn))
         case Decide():
             chosen = (target for target, condition in node.conditions.items() if evaluate(flow, run, condition))
-            return Goto(next(chosen, flow.after(node)))
+            allowed = (target for target in chosen if target is not HUMAN or run.waived != node.name)
+            return Goto(next(allowed, flow.after(node)))
         case Reply():
             return await reply(turn, run, node)
-        case Handoff() if node.to == turn.agent.name:
+        case Handoff() if node.to == turn.agent.name or run.waived == node.name:
             return Goto(flow.after(node))
         case Handoff():
             reason = node.reason_template and render(turn, run, node.reason_template)
-            if node.template and isinstance(text := await vet(turn, render(turn, run, node.template)), str):
-                turn.say(text)
+            words = node.template and not turn.hold and await vet(turn, render(turn, run, node.template))
+            if isinstance(words, str):
+                turn.say(words)
             reason = reason or f"flow {flow.name!r} reached {node.name!r}"
             return Transfer(
                 reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to), f"node {flow.name}.{node.name}"

@@ -1,5 +1,6 @@
 """The call node, and the two ways out of a sub-flow: with its result, or by `on_fail`."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic_core import from_json
@@ -21,7 +22,7 @@ def enter(turn: TurnState, task: Task, node: Call) -> Outcome:
     arguments = arguments_for(turn.flow_of(run), run, node)
     step = Step(node.name, digest(arguments))
     if kept := reuse(run, node.name, step.digest):
-        return succeed(turn, run, Step(node.name, step.digest, kept.step.effect), kept.result)
+        return succeed(turn, run, replace(kept.step, digest=step.digest), kept.result)
     now = turn.now
     remembered = turn.snapshot.remembered = {k: r for k, r in turn.snapshot.remembered.items() if r.until > now}
     if node.remember and (memory := remembered.get(_memory_key(node, step))):
@@ -39,6 +40,7 @@ def leave(turn: TurnState, task: Task) -> Outcome:
         return abandon(turn, task, f"flow {flow.name!r} ended without success at {inner.failed[-1]!r}")
     result = result_of(flow, inner)
     step = Step(node.name, digest(arguments_for(turn.flow_of(caller), caller, node)), did_anything(inner))
+    step.run = inner if any(passed.at or passed.run for passed in inner.trail) else None
     task.runs.pop()
     if node.remember:
         turn.snapshot.remembered[_memory_key(node, step)] = Remembered(result, turn.now + node.remember)

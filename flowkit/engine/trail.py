@@ -47,6 +47,7 @@ def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any
 def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:
     run.trail.append(step)
     run.question = None
+    run.waived = None if run.waived == step.node else run.waived
     run.node = None if isinstance(target, Exit) else target
     start = position(run, run.node)
     if start is None:
@@ -65,6 +66,9 @@ def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin
 
     With `pin_effects`, an effect counts as done even if its arguments change.
     """
+    # What an operator settled for the values as they were does not cover a further change.
+    run.kept = [kept for kept in run.kept if kept.step.effect or kept.step.digest != ANY_ARGUMENTS]
+    run.waived = None
     for step in run.trail[index:]:
         node = flow.nodes.get(step.node)
         result = (
@@ -116,6 +120,11 @@ def is_settled(flow: Flow, run: Run, field: str) -> bool:
         return True
     later = {name for node in flow.collects.values() if field in node.sets() for name in flow.reach[node.name]}
     return field in run.given and any(kept.step.effect and kept.step.node in later for kept in run.kept)
+
+
+def after_effects(run: Run) -> int:
+    """The first place in the trail that no effect comes at or after."""
+    return max((index + 1 for index, step in enumerate(run.trail) if step.effect), default=0)
 
 
 def did_anything(run: Run) -> bool:

@@ -25,7 +25,7 @@ from flowkit.state.overview import Tally
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Question, Run, Snapshot
 from flowkit.state.text import storable
-from flowkit.state.views import Status, hold_of, status_of
+from flowkit.state.views import Status, hold_of, question_id, status_of
 from flowkit.understanding.knowledge.library import Library
 
 
@@ -44,8 +44,8 @@ class Journal(Protocol):
 
     async def user_memory(self) -> dict[str, Any]: ...
 
-    async def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
-        """Let every process know that a call which timed out is still running, and attach its result when it ends."""
+    def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
+        """Attach the result of a call that has timed out but is still running, when it ends."""
 
     def publish(self, event: Event) -> None:
         """Show an event to whoever streams this turn. It is not stored yet."""
@@ -83,6 +83,14 @@ class App:
         return agent.translations.into(parse_locale(snapshot.locale or agent.locale))
 
 
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """How a call with effects ended, in the terms of its `tool_result` event."""
+
+    call_id: str
+    report: dict[str, Any]
+
+
 @dataclass(slots=True)
 class TurnState:
     app: App
@@ -101,13 +109,17 @@ class TurnState:
     spoke: bool = False
     missed: bool = False
     """The message was not understood, or gave a value that was turned down."""
-    unsaved_result: bool = False
+    unsaved_result: Ended | None = None
     """An effect has finished, and the store does not know yet."""
     stopped: bool = False
     """A stop came while a model had the turn."""
     heard: str | None = None
     """The customer's message, unless it is a secret."""
     heard_seq: int = 0
+    overtaken: bool = False
+    """The message was written for an earlier question, and the bot has since brought up another by itself."""
+    trial_from: int | None = None
+    """While the turn may still be taken back, the number of events that listeners have been shown."""
     consulted: bool = False
     """A model has had its one go at understanding it."""
     handoffs: int = 0
@@ -168,12 +180,23 @@ class TurnState:
         self.events.append(
             Event(self.conversation_id, self.seq, kind, self.app.clock().astimezone(UTC), audience, data)
         )
-        self.journal.publish(self.events[-1])
+        if self.trial_from is None:
+            self.journal.publish(self.events[-1])
 
     def stream(self, kind: str, audience: Audience, /, **details: Any) -> None:
         """An event that is never stored."""
         now = self.app.clock().astimezone(UTC)
-        self.journal.publish(Event(self.conversation_id, self.seq, kind, now, audience, details))
+        if self.trial_from is None:
+            self.journal.publish(Event(self.conversation_id, self.seq, kind, now, audience, details))
+
+    def begin_trial(self) -> None:
+        """Show listeners nothing until `end_trial` or a checkpoint, as what follows may be refused."""
+        self.trial_from = len(self.events) if self.trial_from is None else self.trial_from
+
+    def end_trial(self) -> None:
+        for event in self.events[self.trial_from :] if self.trial_from is not None else ():
+            self.journal.publish(event)
+        self.trial_from = None
 
     def record_handoff(self, target: str, reason: str, queue: str | None = None) -> None:
         source = self.snapshot.agent
@@ -200,25 +223,26 @@ class TurnState:
         """Drop a preface that events have overtaken, such as "I've changed that" for a value that then fails."""
         self._preface.clear()
 
-    def say(self, text: str = "", choices: Sequence[str] = ()) -> None:
+    def say(self, text: str = "", choices: Sequence[str] = (), **details: Any) -> None:
+        """During a hold that an operator has taken, the words wait on the hold until the operator lets go of it."""
         if text := " ".join(filter(None, (*self._preface, text))) if self._preface else text:
-            self._speak(text, choices=list(choices) or None)
+            if (hold := self.hold) and hold.taken_at:
+                self.update_interrupt(replace(hold, withheld=(*hold.withheld, storable(text))))
+                self.note(f"The customer has not been told yet, and will be at the hand-back: {text}", withheld=True)
+            else:
+                self.emit("message", "customer", role="bot", text=text, choices=list(choices) or None, **details)
             self.spoke = True
         self._preface.clear()
 
     def say_interim(self, text: str) -> None:
-        if text.strip():
-            self._speak(text, interim=True)
-
-    def _speak(self, text: str, **details: Any) -> None:
-        if self.hold:
-            self.note(f"The bot would have said: {text}")
-        else:
-            self.emit("message", "customer", role="bot", text=text, **details)
+        if text.strip() and not self.hold:
+            self.emit("message", "customer", role="bot", text=text, interim=True)
 
     def ask(self, question: Question) -> Question:
-        self.say(question.text, question.choices)
+        self.say(question.text, question.choices, question_id=question_id(self.seq + 1))
         question.seq, question.unheard = self.seq, False
+        if not self.heard_seq:
+            self.snapshot.unprompted = self.seq
         return question
 
     @property
@@ -265,5 +289,6 @@ class TurnState:
             self.emit("answered", interrupt_id=interrupt.id, kind=interrupt.kind, status=status, by=by, **answer)
 
     async def checkpoint(self) -> None:
+        self.end_trial()
         await self.journal.checkpoint(self)
-        self.unsaved_result = False
+        self.unsaved_result = None

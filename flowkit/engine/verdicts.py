@@ -13,7 +13,7 @@ from uuid import UUID
 
 from flowkit.authoring.nodes import Action, Input
 from flowkit.authoring.shapes import describe
-from flowkit.engine import holds
+from flowkit.engine import doubts, holds, workers
 from flowkit.engine.approvals import check_replacement
 from flowkit.engine.turn import TurnState
 from flowkit.state.codec import adapter
@@ -37,6 +37,8 @@ class Answer:
     note: str | None = None
     by: str | None = None
     sticky: bool = False
+    force: bool = False
+    """The person takes the risk that the call is still running."""
 
 
 def check_repeat(closed: Interrupt, answer: Answer) -> None:
@@ -55,14 +57,14 @@ def check_repeat(closed: Interrupt, answer: Answer) -> None:
 
 def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     """Raises a refusal for an answer that cannot be taken."""
-    _check(turn, interrupt, answer)
+    check(turn, interrupt, answer)
     answer = _without_secrets(interrupt, answer)
     turn.close_interrupt(
         interrupt, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by
     )
     if interrupt.kind == "delivery" and answer.verdict == "retry":
         turn.deliveries.append(adapter(Delivery).validate_python(interrupt.arguments))
-    _decide(turn, interrupt, Decision(answer.verdict, answer.value, answer.sticky, note=answer.note))
+    decide(turn, interrupt, Decision(answer.verdict, answer.value, answer.sticky, note=answer.note))
 
 
 def expire(turn: TurnState) -> None:
@@ -73,7 +75,7 @@ def expire(turn: TurnState) -> None:
             holds.expire(turn, interrupt)
         else:
             turn.close_interrupt(interrupt, "expired", verdict=_ON_EXPIRY[interrupt.kind])
-            _decide(turn, interrupt, Decision(_ON_EXPIRY[interrupt.kind], expired=True))
+            decide(turn, interrupt, Decision(_ON_EXPIRY[interrupt.kind], expired=True))
 
 
 def check_verdict(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
@@ -90,7 +92,7 @@ def check_verdict(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None
         )
     task = turn.snapshot.waiting_on(interrupt.id)
     intent = task and task.runs[-1].intent
-    if answer.sticky and not (interrupt.kind == "failure" and intent and intent.signature and not intent.attempts):
+    if answer.sticky and not (interrupt.kind == "failure" and intent and intent.signature and not intent.doubt):
         raise InvalidVerdict("only a verdict on an error under review can stick. Answer this one without sticky.")
 
 
@@ -102,10 +104,17 @@ def _without_secrets(interrupt: Interrupt, answer: Answer) -> Answer:
     return replace(answer, value={name: hidden.get(name, value) for name, value in answer.value.items()})
 
 
-def _check(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
+def check(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     check_verdict(turn, interrupt, answer)
-    if answer.verdict == "retry" and interrupt.running:
-        raise StillRunning(f"{interrupt.tool} is still running. Wait for it to end, and its result will be attached.")
+    if answer.verdict in doubts.RISKY and not answer.force and workers.is_running(interrupt):
+        raise StillRunning(
+            f"{interrupt.tool} may still be running in {interrupt.worker}, and could then happen twice. Wait for its "
+            "result to be attached, or make sure that the process has ended and answer with force."
+        )
+    check_value(turn, interrupt, answer)
+
+
+def check_value(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     if answer.value is None and answer.verdict not in ("provide", "substitute"):
         return
     if answer.value is None and (interrupt.response_schema or {}).get("type") != "null":
@@ -132,9 +141,17 @@ def check_schema(schema: Mapping[str, Any], value: Any) -> None:
         errors = list(validator.iter_errors(unseal(value)))
     except re.error:
         return  # A pattern that only pydantic can read.
+    if not errors:  # A decimal may be written as a string, which a schema's bounds do not apply to.
+        errors = list(validator.iter_errors(_with_numbers(schema, unseal(value))))
     problems = [": ".join(filter(None, (".".join(map(str, e.path)), shorten(e.message, 200)))) for e in errors[:5]]
     if problems:
         raise ValueError("a secret in it is of the wrong form" if holds_secret(value) else "; ".join(problems))
+
+
+def _with_numbers(schema: Mapping[str, Any], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_numbers(schema.get("properties", {}).get(name, {}), item) for name, item in value.items()}
+    return float(value) if isinstance(value, str) and schema.get("format") == "decimal" else value
 
 
 def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
@@ -142,18 +159,18 @@ def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
     task = turn.snapshot.waiting_on(interrupt.id)
     run = task and task.runs[-1]
     flow = run and turn.app.flows.get(run.flow)
-    if not (run and flow):
+    if not (task and run and flow):
         return
     node = flow.nodes.get(run.node or "")
     if isinstance(node, Input):
         node.record.validate(value, turn.now.date())
-    elif isinstance(node, Action) and interrupt.kind == "failure":
+    elif isinstance(node, Action) and interrupt.kind != "approval":
         node.tool.result.accept(value)
     elif isinstance(node, Action) and run.intent:
-        check_replacement(turn, run, node, value)
+        check_replacement(turn, task, node, value)
 
 
-def _decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:
+def decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:
     if task := turn.snapshot.waiting_on(interrupt.id):
         task.interrupt, task.parked, task.decision = None, True, decision
         task.runs[-1].question = None

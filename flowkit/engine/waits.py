@@ -1,6 +1,6 @@
 """What all interrupts of a flow share: opening one, withdrawing it, and putting off a question."""
 
-from datetime import timedelta
+from datetime import UTC, timedelta
 from typing import Any
 
 from flowkit.engine.handoffs import out_of_patience
@@ -54,10 +54,10 @@ def ask(turn: TurnState, run: Run, question: Question) -> Outcome:
         return transfer
     task = turn.snapshot.task
     if task and put_behind(turn, task):
-        turn.say(question.text if turn.hold else "")
+        turn.say()
         return Wait()
-    if task:
-        task.background = False
+    if task and task.background:
+        task.background, task.opened_at = False, turn.now.astimezone(UTC)
     run.question, turn.snapshot.aside = turn.ask(question), None  # A yes is to whatever was asked last.
     turn.snapshot.secret_asked |= question.secret
     return Wait()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from flowkit.engine import entries
+from flowkit.engine import entries, holds, questions
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer, check_repeat
 from flowkit.engine.waits import OF_A_FLOW
@@ -42,6 +42,7 @@ class Jobs:
         message_id: str | None,
         customer: Customer,
         listener: Listener | None,
+        question_id: str | None = None,
     ) -> asyncio.Task[Turn]:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = Tenure(self._services, lane, lease)
@@ -52,13 +53,14 @@ class Jobs:
                 return await tenure.replay(tenure.receipt, listener)
             customer.apply(tenure.snapshot)
             silent = bool(lane.claims and lease.record)
-            entry = partial(
-                hear,
-                message_id=message_id,
-                early=early,
-                unseen=tenure.snapshot.question is not seen,
-                silent=silent,
-            )
+            unseen = tenure.snapshot.question is not seen
+
+            async def entry(turn: TurnState) -> None:
+                stale = question_id is not None and questions.is_stale(turn, question_id)
+                await hear(
+                    turn, message_id=message_id, early=early or stale, unseen=unseen or turn.overtaken, silent=silent
+                )
+
             return await tenure.run(entry, message_id, listener, own=True)
 
         return self._submit(conversation_id, work, message_id=message_id, limited=True)
@@ -105,11 +107,19 @@ class Jobs:
         claiming: bool = False,
         message_id: str | None = None,
         listener: Listener | None = None,
+        interrupt_id: str | None = None,
     ) -> asyncio.Task[Turn]:
         """Never refused for a full queue: a flood of messages must not lock out the people who deal with it.
 
         While a job that is `claiming` the conversation waits, the messages ahead of it are stored and not acted on.
+        With `interrupt_id`, the job is refused unless that is the open hold, so it has nothing to claim.
         """
+        claiming = claiming and interrupt_id is None
+
+        async def checked(turn: TurnState) -> None:
+            if interrupt_id is not None:
+                holds.check_current(turn, interrupt_id)
+            await entry(turn)
 
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = self._existing(lane, lease)
@@ -117,7 +127,7 @@ class Jobs:
                 return await tenure.replay(tenure.receipt)
             if not claiming:
                 await tenure.catch_up()
-            return await tenure.run(entry, receipt, listener)
+            return await tenure.run(checked, receipt, listener)
 
         receipt = message_id and f"\nreply {message_id}"  # Apart from customers' ids, which have no line break.
         return self._submit(conversation_id, work, message_id=receipt, claiming=claiming)
@@ -127,7 +137,6 @@ class Jobs:
             tenure = self._existing(lane, lease)
             await tenure.catch_up()
             if interrupt := next((item for item in tenure.interrupts if item.id == asked.id), None):
-                interrupt = replace(interrupt, running=await self._services.late.is_running(interrupt))
                 return await tenure.run(partial(entries.answer, interrupt=interrupt, given=answer), None, listener)
             if (closed := await self._store.interrupt(asked.id)) is None:
                 raise no_conversation(asked.conversation_id, self._store)
@@ -151,9 +160,7 @@ class Jobs:
                 elif chosen.setdefault(item.id, answer) != answer:
                     raise InvalidInput(f"interrupt {item.id!r} is given two different answers. Give it one.")
             given = [
-                (replace(item, running=await self._services.late.is_running(item)), verdict)
-                for item in waiting
-                if (verdict := chosen.get(item.id) or _default_for(item, default))
+                (item, verdict) for item in waiting if (verdict := chosen.get(item.id) or _default_for(item, default))
             ]
             if not given:
                 return await tenure.result([], tenure.interrupts)

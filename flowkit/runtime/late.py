@@ -1,66 +1,71 @@
-"""Calls that have timed out but are still at work, as a thread cannot be stopped.
+"""Results that come after their call's outcome was flagged as unknown, and are then shown to staff beside it.
 
-The process that has one holds a lease named for it. So every process can tell that it is running, and stops believing
-so within seconds if that process dies.
+A thread that has timed out cannot be stopped, and a worker that was frozen finishes its call when it wakes.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from functools import partial
 from typing import Any
 
 from flowkit.authoring.tools import Tool
-from flowkit.engine.failures import attach_late_result
-from flowkit.engine.turn import TurnState
+from flowkit.engine import doubts, workers
+from flowkit.engine.failures import attach_late_result, attach_lost_result
+from flowkit.engine.turn import Ended, TurnState
 from flowkit.runtime.log import log_failure
+from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.store import Lease, Store
 
-Submit = Callable[[str, Callable[[TurnState], Awaitable[None]]], Awaitable[object]]
+_Entry = Callable[[TurnState], Awaitable[None]]
+Submit = Callable[[str, _Entry], Awaitable[object]]
+
+_PAUSES = (1, 2, 4, 8, 16, 32, 64)
+"""Seconds between attempts to store a result, while the store is down."""
 
 
 class LateCalls:
-    def __init__(self, store: Store, submit: Submit) -> None:
-        self._store = store
+    def __init__(self, store: object, submit: Submit) -> None:
         self._submit = submit
         self._tasks: set[asyncio.Task[None]] = set()
 
-    async def follow(self, conversation_id: str, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
-        lease = await self._store.lock(_name(call_id))
+    def follow(self, conversation_id: str, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
+        """Attach the result of a call that is still running, when it ends."""
 
         async def wait() -> None:
-            try:
-                ending = await call
-                await self._submit(
-                    conversation_id, partial(attach_late_result, call_id=call_id, tool=tool, ending=ending)
-                )
-            except Exception as error:
-                log_failure("a late result could not be stored", error, conversation_id=conversation_id)
-            if isinstance(lease, Lease):
-                await self._store.release(lease)
+            ending = await call
+            await self._store(conversation_id, partial(attach_late_result, call_id=call_id, tool=tool, ending=ending))
 
-        task = asyncio.create_task(wait())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._begin(wait())
+
+    def salvage(self, conversation_id: str, ended: Ended) -> None:
+        """Attach the result of a call whose turn could not be stored."""
+        entry = partial(attach_lost_result, call_id=ended.call_id, report=ended.report)
+        self._begin(self._store(conversation_id, entry))
 
     async def is_running(self, interrupt: Interrupt) -> bool:
-        return interrupt.running and await self._store.is_locked(_name(interrupt.tool_call_id))
-
-    async def current(self, interrupts: Iterable[Interrupt]) -> list[Interrupt]:
-        """As they are to be shown: without `retry` while their call runs."""
-        shown = []
-        for item in interrupts:
-            if await self.is_running(item):
-                shown.append(replace(item, verdicts=tuple(verdict for verdict in item.verdicts if verdict != "retry")))
-            else:
-                shown.append(replace(item, running=False) if item.running else item)
-        return shown
+        return workers.is_running(interrupt)
 
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
 
+    def _begin(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
-def _name(call_id: str | None) -> str:
-    return f"\ncall {call_id}"  # No conversation id has a line break.
+    async def _store(self, conversation_id: str, entry: _Entry) -> None:
+        for pause in (*_PAUSES, None):
+            try:
+                await self._submit(conversation_id, entry)
+                return
+            except Exception as error:
+                if pause is None or not isinstance(error, StoreError | LockLost):
+                    log_failure("a late result could not be stored", error, conversation_id=conversation_id)
+                    return
+            await asyncio.sleep(pause)
+
+
+def current(interrupts: Iterable[Interrupt]) -> list[Interrupt]:
+    """Bring up to date whether each one's call may still be running."""
+    return [doubts.as_shown(item, running=workers.is_running(item)) for item in interrupts]

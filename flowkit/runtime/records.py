@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 
 from flowkit.engine.questions import open_question
+from flowkit.runtime import late
 from flowkit.runtime.core import Core
 from flowkit.runtime.jobs import no_conversation
 from flowkit.runtime.streams import visible
@@ -11,7 +12,7 @@ from flowkit.runtime.tenure import snapshot_of
 from flowkit.state.events import Audience, Event
 from flowkit.state.overview import Overview, overview_of
 from flowkit.state.store import Record, Search
-from flowkit.state.views import Conversation, Handoff, Scheduled, status_of, values_of
+from flowkit.state.views import Conversation, Handoff, Scheduled, hold_of, status_of, values_of
 
 _PAGE = 500
 
@@ -25,7 +26,8 @@ async def load(core: Core, conversation_id: str) -> Record:
 async def conversation(core: Core, conversation_id: str) -> Conversation:
     record = await load(core, conversation_id)
     snapshot = snapshot_of(record, conversation_id, core.store)
-    task = snapshot.task or next(reversed(snapshot.tasks), None)
+    hold = hold_of(record.interrupts)
+    task = (hold and snapshot.waiting_on(hold.id)) or snapshot.task or next(reversed(snapshot.tasks), None)
     transfers = [event for event in await core.store.handoffs(conversation_id) if event.seq <= record.seq]
     return Conversation(
         id=conversation_id,
@@ -38,7 +40,7 @@ async def conversation(core: Core, conversation_id: str) -> Conversation:
         node=task.runs[-1].node if task else None,
         path=[step.node for step in task.runs[-1].trail if step.node] if task else [],
         values=values_of(task),
-        interrupts=await core.late.current(record.interrupts),
+        interrupts=late.current(record.interrupts),
         handoffs=[Handoff(**{key: e.data[key] for key in ("source", "target", "reason")}, at=e.at) for e in transfers],
         scheduled=[Scheduled(flow=item.flow, at=item.at, key=item.key) for item in snapshot.schedules],
     )

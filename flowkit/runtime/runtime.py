@@ -14,11 +14,12 @@ from flowkit.authoring.team import agents_by_name, flows_by_name
 from flowkit.engine import entries, holds, messages
 from flowkit.engine.turn import App
 from flowkit.engine.verdicts import Answer
-from flowkit.runtime import arguments, records, retention
+from flowkit.runtime import arguments, late, records, retention
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.core import Attachable, Core, Parts
 from flowkit.runtime.lanes import detach, outcome_of
 from flowkit.runtime.streams import TurnStream, in_parts, visible
+from flowkit.runtime.tenure import Entry
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, NotFound, NotReady
 from flowkit.state.events import Audience, Event
@@ -94,6 +95,7 @@ class Runtime:
         text: str,
         *,
         message_id: str | None = None,
+        question_id: str | None = None,
         user_id: str | None = None,
         locale: str | None = None,
         timezone: str | None = None,
@@ -101,10 +103,15 @@ class Runtime:
     ) -> Turn:
         """Run the turn for a customer's message. A repeated `message_id` gets the first turn's result.
 
+        `question_id` is that of the last question which the customer had seen, or "" for none. If another is open by
+        now, the message is kept and confirms nothing.
+
         `listener`, here and on other calls, gets the turn's events as `stream` gives them. It must not block.
         """
         text = check_text("message", text, self._max_text)
-        task = self._message(conversation_id, text, message_id, Customer(user_id, locale, timezone), listener)
+        task = self._message(
+            conversation_id, text, message_id, Customer(user_id, locale, timezone), listener, question_id
+        )
         return await outcome_of(task, conversation_id)
 
     async def respond(
@@ -129,6 +136,7 @@ class Runtime:
         text: str,
         *,
         message_id: str | None = None,
+        question_id: str | None = None,
         user_id: str | None = None,
         locale: str | None = None,
         timezone: str | None = None,
@@ -137,7 +145,9 @@ class Runtime:
         """Like `send`, with the events as they happen. The last is `done`. Leaving early does not stop the turn."""
         arguments.check_audience(audience)
         events, text = TurnStream(audience), check_text("message", text, self._max_text)
-        task = self._message(conversation_id, text, message_id, Customer(user_id, locale, timezone), events.push)
+        task = self._message(
+            conversation_id, text, message_id, Customer(user_id, locale, timezone), events.push, question_id
+        )
         try:
             await events.begin(task)
             yield events
@@ -185,14 +195,20 @@ class Runtime:
         continue_flow: bool = False,
         values: Mapping[str, Any] | None = None,
         by: str | None = None,
+        interrupt_id: str | None = None,
         listener: Callable[[Event], object] | None = None,
     ) -> Turn:
-        """Give a held conversation back to the bot: clean, or with `continue_flow` from where its flow stopped."""
-        core = self._ready(conversation_id)
+        """Give a held conversation back to the bot: clean, or with `continue_flow` from where its flow stopped.
+
+        `interrupt_id`, here and on the other actions on a hold, is the hold that the operator was looking at. The
+        action is refused if that one has ended.
+        """
+        self._ready(conversation_id)
         if values and not continue_flow:
             raise InvalidInput("values are for a flow that goes on. Continue the flow, or leave them out.")
         answer = self._answer(conversation_id, "continue" if continue_flow else "resume", values or None, summary, by)
-        return await core.staff(conversation_id, partial(entries.resume, answer=answer), listener=in_parts(listener))
+        entry = partial(entries.resume, answer=answer)
+        return await self._on_hold(conversation_id, entry, interrupt_id, listener=in_parts(listener))
 
     async def answer(
         self,
@@ -203,14 +219,17 @@ class Runtime:
         note: str | None = None,
         by: str | None = None,
         sticky: bool = False,
+        force: bool = False,
         listener: Callable[[Event], object] | None = None,
     ) -> Turn:
         """Give one of an interrupt's `verdicts`. The first answer wins, and the same one again changes nothing.
 
-        A `sticky` verdict on an error is also given to any like it in the rest of that run.
+        A `sticky` verdict on an error is also given to any like it in the rest of that run. `force` allows `retry`
+        and `did_not_happen` while the call may still be running.
         """
         interrupt = await self.interrupt(interrupt_id)
-        answer = replace(self._answer(interrupt.conversation_id, verdict, value, note, by), sticky=bool(sticky))
+        answer = self._answer(interrupt.conversation_id, verdict, value, note, by)
+        answer = replace(answer, sticky=bool(sticky), force=force is True)
         task = self._ready().jobs.answer(interrupt, answer, in_parts(listener))
         return await outcome_of(task, interrupt.conversation_id)
 
@@ -238,13 +257,19 @@ class Runtime:
         task = core.jobs.answer_many(conversation_id, given, others, in_parts(listener))
         return await outcome_of(task, conversation_id)
 
-    async def take_over(self, conversation_id: str, *, by: str | None = None) -> Turn:
+    async def take_over(self, conversation_id: str, *, by: str | None = None, interrupt_id: str | None = None) -> Turn:
         """Hold the conversation for this operator, stopping the bot mid-turn if need be. The first to claim it wins."""
         entry = partial(holds.take_over, by=arguments.check_name(by))
-        return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True)
+        return await self._on_hold(conversation_id, entry, interrupt_id, claiming=True)
 
     async def operator_reply(
-        self, conversation_id: str, text: str, *, by: str | None = None, message_id: str | None = None
+        self,
+        conversation_id: str,
+        text: str,
+        *,
+        by: str | None = None,
+        message_id: str | None = None,
+        interrupt_id: str | None = None,
     ) -> Turn:
         """Take over, and say something to the customer. A repeated `message_id` says nothing twice."""
         if message_id is not None:
@@ -252,7 +277,7 @@ class Runtime:
         if not check_text("reply", text, self._max_text).strip():
             raise InvalidInput("the reply is empty. Write something, or use take_over to claim the conversation.")
         entry = partial(holds.operator_reply, text=text, by=arguments.check_name(by))
-        return await self._ready(conversation_id).staff(conversation_id, entry, claiming=True, message_id=message_id)
+        return await self._on_hold(conversation_id, entry, interrupt_id, claiming=True, message_id=message_id)
 
     async def add_note(
         self, conversation_id: str, text: str, *, by: str | None = None, message_id: str | None = None
@@ -266,19 +291,25 @@ class Runtime:
         )
 
     async def assign(
-        self, conversation_id: str, *, to: str | None = None, queue: str | None = None, by: str | None = None
+        self,
+        conversation_id: str,
+        *,
+        to: str | None = None,
+        queue: str | None = None,
+        by: str | None = None,
+        interrupt_id: str | None = None,
     ) -> Turn:
         """Pass a hold to a colleague, or to another queue, whoever has it now."""
         if to is None and queue is None:
             raise InvalidInput("assign needs an operator in `to`, or a `queue`. To give a hold up, use release.")
         queue = None if queue is None else check_id("queue", queue)
         entry = partial(holds.assign, to=arguments.check_name(to), queue=queue, by=arguments.check_name(by))
-        return await self._ready(conversation_id).staff(conversation_id, entry)
+        return await self._on_hold(conversation_id, entry, interrupt_id)
 
-    async def release(self, conversation_id: str, *, by: str | None = None) -> Turn:
+    async def release(self, conversation_id: str, *, by: str | None = None, interrupt_id: str | None = None) -> Turn:
         """Put a hold back in its queue, for somebody else to take."""
         entry = partial(holds.release, by=arguments.check_name(by))
-        return await self._ready(conversation_id).staff(conversation_id, entry)
+        return await self._on_hold(conversation_id, entry, interrupt_id)
 
     async def inbox(
         self,
@@ -294,7 +325,7 @@ class Runtime:
         equal = arguments.filters(kind=kind, queue=queue, assignee=assignee)
         if after is not None:
             await self.interrupt(after)
-        return await core.late.current(await core.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
+        return late.current(await core.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
 
     async def inbox_size(
         self, *, kind: str | None = None, queue: str | None = None, assignee: str | None = None
@@ -312,7 +343,7 @@ class Runtime:
             raise NotFound(
                 f"there is no interrupt {interrupt_id!r} in {core.store.name}. The inbox lists the open ones."
             )
-        return (await core.late.current([interrupt]))[0]
+        return late.current([interrupt])[0]
 
     async def conversation(self, conversation_id: str) -> Conversation:
         return await records.conversation(self._ready(conversation_id), conversation_id)
@@ -399,13 +430,20 @@ class Runtime:
         message_id: str | None,
         customer: Customer,
         listener: Callable[[Event], object] | None,
+        question_id: str | None = None,
     ) -> asyncio.Task[Turn]:
         core = self._ready(conversation_id, needs_agent=True)
         if message_id is not None:
             check_id("message id", message_id)
-        return core.jobs.message(
-            conversation_id, partial(messages.hear, said=said), message_id, customer, in_parts(listener)
-        )
+        if question_id not in (None, ""):
+            check_id("question id", question_id)
+        hear = partial(messages.hear, said=said)
+        return core.jobs.message(conversation_id, hear, message_id, customer, in_parts(listener), question_id)
+
+    async def _on_hold(self, conversation_id: str, entry: Entry, interrupt_id: str | None, **options: Any) -> Turn:
+        if interrupt_id is not None:
+            check_id("interrupt id", interrupt_id)
+        return await self._ready(conversation_id).staff(conversation_id, entry, interrupt_id=interrupt_id, **options)
 
     def _answer(self, conversation_id: str, verdict: str, value: Any, note: str | None, by: str | None) -> Answer:
         with self._core.vault.serving(conversation_id):

@@ -3,31 +3,33 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from time import monotonic
 from typing import Any
 
 from flowkit.authoring.tools import Tool
-from flowkit.engine import entries, schedules, tallies
+from flowkit.engine import doubts, entries, schedules, tallies
 from flowkit.engine.notices import deliveries_for, for_customer, updates_for
 from flowkit.engine.talking.calls import withdraw_unasked
 from flowkit.engine.turn import App, TurnState
+from flowkit.engine.upgrade import upgrade
 from flowkit.engine.waits import withdraw_unwanted
 from flowkit.models import tracing
 from flowkit.runtime.lanes import Lane
-from flowkit.runtime.late import LateCalls
+from flowkit.runtime.late import LateCalls, current
 from flowkit.runtime.observers import Observers
 from flowkit.runtime.summaries import Summaries
-from flowkit.state.codec import decode, encode
+from flowkit.state.codec import decode, encode, is_format_1
 from flowkit.state.deliveries import Delivery, channel_in
-from flowkit.state.errors import StoreDamaged
+from flowkit.state.errors import LockLost, StoreDamaged, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.snapshot import OpenTurn, Schedule, Snapshot
+from flowkit.state.snapshot import OpenTurn, Snapshot
 from flowkit.state.store import AT_ONCE, Commit, Lease, Receipt, Record, Store
 from flowkit.state.views import Turn, status_of, usage_in
 
@@ -52,7 +54,15 @@ class Services:
 
 
 def snapshot_of(record: Record, conversation_id: str, store: Store) -> Snapshot:
-    return decode(Snapshot, record.snapshot, f"conversation {conversation_id!r} in {store.name}")
+    snapshot = decode(Snapshot, record.snapshot, f"conversation {conversation_id!r} in {store.name}")
+    if is_format_1(record.snapshot):
+        snapshot.heard_at = record.updated_at
+        snapshot.upgrading = bool(
+            record.interrupts
+            or snapshot.continuation
+            or '"schedules":[{' in record.snapshot  # As the migration has it.
+        )
+    return snapshot
 
 
 def receipt_for(key: str | None) -> str | None:
@@ -91,6 +101,8 @@ class Tenure:
 
     async def catch_up(self, message_id: str | None = None) -> bool:
         """Do what is overdue, as a turn of its own. True if there was anything."""
+        if self.snapshot.upgrading and self._app.agents:
+            await self._upgrade()
         overdue = self.interrupts and any(item.is_overdue(self._app.clock()) for item in self.interrupts)
         if not (self._app.agents and (overdue or self.snapshot.pending)):
             return False
@@ -105,7 +117,8 @@ class Tenure:
 
     async def start_scheduled(self) -> None:
         """Never as part of a customer's call, whose message would be taken for the answer to the flow's question."""
-        while (due := self._next_schedule()) and due.at <= self._app.clock():
+        while (at := self._next_start()) and at <= self._app.clock():
+            due = self.snapshot.schedules[0]
             name = receipt_for(due.key)
             if name and await self._store.receipt(self._id, name):
                 await self._run(partial(entries.drop_repeat, schedule=due), OpenTurn(self._seq + 1), release=False)
@@ -144,7 +157,7 @@ class Tenure:
         return await self.result(events, interrupts)
 
     async def result(self, events: list[Event], interrupts: list[Interrupt]) -> Turn:
-        shown = await self._services.late.current(deepcopy(interrupts)) if interrupts else []
+        shown = current(deepcopy(interrupts)) if interrupts else []
         return Turn(
             conversation_id=self._id,
             status=status_of(shown),
@@ -158,6 +171,7 @@ class Tenure:
         self._open.spoke = turn.spoke
         self.snapshot.turn = self._open
         withdraw_unwanted(turn)
+        doubts.list_all(turn)
         await self._commit(turn, None, release=False)
 
     async def stop_requested(self) -> bool:
@@ -180,8 +194,8 @@ class Tenure:
         except (ValueError, TypeError):
             raise StoreDamaged(f"a user's memory in {self._store.name} is damaged. Restore it from a backup.") from None
 
-    async def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
-        await self._services.late.follow(self._id, call_id, tool, call)
+    def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
+        self._services.late.follow(self._id, call_id, tool, call)
 
     def publish(self, event: Event) -> None:
         """Once the turn next waits, so that a listener hears nothing of one that is refused straight away."""
@@ -193,6 +207,12 @@ class Tenure:
     def _flush(self) -> None:
         while self._listener and self._unpublished:
             self._listener(self._unpublished.popleft())
+
+    async def _upgrade(self) -> None:
+        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts)
+        await upgrade(turn)
+        doubts.list_all(turn)
+        await self._commit(turn, None, release=False)
 
     async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
         """The caller of this turn has died, so its words must reach the customer some other way."""
@@ -217,7 +237,7 @@ class Tenure:
             "gen_ai.agent.name": agent,
             "gen_ai.conversation.id": self._id,
         }
-        with tracing.span(f"invoke_agent {agent}", about) as span:
+        with tracing.span(f"invoke_agent {agent}", about) as span, self._salvaging(turn):
             try:
                 await entry(turn)
             except BaseException:
@@ -225,12 +245,14 @@ class Tenure:
                 raise
             withdraw_unasked(turn)
             withdraw_unwanted(turn)
+            doubts.list_all(turn)
             tallies.questions(turn)
             turn.emit("done", "customer", status=turn.status)
             self.snapshot.turn = left
             ids = tuple(interrupt.id for interrupt in turn.interrupts)
             receipt = Receipt(opened.message_id, opened.first_seq, turn.seq, ids) if opened.message_id else None
             await self._commit(turn, receipt, release=release)
+            turn.unsaved_result = None
             span.set({"flowkit.status": turn.status})
             self._services.summaries.after(turn)
         self._lane.turns += 1
@@ -239,12 +261,24 @@ class Tenure:
             self._listener(turn.events[-1])
         return await self.result(turn.events, turn.interrupts), receipt
 
+    @contextmanager
+    def _salvaging(self, turn: TurnState) -> Iterator[None]:
+        """If the turn cannot be stored after an effect, staff are still told how that call ended."""
+        try:
+            yield
+        except (LockLost, StoreError):
+            if turn.unsaved_result:
+                self._services.late.salvage(self._id, turn.unsaved_result)
+            raise
+
     async def _commit(self, turn: TurnState, receipt: Receipt | None, *, release: bool) -> None:
-        snapshot, events = self.snapshot, turn.events[self._committed :]
+        snapshot, events, now = self.snapshot, turn.events[self._committed :], self._app.clock()
+        if turn.heard_seq:
+            snapshot.heard_at = now.astimezone(UTC)
         commit = Commit(
             snapshot=encode(snapshot),
             seq=turn.seq,
-            at=self._app.clock(),
+            at=now,
             status=turn.status,
             user_id=snapshot.user_id,
             due_at=self._due_at(),
@@ -273,12 +307,12 @@ class Tenure:
         return (*turn.deliveries, *told, *(updates_for(turn, self._stored) if turn.changed else ()))
 
     def _due_at(self) -> datetime | None:
-        if self.snapshot.pending:
+        if self.snapshot.pending or self.snapshot.upgrading:
             return AT_ONCE
         if not (self.interrupts or self.snapshot.schedules):
             return None
-        times = [interrupt.expires_at for interrupt in self.interrupts if interrupt.expires_at]
-        return min([*times, schedule.at] if (schedule := self._next_schedule()) else times, default=None)
+        times = [*(interrupt.expires_at for interrupt in self.interrupts), self._next_start()]
+        return min(filter(None, times), default=None)
 
-    def _next_schedule(self) -> Schedule | None:
-        return schedules.next_up(self.snapshot, held=status_of(self.interrupts) == "held")
+    def _next_start(self) -> datetime | None:
+        return schedules.next_start(self.snapshot, held=status_of(self.interrupts) == "held")

@@ -6,11 +6,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from flowkit.state.errors import StoreDamaged, StoreTooNew
 
-FORMAT = 1
+FORMAT = 2
 """Stands before each record, so that during a rolling deploy an older process refuses what it cannot read."""
 
 _T = TypeVar("_T")
 _HEAD = f'{{"v":{FORMAT},"data":'
+_FIRST_HEAD = '{"v":1,"data":'  # Format 2 only added fields, so it reads these as they are.
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 
@@ -25,9 +26,13 @@ def encode(record: object) -> str:
     return f"{_HEAD}{adapter(record.__class__).serializer.to_json(record, exclude_defaults=True).decode()}}}"
 
 
+def is_format_1(text: str) -> bool:
+    return text.startswith(_FIRST_HEAD)
+
+
 def decode(kind: type[_T], text: object, what: str) -> _T:
     """`what` names the record and its store in a refusal."""
-    if isinstance(text, str) and text.startswith(_HEAD) and text.endswith("}"):
+    if isinstance(text, str) and text.startswith((_HEAD, _FIRST_HEAD)) and text.endswith("}"):
         try:
             record: _T = adapter(kind).validator.validate_json(text[len(_HEAD) : -1])
         except ValidationError:

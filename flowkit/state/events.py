@@ -36,6 +36,11 @@ class Event:
         return list(self.data.get("choices", ()))
 
     @property
+    def question_id(self) -> str | None:
+        """Set on a message in which the bot asks something. Pass it back with the answer."""
+        return self.data.get("question_id")
+
+    @property
     def interim(self) -> bool:
         """Said by a tool while it worked."""
         return bool(self.data.get("interim"))

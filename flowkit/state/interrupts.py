@@ -42,15 +42,19 @@ class Interrupt:
     """When a person first wrote to the customer in this hold."""
     unanswered: int = 0
     """The customer's messages since the hold began, or since a person last wrote."""
+    withheld: tuple[str, ...] = ()
+    """What the bot has to tell the customer, and will as soon as the operator lets go of the hold."""
 
     tool: str | None = None
     description: str | None = None
     tool_call_id: str | None = None
     arguments: dict[str, Any] | None = None
     unknown_outcome: bool = False
-    """Of a failure: the call may have had its effect."""
+    """The call may have had its effect, and a person must say whether it did. A failure or a hold can have this."""
     running: bool = False
-    """The call timed out, but is known to be still at work."""
+    """The call may still be at work: it timed out on a thread, or its process is not known to have ended."""
+    worker: str | None = None
+    """The process that made that call."""
     late_result: dict[str, Any] | None = None
     """How it ended after its time-out: a `status`, and a `result` or a `text`."""
 

@@ -48,6 +48,14 @@ class Step:
     digest: str = ""
     """Of what it was given or said, to tell on a second pass whether anything has changed."""
     effect: bool = False
+    at: datetime | None = None
+    """When a read-only action got its result."""
+    supplied: bool = False
+    """A person gave the result, so it is not looked up again when it grows old."""
+    held: bool = False
+    """The node passed the conversation to a person."""
+    run: "Run | None" = None
+    """The finished run of a sub-flow, kept if it looked anything up that may have to be checked again."""
 
 
 @dataclass(slots=True)
@@ -56,6 +64,21 @@ class Kept:
 
     step: Step
     result: Any = None
+
+
+@dataclass(slots=True)
+class Doubt:
+    """A call whose outcome nobody knows. It has all that an inbox item needs, so that one can be opened with no app."""
+
+    message: str
+    verdicts: list[str]
+    if_not_done: str
+    """What the customer is told if staff find that the call did not happen."""
+    description: str | None = None
+    response_schema: dict[str, Any] | None = None
+    running: bool = False
+    late_result: dict[str, Any] | None = None
+    """How the call ended after all, with any secrets sealed."""
 
 
 @dataclass(slots=True)
@@ -79,6 +102,16 @@ class Intent:
     """Of the failure that staff are reviewing."""
     mark: str = ""
     """Of the tool and its arguments by value. Only where a model could ask for the same call."""
+    worker: str = ""
+    """The process that made the last attempt."""
+    raised: bool = False
+    """An attempt raised an error which does not rule out that the effect happened."""
+    doubt: Doubt | None = None
+    """It is set until the call succeeds, or a person says what happened."""
+
+    @property
+    def may_have_happened(self) -> bool:
+        return bool(self.attempts or self.raised or self.doubt)
 
 
 @dataclass(slots=True)
@@ -116,6 +149,8 @@ class Run:
     intent: Intent | None = None
     halted: bool = False
     """It was stopped between nodes, and goes on only when the customer says so."""
+    waived: str | None = None
+    """A node whose handoff a person has dealt with, and that the run meets again because of their correction."""
     failed: list[str] = field(default_factory=list)
     """Nodes that failed and have not succeeded since. With any, a sub-flow cannot end in success."""
     retries: dict[str, int] = field(default_factory=dict)
@@ -126,7 +161,8 @@ class Run:
     @property
     def in_doubt(self) -> Intent | None:
         """The call that was started, and whose end nobody has recorded."""
-        return self.intent if self.intent and self.intent.attempts and not self.intent.finished else None
+        intent = self.intent
+        return intent if intent and (intent.attempts or intent.doubt) and not intent.finished else None
 
 
 @dataclass(slots=True)
@@ -141,6 +177,8 @@ class Task:
     decision: Decision | None = None
     background: bool = False
     """It is going on from an answer, and has not yet asked the customer anything."""
+    opened_at: datetime | None = None
+    """When the bot brought it up by itself. The customer's silence about it is counted from then at the earliest."""
 
     def unpark(self) -> None:
         self.interrupt, self.parked = None, False
@@ -281,6 +319,9 @@ class Continuation:
     """A resume that was recorded without the app, and waits for a process that has it."""
 
     values: dict[str, Any] = field(default_factory=dict)
+    assignee: str | None = None
+    queue: str | None = None
+    """With `assignee`, where the hold was. It returns there if the flow cannot go on."""
 
 
 @dataclass(slots=True)
@@ -332,6 +373,14 @@ class Snapshot:
     """The two agents of the last handoff."""
     bounces: int = 0
     """Handoffs in a row between them."""
+    heard_at: datetime | None = None
+    """When the customer last wrote, or was handed back to the bot."""
+    unprompted: int = 0
+    """The `seq` of the last question that was not asked in reply to the customer."""
+    cut_in_at: datetime | None = None
+    """When the bot last cut in on a customer who may have been answering another question, or an operator."""
+    upgrading: bool = False
+    """It was stored in format 1, and a process with the app has yet to bring its open work up to date."""
 
     @property
     def seen(self) -> Context:
@@ -381,6 +430,10 @@ class Snapshot:
             if task.parked and task.decision:
                 return True
         return bool(self.turn or self.continuation)
+
+    def silent_since(self, task: Task | None) -> datetime | None:
+        """When the customer's silence about a task began."""
+        return max(filter(None, (self.heard_at, task.opened_at if task else None)), default=None)
 
     def waiting_on(self, interrupt_id: str) -> Task | None:
         return next((task for task in (*self.tasks, *self.calls) if task.interrupt == interrupt_id), None)

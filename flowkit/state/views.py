@@ -12,6 +12,7 @@ from flowkit.state.secrets import masked
 from flowkit.state.snapshot import Task
 
 Status = Literal["active", "waiting", "held"]
+QUESTION_PREFIX = "ask_"
 
 
 def hold_of(open_interrupts: Iterable[Interrupt]) -> Interrupt | None:
@@ -34,6 +35,11 @@ def values_of(task: Task | None) -> dict[str, Any]:
     """All that a task has gathered. Inside a sub-flow, its values lie over those of its callers."""
     runs = task.runs if task else ()
     return {name: masked(value) for run in runs for name, value in (run.given | run.values).items()}
+
+
+def question_id(seq: int) -> str:
+    """A question is named for the message that asked it, so it has a new id each time that it is asked."""
+    return f"{QUESTION_PREFIX}{seq}"
 
 
 def said_in(events: Iterable[Event]) -> list[str]:

@@ -87,6 +87,11 @@ def _take_call(turn: TurnState, offer: ToolFlow, call: ModelCall, earlier: list[
         conclude(turn, call, "refused", f"This very call was already made, and is not repeated.{gave}")
     elif may_wait and any(intent and intent.mark == mark for intent in intents):
         conclude(turn, call, "refused", "This very call has already been asked for, and is not repeated.")
+    elif any(
+        intent and intent.tool == tool.name and intent.doubt and marks.may_be_the_same(typed, intent.arguments)
+        for intent in intents
+    ):
+        conclude(turn, call, "refused", "It was not run, as a colleague is checking whether a call like it happened.")
     elif may_wait and len(snapshot.calls) >= MAX_PARKED:
         conclude(turn, call, "refused", "It was not run, as too many calls are already waiting.")
     else:

@@ -1,6 +1,6 @@
 """A model's tool calls, on the path of any action. Whatever a person or a tool says to one becomes its result."""
 
-from flowkit.authoring.nodes import HUMAN
+from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.offers import ToolFlow
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine import guards
@@ -8,10 +8,10 @@ from flowkit.engine.actions import follow_verdict
 from flowkit.engine.approvals import approval_message, needs_approval, open_approval
 from flowkit.engine.calls import Result, Unusable, call_tool
 from flowkit.engine.failures import park_unknown
-from flowkit.engine.invoke import PROCESS_STOPPED, CutOff, Raised, Returned
+from flowkit.engine.invoke import CutOff, Raised, Returned
 from flowkit.engine.marks import mark_of
 from flowkit.engine.namespace import typed_arguments
-from flowkit.engine.outcomes import Declined, Goto, Transfer
+from flowkit.engine.outcomes import Declined, Goto, Moved, Transfer
 from flowkit.engine.reporting import apologise, record_error
 from flowkit.engine.talking.history import MAX_RESULT
 from flowkit.engine.turn import TurnState
@@ -21,17 +21,18 @@ from flowkit.state.snapshot import Decision, ModelCall, Talk, Task, Wish
 from flowkit.state.text import brief, shorten, storable
 
 _LONGEST_QUESTION = 4_000
+_DID_NOT_HAPPEN = "A colleague checked, and it did not happen. The customer has been told so."
 
 
 async def settle(turn: TurnState, talk: Talk) -> None:
     """In order, every call of the last round that is not waiting for somebody."""
     calls, asked = talk.rounds[-1].calls, False
     for call in calls:
-        if (task := call.task) is None or task.interrupt:
+        if (task := call.task) is None or task.interrupt or (task.parked and not task.decision):
             continue
         must_go_on = task.decision or task.runs[0].in_doubt
         turn.stopped = turn.stopped or (not must_go_on and await turn.journal.stop_requested())
-        if not must_go_on and (turn.stopped or turn.hold or any(other.status == "error" for other in calls)):
+        if not must_go_on and (turn.stopped or turn.hold or any(map(_went_wrong, calls))):
             conclude(turn, call, "refused", "It was not run, as the conversation was stopped or went to a person.")
             continue
         if turn.unsaved_result:
@@ -51,6 +52,10 @@ def conclude(turn: TurnState, call: ModelCall, status: str, result: str) -> None
         turn.emit("tool_call", **details, by="model", arguments=call.arguments)
     turn.emit("tool_result", **details, status=status, text=result)
     _close(call, status, result)
+
+
+def was_denied(call: ModelCall) -> bool:
+    return call.status == "denied" and call.result != _DID_NOT_HAPPEN
 
 
 def wish(talk: Talk, new: Transfer) -> None:
@@ -106,13 +111,16 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
     intent, decision, task.decision = run.intent, task.decision, None
     assert intent
     if not isinstance(offer, ToolFlow):
-        if run.in_doubt and not decision:
-            return await park_unknown(turn, task, None, PROCESS_STOPPED)
+        if run.in_doubt and (decision is None or decision.verdict in ("retry", "fail")):
+            return _park(turn, talk, task, None)
         conclude(turn, call, "refused", "It cannot go on, as the tool no longer exists.")
         return wish(talk, Transfer(f"{call.tool} was removed from the bot while a call to it was open"))
-    if decision and (outcome := follow_verdict(turn, run, offer.action, decision)):
-        was, run.intent = run.intent, intent
+    if decision and (outcome := follow_verdict(turn, task, offer.action, decision)):
+        run.intent = intent
         match outcome:
+            case Declined() if intent.doubt:
+                turn.say()
+                return conclude(turn, call, "denied", _DID_NOT_HAPPEN)
             case Declined():
                 why = "nobody answered in time" if decision.expired else decision.note or "no reason was given"
                 return conclude(turn, call, "denied", f"It was not approved, and was not run. The reason: {why}")
@@ -122,10 +130,10 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
                 turn.snapshot.acted |= decision.verdict != "skip"
                 return _close(call, "ok", brief(result, MAX_RESULT))
             case Transfer():
-                conclude(turn, call, "error", "It failed.")
                 return wish(talk, outcome)
-        run.intent = was
-        return await park_unknown(turn, task, offer.action, CutOff("the substitute for its result did not fit"))
+            case Moved():
+                return None
+        return _park(turn, talk, task, offer.action, CutOff("the substitute for its result did not fit"))
     try:
         typed = typed_arguments(offer, offer.action, intent.arguments)
         intent.mark = mark_of(offer.tool, typed)
@@ -133,22 +141,33 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
         question = approval_message(turn, offer.action, typed) if needs_approval(offer.action, intent, typed) else None
     except Exception as error:
         if run.in_doubt:
-            return await park_unknown(turn, task, offer.action, PROCESS_STOPPED)
+            return _park(turn, talk, task, offer.action)
         conclude(turn, call, "error", "It failed.")
         return _fail(turn, talk, call, error)
     if question and len(question) > _LONGEST_QUESTION:
         return conclude(turn, call, "refused", "It was not run, as its arguments are too long to put to the customer.")
     if question:
         return await _ask(turn, talk, call, offer, question)
-    result, transfer = await call_tool(turn, run, offer.tool, intent, typed)
+    result, transfer = await call_tool(turn, run, offer.action, intent, typed)
     if transfer:
         wish(talk, transfer)
     if isinstance(result, CutOff):
-        return await park_unknown(turn, task, offer.action, result)
+        return _park(turn, talk, task, offer.action, result)
     _take(turn, talk, call, result)
     if intent.replaced and call.status == "ok":
         call.result = f"Staff changed the arguments to {brief(masked(intent.arguments), 2000)}. It gave {call.result}"
     return None
+
+
+def _park(turn: TurnState, talk: Talk, task: Task, node: Action | None, cut: CutOff | None = None) -> None:
+    if isinstance(outcome := park_unknown(turn, task, node, cut), Transfer):
+        wish(talk, outcome)
+
+
+def _went_wrong(call: ModelCall) -> bool:
+    """Whether a call has failed or raised, which is about to take the conversation to a person."""
+    task = call.task
+    return call.status == "error" or bool(task and task.parked and not (task.interrupt or task.decision))
 
 
 async def _ask(turn: TurnState, talk: Talk, call: ModelCall, offer: ToolFlow, message: str) -> None:
@@ -171,12 +190,13 @@ def _take(turn: TurnState, talk: Talk, call: ModelCall, result: Result) -> None:
         case Raised(error):
             _fail(turn, talk, call, error)
         case Unusable(why):
-            _fail(turn, talk, call, f"{call.tool} ran, but {why}.")
+            apology = turn.phrase("done_with_error") if call.effect else None
+            _fail(turn, talk, call, f"{call.tool} ran, but {why}.", apology)
 
 
-def _fail(turn: TurnState, talk: Talk, call: ModelCall, error: BaseException | str) -> None:
+def _fail(turn: TurnState, talk: Talk, call: ModelCall, error: BaseException | str, apology: str | None = None) -> None:
     text = record_error(turn, error, tool=call.tool)
-    apologise(turn)
+    apologise(turn, apology)
     _close(call, "error", "It failed.")
     wish(talk, Transfer(f"error in {call.tool}, called by the model: {text}"))
 

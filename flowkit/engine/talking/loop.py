@@ -48,7 +48,7 @@ async def pursue(turn: TurnState, talk: Talk) -> Outcome:
 
 def give_up(turn: TurnState, talk: Talk | None = None) -> Outcome:
     """What was done is never passed off as a failure, or the customer would ask for it again."""
-    acted, denied = talk and talk.acted, talk and any(call.status == "denied" for call in talk.calls)
+    acted, denied = talk and talk.acted, talk and any(map(calls.was_denied, talk.calls))
     turn.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
     turn.missed = turn.heard is not None
     if turn.snapshot.task or turn.snapshot.aside or (talk and talk.agent != turn.agent.name):
@@ -111,7 +111,13 @@ def _pause(turn: TurnState, talk: Talk) -> Outcome | None:
     talk.waited = True
     if turn.hold and not talk.tasks:
         results = "; ".join(f"{call.tool}: {shorten(call.result or '', 300)}" for call in talk.calls)
-        turn.note(f"The bot would have told the customer how its calls ended. {results}")
+        turn.note(f"The model's calls have ended during the hold. {results}")
+        last = talk.rounds[-1].calls if talk.rounds else []
+        if any(call.status == "ok" for call in last):
+            turn.preface(turn.phrase("done_unsaid"))
+        if any(map(calls.was_denied, last)):
+            turn.preface(turn.phrase("denied"))
+        turn.say()
     if transfer:
         turn.spoke = False  # So that a hold is announced.
         return Transfer(transfer.reason, transfer.queue, to=transfer.to, cause=transfer.cause)

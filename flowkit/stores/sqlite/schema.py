@@ -105,6 +105,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             stop INTEGER NOT NULL DEFAULT 0
         ) WITHOUT ROWID""",
     ),
+    # A process with the app brings holds, failures and scheduled starts up to date once they are marked as due.
+    (
+        """UPDATE conversations SET due_at = 0 WHERE snapshot LIKE '%"schedules":[{%'
+            OR key IN (SELECT conversation FROM interrupts WHERE status = 'open')""",
+    ),
 )
 
 

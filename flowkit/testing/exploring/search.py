@@ -146,7 +146,7 @@ class Explorer(Coverage):
 
     def _faults(self, events: list[Event]) -> Iterator[Finding]:
         for before, event in zip([None, *events], events, strict=False):
-            made_to_fail = before and before.type == "tool_result" and before.status in ("error", "recoverable")
+            made_to_fail = before and before.type == "tool_result" and before.status != "ok"
             if event.type == "error" and not (made_to_fail or "fault" in event.data):
                 yield Finding("crash", event.data.get("flow"), event.data.get("node"), event.text)
         ended = next((event for event in events if event.type == "flow_ended"), None)

@@ -4,13 +4,17 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from flowkit.engine.exceptions import effect_of
 from flowkit.models.requests import Response
 from flowkit.runtime.arguments import Customer
 from flowkit.state.events import Event
 from flowkit.testing.transcripts.lines import Line
+from flowkit.testing.transcripts.script import exception_for
 
 _DRIFT = timedelta(minutes=1)
 """By which a replay's clock may lag."""
+
+_STANDING_FOR = {"none": "NoEffectError", "possible": "Exception", "unknown": "ConnectionError"}
 
 
 def transcript_of(events: Sequence[Event], customer: Customer) -> list[Line]:
@@ -93,7 +97,10 @@ def _actions(turn: list[Event], waiting: dict[str, str]) -> Iterator[Line]:
                 if event.status == "answered" and not spoke and data["kind"] != "delivery":
                     yield Line("staff", data["verdict"] + f" #{place}" * (place > 1), data.get("value"))
             case "resumed" if not data.get("expired"):
-                yield Line("staff", "continue" if data["continue_flow"] else "resume", data.get("values"))
+                verdict = data.get("verdict") or ("continue" if data["continue_flow"] else "resume")
+                yield Line("staff", verdict, data.get("values", data.get("value")))
+            case "note" if "verdict" in data:
+                yield Line("staff", data["verdict"])
             case "taken_over" if not spoke:
                 yield Line("staff", "take_over")
             case "assigned":
@@ -110,8 +117,14 @@ def _ending(event: Event) -> Iterator[Line]:
     elif event.status == "recoverable":
         told = {"message": event.text, "fields": event.data.get("fields"), "say": event.data.get("say")}
         yield Line("rejects", data=_given(told))
+    elif event.status == "error" or "raised" in event.data:
+        text, effect = event.data.get("raised", event.text), event.data.get("effect")
+        # The class of the real error is not replayed, so one that says the same about the effect is put before it.
+        if effect and effect != effect_of(exception_for(text)).value:
+            text = f"{_STANDING_FOR[effect]}: {text}"
+        yield Line("raises", text)
     else:
-        yield Line("raises", event.text) if event.status == "error" else Line(str(event.status))
+        yield Line(str(event.status))
 
 
 def _model(event: Event, rest: Sequence[Event]) -> Line:

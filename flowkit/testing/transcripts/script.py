@@ -7,14 +7,26 @@ from datetime import UTC
 from typing import Any, cast
 
 from flowkit.authoring.shapes import describe
-from flowkit.authoring.tools import RecoverableToolError, Tool, ToolContext
+from flowkit.authoring.tools import NoEffectError, RecoverableToolError, Tool, ToolContext
 from flowkit.models.requests import Call, Client, Fault, ModelFailure, OnDelta, Prompt, Response
 from flowkit.testing.stage import Vanished, playing
 from flowkit.testing.transcripts.lines import OF_A_TOOL, Line, moment_of
 
+_TELLING = (NoEffectError, ConnectionRefusedError, ConnectionError, ConnectionResetError, TimeoutError)
+
 
 class NotInTheTranscript(Exception):
     pass
+
+
+def exception_for(text: str) -> Exception:
+    """Make the exception of a `raises` line. A few names also decide whether an effect may have happened."""
+    name, _, message = text.partition(": ")
+    if not name.isidentifier():
+        return Exception(text)
+    base = next((kind for kind in _TELLING if kind.__name__ == name), Exception)
+    error: Exception = type(name, (base,), {})(message)
+    return error
 
 
 class Script(Client):
@@ -76,8 +88,7 @@ class Script(Client):
                 case "rejects":
                     raise RecoverableToolError(**{"message": "rejected", **line.data})
                 case "raises":
-                    name, _, message = line.text.partition(": ")
-                    raise type(name, (Exception,), {})(message) if name.isidentifier() else Exception(line.text)
+                    raise exception_for(line.text)
                 case "unknown":
                     raise Vanished
                 case "unusable":

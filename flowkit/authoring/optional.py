@@ -1,0 +1,115 @@
+"""Whether the rest of a flow can do without an action's result, so that staff may skip the action."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from jinja2 import nodes as jinja
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.forms import Record
+from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Invocation, Node, Reply
+from flowkit.authoring.shapes import Shape
+from flowkit.authoring.templates import Expression, Predicate, Template, parse
+
+
+def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
+    """Return True if everything after the action allows for a result of None. `returns` says that a caller waits."""
+    name, first = action.name, flow.after(action)
+    if action.tool.result.annotation is None or not name:
+        return True
+    if returns and flow.returns is not None:
+        if isinstance(flow.returns, Record):
+            if name in flow.returns.shapes and not _takes_none(flow.returns.shapes[name]):
+                return False
+        elif not _allows_none(flow.returns, name):
+            return False
+    ahead = [flow.nodes[node] for node in (first, *flow.reach[first])] if first in flow.nodes else []
+    return all(_copes(node, name) for node in ahead if name in node.needs() or isinstance(node, Decide))
+
+
+def _copes(node: Node, name: str) -> bool:
+    if not isinstance(node, Invocation):
+        return all(_allows_none(part, name, condition=isinstance(node, Decide)) for part in _parts(node))
+    for parameter, sources in node.sources.items():
+        expression = node.remapped.get(parameter)
+        if expression and expression.path != (name,):
+            if not _allows_none(expression, name):
+                return False
+        elif name in sources and not _takes_none(_shape_of(node, parameter)):
+            return False
+    return True
+
+
+def _parts(node: Node) -> Iterator[Template | Expression | Predicate | None]:
+    match node:
+        case Reply():
+            yield from (node.template, node.prompt_template)
+        case Confirm():
+            yield node.template
+        case Handoff():
+            yield from (node.template, node.reason_template)
+        case Decide():
+            yield from node.conditions.values()
+        case Input():
+            yield from node.questions
+        case Collect():
+            yield from node.questions.values()
+            yield from (part for offer in node.offers.values() for part in offer)
+
+
+def _shape_of(node: Invocation, parameter: str) -> Shape | None:
+    """The declared type of a parameter. One with no annotation is not known to take None."""
+    if isinstance(node, Call):
+        return node.flow.shapes.get(parameter)
+    assert isinstance(node, Action)
+    declared = node.tool.parameters.get(parameter)
+    return Shape(declared.annotation) if declared and declared.annotation is not declared.empty else None
+
+
+def _takes_none(shape: Shape | None) -> bool:
+    with suppress(ValueError):
+        return shape is not None and shape.load(None) is None
+    return False
+
+
+def _allows_none(part: Template | Expression | Predicate | None, name: str, *, condition: bool = False) -> bool:
+    if part is None or name not in part.names | (part.optional if isinstance(part, Predicate) else frozenset()):
+        return True
+    if isinstance(part, Predicate):
+        with suppress(Exception):
+            part.evaluate({name: None})
+            return True
+        return False
+    if isinstance(part, Expression):
+        # In a condition a bare name is a test, and anywhere else the value would be passed on or listed.
+        source = f"{{% if {part.source} %}}{{% endif %}}" if condition else f"{{{{ {part.source} }}}}"
+        return _is_guarded(parse(source), name)
+    return all(_is_guarded(parse(source), name) for source in part.sources.values())
+
+
+def _is_guarded(node: jinja.Node, name: str) -> bool:
+    """Return True if every use of the name is under a test of it, or has a default."""
+    match node:
+        case jinja.Name():
+            return node.name != name
+        case jinja.If() | jinja.CondExpr() if _tests(node.test, name):
+            return True
+        case jinja.And() | jinja.Or() if _tests(node.left, name):
+            return True
+        case jinja.Test() | jinja.Not() | jinja.Compare() if _tests(node, name):
+            return True
+        case jinja.Filter(name="default" | "d"):
+            return True
+    return all(_is_guarded(child, name) for child in node.iter_child_nodes())
+
+
+def _tests(test: jinja.Node, name: str) -> bool:
+    """Return True if a condition begins by asking whether the name has a value."""
+    match test:
+        case jinja.Not() | jinja.Test():
+            return _tests(test.node, name)
+        case jinja.And() | jinja.Or():
+            return _tests(test.left, name)
+        case jinja.Compare():
+            return all(operand.op in ("eq", "ne") for operand in test.ops) and _tests(test.expr, name)
+    return isinstance(test, jinja.Name) and test.name == name

@@ -1,0 +1,120 @@
+"""The rules that an approver's edit must obey: those of the field or result from which the argument was filled.
+
+A tool's parameter is often a bare `Decimal`, while the limit stands on the field that the customer answered.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import ValidationError
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.forms import Record
+from flowkit.authoring.nodes import Action, Call, Collect, Input, Invocation
+from flowkit.authoring.shapes import Shape
+from flowkit.authoring.templates import Expression
+from flowkit.engine.collecting import slot_of
+from flowkit.engine.trail import maker_of
+from flowkit.engine.turn import TurnState
+from flowkit.state.errors import FlowError
+from flowkit.state.snapshot import Run, Task
+
+_Edits = Mapping[tuple[str, ...], Any]
+"""New values, each under the `name.attribute` path that it takes the place of."""
+
+
+def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
+    """`changed` has the new arguments by parameter. Raises ValueError for one that breaks a rule."""
+    edits: _Edits = {(name,): value for name, value in changed.items()}
+    taker: Invocation = node
+    for depth in reversed(range(len(task.runs))):
+        run = task.runs[depth]
+        flow = turn.flow_of(run)
+        edits = {(*source, *path[1:]): value for path, value in edits.items() if (source := _source(taker, path[0]))}
+        _check(turn, flow, run, edits)
+        if depth:  # An input of a sub-flow also has the rules of whatever its caller filled it from.
+            caller = turn.flow_of(task.runs[depth - 1]).nodes[task.runs[depth - 1].node or ""]
+            assert isinstance(caller, Call)
+            taker = caller
+
+
+def with_rules(flow: Flow, node: Action, parameter: str, shape: Shape) -> Shape:
+    """Add the source's limits to a parameter's type, so that they can be checked from the schema with no app."""
+    path = _source(node, parameter)
+    with suppress(LookupError, NameError, TypeError, FlowError):
+        if len(path) > 1:
+            owner = flow.shape_at(path[:-1]).annotation
+            info = getattr(owner, "model_fields", {}).get(path[-1])
+            hint = get_type_hints(owner, include_extras=True)[path[-1]]
+        else:
+            infos = [record.fields[path[0]] for record in _records(flow) if path[0] in record.fields]
+            info, hint = infos[0] if len(infos) == 1 else None, flow.shapes[path[0]].annotation
+        if flow.shape_at(path).annotation == shape.annotation:
+            return Shape(Annotated[(info.annotation, *info.metadata)] if info and info.metadata else hint)
+    return shape
+
+
+def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
+    whole = {path[0]: value for path, value in edits.items() if len(path) == 1}
+    if flow.inputs and whole.keys() & flow.inputs.fields.keys():
+        flow.inputs.validate(run.values | whole, turn.now.date())
+    for path, value in edits.items():
+        index = maker_of(flow, run, path[0])
+        maker = None if index is None else flow.nodes[run.trail[index].node]
+        if isinstance(maker, Call):
+            _check_returned(turn, maker.flow, path, value)
+        if isinstance(maker, Collect) and len(path) == 1:
+            _check_answers(turn, run, maker, whole)
+        elif isinstance(maker, Input) and len(path) == 1:
+            maker.record.validate(run.values | whole, turn.now.date())
+        elif path[0] in run.values:
+            _check_part(flow.shapes[path[0]], run.values[path[0]], path, value)
+
+
+def _check_answers(turn: TurnState, run: Run, node: Collect, edits: Mapping[str, Any]) -> None:
+    node.form.require_valid(run.given | dict(edits), turn.now.date())
+    for name in edits.keys() & node.offers.keys():
+        slot = slot_of(turn, run, node, name)
+        offered = [option.value for option in slot.options]
+        if any(item not in offered for item in (edits[name] if slot.many else [edits[name]])):
+            raise ValueError(f"{name}: it is not one of the choices")
+
+
+def _check_returned(turn: TurnState, inner: Flow, path: tuple[str, ...], value: Any) -> None:
+    """What a sub-flow returns has the rules of the field in which it collected it."""
+    rest = (*inner.returns.path, *path[1:]) if isinstance(inner.returns, Expression) else path[1:]
+    for node in inner.collects.values() if len(rest) == 1 else ():
+        if rest[0] in node.form.fields:
+            node.form.require_valid({rest[0]: value}, turn.now.date())
+
+
+def _check_part(shape: Shape, data: Any, path: tuple[str, ...], value: Any) -> None:
+    """Check one attribute by putting it in its record. A rule about the record as a whole is no rule for the call."""
+    holder = {path[0]: deepcopy(data)}
+    parent: Any = holder
+    for name in path[:-1]:
+        if not isinstance(parent := parent.get(name), dict):
+            return
+    if path[-1] not in parent:
+        return
+    parent[path[-1]] = value
+    try:
+        shape.load(holder[path[0]])
+    except ValidationError as error:
+        for problem in error.errors(include_url=False, include_input=False):
+            if len(path) == 1 or path[-1] in problem["loc"]:
+                raise ValueError(f"{'.'.join(path)}: {problem['msg']}") from None
+
+
+def _source(node: Invocation, parameter: str) -> tuple[str, ...]:
+    """The path that a parameter is filled from. It is empty if the parameter is worked out, or not filled at all."""
+    if parameter in node.remapped:
+        return node.remapped[parameter].path
+    return (parameter,) if parameter in node.parameters() else ()
+
+
+def _records(flow: Flow) -> list[Record]:
+    staff = (node.record for node in flow.nodes.values() if isinstance(node, Input))
+    return [*filter(None, [flow.inputs]), *(node.form for node in flow.collects.values()), *staff]

@@ -1,0 +1,176 @@
+"""Looking things up again before a confirm is put or a yes is taken, if the results have grown old.
+
+The trail is gone through in order, and each old read-only result is replaced where it stands. The flow goes back only
+if a branch, a choice or an earlier confirm would now come out differently, or a look-up now fails.
+"""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, timedelta
+from typing import Any
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Node, Reply
+from flowkit.authoring.shapes import digest, plain_json
+from flowkit.engine.calls import call_tool, new_intent
+from flowkit.engine.collecting import slot_of
+from flowkit.engine.invoke import Returned
+from flowkit.engine.namespace import arguments_for, evaluate, render, typed_arguments
+from flowkit.engine.outcomes import Moved, Transfer
+from flowkit.engine.subflows import result_of
+from flowkit.engine.trail import after_effects, begin, did_anything, go_back
+from flowkit.engine.turn import TurnState
+from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.snapshot import Run, Step, Task
+
+FRESH_FOR = timedelta(minutes=10)
+
+
+@dataclass(slots=True)
+class _Found:
+    changed: set[str] = field(default_factory=set)
+    """The names that now have another value."""
+    runs: list[Run] = field(default_factory=list)
+    """If the run had to go back: itself, and any sub-flow that it has gone back into."""
+    transfer: Transfer | None = None
+
+
+async def refresh(turn: TurnState, task: Task) -> Moved | Transfer | None:
+    """Gives None if nothing has changed. Otherwise the task's question, if it had one, is to be put afresh."""
+    found, changed = _Found(), False
+    for depth, run in enumerate(task.runs):
+        inner = task.runs[depth + 1 :]
+        found = await _refresh(turn, run, found.changed, acted=any(map(did_anything, inner)))
+        changed |= bool(found.changed or found.runs)
+        if found.transfer:
+            return found.transfer
+        if found.runs:
+            task.runs[depth:] = found.runs
+            break
+        if inner:
+            found.changed = _pass_inputs(turn, run, run.node or "", inner[0]) if found.changed else set()
+    if not changed:
+        return None
+    task.unpark()
+    task.runs[-1].question = task.runs[-1].intent = None
+    return Moved()
+
+
+async def _refresh(turn: TurnState, run: Run, inputs: set[str], *, acted: bool) -> _Found:
+    """`inputs` are those that the caller has just changed. `acted` says that an effect has followed the whole trail."""
+    flow, found = turn.flow_of(run), _Found(set(inputs))
+    floor, before = len(run.trail) if acted else after_effects(run), replace(run, values=dict(run.values))
+    for index, step in enumerate(list(run.trail)):
+        node = flow.nodes.get(step.node)
+        if node is None or step.supplied or (index < floor and not _may_change(flow, run, index, floor)):
+            continue
+        affected = bool(found.changed & node.needs()) or (bool(found.changed) and isinstance(node, Decide))
+        if isinstance(node, Action):
+            stands = await _look_up(turn, run, node, step, found, affected=affected)
+        elif isinstance(node, Call):
+            stands = await _check_call(turn, run, node, step, found, settled=index < floor, affected=affected)
+        else:
+            stands = not affected or (not inputs & node.needs() and _comes_out_alike(turn, before, run, node))
+        if not stands and index < floor:
+            found.transfer = found.transfer or Transfer(f"{step.node!r} could not be looked up again", cause="error")
+        if found.transfer:
+            break
+        if not stands:
+            go_back(flow, run, index, redo=[step.node])
+            found.runs = [run, *found.runs]
+            break
+    return found
+
+
+def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
+    """A result from before an effect is kept as it is if anything up to that effect has gone by it."""
+    name = run.trail[index].node
+    nodes = [flow.nodes.get(step.node) for step in run.trail[index + 1 : floor]]
+    if run.trail[index].effect or name not in run.values:
+        return False
+    if any(node is None or (name in node.needs() and not isinstance(node, Reply)) for node in nodes):
+        return False
+    return any(name in flow.nodes[later].needs() for later in flow.reach[name])
+
+
+async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: _Found, *, affected: bool) -> bool:
+    """Returns False if the node has to run again in the ordinary way, which deals with errors and approvals."""
+    old = step.at is None or turn.now - step.at > FRESH_FOR
+    if not (node.tool.read_only and step.digest and (affected or (old and not node.tool.approval))):
+        return True
+    flow = turn.flow_of(run)
+    try:
+        arguments = arguments_for(flow, run, node)
+        typed = typed_arguments(flow, node, arguments)
+    except Exception:
+        return False
+    if node.tool.approval:
+        return digest(arguments) == step.digest
+    scratch = Run(run.flow, run.definition, node.name)
+    result, found.transfer = await call_tool(turn, scratch, node, new_intent(node.tool, arguments), typed)
+    if not isinstance(result, Returned):
+        return False
+    step.digest, step.at = digest(arguments), turn.now.astimezone(UTC)
+    _keep(run, node.name, result.value, found)
+    return True
+
+
+async def _check_call(
+    turn: TurnState, run: Run, node: Call, step: Step, found: _Found, *, settled: bool, affected: bool
+) -> bool:
+    """Returns False if the run has to go back to the call."""
+    arguments = digest(arguments_for(turn.flow_of(run), run, node)) if affected else step.digest
+    if (inner := step.run) is None:
+        return arguments == step.digest
+    if inner.flow != node.flow.name or inner.definition != node.flow.definition:
+        return settled  # Since a deploy, only running it again can tell.
+    inputs = _pass_inputs(turn, run, node.name, inner) if affected else set()
+    within = await _refresh(turn, inner, inputs, acted=False)
+    found.transfer, found.runs, step.digest = within.transfer, within.runs, arguments
+    if within.changed and not (within.runs or within.transfer):
+        _keep(run, node.name, result_of(node.flow, inner), found)
+    return not within.runs
+
+
+def _keep(run: Run, name: str, value: Any, found: _Found) -> None:
+    if run.values.get(name) != value:
+        run.values[name] = value
+        found.changed.add(name)
+
+
+def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> set[str]:
+    """Give a sub-flow its caller's values as they are now. Returns the names that this has changed."""
+    node = turn.flow_of(caller).nodes[name]
+    assert isinstance(node, Call)
+    fresh = begin(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
+    changed = {key for key, value in fresh.items() if inner.values.get(key) != value and key not in node.flow.answers}
+    inner.values |= {key: fresh[key] for key in changed}
+    return changed
+
+
+def _comes_out_alike(turn: TurnState, before: Run, run: Run, node: Node) -> bool:
+    try:
+        return bool(_gist(turn, before, node) == _gist(turn, run, node))
+    except (StoreError, LockLost):
+        raise
+    except Exception:
+        return False
+
+
+def _gist(turn: TurnState, run: Run, node: Node) -> Any:
+    """What a node that was passed makes of a run's values, as far as that bears on the way that the run took."""
+    flow = turn.flow_of(run)
+    match node:
+        case Decide():
+            return next((target for target, case in node.conditions.items() if evaluate(flow, run, case)), None)
+        case Confirm():
+            return render(turn, run, node.template)
+        case Collect():
+            chosen = {name: given for name in node.offers if (given := run.given.get(name)) is not None}
+            return [_is_offered(turn, run, node, name, given) for name, given in chosen.items()]
+    return None
+
+
+def _is_offered(turn: TurnState, run: Run, node: Collect, name: str, given: Any) -> bool:
+    slot = slot_of(turn, run, node, name)
+    offered = [plain_json(option.value) for option in slot.options]
+    return all(item in offered for item in (given if slot.many and isinstance(given, list) else [given]))
