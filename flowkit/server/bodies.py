@@ -19,6 +19,11 @@ class Speaker(Body):
 
 class Message(Speaker):
     text: str
+    question_id: str | None = Field(
+        None,
+        description='The last question that the customer had seen, or "" for none. '
+        "If another is open by now, the message confirms nothing.",
+    )
 
 
 class Run(Speaker):
@@ -27,17 +32,27 @@ class Run(Speaker):
     at: Annotated[AwareDatetime, Field(strict=False)] | None = None
 
 
-class Resume(Body):
+class OnHold(Body):
+    interrupt_id: str | None = Field(
+        None, description="The hold that the operator was looking at. The action is refused if that one has ended."
+    )
+
+
+class Resume(OnHold):
     summary: str | None = None
     continue_flow: bool = False
     values: dict[str, Any] | None = None
 
 
-class Reply(Body):
+class Reply(OnHold):
     text: str
 
 
-class Assignment(Body):
+class Note(Body):
+    text: str
+
+
+class Assignment(OnHold):
     to: str | None = None
     queue: str | None = None
 
@@ -50,6 +65,9 @@ class Verdict(Body):
 
 class Answer(Verdict):
     sticky: bool = False
+    force: bool = Field(
+        False, description="Staff only. Allows `retry` and `did_not_happen` while the call may still be running."
+    )
 
 
 class Answers(Body):

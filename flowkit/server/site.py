@@ -142,6 +142,7 @@ class Visit:
             conversation_id,
             message.text,
             message_id=message_id,
+            question_id=message.question_id,
             user_id=self.caller.user_id or message.user_id,
             locale=message.locale,
             timezone=message.timezone,
@@ -149,7 +150,9 @@ class Visit:
 
     def answering(self, interrupt_id: str, answer: bodies.Answer) -> Call:
         self.check_notes(answer)
-        given = {"value": answer.value, "note": answer.note, "sticky": answer.sticky}
+        if answer.force and not self.caller.is_staff:
+            raise Forbidden("force is for staff. Leave it out.")
+        given = {"value": answer.value, "note": answer.note, "sticky": answer.sticky, "force": answer.force}
         return partial(self.runtime.answer, interrupt_id, answer.verdict, **given, by=self.by)
 
     def check_notes(self, *answers: bodies.Verdict | bodies.Answers) -> None:

@@ -58,6 +58,14 @@ def sign(pin: SecretStr, words: str, ctx: ToolContext) -> None:
     record(f"{ctx.conversation_id} signed {words} with {pin.get_secret_value()}")
 
 
+@tool(timeout=0.05)
+def transfer(amount: Decimal, ctx: ToolContext) -> str:
+    """Send money by a slow bank."""
+    record(f"{ctx.conversation_id} sending {amount} as {ctx.idempotency_key}")
+    hang()
+    return "T-1"
+
+
 class Card(BaseModel):
     words: str
 
@@ -101,6 +109,7 @@ agent = Agent(
             examples=["donate"],
         ),
         Flow("payout", action("receipt", pay_out), reply("done", "Paid."), inputs=Gift, returns="receipt"),
+        Flow("transfer", action("sent", transfer), reply("done", "Sent as {{ sent }}."), inputs=Gift),
         Flow("double", reply("done", "Doubled."), inputs=Gift, returns="amount * 2"),
         Flow("slow", action("a", work), reply("done", "Worked."), examples=["work hard"]),
         Flow("buy", action("paid", charge, on_error=REVIEW), reply("done", "Shipped."), examples=["buy it"]),

@@ -73,9 +73,9 @@ async def resume(request: Request, visit: Staff, id: ConversationId, body: bodie
 
 
 @router.post("/conversations/{conversation_id}/take-over", responses=_PLAIN_TURN)
-async def take_over(visit: Staff, id: ConversationId) -> Response:
+async def take_over(visit: Staff, id: ConversationId, body: bodies.OnHold | None = None) -> Response:
     """Hold the conversation for the key's owner. The first to claim it wins."""
-    return respond(turn_view(visit, await visit.runtime.take_over(id, by=visit.by)))
+    return respond(turn_view(visit, await visit.runtime.take_over(id, **dict(body or {}), by=visit.by)))
 
 
 @router.post("/conversations/{conversation_id}/replies", responses=_PLAIN_TURN)
@@ -83,13 +83,13 @@ async def reply(
     visit: Staff, id: ConversationId, body: bodies.Reply, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Take over, and write to the customer."""
-    turn = await visit.runtime.operator_reply(id, body.text, by=visit.by, message_id=idempotency_key)
+    turn = await visit.runtime.operator_reply(id, **dict(body), by=visit.by, message_id=idempotency_key)
     return respond(turn_view(visit, turn))
 
 
 @router.post("/conversations/{conversation_id}/notes", responses=_PLAIN_TURN)
 async def add_note(
-    visit: Staff, id: ConversationId, body: bodies.Reply, idempotency_key: IdempotencyKey = None
+    visit: Staff, id: ConversationId, body: bodies.Note, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """For colleagues. Neither the customer nor a model sees it."""
     return respond(
@@ -100,10 +100,10 @@ async def add_note(
 @router.post("/conversations/{conversation_id}/assign", responses=_PLAIN_TURN)
 async def assign(visit: Staff, id: ConversationId, body: bodies.Assignment) -> Response:
     """Pass a hold to a colleague or a queue."""
-    return respond(turn_view(visit, await visit.runtime.assign(id, to=body.to, queue=body.queue, by=visit.by)))
+    return respond(turn_view(visit, await visit.runtime.assign(id, **dict(body), by=visit.by)))
 
 
 @router.post("/conversations/{conversation_id}/release", responses=_PLAIN_TURN)
-async def release(visit: Staff, id: ConversationId) -> Response:
+async def release(visit: Staff, id: ConversationId, body: bodies.OnHold | None = None) -> Response:
     """Put a hold back in its queue."""
-    return respond(turn_view(visit, await visit.runtime.release(id, by=visit.by)))
+    return respond(turn_view(visit, await visit.runtime.release(id, **dict(body or {}), by=visit.by)))
