@@ -17,7 +17,7 @@ from pydantic_core.core_schema import DecimalSchema
 from typing_extensions import TypedDict
 
 from flowkit.state.errors import FlowError, InvalidInput, TooLarge
-from flowkit.state.secrets import MASK, SEALED, seal, unseal
+from flowkit.state.secrets import MASK, SEALED, holds_secret, may_need_sealing, seal, unseal
 from flowkit.state.text import storable
 
 MAX_DEPTH = 64
@@ -46,10 +46,11 @@ class Shape:
     def dump_valid(self, value: Any) -> bytes:
         # By field name throughout, as a model's aliases for reading and for writing may differ.
         text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False)
-        if _MASK not in text:
+        if _MASK not in text and not may_need_sealing(text):
             return text
         # Pydantic writes a secret as asterisks, but leaves it whole in plain Python, where it can be sealed.
-        return to_json(seal(self._adapter.dump_python(value, by_alias=False, round_trip=True, warnings=False)))
+        sealed = seal(self._adapter.dump_python(value, by_alias=False, round_trip=True, warnings=False))
+        return to_json(sealed) if holds_secret(sealed) else text
 
     def load(self, data: Any) -> Any:
         """A fresh value each time, so that no tool can change what the flow holds."""

@@ -1,16 +1,16 @@
 """The turn for each kind of thing that a channel has stored. One that raises a refusal has stored nothing."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 
-from flowkit.engine import entries, holds, messages
+from flowkit.engine import entries, holds, masking, messages
 from flowkit.engine.notices import for_customer, park_delivery
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer, check_repeat
 from flowkit.state.arrivals import Arrival
 from flowkit.state.errors import FlowkitError, NotFound, NotHeld, WrongUser
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.secrets import MASK, SecretLost, unseal
+from flowkit.state.secrets import MASK, SecretLost, unseal_text
 
 
 async def arrive(turn: TurnState, arrival: Arrival, about: Interrupt | None, *, unseen: bool, silent: bool) -> None:
@@ -26,7 +26,7 @@ async def arrive(turn: TurnState, arrival: Arrival, about: Interrupt | None, *, 
         case "message":
             await _hear(turn, arrival, unseen=unseen, silent=silent)
         case "remark":
-            text = MASK if arrival.sealed else arrival.text
+            text = masking.mask_note(turn, arrival.text) or (MASK if arrival.sealed else "")
             turn.emit("message", "customer", role="customer", text=text, message_id=arrival.id)
             turn.note(f"That was meant for the {arrival.channel} carrier, so the bot has not answered.")
             if asked := snapshot.last_asked:  # "Yes" is also how one opts in again.
@@ -48,7 +48,7 @@ async def arrive(turn: TurnState, arrival: Arrival, about: Interrupt | None, *, 
 async def refuse(turn: TurnState, arrival: Arrival, refusal: FlowkitError) -> None:
     """Its sender was acknowledged long ago, so the refusal goes into the log, with whatever they wrote."""
     what = f"The {arrival.kind.replace('_', '-')} from {arrival.by or 'the customer'} was not taken: {refusal}"
-    wrote = f" They wrote: {arrival.text}" if arrival.text else ""
+    wrote = f" They wrote: {masking.mask_note(turn, arrival.text)}" if arrival.text else ""
     turn.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
 
 
@@ -65,10 +65,13 @@ def can_number(choices: Sequence[str]) -> bool:
 
 async def _hear(turn: TurnState, arrival: Arrival, *, unseen: bool, silent: bool) -> None:
     text, asked = arrival.text, turn.snapshot.last_asked
+    lost = False
     if arrival.sealed:
-        turn.snapshot.secret_asked = True
-        with suppress(SecretLost):  # It is then asked for again.
-            text = unseal(arrival.sealed)
+        turn.snapshot.secret_asked |= not text
+        try:
+            text = unseal_text(arrival.sealed)
+        except SecretLost:  # The masked text stands in for it, and a secret that is needed is asked for again.
+            lost = True
     elif arrival.numbered and len(text) < 8 and any(map(str.isdigit, text)):
         said = [event for event in await turn.journal.last_messages(5) if event.role != "customer"]
         if said and said[-1].seq <= arrival.seq:
@@ -77,6 +80,8 @@ async def _hear(turn: TurnState, arrival: Arrival, *, unseen: bool, silent: bool
     await messages.hear(
         turn, text, message_id=arrival.id, early=early, unseen=unseen, silent=silent, attachments=arrival.attachments
     )
+    if lost and arrival.secrecy:
+        turn.snapshot.secrecy = replace(arrival.secrecy, patterns=turn.snapshot.secrecy.patterns)
 
 
 async def _reply(turn: TurnState, arrival: Arrival, about: Interrupt | None) -> None:

@@ -12,6 +12,7 @@ from flowkit.engine.outcomes import Transfer
 from flowkit.engine.reporting import record_error
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import InvalidValue, LockLost, StoreError
+from flowkit.state.secrets import masked, scrub_reply
 from flowkit.state.text import check_text, shorten, storable
 
 
@@ -75,7 +76,7 @@ async def screen_output(turn: TurnState, text: str) -> Screened:
 
 async def screen_edits(turn: TurnState, arguments: Mapping[str, Any], edited: Mapping[str, Any]) -> None:
     """What a customer changes in an approval is their input too. It is taken as it is, or refused."""
-    changed = [value for name, value in edited.items() if value != arguments.get(name)]
+    changed = [value for name, value in masked(dict(edited)).items() if value != arguments.get(name)]
     text = "\n".join(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in changed)
     check_text("change", text, turn.app.max_message_length)
     screened = await screen(turn, turn.agent.input_guards if turn.app.agents and text else (), text)
@@ -94,6 +95,7 @@ def refuse(turn: TurnState, screened: Screened) -> Transfer | None:
 
 async def vet(turn: TurnState, text: str) -> str | Transfer:
     """A flow's own words. It cannot go on without them, so if they are stopped it stays where it is, for a person."""
+    text = scrub_reply(text)
     if not turn.agent.output_guards:
         return text
     screened = await screen_output(turn, text)

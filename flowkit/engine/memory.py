@@ -7,7 +7,7 @@ from typing import Any
 from flowkit.authoring.shapes import checked_value
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import InvalidInput, TooLarge
-from flowkit.state.secrets import holds_secret, masked
+from flowkit.state.secrets import as_shown, holds_secret, masked
 from flowkit.state.text import check_id
 
 MAX_SIZE = 8_000
@@ -43,7 +43,7 @@ class Draft:
         if scope not in ("conversation", "user"):
             raise InvalidInput(f"the scope must be 'conversation' or 'user', not {scope!r:.40}.")
         turn, data = self._turn, checked_value(value, MAX_SIZE)
-        if holds_secret(data):
+        if holds_secret(as_shown(data)):
             raise InvalidInput("working memory is shown to models, so it cannot hold a secret. Keep that in a flow.")
         for_user = scope == "user" and turn.snapshot.user_id is not None
         kept, changes = (turn.user_memory or {}, self._users) if for_user else (turn.snapshot.memory, self._own)

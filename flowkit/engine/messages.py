@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from flowkit.engine import guards, tallies
+from flowkit.engine import guards, masking, secret_answers, tallies
 from flowkit.engine.attending import attend, obey, turn_away
 from flowkit.engine.deploys import reconcile
 from flowkit.engine.interpreter import advance, safely
@@ -35,10 +35,12 @@ async def hear(
     early = early or bool(snapshot.last_asked and snapshot.last_asked.unheard)
     asking = bool(snapshot.question and snapshot.question.secret)
     secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
-    screened = await guards.screen(turn, () if secret else turn.agent.input_guards, text)
+    earlier = snapshot.secrecy
+    masked = await masking.mask_message(turn, text, whole=secret)
+    screened = await guards.screen(turn, () if secret else turn.agent.input_guards, text if secret else masked.text)
     turn.emit("message", "customer", role="customer", text=MASK if secret else screened.text, message_id=message_id)
     turn.heard_seq = turn.seq
-    for link in attachments:
+    for link in (masking.mask_link(turn, link) for link in attachments):
         turn.note(f"The customer attached {link}", attachment=link)
     tallies.began(turn)
     if hold := turn.hold:
@@ -63,7 +65,9 @@ async def hear(
         if not screened.passed:
             outcome = turn_away(turn, screened)
         elif commands and not screened.rewritten:
-            outcome = await safely(obey(turn, commands))
+            outcome = await safely(obey(turn, commands if secret else secret_answers.in_form(turn, commands, masked)))
+        elif MASK in text and not secret:
+            outcome = await safely(secret_answers.attend(turn, text, masked, earlier, early=early, unseen=unseen))
         else:
             outcome = await safely(attend(turn, text, early=early, unseen=unseen))
         await advance(turn, outcome)

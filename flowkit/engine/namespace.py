@@ -1,6 +1,7 @@
 """A run's values, typed again for templates, expressions and tools."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from inspect import Parameter
 from typing import Any
 
@@ -11,7 +12,7 @@ from flowkit.authoring.nodes import Action, Collect, Invocation
 from flowkit.authoring.shapes import Shape, describe, plain_json
 from flowkit.authoring.templates import Expression, Predicate, Template
 from flowkit.engine.turn import TurnState
-from flowkit.state.secrets import is_secret
+from flowkit.state.secrets import SecretLost, apart, as_shown, is_secret, scrub_reply
 from flowkit.state.snapshot import Run
 
 
@@ -35,10 +36,13 @@ def load(shape: Shape, data: Any) -> Any:
 
 def render(turn: TurnState, run: Run, template: Template, extra: Mapping[str, Any] | None = None) -> str:
     flow, labels = turn.flow_of(run), dict[str, str]()
-    values = typed(flow, run, template.names)
+    try:
+        values = typed(flow, run, template.names)
+    except SecretLost:  # A plain value is printed masked in any case, so it needs no key.
+        values = typed(flow, replace(run, values=as_shown(run.values), given=as_shown(run.given)), template.names)
     for name, value in values.items():
         labels |= turn.glossary.choices(flow.shapes[name].annotation, value)
-    return template.render({**values, **(extra or {})}, turn.locale, turn.now, labels)
+    return scrub_reply(template.render({**values, **(extra or {})}, turn.locale, turn.now, labels))
 
 
 def evaluate(flow: Flow, run: Run, expression: Expression | Predicate) -> Any:
@@ -58,8 +62,9 @@ def arguments_for(flow: Flow, run: Run, node: Invocation) -> dict[str, Any]:
         if len(expression.path) == 1 and expression.path[0] in run.values:
             arguments[name] = run.values[expression.path[0]]
         else:
-            value = evaluate(flow, run, expression)
-            arguments[name] = plain_json(SecretStr(value) if is_secret(value) else value)
+            with apart():  # Arguments that differed from one turn to the next would repeat an effect.
+                value = evaluate(flow, run, expression)
+                arguments[name] = plain_json(SecretStr(value) if is_secret(value) else value)
     return arguments
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from flowkit.engine import messages
+from flowkit.engine import masking, messages
 from flowkit.engine.turn import TurnState
 from flowkit.understanding.commands import Command
 from flowkit.understanding.message import Message
@@ -41,7 +41,7 @@ async def hear(
         # If they have heard none of it, no free text of theirs answers it.
         unseen = unseen or (asked.seq in cuts and asked.seq > utterance.seen and not cuts[asked.seq])
         if utterance.over and not (asked.unheard or asked.secret) and _is_greeting(turn, utterance.text):
-            turn.emit("message", "customer", role="customer", text=utterance.text)
+            turn.emit("message", "customer", role="customer", text=masking.mask_note(turn, utterance.text))
             return  # The question that is on its way answers a "hello?".
     commands: list[Command] | None = [Request.PERSON] if utterance.wants_person else None
     await messages.hear(

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from anyio import CancelScope
 
+from flowkit.engine.masking import finder_for
 from flowkit.engine.turn import App, TurnState
 from flowkit.runtime.due import DueWork
 from flowkit.runtime.equipping import equip
@@ -76,6 +77,7 @@ class Parts:
 class Core:
     def __init__(self, parts: Parts) -> None:
         self.parts, self.app, self.vault = parts, parts.app, parts.vault
+        self.vault.finder = finder_for(self.app) if self.app.agents else None
         self.lanes, self.observers = Lanes(parts.max_queued), Observers(parts.on_event)
         self.channels = channels_by_name(parts.channels)
         self.store: Store = parts.store if isinstance(parts.store, MemoryStore) else store_for(parts.store)
@@ -149,7 +151,7 @@ class Core:
     async def accept(self, conversation_id: str, arrival: Arrival, *, stale: bool = False) -> None:
         """Returns once it is on disk. Any process with the app runs it, this one at once."""
         most = self.lanes.max_queued + 1
-        await store_arrival(self.store, self.vault, conversation_id, arrival, stale=stale, most=most)
+        await store_arrival(self.app, self.store, self.vault, conversation_id, arrival, stale=stale, most=most)
         if is_claiming(arrival) and not await self.store.receipt(conversation_id, arrival.id):
             await self.stop(conversation_id)
         if self.app.agents and self.is_open:

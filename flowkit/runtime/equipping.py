@@ -13,6 +13,7 @@ from flowkit.models.requests import Client
 from flowkit.state.errors import FlowError
 from flowkit.understanding.knowledge.library import Library
 from flowkit.understanding.lexical import LexicalRouter
+from flowkit.understanding.secrets.finding import prepare
 from flowkit.understanding.situation import topics_of
 
 
@@ -20,6 +21,8 @@ async def equip(app: App, stack: AsyncExitStack) -> None:
     """Agents that name the same model, or the same folder, share it."""
     clients: dict[object, Client] = {}
     libraries: dict[Path, Library] = {}
+    if app.agents:
+        prepare()
     for name, agent in app.agents.items():
         app.indexes[name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))
         try:

@@ -4,15 +4,16 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from pydantic import SecretStr
-
-from flowkit.engine import arrivals
+from flowkit.engine import arrivals, masking
+from flowkit.engine.turn import App
 from flowkit.runtime.lanes import Lane
 from flowkit.runtime.tenure import Services, Tenure, snapshot_of
 from flowkit.state.arrivals import Arrival
 from flowkit.state.errors import FlowkitError, LockLost, QueueFull, StoreError
-from flowkit.state.secrets import Vault, seal
+from flowkit.state.secrets import Vault
+from flowkit.state.snapshot import Snapshot
 from flowkit.state.store import Lease, Store
+from flowkit.state.views import hold_of
 
 _CLAIMING = ("reply", "take_over")
 _FROM_CUSTOMER = ("message", "remark")
@@ -20,20 +21,28 @@ _LOOKS, _SECONDS_BETWEEN = 10, 0.01
 
 
 async def store_arrival(
-    store: Store, vault: Vault, conversation_id: str, arrival: Arrival, *, stale: bool, most: int
+    app: App, store: Store, vault: Vault, conversation_id: str, arrival: Arrival, *, stale: bool, most: int
 ) -> None:
     """`stale` says that it answers a question other than the last. Staff are never refused for a full queue."""
+    # Read first, so that a message whose turn ends meanwhile is either among these or in the snapshot.
+    waiting = await store.arrivals(conversation_id) if arrival.kind in _FROM_CUSTOMER else []
     record = await store.load(conversation_id)
     # A repeat could otherwise store a secret whose question has closed, or silence the messages ahead of it.
     if record and await store.receipt(conversation_id, arrival.id):
         return
+    snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
     if record and arrival.kind in _FROM_CUSTOMER:
-        snapshot = snapshot_of(record, conversation_id, store)
         seen = 0 if stale else await _last_seen(store, conversation_id, arrival.channel, record.seq)
         arrival = replace(arrival, seq=seen)
-        if snapshot.secret_asked or (snapshot.question and snapshot.question.secret):
-            with vault.serving(conversation_id):
-                arrival = replace(arrival, text="", sealed=seal(SecretStr(arrival.text)))
+    with vault.serving(conversation_id):
+        arrival = await masking.mask_arrival(
+            app,
+            snapshot,
+            arrival,
+            waiting,
+            partial(store.last_messages, conversation_id),
+            held=bool(record and hold_of(record.interrupts)),
+        )
     if not await store.add_arrival(conversation_id, arrival, most if arrival.kind in _FROM_CUSTOMER else None):
         raise QueueFull(f"conversation {conversation_id!r} already has {most} messages waiting. Send this one later.")
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from flowkit.state.secrets import Secrecy
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Arrival:
@@ -20,8 +22,11 @@ class Arrival:
     ]
     channel: str
     text: str = ""
+    """With whatever may be a secret masked. It is empty if a secret was being asked for."""
     sealed: dict[str, str] | None = None
-    """Stands in for the text while a secret is being asked for."""
+    """The message as it was written, if that differs from `text`."""
+    secrecy: Secrecy | None = None
+    """What the message leaves to be remembered, for masking the next one before this has had its turn."""
     attachments: tuple[str, ...] = ()
     numbered: bool = False
     """The channel shows choices as a numbered list."""

@@ -3,21 +3,31 @@
 from pydantic import SecretStr
 
 from flowkit.authoring.slots import Slot
+from flowkit.state.secrets import MASK
 from flowkit.understanding.commands import Command, SetValue, SideQuestion, StartFlow, Unclear
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.lexical import LexicalRouter
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.requests import Request
+from flowkit.understanding.secrets.fields import made_for
+from flowkit.understanding.secrets.finding import Context, mask_message
 from flowkit.understanding.situation import topics_of
+
+_LONGEST = 1000
 
 
 async def at_secret(heard: Hearing, slot: Slot) -> list[Command]:
     message, situation = heard.message, heard.situation
     text = message.raw.strip()
+    if MASK in text:  # The secret was masked on its way here, and the key to it is lost.
+        return [Request.REPEAT]
     if heard.request and not any(map(str.isdigit, text)):
         return [heard.request]
     if slot.reader:
         value = slot.reader(text)
         return [Unclear() if value is None else SetValue(slot.name, SecretStr(value) if type(value) is str else value)]
+    if value := _picked_out(text, slot, situation.wording):
+        return [SetValue(slot.name, SecretStr(value))]
     *lead, last = text.split()
     if lead and any(map(str.isdigit, last)):
         tail = Reading(slot.name, len(message.text.rstrip()) - len(last), len(message.text), ())
@@ -31,3 +41,13 @@ async def at_secret(heard: Hearing, slot: Slot) -> list[Command]:
         if heard.asks:
             return [SideQuestion()]
     return [SetValue(slot.name, SecretStr(text))]
+
+
+def _picked_out(text: str, slot: Slot, question: str) -> str | None:
+    """The one secret in a sentence that is of the field's kind, as the number is in "use 4242 …, cvv 737"."""
+    kind = made_for(slot, question)
+    # A password may be any words at all, so only a label picks one out.
+    context = Context(asked=kind if kind in ("pin", "code") else None)
+    secrets = mask_message(text, context).secrets if " " in text and len(text) <= _LONGEST else []
+    values = {secret.value for secret in secrets if secret.kind == kind and secret.value}
+    return values.pop() if len(values) == 1 else None

@@ -1,0 +1,180 @@
+"""Masks the secrets in what customers and staff write, before anything else sees it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from anyio import to_thread
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.locales import Locale, parse_locale
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.engine.turn import App, TurnState
+from flowkit.state.arrivals import Arrival
+from flowkit.state.events import Event
+from flowkit.state.secrets import MASK, Secrecy, seal_text
+from flowkit.state.snapshot import Snapshot
+from flowkit.understanding.message import Message
+from flowkit.understanding.requests import read_request
+from flowkit.understanding.secrets import fields, finding, labels
+from flowkit.understanding.secrets.fields import Patterns
+from flowkit.understanding.secrets.finding import Context, Masked
+from flowkit.understanding.secrets.words import text_of
+
+LastMessages = Callable[[int], Awaitable[list[Event]]]
+
+_TAKE_NO_NUMBER = (Kind.BOOL, Kind.EMAIL, Kind.NAME)
+_MESSAGES_BACK = 6
+_LONG = 1000
+"""Characters. A longer message is searched on a thread, so that other conversations do not wait for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class BotFinder:
+    """The `Finder` of one bot."""
+
+    patterns: Patterns
+
+    def mask_cards(self, text: str) -> str:
+        return finding.mask_cards(text, self.patterns)
+
+    def declares(self, value: str) -> bool:
+        return bool(fields.declared_by(self.patterns, value))
+
+
+def finder_for(app: App) -> BotFinder:
+    return BotFinder(_declared(tuple(app.flows.values()))[0])
+
+
+async def mask_message(turn: TurnState, text: str, *, whole: bool) -> Masked:
+    """Mask a customer's message, and remember what the next may hold. `whole` says that a secret was asked for."""
+    app, snapshot = turn.app, turn.snapshot
+    if whole:
+        masked = _mask_whole(app, snapshot, text)
+    else:
+        context = await _context(app, snapshot, text, turn.journal.last_messages, held=turn.hold is not None)
+        masked = await _mask(text, context)
+    snapshot.secrecy = masked.secrecy
+    snapshot.secrecy.patterns = _declared(tuple(app.flows.values()))[1]
+    return masked
+
+
+def mask_note(turn: TurnState, text: str) -> str:
+    """Mask every kind of secret in words that answer no question, such as a note of staff."""
+    return finding.mask_message(text, Context(_patterns(turn.app, turn.snapshot))).text
+
+
+def mask_reply(turn: TurnState, text: str) -> str:
+    """Mask card numbers in an operator's reply. A PIN or password stays, as it may be a new one for the customer."""
+    return finding.mask_cards(text, _patterns(turn.app, turn.snapshot))
+
+
+def mask_link(turn: TurnState, link: str) -> str:
+    return finding.mask_link(link, _patterns(turn.app, turn.snapshot))
+
+
+async def mask_arrival(
+    app: App, snapshot: Snapshot, arrival: Arrival, waiting: Sequence[Arrival], last: LastMessages, *, held: bool
+) -> Arrival:
+    """Make an arrival fit to store, before its turn and possibly without the app.
+
+    A message keeps its own words sealed beside the masked ones, so that its turn can mask them with full knowledge.
+    """
+    text, patterns = arrival.text, _patterns(app, snapshot)
+    if arrival.kind in ("reply", "past_reply"):
+        return replace(arrival, text=finding.mask_cards(text, patterns))
+    if arrival.kind not in ("message", "remark"):
+        return replace(arrival, text=finding.mask_message(text, Context(patterns)).text)
+    arrival = replace(arrival, attachments=tuple(finding.mask_link(link, patterns) for link in arrival.attachments))
+    ahead = [other for other in waiting if other.kind == "message"]
+    if snapshot.secret_asked or (snapshot.question and snapshot.question.secret):
+        return replace(arrival, text="", sealed=seal_text(text), secrecy=_mask_whole(app, snapshot, text).secrecy)
+    context = await _context(app, snapshot, text, last, held=held)
+    if ahead:
+        # Nobody knows yet what the bot will have asked by then.
+        earlier = ahead[-1].secrecy or Secrecy()
+        may_ask = not app.agents or any(fields.made_for(s) or s.kind is Kind.SECRET for s in _all_slots(app))
+        if may_ask and not earlier.kind:
+            earlier = replace(earlier, kind="password", messages_left=1)
+        context = replace(context, earlier=earlier, wants_number=False)
+    masked = await _mask(text, context)
+    sealed = seal_text(text) if masked.text != text and arrival.kind == "message" else None
+    secrecy = replace(masked.secrecy, patterns={})
+    return replace(arrival, text=masked.text, sealed=sealed, secrecy=None if secrecy == Secrecy() else secrecy)
+
+
+def asked_slots(app: App, snapshot: Snapshot) -> list[Slot]:
+    """The fields of the open question. Without the app, only their names are known."""
+    run, question = snapshot.run, snapshot.question
+    if not (run and question and question.kind == "fields"):
+        return []
+    flow = app.flows.get(run.flow)
+    node = flow.collects.get(run.node or "") if flow else None
+    known = node.form.slots if node else {}
+    return [known.get(name) or Slot(name, Kind.CUSTOM) for name in question.fields]
+
+
+async def _mask(text: str, context: Context) -> Masked:
+    if len(text) > _LONG:
+        return await to_thread.run_sync(finding.mask_message, text, context)
+    return finding.mask_message(text, context)
+
+
+def _mask_whole(app: App, snapshot: Snapshot, text: str) -> Masked:
+    question = snapshot.question
+    slot = next(iter(asked_slots(app, snapshot)), None) if question and question.secret else None
+    kind = fields.made_for(slot, question.text) if slot and question else None
+    secrecy = finding.after_secret_answer(text, kind, snapshot.secrecy)
+    secrecy.field_name = slot.name if slot else ""
+    return Masked(MASK, [], secrecy)
+
+
+async def _context(app: App, snapshot: Snapshot, text: str, last: LastMessages, *, held: bool) -> Context:
+    earlier, patterns, asked = snapshot.secrecy, _patterns(app, snapshot), None
+    wants_number = False
+    if (slots := asked_slots(app, snapshot)) and snapshot.question:
+        wording = snapshot.question.text
+        patterns = fields.with_asked(patterns, slots, wording)
+        asked = fields.made_for(slots[0], wording)
+        # Three digits after a card are more likely its code than free text.
+        never = (*_TAKE_NO_NUMBER, Kind.TEXT) if earlier.kind == "code" else _TAKE_NO_NUMBER
+        wants_number = any(slot.kind not in never and not fields.made_for(slot, wording) for slot in slots)
+    elif not snapshot.question and (earlier.kind or finding.may_hold_bare_secret(text, patterns)):
+        # A person or a model may have asked for something, and only the transcript says what.
+        said = [event for event in await last(_MESSAGES_BACK) if event.role != "customer"]
+        if said and (said[-1].role == "operator" or "?" in said[-1].text):
+            asked = labels.asked_for(text_of(said[-1].text))
+            wants_number = asked is None and not _is_the_closing_question(app, snapshot, said[-1].text)
+    expects_password = (asked == "password" and bool(slots)) or (earlier.kind == "password" and not wants_number)
+    any_word = expects_password and (bool(asked) or held or earlier.announced) and not _is_request(app, snapshot, text)
+    return Context(patterns, earlier, asked, wants_number, held, any_word)
+
+
+def _is_the_closing_question(app: App, snapshot: Snapshot, text: str) -> bool:
+    if not app.agents:
+        return False
+    phrases, locale = app.agent_of(snapshot).phrases, _locale(app, snapshot)
+    return any(text.endswith(phrases.render(key, locale, app.clock(), {})) for key in ("anything_else", "offer_person"))
+
+
+def _is_request(app: App, snapshot: Snapshot, text: str) -> bool:
+    return len(text) < 100 and read_request(Message(text, _locale(app, snapshot), app.clock())) is not None
+
+
+def _locale(app: App, snapshot: Snapshot) -> Locale:
+    return parse_locale(snapshot.locale or (app.agent_of(snapshot).locale if app.agents else "en"))
+
+
+def _patterns(app: App, snapshot: Snapshot) -> Patterns:
+    return _declared(tuple(app.flows.values()))[0] if app.agents else snapshot.secrecy.patterns
+
+
+def _all_slots(app: App) -> list[Slot]:
+    return [slot for flow in app.flows.values() for slot in flow.slots]
+
+
+@lru_cache(maxsize=32)
+def _declared(flows: tuple[Flow, ...]) -> tuple[Patterns, dict[str, str]]:
+    """The patterns of a bot's fields, and those of them that a process without the app needs."""
+    patterns = fields.patterns_of(flows)
+    return patterns, fields.for_long_numbers(patterns)

@@ -1,0 +1,94 @@
+"""What a bot's fields say about secrets: which were made for one, and which declare values that only look like one."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.message import fold
+from flowkit.understanding.readers.shapes import shape_of
+from flowkit.understanding.secrets.words import WORD, SecretKind, listed, pattern
+
+Patterns = Mapping[str, str]
+"""Regular expressions that fields declare, each with the names of those fields."""
+
+_LABELS: tuple[SecretKind, ...] = ("code", "pin", "password", "card")
+_CAN_HOLD_ONE = (Kind.TEXT, Kind.PATTERN, Kind.INTEGER, Kind.CUSTOM, Kind.SECRET)
+_LONGEST_VALUE = 80
+
+
+def made_for(slot: Slot, question: str = "") -> SecretKind | None:
+    """The kind of secret that a field is for, by its name or title.
+
+    For a name that says nothing, such as `number`, its description or its question may say that it is a card's.
+    """
+    if slot.kind not in _CAN_HOLD_ONE:
+        return None
+    if kind := named_for(slot.name) or named_for(slot.label):
+        return kind
+    about = fold(f"{slot.description} {question}")
+    is_a_card = fold(slot.name) in listed("numbers") and pattern("<card>").search(about)
+    return "card" if is_a_card and not pattern("<other_cards>").search(about) else None
+
+
+@lru_cache(maxsize=1024)
+def named_for(name: str) -> SecretKind | None:
+    """`card_number` and `newPin` are for secrets. `card_holder`, `gift_card` and `pin_code`, a postcode, are not."""
+    words = _words_of(name)
+    own = [word for word in words if word not in listed("field_words")]
+    readings = {" ".join(words), " ".join(own), " ".join(word for word in own if word not in listed("card"))}
+    return next((kind for kind in _LABELS if (readings - listed("not_fields")) & listed(kind)), None)
+
+
+def patterns_of(flows: Iterable[Flow]) -> Patterns:
+    """All but those of fields that are for secrets, and those that would fit any number."""
+    patterns: dict[str, str] = {}
+    for slot in (slot for flow in flows for slot in flow.slots):
+        if slot.pattern and not (made_for(slot) or _is_catch_all(slot.pattern)):
+            patterns[slot.pattern] = " ".join(dict.fromkeys([*patterns.get(slot.pattern, "").split(), slot.name]))
+    return patterns
+
+
+def with_asked(patterns: Patterns, asked: Iterable[Slot], question: str) -> Patterns:
+    """While its own question is open, a pattern as wide as "any digits" counts too. One for free text never does."""
+    patterns = dict(patterns)
+    for slot in (slot for slot in asked if slot.pattern):
+        if made_for(slot, question):
+            patterns.pop(slot.pattern, None)
+        elif not (shape := shape_of(slot.pattern)).prose and not shape.fits("a!b?c@d#e%f&g*h1"):
+            patterns.setdefault(slot.pattern, slot.name)
+    return patterns
+
+
+def for_long_numbers(patterns: Patterns) -> dict[str, str]:
+    """Those that may fit a number as long as a card's."""
+
+    def is_long(source: str) -> bool:
+        counts = re.findall(r"(\d+),?}", source)
+        return bool(re.search(r"[*+]|,}|\)\{", source)) or sum(map(int, counts)) >= 12 or not source.endswith("$")
+
+    return {source: names for source, names in patterns.items() if is_long(source)}
+
+
+def declared_by(patterns: Patterns, typed: str) -> list[str]:
+    """The words in the names of the fields that would take a value, as it is or with its separators put right."""
+    words: list[str] = []
+    for source, names in patterns.items() if 0 < len(typed) <= _LONGEST_VALUE else ():
+        shape = shape_of(source)
+        if shape.loose and not typed.isalnum():
+            fits = shape.fits(typed)
+        else:
+            fits = bool(shape.repair(typed)) or (shape.is_partial and not typed[0].isdigit() and shape.occurs(typed))
+        words += (_words_of(names) or [names]) if fits else ()
+    return words
+
+
+@lru_cache(maxsize=256)
+def _is_catch_all(source: str) -> bool:
+    shape = shape_of(source)
+    return shape.prose or shape.fits("4" * 31) or shape.fits("a!b?c@d#e%f&g*h1")
+
+
+def _words_of(name: str) -> list[str]:
+    return WORD.findall(fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
