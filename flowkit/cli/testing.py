@@ -76,9 +76,11 @@ async def record(conversation_id: str, output: Path | None, app: str | None, sto
     if output:
         _write(output, made.text, "x")
     if as_json:
-        print_json({"transcript": made.text, "problem": problem})
+        print_json({"transcript": made.text, "problem": problem, "review": made.review})
     elif not output:
         click.echo(made.text.encode(), nl=False)
+    if made.review and not as_json:
+        click.echo(inert(f"Kept, so check that these are not personal: {', '.join(made.review)}"), err=not output)
     if problem:
         click.echo(inert(f"Today's bot does not replay it as it happened.\n{problem}"), err=True)
 

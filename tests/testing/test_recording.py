@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -115,3 +116,50 @@ def test_it_says_where_a_changed_bot_no_longer_does_the_same():
         made = record(saying("Today."), chat.runtime.events(chat.id), Customer())
     assert made.text.endswith("bot: Yesterday.\n")
     assert [line.text for line in made.difference.actual] == ["Today."]
+
+
+def recorded(message, locale="en-US"):
+    """A recording of a message that was stored as it was typed, as an older version did."""
+    bot = Agent("a", locale=locale, flows=[Flow("f", reply("r", "Hi."), examples=["opening hours"])])
+    with Chat(bot) as chat:
+        chat.send("something")
+        events = chat.runtime.events(chat.id)
+    events = [replace(e, data={**e.data, "text": message}) if e.role == "customer" else e for e in events]
+    return record(bot, events, Customer())
+
+
+@pytest.mark.parametrize(
+    ("locale", "message", "personal"),
+    [
+        (
+            "en-US",
+            "My cvv is 737 and my PIN is 4821. I live at 742 Evergreen Terrace, and was born on March 3, 1985. "
+            "Call 415.5550123.\n\nBest regards,\nMarge Bouvier",
+            "737|4821|742|Evergreen|March 3|03-03|5550123|Marge|Bouvier",
+        ),
+        ("en-US", "send it to 9 elm st please, dob 04/17/1990 - Ned Flanders", "9 elm|04/17|04-17|Ned|Flanders"),
+        ("en-US", "I moved to Baker Street. My password is hunter2. Thanks, Irene", "Baker|hunter2|Irene"),
+        ("en-US", "my birthday is June 9, ring 415/555-0123 or 415 – 867 – 5309", "June 9|06-09|0123|867|5309"),
+        (
+            "de",
+            "Ich wohne in der Goethestraße 17, geboren am 3. März 1985. Viele Grüße, Uta Lenz",
+            "Goethe|März|Uta|Lenz",
+        ),
+        ("es", "Vivo en calle Mayor 27, nací el 3 de marzo de 1985. Saludos, Inés Vidal", "Mayor|marzo|Inés|Vidal"),
+        (
+            "fr",
+            "J'habite 8 rue de Rivoli et je suis née le 3 mars 1985. Cordialement, Léa Roux",
+            "Rivoli|mars|Léa|Roux",
+        ),
+    ],
+)
+def test_personal_values_in_free_text_are_replaced(locale, message, personal):
+    made = recorded(message, locale)
+    assert [word for word in personal.split("|") if word in made.text] == []
+
+
+def test_ordinary_words_are_kept_and_what_may_be_personal_is_listed():
+    message = "My 2 kettles are on the way to Gwendolyn in 94107, order AB-1234 for 42.50, thanks. Mail ann@mail.org"
+    made = recorded(message)
+    assert message.replace("ann@mail.org", "person1@example.com") in made.text
+    assert made.review == ["Gwendolyn", "94107", "AB-1234", "42.50"]

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import partial
+from time import monotonic
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.locales import parse_locale
@@ -29,12 +30,15 @@ from flowkit.state.interrupts import Interrupt
 from flowkit.state.snapshot import Snapshot
 from flowkit.state.text import check_conversation_id, storable
 from flowkit.state.views import hold_of, status_of
+from flowkit.understanding.secrets.cards import is_card
 
 INTERIM_SECONDS = 1.2
 KEY_SECONDS = 2.5
 """After the last key, when no # has ended the number."""
 
 _STILL_WORKING_SECONDS, _FALSE_START_SECONDS, _LONGEST_UTTERANCE_SECONDS, _SUMMARY_SECONDS = 8, 3, 30, 3
+_SAME_NUMBER_SECONDS = 1.5
+"""A key that follows another so soon goes on with a number."""
 _PATIENCE_FOR_STAFF = 4
 """Times the usual silence."""
 _SILENCES: tuple[Prompt, ...] = ("repeat", "check", "goodbye")
@@ -73,7 +77,8 @@ class Call:
         self._tasks: list[asyncio.Task[None]] = []
         self._timer: asyncio.TimerHandle | None = None
         self._changed = asyncio.Event()
-        self._digits = self._transferred = ""
+        self._digits = self._transferred = self._first_key = ""
+        self._pressed_at = 0.0
         self._silences = 0
         self._caller_speaking = self._ending = self._filled = self._has_heard = False
 
@@ -152,8 +157,12 @@ class Call:
             self._digits = ""
         elif len(key) == 1 and key in "0123456789":
             self._digits = (self._digits + key)[:_MOST_DIGITS]
-            if can_number(choices) and len(choices) <= MOST_KEYS:
+            # Somebody who keys in a card number at a menu must not have it stored one digit at a time.
+            goes_on = self._first_key in tuple("23456") and monotonic() - self._pressed_at < _SAME_NUMBER_SECONDS
+            is_a_choice = can_number(choices) and int(key) <= len(choices) <= MOST_KEYS
+            if is_a_choice and self._digits == key and not goes_on:
                 self._submit_digits()
+                self._first_key, self._pressed_at = key, monotonic()
         self._arm()
 
     def interrupt(self, heard: str | None = None) -> None:
@@ -196,6 +205,8 @@ class Call:
 
     def _submit_digits(self) -> None:
         digits, self._digits, choices = self._digits, "", self._voice.choices
+        whole, self._first_key = self._first_key + digits, ""
+        digits = whole if is_card(whole) else digits
         is_menu = can_number(choices) or not self._snapshot.last_asked
         self.hear(picked(digits, choices), wants_person=digits == "0" and is_menu)
 

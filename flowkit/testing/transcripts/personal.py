@@ -13,11 +13,17 @@ from typing import Any
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind
+from flowkit.state.secrets import Secrecy
+from flowkit.testing.transcripts import prose
 from flowkit.testing.transcripts.lines import SPOKEN, Line
 from flowkit.understanding.message import Message
 from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.names import find_names
+from flowkit.understanding.secrets.cards import luhn_sum
+from flowkit.understanding.secrets.fields import Patterns, named_for
+from flowkit.understanding.secrets.finding import Context, mask_message
+from flowkit.understanding.secrets.words import Secret
 
 # Keys and field names, in lower case with underscores.
 _PEOPLE = "customer|client|user|guest|patient|holder|recipient|passenger|member|person|contact|payee|owner"
@@ -35,15 +41,19 @@ _GAP = re.compile(r"([().-]? [ ().-]?)")
 _MOST_GROUPS = 6
 """How many groups of digits one value is written in, as in +33 1 23 45 67 89."""
 _DAY = r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4}"
-_HARMLESS = re.compile(rf"({_DAY})( \d\d?)?|\d{{1,9}}\.\d+")
+_HARMLESS = re.compile(rf"({_DAY})( \d\d?)?|\d{{1,9}}\.\d\d?|(0|[1-9]\d?)\.\d+")
+"""Dates and decimals, but not a phone number with one dot in it, such as 415.5550123."""
+_WRITTEN = ("customer", "operator")
+_STAND_INS = {"card": "4000000000000002", "expiry": "01/30", "password": "Example-1"}
 _KEPT_APART = 7
 """So many digits make a phone, card or account number. Its last ones are the same however it is written."""
 _NAMES = ("Avery", "Blake", "Casey", "Devon", "Ellis", "Finley", "Harper", "Jordan", "Morgan", "Quinn", "Riley")
 
 
 class Disguise:
-    def __init__(self, locale: Locale, now: datetime) -> None:
-        self._locale, self._now = locale, now
+    def __init__(self, locale: Locale, now: datetime, patterns: Patterns) -> None:
+        self._locale, self._now, self._patterns = locale, now, patterns
+        self._made_up: set[str] = set()
         self._random = Random(0)
         self._words: dict[str, str] = {}
         self._numbers: dict[str, str] = {}
@@ -72,6 +82,8 @@ class Disguise:
                 self._born(date.fromisoformat(str(value)[:10]))
         elif not isinstance(value, str) or kind is Kind.CHOICE or "@" in value:
             return
+        elif (secret := named_for(key)) in ("pin", "code", "password") and value.strip("*"):
+            self._stand_in(Secret(secret, 0, 0, value))
         elif _CODE.search(key) and any(map(str.isdigit, value)):
             self._code(value)
         elif _ADDRESS.search(key) and len(value) > 3:
@@ -83,8 +95,11 @@ class Disguise:
                 self._words[_key(word)] = self._words.get(_key(word)) or next(self._names)
 
     def apply(self, lines: Sequence[Line]) -> list[Line]:
+        lines = list(self._without_secrets(lines))
         for line in lines:
             self.learn("", line.data)
+            if line.kind in _WRITTEN:
+                self._learn_from_prose(self._message(line.text))
             if line.kind == "customer":
                 for name in (name for name in find_names(self._message(line.text)) if name.marked):
                     self.learn("name", name.values[0], Kind.NAME)
@@ -105,10 +120,52 @@ class Disguise:
 
         changed = []
         for line in lines:
-            text = self._written_out(line.text) if line.kind == "customer" else line.text
+            text = self._written_out(line.text) if line.kind in _WRITTEN else line.text
             text = change(text) if line.kind in SPOKEN else "user-1" if line.kind == "user_id" else text
             changed.append(replace(line, text=text, data=_each_text(line.data, change)))
         return changed
+
+    def remaining(self, lines: Sequence[Line]) -> list[str]:
+        """Words of people and tools that were not replaced, and that may yet be personal."""
+        texts = [line.text for line in lines if line.kind in _WRITTEN]
+        for line in lines:
+            texts += _texts_in(line.data)
+        made_up = " ".join([*self._words.values(), *self._made_up, "Example Street"]).lower()
+        known, endings = set(made_up.split()), tuple(self._numbers.values())
+        texts = [_FIGURES.sub(lambda m: "" if _digits(m[0]).endswith(endings) else m[0], text) for text in texts]
+        found = prose.notable(re.sub(r"person\d+@example\.com", "", text) for text in texts)
+        return list(dict.fromkeys(word for word in found if word.lower() not in known))
+
+    def _without_secrets(self, lines: Sequence[Line]) -> Iterator[Line]:
+        """A conversation may have been stored before its secrets were masked, and an operator may quote one."""
+        earlier = Secrecy()
+        for line in lines:
+            text = line.text
+            if line.kind in _WRITTEN:
+                masked = mask_message(text, Context(self._patterns, earlier))
+                earlier, end = masked.secrecy, len(text)
+                for secret in sorted(masked.secrets, key=lambda secret: secret.start, reverse=True):
+                    # A card in plain digits is replaced later, as every long number is.
+                    is_plain = secret.kind == "card" and secret.value == text[secret.start : secret.end]
+                    if secret.end <= end and not is_plain:
+                        text, end = text[: secret.start] + self._stand_in(secret) + text[secret.end :], secret.start
+            yield replace(line, text=text)
+
+    def _stand_in(self, secret: Secret) -> str:
+        """A made-up secret, which also replaces the real one wherever a tool or the bot repeats it."""
+        new = _STAND_INS.get(secret.kind) or (digits[1:] * 2)[: len(secret.value)]
+        if secret.value and secret.value not in self._made_up and secret.kind != "card":
+            new = self._words.setdefault(_key(secret.value), new[::-1] if new == secret.value else new)
+        self._made_up.add(new)
+        return new
+
+    def _learn_from_prose(self, message: Message) -> None:
+        for street in prose.streets(message):
+            self.learn("street", street)
+        for day in prose.birthdays(message):
+            self._born(day)
+        for name in prose.signatures(message):
+            self.learn("full_name", name)
 
     def _message(self, text: str) -> Message:
         return Message(text, self._locale, self._now)
@@ -120,7 +177,7 @@ class Disguise:
         spans = [
             (one.start, one.end, next((str(value) for value in one.values if value in self._births), one.values[0]))
             for one in (*find_emails(message), *find_phones(message), *births)
-            if one in births or (one.values and not _is_typed(message.text[one.start : one.end]))
+            if one in births or (one.values and not _is_typed(message.text[one.start : one.end], text))
         ]
         text, end = message.text if spans else text, len(message.text)
         for start, stop, value in sorted(spans, reverse=True):
@@ -130,6 +187,7 @@ class Disguise:
 
     def _born(self, day: date) -> None:
         new = self._births.setdefault(day, date(day.year, 1 if day.month != 1 else 2, 13))
+        self._made_up.add(str(new))
         self._words[_key(str(day))] = str(new)
         self._words[_key(say_value(day, self._locale, self._now))] = say_value(new, self._locale, self._now)
 
@@ -166,7 +224,7 @@ class Disguise:
         new = old[:-_KEPT_APART] + self._numbers.setdefault(old[-_KEPT_APART:], f"555{100 + len(self._numbers):04}")
         if len(old) > 13:  # A card, whose check digit has to hold.
             new = next(
-                card for last in digits if _passes_luhn(card := old[0].ljust(len(old) - 5, "0") + new[-4:] + last)
+                card for last in digits if not luhn_sum(card := old[0].ljust(len(old) - 5, "0") + new[-4:] + last)
             )
         fill = iter(new)
         return re.sub(r"\d", lambda _: next(fill), text)
@@ -180,13 +238,15 @@ def _key(text: str) -> str:
     return " ".join(re.split(r"[\s,.-]+", text.lower())).strip()
 
 
-def _is_typed(text: str) -> bool:
-    return bool(_EMAIL.fullmatch(text)) or not any(map(str.isalpha, text))
+def _is_typed(value: str, text: str) -> bool:
+    """Whether a text has an address or a number in the plain form in which it is replaced."""
+    return value in text and bool(_EMAIL.fullmatch(value) or _FIGURES.fullmatch(value.lstrip("+(")))
 
 
-def _passes_luhn(number: str) -> bool:
-    doubled: Iterator[int] = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(number)))
-    return sum(value // 10 + value % 10 for value in doubled) % 10 == 0
+def _texts_in(data: Any) -> list[str]:
+    if isinstance(data, dict | list | tuple):
+        return [text for item in (data.values() if isinstance(data, dict) else data) for text in _texts_in(item)]
+    return [data] if isinstance(data, str) else []
 
 
 def _each_text(data: Any, change: Callable[[str], str]) -> Any:

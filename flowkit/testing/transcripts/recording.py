@@ -13,6 +13,7 @@ from flowkit.testing.transcripts.personal import Disguise
 from flowkit.testing.transcripts.rendering import transcript_of
 from flowkit.testing.transcripts.replay import Difference, Player
 from flowkit.understanding.commands import Command, LateAnswer, SetValue
+from flowkit.understanding.secrets.fields import patterns_of
 
 _HEAD = Line("#", "Personal values were replaced where they could be recognised. Read this before you share it.")
 
@@ -22,6 +23,8 @@ class Recording:
     text: str
     difference: Difference | None
     """Where it first fails to replay on today's bot."""
+    review: list[str]
+    """Words that were kept, and that may be personal."""
 
 
 class _Listener(Player):
@@ -44,7 +47,8 @@ def record(bot: Bot, events: Sequence[Event], customer: Customer) -> Recording:
     with _Listener(bot) as player:
         player.play(lines)
         app = player.stage.app
-        disguise = Disguise(parse_locale(customer.locale or next(iter(app.agents.values())).locale), events[0].at)
+        locale = parse_locale(customer.locale or next(iter(app.agents.values())).locale)
+        disguise = Disguise(locale, events[0].at, patterns_of(app.flows.values()))
         slots = [slot for flow in app.flows.values() for slot in flow.slots]
         for given in player.values:
             for slot in (slot for slot in slots if slot.name == given.field):
@@ -52,5 +56,6 @@ def record(bot: Bot, events: Sequence[Event], customer: Customer) -> Recording:
         for event in (event for event in events if event.type == "taken_over" or event.role == "operator"):
             disguise.learn("full_name", event.data.get("by"))
         disguise.learn("user_id", customer.user_id)
-        text = text_of([_HEAD, *disguise.apply(lines)])
-        return Recording(text, player.play(parse(text, "the recording")).difference)
+        lines = disguise.apply(lines)
+        text = text_of([_HEAD, *lines])
+        return Recording(text, player.play(parse(text, "the recording")).difference, disguise.remaining(lines))

@@ -108,7 +108,7 @@ def _lengths(digits: str) -> Sequence[int]:
     return _LENGTHS[(issuer.lastindex or 1) - 1] if issuer else ()
 
 
-def _is_card(digits: str) -> bool:
+def is_card(digits: str) -> bool:
     return len(digits) in _lengths(digits) and not luhn_sum(digits)
 
 
@@ -136,7 +136,7 @@ def _candidates(text: str, run: re.Match[str], *, labelled: bool) -> Iterator[tu
     for count, total in enumerate(accumulate(sizes[:19]), 1):
         span = groups[0][0], groups[count - 1][1]
         plausible = total >= 13 and (labelled or (count == len(groups) and _is_one_number(run[0], sizes)))
-        if plausible and _is_card(number := "".join(digits[:count])):
+        if plausible and is_card(number := "".join(digits[:count])):
             yield *span, number
             return
 
@@ -153,13 +153,13 @@ def _groups(text: str, run: re.Match[str]) -> list[tuple[int, int]]:
 
 def _inside(digits: str, *, anywhere: bool) -> str | None:
     """The card number in one group of digits, which may have other numbers glued to either end."""
-    if not (exact := _is_card(digits)) or len(digits) > 16:
+    if not (exact := is_card(digits)) or len(digits) > 16:
         spare = len(digits) - 15
         starts = range(min(spare + 1, _NEAR)) if anywhere else [0] * (spare <= _MOST_GLUED + 1)
         for start in (*starts, *([spare - 1, spare] if 0 < spare <= 5 else ())):
             length = usual_length(digits[start : start + 4])
             card, rest = digits[start : start + length], len(digits) - start - length
-            if len(digits) > 16 and (anywhere or rest == 0 or (start == 0 and rest >= 2)) and _is_card(card):
+            if len(digits) > 16 and (anywhere or rest == 0 or (start == 0 and rest >= 2)) and is_card(card):
                 return digits if exact else card
     return digits if exact else None
 
@@ -171,7 +171,7 @@ def _laid_out(groups: Sequence[str], layout: Sequence[int]) -> str | None:
     if layout not in _LAYOUTS[:2] and (len(groups[0]), len(groups[-1])) != (layout[0], layout[-1]):
         return None
     card = "".join([groups[0][-layout[0] :], *groups[1:-1], groups[-1][: layout[-1]]])
-    return card if len(card) == sum(layout) and _is_card(card) else None
+    return card if len(card) == sum(layout) and is_card(card) else None
 
 
 def _is_one_number(run: str, sizes: Sequence[int]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from flowkit.state.secrets import MASK, Secrecy
 from flowkit.understanding.secrets import cards, labels
@@ -33,6 +33,7 @@ class Context:
 class Masked:
     text: str
     secrets: list[Secret]
+    """With their places in the message as it was written."""
     secrecy: Secrecy
     """What to remember for the next message."""
 
@@ -55,7 +56,8 @@ def mask_message(raw: str, context: Context) -> Masked:
         found += (one for one in cards.details_after(text, code.end, "", context.patterns) if one.kind == "expiry")
     found = found or list(_expected(text, context))
     _watch(secrecy, text, found, context)
-    return Masked(_replace(text, found), found, secrecy)
+    placed = [replace(one, start=text.starts[one.start], end=text.ends[one.end - 1]) for one in found]
+    return Masked(_replace(text, found), placed, secrecy)
 
 
 def after_secret_answer(raw: str, kind: str | None, earlier: Secrecy) -> Secrecy:
