@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import SecretStr
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.engine import attending
+from flowkit.engine import attending, lapses
 from flowkit.engine.dialogue import ask_again, respond
 from flowkit.engine.listening import listen
 from flowkit.engine.masking import asked_slots, mask_note
@@ -26,6 +26,9 @@ from flowkit.understanding.situation import opening_slots
 async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *, early: bool, unseen: bool) -> Outcome:
     """`text` is the masked message as the guards have left it. `earlier` is what was remembered before it."""
     snapshot = turn.snapshot
+    if lapses.has_lapsed(turn, snapshot.task):  # Nothing answers a question that has lapsed.
+        return await attending.attend(turn, text, early=early, unseen=unseen)
+    lapses.drop_lapsed(turn)
     heard = await listen(turn, text, unseen=unseen)
     first, situation = heard.commands[0], heard.hearing.situation
     only_secrets = says_nothing_else(text)

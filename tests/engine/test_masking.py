@@ -364,3 +364,10 @@ async def test_a_caller_who_dictates_or_keys_in_a_card_leaves_no_digits(bot, sho
         await call.settled()
     await call.close()
     assert await said(chat) == [f"my card is {MASK}", MASK, MASK, MASK]
+
+
+async def test_a_card_does_not_answer_a_question_that_has_lapsed(bot, form):
+    chat = await bot(form(card_number=str))
+    await chat.start()
+    await chat.wait(days=2)
+    assert (await chat.say(CARD)).endswith("Could you tell me the card number?")
