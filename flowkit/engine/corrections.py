@@ -15,6 +15,7 @@ from flowkit.authoring.shapes import describe, digest, plain_json
 from flowkit.engine.actions import succeed
 from flowkit.engine.namespace import arguments_for
 from flowkit.engine.outcomes import Moved, Outcome
+from flowkit.engine.today import todays
 from flowkit.engine.trail import ANY_ARGUMENTS, after_effects, did_anything, give, go_back, maker_of, position, sealed
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import InvalidValue, suggest
@@ -123,10 +124,10 @@ def _set(turn: TurnState, flow: Flow, run: Run, values: Mapping[str, Any]) -> No
     for step in run.trail:
         step.supplied |= step.node in values
         if isinstance(node := flow.nodes.get(step.node), Input) and values.keys() & node.record.fields.keys():
-            run.values |= node.record.validate(run.values, turn.now.date())
+            run.values |= node.record.validate(run.values, todays(turn))
     for node in flow.collects.values():
         if values.keys() & node.form.fields.keys():
-            valid = node.form.require_valid(run.given, turn.now.date())
+            valid = node.form.require_valid(run.given, todays(turn))
             if position(run, node.name) is not None:
                 if valid is None:
                     raise ValueError(f"a required field of {node.model.__name__} has no value")

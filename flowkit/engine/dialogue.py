@@ -9,6 +9,7 @@ from flowkit.engine import repairs
 from flowkit.engine.answers import ask_aside, field_label, take
 from flowkit.engine.guesses import ask_about
 from flowkit.engine.outcomes import Agreed, Goto, Moved, Outcome, Transfer
+from flowkit.engine.today import todays
 from flowkit.engine.trail import begin, go_back, is_settled, maker_of, position
 from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Decision, Question, Run, Snapshot, Task
@@ -165,7 +166,7 @@ def _go_back_to_stale_dates(turn: TurnState, run: Run) -> bool:
     for node in flow.collects.values():
         index = position(run, node.name)
         if index is not None and any(slot.tense == "future" for slot in node.form.slots.values()):
-            problems = node.form.review(run.given, turn.now.date()).problems
+            problems = node.form.review(run.given, todays(turn)).problems
             if any(p.kind == "date_future" and not is_settled(flow, run, p.field) for p in problems):
                 go_back(flow, run, index)
                 return True

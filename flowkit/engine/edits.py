@@ -16,6 +16,7 @@ from flowkit.authoring.nodes import Action, Call, Collect, Input, Invocation
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression
 from flowkit.engine.collecting import slot_of
+from flowkit.engine.today import todays
 from flowkit.engine.trail import maker_of
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import FlowError
@@ -59,7 +60,7 @@ def with_rules(flow: Flow, node: Action, parameter: str, shape: Shape) -> Shape:
 def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
     whole = {path[0]: value for path, value in edits.items() if len(path) == 1}
     if flow.inputs and whole.keys() & flow.inputs.fields.keys():
-        flow.inputs.validate(run.values | whole, turn.now.date())
+        flow.inputs.validate(run.values | whole, todays(turn))
     for path, value in edits.items():
         index = maker_of(flow, run, path[0])
         maker = None if index is None else flow.nodes[run.trail[index].node]
@@ -68,13 +69,13 @@ def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
         if isinstance(maker, Collect) and len(path) == 1:
             _check_answers(turn, run, maker, whole)
         elif isinstance(maker, Input) and len(path) == 1:
-            maker.record.validate(run.values | whole, turn.now.date())
+            maker.record.validate(run.values | whole, todays(turn))
         elif path[0] in run.values:
             _check_part(flow.shapes[path[0]], run.values[path[0]], path, value)
 
 
 def _check_answers(turn: TurnState, run: Run, node: Collect, edits: Mapping[str, Any]) -> None:
-    node.form.require_valid(run.given | dict(edits), turn.now.date())
+    node.form.require_valid(run.given | dict(edits), todays(turn))
     for name in edits.keys() & node.offers.keys():
         slot = slot_of(turn, run, node, name)
         offered = [option.value for option in slot.options]
@@ -87,7 +88,7 @@ def _check_returned(turn: TurnState, inner: Flow, path: tuple[str, ...], value: 
     rest = (*inner.returns.path, *path[1:]) if isinstance(inner.returns, Expression) else path[1:]
     for node in inner.collects.values() if len(rest) == 1 else ():
         if rest[0] in node.form.fields:
-            node.form.require_valid({rest[0]: value}, turn.now.date())
+            node.form.require_valid({rest[0]: value}, todays(turn))
 
 
 def _check_part(shape: Shape, data: Any, path: tuple[str, ...], value: Any) -> None:

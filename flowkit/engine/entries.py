@@ -12,6 +12,7 @@ from flowkit.engine.interpreter import advance, safely
 from flowkit.engine.messages import break_silence
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.talking import history, loop
+from flowkit.engine.today import todays
 from flowkit.engine.trail import begin, sealed
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer
@@ -32,7 +33,7 @@ async def start(
     turn: TurnState, flow_name: str, values: Mapping[str, Any], key: str | None, due: datetime | None = None
 ) -> None:
     """A flow that the host begins. One that was in progress returns when this ends."""
-    run = begin(schedules.flow_named(turn, flow_name), values, check_on=turn.now.date())
+    run = begin(schedules.flow_named(turn, flow_name), values, check_on=todays(turn))
     if turn.hold:
         raise Held(f"conversation {turn.conversation_id!r} is held for a person. Resume it first, or start with at=.")
     if not await reconcile(turn):

@@ -4,6 +4,7 @@ from flowkit.authoring.nodes import END, Input
 from flowkit.authoring.shapes import describe, digest
 from flowkit.engine.namespace import render
 from flowkit.engine.outcomes import Declined, Goto, Moved, Outcome
+from flowkit.engine.today import todays
 from flowkit.engine.trail import reuse
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import wait_on
@@ -22,7 +23,7 @@ def ask_staff(turn: TurnState, task: Task, node: Input) -> Outcome:
     question = question or f"Flow {run.flow!r} needs: {', '.join(node.record.fields)}."
     if answer is not None:
         try:
-            run.values |= node.record.validate(answer, turn.now.date()) if decision else answer
+            run.values |= node.record.validate(answer, todays(turn)) if decision else answer
             return Goto(turn.flow_of(run).after(node), step)
         except ValueError as error:  # It was given without the app, and only the model's own validators could tell.
             question += f" The last answer did not fit: {describe(error)}."

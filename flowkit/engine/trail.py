@@ -12,6 +12,7 @@ from pydantic import SecretStr
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Collect, Exit, Input
+from flowkit.authoring.regions import Todays
 from flowkit.authoring.shapes import describe
 from flowkit.state.errors import InvalidInput, suggest
 from flowkit.state.secrets import seal
@@ -20,7 +21,7 @@ from flowkit.state.snapshot import Kept, Run, Step
 ANY_ARGUMENTS = "*"
 
 
-def begin(flow: Flow, values: Mapping[str, Any], *, check_on: date | None = None) -> Run:
+def begin(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | None = None) -> Run:
     """A new run. `values` are JSON: its inputs, and any answers that need not be asked for.
 
     Answers that do not fit are asked for again, unless `check_on` gives the day as of which to refuse them.

@@ -15,6 +15,7 @@ from flowkit.authoring.nodes import Action, Input
 from flowkit.authoring.shapes import describe
 from flowkit.engine import doubts, holds, workers
 from flowkit.engine.approvals import check_replacement
+from flowkit.engine.today import todays
 from flowkit.engine.turn import TurnState
 from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
@@ -163,7 +164,7 @@ def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
         return
     node = flow.nodes.get(run.node or "")
     if isinstance(node, Input):
-        node.record.validate(value, turn.now.date())
+        node.record.validate(value, todays(turn))
     elif isinstance(node, Action) and interrupt.kind != "approval":
         node.tool.result.accept(value)
     elif isinstance(node, Action) and run.intent:

@@ -7,10 +7,12 @@ from typing import Any
 from flowkit.authoring.agent import Agent
 from flowkit.engine import memory
 from flowkit.engine.talking import history
+from flowkit.engine.today import todays
 from flowkit.engine.turn import TurnState
 from flowkit.models.requests import Call, Said
 from flowkit.state.snapshot import Line
 from flowkit.state.text import brief, shorten
+from flowkit.understanding.consulting.briefing import tell_time
 
 LINES_BEFORE_SUMMARY = 48
 
@@ -69,7 +71,7 @@ def persona(agent: Agent) -> str:
 
 
 def setting(turn: TurnState) -> str:
-    return f"It is {turn.now:%A %Y-%m-%d %H:%M}. The customer's locale is {turn.locale.tag}."
+    return f"{tell_time(turn.now, todays(turn))} The customer's locale is {turn.locale.tag}."
 
 
 def _said(line: Line, number: int) -> list[Said]:
