@@ -235,3 +235,30 @@ def test_a_day_that_has_just_passed_is_not_taken_for_next_years(diary, text):
     with diary.chat(now=NOON, timezone="America/Los_Angeles") as chat:
         chat.start("visit")
         assert chat.send(text).text == "That date has already passed. When?"
+
+
+def test_a_yes_to_a_confirm_for_the_customers_today_goes_ahead(diary):
+    with diary.chat(confirm("ok", "Book {{ day }}?")) as chat:
+        assert chat.send("book a visit today").text == "Book Tuesday, January 6?"
+        chat.send("yes")
+    assert diary.booked == [date(2026, 1, 6)]
+
+
+def test_a_host_can_give_the_customers_today(diary):
+    with diary.chat() as chat:
+        chat.start("visit", values={"day": "2026-01-06"})
+    assert diary.booked == [date(2026, 1, 6)]
+
+
+def test_an_operator_can_give_the_customers_today(diary):
+    with diary.chat() as chat:
+        chat.send("book a visit", "I want a person")
+        chat.runtime.resume(chat.id, continue_flow=True, values={"day": "2026-01-06"})
+    assert diary.booked == [date(2026, 1, 6)]
+
+
+def test_a_model_that_talks_is_told_that_the_day_is_not_certain():
+    llm = ScriptedModel().says("Hello.")
+    with Chat(Agent("clinic", model=llm, instructions="Be kind."), now=EVENING) as chat:
+        chat.send("what day is it?")
+    assert "probably Tuesday 2026-01-06" in str(llm.prompts[0])
