@@ -44,6 +44,8 @@ _EXPIRY = (
     r"(?![0-9]|[/-][0-9]{1,2}(?![0-9]))"
 )
 _CODE = rf"{_BETWEEN}(?:<joiners>{_BETWEEN})??(?P<code>[0-9]{{3,4}}|[0-9](?:,? [0-9]){{2,3}}|[0-9] [0-9]{{2}})"
+_LATER_DATE = rf"[^0-9]{{1,60}}?(?:{_DATE}|<expiry>{_BETWEEN}[a-z]{{3,10}}\.? (?:20)?[0-9]{{2}})(?![0-9/-])"
+"""An expiry date that comes after the holder's name, or that names its month."""
 _GOES_ON = r"[0-9]|[ .,:/-][0-9]{1,2}(?![0-9/])|[ -][0-9]{3}|\s?<numbers.currencies>"
 _LABELLED = r"<card>(?:[\s:=#'.,_-]{0,3}+<qualifiers links numbers>){0,3}[\s:=#'\"(.,_-]{0,4}$"
 
@@ -73,6 +75,8 @@ def details_after(text: Text, position: int, card: str, patterns: Patterns) -> I
     """The expiry date and the unlabelled security code that follow a number, in either order."""
     if expiry := _expiry_at(text, position):
         position = expiry.end
+    elif card and (later := pattern(_LATER_DATE).match(text.plain, position)):
+        position = later.end()
     code = pattern(_CODE).match(text.plain, position)
     digits = digits_in(code["code"]) if code else ""
     if code and len(digits) in (3, code_length(card)) and not pattern(_GOES_ON).match(text.plain, code.end()):
@@ -153,6 +157,8 @@ def _groups(text: str, run: re.Match[str]) -> list[tuple[int, int]]:
 
 def _inside(digits: str, *, anywhere: bool) -> str | None:
     """The card number in one group of digits, which may have other numbers glued to either end."""
+    if len(digits) == 32 and is_card(digits[:16]) and is_card(digits[16:]):
+        return digits[:16]
     if not (exact := is_card(digits)) or len(digits) > 16:
         spare = len(digits) - 15
         starts = range(min(spare + 1, _NEAR)) if anywhere else [0] * (spare <= _MOST_GLUED + 1)

@@ -14,9 +14,13 @@ _LABEL = "(?P<code><code>)|(?P<pin><pin>)|(?P<password><password>)"
 _SPACE = r"[\s\"'(#*>-]{0,4}+"
 _BRIDGES = (
     # "PIN number is now", "password:", "PIN to", and nothing at all.
-    r"(?:[\s-]{0,3}+(?:<qualifiers>\.?|(?P<link><links>|[:=]{1,2})|<weak_links>|\?)){0,5}?",
+    r"(?:\s<numbers>\.?)?(?:[\s-]{0,3}+(?:<qualifiers>\.?|(?P<link><links>|[:=]{1,2})|<weak_links>|\?)){0,5}?",
+    # "PIN is not".
+    r"\s<links>\s<joiners>",
+    # "Here is my PIN, 4821."
+    r",(?=\s?[0-9]{3,8}\s?(?:$|[,.!](?![0-9])))",
     # "The PIN for my card is".
-    r"\s<about>(?:\s(?!<joiners>\s<owners>)[^\s.,;?!]{1,40}+){0,6}?(?:\s(?P<link><links>)|(?P<colon>\s?:))"
+    r"\s<about>(?:\s(?!<joiners>\s<owners>)(?:[^\s.,;?!]|\.(?=\w)){1,40}+){0,6}?(?:\s(?P<link><links>)|(?P<colon>\s?:))"
     r"(?:\s<qualifiers>)?:?",
     # "You need my PIN? It's".
     r"[,.?!]\s{0,2}(?:<fillers>\s)?<links>:?",
@@ -32,6 +36,7 @@ _NAMED_AFTER = r"\s<links>(?:\s<owners>){1,3}\s$"
 _ENDS_IN_A_LABEL = r"(?:\s?<qualifiers>)?(?:\s?<links>\s?:?|\s?:)[\s.…]*$"
 _CLAUSE_END = re.compile(r"[,;:!?\n…]|\.(?!\S)|\s-\s")
 _MORE_OF_A_TOKEN = re.compile(r"[^\s.,;?\"')]|\.\S")
+_LAST_WORD = re.compile(r" (\w{4,40})\.?$")
 _EMAIL = re.compile(r"[^@]+@[^@]+\.[a-z]{2,}")
 _NEAR = 80
 
@@ -46,6 +51,8 @@ def find_labelled(text: Text, patterns: Patterns, *, near_card: bool) -> Iterato
             continue
         kind = _kind_of(label)
         secrets = list(_after(text, label.end(), kind, patterns)) or list(_before(text, label.start(), kind))
+        if kind == "password" and not secrets:
+            secrets = list(_after_a_login(text, label))
         for secret in secrets:
             covered = max(covered, secret.end)
             fields = declared_by(patterns, secret.value)
@@ -93,9 +100,12 @@ def corrects(text: Text) -> bool:
     return mentions(text, "corrections") or "*" in text.plain
 
 
-def is_ordinary(word: str) -> bool:
-    """Whether a word in lower case is a part of the sentence, and so is no password."""
-    vocabulary = listed("states links vocabulary.small vocabulary.everyday")
+def is_ordinary(word: str, *, alone: bool = False) -> bool:
+    """Whether a word in lower case is a part of the sentence, and so is no password.
+
+    An everyday word that stands `alone` after "my password is" may well be one.
+    """
+    vocabulary = listed("states links vocabulary.small" + " vocabulary.everyday" * (not alone))
     is_a_state = len(word) >= 7 and word.endswith(tuple(listed("state_endings")))
     return is_a_state or vocabulary.issuperset(WORD.findall(word))
 
@@ -156,13 +166,21 @@ def _end_of_plain_words(plain: str, start: int, *, colon: bool) -> int:
     words = list(re.finditer(r"\S+", clause))
     if len(words) > 1 and rest.startswith(":", len(clause)):  # The last word labels something else.
         words.pop()
-    usual = [is_ordinary(word[0]) for word in words]
+    usual = [is_ordinary(word[0], alone=len(words) == 1) for word in words]
     if len(words) >= 4 and listed("vocabulary.small").isdisjoint(WORD.findall(clause)) and sum(usual) <= 2:
         return start + words[-1].end()
     count = usual.index(True) if True in usual else len(usual)
     if not count or len(words[0][0]) < 3 or (colon and count < len(words) and words[count][0] not in listed("joiners")):
         return start
     return start + words[count - 1].end()
+
+
+def _after_a_login(text: Text, label: re.Match[str]) -> Iterator[Secret]:
+    """As in "username bob password sunshine"."""
+    word = _LAST_WORD.match(text.plain, label.end())
+    before = text.plain[max(label.start() - _NEAR, 0) : label.start()]
+    if word and not is_ordinary(word[1]) and pattern(r"<logins>:?\s(?!<joiners>)\S+\s(?:<joiners>\s)?$").search(before):
+        yield Secret("password", *word.span(1), text.typed(*word.span(1)))
 
 
 def _before(text: Text, position: int, kind: SecretKind) -> Iterator[Secret]:
