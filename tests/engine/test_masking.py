@@ -371,3 +371,14 @@ async def test_a_card_does_not_answer_a_question_that_has_lapsed(bot, form):
     await chat.start()
     await chat.wait(days=2)
     assert (await chat.say(CARD)).endswith("Could you tell me the card number?")
+
+
+async def test_a_pattern_on_a_tools_result_keeps_its_long_id_readable(bot):
+    class Parcel(BaseModel):
+        tracking: str = Field(pattern=r"^\d{16}$")
+
+    def find() -> Parcel:
+        return Parcel(tracking=NUMBER)
+
+    chat = await bot(Flow("f", action("parcel", find), reply("r", "It is {{ parcel.tracking }}.")))
+    assert (await chat.start()).text == f"It is {NUMBER}."

@@ -1,8 +1,9 @@
 """What a bot's fields say about secrets: which were made for one, and which declare values that only look like one."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import Any
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Kind, Slot
@@ -44,7 +45,7 @@ def named_for(name: str) -> SecretKind | None:
 def patterns_of(flows: Iterable[Flow]) -> Patterns:
     """All but those of fields that are for secrets, and those that would fit any number."""
     patterns: dict[str, str] = {}
-    for slot in (slot for flow in flows for slot in flow.slots):
+    for slot in (slot for flow in flows for slot in (*flow.slots, *_other_fields(flow))):
         if slot.pattern and not (made_for(slot) or _is_catch_all(slot.pattern)):
             patterns[slot.pattern] = " ".join(dict.fromkeys([*patterns.get(slot.pattern, "").split(), slot.name]))
     return patterns
@@ -82,6 +83,28 @@ def declared_by(patterns: Patterns, typed: str) -> list[str]:
             fits = bool(shape.repair(typed)) or (shape.is_partial and not typed[0].isdigit() and shape.occurs(typed))
         words += (_words_of(names) or [names]) if fits else ()
     return words
+
+
+def _other_fields(flow: Flow) -> Iterator[Slot]:
+    """The fields with a pattern among a flow's inputs, and among its tools' parameters and results."""
+    collected = {slot.name for slot in flow.slots}
+    shapes = [item for shapes in (flow.shapes, *flow.parameter_shapes.values()) for item in shapes.items()]
+    schemas = [(name, shape.schema) for name, shape in shapes if name not in collected]
+    for name, schema in (*schemas, ("", flow.inputs.schema if flow.inputs else {})):
+        yield from _fields_in(schema, name)
+
+
+def _fields_in(schema: Any, name: str) -> Iterator[Slot]:
+    if isinstance(schema, list):
+        for item in schema:
+            yield from _fields_in(item, name)
+    elif isinstance(schema, dict) and schema.get("format") != "decimal":
+        if isinstance(schema.get("pattern"), str):
+            yield Slot(name, Kind.PATTERN, pattern=schema["pattern"])
+        for key in ("anyOf", "items"):
+            yield from _fields_in(schema.get(key), name)
+        for key, inner in (*schema.get("properties", {}).items(), *schema.get("$defs", {}).items()):
+            yield from _fields_in(inner, key)
 
 
 @lru_cache(maxsize=256)
