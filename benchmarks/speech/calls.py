@@ -53,7 +53,7 @@ def _is_effect(event: Event) -> bool:
 
 
 def _is_right(caller: Caller, effects: list[Event], confirmed: Conversation | None) -> bool:
-    """The tools take neither the reason nor the window, so those are judged as they stood at the confirm."""
+    """The order and the day are judged by the tool's arguments, and the rest as they stood at the confirm."""
     if confirmed is None or [event.data["tool"] for event in effects] != [_EFFECTS[caller.flow]]:
         return False
     arguments = effects[0].data["arguments"]

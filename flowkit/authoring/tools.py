@@ -18,6 +18,7 @@ from flowkit.state.text import storable
 
 if TYPE_CHECKING:
     from flowkit.authoring.flow import Flow
+    from flowkit.state.store import Store
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -64,6 +65,10 @@ class Host(Protocol):
 
     @property
     def memory(self) -> Mapping[str, Any]: ...
+
+    @property
+    def store(self) -> "Store":
+        """The runtime's store, where the demo keeps its orders. Use it only on the event loop."""
 
     def remember(self, key: str, value: Any, scope: str) -> None: ...
 

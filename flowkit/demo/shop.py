@@ -1,8 +1,4 @@
-"""The shop's back end, which is made up.
-
-Every customer has the same three orders to try things on. What happens to them is kept in the customer's working
-memory, so it is in the runtime's store and outlasts a restart. A customer is a user, or else one conversation.
-"""
+"""The shop's back end, which is made up. Each store has its own three orders, which all of its conversations share."""
 
 from datetime import date, timedelta
 from decimal import Decimal
@@ -10,6 +6,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from flowkit.authoring.tools import RecoverableToolError, ToolContext, tool
+from flowkit.demo import records
 
 
 class Order(BaseModel):
@@ -43,24 +40,27 @@ _SATURDAY, _SUNDAY = 5, 6
 
 
 @tool(read_only=True)
-def find_order(order_id: str, ctx: ToolContext) -> Order:
+async def find_order(order_id: str, ctx: ToolContext) -> Order:
     if order_id not in STOCK:
         raise RecoverableToolError("no such order", fields=["order_id"], say=f"I can't find order {order_id}.")
     item, total, days = STOCK[order_id]
     today = ctx.now.date()
     arrives = None if days is None else today + timedelta(days=days)
-    if moved := ctx.memory.get(f"delivery of {order_id}"):
-        arrives = day if (day := date.fromisoformat(moved)) >= today else None
-    return Order(id=order_id, item=item, total=total, arrives=arrives, refund=ctx.memory.get(f"refund of {order_id}"))
+    record = await records.read(ctx, order_id)
+    if record.delivery:
+        arrives = record.delivery if record.delivery >= today else None
+    return Order(id=order_id, item=item, total=total, arrives=arrives, refund=record.refund)
 
 
 @tool(approval=lambda order: order.total > 1000)
 async def pay_refund(order: Order, ctx: ToolContext) -> Receipt:
     """Pay an order's total back to the customer."""
-    _refuse_if_refunded(order, ctx)
-    ctx.say("One moment while I send that.")
     receipt = Receipt(id=f"RF-{ctx.idempotency_key[-6:].upper()}")
-    ctx.remember(f"refund of {order.id}", receipt.id, scope="user")
+    async with records.changing(ctx, order.id) as record:
+        if record.refund != receipt.id:  # The same call, run again, gets the same receipt.
+            _refuse_if_refunded(order, record)
+        ctx.say("One moment while I send that.")
+        record.refund = receipt.id
     return receipt
 
 
@@ -81,16 +81,17 @@ def find_windows(day: date, ctx: ToolContext) -> list[Window]:
 
 
 @tool(idempotent=True)
-def move_delivery(order: Order, day: date, window: Window, ctx: ToolContext) -> None:
-    _refuse_if_refunded(order, ctx)
-    if window not in find_windows(day, ctx):
-        stale = ["day", "windows", "window"]  # Naming `windows` has the flow look them up again.
-        raise RecoverableToolError("the slot has passed", fields=stale, say="That time has passed.")
-    ctx.remember(f"delivery of {order.id}", day.isoformat(), scope="user")
+async def move_delivery(order: Order, day: date, window: Window, ctx: ToolContext) -> None:
+    async with records.changing(ctx, order.id) as record:
+        _refuse_if_refunded(order, record)
+        if window not in find_windows(day, ctx):
+            stale = ["day", "windows", "window"]  # Naming `windows` has the flow look them up again.
+            raise RecoverableToolError("the slot has passed", fields=stale, say="That time has passed.")
+        record.delivery = day
 
 
-def _refuse_if_refunded(order: Order, ctx: ToolContext) -> None:
+def _refuse_if_refunded(order: Order, record: records.Record) -> None:
     """Check the shop's own record, as `order` may have been looked up before the refund."""
-    if reference := ctx.memory.get(f"refund of {order.id}"):
-        say = f"Order {order.id} has already been refunded. The reference is {reference}."
+    if record.refund:
+        say = f"Order {order.id} has already been refunded. The reference is {record.refund}."
         raise RecoverableToolError("already refunded", fields=["order_id"], say=say)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from types import MappingProxyType
-from typing import Any
+from typing import Any, cast
 
 from anyio import CapacityLimiter, to_thread
 
@@ -22,6 +22,7 @@ from flowkit.engine.tasks import ended
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import scrub
 from flowkit.state.snapshot import Intent
+from flowkit.state.store import Store
 from flowkit.state.text import check_id, storable
 
 _SECONDS_TO_CANCEL = 0.05
@@ -73,6 +74,10 @@ class Attempt:
     @property
     def memory(self) -> Mapping[str, Any]:
         return MappingProxyType(self._memory.read())
+
+    @property
+    def store(self) -> Store:
+        return cast(Store, vars(self._turn.journal)["_store"])
 
     def remember(self, key: str, value: Any, scope: str) -> None:
         self._memory.write(key, value, scope)

@@ -1,0 +1,43 @@
+"""What has happened to each of the shop's orders.
+
+A real shop has a database of its own. This one borrows the runtime's store, so that it needs no setting up and every
+conversation and process on that store sees the same orders.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import date
+
+from pydantic import BaseModel
+
+from flowkit.authoring.tools import ToolContext
+from flowkit.runtime.leases import take_lease
+
+# No conversation's id has a line break, so erasing conversations leaves what is kept under this name.
+_OWNER = "\ndemo shop"
+
+
+class Record(BaseModel):
+    refund: str | None = None
+    """The reference of its refund."""
+    delivery: date | None = None
+    """The day that its delivery was moved to."""
+
+
+async def read(ctx: ToolContext, order_id: str) -> Record:
+    return Record.model_validate_json(await ctx._host.store.recall(f"{_OWNER} {order_id}") or "{}")
+
+
+@asynccontextmanager
+async def changing(ctx: ToolContext, order_id: str) -> AsyncIterator[Record]:
+    """Lock an order's record against every other conversation, and save it unless the block raises."""
+    store, key = ctx._host.store, f"{_OWNER} {order_id}"
+    lease, _ = await take_lease(store, key)
+    assert lease
+    try:
+        record = await read(ctx, order_id)
+        yield record
+        await store.stop_requested(lease)  # This raises if the process has stalled and lost the lock.
+        await store.remember(_OWNER, key, record.model_dump_json())
+    finally:
+        await store.release(lease)
