@@ -7,6 +7,7 @@ import time
 
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
+from flowkit.runtime.late import current
 from flowkit.runtime.outbox import is_for_deliver
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
@@ -52,7 +53,7 @@ class Webhook(Channel):
 
 def _body(delivery: Delivery) -> bytes:
     data = {name: getattr(delivery, name) for name in ("id", "conversation_id", "audience", "text", "role", "choices")}
-    data["interrupt"] = delivery.interrupt and delivery.interrupt.to_json()
+    data["interrupt"] = delivery.interrupt and current([delivery.interrupt])[0].to_json()
     kind = f"{delivery.audience}.{delivery.kind}"
     return json.dumps({"type": kind, "timestamp": delivery.at and delivery.at.isoformat(), "data": data}).encode()
 

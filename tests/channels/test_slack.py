@@ -1,13 +1,17 @@
 import asyncio
 import json
+import subprocess
+import sys
+import threading
 from decimal import Decimal
 
 import pytest
 from slack_sdk import WebClient
 
-from flowkit import Flow, collect, handoff, reply, tool
+from flowkit import Flow, action, collect, handoff, reply, tool
 from flowkit.channels.slack import Slack
 from flowkit.channels.slack.blocks import plain
+from flowkit.engine import workers
 from tests.support.chat import model
 from tests.support.shop import DONE, Order, Receipt
 
@@ -20,6 +24,10 @@ def words(card):
 
 def buttons(card):
     return [one["action_id"] for block in card["blocks"] if block["type"] == "actions" for one in block["elements"]]
+
+
+def labels(card):
+    return {one["action_id"]: one["text"]["text"] for one in card["blocks"][-1].get("elements", ())}
 
 
 @pytest.fixture
@@ -96,6 +104,75 @@ async def test_a_reply_to_a_hold_that_has_ended_takes_nothing_over(staffed, slac
     await chat.post(slack.click(card, "resume"), slack.reply(card, "what a grump"))
     assert ((await chat.state()).status, await chat.told()) == ("active", [])
     assert "did not get this" in slack.thread(card)[0]
+
+
+@pytest.fixture
+def unlucky(shop):
+    """A refund that is paid, after which its connection is lost."""
+
+    async def pay(order: Order, reason: str) -> Receipt:
+        await shop.pay_refund(order, reason)
+        raise ConnectionResetError
+
+    return [shop.refund(pay=pay)]
+
+
+async def test_an_unknown_outcome_is_asked_about_in_plain_words_until_somebody_says(staffed, slack, shop, unlucky):
+    chat = await staffed(*APPROVAL, flows=unlucky)
+    for verdict in ("resume", "fail", "went_through"):
+        card = slack.cards[-1]
+        assert {"It went through", "It did not go through", "Run it again"} < set(labels(card).values())
+        asking_first = [one["action_id"] for one in card["blocks"][-1]["elements"] if "confirm" in one]
+        assert asking_first == ["did_not_happen", "retry"]
+        assert "fail" not in f"{words(card)} {list(labels(card).values())}".lower()
+        await chat.post(slack.click(card, verdict))
+    assert [words(card).splitlines()[-1].split(" with ")[0] for card in slack.cards] == [
+        "Given back to the bot by ana",
+        "Handed to a person by ana",
+        "Decided by ana: It went through.",
+    ]
+    assert (len(shop.refunds), await chat.runtime.inbox()) == (1, [])
+
+
+async def test_a_call_that_may_be_running_cannot_be_run_again_and_its_late_result_is_shown(staffed, slack):
+    finish = threading.Event()
+
+    @tool(timeout=0.05)
+    def pay() -> str:
+        finish.wait(30)
+        return "R7"
+
+    chat = await staffed("pay it", flows=[Flow("f", action("paid", pay), examples=["pay it"])])
+    [card] = slack.cards
+    finish.set()
+    assert ("may still be running" in words(card), {"retry", "did_not_happen"} & set(buttons(card))) == (True, set())
+    async for _ in chat.runtime.watch_inbox():
+        if (await chat.runtime.inbox())[0].late_result:
+            break
+    await chat.runtime.run_due()
+    [card] = slack.cards
+    assert ("R7" in words(card), "running" in words(card), "retry" in buttons(card)) == (True, False, False)
+
+
+async def test_checking_again_brings_the_buttons_back_once_the_worker_has_ended(staffed, slack, unlucky, monkeypatch):
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as worker:
+        names = iter([f"process {worker.pid} on {workers._machine()}"])
+        monkeypatch.setattr(workers, "this_worker", lambda own=workers.this_worker: next(names, own()))
+        chat = await staffed(*APPROVAL, flows=unlucky)
+        await chat.post(slack.click(slack.cards[0], "check_again"))
+        assert "retry" not in buttons(slack.cards[0])
+        worker.communicate(b"\n")
+    await chat.post(slack.click(slack.cards[0], "check_again"))
+    assert {"retry", "check_again"} & set(buttons(slack.cards[0])) == {"retry"}
+
+
+async def test_an_earlier_holds_button_and_thread_leave_a_colleagues_hold_alone(staffed, slack):
+    chat = await staffed("get me a person")
+    [old] = slack.cards
+    await chat.resume()
+    await chat.runtime.take_over(chat.id, by="bo")
+    await chat.post(slack.click(old, "resume"), slack.click(old, "continue"), slack.reply(old, "bye"))
+    assert ([hold.assignee for hold in await chat.runtime.inbox()], await chat.told()) == (["bo"], [])
 
 
 async def test_staff_type_an_answer_into_the_message(staffed, slack):

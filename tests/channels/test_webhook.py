@@ -1,8 +1,10 @@
 import base64
+import threading
 
 import pytest
 import standardwebhooks
 
+from flowkit import Flow, action, tool
 from flowkit.channels.webhook import Webhook
 from tests.support.chat import MONDAY, refused
 from tests.support.vendors import HANG_UP
@@ -46,6 +48,23 @@ async def test_only_a_2xx_succeeds_and_a_retry_keeps_its_id(bot, shop, receiver)
         counts.append(len(receiver.requests))
     assert counts == [1, 2, 3, 4, 4, 5, 5]
     assert len({(request.path, request.headers["webhook-id"]) for request in receiver.requests}) == 1
+
+
+@pytest.mark.parametrize("option", ["deliver", "channels"])
+async def test_a_notice_offers_no_retry_of_a_call_that_may_be_running(bot, receiver, option):
+    finish, hook = threading.Event(), Webhook(receiver.url, secret=NEW)
+
+    @tool(timeout=0.05)
+    def pay() -> None:
+        finish.wait(30)
+
+    chat = await bot(Flow("f", action("paid", pay)), **{option: hook if option == "deliver" else [hook]})
+    await chat.start()
+    await chat.runtime.run_due()
+    finish.set()
+    [notice] = [body["data"] for body in map(verified, receiver.requests) if body["type"] == "staff.notice"]
+    item = notice["interrupt"]
+    assert (item["unknown_outcome"], item["running"], "retry" in item["verdicts"]) == (True, True, False)
 
 
 async def test_a_410_is_parked_at_once(bot, shop, receiver):

@@ -19,7 +19,7 @@ from flowkit.state.interrupts import Interrupt
 _USERS = "SLACK_ALLOWED_USERS"
 _BY_A_PERSON = (None, "thread_broadcast", "file_share")
 _HOPELESS = ("invalid_blocks", "msg_too_long", "msg_blocks_too_long", "cant_update_message", "edit_window_closed")
-_SECONDS_TO_WHISPER = 1.5
+_SECONDS_TO_SPARE = 1.5
 
 
 class Slack(Channel):
@@ -88,11 +88,15 @@ class Slack(Channel):
         if click.get("type") != "block_actions" or dig(action, "type") not in ("button", None):
             return
         item = await self._core.store.interrupt(text_at(action, "value"))
-        if item and await self._may_act(user, text_at(click, "channel", "id")):
-            verdict = text_at(action, "action_id")
-            value = blocks.value_for(item, verdict, dig(click, "state", "values"))
-            click_id = f"{user} {text_at(action, 'action_ts')} {verdict}"
-            await self.accept_answer(item.id, verdict, value=value, message_id=click_id, by=self._users[user])
+        if item is None or not await self._may_act(user, text_at(click, "channel", "id")):
+            return
+        if (verdict := text_at(action, "action_id")) == blocks.CHECK_AGAIN:
+            channel, _, ts = (await self.recall(item.id) or "").partition(" ")
+            await self._call_if_quick("chat.update", channel=channel, ts=ts, **blocks.card(item))
+            return
+        value = blocks.value_for(item, verdict, dig(click, "state", "values"))
+        click_id = f"{user} {text_at(action, 'action_ts')} {verdict}"
+        await self.accept_answer(item.id, verdict, value=value, message_id=click_id, by=self._users[user])
 
     async def _written(self, event: dict[str, Any]) -> None:
         channel, thread, user = (text_at(event, name) for name in ("channel", "thread_ts", "user"))
@@ -113,11 +117,14 @@ class Slack(Channel):
         return user in self._users
 
     async def _whisper(self, user: str, channel: str, thread: str, text: str) -> None:
-        """Only if it is quick, as Slack waits three seconds for its acknowledgement."""
         place = {"channel": channel, **({"thread_ts": thread} if thread else {})}
+        await self._call_if_quick("chat.postEphemeral", user=user, text=text, **place)
+
+    async def _call_if_quick(self, method: str, **arguments: Any) -> None:
+        """Make a call while a request from Slack waits, which it does for only three seconds."""
         with suppress(TimeoutError, FlowkitError):
-            async with asyncio.timeout(_SECONDS_TO_WHISPER):
-                await self._call("chat.postEphemeral", user=user, text=text, **place)
+            async with asyncio.timeout(_SECONDS_TO_SPARE):
+                await self._call(method, **arguments)
 
     async def _call(self, method: str, **arguments: Any) -> dict[str, Any] | None:
         """None if the message has been deleted."""

@@ -7,33 +7,54 @@ from contextlib import suppress
 from typing import Any
 
 from flowkit.channels.wire import dig, text_at
+from flowkit.engine.doubts import RISKY
 from flowkit.engine.notices import heading, one_line, particulars, recent
+from flowkit.runtime.late import current
 from flowkit.state.deliveries import Delivery
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.text import brief, shorten
 
 LONGEST = 550
 """Of a text that is sure to fit a section's 3,000 characters once it is escaped."""
+CHECK_AGAIN = "check_again"
+"""The button that redraws a card. It is no verdict."""
 
 _SECTION, _MOST_FIELDS = 3000, 20
 _QUIET = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False, "parse": "none", "link_names": False}
-_LABELS = {"resume": "Give back to the bot", "continue": "Continue its flow", "end_stream": "Keep the part"}
+_LABELS = {
+    "resume": "Give back to the bot",
+    "continue": "Continue its flow",
+    "end_stream": "Keep the part",
+    "fail": "Hand to a person",
+}
+_LABELS_IF_UNKNOWN = {
+    "went_through": "It went through",
+    "did_not_happen": "It did not go through",
+    "retry": "Run it again",
+    "substitute": "It went through, with this result",
+    "skip": "Go on without it",
+}
 _STYLES = {"approve": "primary", "provide": "primary", "deny": "danger", "fail": "danger"}
 _NEED_A_VALUE = ("provide", "substitute")
 _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
 def card(item: Interrupt) -> dict[str, Any]:
+    [item] = current([item])
     details = particulars(item)
     if item.kind == "delivery":
         details.append(one_line(f"Message: {text_at(item.arguments, 'text')}"))
     if item.late_result:
-        details.append(f"After its time-out: {brief(item.late_result)}")
-    parts = [f"{heading(item)}\n{one_line(item.message)}", "\n".join(details), "\n".join(recent(item)), _standing(item)]
-    blocks = [_section(part) for part in parts if part]
+        details.append(f"Its late result: {brief(item.late_result)}")
+    parts = [f"{heading(item)}\n{one_line(item.message)}", "\n".join(details), "\n".join(recent(item))]
+    if item.status == "open":
+        parts += [_withheld(item), _doubt(item)]
+    blocks = [_section(part) for part in (*parts, _standing(item)) if part]
     if item.status == "open":
         blocks += [_input(name, schema) for name, schema in _fields(item).items()]
-        blocks.append({"type": "actions", "elements": [_button(item, verdict) for verdict in item.verdicts]})
+        # Nothing is stored when a worker's process ends, so no update would bring the missing buttons back.
+        actions = (*item.verdicts, CHECK_AGAIN) if item.running else item.verdicts
+        blocks.append({"type": "actions", "elements": [_button(item, action) for action in actions]})
     return {"text": _escaped(heading(item), 300), "blocks": blocks, **_QUIET}
 
 
@@ -66,9 +87,30 @@ def plain(text: str) -> str:
     return _MARKUP.sub(bare, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 
 
+def _withheld(item: Interrupt) -> str:
+    lines = [one_line(f"  {text}") for text in item.withheld]
+    return "\n".join(["The customer has not been told yet, and will be at the hand-back:", *lines]) if lines else ""
+
+
+def _doubt(item: Interrupt) -> str:
+    if not item.unknown_outcome:
+        return ""
+    if item.running:
+        return one_line(
+            f"The call may still be running in {item.worker}, so it cannot be run again or written off yet. If you "
+            f"have made sure that it has ended, use the desk, or: flowkit answer {item.id} VERDICT --force"
+        )
+    return "Look before you answer. This stays in the inbox until somebody says what happened."
+
+
 def _standing(item: Interrupt) -> str:
     if item.status != "open":
         by = f" by {item.answered_by}" if item.answered_by else ""
+        if item.unknown_outcome and item.verdict in ("resume", "fail"):
+            what = "Given back to the bot" if item.verdict == "resume" else "Handed to a person"
+            return f"{what}{by} with the outcome still unknown. A later message asks what happened."
+        if item.unknown_outcome and item.verdict in _LABELS_IF_UNKNOWN:
+            return f"Decided{by}: {_LABELS_IF_UNKNOWN[item.verdict]}."
         return f"Decided{by}: {item.verdict}." if item.status == "answered" else f"{item.status.capitalize()}."
     if item.kind == "handoff":
         return f"{f'{item.assignee} has this. ' if item.assignee else ''}Replies in the thread go to the customer."
@@ -116,10 +158,20 @@ def _input(name: str, schema: object) -> dict[str, Any]:
     }
 
 
-def _button(item: Interrupt, verdict: str) -> dict[str, Any]:
-    style = {"style": _STYLES[verdict]} if verdict in _STYLES else {}
-    label = _plain(_LABELS.get(verdict) or verdict.capitalize(), 75)
-    return {"type": "button", "text": label, "action_id": verdict, "value": item.id, **style}
+def _button(item: Interrupt, action: str) -> dict[str, Any]:
+    labels = _LABELS | _LABELS_IF_UNKNOWN if item.unknown_outcome else _LABELS
+    label = _plain(labels.get(action) or action.replace("_", " ").capitalize(), 75)
+    button = {"type": "button", "text": label, "action_id": action, "value": item.id}
+    if not item.unknown_outcome:
+        return button | ({"style": _STYLES[action]} if action in _STYLES else {})
+    if action in RISKY:
+        button["confirm"] = {
+            "title": _plain("Have you checked?", 100),
+            "text": _plain(f"If {item.tool} did go through, this can make it happen twice.", 300),
+            "confirm": label,
+            "deny": _plain("Not yet", 30),
+        }
+    return button
 
 
 def _section(text: str) -> dict[str, Any]:
