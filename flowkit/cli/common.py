@@ -137,7 +137,7 @@ def configured(runtime: Runtime, store: str | None, *, create: bool, channels: S
     return runtime
 
 
-def command_line(runtime: Runtime, verb: str, subject: str, *more: str) -> str | None:
+def command_line(runtime: Runtime, verb: str, subject: str, *more: str, options: Sequence[str] = ()) -> str | None:
     """A command that works if pasted into another terminal, in any folder. None if the store cannot be shared."""
     if (url := core_of(runtime).store.url) == "memory:":
         return None
@@ -147,8 +147,8 @@ def command_line(runtime: Runtime, verb: str, subject: str, *more: str) -> str |
         program = [sys.executable, "-m", "flowkit"]
     else:
         program = ["flowkit" if on_path and Path(on_path).absolute() == script else str(script)]
-    store = ["--store", url]
-    rest = [*store, "--", subject, *more] if subject.startswith("-") else [subject, *more, *store]
+    flags = [*options, "--store", url]
+    rest = [*flags, "--", subject, *more] if subject.startswith("-") else [subject, *more, *flags]
     return shlex.join([*program, verb, *rest])
 
 

@@ -62,7 +62,8 @@ def summarise(event: Event) -> str:
             return f"{data['interrupt_id']} ({data['kind']}): {event.text}"
         case "resumed":
             by = f" by {data['by']}" if "by" in data else " as nobody came" if data.get("expired") else ""
-            return f"given back to the bot{by}{', to continue its flow' if data['continue_flow'] else ''}"
+            verdict = f", with the verdict {data['verdict']}" if "verdict" in data else ""
+            return f"given back to the bot{by}{verdict}{', to continue its flow' if data['continue_flow'] else ''}"
         case "answered":
             words = [data["interrupt_id"], data["status"], data.get("verdict", "")]
             words += [brief(data["value"])] if "value" in data else []

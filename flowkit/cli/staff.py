@@ -1,16 +1,16 @@
 """Commands for the people who take over. They need only the store, and never create one."""
 
-import json
 from typing import Any
 
 import click
 
-from flowkit.cli.common import app_option, by_option, command, command_line, json_option, runtime_for
+from flowkit.cli.common import app_option, by_option, command, json_option, runtime_for
+from flowkit.cli.hints import commands_for, print_doubt
 from flowkit.cli.output import age, inert, one_line, print_json, print_labelled, summarise
 from flowkit.runtime.runtime import Runtime
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.text import brief, shorten
-from flowkit.state.views import Turn
+from flowkit.state.views import Turn, hold_of
 
 _COLOURS = {
     "customer": "cyan",
@@ -20,6 +20,11 @@ _COLOURS = {
     "handoff": "yellow",
     "resumed": "yellow",
 }
+_WITHHELD = "The customer has not been told this yet, and will be at the hand-back:"
+
+_hold_option = click.option(
+    "--interrupt-id", metavar="ID", help="The hold that you were looking at. If it has ended, nothing is done."
+)
 
 
 @click.command()
@@ -81,6 +86,7 @@ async def show(conversation_id: str, app: str | None, store: str | None, as_json
 @click.option("--summary", metavar="TEXT", help="What was done, kept as a note.")
 @click.option("--continue", "continue_flow", is_flag=True, help="Go on with the flow, instead of dropping it.")
 @click.option("--values", metavar="JSON", help="With --continue: values to set or correct, as an object.")
+@_hold_option
 @by_option
 @app_option
 @command
@@ -90,7 +96,7 @@ async def resume(
     """Give a held conversation back to the bot."""
     async with runtime_for(app, store, create=False) as runtime:
         turn = await runtime.resume(conversation_id, values=json_option("--values", values), **options)
-    _print_turn(turn, f"Resumed {conversation_id}.", as_json=as_json)
+    _print_turn(runtime, turn, f"Resumed {conversation_id}.", as_json=as_json)
 
 
 @click.command()
@@ -99,6 +105,7 @@ async def resume(
 @click.option("--value", metavar="JSON", help="Replacement arguments, the data asked for, or a result.")
 @click.option("--note", metavar="TEXT", help="Why. Staff see it, and so does a model whose call is denied.")
 @click.option("--sticky", is_flag=True, help="Give the same verdict to any such error in the rest of the run.")
+@click.option("--force", is_flag=True, help="Allow retry or did_not_happen while the call may still be running.")
 @by_option
 @app_option
 @command
@@ -114,38 +121,63 @@ async def answer(
     """Give a verdict on something in the inbox."""
     async with runtime_for(app, store, create=False) as runtime:
         turn = await runtime.answer(interrupt_id, verdict, value=json_option("--value", value), **options)
-    _print_turn(turn, f"{'Answered' if turn.events else 'Already answered'}: {verdict}.", as_json=as_json)
+    _print_turn(runtime, turn, f"{'Answered' if turn.events else 'Already answered'}: {verdict}.", as_json=as_json)
 
 
 @click.command()
 @click.argument("conversation_id", metavar="ID")
 @click.argument("text")
+@_hold_option
 @by_option
 @app_option
 @command
 async def reply(
-    conversation_id: str, text: str, by: str | None, app: str | None, store: str | None, as_json: bool
+    conversation_id: str, text: str, app: str | None, store: str | None, as_json: bool, **options: Any
 ) -> None:
     """Take a conversation over, and write to the customer."""
     async with runtime_for(app, store, create=False) as runtime:
-        turn = await runtime.operator_reply(conversation_id, text, by=by)
-    if as_json:
-        print_json(turn.to_json())
-    else:
-        print_labelled("Saved. To give it back to the bot: ", command_line(runtime, "resume", conversation_id) or "")
-
-
-def _print_turn(turn: Turn, done: str, *, as_json: bool) -> None:
+        turn = await runtime.operator_reply(conversation_id, text, **options)
     if as_json:
         print_json(turn.to_json())
         return
-    click.echo(inert(done))
+    hold = hold_of(turn.interrupts)
+    assert hold
+    print_labelled("Saved. To give it back to the bot: ", commands_for(runtime, hold)["to resume"] or "")
+    for words in hold.withheld:
+        print_labelled(f"{_WITHHELD} ", one_line(words))
+    _print_doubts(runtime, turn)
+
+
+def _print_turn(runtime: Runtime, turn: Turn, done: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json(turn.to_json())
+        return
+    if turn.pending and any(event.type == "resumed" and event.data["continue_flow"] for event in turn.events):
+        click.echo(
+            "Saved, but not tried yet. A process that runs the bot will try it, and if the flow cannot go on, the hold "
+            "comes back to the inbox. With --app, you would see the result at once."
+        )
+    else:
+        click.echo(inert(done))
+        if turn.pending:
+            click.echo("The bot goes on as soon as a process that runs it picks it up.")
     if turn.text:
         print_labelled("bot> ", turn.text, colour="green")
-    if turn.pending:
-        click.echo("The bot goes on as soon as a process that runs it picks it up.")
     for item in turn.interrupts:
-        print_labelled(f"Open ({item.kind}): ", item.message)
+        if not item.unknown_outcome:
+            print_labelled(f"Open ({item.kind}): ", item.message)
+            for words in item.withheld:
+                print_labelled(f"{_WITHHELD} ", one_line(words))
+        if item.kind == "handoff" and not item.unknown_outcome:
+            print_labelled("To give it back to the bot: ", commands_for(runtime, item)["to resume"] or "")
+    _print_doubts(runtime, turn)
+
+
+def _print_doubts(runtime: Runtime, turn: Turn) -> None:
+    for item in turn.interrupts:
+        if item.unknown_outcome:
+            print_labelled("Still in the inbox: ", item.message)
+            print_doubt(runtime, item)
 
 
 def _print_item(runtime: Runtime, item: Interrupt) -> None:
@@ -155,7 +187,8 @@ def _print_item(runtime: Runtime, item: Interrupt) -> None:
         item.queue and f"queue {item.queue}",
         item.assignee and f"with {item.assignee}",
         item.expires_at and f"expires {item.expires_at.astimezone():%Y-%m-%d %H:%M}",
-        item.running and "still running",
+        item.unknown_outcome and "outcome unknown",
+        item.running and "may still be running",
     ]
     click.secho(one_line(f"{item.conversation_id}  {', '.join(map(str, filter(None, facts)))}"), bold=True)
     said = [message["text"] for message in item.recent if message["role"] == "customer"]
@@ -167,23 +200,12 @@ def _print_item(runtime: Runtime, item: Interrupt) -> None:
         "call": item.tool and f"{item.tool} {brief(item.arguments, 2000)}",
         "message": item.kind == "delivery" and brief((item.arguments or {}).get("text")),
         "late result": item.late_result and brief(item.late_result, 2000),
+        "withheld": item.withheld and "\n".join([_WITHHELD, *map(one_line, item.withheld)]),
         "they said": said and one_line(shorten(said[-1], 200)),
     }
-    if item.kind == "handoff":
-        lines["to reply"] = command_line(runtime, "reply", item.conversation_id, "TEXT")
-        lines["to resume"] = command_line(runtime, "resume", item.conversation_id)
-    for verdict in item.verdicts if item.kind != "handoff" else ():
-        value = ("--value", _sample(item)) if verdict in ("provide", "substitute") else ()
-        lines[verdict] = command_line(runtime, "answer", item.id, verdict, *value)
-    for label, text in lines.items():
+    for label, text in (lines | commands_for(runtime, item)).items():
         if text:
             print_labelled(f"  {label:<12}", str(text))
+    if item.unknown_outcome:
+        print_doubt(runtime, item, "  ")
     click.echo()
-
-
-def _sample(item: Interrupt) -> str:
-    """The late result if there is one. Otherwise an outline, which is not JSON, so it cannot be sent by mistake."""
-    if item.late_result and "result" in item.late_result:
-        return json.dumps(item.late_result["result"])
-    fields = (item.response_schema or {}).get("properties")
-    return "{" + ", ".join(f"{json.dumps(name)}: ..." for name in fields) + "}" if fields else "JSON"

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from flowkit.cli.common import app_option, command, command_line, configured, runtime_for
+from flowkit.cli.hints import print_doubt
 from flowkit.cli.output import inert, print_json, print_labelled, summarise
 from flowkit.cli.terminal import Terminal
 from flowkit.cli.tracing import Tracer
@@ -31,7 +32,7 @@ This is a shop's support bot. It refunds orders, tracks them and moves deliverie
   CD-5678  a lamp, on its way        Try: move my delivery to Friday
   EF-9012  a $1,250 table            A refund this large needs approval
 
-Each conversation has its own copy of these orders.
+The shop remembers what happens to them. For a fresh shop, add --store sqlite:///another.db.
 At any point, change your mind, ask "how long do refunds take?", or say "I want a person"."""
 
 
@@ -108,7 +109,10 @@ async def send(conversation_id: str, text: str, app: str | None, store: str | No
     for event in turn.events:
         if event.type == "error":
             print_labelled("error: ", summarise(event), colour="red", err=True)
-    if turn.status == "held" and (resume := command_line(runtime, "resume", conversation_id)):
+    doubts = [item for item in turn.interrupts if item.unknown_outcome]
+    for item in doubts:
+        print_doubt(runtime, item, err=True)
+    if turn.status == "held" and not doubts and (resume := command_line(runtime, "resume", conversation_id)):
         print_labelled("Held for a person. To give it back: ", resume, dim=True, err=True)
 
 

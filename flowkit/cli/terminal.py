@@ -2,8 +2,7 @@
 
 import asyncio
 import sys
-import threading
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
@@ -11,16 +10,19 @@ import click
 
 from flowkit.authoring.nodes import HUMAN
 from flowkit.cli.common import command_line, complain
+from flowkit.cli.hints import print_doubt
+from flowkit.cli.lines import standard_input
 from flowkit.cli.output import inert, one_line, print_json, print_labelled, summarise
 from flowkit.cli.tracing import Tracer
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.runtime import Runtime
 from flowkit.state.errors import FlowkitError, NotFound, TooLarge
 from flowkit.state.events import Event
+from flowkit.state.questions import last_question
 from flowkit.state.text import brief
+from flowkit.state.views import hold_of
 
 _PROMPT = "you> "
-_LONGEST_LINE = 1_000_000
 
 
 class Terminal:
@@ -46,6 +48,9 @@ class Terminal:
         self._stored = 0
         """Every stored event up to this one has been shown."""
         self._streamed: set[int] = set()
+        self._input = standard_input()
+        self._doubts: set[tuple[str, tuple[str, ...]]] = set()
+        """The unknown outcomes that have been explained, each with the verdicts that it had then."""
 
     async def run(self, welcome: str = "") -> None:
         Customer(**self._customer)  # A bad option is refused before anything is typed.
@@ -57,12 +62,12 @@ class Terminal:
             await self._open()
             self._follow()
             self._prompt()
-            async for line in _lines():
+            async for line, question_id in self._input.lines():
                 self._prompting = False
                 await self._catch_up()
                 try:
                     if line.strip():
-                        await self._send(line)
+                        await self._send(line, question_id)
                 except TooLarge as error:
                     complain(error, as_json=self._as_json)
                     refused = True
@@ -78,13 +83,17 @@ class Terminal:
         except NotFound:
             events = []
         self._stored = events[-1].seq if events else 0
+        conversation = await self._runtime.conversation(self._id) if events else None
+        self._input.question_id = last_question(conversation, events)
         if self._as_json:
             return
         click.secho(inert(f"Conversation {self._id}.{' Ctrl-D leaves.' if self._typing else ''}\n"), dim=True)
         for event in [event for event in events if event.type == "message"][-4:]:
             self._show(event, own=False)
-        if events and (await self._runtime.conversation(self._id)).status == "held":
+        hold = hold_of(conversation.interrupts) if conversation else None
+        if hold and not hold.unknown_outcome:
             self._show_hold()
+        await self._show_doubts()
 
     def _follow(self) -> None:
         watcher = asyncio.create_task(self._watch())
@@ -115,22 +124,25 @@ class Terminal:
             if row:
                 print_labelled(f"     {label:12}", row, dim=True)
 
-    async def _send(self, text: str) -> None:
+    async def _send(self, text: str, question_id: str | None) -> None:
         if self._tracer and self._tracer.is_stale:
             await self._reload(self._tracer)
-        async with self._runtime.stream(self._id, text, **self._customer) as events:
+        async with self._runtime.stream(self._id, text, question_id=question_id, **self._customer) as events:
             async for event in events:
                 if event.type.startswith(("text_", "reasoning_")):
                     self._show_part(event)
                 elif event.seq > self._stored:
                     self._streamed.add(event.seq)
                     self._show(event, own=True)
+        await self._show_doubts()
         if self._tracer:
             await self._show_trace(self._tracer)
 
     async def _watch(self) -> None:
         async for event in self._runtime.watch(self._id, after=self._stored):
             self._show_stored(event)
+            if event.type == "done":
+                await self._show_doubts()
 
     async def _catch_up(self) -> None:
         """So that a resume is printed before the reply to the line that followed it."""
@@ -152,6 +164,8 @@ class Terminal:
             self._prompt()
 
     def _show(self, event: Event, *, own: bool) -> None:
+        if event.question_id:
+            self._input.ask(event.question_id)
         if self._typed_out and event.type == "error":
             self._typed_out = False
             click.secho(" [withdrawn]", dim=True)
@@ -168,6 +182,8 @@ class Terminal:
             print_labelled("-- ", f"{event.type.replace('_', ' ').capitalize()}: {summarise(event)}", colour="yellow")
         elif event.type == "interrupt" and event.audience == "staff" and event.data["kind"] != "handoff":
             self._show_wait(event)
+        elif event.type == "interrupt" and event.data["kind"] == "handoff" and not event.tool_call_id:
+            self._show_hold()  # A hold that names a call is about its unknown outcome, and gets other advice.
         elif event.role == "customer" and not (own and self._typing):
             print_labelled(_PROMPT, event.text, colour="cyan")
         elif event.type == "error":
@@ -176,10 +192,10 @@ class Terminal:
             print_labelled(f"     {event.type.removeprefix('tool_'):12}", summarise(event), dim=True)
         elif event.type == "handoff" and event.target != HUMAN:
             print_labelled("-- ", f"Passed to {event.target}.", colour="yellow")
-        elif event.type == "handoff":
-            self._show_hold()
         elif event.type == "resumed":
             print_labelled("-- ", f"Resumed: {summarise(event)}.", colour="yellow")
+        elif event.type == "note" and (event.data.get("withheld") or event.data.get("verdict")):
+            print_labelled("-- ", event.text, colour="yellow")
         elif event.type == "note" and event.data.get("summary"):
             print_labelled("-- ", f"Summary: {event.text}", colour="yellow")
 
@@ -200,6 +216,21 @@ class Terminal:
             "-- ", f"Held for a person. {how or 'To resume it from outside, use a SQLite --store.'}", colour="yellow"
         )
 
+    async def _show_doubts(self) -> None:
+        if self._as_json:
+            return
+        with suppress(NotFound):
+            for item in (await self._runtime.conversation(self._id)).interrupts:
+                if item.unknown_outcome and (item.id, item.verdicts) not in self._doubts:
+                    self._doubts.add((item.id, item.verdicts))
+                    prompting = self._prompting
+                    self._clear_prompt()
+                    held = "Held for a person. " if item.kind == "handoff" else ""
+                    print_labelled("-- ", f"{held}To play the staff, use a second terminal.", colour="yellow")
+                    print_doubt(self._runtime, item, "   ")
+                    if prompting:
+                        self._prompt()
+
     def _show_wait(self, event: Event) -> None:
         approving = ("answer", event.data["interrupt_id"], "approve") if event.data["kind"] == "approval" else None
         command = command_line(self._runtime, *(approving or ("show", self._id)))
@@ -209,35 +240,10 @@ class Terminal:
     def _prompt(self) -> None:
         if self._typing:
             click.secho(_PROMPT, fg="cyan", bold=True, nl=False)
+            click.echo(inert(self._input.begun), nl=False)
             self._prompting = True
 
     def _clear_prompt(self) -> None:
         if self._prompting:
             click.echo("\r\x1b[K", nl=False)
             self._prompting = False
-
-
-async def _lines() -> AsyncIterator[str]:
-    """Standard input. Each line is read on a daemon thread, so that waiting for one never keeps the process alive."""
-    if sys.stdin is None:
-        return
-    loop = asyncio.get_running_loop()
-    # Not sys.stdin itself, which Python must be able to lock when it exits.
-    source = open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
-    lines: asyncio.Queue[str] = asyncio.Queue()
-
-    def read() -> None:
-        line = ""
-        with suppress(OSError):
-            line = rest = source.readline(_LONGEST_LINE)
-            while len(rest) == _LONGEST_LINE and not rest.endswith("\n"):
-                rest = source.readline(_LONGEST_LINE)
-        with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(lines.put_nowait, line)
-
-    while True:
-        threading.Thread(target=read, daemon=True).start()
-        if not (line := await lines.get()):
-            source.close()
-            return
-        yield line.removesuffix("\n")
