@@ -122,6 +122,22 @@ def test_a_message_that_was_written_before_a_confirm_is_no_yes_to_it(run):
     assert transcript(run(user("m1", "refund AB-1234, late"), user("m2", "yes")))[-1] == "Refund 40.00 for AB-1234?"
 
 
+@pytest.mark.parametrize("shown_by", ["history", "state", "metadata"])
+def test_a_yes_answers_only_the_confirm_that_the_client_had_seen(run, customer, shown_by):
+    def yes(key, seen, now):
+        state, history = seen[-3]["snapshot"], seen[-2]["messages"]
+        assert history[-1]["metadata"] == {"question_id": state["question_id"]}
+        if shown_by == "metadata":  # The client fetched the later question while its user was typing.
+            return run(*now[-2]["messages"], {**user(key, "yes"), "metadata": history[-1]["metadata"]})
+        return run(*history, user(key, "yes")) if shown_by == "history" else run(user(key, "yes"), state=state)
+
+    first = run(user("m1", "refund AB-1234, late"))
+    customer.send("no, it is CD-5678")
+    again = yes("m2", first, run())
+    assert transcript(again)[-2:] == ["yes", "Refund 75.00 for CD-5678?"]
+    assert transcript(yes("m3", again, again))[-1].startswith("Done.")
+
+
 def test_input_that_is_not_a_run_is_refused_before_the_stream_opens(server):
     assert code_of(server.call("POST", "/agui", {"threadId": "t"})) == (422, "invalid_input")
     assert code_of(server.call("POST", "/agui", {"threadId": "", "runId": "r", "messages": []})) == (

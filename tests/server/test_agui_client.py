@@ -61,6 +61,18 @@ def test_a_hold_ends_as_success_and_the_next_run_shows_the_operator(node, server
     assert said(run("anyone?"))[2:] == ["Ana here.", "hello?", "anyone?"]
 
 
+def test_a_yes_to_an_operator_does_not_confirm_what_their_hand_back_asks(node, server, customer):
+    run = thread(node, customer)
+    run("refund EF-9012, late")
+    server.post(f"{customer.path}/replies", {"text": "Shall I look into it?"})
+    run()
+    server.post(f"{customer.path}/resume", {"continue_flow": True})
+    asked = run("yes please")
+    assert said(asked)[-2:] == ["yes please", "Refund 2,000.00 for EF-9012?"]
+    assert asked["messages"][-1]["metadata"] == {"question_id": server.get(customer.path)["question"]["id"]}
+    assert said(run("yes please"))[-1].startswith("Done.")
+
+
 def test_streamed_words_make_one_message_and_withdrawn_ones_none(node, customer):
     run = thread(node, customer)
     first = run("tell me a story")

@@ -51,6 +51,20 @@ async def test_a_conversation_through_a_hold_and_a_resume(mcp, customer):
     assert (again.is_error, "not_held" in again.content[0].text) == (True, True)
 
 
+async def test_a_next_step_cannot_end_a_later_hold(server, mcp, customer):
+    [step] = (await call(mcp, "send_message", conversation_id=customer.id, text="I want a person"))["next_steps"]
+    server.post(f"{customer.path}/resume")
+    server.post(f"{customer.path}/take-over")
+    stale = await mcp.call_tool(step["tool"], step["arguments"])
+    assert ("conflict" in stale.content[0].text, server.get(customer.path)["status"]) == (True, "held")
+
+
+async def test_a_next_step_cannot_answer_a_later_confirm(mcp, customer):
+    [step] = (await call(mcp, "send_message", conversation_id=customer.id, text="refund AB-1234, late"))["next_steps"]
+    customer.send("no, it is CD-5678")
+    assert (await call(mcp, step["tool"], **step["arguments"], text="yes"))["text"] == "Refund 75.00 for CD-5678?"
+
+
 async def test_the_tools_say_which_only_read(mcp):
     tools = {tool.name: tool for tool in (await mcp.list_tools()).tools}
     assert {name for name in tools if tools[name].annotations.read_only_hint} == {

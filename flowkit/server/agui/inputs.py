@@ -13,6 +13,7 @@ from flowkit.server.live import Call
 from flowkit.server.site import Visit
 from flowkit.state.errors import AlreadyAnswered, Conflict, InvalidInput, InvalidValue, NotFound, TooLarge
 from flowkit.state.events import Event
+from flowkit.state.questions import last_question
 from flowkit.state.views import Conversation, Turn
 
 _MOST_NEW = 10
@@ -50,7 +51,30 @@ async def calls_for(
     if len(new) > _MOST_NEW:
         raise TooLarge(f"the run has {len(new)} new messages. Send at most {_MOST_NEW}.")
     send = partial(visit.runtime.send, run.thread_id, user_id=visit.caller.user_id)
-    return [partial(send, _text(message), message_id=message.id) for message in new]
+    seen = _question_seen(run, conversation, events)
+    return [
+        partial(send, _text(message), message_id=message.id, question_id=_named_in(message.metadata, seen))
+        for message in new
+    ]
+
+
+def _question_seen(run: ui.RunAgentInput, conversation: Conversation | None, events: Sequence[Event]) -> str | None:
+    """Return the last question in the history that the client has, or else in its state. None if it sent neither."""
+    shown = {message.id for message in run.messages if isinstance(message, ui.AssistantMessage)}
+    previous = last_shown = 0
+    for event in events:
+        if event.type == "message":
+            if event.role != "customer" and snapshots.reply_id(previous) in shown:
+                last_shown = event.seq
+            previous = event.seq
+    if not last_shown:
+        return _named_in(run.state, None)
+    return last_question(conversation, [event for event in events if event.seq <= last_shown])
+
+
+def _named_in(data: object, default: str | None) -> str | None:
+    named = data.get("question_id") if isinstance(data, dict) else None
+    return named if isinstance(named, str) else default
 
 
 def _text(message: ui.UserMessage) -> str:

@@ -13,6 +13,7 @@ from flowkit.server.live import LiveTurn
 from flowkit.server.site import Anyone, Visit
 from flowkit.server.sse import MEDIA_TYPE, EventStream, Frames
 from flowkit.state.errors import FlowkitError, InvalidInput
+from flowkit.state.questions import last_question
 from flowkit.state.text import check_id, storable
 from flowkit.state.views import Conversation
 
@@ -53,19 +54,23 @@ async def _events(visit: Visit, run: ui.RunAgentInput, before: Conversation | No
             for piece in writer.proposals(live.turn):
                 yield piece
 
-    after, messages, choices = await _standing(visit, run.thread_id)
-    yield ui.StateSnapshotEvent(snapshot={"status": after.status if after else "active", "choices": choices})
+    after, messages, state = await _standing(visit, run.thread_id)
+    yield ui.StateSnapshotEvent(snapshot=state)
     yield messages
     waiting = inputs.pending(visit, after)
     outcome = ui.RunFinishedInterruptOutcome(interrupts=waiting) if waiting else ui.RunFinishedSuccessOutcome()
     yield ui.RunFinishedEvent(thread_id=run.thread_id, run_id=run.run_id, outcome=outcome)
 
 
-async def _standing(visit: Visit, thread: str) -> tuple[Conversation | None, ui.MessagesSnapshotEvent, list[str]]:
+async def _standing(visit: Visit, thread: str) -> tuple[Conversation | None, ui.MessagesSnapshotEvent, dict[str, Any]]:
     await visit.admit(thread)
     events = await snapshots.recent_events(visit.runtime, conversation := await visit.find(thread))
-    choices = next((event.choices for event in reversed(events) if event.type == "message"), [])
-    return conversation, ui.MessagesSnapshotEvent(messages=await snapshots.messages_in(visit.runtime, events)), choices
+    state = {
+        "status": conversation.status if conversation else "active",
+        "choices": next((event.choices for event in reversed(events) if event.type == "message"), []),
+        "question_id": last_question(conversation, events),
+    }
+    return conversation, ui.MessagesSnapshotEvent(messages=await snapshots.messages_in(visit.runtime, events)), state
 
 
 def _frame(event: Any) -> bytes:

@@ -30,6 +30,10 @@ def reply_id(previous: int) -> str:
     return f"after-{previous}"
 
 
+def metadata_of(said: Event) -> dict[str, Any] | None:
+    return {"question_id": said.question_id} if said.question_id else None
+
+
 async def messages_in(runtime: Runtime, events: Sequence[Event]) -> list[Any]:
     messages: list[Any] = []
     previous, calls = 0, {}
@@ -38,7 +42,9 @@ async def messages_in(runtime: Runtime, events: Sequence[Event]) -> list[Any]:
             messages.append(ui.UserMessage(id=message_id(event), content=event.text))
         elif event.type == "message":
             name = event.data.get("by", "operator") if event.role == "operator" else None
-            messages.append(ui.AssistantMessage(id=reply_id(previous), content=event.text, name=name))
+            messages.append(
+                ui.AssistantMessage(id=reply_id(previous), content=event.text, name=name, metadata=metadata_of(event))
+            )
         elif is_approval(event):
             interrupt = await runtime.interrupt(event.data["interrupt_id"])
             calls[interrupt.id] = call_id = str(interrupt.tool_call_id)

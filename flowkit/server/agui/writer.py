@@ -68,6 +68,6 @@ class Writer:
             yield ui.TextMessageContentEvent(message_id=self._open, delta=event.text)
         elif event.type == "message" or event.data.get("discarded"):
             if self._open:
-                yield ui.TextMessageEndEvent(message_id=self._open)
+                yield ui.TextMessageEndEvent(message_id=self._open, metadata=snapshots.metadata_of(event))
             stored, self._open = event.type == "message", None
             self._previous, self._withdrawn = (event.seq, 0) if stored else (self._previous, self._withdrawn + 1)
