@@ -8,11 +8,11 @@ from typing import Any
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Exit, Reply
 from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
+from flowkit.engine import marks
 from flowkit.engine.approvals import approve, needs_approval, request_approval
 from flowkit.engine.calls import Result, Unusable, call_tool, new_intent
 from flowkit.engine.failures import can_skip, doubt_call, park_unknown, to_a_person
 from flowkit.engine.invoke import CutOff, Raised, Returned
-from flowkit.engine.marks import mark_of, may_be_the_same
 from flowkit.engine.namespace import arguments_for, typed_arguments
 from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
 from flowkit.engine.recovery import recover
@@ -35,7 +35,7 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
             return succeed(turn, run, step, kept.result), None
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
         if turn.app.models and (node.tool.approval or not node.tool.read_only):
-            intent.mark = mark_of(node.tool, typed)
+            intent.mark = marks.mark_of(node.tool, typed)
         if intent is not run.intent and (outcome := _already_made(turn, task, intent, typed)):
             return outcome, None
         if needs_approval(node, intent, typed):
@@ -86,7 +86,7 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
             turn.say(turn.phrase("still_waiting") if other.parked else "")
             turn.snapshot.drop(task)
             return Moved()
-        if waits.may_have_happened and (same or may_be_the_same(typed, waits.arguments)):
+        if waits.may_have_happened and (same or marks.may_be_the_same(typed, waits.arguments)):
             turn.preface(turn.phrase("still_waiting"))
             return Transfer(f"a call to {intent.tool} may repeat one by flow {theirs.flow!r} whose outcome is unknown")
     return None
@@ -151,6 +151,8 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
             result = late.get("result") if late else None
             if not (late and late["status"] == "ok") and not can_skip(turn, task, node):
                 return _end_without_result(turn, task, node)
+    if intent.mark and not node.tool.read_only and decision.verdict != "skip":
+        marks.keep(turn.snapshot, intent, result, by_model=not run.node)
     if intent.doubt and run.node and not _speaks_next(turn, run, node):
         turn.preface(turn.phrase("went_through") if decision.verdict != "skip" else "")
     return succeed(turn, run, replace(_step(turn, node, intent), supplied=True), result)

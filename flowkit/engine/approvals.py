@@ -11,7 +11,8 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
 from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import ANY, Shape, describe, object_schema, plain_json
-from flowkit.engine.edits import check_edits, with_rules
+from flowkit.authoring.tools import Approval
+from flowkit.engine.edits import apply_edits, check_edits, with_rules
 from flowkit.engine.guards import vet
 from flowkit.engine.namespace import parameter_shape, typed_arguments
 from flowkit.engine.outcomes import Moved, Outcome, Transfer
@@ -42,7 +43,7 @@ async def request_approval(
     if isinstance(message, Transfer):
         return message
     if run.intent is not intent or task.interrupt is None:  # Otherwise the customer is being asked again.
-        open_approval(turn, task, node, intent, message)
+        open_approval(turn, task, node, intent, message, node.tool.approval)
     if task.parked:
         turn.say(turn.phrase("needs_approval"))
         return Moved()
@@ -51,19 +52,21 @@ async def request_approval(
 
 def approval_message(turn: TurnState, node: Action, typed: Mapping[str, Any]) -> str:
     tool = node.tool
-    what = (tool.description or tool.name.replace("_", " ")).rstrip(".")
     if tool.approval and tool.approval.audience == "customer":
-        labels: dict[str, str] = {}
-        for name in typed.keys() & tool.parameters.keys():
-            labels |= turn.glossary.choices(tool.parameters[name].annotation, typed[name])
-        details = join_words([_said(turn, name, value, labels) for name, value in typed.items()], turn.locale, "and")
-        return turn.phrase("ask_approval", what=turn.glossary.text(what).rstrip("."), details=details)
-    return f"{tool.name} needs approval{f': {what}' if tool.description else ''}."
+        return question_for_customer(turn, node, typed)
+    return f"{tool.name} needs approval{f': {_what(node)}' if tool.description else ''}."
 
 
-def open_approval(turn: TurnState, task: Task, node: Action, intent: Intent, message: str) -> None:
-    run, approval = task.runs[-1], node.tool.approval
-    assert approval
+def question_for_customer(turn: TurnState, node: Action, typed: Mapping[str, Any]) -> str:
+    labels: dict[str, str] = {}
+    for name in typed.keys() & node.tool.parameters.keys():
+        labels |= turn.glossary.choices(node.tool.parameters[name].annotation, typed[name])
+    details = join_words([_said(turn, name, value, labels) for name, value in typed.items()], turn.locale, "and")
+    return turn.phrase("ask_approval", what=turn.glossary.text(_what(node)).rstrip("."), details=details)
+
+
+def open_approval(turn: TurnState, task: Task, node: Action, intent: Intent, message: str, approval: Approval) -> None:
+    run = task.runs[-1]
     run.intent, intent.asked = intent, approval.audience
     wait_on(
         turn,
@@ -95,10 +98,10 @@ def check_replacement(turn: TurnState, task: Task, node: Action, replacement: Ma
 def approve(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any] | None) -> None:
     """A replacement that was given without the app may prove not to fit. The approval is then asked for again."""
     run = task.runs[-1]
-    flow, intent = turn.flow_of(run), run.intent
+    intent = run.intent
     assert intent
     if intent.asked == "customer" and node.tool.approval and node.tool.approval.audience == "staff":
-        turn.note("The customer approved, but since a deploy this call needs staff.")
+        turn.note("The customer has agreed, but this call needs the approval of staff too.")
         return
     try:
         check_replacement(turn, task, node, replacement or {})
@@ -111,14 +114,13 @@ def approve(turn: TurnState, task: Task, node: Action, replacement: Mapping[str,
     # Whoever approves cannot see a secret, so the arguments that hold one stay as they were.
     hidden = {name: intent.arguments[name] for name in _hidden(intent)}
     defaults = {name: value for name, value in node.tool.defaults.items() if name in intent.arguments}
-    intent.arguments, intent.replaced = {**replacement, **hidden}, True
-    # So that the reply which follows tells the customer what was done, not what they asked for.
-    for parameter, value in {**defaults, **replacement}.items():
-        if (name := _filled_from(node, parameter)) and name in run.values and parameter not in hidden:
-            with suppress(ValueError):
-                run.values[name] = flow.shapes[name].accept(value)
-                if name in run.given:
-                    run.given[name] = run.values[name]
+    before, intent.arguments, intent.replaced = intent.arguments, {**replacement, **hidden}, True
+    edited = {name: value for name, value in {**defaults, **replacement}.items() if name not in hidden}
+    apply_edits(turn, task, node, {name: value for name, value in edited.items() if value != before.get(name)})
+
+
+def _what(node: Action) -> str:
+    return (node.tool.description or node.tool.name.replace("_", " ")).rstrip(".")
 
 
 def _hidden(intent: Intent) -> set[str]:

@@ -17,6 +17,7 @@ from flowkit.engine import marks, schedules, workers
 from flowkit.engine.exceptions import Effect, effect_of
 from flowkit.engine.invoke import Attempt, CutOff, Raised, Returned, left_unfinished
 from flowkit.engine.outcomes import Transfer
+from flowkit.engine.today import in_zone
 from flowkit.engine.turn import Ended, TurnState
 from flowkit.models import tracing
 from flowkit.state.errors import TooLarge
@@ -81,7 +82,7 @@ async def call_tool(
         turn.unsaved_result = Ended(intent.id, report)
     turn.snapshot.acted |= isinstance(result, Returned) and not tool.read_only
     if intent.mark and isinstance(result, Returned) and not tool.read_only:
-        marks.keep(turn.snapshot, intent.mark, by_model=not run.node)
+        marks.keep(turn.snapshot, intent, result.value, by_model=not run.node)
     changes = schedules.changes(planned, turn.snapshot.schedules)
     asked = transfer and {"to": transfer.to, "reason": transfer.reason, "queue": transfer.queue}
     effect = effect_of(error).value if error and not tool.read_only and report["status"] != "recoverable" else None
@@ -107,7 +108,7 @@ async def _attempts(
             intent.worker = workers.this_worker()
             await turn.checkpoint()
         attempt = Attempt(turn, running, intent)
-        result = _weigh(tool, intent, await attempt.run(typed))
+        result = _weigh(tool, intent, await attempt.run(in_zone(typed, turn.now.tzinfo)))
         transfer = transfer or attempt.transfer
         doubt = result if isinstance(result, CutOff) else doubt
     if isinstance(result, Returned):

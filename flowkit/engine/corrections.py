@@ -98,9 +98,10 @@ def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) 
     standing = [step for step in run.trail[index:] if step.node in supplied and step.digest]
     kept = [Kept(replace(step, digest=ANY_ARGUMENTS), run.values[step.node]) for step in standing]
     last = run.trail[-1]
+    waived = run.waived or (last.node if last.held else None)
     go_back(flow, run, index, redo=[step.node for step in standing])
     run.kept += kept
-    run.waived = last.node if last.held else None
+    run.waived = waived
 
 
 def _suppliable(flow: Flow, run: Run) -> set[str]:

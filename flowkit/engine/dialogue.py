@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from flowkit.authoring.nodes import Confirm, Exit
 from flowkit.authoring.saying import join_words
 from flowkit.authoring.shapes import plain_json
-from flowkit.engine import repairs
+from flowkit.engine import freshness, repairs
 from flowkit.engine.answers import ask_aside, field_label, take
 from flowkit.engine.guesses import ask_about
 from flowkit.engine.outcomes import Agreed, Goto, Moved, Outcome, Transfer
-from flowkit.engine.today import todays
-from flowkit.engine.trail import begin, go_back, is_settled, maker_of, position
+from flowkit.engine.trail import begin, is_settled, maker_of
 from flowkit.engine.turn import TurnState
-from flowkit.state.snapshot import Decision, Question, Run, Snapshot, Task
+from flowkit.state.snapshot import Decision, Question, Snapshot, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import (
     Answer,
@@ -143,7 +142,7 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
         task.decision, run.question = Decision("approve" if yes else "deny"), None
         turn.close_interrupt(approval, "answered", verdict=task.decision.verdict, by="customer")
         task.unpark()
-    if not isinstance(node, Confirm) or (yes and _go_back_to_stale_dates(turn, run)):
+    if not isinstance(node, Confirm) or (yes and freshness.reopen_past_dates(turn, run)):
         return Moved()
     run.failed = [name for name in run.failed if name != node.name]
     if yes:
@@ -158,16 +157,3 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     fields = [name for name in answered if not is_settled(flow, run, name)]
     labels = [field_label(turn, run, name) for name in fields]
     return ask_aside(turn, Question("change", turn.phrase("ask_change"), labels, fields))
-
-
-def _go_back_to_stale_dates(turn: TurnState, run: Run) -> bool:
-    """A yes may come weeks after the confirm, when the day that it is about has gone by."""
-    flow = turn.flow_of(run)
-    for node in flow.collects.values():
-        index = position(run, node.name)
-        if index is not None and any(slot.tense == "future" for slot in node.form.slots.values()):
-            problems = node.form.review(run.given, todays(turn)).problems
-            if any(p.kind == "date_future" and not is_settled(flow, run, p.field) for p in problems):
-                go_back(flow, run, index)
-                return True
-    return False

@@ -1,11 +1,11 @@
-"""The rules that an approver's edit must obey: those of the field or result from which the argument was filled.
+"""An approver's edit, traced back to the fields and results from which the arguments were filled.
 
-A tool's parameter is often a bare `Decimal`, while the limit stands on the field that the customer answered.
+A tool's parameter is often a bare `Decimal`, while the limit stands on the field that the customer answered. So the
+edit must obey the rules of its source, and the source takes the new value, which keeps later replies true.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from copy import deepcopy
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import ValidationError
@@ -28,17 +28,38 @@ _Edits = Mapping[tuple[str, ...], Any]
 
 def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
     """`changed` has the new arguments by parameter. Raises ValueError for one that breaks a rule."""
+    for run, edits in _sources(turn, task, node, changed):
+        _check(turn, turn.flow_of(run), run, edits)
+
+
+def apply_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
+    for run, edits in _sources(turn, task, node, changed):
+        for path, value in edits.items():
+            if (name := path[0]) not in run.values:
+                continue
+            with suppress(LookupError, ValueError):  # The source's type cannot hold the new value.
+                run.values[name] = turn.flow_of(run).shapes[name].accept(_replaced(run.values[name], path[1:], value))
+                if name in run.given:
+                    run.given[name] = run.values[name]
+
+
+def _sources(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> Iterator[tuple[Run, _Edits]]:
+    """Yield the edits in the terms of the run that makes the call, and then of each caller that passed them in."""
     edits: _Edits = {(name,): value for name, value in changed.items()}
-    taker: Invocation = node
-    for depth in reversed(range(len(task.runs))):
-        run = task.runs[depth]
-        flow = turn.flow_of(run)
+    for run in reversed(task.runs):
+        taker = node if run is task.runs[-1] else turn.flow_of(run).nodes[run.node or ""]
+        assert isinstance(taker, Invocation)
         edits = {(*source, *path[1:]): value for path, value in edits.items() if (source := _source(taker, path[0]))}
-        _check(turn, flow, run, edits)
-        if depth:  # An input of a sub-flow also has the rules of whatever its caller filled it from.
-            caller = turn.flow_of(task.runs[depth - 1]).nodes[task.runs[depth - 1].node or ""]
-            assert isinstance(caller, Call)
-            taker = caller
+        yield run, edits
+
+
+def _replaced(data: Any, path: tuple[str, ...], value: Any) -> Any:
+    """A copy of JSON with one attribute replaced. Raises LookupError if it has no such attribute."""
+    if not path:
+        return value
+    if not isinstance(data, dict):
+        raise LookupError(path[0])
+    return {**data, path[0]: _replaced(data[path[0]], path[1:], value)}
 
 
 def with_rules(flow: Flow, node: Action, parameter: str, shape: Shape) -> Shape:
@@ -93,16 +114,10 @@ def _check_returned(turn: TurnState, inner: Flow, path: tuple[str, ...], value: 
 
 def _check_part(shape: Shape, data: Any, path: tuple[str, ...], value: Any) -> None:
     """Check one attribute by putting it in its record. A rule about the record as a whole is no rule for the call."""
-    holder = {path[0]: deepcopy(data)}
-    parent: Any = holder
-    for name in path[:-1]:
-        if not isinstance(parent := parent.get(name), dict):
-            return
-    if path[-1] not in parent:
-        return
-    parent[path[-1]] = value
     try:
-        shape.load(holder[path[0]])
+        shape.load(_replaced(data, path[1:], value))
+    except LookupError:
+        return  # It is a property, which has no rules of its own.
     except ValidationError as error:
         for problem in error.errors(include_url=False, include_input=False):
             if len(path) == 1 or path[-1] in problem["loc"]:

@@ -3,6 +3,7 @@
 HTTP clients' errors are recognised by the names of their classes, so that flowkit imports none of those libraries.
 """
 
+import asyncio
 import sys
 import traceback
 from collections.abc import Iterator
@@ -47,6 +48,11 @@ _NO_ANSWER = _classes(
 )
 # requests raises its ConnectionError around a connection that was refused, as well as around one that was lost.
 _EITHER = _classes(requests="ConnectionError")
+_CONNECTING = {
+    ("socket", "create_connection"),
+    ("asyncio.base_events", "create_connection"),
+    ("aiohttp.connector", "connect"),
+}
 _CLIENTS = {"httpx", "httpcore", "anyio", "requests", "urllib3", "aiohttp", "aiohappyeyeballs"}
 
 
@@ -64,7 +70,7 @@ def _signs(error: BaseException, seen: set[int], *, connecting: bool) -> Iterato
     if id(error) in seen or len(seen) > 200:
         return
     seen.add(id(error))
-    if isinstance(error, NoEffectError):
+    if isinstance(error, NoEffectError) or isinstance(error.__cause__, NoEffectError):
         yield Effect.NONE
         return
     classes = {(_package(kind.__module__), kind.__name__) for kind in type(error).__mro__}
@@ -105,13 +111,10 @@ def _caught_by_client(error: BaseException) -> bool:
 
 
 def _in_connect(error: BaseException) -> bool:
-    """The standard library has no class for a time-out or an unreachable host at this stage, so the place tells."""
-    places = (
-        (frame.f_globals.get("__name__"), frame.f_code.co_name) for frame, _ in traceback.walk_tb(error.__traceback__)
-    )
-    return any(
-        place in (("socket", "create_connection"), ("asyncio.base_events", "create_connection")) for place in places
-    )
+    """A plain time-out or an unreachable host has no class of its own for this stage, so the place tells."""
+    stopped = error.__cause__ if isinstance(error.__cause__, asyncio.CancelledError) else error
+    frames = (frame for frame, _ in traceback.walk_tb(stopped.__traceback__))
+    return any((frame.f_globals.get("__name__"), frame.f_code.co_name) in _CONNECTING for frame in frames)
 
 
 def _package(module: str) -> str:

@@ -9,7 +9,7 @@ from datetime import UTC, timedelta
 from typing import Any
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Node, Reply
+from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Node, Reply
 from flowkit.authoring.shapes import digest, plain_json
 from flowkit.engine.calls import call_tool, new_intent
 from flowkit.engine.collecting import slot_of
@@ -17,7 +17,8 @@ from flowkit.engine.invoke import Returned
 from flowkit.engine.namespace import arguments_for, evaluate, render, typed_arguments
 from flowkit.engine.outcomes import Moved, Transfer
 from flowkit.engine.subflows import result_of
-from flowkit.engine.trail import after_effects, begin, did_anything, go_back
+from flowkit.engine.today import todays
+from flowkit.engine.trail import after_effects, begin, did_anything, go_back, is_settled, position
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Run, Step, Task
@@ -53,6 +54,19 @@ async def refresh(turn: TurnState, task: Task) -> Moved | Transfer | None:
     task.unpark()
     task.runs[-1].question = task.runs[-1].intent = None
     return Moved()
+
+
+def reopen_past_dates(turn: TurnState, run: Run) -> bool:
+    """Go back for a date that has gone by since the customer gave it. Returns True if there is one."""
+    flow = turn.flow_of(run)
+    for node in flow.collects.values():
+        index = position(run, node.name)
+        if index is not None and any(slot.tense == "future" for slot in node.form.slots.values()):
+            problems = node.form.review(run.given, todays(turn)).problems
+            if any(p.kind == "date_future" and not is_settled(flow, run, p.field) for p in problems):
+                go_back(flow, run, index)
+                return True
+    return False
 
 
 async def _refresh(turn: TurnState, run: Run, inputs: set[str], *, acted: bool) -> _Found:
@@ -161,7 +175,9 @@ def _gist(turn: TurnState, run: Run, node: Node) -> Any:
     flow = turn.flow_of(run)
     match node:
         case Decide():
-            return next((target for target, case in node.conditions.items() if evaluate(flow, run, case)), None)
+            true = (target for target, case in node.conditions.items() if evaluate(flow, run, case))
+            first = next(true, None)
+            return first, next(true, None) if first is HUMAN else None  # After a hand-back, the next one was taken.
         case Confirm():
             return render(turn, run, node.template)
         case Collect():

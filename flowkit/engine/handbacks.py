@@ -90,7 +90,7 @@ async def _try_to_go_on(turn: TurnState, values: Mapping[str, Any]) -> None:
         failed = item.kind == "failure" or (item.kind == "handoff" and item.cause in ("error", "other"))
         if failed and item.id not in known and item.flow == runs[0].flow and not item.unknown_outcome:
             problem = f"flow {item.flow!r} cannot go on: {item.message.rstrip('.')}."
-            raise InvalidValue(problem) if values else _CannotGoOn(f"{problem} Put that right, or hand back clean.")
+            raise InvalidValue(problem) if values else _CannotGoOn(f"{problem} The hold stays as it was.")
     for name in (name for run in (*runs, *task.runs) for name in run.reopened if name in values):
         reasons = [event.text for event in turn.events[first:] if event.status == "recoverable"]
         why = reasons[-1].rstrip(".") if reasons else "it is not one of the choices"

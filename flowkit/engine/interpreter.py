@@ -105,13 +105,14 @@ class _Walk:
         if target is not HUMAN:
             go_on(flow, run, passed or Step(node.name), target)
             return None
-        # An operator who hands the flow back lets it past a decide, and has a declined confirm asked again.
-        waived = run.waived == node.name and node.name not in run.failed
-        if not (isinstance(node, Confirm) and node.name in run.failed):
-            step = replace(passed or Step(node.name), held=True)
-            go_on(flow, run, step, flow.after(node) if isinstance(node, Decide) else END)
-        if waived:
+        if run.waived == node.name and node.name not in run.failed:
+            go_on(flow, run, replace(passed or Step(node.name), held=True), END)
             return None
+        # At a hand-back, a decide goes on to its other branches, and a declined confirm is asked again.
+        if isinstance(node, Decide):
+            run.waived = node.name
+        elif not (isinstance(node, Confirm) and node.name in run.failed):
+            go_on(flow, run, replace(passed or Step(node.name), held=True), END)
         return Transfer(
             f"flow {flow.name!r} passed it to a person at {node.name!r}", cause=f"node {flow.name}.{node.name}"
         )

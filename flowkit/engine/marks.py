@@ -11,10 +11,13 @@ from pydantic import BaseModel
 
 from flowkit.authoring.shapes import digest, plain_json
 from flowkit.authoring.tools import Tool
-from flowkit.state.snapshot import Snapshot
+from flowkit.state.secrets import masked
+from flowkit.state.snapshot import Intent, Snapshot
 
 _MOST_KEPT = 50
+_MOST_IDS = 10
 _MOST_DIGITS = 100
+_CODE = re.compile(r"\b[A-Za-z]{1,6}-?\d[\w-]{0,40}")
 
 
 def mark_of(tool: Tool[..., Any], typed: Mapping[str, Any]) -> str:
@@ -30,8 +33,18 @@ def may_be_the_same(typed: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     A customer who tries again may give another reason or amount. So calls are only taken to be about different things
     when they name ids, and have none in common.
     """
-    ids = {str(value) for name, value in _leaves("", typed) if _is_id(name, value)}
+    ids = ids_in(typed)
     return not ids or any(str(value) in ids for _, value in _leaves("", other))
+
+
+def ids_in(data: Any) -> list[str]:
+    return [str(value) for name, value in _leaves("", data) if _is_id(name, value)]
+
+
+def names_other_ids(snapshot: Snapshot, text: str) -> bool:
+    """Whether a text has an id, such as "AB-1234", that no effect in this conversation was given or gave back."""
+    known = " ".join(snapshot.acted_on).casefold()
+    return any(code.casefold() not in known for code in _CODE.findall(text))
 
 
 def is_absurd(value: Any) -> bool:
@@ -42,8 +55,12 @@ def is_absurd(value: Any) -> bool:
     return any(map(is_absurd, inner.values() if isinstance(inner, Mapping) else inner or ()))
 
 
-def keep(snapshot: Snapshot, mark: str, *, by_model: bool) -> None:
-    snapshot.made = dict([*snapshot.made.items(), (mark, by_model)][-_MOST_KEPT:])
+def keep(snapshot: Snapshot, intent: Intent, result: Any, *, by_model: bool) -> None:
+    """Remember an effect that has succeeded."""
+    snapshot.made = dict([*snapshot.made.items(), (intent.mark, by_model)][-_MOST_KEPT:])
+    snapshot.effects = [*dict.fromkeys([*snapshot.effects, intent.mark])][-_MOST_KEPT:]
+    ids = ids_in(masked([intent.arguments, result]))[:_MOST_IDS]
+    snapshot.acted_on = [*dict.fromkeys([*snapshot.acted_on, *ids])][-_MOST_KEPT:]
 
 
 def _plain(value: Any) -> Any:

@@ -34,8 +34,9 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
     if turn.unsaved_result and not isinstance(node, Reply | Confirm | Handoff):
         await turn.checkpoint()
     if run.intent and run.intent.finished and not task.decision:
-        turn.note(f"{run.intent.tool} has run, or may have. To go on, supply its result as the value {node.name!r}.")
-        return Transfer(f"node {node.name!r} cannot run again, and has no result"), None
+        return Transfer(
+            f"{run.intent.tool} has already run. To go on, supply its result as the value {node.name!r}"
+        ), None
     if run.halted and not isinstance(node, Collect | Confirm):
         proceed = Question("proceed", turn.phrase("proceed"), yes_and_no(turn))
         return ask(turn, run, proceed), None
@@ -74,6 +75,9 @@ def _rests_on_consent(task: Task, node: Node) -> bool:
 async def _refresh(turn: TurnState, task: Task) -> Outcome | None:
     run = task.runs[-1]
     asked = run.question is not None or task.decision is not None
+    if freshness.reopen_past_dates(turn, run):
+        task.decision = None
+        return Moved()
     if outcome := await freshness.refresh(turn, task):
         task.decision = None
         turn.preface(turn.phrase("details_changed") if asked and isinstance(outcome, Moved) else "")

@@ -54,6 +54,7 @@ class Jobs:
             customer.apply(tenure.snapshot)
             silent = bool(lane.claims and lease.record)
             unseen = tenure.snapshot.question is not seen
+            early = early or await tenure.question_is_undelivered()
 
             async def entry(turn: TurnState) -> None:
                 stale = question_id is not None and questions.is_stale(turn, question_id)

@@ -115,6 +115,16 @@ class Tenure:
         self.receipt = receipt if repeated else self.receipt
         return True
 
+    async def question_is_undelivered(self) -> bool:
+        """Whether the open question was asked outside the customer's turn, and has so far failed to reach them."""
+        asked = self.snapshot.last_asked
+        if asked is None or asked.seq != self.snapshot.unprompted or self._services.dispatch is None:
+            return False
+        queues = (await self._store.next_deliveries(self._id)).values()
+        return any(
+            one.attempts and one.delivery.audience == "customer" and one.delivery.seq <= asked.seq for one in queues
+        )
+
     async def start_scheduled(self) -> None:
         """Never as part of a customer's call, whose message would be taken for the answer to the flow's question."""
         while (at := self._next_start()) and at <= self._app.clock():

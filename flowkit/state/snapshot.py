@@ -26,7 +26,7 @@ class Question:
         "which_field",
         "which_value",
         "rest",  # The missing half of a date and time.
-        "meant",  # "Did you mean…?", about what only a model has understood.
+        "meant",  # "Did you mean…?", about a date in doubt, or what only a model has understood.
     ]
     text: str = ""
     choices: list[str] = field(default_factory=list)
@@ -102,6 +102,8 @@ class Intent:
     """Of the failure that staff are reviewing."""
     mark: str = ""
     """Of the tool and its arguments by value. Only where a model could ask for the same call."""
+    repeat_asked: bool = False
+    """The same effect was made earlier, and the customer has been asked whether to make it again."""
     worker: str = ""
     """The process that made the last attempt."""
     raised: bool = False
@@ -150,7 +152,7 @@ class Run:
     halted: bool = False
     """It was stopped between nodes, and goes on only when the customer says so."""
     waived: str | None = None
-    """A node whose handoff a person has dealt with, and that the run meets again because of their correction."""
+    """A node that has passed the conversation to a person, and does not do so again when they hand the flow back."""
     failed: list[str] = field(default_factory=list)
     """Nodes that failed and have not succeeded since. With any, a sub-flow cannot end in success."""
     retries: dict[str, int] = field(default_factory=dict)
@@ -353,6 +355,10 @@ class Snapshot:
     continuation: Continuation | None = None
     acted: bool = False
     """A tool with effects has succeeded, so a model that says so may be telling the truth."""
+    effects: list[str] = field(default_factory=list)
+    """The marks of the latest effects, so that a model cannot repeat one unless the customer agrees."""
+    acted_on: list[str] = field(default_factory=list)
+    """The ids in those calls and their results, which are the ones that a model may say it has acted on."""
     talks: list[Talk] = field(default_factory=list)
     memory: dict[str, Any] = field(default_factory=dict)
     context: Context = field(default_factory=Context)

@@ -206,15 +206,11 @@ async def test_an_answered_flow_that_ends_leaves_the_open_question_alone(waiting
     assert await waiting.say("savings") == "Your savings account has 12."
 
 
-async def test_while_held_the_bots_words_go_to_the_operator_and_its_question_waits(bot, bank):
+async def test_while_held_the_outcome_is_told_and_the_next_question_waits(bot, bank):
     chat = await bot(bank.flow(True, reply("sent", "It has gone."), confirm("more", "Want a receipt?")))
     await chat.send("send money", "40", "get me a person")
     turn = await chat.answer("approve")
-    assert (turn.text, turn.status, len(bank.sent), await chat.told()) == ("", "held", 1, [])
-    assert [note.text.partition(": ")[2] for note in of_type(turn.events, "note")] == [
-        "It has gone.",
-        "Want a receipt?",
-    ]
+    assert (turn.status, len(bank.sent), await chat.told()) == ("held", 1, ["It has gone."])
     assert (await chat.resume()).text == "Want a receipt?"
 
 

@@ -96,7 +96,7 @@ async def test_a_result_that_no_longer_fits_its_type_goes_to_a_person(bot):
 
 async def test_a_renamed_agent_carries_on(chat, shop):
     await chat.send("refund AB-1234, damaged")
-    async with Runtime(Agent("helpdesk", flows=[shop.refund()]), store=chat.url) as runtime:
+    async with Runtime(Agent("helpdesk", flows=[shop.refund()]), store=chat.url, clock=lambda: chat.now) as runtime:
         assert (await runtime.send("c1", "yes")).text == DONE
         assert (await runtime.conversation("c1")).agent == "helpdesk"
 

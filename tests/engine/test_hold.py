@@ -176,7 +176,7 @@ async def test_after_an_error_continuing_tries_again_or_takes_the_operators_resu
 
     def pay(order: Order) -> Receipt:
         tries.append(order.id)
-        raise ConnectionError
+        raise ConnectionRefusedError
 
     chat = await bot(shop.refund(pay=pay))
     await chat.send("refund AB-1234, late", "yes")

@@ -13,6 +13,7 @@ from flowkit import (
     Email,
     Flow,
     FlowkitError,
+    NoEffectError,
     action,
     call,
     collect,
@@ -206,7 +207,7 @@ class TestSubFlows:
             def check(pin: int, account: str) -> Order:
                 checks.append(pin)
                 if pin == 13:
-                    raise RuntimeError
+                    raise NoEffectError
                 return Order(id=account, total=pin)
 
             return Flow(
@@ -249,7 +250,8 @@ class TestSubFlows:
         chat = await bot(self.outer(verify()))
         await chat.start()
         assert (await chat.send("13", "yes")).status == "held"
-        assert (await chat.resume(continue_flow=True, values={"pin": 7})).text == "Verified.\nA1 has 8."
+        assert (await chat.resume(continue_flow=True, values={"pin": 7})).text == "Sure?"
+        assert await chat.say("yes") == "Verified.\nA1 has 8."
 
     async def test_a_failure_passes_up_to_the_first_call_that_handles_it(self, bot, verify):
         top = Flow(

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from flowkit import END, HANDOFF_TO_HUMAN_MESSAGE, Flow, ToolContext, action, reply, tool
-from tests.support.chat import MONDAY, of_type
+from tests.support.chat import MONDAY, of_type, refused
 from tests.support.shop import Order, Receipt
 
 pytestmark = pytest.mark.anyio
@@ -175,7 +175,9 @@ async def test_an_effect_whose_result_cannot_be_kept_goes_to_a_person_and_never_
     chat = await bot(flow_of(lambda: calls.append(1) or result, on_error="sorry"))
     turn = await chat.start()
     assert turn.text.endswith(HANDOFF_TO_HUMAN_MESSAGE) and "ran, but" in of_type(turn.events, "error")[0].text
-    assert (await chat.resume(continue_flow=True)).status == "held"
+    assert turn.text.startswith("That has gone through")
+    with refused("conflict", "supply its result as the value 'a'"):
+        await chat.resume(continue_flow=True)
     assert (await chat.resume(continue_flow=True, values={"a": "short"})).text == "Done."
     assert calls == [1]
 

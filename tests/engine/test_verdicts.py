@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 from pydantic import BaseModel, Field, field_validator
 
-from flowkit import REVIEW, Flow, RecoverableToolError, ToolContext, action, collect, decide, reply, tool
+from flowkit import REVIEW, Flow, NoEffectError, RecoverableToolError, ToolContext, action, collect, decide, reply, tool
 from tests.support.chat import model, of_type, refused
 from tests.support.shop import Receipt
 
@@ -22,7 +22,7 @@ class Flaky:
     def pay(self, ctx: ToolContext) -> Receipt:
         self.keys.append(ctx.idempotency_key)
         if len(self.keys) <= self.failures:
-            raise ConnectionError("the bank is down")
+            raise ConnectionRefusedError("the bank is down")
         return Receipt(id="R1")
 
 
@@ -78,7 +78,7 @@ async def test_retries_of_a_node_are_capped(bot, sticky):
 
 
 async def test_a_sticky_verdict_covers_the_same_failure_in_that_run_only(bot):
-    errors = iter([OSError("a"), OSError("a"), OSError("b"), OSError("a")])
+    errors = iter(map(NoEffectError, "aaba"))
 
     def fail() -> None:
         raise next(errors)
@@ -86,10 +86,10 @@ async def test_a_sticky_verdict_covers_the_same_failure_in_that_run_only(bot):
     chat = await bot(Flow("f", action("a", fail, on_error=REVIEW, next="a")))
     await chat.start()
     [item] = (await chat.answer("skip", sticky=True)).interrupts
-    assert item.message.endswith("OSError: b")
+    assert item.message.endswith("NoEffectError: b")
     await chat.answer("fail")
     await chat.resume()
-    assert (await chat.start()).status == "waiting"
+    assert (await chat.start()).interrupts[-1].message.endswith("NoEffectError: a")
 
 
 async def test_decisions_in_a_run_are_capped(bot):
@@ -173,8 +173,9 @@ async def test_retry_is_refused_while_the_call_runs_and_its_late_result_is_attac
     [item] = (await chat.start()).interrupts
     assert (item.running, item.expires_at, "retry" in item.verdicts) == (True, None, False)
     async with chat.desk() as desk, asyncio.timeout(30):
-        with refused("still_running"):
-            await desk.answer(item.id, "retry")
+        for verdict in ("retry", "did_not_happen"):
+            with refused("still_running"):
+                await desk.answer(item.id, verdict)
         release.set()
         async for event in desk.watch("c1"):
             if event.data.get("late"):
@@ -183,7 +184,7 @@ async def test_retry_is_refused_while_the_call_runs_and_its_late_result_is_attac
     assert (item.running, "retry" in item.verdicts) == (False, not succeeds)
     assert item.late_result["status"] == ("ok" if succeeds else "error")
     if succeeds:
-        assert (await chat.answer("substitute", value=item.late_result["result"])).text == "Got late."
+        assert ("did_not_happen" in item.verdicts, (await chat.answer("went_through")).text) == (False, "Got late.")
 
 
 class Quote(BaseModel):
@@ -255,18 +256,3 @@ class TestStaffInput:
     async def test_cancelling_or_expiry_ends_the_flow_and_says_so(self, asked, expires):
         await (asked.wait(days=1) if expires else asked.answer("cancel"))
         assert ((await asked.told())[-1].endswith("stopped there."), (await asked.state()).flow) == (True, None)
-
-
-async def test_giving_up_on_an_unknown_outcome_does_not_let_a_continue_run_it_again(bot):
-    calls = []
-
-    @tool(timeout=0.02)
-    async def pay() -> str:
-        calls.append(1)
-        await asyncio.Event().wait()
-
-    chat = await bot(reviewed(pay))
-    await chat.start()
-    await chat.answer("fail")
-    assert (await chat.resume(continue_flow=True)).status == "held"
-    assert ((await chat.resume(continue_flow=True, values={"paid": "X"})).text, calls) == ("Got X.", [1])

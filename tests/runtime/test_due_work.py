@@ -44,14 +44,16 @@ class TestSchedules:
         with refused("not_found"):
             await chat.runtime.unschedule("c1", "a")
 
-    async def test_it_waits_until_the_conversation_is_idle_and_takes_no_message_as_its_answer(self, bot, shop):
+    async def test_it_waits_for_an_active_customer_or_a_hold_and_takes_no_message_as_its_answer(self, bot, shop):
         survey = Flow("survey", collect("c", model(comment=str), ask="How did we do?"))
         chat = await bot(shop.refund(), survey)
         await chat.start("survey", at=MONDAY + DAY)
+        await chat.wait(hours=23, minutes=59)
         await chat.send("I want a refund")
-        await chat.wait(days=2)
+        await chat.wait(minutes=5)
         assert await chat.say("AB-1234") == ASK_REASON
         await chat.send("get me a person")
+        await chat.wait(days=1)
         assert await chat.told() == []
         await chat.resume()
         assert (await chat.told(), await chat.values()) == (["How did we do?"], {})

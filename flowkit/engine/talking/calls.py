@@ -2,10 +2,10 @@
 
 from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.offers import ToolFlow
-from flowkit.authoring.tools import RecoverableToolError
+from flowkit.authoring.tools import Approval, RecoverableToolError
 from flowkit.engine import guards
 from flowkit.engine.actions import follow_verdict
-from flowkit.engine.approvals import approval_message, needs_approval, open_approval
+from flowkit.engine.approvals import approval_message, needs_approval, open_approval, question_for_customer
 from flowkit.engine.calls import Result, Unusable, call_tool
 from flowkit.engine.failures import park_unknown
 from flowkit.engine.invoke import CutOff, Raised, Returned
@@ -21,6 +21,7 @@ from flowkit.state.snapshot import Decision, ModelCall, Talk, Task, Wish
 from flowkit.state.text import brief, shorten, storable
 
 _LONGEST_QUESTION = 4_000
+_STAFF_ONLY = " (A colleague wrote this for you. Do not pass it on to the customer.)"
 _DID_NOT_HAPPEN = "A colleague checked, and it did not happen. The customer has been told so."
 
 
@@ -123,6 +124,7 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
                 return conclude(turn, call, "denied", _DID_NOT_HAPPEN)
             case Declined():
                 why = "nobody answered in time" if decision.expired else decision.note or "no reason was given"
+                why += _STAFF_ONLY if intent.asked == "staff" and decision.note else ""
                 return conclude(turn, call, "denied", f"It was not approved, and was not run. The reason: {why}")
             case Goto():
                 result = masked(run.values[offer.action.name])
@@ -138,7 +140,13 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
         typed = typed_arguments(offer, offer.action, intent.arguments)
         intent.mark = mark_of(offer.tool, typed)
         call.marks = list(dict.fromkeys([*call.marks, intent.mark]))
-        question = approval_message(turn, offer.action, typed) if needs_approval(offer.action, intent, typed) else None
+        repeats = intent.mark in turn.snapshot.effects and not (intent.repeat_asked or intent.approved or run.in_doubt)
+        if repeats:
+            question = f"{turn.phrase('done_before')} {question_for_customer(turn, offer.action, typed)}"
+        else:
+            question = (
+                approval_message(turn, offer.action, typed) if needs_approval(offer.action, intent, typed) else ""
+            )
     except Exception as error:
         if run.in_doubt:
             return _park(turn, talk, task, offer.action)
@@ -147,7 +155,10 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
     if question and len(question) > _LONGEST_QUESTION:
         return conclude(turn, call, "refused", "It was not run, as its arguments are too long to put to the customer.")
     if question:
-        return await _ask(turn, talk, call, offer, question)
+        intent.repeat_asked |= repeats
+        approval = Approval(audience="customer") if repeats else offer.tool.approval
+        assert approval
+        return await _ask(turn, talk, call, offer, question, approval)
     result, transfer = await call_tool(turn, run, offer.action, intent, typed)
     if transfer:
         wish(talk, transfer)
@@ -170,14 +181,14 @@ def _went_wrong(call: ModelCall) -> bool:
     return call.status == "error" or bool(task and task.parked and not (task.interrupt or task.decision))
 
 
-async def _ask(turn: TurnState, talk: Talk, call: ModelCall, offer: ToolFlow, message: str) -> None:
-    assert call.task and call.task.runs[0].intent and offer.tool.approval
-    vetted = await guards.vet(turn, message) if offer.tool.approval.audience == "customer" else message
+async def _ask(turn: TurnState, talk: Talk, call: ModelCall, offer: ToolFlow, message: str, approval: Approval) -> None:
+    assert call.task and call.task.runs[0].intent
+    vetted = await guards.vet(turn, message) if approval.audience == "customer" else message
     if isinstance(vetted, Transfer):
         conclude(turn, call, "error", "It was not run.")
         wish(talk, vetted)
     else:
-        open_approval(turn, call.task, offer.action, call.task.runs[0].intent, vetted)
+        open_approval(turn, call.task, offer.action, call.task.runs[0].intent, vetted, approval)
 
 
 def _take(turn: TurnState, talk: Talk, call: ModelCall, result: Result) -> None:

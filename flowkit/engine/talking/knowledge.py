@@ -111,6 +111,17 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
     return passage if _denies(turn, nearest) == _denies(turn, text) else None
 
 
+async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
+    """The passage that a text is made from, if the text has a figure that the model was given nowhere."""
+    past = await recall(turn, summarise=False)
+    given = [turn.agent.instructions, turn.snapshot.seen.summary, str(past.memory), *(line.text for line in past.lines)]
+    known = set(_FIGURE.findall(" ".join([*given, *(passage.text for passage in passages)])))
+    if known.issuperset(_FIGURE.findall(text)):
+        return None
+    passage = basis(turn, _FIGURE.sub("", text), passages)
+    return passage if passage and _FIGURE.search(passage.text) else None
+
+
 def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
     return f"{text}\n{turn.phrase('source', source=passage.source)}" if passage else text
 

@@ -1,10 +1,11 @@
 """Free conversation: the model answers or calls tools, a bounded number of times, and the customer hears something."""
 
+import re
 from collections.abc import Sequence
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.knowledge import Passage
-from flowkit.engine import guards, tallies
+from flowkit.engine import guards, marks, tallies
 from flowkit.engine.answers import offer_person
 from flowkit.engine.dialogue import respond
 from flowkit.engine.listening import hearing_of
@@ -23,6 +24,7 @@ from flowkit.state.text import brief, shorten
 from flowkit.understanding.claims import Claim
 from flowkit.understanding.consulting.opinions import on_trust
 
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _ARRIVED = "You have just taken over. Deal with what the customer wants. Do not greet them, or introduce yourself."
 _SETTLED = "The calls below had to wait, and are now settled. Go on from their results, and tell the customer."
 _LAST = "You may call no more tools. Answer the customer now, with what you know."
@@ -78,10 +80,10 @@ async def _rounds(turn: TurnState, talk: Talk, passages: Sequence[Passage]) -> O
         if talk.agent != agent.name:  # Its history, filter and guards are no longer those of the conversation.
             break
         last = len(talk.rounds) + 1 >= turn.app.max_model_calls
-        speech = Speech(turn, _forbidden(turn))
+        speech = Speech(turn, _forbidden(talk))
         if (response := await _ask(turn, agent, talk, passages, speech, _LAST if last else warning)) is None:
             break
-        claim = speech.claim_in(response.text)
+        claim = _untrue_claim(turn, speech, response.text)
         if claim or (last and response.calls) or not response.text:
             speech.withdraw()
         elif ending := await _say(turn, talk, speech, response, passages):
@@ -148,8 +150,17 @@ def _hand_back(turn: TurnState) -> Outcome:
     return Wait() if snapshot.aside else Moved()
 
 
-def _forbidden(turn: TurnState) -> tuple[Claim, ...]:
-    return ("transfer",) if turn.snapshot.acted else ("transfer", "done")
+def _forbidden(talk: Talk) -> tuple[Claim, ...]:
+    return ("transfer",) if talk.acted else ("transfer", "done")
+
+
+def _untrue_claim(turn: TurnState, speech: Speech, text: str) -> Claim | None:
+    """After an earlier effect, a sentence may say that something was done, unless it is about another id."""
+    for sentence in _SENTENCE_END.split(text):
+        claim = speech.claim_in(sentence)
+        if claim and (claim != "done" or not turn.snapshot.acted or marks.names_other_ids(turn.snapshot, sentence)):
+            return claim
+    return None
 
 
 async def _say(
@@ -158,7 +169,10 @@ async def _say(
     """Gives how the talk ends, if it does. Words that are blocked take the calls that came with them along."""
     text = response.text
     if passages and not response.calls:
-        text = knowledge.with_source(turn, text, knowledge.basis(turn, text, passages))
+        # After a tool call, a figure that the passage lacks may well be the tool's.
+        misquoted = None if talk.rounds else await knowledge.misquoted(turn, text, passages)
+        text = misquoted.text if misquoted else text
+        text = knowledge.with_source(turn, text, misquoted or knowledge.basis(turn, text, passages))
     screened = await speech.say(text, interim=bool(response.calls))
     if screened.passed:
         if talk.acted and not response.calls:
