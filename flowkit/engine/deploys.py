@@ -114,7 +114,7 @@ def ask_new_fields(flow: Flow, task: Task) -> None:
 def ask_lost_secrets(flow: Flow, task: Task) -> None:
     """Go back for the secrets that this process cannot open, if anything ahead needs them."""
     run = task.runs[-1]
-    lost = [name for name in flow.secrets if _is_lost(run.given.get(name))]
+    lost = [name for name, value in run.given.items() if isinstance(value, dict) and _is_lost(value)]
     if not lost or run.node is None or _is_committed(task):
         return
     ahead = [flow.nodes[name] for name in (run.node, *flow.reach[run.node])]

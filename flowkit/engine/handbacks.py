@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from flowkit.authoring.nodes import HUMAN
-from flowkit.engine import holds, verdicts
+from flowkit.engine import holds, masking, verdicts
 from flowkit.engine.corrections import supply
 from flowkit.engine.deploys import reconcile
 from flowkit.engine.handoffs import open_hold
@@ -23,6 +23,7 @@ from flowkit.state.snapshot import Continuation, Decision, Task
 async def hand_back(turn: TurnState, answer: Answer) -> None:
     """Take an answer to the hold. Its note is the operator's summary."""
     hold = holds.require_hold(turn, "resume")
+    answer = replace(answer, note=answer.note and masking.mask_note(turn, answer.note))
     if answer.verdict == "did_not_happen" and hold.tool and not hold.unknown_outcome:
         return  # The same answer again changes nothing.
     if (doubted := turn.snapshot.waiting_on(hold.id)) and answer.verdict != "resume":

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC
 
-from flowkit.engine import doubts, tallies
+from flowkit.engine import doubts, masking, tallies
 from flowkit.engine.handoffs import open_hold
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.turn import TurnState
@@ -50,11 +50,11 @@ async def operator_reply(turn: TurnState, *, text: str, by: str | None, via: str
     if hold.replied_at is None and hold.cause != "operator":
         tallies.first_reply(turn, hold)
     turn.update_interrupt(replace(hold, replied_at=hold.replied_at or turn.app.clock().astimezone(UTC), unanswered=0))
-    turn.emit("message", "customer", role="operator", text=text, by=by, via=via)
+    turn.emit("message", "customer", role="operator", text=masking.mask_reply(turn, text), by=by, via=via)
 
 
 async def add_note(turn: TurnState, *, text: str, by: str | None) -> None:
-    turn.note(text, by=by, private=True)
+    turn.note(masking.mask_note(turn, text), by=by, private=True)
 
 
 async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str | None) -> None:

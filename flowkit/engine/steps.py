@@ -25,8 +25,7 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
     flow = turn.flow_of(run)
     if run.definition != flow.definition:
         ask_new_fields(flow, task)
-    if flow.secrets:
-        ask_lost_secrets(flow, task)
+    ask_lost_secrets(flow, task)
     if run.node is None:
         return subflows.leave(turn, task) if len(task.runs) > 1 else _finish(turn, task), None
     node = flow.nodes[run.node]

@@ -13,7 +13,7 @@ from uuid import UUID
 
 from flowkit.authoring.nodes import Action, Input
 from flowkit.authoring.shapes import describe
-from flowkit.engine import doubts, holds, workers
+from flowkit.engine import doubts, holds, masking, workers
 from flowkit.engine.approvals import check_replacement
 from flowkit.engine.today import todays
 from flowkit.engine.turn import TurnState
@@ -60,6 +60,7 @@ def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     """Raises a refusal for an answer that cannot be taken."""
     check(turn, interrupt, answer)
     answer = _without_secrets(interrupt, answer)
+    answer = replace(answer, note=answer.note and masking.mask_note(turn, answer.note))
     turn.close_interrupt(
         interrupt, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by
     )

@@ -29,7 +29,7 @@ def banning(word, **options):
 
 async def test_a_message_is_rewritten_before_it_is_stored_or_read_even_under_a_hold(bot, llm):
     chat = await bot(model=llm.says("Noted."), instructions="Help.", input_guards=[no_cards])
-    await chat.send("my card is 4242424242424242", "I want a person", "again: 4242424242424242")
+    await chat.send("my card is 1242424242424242", "I want a person", "again: 1242424242424242")
     await chat.runtime.run_due()
     assert "4242" not in repr((await chat.events(), llm.prompts))
     assert (await chat.transcript()).count("[card]") == 2
@@ -85,7 +85,7 @@ async def test_no_guard_sees_a_secret(bot):
 async def test_the_receivers_guards_check_the_same_message(bot, llm):
     billing = Agent("billing", model=llm.says("Got it."), instructions="Bills.", input_guards=[no_cards])
     flow = Flow("on", handoff("h", to="billing"), examples=["charge my card"])
-    await (await bot(flow, handoffs=["billing"], team=[billing])).send("charge my card 4242424242424242")
+    await (await bot(flow, handoffs=["billing"], team=[billing])).send("charge my card 1242424242424242")
     assert "user: charge my card [card]" in llm.prompts[0].text
 
 
@@ -96,7 +96,7 @@ async def test_and_the_first_message_when_the_customer_had_to_agree_to_the_trans
     llm.understands("transfer", "billing").says("Got it.")
     billing = Agent("billing", model=llm, instructions="Bills.", input_guards=[no_cards], input_filter=alone)
     chat = await bot(shop.refund(), model=llm, handoffs=["billing"], team=[billing])
-    await chat.send("I want a refund", "charge my card 4242424242424242", "yes")
+    await chat.send("I want a refund", "charge my card 1242424242424242", "yes")
     assert "user: charge my card [card]" in llm.prompts[1].text
 
 
@@ -120,7 +120,7 @@ async def test_blocked_text_is_never_streamed_and_the_model_does_not_think_it_wa
 
 
 async def test_only_the_rewritten_text_is_streamed(bot, llm):
-    chat = await bot(model=llm.says("It is 4242424242424242."), instructions="Help.", output_guards=[no_cards])
+    chat = await bot(model=llm.says("It is 1242424242424242."), instructions="Help.", output_guards=[no_cards])
     events = await chat.stream("which card?")
     assert [event.text for event in of_type(events, "text_delta")] == ["It is [card]."]
     assert "4242" not in repr(events)

@@ -382,3 +382,25 @@ async def test_a_pattern_on_a_tools_result_keeps_its_long_id_readable(bot):
 
     chat = await bot(Flow("f", action("parcel", find), reply("r", "It is {{ parcel.tracking }}.")))
     assert (await chat.start()).text == f"It is {NUMBER}."
+
+
+@pytest.mark.each_store
+async def test_what_staff_write_is_masked_even_without_the_app_and_a_declared_id_is_kept(bot, form, stored):
+    chat = await bot(form(order_id=(str, Field(pattern=r"^4\d{15}$"))))
+    await chat.send("get me a person")
+    async with chat.desk() as desk:
+        await desk.operator_reply("c1", f"Is order {NUMBER} on 5555 5555 5555 4444?")
+        await desk.add_note("c1", f"Her PIN is {PIN}.")
+        await desk.resume("c1", summary="The password is hunter2.")
+    assert f"Is order {NUMBER} on {MASK}?" in await chat.told()
+    assert [secret for secret in ("5555 4444", PIN, "hunter2") if secret in stored()] == []
+
+
+async def test_a_plain_card_field_is_asked_for_again_once_its_key_is_lost(bot, form, got):
+    chat = await bot(form(card_number=str, ask="Which card?"))
+    await chat.start()
+    await chat.send(CARD)
+    await chat.restart()
+    assert await chat.say("yes") == "Which card?"
+    await chat.send(CARD, "yes")
+    assert got == [CARD]

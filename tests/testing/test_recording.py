@@ -163,3 +163,10 @@ def test_ordinary_words_are_kept_and_what_may_be_personal_is_listed():
     made = recorded(message)
     assert message.replace("ann@mail.org", "person1@example.com") in made.text
     assert made.review == ["Gwendolyn", "94107", "AB-1234", "42.50"]
+
+
+def test_a_card_that_was_masked_at_another_question_still_replays():
+    bot = Agent("a", flows=[Flow("f", collect("c", Claim), examples=["make a claim"])])
+    with Chat(bot) as chat:
+        chat.send("make a claim", "4242 4242 4242 4242")
+        assert record(bot, chat.runtime.events(chat.id), Customer()).difference is None

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from flowkit.authoring.agent import parse_timezone
 from flowkit.authoring.tools import Tool
+from flowkit.engine.masking import asked_slots
 from flowkit.runtime.arguments import Customer
 from flowkit.state.errors import FlowkitError
 from flowkit.state.secrets import MASK
@@ -14,6 +15,7 @@ from flowkit.testing.stage import ID, Bot, Stage
 from flowkit.testing.transcripts.lines import ACTIONS, CHECKED, SETTINGS, Line, duration_of, moment_of
 from flowkit.testing.transcripts.rendering import outcomes
 from flowkit.testing.transcripts.script import Script
+from flowkit.understanding.secrets.fields import made_for
 
 SECRET = "1234"
 """Typed in place of one that was masked."""
@@ -88,11 +90,17 @@ class Player(Coverage):
             replay.gap = replay.gap or (difference if difference.hints else None)
         return replay
 
+    def _asks_for_a_secret(self) -> bool:
+        """At any other time, a mask is replayed as a mask."""
+        snapshot = self.stage.state()[0]
+        slots = asked_slots(self.stage.app, snapshot) if snapshot else []
+        return bool(snapshot and snapshot.secret_asked) or any(map(made_for, slots))
+
     def _act(self, line: Line) -> None:
         stage, (verb, _, place) = self.stage, line.text.partition(" #")
         match line.kind:
             case "customer":
-                stage.send(SECRET if line.text == MASK else line.text)
+                stage.send(SECRET if line.text == MASK and self._asks_for_a_secret() else line.text)
             case "operator":
                 stage.runtime.operator_reply(ID, line.text)
             case "start":
