@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from flowkit.authoring.tools import ToolContext
 from flowkit.runtime.leases import take_lease
 
-# No conversation's id has a line break, so erasing conversations leaves what is kept under this name.
-_OWNER = "\ndemo shop"
+_OWNER = ""
+"""No conversation can have this id, so erasing conversations leaves these records."""
 
 
 class Record(BaseModel):
@@ -25,13 +25,13 @@ class Record(BaseModel):
 
 
 async def read(ctx: ToolContext, order_id: str) -> Record:
-    return Record.model_validate_json(await ctx._host.store.recall(f"{_OWNER} {order_id}") or "{}")
+    return Record.model_validate_json(await ctx._host.store.recall(_key(order_id)) or "{}")
 
 
 @asynccontextmanager
 async def changing(ctx: ToolContext, order_id: str) -> AsyncIterator[Record]:
     """Lock an order's record against every other conversation, and save it unless the block raises."""
-    store, key = ctx._host.store, f"{_OWNER} {order_id}"
+    store, key = ctx._host.store, _key(order_id)
     lease, _ = await take_lease(store, key)
     assert lease
     try:
@@ -41,3 +41,7 @@ async def changing(ctx: ToolContext, order_id: str) -> AsyncIterator[Record]:
         await store.remember(_OWNER, key, record.model_dump_json())
     finally:
         await store.release(lease)
+
+
+def _key(order_id: str) -> str:
+    return f"\ndemo order {order_id}"  # It names the lease too, and no conversation's id has a line break.
