@@ -1,4 +1,4 @@
-"""The public surface. A snapshot here may gain lines. A line that goes or changes breaks somebody's program."""
+"""The public surface. A line that goes from a snapshot or changes may break a program, and needs an upgrade step."""
 
 import dataclasses
 import inspect

@@ -108,6 +108,7 @@ async def _check(app: str | None, url: str | None) -> tuple[list["Finding"], int
         return found, flows, None
     # Only its store is opened: a runtime that has the app would begin on due work.
     core = core_of(runtime_for(app, url, create=False))
+    core.store.may_migrate = False
     await core.store.open()
     try:
         stranded, conversations = await check_store(agents, core.store, core.vault, _module(app))

@@ -4,6 +4,7 @@ Format 1 took an effect that raised for one that had not happened, and kept no r
 it to a person. Both are found again here, so that a hand-back after the upgrade cannot repeat the effect.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 
 from flowkit.authoring.nodes import HUMAN, Action
@@ -50,9 +51,10 @@ async def _find_doubt(turn: TurnState, task: Task, node: Action) -> None:
         return
     if ending.status != "unknown" and not (ending.status == "error" and node.on_error is HUMAN):
         return
-    run.intent = run.intent or Intent(
-        ending.tool_call_id or "", node.tool.name, arguments_for(turn.flow_of(run), run, node), approved=True
-    )
+    if run.intent is None:
+        run.intent = Intent(ending.tool_call_id or "", node.tool.name, {}, approved=True)
+        with suppress(Exception):  # If a deploy has broken them, the call can still be settled, though not run again.
+            run.intent.arguments = arguments_for(turn.flow_of(run), run, node)
     run.intent.finished, turn.snapshot.continuation = False, None
     doubt_call(turn, task, node, ending.text if ending.status == "unknown" else f"it raised {ending.text}")
     if hold := turn.hold:

@@ -45,6 +45,14 @@ def span(name: str, attributes: Mapping[str, Any], *, client: bool = False) -> A
     return _traced(api, name, attributes, client)
 
 
+def hide_numbers_in_request() -> None:
+    """The web framework's span for a request holds its URL, which may name a conversation or a user."""
+    if (api := sys.modules.get("opentelemetry.trace")) and (current := api.get_current_span()).is_recording():
+        for key in ("url.path", "url.query"):
+            if text := getattr(current, "attributes", {}).get(key):
+                current.set_attribute(key, aliased(text))
+
+
 def _exportable(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: aliased(value) if key.endswith(_MAY_HOLD_A_NUMBER) else value

@@ -83,7 +83,7 @@ class Core:
         self.store: Store = parts.store if isinstance(parts.store, MemoryStore) else store_for(parts.store)
         app, store, observers, deliver = self.app, self.store, self.observers, parts.deliver
         self.is_open = False
-        self.late = LateCalls(store, self.staff)
+        self.late = LateCalls(self.staff)
         self.watchers = Watchers(store, observers, lambda: self.is_open)
         self._sending: DueWork[Queue] | None = None
         self._outbox = outbox = Outbox(store, app.clock, self.staff, deliver, self.channels, self._dispatch)

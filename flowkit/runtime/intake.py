@@ -77,7 +77,7 @@ async def run_next(services: Services, lane: Lane, lease: Lease) -> tuple[Tenure
     entry = partial(
         arrivals.arrive,
         arrival=arrival,
-        about=about and replace(about, running=await services.late.is_running(about)),
+        about=about,
         unseen=tenure.snapshot.question is not seen,
         silent=bool(lane.claims and tenure.exists) or any(map(is_claiming, waiting[1:])),
     )

@@ -24,7 +24,7 @@ _PAUSES = (1, 2, 4, 8, 16, 32, 64)
 
 
 class LateCalls:
-    def __init__(self, store: object, submit: Submit) -> None:
+    def __init__(self, submit: Submit) -> None:
         self._submit = submit
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -41,9 +41,6 @@ class LateCalls:
         """Attach the result of a call whose turn could not be stored."""
         entry = partial(attach_lost_result, call_id=ended.call_id, report=ended.report)
         self._begin(self._store(conversation_id, entry))
-
-    async def is_running(self, interrupt: Interrupt) -> bool:
-        return workers.is_running(interrupt)
 
     def close(self) -> None:
         for task in self._tasks:

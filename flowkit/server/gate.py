@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from flowkit.models import tracing
 from flowkit.server.errors import Forbidden, TooSlow, Unauthorized, refusal
 from flowkit.server.limits import address_of, check_depth
 from flowkit.server.sessions import is_own_page
@@ -25,6 +26,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
+        tracing.hide_numbers_in_request()
         scope, begun = {**scope, "path": _path(scope)}, False
 
         async def sending(message: Message) -> None:

@@ -104,6 +104,8 @@ class Store(Protocol):
     """Like the name, it never holds a password."""
     may_create: bool
     """If not, opening a store that does not exist raises `NotFound`."""
+    may_migrate: bool
+    """If not, an older store is left as it is, so that the release which wrote it can still open it."""
 
     async def open(self) -> None: ...
 
@@ -114,8 +116,6 @@ class Store(Protocol):
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
         """Take the lease without waiting. The conversation need not exist, so any key can be leased."""
-
-    async def is_locked(self, conversation_id: str) -> bool: ...
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
         """Returns once it is on disk."""

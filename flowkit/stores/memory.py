@@ -32,7 +32,7 @@ class _Conversation:
 class MemoryStore:
     """Copies what goes in and out, so that a caller who changes an event cannot change history."""
 
-    name, url, may_create = "the memory store", "memory:", True
+    name, url, may_create, may_migrate = "the memory store", "memory:", True, True
 
     def __init__(self) -> None:
         self._conversations: dict[str, _Conversation] = {}
@@ -65,9 +65,6 @@ class MemoryStore:
         token = self._tokens[conversation_id] = secrets.token_hex(8)
         receipt = await self.receipt(conversation_id, message_id) if message_id else None
         return Lease(conversation_id, token, await self.load(conversation_id), receipt)
-
-    async def is_locked(self, conversation_id: str) -> bool:
-        return conversation_id in self._tokens
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
         self._fence(lease)

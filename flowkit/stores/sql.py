@@ -1,6 +1,5 @@
 """The queries that SQLite and PostgreSQL have in common. Their tables have the same names and columns."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
 from dataclasses import replace
@@ -32,7 +31,6 @@ RECEIPT = (
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _ALL = 2**62
-_POLL_SECONDS = 0.05
 _PAGE = 500
 
 
@@ -50,7 +48,7 @@ def receipt_of(message_id: str, row: Sequence[Any]) -> Receipt:
 
 class SQLStore(ABC):
     name: str
-    may_create = True
+    may_create = may_migrate = True
 
     @abstractmethod
     def _rows(self, query: str, *parameters: object) -> Awaitable[list[Any]]:
@@ -58,20 +56,6 @@ class SQLStore(ABC):
 
     @abstractmethod
     def _write(self, query: str, *parameters: object) -> Awaitable[object]: ...
-
-    @abstractmethod
-    async def _heartbeat(self, name: str) -> tuple[float, float] | None:
-        """Return a live lease's heartbeat and its age in seconds by the clock, or None if there is no live lease."""
-
-    async def is_locked(self, conversation_id: str) -> bool:
-        """An old heartbeat means a dead holder or a step of the clock, so wait until it either changes or lapses."""
-        first = last = await self._heartbeat(conversation_id)
-        for _ in range(int(2 * LEASE_SECONDS / _POLL_SECONDS)):
-            if not (first and last) or last[0] != first[0] or abs(last[1]) < LEASE_SECONDS:
-                break
-            await asyncio.sleep(_POLL_SECONDS)
-            last = await self._heartbeat(conversation_id)
-        return last is not None
 
     async def stop_requested(self, lease: Lease) -> bool:
         query = "SELECT stop FROM flowkit.leases WHERE conversation_id = ? AND token = ?"

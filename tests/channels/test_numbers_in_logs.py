@@ -32,8 +32,9 @@ async def test_a_failed_text_leaves_one_alias_everywhere_and_no_number(serve, tw
     await chat.http.post(url, **twilio.signed(url, twilio.text("go", sender)))
     await chat.wait()
     await chat.http.get(f"/v1/conversations/{kind.name}:+1{DIGITS}", headers={"authorization": f"Bearer {ANA}"})
-    own_spans = [span for span in spans() if span.instrumentation_scope.name == "flowkit"]
-    places = [caplog.text, str(seen), "".join(span.to_json() for span in own_spans)]
+    search = {"user_id": f"{kind.name}:+1{DIGITS}"}
+    await chat.http.get("/v1/conversations", params=search, headers={"authorization": f"Bearer {ANA}"})
+    places = [caplog.text, str(seen), "".join(span.to_json() for span in spans())]
     assert "delivery failed" in caplog.text and "/v1/conversations/" in caplog.text
     assert [DIGITS in place for place in places] == [False] * 3
     [[alias], *others] = [list(set(re.findall(f"{kind.name}:#\\w+", place))) for place in places]

@@ -71,7 +71,7 @@ async def test_what_a_process_without_the_channel_says_first_still_goes_by_it(bo
     channel, worker = Plain(), await bot(shop.refund(), deliver=None)
     if begun_by == "the host":
         await worker.runtime.start("plain:1", "refund")
-    async with Runtime(store=url, channels=[channel]) as front:
+    async with Runtime(store=url, channels=[channel], clock=lambda: worker.now) as front:
         if begun_by == "the customer":
             await channel.accept("plain:1", "I want a refund", message_id="m")
             worker = await bot(shop.refund())

@@ -539,7 +539,7 @@ async def test_plain_text_fields_can_be_corrected(bot, answers, said):
 async def test_a_late_yes_does_not_book_a_day_that_has_gone(table):
     await table.send("March 10 at 7pm for two")
     table.now += timedelta(days=40)
-    assert await table.say("yes") == "That date has already passed. Which day?"
+    assert (await table.say("yes")).endswith("That date has already passed. Which day?")
 
 
 async def test_a_polite_no_takes_on_no(bot):

@@ -66,7 +66,6 @@ async def test_a_live_holder_keeps_its_lease_through_any_step(machine):
         assert isinstance(await other.lock("c"), Busy)
         assert await other.due(MONDAY, 9, claim=True) == []
         assert await other.request_stop("c")
-        assert await other.is_locked("c")
     await holder.commit(lease, DUE, release=True)
 
 
@@ -80,18 +79,20 @@ async def test_a_process_that_starts_after_a_step_replaces_a_dead_holder_and_no_
     machine.set_clock(seconds)
     successor = await machine.open()
     async with asyncio.timeout(30):
-        assert not await successor.is_locked("call")
-        assert await successor.due(MONDAY, 9, claim=True) == ["c"]
+        assert isinstance((await take_lease(successor, "call"))[0], Lease)
+        while (due := await successor.due(MONDAY, 9, claim=True)) == []:
+            await asyncio.sleep(0.05)
+        assert due == ["c"]
         assert isinstance((await take_lease(successor, "c"))[0], Lease)
     assert isinstance(await successor.lock("kept"), Busy)
 
 
 async def test_a_holder_that_stalled_can_still_commit_if_nobody_took_its_lease(machine):
     holder, other = await machine.open(), await machine.open()
-    lease = await holder.lock("c")
+    await holder.commit(lease := await holder.lock("c"), DUE, release=False)
     holder._held.clear()  # Its renewals stop.
     async with asyncio.timeout(30):
-        while await other.is_locked("c"):
+        while not await other.due(MONDAY, 9, claim=True):
             await asyncio.sleep(0.05)
     await holder.commit(lease, DUE, release=False)
     assert isinstance(await other.lock("c"), Busy)

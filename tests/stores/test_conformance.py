@@ -227,11 +227,9 @@ async def test_the_latest_numbers_of_many_conversations_come_at_once(store):
 
 async def test_any_name_can_be_leased(store):
     lease = await store.lock("\ncall 1")
-    assert [await store.is_locked("\ncall 1"), await store.release(lease), await store.is_locked("\ncall 1")] == [
-        True,
-        None,
-        False,
-    ]
+    assert isinstance(await store.lock("\ncall 1"), Busy)
+    await store.release(lease)
+    assert isinstance(await store.lock("\ncall 1"), Lease)
 
 
 async def test_the_outbox_keeps_its_order_and_waits_as_one(store):

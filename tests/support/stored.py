@@ -44,6 +44,8 @@ def pay(order_id: str, amount: Decimal, token: SecretStr, ctx: ToolContext) -> s
     ctx.deps.append((order_id, str(amount), token.get_secret_value(), ctx.memory["visits"]))
     if amount == 13:
         raise asyncio.CancelledError
+    if amount == 14:
+        raise TimeoutError
     return "R1"
 
 
@@ -84,19 +86,30 @@ async def fill(url):
         await core_of(desk).store.remember("arrived", "thread", '"T1"')
 
 
-def main(number):
+async def fill_with_trouble(url):
+    """The files in formats/troubled are what release 0.1.0 made of this."""
+    async with runtime_on(url, deps=[]) as runtime:
+        for key, texts in {"raised": ["14", "yes"], "given up": ["13", "yes"], "silent": []}.items():
+            for text in ["I want a refund", "4821", "AB-1234", *texts]:
+                await runtime.send(key, text)
+        await runtime.answer((await runtime.inbox(kind="failure"))[0].id, "fail")
+        values = {"order_id": "CD-5678", "amount": 1}
+        await runtime.start("silent", "reminder", values=values, at=MONDAY + timedelta(days=1))
+
+
+def main(number, fill=fill, into=FOLDER):
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(fill(f"sqlite:///{folder}/bot.db"))
         with closing(sqlite3.connect(f"{folder}/bot.db")) as db:
             names = ("application_id", "user_version")
             head = [f"PRAGMA {name} = {db.execute(f'PRAGMA {name}').fetchone()[0]};" for name in names]
-            (FOLDER / f"{number}.sqlite.sql").write_text("\n".join([*head, *db.iterdump(), ""]), "utf-8")
+            (into / f"{number}.sqlite.sql").write_text("\n".join([*head, *db.iterdump(), ""]), "utf-8")
     with closing(Cluster()) as cluster:
         asyncio.run(fill(cluster.url()))
         dump = [program("pg_dump"), "--schema=flowkit", "--inserts", "--no-owner", cluster.url()]
         lines = subprocess.check_output(dump, encoding="utf-8").split("\n")
         kept = [line for line in lines if line and not line.startswith(("--", "\\"))]
-        (FOLDER / f"{number}.postgres.sql").write_text("\n".join([*kept, ""]), "utf-8")
+        (into / f"{number}.postgres.sql").write_text("\n".join([*kept, ""]), "utf-8")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def test_a_stub_gives_its_results_in_turn_and_repeats_the_last(chat):
     assert chat.send("refund AB-1234, damaged").text.startswith("Not that one.")
     assert chat.send("ZZ-0001, late").text == "Refund 5 for ZZ-0001?"
     assert chat.send("no, ZZ-0002").text.endswith("Refund 5 for ZZ-0002?")
-    chat.stub("pay_refund", ConnectionError)
+    chat.stub("pay_refund", ConnectionRefusedError)
     assert chat.send("yes").status == "held"
     assert chat.answer("resume").status == "active"
 

@@ -24,7 +24,7 @@ tool: find_order {"order_id": "AB-1234"}
 returns: {"id": "AB-1234", "total": "40.00"}
 bot: Refund 40.00 for AB-1234?
 
-wait: 2h
+wait: 2m
 customer: yes
 tool: pay_refund
 says: One
@@ -68,7 +68,7 @@ def test_the_first_differing_turn_is_shown_with_its_line(play):
         ("bot: Done. ... R1.\n", "bot: ...\nhandoff: human\n"),
         ('returns: {"id": "R1"}', 'returns: {"number": 1}'),
         ('returns: {"id": "R1"}', "raises: OSError: down"),
-        ("wait: 2h", "staff: approve"),
+        ("wait: 2m", "staff: approve"),
     ],
 )
 def test_any_other_outcome_is_a_difference(play, old, new):
@@ -197,3 +197,23 @@ def test_a_rewritten_turn_keeps_its_comments(play):
     written = "customer: get me a person\n# Inside.\nbot: No.\n\n# Before the next.\ncustomer: hi\nbot: ...\n"
     assert [line.kind for line in play(written).lines] == ["customer", "#", "bot", "handoff", "#", "customer", "bot"]
     assert play("customer: get me a person\nhandoff: human\nbot: I'm ...").difference is None
+
+
+@pytest.mark.parametrize(
+    ("cause", "line", "verdict"),
+    [
+        (None, "raises: RuntimeError: no", "went_through"),
+        (TimeoutError(), "raises: ConnectionError: RuntimeError: no", "did_not_happen"),
+        (ConnectionRefusedError(), "raises: NoEffectError: RuntimeError: no", "resume"),
+    ],
+)
+def test_a_replay_keeps_what_an_error_said_about_its_effect(cause, line, verdict):
+    def pay() -> None:
+        raise RuntimeError("no") from cause
+
+    agent = Agent("support", flows=[Flow("f", action("a", pay), reply("r", "Done."))])
+    with Chat(agent) as chat, Player(agent) as player:
+        chat.start("f")
+        chat.answer(verdict)
+        assert line in chat.transcript and f"staff: {verdict}" in chat.transcript
+        assert player.play(parse(chat.transcript, "t.chat")).difference is None

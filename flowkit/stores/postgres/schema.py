@@ -1,7 +1,7 @@
 """Checking and migrating the schema `flowkit`.
 
 To change it, add a file to `migrations`. A released one is never edited. An older worker refuses to start on a newer
-schema, but one that is running goes on, so a migration only adds.
+schema, and one that is running refuses each record that a newer one has written.
 """
 
 from pathlib import Path
@@ -15,13 +15,13 @@ _FILES = sorted(Path(__file__).with_name("migrations").glob("*.sql"), key=lambda
 _LOCK = int.from_bytes(b"flowkit")
 
 
-def prepare(db: Connection[Any], name: str, *, may_create: bool) -> None:
+def prepare(db: Connection[Any], name: str, *, may_create: bool, may_migrate: bool = True) -> None:
     """Of several workers that start together, one migrates, and the others wait for it."""
     if (encoding := one(db, "SHOW server_encoding")) != "UTF8":
         raise StoreError(f"{name} is in {encoding}, which cannot hold all text. Create the database in UTF8.")
     if (version := _version(db, name)) == 0 and not may_create:
         raise NotFound(f"{name} has no flowkit tables. Check the URL, or start the bot on it first.")
-    if version < len(_FILES):
+    if version < len(_FILES) and may_migrate:
         with db.transaction():
             db.execute("SET LOCAL idle_in_transaction_session_timeout = '20s'")
             db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])

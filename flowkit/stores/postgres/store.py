@@ -58,7 +58,7 @@ class PostgresStore(SQLStore):
         connection = None
         try:
             connection = self._database.connect()
-            schema.prepare(connection, self.name, may_create=self.may_create)
+            schema.prepare(connection, self.name, may_create=self.may_create, may_migrate=self.may_migrate)
         except BaseException as error:
             if connection:
                 connection.close()
@@ -154,11 +154,6 @@ class PostgresStore(SQLStore):
 
     async def replace_delivery(self, queued: Queued, others: Sequence[Delivery]) -> None:
         await self._call("replace_delivery(?, ?)", queued.position, to_json(_deliveries(others)).decode())
-
-    async def _heartbeat(self, name: str) -> tuple[float, float] | None:
-        query = """SELECT extract(epoch FROM expires)::float8, extract(epoch FROM now() - expires)::float8 + ?
-            FROM flowkit.leases WHERE conversation_id = ? AND expires > 'epoch'"""
-        return next(iter(await self._rows(query, TERM_SECONDS, name)), None)
 
     @property
     def _held(self) -> dict[str, str]:

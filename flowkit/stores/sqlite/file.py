@@ -16,7 +16,7 @@ _BUSY_SECONDS = 10
 _RESTORE = "It was left as it is. Restore it from a backup, or choose another store."
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, *, may_migrate: bool = True) -> sqlite3.Connection:
     # In this order: a process that is creating the store makes the file before the log.
     has_log = path.with_name(f"{path.name}-wal").exists()
     if not path.exists():
@@ -37,7 +37,7 @@ def connect(path: Path) -> sqlite3.Connection:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA secure_delete = ON")
-        if schema.version_of(db) < len(schema.MIGRATIONS):
+        if may_migrate and schema.version_of(db) < len(schema.MIGRATIONS):
             schema.migrate(db)
     except BaseException:
         db.close()

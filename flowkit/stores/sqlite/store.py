@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from time import time
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
@@ -18,7 +17,7 @@ from flowkit.state.errors import LockLost, NotFound, StoreError
 from flowkit.state.events import Event
 from flowkit.state.store import Busy, Commit, Lease, Receipt, Record
 from flowkit.stores.heartbeats import BEAT_SECONDS, Heartbeats
-from flowkit.stores.sql import EVENTS, LEASE_SECONDS, RECEIPT, SQLStore, micros, moment, receipt_of
+from flowkit.stores.sql import EVENTS, RECEIPT, SQLStore, micros, moment, receipt_of
 from flowkit.stores.sqlite import leases, rows, wal
 from flowkit.stores.sqlite.leases import transaction
 from flowkit.stores.sqlite.worker import Worker
@@ -38,7 +37,7 @@ class SQLiteStore(SQLStore):
     async def open(self) -> None:
         if not (self.may_create or os.path.exists(self._path)):
             raise NotFound(f"there is no store at {self._path}. Run this where the bot runs, or pass --store URL.")
-        self._worker = Worker(self._path, self._tick, BEAT_SECONDS)
+        self._worker = Worker(self._path, self._tick, BEAT_SECONDS, may_migrate=self.may_migrate)
 
         def begin(db: sqlite3.Connection) -> None:
             self._held.clear()
@@ -154,10 +153,6 @@ class SQLiteStore(SQLStore):
         except sqlite3.Error:
             self._heartbeats.reset()
         _empty_log(db)
-
-    async def _heartbeat(self, name: str) -> tuple[float, float] | None:
-        busy = await self._run(lambda db: leases.holder(db, name))
-        return (busy.heartbeat, time() + LEASE_SECONDS - busy.heartbeat) if busy else None
 
     def _change(self, work: Callable[[sqlite3.Connection], _T]) -> Awaitable[_T]:
         return self._open_worker.change(work, lambda _: None, durable=True)

@@ -39,8 +39,9 @@ class _Job:
 class Worker:
     """Runs work, and `tick` every `interval` seconds however busy the event loop is."""
 
-    def __init__(self, path: Path, tick: _Work, interval: float) -> None:
+    def __init__(self, path: Path, tick: _Work, interval: float, *, may_migrate: bool) -> None:
         self._path = path
+        self._may_migrate = may_migrate
         self._tick = tick
         self._interval = interval
         self._next_tick = monotonic() + interval
@@ -126,7 +127,7 @@ class Worker:
     def _attempt(self, work: _Work) -> _Outcome:
         try:
             if self._db is None:
-                self._db = connect(self._path)
+                self._db = connect(self._path, may_migrate=self._may_migrate)
             return work(self._db), None
         except (sqlite3.Error, OSError) as error:
             return None, explain(error, self._path)

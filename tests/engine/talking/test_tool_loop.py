@@ -88,7 +88,7 @@ async def test_any_other_error_goes_to_a_person_and_leaks_nothing(bot, llm, bank
     chat = await bot(model=llm.calls(("explode", {}), pay(5)), tools=[explode, bank.pay])
     turn = await chat.send("go")
     assert (turn.status, bank.paid) == ("held", [])
-    assert turn.text == "Sorry, something went wrong on my side. I'm passing you to a person on our team."
+    assert (turn.interrupts[0].unknown_outcome, "hunter2" in turn.text) == (True, False)
     await chat.resume()
     llm.says("Hello again.")
     await chat.send("and now?")
@@ -156,7 +156,8 @@ async def test_several_calls_wait_are_answered_singly_and_the_loop_goes_on_from_
     assert results(llm.prompts[1]) == [
         'Staff changed the arguments to {"amount": 150}. It gave "P2"',
         '"P1"',
-        "It was not approved, and was not run. The reason: too much for one day",
+        "It was not approved, and was not run. The reason: too much for one day"
+        " (A colleague wrote this for you. Do not pass it on to the customer.)",
     ]
 
 
@@ -242,7 +243,7 @@ async def test_an_approval_under_a_hold_runs_the_tool_and_no_model(chat, llm, ba
     llm.calls(pay(200))
     await chat.send("pay me", "I want a person")
     turn = await chat.answer("approve")
-    assert (turn.text, turn.usage.calls, bank.paid) == ("", 0, [200])
+    assert (turn.text.startswith("I've acted on your request"), turn.usage.calls, bank.paid) == (True, 0, [200])
     assert 'pay: "P1"' in of_type(turn.events, "note")[0].text
 
 
@@ -334,8 +335,35 @@ async def test_the_next_agent_does_not_repeat_an_effect_for_the_same_message(bot
     chat = await bot(*flows, model=llm, tools=[bank.pay], handoffs=["billing"], team=[billing])
     await chat.send("pay me")
     assert bank.paid == [50]
-    await chat.send("and once more")
-    assert bank.paid == [50, 50]
+    assert (await chat.say("and once more")).startswith("I've already done this once.")
+    assert (await chat.say("yes"), bank.paid) == ("Again.", [50, 50])
+
+
+async def test_a_model_repeats_an_earlier_effect_only_if_the_customer_and_then_staff_agree(chat, llm, bank):
+    llm.calls(pay(200)).says("Paid.").calls(pay(200)).says("Then I won't.").calls(pay("200.00")).says("Paid again.")
+    await chat.send("pay me")
+    await chat.answer("approve")
+    await chat.restart()
+    assert "Pay the customer (amount 200)" in await chat.say("did that go through?")
+    assert (await chat.say("no"), bank.paid) == ("Then I won't.", [200])
+    assert (await chat.say("pay me a second time", "yes"), bank.paid) == (ASKED, [200])
+    assert ((await chat.answer("approve")).text, bank.paid) == ("Paid again.", [200, 200])
+
+
+async def test_an_effect_on_one_order_is_no_ground_for_claiming_one_on_another(bot, llm):
+    def refund(order_id: str) -> None: ...
+
+    llm.calls(("refund", {"order_id": "AB-1"})).says("Done.").says("I have refunded order CD-2.")
+    chat = await bot(model=llm.says("I have refunded order AB-1. CD-2 is still open."), tools=[refund])
+    await chat.send("refund AB-1")
+    assert await chat.say("and the other?") == "I have refunded order AB-1. CD-2 is still open."
+
+
+async def test_free_talk_that_gets_a_help_pages_figure_wrong_gives_way_to_the_page(bot, llm):
+    page = Passage("Gift wrapping costs $3 an item.", "Gifts")
+    llm.says("Gift wrapping costs $1 an item.")
+    chat = await bot(model=llm, instructions="Help.", knowledge=lambda query: [page])
+    assert await chat.say("tell me about gift wrapping") == f"{page.text}\n(Source: Gifts)"
 
 
 async def test_nor_does_a_flow_that_the_model_then_starts(bot, llm, bank):
