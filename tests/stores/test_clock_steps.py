@@ -10,7 +10,6 @@ from flowkit.runtime.leases import take_lease
 from flowkit.state.store import Busy, Commit, Lease
 from flowkit.stores import store_for
 from flowkit.stores.sqlite import leases as sqlite_leases
-from flowkit.stores.sqlite import store as sqlite_store
 from tests.support.chat import MONDAY
 
 pytestmark = pytest.mark.anyio
@@ -43,8 +42,7 @@ async def machine(request, tmp_path, monkeypatch):
         url = f"sqlite:///{tmp_path / 'bot.db'}"
 
         def set_clock(seconds):
-            for module in (sqlite_leases, sqlite_store):
-                monkeypatch.setattr(module, "time", lambda: time.time() + seconds)
+            monkeypatch.setattr(sqlite_leases, "time", lambda: time.time() + seconds)
 
     else:
         cluster = request.getfixturevalue("cluster")
