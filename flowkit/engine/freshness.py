@@ -77,7 +77,7 @@ async def _refresh(turn: TurnState, run: Run, inputs: set[str], *, acted: bool) 
         node = flow.nodes.get(step.node)
         if node is None or step.supplied or (index < floor and not _may_change(flow, run, index, floor)):
             continue
-        affected = bool(found.changed & node.needs()) or (bool(found.changed) and isinstance(node, Decide))
+        affected = bool(found.changed) and (isinstance(node, Decide) or bool(found.changed & node.needs()))
         if isinstance(node, Action):
             stands = await _look_up(turn, run, node, step, found, affected=affected)
         elif isinstance(node, Call):
