@@ -147,7 +147,7 @@ async def main():
         serve = (
             "flowkit",
             "serve",
-            "--app=flowkit.demo:agent",
+            "--app=benchmarks.shop:agent",
             "--port=0",
             "--json",
             f"--store=sqlite:///{folder}/bot.db",

@@ -28,8 +28,9 @@ async def main(options: argparse.Namespace) -> str | None:
         return await asyncio.to_thread(listener.transcribe, utterance)
 
     with TemporaryDirectory() as folder:
-        async with Runtime(agent, store=f"sqlite:///{folder}/speech.db", clock=lambda: NOW) as runtime:
-            for number, caller in enumerate(callers(options.calls, options.wordings, options.seed), 1):
+        for number, caller in enumerate(callers(options.calls, options.wordings, options.seed), 1):
+            # Each call has a store of its own, as the shop refunds an order only once.
+            async with Runtime(agent, store=f"sqlite:///{folder}/{number}.db", clock=lambda: NOW) as runtime:
                 async with connect(runtime, f"call-{number}") as say:
                     calls.append(await play(runtime, f"call-{number}", caller, hear, say))
                 show(number, caller, calls[-1], transcript=options.transcripts)

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from flowkit.authoring.shapes import digest
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
 from flowkit.channels.wire import Request, dig, is_fresh, json_object, same, text_at
@@ -21,6 +22,10 @@ __all__ = ["Chatwoot"]
 _STATUS_EVENTS = ("conversation_status_changed", "conversation_resolved", "conversation_opened")
 _BY_CHATWOOT = "Chatwoot"
 _WITH_THE_BOT = ("pending", "resolved")
+_HOW_TO_SETTLE = (
+    "Changing this conversation's status does not settle that. Say what happened in the desk, or with: "
+    "flowkit answer {} went_through (or did_not_happen, or retry)"
+)
 # Chatwoot runs Liquid in what goes out, and notifies whoever a note mentions.
 _ACTIVE = re.compile(r"(?<=\{)(?=[{%])|(?<=mention)(?=://)")
 
@@ -141,7 +146,11 @@ class Chatwoot(Channel):
             await self.remember(conversation_id, key, str(max(at, returned)))
         if timed and since and at <= float(since):
             return known
-        if status in _WITH_THE_BOT and (report_id or (timed and known not in ("", status))):
+        # The bot's own change to pending is reported too, perhaps late, and must not end a hold that has begun since.
+        if echo := await self.recall(f"giving back {conversation_id}"):
+            await self.remember(conversation_id, f"giving back {conversation_id}", "")
+        changed = report_id or (timed and known not in ("", status))
+        if status in _WITH_THE_BOT and changed and status != echo:
             await self.accept_resume(
                 conversation_id, message_id=f"{status} {at if timed else report_id}", by=_BY_CHATWOOT
             )
@@ -161,15 +170,24 @@ class Chatwoot(Channel):
             lines = [f"Summary: {one_line(item.summary or '')}"]
             if "note" not in done:
                 lines = [one_line(f"{heading(item)}: {item.message}"), *particulars(item)]
+                lines += [_HOW_TO_SETTLE.format(item.id)] if item.unknown_outcome else []
             name = "note" if not item.summary else "summary" if "note" in done else "note summary"
+            name = f"doubt {name}" if item.unknown_outcome else name
             steps[name] = "messages", {"content": _note(lines), "message_type": "outgoing", "private": True}
-        status = (await self.recall(f"status {item.conversation_id}") or "pending").partition(" ")[0]
+        if item.status == "open":
+            for name, line in _news(item, done).items():
+                steps[name] = "messages", {"content": _note([line]), "message_type": "outgoing", "private": True}
+        giving_back = f"giving back {item.conversation_id}"
+        known = await self.recall(giving_back) or await self.recall(f"status {item.conversation_id}")
+        status = (known or "pending").partition(" ")[0]
         if is_hold and item.status == "open" and (item.cause != "operator" or status == "pending"):
             steps["open"] = "toggle_status", {"status": "open"}
         elif is_hold and item.answered_by != _BY_CHATWOOT and not await self._is_held(item.conversation_id):
             steps["pending"] = "toggle_status", {"status": "pending"}
         for name, (path, body) in steps.items():
             if name.split()[-1] not in done:
+                if name == "pending":
+                    await self.remember(item.conversation_id, giving_back, "pending")
                 await self._call(item.conversation_id, path, body)
                 done += name.split()
                 await self.remember(item.conversation_id, key, " ".join(done))
@@ -186,6 +204,14 @@ class Chatwoot(Channel):
         if not response.is_success:
             raise SendFailed(f"Chatwoot answered {response.status_code}. Check CHATWOOT_URL and CHATWOOT_BOT_TOKEN")
         return json_object(response.content)
+
+
+def _news(item: Interrupt, done: list[str]) -> dict[str, str]:
+    """Return the lines that staff should have been told since a hold's first note, each under a name for its step."""
+    news = {"settled": item.message} if "doubt" in done and not item.unknown_outcome else {}
+    for at, text in enumerate(item.withheld):
+        news[digest([at, text])] = f"The customer has not been told yet, and will be at the hand-back: {text}"
+    return {name: one_line(line) for name, line in news.items()}
 
 
 def _is_by_a_person(event: dict[str, Any]) -> bool:

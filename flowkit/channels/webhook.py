@@ -53,6 +53,7 @@ class Webhook(Channel):
 
 def _body(delivery: Delivery) -> bytes:
     data = {name: getattr(delivery, name) for name in ("id", "conversation_id", "audience", "text", "role", "choices")}
+    data["question_id"] = delivery.question_id
     data["interrupt"] = delivery.interrupt and current([delivery.interrupt])[0].to_json()
     kind = f"{delivery.audience}.{delivery.kind}"
     return json.dumps({"type": kind, "timestamp": delivery.at and delivery.at.isoformat(), "data": data}).encode()

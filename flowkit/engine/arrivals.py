@@ -8,7 +8,7 @@ from flowkit.engine.notices import for_customer, park_delivery
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer, check_repeat
 from flowkit.state.arrivals import Arrival
-from flowkit.state.errors import FlowkitError, NotFound, NotHeld, WrongUser
+from flowkit.state.errors import Conflict, FlowkitError, NotFound, NotHeld, WrongUser
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK, SecretLost, unseal_text
 
@@ -100,6 +100,9 @@ async def _answer(turn: TurnState, arrival: Arrival, about: Interrupt | None) ->
         raise NotFound(f"there is no interrupt {arrival.interrupt_id!r} for staff in this conversation.")
     if about.status == "open":
         await entries.answer(turn, about, answer)
+    elif about.kind == "handoff" and turn.hold:
+        whose = f", which {turn.hold.assignee} has" if turn.hold.assignee else ""
+        raise Conflict(f"that hold has ended, so nothing was done. There is a later one{whose}.")
     else:
         check_repeat(about, answer)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from types import MappingProxyType
-from typing import Any, cast
+from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 
@@ -77,7 +77,7 @@ class Attempt:
 
     @property
     def store(self) -> Store:
-        return cast(Store, vars(self._turn.journal)["_store"])
+        return self._turn.journal.store
 
     def remember(self, key: str, value: Any, scope: str) -> None:
         self._memory.write(key, value, scope)

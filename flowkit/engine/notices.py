@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from flowkit.engine import doubts, workers
 from flowkit.engine.turn import TurnState
 from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
@@ -30,12 +31,17 @@ def deliveries_for(turn: TurnState, events: Sequence[Event], *, own: bool) -> It
             yield from for_customer(event, turn.snapshot.channel)
         elif event.type == "interrupt" and event.data["interrupt_id"] in turn.to_notify:
             item = turn.changed[event.data["interrupt_id"]]
+            item = doubts.as_shown(item, running=workers.is_running(item))
             yield _telling(event, "staff", text=notice(item), kind="notice", interrupt=item, interrupt_id=item.id)
         if refused := event.data.get("refused"):
             yield _telling(event, "staff", text=event.text, kind="mirror", role="note", interrupt_id=refused)
-        elif hold and event.seq > began and (event.role in ("customer", "operator") or "attachment" in event.data):
+        elif hold and event.seq > began and _is_mirrored(event):
             who = {"role": event.role or "note", "by": event.data.get("by"), "via": event.data.get("via")}
             yield _telling(event, "staff", text=event.text, kind="mirror", interrupt_id=hold.id, **who)
+
+
+def _is_mirrored(event: Event) -> bool:
+    return event.role in ("customer", "operator") or "attachment" in event.data or "withheld" in event.data
 
 
 def updates_for(turn: TurnState, before: Mapping[str, Interrupt]) -> Iterator[Delivery]:
@@ -60,7 +66,7 @@ def for_customer(event: Event, channel: str | None) -> Iterator[Delivery]:
     # "One moment" is no use when it arrives together with the result.
     if event.role in ("bot", "operator") and not event.interim and not (channel and event.data.get("via") == channel):
         details = {"role": event.role, "by": event.data.get("by"), "choices": tuple(event.choices)}
-        yield _telling(event, "customer", text=event.text, channel=channel, **details)
+        yield _telling(event, "customer", text=event.text, channel=channel, question_id=event.question_id, **details)
 
 
 async def park_delivery(turn: TurnState, delivery: Delivery, why: str) -> None:
@@ -125,7 +131,8 @@ def one_line(text: str) -> str:
 
 
 def _shown(item: Interrupt) -> tuple[object, ...]:
-    return item.status, item.assignee, item.queue, item.summary, item.late_result, item.taken_at is None
+    doubt = item.verdicts, item.unknown_outcome, item.running, item.late_result
+    return item.status, item.assignee, item.queue, item.summary, item.taken_at is None, item.withheld, *doubt
 
 
 def _telling(event: Event, audience: Audience, **details: Any) -> Delivery:

@@ -24,6 +24,7 @@ from flowkit.state.interrupts import Interrupt
 from flowkit.state.overview import Tally
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Question, Run, Snapshot
+from flowkit.state.store import Store
 from flowkit.state.text import storable
 from flowkit.state.views import Status, hold_of, question_id, status_of
 from flowkit.understanding.knowledge.library import Library
@@ -31,6 +32,9 @@ from flowkit.understanding.knowledge.library import Library
 
 class Journal(Protocol):
     """What the runtime does for a turn."""
+
+    @property
+    def store(self) -> Store: ...
 
     async def checkpoint(self, turn: "TurnState") -> None:
         """Store the turn so far, in such a way that any process can finish it."""

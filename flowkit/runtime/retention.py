@@ -36,6 +36,8 @@ async def prune(core: Core, older_than: timedelta) -> int:
     async for name in conversation_ids(core, since):
         count += await outcome_of(core.jobs.with_lease(name, partial(_prune_conversation, core, since)), name)
     for name in await core.store.channel_data_only():
+        if not name:  # The server and the demo keep records under the empty id, which is no conversation's.
+            continue
         await outcome_of(core.jobs.with_lease(name, partial(_prune_channel_data, core, since)), name)
     return count
 

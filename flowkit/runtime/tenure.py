@@ -96,6 +96,10 @@ class Tenure:
         self._stop_checked = monotonic()
 
     @property
+    def store(self) -> Store:
+        return self._store
+
+    @property
     def exists(self) -> bool:
         return self._seq > 0
 

@@ -21,6 +21,8 @@ class Delivery:
     """Or "operator". A mirror may also be the "customer"'s, or a "note"."""
     by: str | None = None
     choices: tuple[str, ...] = ()
+    question_id: str | None = None
+    """Set if the bot asks something. Pass it to `send` with the customer's answer."""
     interrupt: Interrupt | None = None
     """What a notice is about. A channel gets it with every kind, and as it stands now."""
     interrupt_id: str | None = None

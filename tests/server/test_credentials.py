@@ -135,7 +135,8 @@ def test_with_no_key_set_chats_go_on_in_another_worker_and_after_a_restart(tmp_p
         for chat, server in zip(chats, (second, first, second), strict=True):
             say(server, chat, "refund AB-1234, damaged")
     with start() as restarted:
-        assert all("Done." in say(restarted, chat, "yes")["text"] for chat in chats)
+        first_yes, *later = (say(restarted, chat, "yes")["text"] for chat in chats)
+        assert "Done." in first_yes and all("already been refunded" in text for text in later)
         assert restarted.call("GET", "/v1/inbox", who=first.started["staff_key"]).status_code == 401
 
 
