@@ -31,6 +31,16 @@ async def test_another_conversation_finds_the_refund_even_when_the_first_is_forg
 
 
 @pytest.mark.each_store
+async def test_pruning_leaves_the_shops_records(bot):
+    chat = await bot(*agent.flows)
+    await chat.send("refund AB-1234, damaged", "yes")
+    for _ in range(2):
+        await chat.wait(days=100)
+        await chat.runtime.prune(timedelta(days=1))
+    assert "already been refunded" in await chat.say("refund AB-1234, damaged")
+
+
+@pytest.mark.each_store
 async def test_conversations_that_confirm_at_the_same_instant_get_one_refund(bot):
     runtimes = [(await bot(*agent.flows)).runtime for _ in range(2)]
     customers = [(runtimes[number % 2], f"c{number}") for number in range(6)]
