@@ -1,6 +1,7 @@
 """The files of the desk and the widget. They hold no data, and so need no credentials."""
 
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def widget(request: Request) -> Response:
 def widget_script() -> bytes:
     """The widget's parts in one function, so that a page makes one request and gains no globals."""
     parts = b"\n".join((_STATIC / "widget" / f"{name}.js").read_bytes() for name in _WIDGET)
+    parts = re.sub(rb"(?m)^ +", b"", parts)  # Indentation is left out, to keep the download small.
     return b'"use strict";\n(() => {\n' + parts + b"})();\n"
 
 

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import socket
 import threading
 from datetime import UTC, datetime, timedelta
@@ -77,6 +78,9 @@ class Widget:
     def reload(self):
         self.page.reload()
         self.launcher.click()
+
+    def question_ids(self):
+        return [post.post_data_json["question_id"] for post in self.posts]
 
     def stored(self):
         return self.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
@@ -258,7 +262,107 @@ def test_a_late_yes_does_not_answer_another_question(visit, server, customer):
     widget.page.unroute("**/messages")
     assert "Yes" not in heard(server, customer)
     widget.page.locator(".remark").get_by_role("button", name="Send").click()
+    expect(widget.bubbles.nth(-2)).to_have_text("Yes")
+    expect(widget.bubbles.last).to_have_text("Refund 75.00 for CD-5678?")
+    assert len(set(widget.question_ids())) == 1
+    widget.button("Yes").click()
     expect(widget.bubbles.last).to_contain_text("Done.")
+
+
+def test_a_yes_that_was_begun_for_an_operator_confirms_nothing(visit, server, customer):
+    customer.send("I want a refund", "AB-1234", "late", HUMAN)
+    server.post(f"{customer.path}/replies", {"text": "Shall I look into it?"})
+    widget = visit(token=customer.token)
+    expect(widget.bubbles.last).to_have_text("Shall I look into it?")
+    widget.page.keyboard.type("ye")
+    server.post(f"{customer.path}/resume", {"continue_flow": True})
+    expect(widget.button("Yes")).to_be_visible()
+    widget.page.keyboard.type("s please\n")
+    expect(widget.bubbles.nth(-2)).to_have_text("yes please")
+    expect(widget.bubbles.last).to_have_text(CONFIRM)
+    widget.page.keyboard.type("yes please\n")
+    expect(widget.bubbles.last).to_contain_text("Done.")
+
+
+@pytest.mark.parametrize("keys", [["Backspace", "Backspace"], ["Control+a"]])
+def test_text_that_is_begun_afresh_answers_the_question_then_on_screen(visit, customer, keys):
+    customer.send("I want a refund", "AB-1234")
+    widget = visit(token=customer.token)
+    expect(widget.button("late")).to_be_visible()
+    widget.page.keyboard.type("hm")
+    widget.button("late").click()
+    expect(widget.button("Yes")).to_be_visible()
+    for key in keys:
+        widget.page.keyboard.press(key)
+    widget.page.keyboard.type("yes\n")
+    expect(widget.bubbles.last).to_contain_text("Done.")
+
+
+def test_a_click_does_not_approve_a_question_that_overtakes_it_on_the_way(visit, server, customer):
+    customer.send("donate", "5")
+    widget = visit(token=customer.token)
+    widget.page.route("**/messages", lambda route: (customer.send("no", "donate", "90"), route.continue_()), times=1)
+    widget.button("Yes").click()
+    expect(widget.bubbles.nth(-2)).to_have_text("Yes")
+    expect(widget.bubbles.last).to_contain_text("90")
+    assert server.ledger(customer.id) == []
+    widget.button("Yes").click()
+    expect(widget.bubbles.last).to_have_text("Gave 90.")
+
+
+def test_typing_ahead_and_changing_tabs_asks_nothing_twice(visit, server, customer):
+    first, held = visit(token=customer.token), []
+    second = visit(first.page.context.new_page(), token=customer.token)
+    first.page.route("**/messages", lambda route: held.append(route), times=1)
+    first.say("I want a refund")
+    expect(first.page.get_by_role("img", name="Typing…")).to_be_visible()
+    first.say("AB-1234")
+    held[0].continue_()
+    second.button("late").click()
+    expect(first.bubbles.last).to_have_text(CONFIRM)
+    first.say("yes")
+    expect(second.bubbles).to_contain_text([*TO_CONFIRM, "yes", "Done."])
+    expect(second.bubbles).to_have_count(8)
+    assert first.question_ids()[:2] == ["", ""]
+
+
+def test_a_question_that_is_on_screen_before_it_has_been_read_from_the_log_can_be_answered(visit, customer):
+    customer.send("I want a refund", "AB-1234")
+    widget, held = visit(token=customer.token, opened=False), []
+    widget.page.route(re.compile(r"/events\?after=\d+(&limit=1000)?$"), lambda route: held.append(route))
+    widget.reload()
+    expect(widget.bubbles.last).to_have_text(ASK_REASON)
+    widget.say("late", CONFIRM)
+    widget.page.keyboard.type("yes")
+    widget.page.unroute_all()
+    expect(widget.button("Yes")).to_be_visible()
+    widget.page.keyboard.press("Enter")
+    expect(widget.bubbles.last).to_contain_text("Done.")
+
+
+def test_a_yes_to_a_question_that_was_never_stored_does_not_confirm_the_one_that_gets_its_id(visit, server, customer):
+    twin = server.customer()
+    events = twin.send("I want a refund", "AB-1234", "late")["events"]
+    [question] = [event for event in events if event.get("question_id")]
+    customer.send("I want a refund", "AB-1234")
+    widget = visit(token=customer.token)
+    expect(widget.button("late")).to_be_visible()
+    # The test writes the first try's stream, which asks about another figure and is then cut off.
+    widget.page.evaluate("""() => {
+        const real = fetch, body = new ReadableStream({ start: (turn) => (window.turn = turn) });
+        fetch = async (url, init) => (init.body ? ((fetch = real), new Response(body)) : real(url, init));
+    }""")
+    widget.say("late")
+    for event in ({"type": "text_start"}, {"type": "text_delta", "text": "Refund 4.00?"}, question):
+        line = f"data: {json.dumps({'seq': question['seq'] - 1, **event})}\n\n"
+        widget.page.evaluate("(line) => turn.enqueue(new TextEncoder().encode(line))", line)
+    expect(widget.bubbles.last).to_have_text("Refund 4.00?")
+    widget.page.keyboard.type("yes")
+    widget.page.evaluate("turn.close()")
+    expect(widget.button("Yes")).to_be_visible()
+    assert server.get(customer.path)["question"]["id"] == question["question_id"]
+    widget.page.keyboard.press("Enter")
+    widget.shows(*TO_CONFIRM, "yes", CONFIRM)
 
 
 def test_a_retry_waits_for_as_long_as_the_server_asks(visit, customer):

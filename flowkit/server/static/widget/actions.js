@@ -8,21 +8,23 @@ function ready() {
 function submit() {
   if (!ready()) return;
   const { value } = input();
+  const asked = draftQuestion ?? questionShown;
   input().value = "";
+  draftQuestion = null;
   // The question may have changed since the last frame, and a secret must not go out as anything else.
-  if (password.hidden || chat.secret) say(chat.secret ? value : value.trim());
+  if (password.hidden || chat.secret) say(chat.secret ? value : value.trim(), asked);
 }
 
-function choose(text) {
+function choose(text, asked) {
   fill(choices, null); // At once, or a double click would answer twice.
   if (!touch.matches) input().focus();
-  say(text, true);
+  say(text, asked, true);
 }
 
-function say(text, chosen) {
+function say(text, asked, chosen) {
   pinned = true;
   notify(null);
-  chat.say(text, chosen);
+  chat.say(text, asked, chosen);
 }
 
 function notify(name) {
@@ -30,8 +32,11 @@ function notify(name) {
   paint();
 }
 
-function giveBack({ text, secret }, reason) {
-  if (secret === !password.hidden) input().value = [text, input().value].filter(Boolean).join("\n");
+function giveBack({ text, secret, asked }, reason) {
+  if (secret === !password.hidden) {
+    input().value = [text, input().value].filter(Boolean).join("\n");
+    draftQuestion = asked ?? "";
+  }
   if (reason) notify(reason);
 }
 
@@ -62,6 +67,8 @@ function begin(token) {
   chat?.stream?.abort();
   chat = new Chat(token);
   remark = null;
+  questionShown = "";
+  draftQuestion &&= ""; // Ids from another conversation mean nothing in this one.
   pinned = true;
   live.replaceChildren();
   chat.start();
@@ -79,7 +86,15 @@ function toggle(open) {
 }
 
 function listen() {
-  composer.oninput = paint;
+  composer.addEventListener("beforeinput", ({ inputType }) => {
+    const { value, selectionStart, selectionEnd } = input();
+    const typesOver = selectionEnd - selectionStart === value.length && ["insertText", "insertFromPaste"].includes(inputType);
+    if (typesOver) draftQuestion = null;
+  });
+  composer.oninput = () => {
+    draftQuestion = input().value.trim() ? (draftQuestion ?? questionShown) : null;
+    paint();
+  };
   textarea.onkeydown = password.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || composing(event)) return;
     event.preventDefault();

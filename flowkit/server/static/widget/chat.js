@@ -3,6 +3,8 @@
 const UNBEGUN = { seq: 0, interrupts: [] };
 const STATUS_OF = { too_large: 413, invalid_input: 422, unsupported_locale: 422, internal_error: 500 };
 
+const lastQuestionIn = (messages) => messages.findLast(({ question_id }) => question_id)?.question_id ?? "";
+
 class Chat {
   life = new AbortController();
   messages = []; // Those that are stored, in order.
@@ -231,7 +233,8 @@ class Chat {
     paint();
   }
 
-  say(text, chosen = false) {
+  /** `asked` is the id of the question that the message was written under. It keeps that however late it is sent. */
+  say(text, asked, chosen = false) {
     const { outbox, secret, question } = this;
     const bytes = crypto.getRandomValues(new Uint8Array(16)); // randomUUID needs a secure context.
     const key = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -240,7 +243,7 @@ class Chat {
     const ahead = this.unfinished.length || this.lastReply?.seq > this.view.seq;
     const unsure = ahead && !chosen && !secret ? this.view.seq : undefined;
     const behind = !chosen && Boolean(ahead || this.sending || outbox.some(({ stuck }) => !stuck));
-    this.keep({ key, text, at, secret, question, unsure, behind });
+    this.keep({ key, text, at, secret, question, asked, unsure, behind });
     this.wake();
     this.flush();
   }
@@ -289,7 +292,7 @@ class Chat {
       await this.call("/messages", {
         method: "POST",
         headers: { "content-type": "application/json", "idempotency-key": item.key },
-        body: JSON.stringify({ text: item.text, locale, timezone }),
+        body: JSON.stringify({ text: item.text, question_id: item.asked ?? "", locale, timezone }),
         onOpen: () => this.recovered(),
         onFrame: (event) => {
           const { type, seq, text } = event;
@@ -298,12 +301,14 @@ class Chat {
           if (type === "text_start") this.parts.push({ seq, text: "" });
           if (type === "text_delta" && this.parts.length) this.parts.at(-1).text += text;
           if (type === "text_end" && event.discarded) this.parts.pop();
+          if (event.question_id && this.parts.length) this.parts.at(-1).question_id = event.question_id;
           paint();
         },
       });
       if (!done) throw new Error("the turn was cut off");
       await this.sync(done.seq).finally(() => this.drop(item.key));
     } catch (error) {
+      if (!done) this.forgetUnstored();
       if (error.status !== 413 && error.status !== 422) throw error;
       // The browser may know a time zone that the server does not.
       if (error.status === 422 && timezone) return this.keep({ ...item, zoneless: true });
@@ -313,6 +318,14 @@ class Chat {
       Object.assign(this, { sending: null, parts: [] });
       paint();
     }
+  }
+
+  /** A turn that was cut off may not have been stored, and the id of its question may then be given to another. */
+  forgetUnstored() {
+    const asked = lastQuestionIn(this.messages);
+    const unstored = (id) => id && id !== asked && this.unfinished.some(({ question_id }) => question_id === id);
+    for (const item of this.outbox) if (unstored(item.asked)) this.keep({ ...item, asked });
+    if (unstored(draftQuestion)) draftQuestion = asked;
   }
 }
 

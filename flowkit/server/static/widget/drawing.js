@@ -4,6 +4,8 @@ let chat, remark, frame;
 let rows = new Map();
 let pinned = true; // Whether the reader is at the end, and so wants to stay there.
 let top = 0;
+let questionShown = ""; // The id of the last question on screen.
+let draftQuestion = null; // What that was when the customer began the text in the field.
 
 const input = () => (password.hidden ? textarea : password);
 
@@ -32,7 +34,7 @@ function draw() {
   const last = chat.messages.at(-1);
   const idle = !halted && !chat.sending && outbox.every(({ stuck }) => stuck) && chat.view.status !== "held";
   const offered = idle && last?.choices?.length && last.seq <= chat.view.seq;
-  fill(choices, offered && last, () => last.choices.map((text) => button("pill", text, () => choose(text))));
+  fill(choices, offered && last, () => last.choices.map((text) => button("pill", text, () => choose(text, last.question_id ?? questionShown))));
 
   drawNotice();
   drawComposer();
@@ -52,9 +54,10 @@ function drawRows(outbox, unfinished, greeting) {
     ...(greeting ? [{ id: "greeting", role: "bot", text: greeting }] : []),
     ...chat.messages,
     ...outbox.filter(({ key }) => key === chat.sending).map(unsent),
-    ...unfinished.map((part) => ({ id: part, role: "bot", text: part.text })),
+    ...unfinished.map((part) => ({ id: part, role: "bot", text: part.text, question_id: part.question_id })),
     ...outbox.filter(({ key }) => key !== chat.sending).map(unsent),
   ];
+  questionShown = lastQuestionIn(entries);
   const before = rows;
   rows = new Map(entries.map((entry) => [entry.id ?? entry, before.get(entry.id ?? entry) ?? makeRow(entry)]));
   for (const [id, row] of before) if (!rows.has(id)) row.remove();
@@ -104,6 +107,7 @@ function drawComposer() {
     // What was being typed as the question came may be the secret. What was typed as a secret is never revealed.
     password.value = secret ? textarea.value : "";
     textarea.value = "";
+    if (!password.value) draftQuestion = null;
     [password.hidden, textarea.hidden] = [!secret, secret];
   }
   composer.hidden = halted;
