@@ -38,6 +38,14 @@ def customer(server):
 
 
 @pytest.fixture
+def hang(server):
+    """Tools that wait do so until this is called, or the test ends."""
+    (marker := server.shell.folder / "hang").touch()
+    yield marker.unlink
+    marker.unlink(missing_ok=True)
+
+
+@pytest.fixture
 def desk(new_page, server):
     def open_desk(conversation_id=None, *, key=ANA, at=server, **options):
         page = new_page(**options)
@@ -129,6 +137,8 @@ def test_an_approval_with_an_edit_keeps_the_other_arguments_exactly(desk, server
     audit(page)
     page.get_by_label("Amount").fill("250.50")
     page.get_by_role("button", name="Approve with edits").dblclick()
+    expect(page.get_by_role("dialog").locator("tbody tr")).to_have_text(["Amount400250.50"])
+    click(page, "Approve these changes")
     expect(page.get_by_role("log")).to_contain_text(re.compile(r"ana approved the call, with edits.*Added \$250.50"))
     expect(page.get_by_role("region", name="Approval")).to_have_count(0)
     assert server.ledger(customer.id) == [f"credit 250.50 {2**60 + 1} goodwill"]
@@ -155,6 +165,7 @@ def test_an_approval_shows_all_that_the_tool_will_get(desk, server, customer):
     expect(page.get_by_text("Due: finish this")).to_be_visible()
     page.get_by_label("Due").fill("2030-01-31")
     page.get_by_role("button", name="Approve with edits").press("Enter")
+    page.get_by_role("button", name="Approve these changes").press("Enter")
     expect(page.get_by_role("region", name="Messages and decisions")).to_be_focused()
     assert server.ledger(customer.id) == ["ship '' 0 2030-01-31"]
 
@@ -242,6 +253,219 @@ def test_an_unknown_outcome_says_what_each_verdict_does(desk, customer, audit):
     expect(page.get_by_role("log")).to_contain_text("Sent as W-1.")
 
 
+def unknown_card(page):
+    return page.get_by_role("region", name="Unknown outcome")
+
+
+def assert_nothing_is_called_failed(page, customer):
+    row = page.get_by_role("link", name=customer.id)
+    for part in (*row.all(), page.get_by_role("region", name="Conversation", exact=True)):
+        assert not re.search("fail|gave up", re.sub("<(?!li class|section)[^>]*>", " ", part.inner_html()), re.I)
+
+
+@pytest.mark.parametrize(("flow", "tool"), [("charge", "charge_card"), ("wire", "wire_money")])
+def test_an_unknown_outcome_shows_its_call_and_is_never_called_failed(desk, server, customer, audit, flow, tool):
+    [item] = run(customer, flow, amount="42.50")["interrupts"]
+    page = desk(customer.id)
+    card, row = unknown_card(page), page.get_by_role("link", name=customer.id)
+    expect(row).to_contain_text(re.compile(f"Unknown outcome.*Did {tool} go through"))
+    expect(card.locator("dl")).to_contain_text(re.compile(f"{tool}.*amount42.50Idempotency key{item['tool_call_id']}"))
+    expect(card.locator("dl")).to_contain_text(re.compile("Causeit (raised ConnectionResetError|did not finish)[^.]"))
+    answers = ["It went through…", "It did not go through", "Run it again"]
+    expect(card.get_by_role("button")).to_have_text(answers + ["Hand to a person"] * (flow == "wire"))
+    assert_nothing_is_called_failed(page, customer)
+    audit(page)
+    if flow == "wire":
+        click(page, "Hand to a person")
+        expect(row).to_contain_text("Held for a person")
+        expect(card.get_by_role("button")).to_have_text(answers)
+    click(page, "It went through…")
+    click(page, "I don't have the result")
+    expect(page.get_by_role("log")).to_contain_text("ana said that the call went through")
+    expect(card).to_have_count(0)
+    assert_nothing_is_called_failed(page, customer)
+    assert server.get(customer.path)["interrupts"] == []
+
+
+def test_running_a_call_again_from_its_hold_keeps_the_key(desk, server, customer):
+    [hold] = run(customer, "charge", amount="9")["interrupts"]
+    page = desk(customer.id)
+    click(page, "Run it again")
+    expect(page.get_by_role("log")).to_contain_text("Charged as C-2.")
+    assert server.ledger(customer.id) == [f"charged 9 as {hold['tool_call_id']}"] * 2
+
+
+def test_skip_is_offered_where_the_flow_can_do_without_the_result(desk, customer):
+    run(customer, "tip", amount="9")
+    page = desk(customer.id)
+    click(page, "Skip it")
+    expect(page.get_by_role("log")).to_contain_text("Thanks for the tip.")
+
+
+def test_a_hold_in_doubt_has_no_continue_and_a_clean_hand_back_leaves_the_question(desk, server, customer, audit):
+    run(customer, "charge", amount="9")
+    page = desk(customer.id)
+    click(page, "Hand back…")
+    expect(page.get_by_role("dialog")).to_contain_text("That question stays in the inbox")
+    expect(page.get_by_label("Continue")).to_have_count(0)
+    audit(page)
+    click(page, "Hand back")
+    expect(unknown_card(page).get_by_role("button", name="Hand to a person")).to_be_visible()
+    expect(unknown_card(page)).to_have_count(1)
+    expect(page.get_by_role("link", name=customer.id)).to_contain_text("Did charge_card go through?")
+    assert len(server.ledger(customer.id)) == 1
+
+
+def test_a_call_that_did_not_go_through_leaves_an_ordinary_hold_and_tells_a_colleague(desk, server, customer):
+    run(customer, "charge", amount="9")
+    ana, bo = desk(customer.id), desk(customer.id, key=BO)
+    click(ana, "Take over")
+    expect(unknown_card(bo)).to_contain_text("ana has this conversation")
+    expect(unknown_card(bo).get_by_role("button")).to_have_count(0)
+    click(ana, "It did not go through")
+    expect(unknown_card(ana)).to_have_count(0)
+    expect(unknown_card(bo)).to_contain_text("charge_card did not go through, as ana found.")
+    click(ana, "Hand back…")
+    ana.get_by_label("Continue").check()
+    click(ana, "Hand back")
+    expect(ana.get_by_role("log")).to_contain_text("Charged as C-2.")
+
+
+@pytest.mark.parametrize(
+    ("label", "confirmation", "verdict"),
+    [
+        ("Run it again…", "Run it again anyway", "retry"),
+        ("It did not go through…", "Say that it did not go through", "did_not_happen"),
+    ],
+)
+def test_a_risky_answer_for_a_running_call_takes_a_second_step(
+    desk, server, customer, hang, audit, label, confirmation, verdict
+):
+    [item] = run(customer, "transfer", amount="9")["interrupts"]
+    page, path = desk(customer.id), f"/v1/interrupts/{item['id']}"
+    expect(unknown_card(page)).to_contain_text("The call may still be running")
+    click(page, label)
+    click(page, confirmation)
+    expect(page.get_by_role("dialog")).to_contain_text(item["worker"])
+    audit(page)
+    assert server.get(path)["status"] == "open"
+    page.get_by_label("I have made sure").check()
+    click(page, confirmation)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert server.get(path)["verdict"] == verdict
+
+
+def test_a_late_result_appears_on_the_open_card_and_is_used(desk, server, customer, hang, audit):
+    run(customer, "transfer", amount="9")
+    page = desk(customer.id, color_scheme="dark")
+    expect(unknown_card(page)).to_contain_text("The call may still be running")
+    hang()
+    expect(unknown_card(page)).to_contain_text("It has since finished, so it went through. It gave:T-1")
+    expect(unknown_card(page).get_by_role("button")).to_have_text(["It went through", "Hand to a person"])
+    audit(page)
+    click(page, "It went through")
+    expect(page.get_by_role("log")).to_contain_text("Sent as T-1.")
+    assert len(server.ledger(customer.id)) == 1
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [["Take over"], ["Send"], ["Hand back…", "Hand back"], ["Pass on…", "Pass on"], ["Pass on…", "bo", "Pass on"]],
+)
+def test_an_action_from_a_stale_page_leaves_a_later_hold_alone(desk, server, customer, steps):
+    customer.send("I want a person")
+    page, frozen = desk(customer.id), re.compile(f"/conversations/{customer.id}$")
+    page.get_by_label("Your reply").fill("For the first hold.")
+    # The page cannot read the conversation until its own request is on the way.
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    page.route(frozen, lambda route: route.continue_() if posts else route.abort())
+    server.post(f"{customer.path}/resume", who=BO)
+    customer.send("my card was stolen", "tulip99")
+    expect(page.get_by_role("log")).to_contain_text("a card may be stolen")
+    for step in steps:
+        page.get_by_label("Colleague", exact=False).last.select_option(step) if step == "bo" else click(page, step)
+    expect(page.get_by_text("bo has already handed this back, and it is now held for another reason")).to_be_visible()
+    expect(page.get_by_text("Waiting for a person in security")).to_be_visible()
+    expect(page.get_by_label("Your reply")).to_have_value("For the first hold.")
+    [hold] = server.get(customer.path)["interrupts"]
+    assert (hold["queue"], hold["assignee"], said(customer, "operator")) == ("security", None, [])
+
+
+def test_a_refused_hand_back_gives_the_reason_and_keeps_the_hold_and_the_corrections(desk, server, customer):
+    customer.send("refund CD-5678, damaged", "I want a person")
+    page = desk(customer.id)
+    click(page, "Take over")
+    expect(page.get_by_text("You have this conversation")).to_be_visible()
+    [before] = server.get(customer.path)["interrupts"]
+    click(page, "Hand back…")
+    page.get_by_label("Summary").fill("Another order.")
+    page.get_by_label("Continue").check()
+    page.get_by_label("Order number").fill("ZZ-0000")
+    click(page, "Hand back")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text(re.compile("no such order.*still held"))
+    expect(page.get_by_label("Order number")).to_have_value("ZZ-0000")
+    expect(page.get_by_label("Summary")).to_have_value("Another order.")
+    assert page.get_by_text("Handed back").count() == 0
+    [after] = server.get(customer.path)["interrupts"]
+    assert (after["id"], after["assignee"]) == (before["id"], "ana")
+    page.get_by_label("Order number").fill("AB-1234")
+    click(page, "Hand back")
+    expect(page.locator("#toast")).to_have_text("Handed back to the bot.")
+
+
+def test_an_edit_is_shown_beside_the_old_values_with_warnings_before_it_is_sent(desk, server, customer, audit):
+    def shares(*amounts):
+        return [{"payee": "jo", "amount": amount} for amount in amounts]
+
+    run(customer, "split", fee="100", shares=shares("9.50", "20", "30"))
+    page = desk(customer.id, viewport={"width": 360, "height": 740})
+    click(page, "Edit…")
+    page.get_by_label("Fee").fill("5000")
+    page.get_by_label("Shares (JSON)").fill(json.dumps(shares("10.00", -20, "3", "7")))
+    click(page, "Approve with edits")
+    raised, flipped = "Warning: This is a raised amount.", "Warning: The sign has changed."
+    expect(page.get_by_role("dialog").locator("tbody tr")).to_have_text(
+        [
+            *("Fee1005000", raised),
+            *("Shares › 1 › amount9.5010.00", raised),
+            *("Shares › 2 › amount20-20", flipped),
+            "Shares › 3 › amount303",
+            "Shares › 4 › payeenot givenjo",
+            *("Shares › 4 › amountnot given7", raised),
+        ]
+    )
+    audit(page)
+    click(page, "Approve these changes")
+    refusal = page.get_by_role("region", name="Approval").get_by_role("alert")
+    expect(refusal).to_contain_text("nothing was run: fee: ")
+    expect(refusal).to_be_in_viewport()
+    page.get_by_label("Fee").fill("50")
+    click(page, "Approve with edits")
+    click(page, "Cancel")
+    assert server.ledger(customer.id) == []
+    click(page, "Approve with edits")
+    click(page, "Approve these changes")
+    expect(page.get_by_role("log")).to_contain_text("Split.")
+    assert server.ledger(customer.id) == ["fee 50 shares 10.00 -20 3 7"]
+
+
+def test_the_operator_sees_what_the_customer_has_not_been_told_until_it_is_sent(desk, server, customer, audit):
+    [approval] = run(customer, "credit", amount="400")["interrupts"]
+    page = desk(customer.id)
+    click(page, "Take over")
+    expect(page.get_by_text("You have this conversation")).to_be_visible()
+    server.post(f"/v1/interrupts/{approval['id']}/answer", {"verdict": "approve"}, who=BO)
+    untold = page.get_by_text("The customer has not been told yet: Added $400.")
+    expect(untold).to_be_in_viewport()
+    expect(page.get_by_role("link", name=customer.id)).to_contain_text("not been told yet")
+    audit(page)
+    click(page, "Hand back…")
+    click(page, "Hand back")
+    expect(untold).to_have_count(0)
+    assert said(customer, "bot")[-1] == "Added $400."
+
+
 def test_the_operator_who_comes_second_is_told_who_came_first_and_keeps_their_draft(desk, server, customer):
     run(customer, "credit", amount="400")
     customer.send("I want a person")
@@ -256,6 +480,7 @@ def test_the_operator_who_comes_second_is_told_who_came_first_and_keeps_their_dr
     expect(ana.get_by_text("You have this conversation")).to_be_visible()
     click(bo, "Send")
     click(bo, "Approve with edits")
+    click(bo, "Approve these changes")
     expect(bo.get_by_text("took this conversation first")).to_be_visible()
     expect(bo.get_by_text("already answered 'deny' by ana")).to_be_visible()
     bo.unroute_all()

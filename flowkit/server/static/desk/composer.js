@@ -2,7 +2,7 @@
 
 import { pathOf, post, session } from "./api.js";
 import { h, kept, once, put } from "./dom.js";
-import { holdOf, rivalIn } from "./holding.js";
+import { holdOf, postOnHold, rivalIn } from "./holding.js";
 
 const drafts = kept("sessionStorage");
 const newKey = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
@@ -89,7 +89,8 @@ export class Composer {
     this.#keep(entry);
     sending.set(this.name, this);
     try {
-      await post(`${pathOf(this.id)}/${mode}`, { text: entry.text.trim() }, this.draft.tried.key);
+      const [body, { key }] = [{ text: entry.text.trim() }, this.draft.tried];
+      await (mode === "notes" ? post(`${pathOf(this.id)}/notes`, body, key) : postOnHold(this.#conversation, mode, body, key));
       this.draft.tried = null;
       // They may have gone on typing meanwhile.
       const now = this.draft[mode]?.text ?? "";

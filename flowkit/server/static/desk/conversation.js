@@ -5,17 +5,24 @@ import { Composer } from "./composer.js";
 import { Decisions } from "./decisions.js";
 import { details } from "./details.js";
 import { button, coalesced, empty, h, loading, once, put, update } from "./dom.js";
-import { holdActions, holdOf, standing } from "./holding.js";
+import { holdActions, holdOf, rivalIn, standing } from "./holding.js";
 import { append } from "./transcript.js";
 
 const PAGE = 200;
 const NEAR_THE_END = 60;
 
+const untold = (texts) =>
+  h(
+    "div",
+    { class: "notice", tabindex: "0" },
+    texts.map((text) => h("p", {}, h("b", {}, "The customer has not been told yet: "), h("bdi", {}, text))),
+    h("p", {}, "The bot sends this when the conversation is handed back or passed on."),
+  );
+
 export class Conversation {
   #state = null;
   #first = 0;
   #last = 0;
-  #resumedBy = null;
   #following = null;
   #closing = new AbortController();
   #atEnd = true;
@@ -29,6 +36,7 @@ export class Conversation {
     this.standing = h("p", { class: "muted", role: "status" });
     this.actions = h("div", { class: "actions" });
     this.problem = h("p", { class: "problem bar", role: "alert" });
+    this.withheld = h("div", { class: "withheld", role: "status" });
     this.earlier = h("p", { class: "more" });
     this.log = h("ol", { class: "log" });
     this.decisions = new Decisions(this.refresh, () => this.scroll.focus({ preventScroll: true }));
@@ -77,7 +85,7 @@ export class Conversation {
     const { items } = await get(`${this.path}/events`, { after: this.#first, limit: PAGE });
     this.live.ariaLive = "off";
     put(this.log);
-    put(this.body, this.problem, this.scroll, this.composer.element);
+    put(this.body, this.problem, this.scroll, this.withheld, this.composer.element);
     this.#add(items);
     this.#offerEarlier();
   }
@@ -106,7 +114,6 @@ export class Conversation {
   #add(events) {
     const fresh = events.filter((event) => event.seq > this.#last);
     this.#last = fresh.at(-1)?.seq ?? this.#last;
-    this.#resumedBy = fresh.findLast((event) => event.type === "resumed")?.by ?? this.#resumedBy;
     append(this.log, fresh);
     if (this.#atEnd) this.#toEnd();
   }
@@ -149,11 +156,12 @@ export class Conversation {
     const hold = holdOf(state);
     const hadFocus = this.element.contains(document.activeElement);
     update(this.standing, standing(state), () => standing(state));
-    const current = () => ({ ...this.#state, resumedBy: this.#resumedBy });
-    update(this.actions, [hold?.id, hold?.assignee, hold?.taken_at], () => holdActions({ current, queues: this.queues, act: this.#act }));
+    const means = { current: () => this.#state ?? state, queues: this.queues, act: this.#act, refresh: this.refresh };
+    update(this.actions, [hold?.id, hold?.assignee, hold?.taken_at, hold?.unknown_outcome], () => holdActions(means));
+    update(this.withheld, hold?.withheld ?? [], () => hold?.withheld.length > 0 && untold(hold.withheld));
     update(this.side, [{ ...state, seq: 0, question: 0, interrupts: [hold?.message, hold?.summary] }, flow], () => details(state, flow));
     const deciding = this.decisions.any;
-    const card = this.decisions.show(state.interrupts);
+    const card = this.decisions.show(state.interrupts, rivalIn(state));
     if (card && deciding) this.#atEnd = false; // The card that is being read stays where it is.
     this.composer.show(state);
     if (hadFocus && document.activeElement === document.body) this.composer.text.focus();

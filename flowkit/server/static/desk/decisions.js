@@ -1,23 +1,34 @@
-// A card for each approval, question and failure. What is typed in one outlasts updates, and a colleague's answer.
+// A card for each approval, question, failure and unknown outcome. What is typed in one outlasts updates, and a colleague's answer.
 
 import { get, post, session } from "./api.js";
 import { button, h, labelled, once, put, toast, update } from "./dom.js";
-import { KINDS, badge, relative, sentence, shown, when, words } from "./format.js";
+import { changesBetween, confirmEdits } from "./edits.js";
+import { badge, kindOf, relative, sentence, shown, when, words } from "./format.js";
 import { formFor } from "./forms.js";
-import { pastOf } from "./transcript.js";
+import { deed } from "./transcript.js";
+import { confirmForce, questionOf, unknownChoices, unknownFacts } from "./unknown.js";
 
 const SETTLING = 700;
 
-const isUnknown = (item) => item.kind === "failure" && item.unknown_outcome;
+const FAILURE_CHOICES = [
+  { verdict: "substitute", label: "Give the result", effect: "You enter the result. The tool is not run again, and the bot goes on as after a success.", step: "result" },
+  { verdict: "retry", label: "Run it again", effect: "The tool runs again with the same arguments." },
+  { verdict: "skip", label: "Skip it", effect: "The bot goes on with no result, and may tell the customer that it is done." },
+  { verdict: "end_stream", label: "Keep what came", effect: "The bot goes on with the part of the result that had arrived." },
+  { verdict: "fail", label: "Hand to a person", effect: "Nothing more is run, and the conversation is held for a person." },
+];
 
-// A failure's verdicts: the button, and what it will do.
-const FAILURE = {
-  substitute: (item) => [isUnknown(item) ? "It went through…" : "Give the result…", "You enter the result. The tool is not run again, and the bot goes on as after a success."],
-  retry: (item) => ["Run it again", isUnknown(item) ? "The tool runs again. If it did go through, it may now happen twice." : "The tool runs again with the same arguments."],
-  skip: () => ["Skip it", "The bot goes on with no result, and may tell the customer that it is done."],
-  end_stream: () => ["Keep what came", "The bot goes on with the part of the result that had arrived."],
-  fail: () => ["Hand to a person", "Nothing more is run, and the conversation is held for a person."],
-};
+/** The tool's defaults for the parameters of an approval. */
+function defaultsOf(item) {
+  const parameters = Object.entries((item.kind === "approval" && item.response_schema?.properties) || {});
+  return Object.fromEntries(parameters.filter(([, schema]) => "default" in schema).map(([name, schema]) => [name, schema.default]));
+}
+
+/** The server's words name the interrupt by its id, which means nothing to an operator. */
+function refusalOf({ code, message }) {
+  if (code === "invalid_verdict") return "That answer is not on offer, so nothing was done. Read the card again.";
+  return message.replace(/^The value does not fit interrupt '\w+': /, "This was refused, and nothing was run: ");
+}
 
 export class Decisions {
   #cards = new Map();
@@ -49,9 +60,9 @@ export class Decisions {
     this.#settle();
   };
 
-  /** Gives the first card that is new, if any. */
-  show(interrupts) {
-    const open = interrupts.filter((item) => item.kind !== "handoff");
+  /** Gives the first card that is new, if any. `rival` is the colleague who has the hold. */
+  show(interrupts, rival) {
+    const open = interrupts.filter((item) => item.kind !== "handoff" || item.unknown_outcome);
     const added = open.find((item) => !this.#cards.has(item.id));
     if (added && this.#drawn) this.#settle();
     this.#drawn = true;
@@ -60,7 +71,7 @@ export class Decisions {
         this.#cards.set(item.id, new Card(item, this.onchange, this.#remove));
         this.element.append(this.#cards.get(item.id).element);
       }
-      this.#cards.get(item.id).show(item);
+      this.#cards.get(item.id).show(item, item.kind === "handoff" ? rival : null);
     }
     for (const [id, card] of this.#cards) if (!open.some((item) => item.id === id)) card.close();
     return added && this.#cards.get(added.id).element;
@@ -80,40 +91,47 @@ class Card {
     this.problem = h("div", { class: "problem", role: "alert" });
     this.note = h("input", { type: "text", dir: "auto" });
     // The reason for denying a model's call is that call's result.
-    const noteLabel = item.kind === "approval" && !item.flow ? "Note (if you deny, the bot may tell the customer this)" : "Note for the record";
-    const title = item.kind === "input" ? "A question for staff" : isUnknown(item) ? `Did ${item.tool} go through?` : (item.tool ?? "A message was not delivered");
+    const forApproval = !item.flow && "Note (if you deny, the bot may tell the customer this)";
+    const noteLabel = { approval: forApproval, handoff: "Note for the bot and your colleagues" }[item.kind] || "Note for the record";
+    const [kind, name] = kindOf(item);
+    const title = item.kind === "input" ? "A question for staff" : item.unknown_outcome ? questionOf(item) : (item.tool ?? "A message was not delivered");
     this.element = h(
       "section",
-      { class: `card ${item.kind}`, "aria-label": `${KINDS[item.kind] ?? item.kind}: ${title}` },
-      h("header", {}, badge(item.kind, KINDS[item.kind] ?? item.kind), h("h3", {}, title), item.expires_at && h("span", { class: "deadline" }, relative("deadline", item.expires_at))),
+      { class: `card ${kind}`, "aria-label": `${name}: ${title}` },
+      h("header", {}, badge(kind, name), h("h3", {}, title), item.kind !== "handoff" && item.expires_at && h("span", { class: "deadline" }, relative("deadline", item.expires_at))),
       this.facts,
       this.editor,
-      item.audience === "staff" && labelled(noteLabel, this.note),
       this.problem,
+      item.audience === "staff" && labelled(noteLabel, this.note),
       this.actions,
     );
     if (item.kind === "input") this.#edit(undefined);
   }
 
-  show(item) {
+  show(item, rival = this.rival) {
     if (this.#closed) return;
-    this.item = item;
+    Object.assign(this, { item, rival });
     const editing = Boolean(this.#form);
     update(this.facts, [item, editing], () => this.#facts(item, editing));
-    update(this.actions, [item.verdicts, editing], () => this.#actions(item, editing));
+    update(this.actions, [item.verdicts, item.running, item.late_result, rival, editing], () => this.#actions(item, editing));
   }
 
   /** It is no longer open. Unless that was this operator's doing, it stays to say what happened. */
   async close() {
     if (this.#closed) return;
     const closed = await get(`interrupts/${this.item.id}`).catch(() => null);
-    if (this.#closed || !closed || closed.status === "open") return;
+    // A hold stays open after "It did not go through", but no longer has a question.
+    const stillHeld = closed?.status === "open" && closed.kind === "handoff" && !closed.unknown_outcome;
+    if (this.#closed || !closed || (closed.status === "open" && !stillHeld)) return;
     this.#closed = true;
-    if (closed.audience === "customer" || (this.#mine && closed.answered_by === session.name)) return this.remove(this.element);
+    const typed = this.note.value || this.#form;
+    const hasNewCard = closed.unknown_outcome && ["resume", "fail"].includes(closed.verdict);
+    const mine = this.#mine && (stillHeld || closed.answered_by === session.name);
+    if (closed.audience === "customer" || mine || (hasNewCard && !typed)) return this.remove(this.element);
     const who = closed.answered_by ?? "A colleague";
-    const what = { expired: "This expired before anybody answered.", withdrawn: "The customer has changed or cancelled this." }[closed.status];
-    const draft = this.note.value || this.#form ? " What you typed is kept here, and was not used." : "";
-    put(this.problem, h("p", { class: "notice" }, what ?? [h("b", {}, who), ` already ${pastOf(closed.verdict)} this, at `, when(closed.answered_at), "."], draft));
+    const what = { open: closed.message, expired: "This expired before anybody answered.", withdrawn: "The customer has changed or cancelled this." }[closed.status];
+    const draft = typed ? " What you typed is kept here, and was not used." : "";
+    put(this.problem, h("p", { class: "notice" }, what ?? [h("b", {}, who), ` already ${deed(closed.verdict, "this")}, at `, when(closed.answered_at), "."], draft));
     for (const field of this.element.querySelectorAll("input, textarea")) field.readOnly = true;
     const [focused, dismiss] = [this.actions.contains(document.activeElement), button("Dismiss", () => this.remove(this.element))];
     put(this.actions, h("div", { class: "actions" }, dismiss));
@@ -122,42 +140,45 @@ class Card {
 
   #facts(item, editing) {
     if (item.kind === "delivery") return [h("p", {}, item.message), h("blockquote", { dir: "auto" }, item.arguments?.text)];
-    const lead = isUnknown(item)
-      ? [h("p", {}, h("b", {}, "It may have happened, or it may not. "), "Find out before you choose."), h("p", { class: "muted" }, item.message)]
-      : h("p", { dir: "auto" }, item.kind === "approval" ? (item.description ?? "This call needs an approval.") : item.message);
-    const late = item.late_result;
-    const parameters = Object.entries((item.kind === "approval" && item.response_schema?.properties) || {});
-    const defaults = parameters.filter(([name, schema]) => "default" in schema && !(name in item.arguments));
-    const given = { ...item.arguments, ...Object.fromEntries(defaults.map(([name, schema]) => [`${name} (default)`, schema.default])) };
+    if (item.unknown_outcome) return unknownFacts(item);
+    const defaults = Object.entries(defaultsOf(item)).filter(([name]) => !(name in item.arguments));
+    const given = { ...item.arguments, ...Object.fromEntries(defaults.map(([name, value]) => [`${name} (default)`, value])) };
     return [
-      lead,
-      item.running && h("p", { class: "notice" }, "It is still running. If it ends, its result will appear here."),
-      late && h("div", { class: "notice" }, late.status === "ok" ? "It has since finished, and gave:" : "It has since ended with an error:", shown(late.text ?? late.result)),
+      h("p", { dir: "auto" }, item.kind === "approval" ? (item.description ?? "This call needs an approval.") : item.message),
       Object.keys(given).length > 0 && !(editing && item.kind === "approval") && shown(given),
     ];
   }
 
   #actions(item, editing) {
     if (item.audience === "customer") return h("p", { class: "muted" }, "Waiting for the customer to approve this.");
+    if (this.rival) return h("p", { class: "muted" }, `${this.rival} has this conversation. Take it from them to answer.`);
     const give = (label, verdict, kind) => item.verdicts.includes(verdict) && button(label, () => this.#give(verdict), kind);
-    const send = (label, verdict) => button(label, () => this.#give(verdict, true), "primary");
+    const send = (label, verdict) => button(label, () => this.#withForm((value) => this.#give(verdict, { value })), "primary");
     const row = (...buttons) => h("div", { class: "actions" }, buttons);
     const back = button("Back", () => this.#leaveEditor());
     if (item.kind === "input") return row(send("Send answer", "provide"), give("Can't answer", "cancel"));
     if (item.kind === "approval") {
       const editable = Object.keys(item.response_schema?.properties ?? {}).length > 0;
-      if (editing) return row(send("Approve with edits", "approve"), back);
+      if (editing) return row(button("Approve with edits", () => this.#withForm(this.#review), "primary"), back);
       return row(give("Approve", "approve", "primary"), editable && button("Edit…", () => this.#edit(item.arguments)), give("Deny", "deny", "danger"));
     }
-    if (item.kind !== "failure") return row(item.verdicts.map((verdict) => give(sentence(words(verdict)), verdict)));
-    if (editing) return row(send("Use this result", "substitute"), back);
-    const verdicts = Object.keys(FAILURE).filter((verdict) => item.verdicts.includes(verdict));
+    if (item.kind !== "failure" && !item.unknown_outcome) return row(item.verdicts.map((verdict) => give(sentence(words(verdict)), verdict)));
+    if (editing) {
+      const late = item.late_result?.status === "ok";
+      const without = give(late ? "Use the call's own result" : "I don't have the result", "went_through");
+      const hint = without && !late && h("p", { class: "muted" }, "Without a result the customer is still told that it went through, but a flow that needs one ends there.");
+      return [row(send("Use this result", "substitute"), without, back), hint];
+    }
+    const choices = item.unknown_outcome ? unknownChoices(item) : FAILURE_CHOICES.filter(({ verdict }) => item.verdicts.includes(verdict));
+    const steps = {
+      result: () => this.#edit(undefined),
+      force: (verdict) => confirmForce(item, verdict, () => this.#give(verdict, { force: true })),
+    };
     return h(
       "ul",
       { class: "verdicts" },
-      verdicts.map((verdict) => {
-        const [label, effect] = FAILURE[verdict](item);
-        const control = verdict === "substitute" ? button(label, () => this.#edit(item.late_result?.result)) : give(label, verdict);
+      choices.map(({ verdict, label, effect, step }) => {
+        const control = step ? button(`${label}…`, () => steps[step](verdict)) : give(label, verdict);
         control.setAttribute("aria-describedby", `${item.id}-${verdict}`);
         return h("li", {}, control, h("span", { id: `${item.id}-${verdict}` }, effect));
       }),
@@ -179,17 +200,35 @@ class Card {
     this.actions.querySelector('[data-key$="…"]')?.focus();
   }
 
-  #give = once(async (verdict, withValue = false) => {
+  /** Passes on what the form holds, or says what cannot be read. */
+  #withForm(use) {
     put(this.problem);
     try {
-      const body = { verdict, value: withValue ? this.#form.read() : undefined, note: this.note.value.trim() || undefined };
+      use(this.#form.read());
+    } catch (error) {
+      put(this.problem, error.message);
+    }
+  }
+
+  #review = (value) => {
+    const defaults = defaultsOf(this.item);
+    const changes = changesBetween({ ...defaults, ...this.item.arguments }, { ...defaults, ...value });
+    if (changes.length) confirmEdits(this.item, changes, () => this.#give("approve", { value }));
+    else this.#give("approve");
+  };
+
+  #give = once(async (verdict, more) => {
+    if (this.#closed) return;
+    put(this.problem);
+    try {
+      const body = { verdict, ...more, note: this.note.value.trim() || undefined };
       this.#mine = true;
       this.element.ariaBusy = "true";
       const turn = await post(`interrupts/${this.item.id}/answer`, body);
       // The same verdict from a colleague a moment earlier is no error, and has no events.
-      if (turn.events.length) toast(`You ${pastOf(verdict)} it.`);
+      if (turn.events.length) toast(`You ${deed(verdict, "it")}.`);
     } catch (error) {
-      if (!this.#closed) put(this.problem, error.message);
+      if (!this.#closed) put(this.problem, refusalOf(error)).scrollIntoView({ block: "nearest" });
     }
     this.element.ariaBusy = null;
     this.onchange();

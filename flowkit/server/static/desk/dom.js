@@ -66,13 +66,15 @@ export function dialog(title, fields, action, submit) {
       put(problem, error.message);
     }
   });
+  // The second half of the double click that opened the dialog must not also answer it.
+  const onclick = (event) => event.detail > 1 && event.preventDefault();
   const form = h(
     "form",
     { onsubmit: (event) => (event.preventDefault(), onsubmit()) },
     h("h2", { id: "dialog-title" }, title),
     fields,
     problem,
-    h("div", { class: "actions end" }, cancel, h("button", { class: "primary" }, action)),
+    h("div", { class: "actions end" }, cancel, h("button", { class: "primary", onclick }, action)),
   );
   const onclose = () => {
     element.remove();

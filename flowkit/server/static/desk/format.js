@@ -13,6 +13,9 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const count = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;
 export const badge = (kind, label) => h("span", { class: `badge ${kind}` }, label);
 
+/** The class and the name of an interrupt. A call that may have happened is never called a failure. */
+export const kindOf = (item) => (item.unknown_outcome ? ["unknown", "Unknown outcome"] : [item.kind, KINDS[item.kind] ?? item.kind]);
+
 export function duration(seconds) {
   for (const [unit, size] of [["d", 86_400], ["h", 3600], ["min", 60]]) {
     if (seconds >= size) return `${Math.floor(seconds / size)} ${unit}`;
@@ -45,7 +48,7 @@ export const isRecord = (value) => value !== null && typeof value === "object" &
 
 // What cannot be seen, or reorders what can, would let one account number pass for another.
 const UNSEEN = /(?![\n\r\t])[\p{Cc}\p{Bidi_Control}\u200b\u2060\ufeff]/gu;
-const exposed = (text) => text.replace(UNSEEN, (mark) => `[U+${mark.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}]`);
+export const exposed = (text) => text.replace(UNSEEN, (mark) => `[U+${mark.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}]`);
 
 /** Any JSON. Nothing is cut short, as an approval is for exactly this. */
 export function shown(value) {

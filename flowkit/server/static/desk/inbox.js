@@ -2,7 +2,8 @@
 
 import { flowsByName, follow, get, session } from "./api.js";
 import { button, coalesced, empty, h, kept, labelled, loading, options, put, update } from "./dom.js";
-import { KINDS, badge, count, relative, sentence } from "./format.js";
+import { KINDS, badge, count, kindOf, relative, sentence } from "./format.js";
+import { questionOf } from "./unknown.js";
 
 const PAGE = 50;
 const MOST = 1000;
@@ -25,7 +26,7 @@ export class Inbox {
       this.#page = null;
       this.refresh();
     };
-    this.kind = h("select", { onchange }, options([["", "All kinds"], ...Object.entries(KINDS)]));
+    this.kind = h("select", { onchange }, options([["", "All kinds"], ...Object.entries({ ...KINDS, failure: "Call to review" })]));
     this.queue = h("select", { onchange }, options([["", "All queues"]]));
     this.mine = h("input", { type: "checkbox", onchange });
     this.total = h("span", { class: "muted" });
@@ -126,10 +127,13 @@ export class Inbox {
   #row(item) {
     const unread = this.#isUnread(item);
     const facts = [
+      item.unknown_outcome && item.kind === "handoff" && h("span", {}, "Held for a person"),
+      item.running && h("span", {}, "May still be running"),
       item.queue && h("span", {}, `Queue: ${item.queue}`),
       item.assignee && h("span", {}, item.assignee === session.name ? "With you" : `With ${item.assignee}`),
       item.expires_at && h("span", { class: "deadline" }, relative("deadline", item.expires_at)),
       item.unanswered > 0 && h("span", {}, count(item.unanswered, "unanswered message")),
+      item.withheld.length > 0 && h("span", { class: "deadline" }, "The customer has not been told yet"),
     ];
     const href = `#inbox/${encodeURIComponent(item.conversation_id)}`;
     return h(
@@ -141,12 +145,12 @@ export class Inbox {
         h(
           "span",
           { class: "top" },
-          badge(item.kind, KINDS[item.kind] ?? item.kind),
+          badge(...kindOf(item)),
           h("bdi", { class: "name" }, item.conversation_id),
           unread && h("span", { class: "unseen" }, "Unread."),
           relative("waited", item.created_at),
         ),
-        h("span", { class: "why", dir: "auto" }, item.kind === "handoff" ? sentence(item.message) : item.message),
+        h("span", { class: "why", dir: "auto" }, item.unknown_outcome ? questionOf(item) : item.kind === "handoff" ? sentence(item.message) : item.message),
         facts.some(Boolean) && h("span", { class: "facts" }, facts),
       ),
     );

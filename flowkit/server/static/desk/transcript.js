@@ -3,10 +3,25 @@
 import { h, put } from "./dom.js";
 import { count, shown, when, words } from "./format.js";
 
-const PAST = { approve: "approved", deny: "denied", provide: "answered", cancel: "cancelled", retry: "retried", substitute: "gave a result for", skip: "skipped", end_stream: "kept part of", fail: "gave up on" };
+const DEEDS = {
+  approve: "approved %",
+  deny: "denied %",
+  provide: "answered %",
+  cancel: "cancelled %",
+  retry: "retried %",
+  substitute: "gave a result for %",
+  skip: "skipped %",
+  end_stream: "kept part of %",
+  fail: "handed % to a person",
+  went_through: "said that % went through",
+  did_not_happen: "said that % did not go through",
+  resume: "left % unanswered",
+  continue: "gave a result for %",
+};
 const THINGS = { approval: "the approval", input: "the question", failure: "the call", delivery: "the delivery" };
 
-export const pastOf = (verdict) => PAST[verdict] ?? words(verdict);
+/** What somebody did with a verdict, such as "denied the call". */
+export const deed = (verdict, thing) => DEEDS[verdict]?.replace("%", thing) ?? `${words(verdict)} ${thing}`;
 
 /** Adds events to the end of a list. */
 export function append(list, events) {
@@ -47,17 +62,21 @@ function attachment({ attachment: link }) {
 }
 
 const MILESTONES = {
-  note: (e) => attachment(e) || (e.via && e.text),
+  note: (e) => attachment(e) || ((e.via || e.verdict) && e.text),
   cut_off: (e) => `An earlier message was cut off. The caller ${heard(e)}`,
   handoff: (e) => `Passed from ${e.source} to ${e.target === "human" ? "a person" : e.target}: ${e.reason}`,
   taken_over: (e) => `${e.by ?? "An operator"} took over`,
   assigned: (e) => `${e.by ?? "Staff"} ${e.assignee ? `assigned this to ${e.assignee}` : e.queue ? `put this in the queue ${e.queue}` : "put this back in the inbox"}`,
-  resumed: (e) => (e.expired ? "Nobody came in time, so the bot took it back" : `${e.by ?? "Staff"} handed back to the bot${e.continue_flow ? ", to continue its flow" : ""}`),
+  resumed(e) {
+    if (e.expired) return "Nobody came in time, so the bot took it back";
+    if (e.verdict) return `${e.by ?? "Staff"} ${deed(e.verdict, "the call")}, and the bot took the conversation back`;
+    return `${e.by ?? "Staff"} handed back to the bot${e.continue_flow ? ", to continue its flow" : ""}`;
+  },
   interrupt: (e) => e.kind !== "handoff" && e.audience === "staff" && `Waiting on staff: ${e.text}`,
   answered(e) {
     const thing = THINGS[e.kind] ?? "it";
     if (e.status !== "answered") return `${thing.replace("the", "The")} ${e.status === "expired" ? "expired" : "was withdrawn"}`;
-    return `${e.by === "customer" ? "The customer" : (e.by ?? "Staff")} ${pastOf(e.verdict)} ${e.kind === "approval" ? "the call" : thing}${e.verdict === "approve" && e.value ? ", with edits" : ""}${e.note ? `: ${e.note}` : ""}`;
+    return `${e.by === "customer" ? "The customer" : (e.by ?? "Staff")} ${deed(e.verdict, e.kind === "approval" ? "the call" : thing)}${e.verdict === "approve" && e.value ? ", with edits" : ""}${e.note ? `: ${e.note}` : ""}`;
   },
 };
 
@@ -66,19 +85,24 @@ function milestone(event) {
   return text ? h("li", { class: "milestone" }, h("bdi", {}, text), " ", when(event.at)) : null;
 }
 
+// A flow also has the status "failed" when its call went through and nobody had the result.
+const ending = ({ status }) => (status === "failed" ? "ended early" : status);
+const outcome = ({ status }) => (status === "unknown" ? "outcome unknown" : status);
+
 // Each gives a word for the fold's label, a heading, and the details.
 const STEPS = {
   tool_call: (e) => [e.tool, `Called ${e.tool}`, shown(e.arguments)],
-  tool_result: (e) => [e.status !== "ok" && e.status !== "partial" && e.status, `${e.tool}: ${e.status}${e.late ? ", after its time-out" : ""}`, e.text ?? shown(e.result)],
+  tool_result: (e) => [e.status !== "ok" && e.status !== "partial" && outcome(e), `${e.tool}: ${outcome(e)}${e.late ? ", after its time-out" : ""}`, e.text ?? shown(e.result)],
   note: (e) => ["note", "Note", e.text],
   error: (e) => ["error", "Error", e.text],
   guard: (e) => ["guard", `${e.guard} ${words(e.action)} the ${e.stage}`, [e.reason, e.text].filter(Boolean).join(": ")],
   reasoning: (e) => ["reasoning", "The model's reasoning", e.text],
   model_call: (e) => ["model", `${e.model} was asked to ${e.purpose}`, `${e.status}, ${e.seconds} s`],
-  flow_ended: (e) => [`${e.flow} ${e.status}`, `The flow ${e.flow} ${e.status}`, "result" in e && shown(e.result)],
+  flow_ended: (e) => [`${e.flow} ${ending(e)}`, `The flow ${e.flow} ${ending(e)}`, "result" in e && shown(e.result)],
 };
 
 const labels = new WeakMap();
+const previous = new WeakMap();
 
 function fold(list, event) {
   if (!list.lastElementChild?.matches(".steps")) {
@@ -86,10 +110,13 @@ function fold(list, event) {
     labels.set(list.lastElementChild, new Set());
   }
   const group = list.lastElementChild;
-  const [label, heading, details] = STEPS[event.type](event);
+  // What a call raised does not show that it had no effect.
+  const inDoubt = event.type === "error" && previous.get(group)?.status === "unknown" && previous.get(group).tool === event.tool;
+  previous.set(group, event);
+  const [label, heading, details] = inDoubt ? [null, `What ${event.tool} raised`, event.text] : STEPS[event.type](event);
   const steps = group.querySelector("ol");
   steps.append(h("li", {}, h("b", {}, heading), details && h("div", { dir: "auto" }, details)));
   if (label) labels.get(group).add(label);
-  if (event.type === "error") group.classList.add("failed");
+  if (event.type === "error" && !inDoubt) group.classList.add("failed");
   put(group.querySelector("summary"), [...labels.get(group)].slice(0, 4).join(", ") || count(steps.children.length, "step"));
 }
