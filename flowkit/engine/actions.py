@@ -171,7 +171,7 @@ def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision
 def _end_without_result(turn: TurnState, task: Task, node: Action) -> Outcome:
     turn.say(turn.phrase("went_through"))
     turn.note(f"Flow {task.runs[0].flow!r} ends at {node.name!r}, as the rest of it needs the result of that call.")
-    turn.emit("flow_ended", flow=task.runs[0].flow, status="failed")
+    turn.emit("flow_ended", flow=task.runs[0].flow, status="finished")
     turn.snapshot.settled = True
     turn.snapshot.drop(task)
     return Moved()

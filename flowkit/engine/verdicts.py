@@ -145,7 +145,9 @@ def check_schema(schema: Mapping[str, Any], value: Any) -> None:
         return  # A pattern that only pydantic can read.
     if not errors:  # A decimal may be written as a string, which a schema's bounds do not apply to.
         errors = list(validator.iter_errors(_with_numbers(schema, unseal(value))))
-    problems = [": ".join(filter(None, (".".join(map(str, e.path)), shorten(e.message, 200)))) for e in errors[:5]]
+    # Of a value that fits none of several schemas, the broken limit says more than that it is of no other type.
+    errors = [next((cause for cause in error.context if cause.validator != "type"), error) for error in errors[:5]]
+    problems = [": ".join(filter(None, (".".join(map(str, e.absolute_path)), shorten(e.message, 200)))) for e in errors]
     if problems:
         raise ValueError("a secret in it is of the wrong form" if holds_secret(value) else "; ".join(problems))
 

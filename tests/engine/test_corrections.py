@@ -272,5 +272,5 @@ async def test_a_fields_limits_are_checked_with_the_store_alone(bot, amount):
     chat = await bot(edited_flows([])["answer"])
     [item] = (await chat.start(values={"amount": 400})).interrupts
     async with chat.desk() as desk:
-        with refused("invalid_value"):
+        with refused("invalid_value", "amount: .* (maximum|minimum)"):
             await desk.answer(item.id, "approve", value={"amount": amount})
