@@ -1,4 +1,4 @@
-"""Whether the rest of a flow can do without an action's result, so that staff may skip the action."""
+"""Whether the rest of a flow can do without an action's result, as when staff skip the action."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,10 +12,18 @@ from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression, Predicate, Template, parse
 
 
+def is_read(flow: Flow, action: Action, *, returns: bool) -> bool:
+    """Return True if anything after the action reads its result. `returns` says that a caller waits."""
+    if action.tool.result.annotation is None or not action.name:
+        return False
+    given = flow.returns.fields if isinstance(flow.returns, Record) else flow.returns.names if flow.returns else ()
+    return (returns and action.name in given) or any(_reads(node, action.name) for node in _after(flow, action))
+
+
 def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
     """Return True if everything after the action allows for a result of None. `returns` says that a caller waits."""
-    name, first = action.name, flow.after(action)
-    if action.tool.result.annotation is None or not name:
+    name = action.name
+    if not is_read(flow, action, returns=returns):
         return True
     if returns and flow.returns is not None:
         if isinstance(flow.returns, Record):
@@ -23,8 +31,16 @@ def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
                 return False
         elif not _allows_none(flow.returns, name):
             return False
-    ahead = [flow.nodes[node] for node in (first, *flow.reach[first])] if first in flow.nodes else []
-    return all(_copes(node, name) for node in ahead if name in node.needs() or isinstance(node, Decide))
+    return all(_copes(node, name) for node in _after(flow, action) if _reads(node, name))
+
+
+def _after(flow: Flow, action: Action) -> list[Node]:
+    first = flow.after(action)
+    return [flow.nodes[name] for name in (first, *flow.reach[first])] if first in flow.nodes else []
+
+
+def _reads(node: Node, name: str) -> bool:
+    return name in node.needs() or any(isinstance(part, Predicate) and name in part.optional for part in _parts(node))
 
 
 def _copes(node: Node, name: str) -> bool:
@@ -98,7 +114,8 @@ def _is_guarded(node: jinja.Node, name: str) -> bool:
             return True
         case jinja.Test() | jinja.Not() | jinja.Compare() if _tests(node, name):
             return True
-        case jinja.Filter(name="default" | "d"):
+        # A default stands in for an attribute that None lacks, but for None itself only if it is told to.
+        case jinja.Filter(name="default" | "d") if len(node.args) + len(node.kwargs) > 1 or _is_attribute(node.node):
             return True
     return all(_is_guarded(child, name) for child in node.iter_child_nodes())
 
@@ -106,10 +123,14 @@ def _is_guarded(node: jinja.Node, name: str) -> bool:
 def _tests(test: jinja.Node, name: str) -> bool:
     """Return True if a condition begins by asking whether the name has a value."""
     match test:
-        case jinja.Not() | jinja.Test():
+        case jinja.Not() | jinja.Test(name="none"):
             return _tests(test.node, name)
         case jinja.And() | jinja.Or():
             return _tests(test.left, name)
         case jinja.Compare():
             return all(operand.op in ("eq", "ne") for operand in test.ops) and _tests(test.expr, name)
     return isinstance(test, jinja.Name) and test.name == name
+
+
+def _is_attribute(node: jinja.Node | None) -> bool:
+    return isinstance(node, jinja.Getattr | jinja.Getitem) and isinstance(node.node, jinja.Name)

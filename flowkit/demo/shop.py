@@ -3,16 +3,16 @@
 from datetime import date, timedelta
 from decimal import Decimal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from flowkit.authoring.tools import RecoverableToolError, ToolContext, tool
+from flowkit.authoring.tools import NoEffectError, RecoverableToolError, ToolContext, tool
 from flowkit.demo import records
 
 
 class Order(BaseModel):
     id: str
     item: str
-    total: Decimal
+    total: Decimal = Field(gt=0, decimal_places=2)
     arrives: date | None = None
     """None once it has been delivered."""
     refund: str | None = None
@@ -55,6 +55,8 @@ async def find_order(order_id: str, ctx: ToolContext) -> Order:
 @tool(approval=lambda order: order.total > 1000)
 async def pay_refund(order: Order, ctx: ToolContext) -> Receipt:
     """Pay an order's total back to the customer."""
+    if order.id not in STOCK or order.total > STOCK[order.id][1]:
+        raise NoEffectError("that is more than the customer paid")
     receipt = Receipt(id=f"RF-{ctx.idempotency_key[-6:].upper()}")
     async with records.changing(ctx, order.id) as record:
         if record.refund != receipt.id:  # The same call, run again, gets the same receipt.

@@ -5,21 +5,24 @@ from dataclasses import replace
 from datetime import UTC
 from typing import Any
 
-from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Exit, Reply
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Exit
+from flowkit.authoring.optional import is_read
 from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine import marks
 from flowkit.engine.approvals import approve, needs_approval, request_approval
 from flowkit.engine.calls import Result, Unusable, call_tool, new_intent
-from flowkit.engine.failures import can_skip, doubt_call, park_unknown, to_a_person
+from flowkit.engine.failures import doubt_call, not_done_phrase, park_unknown, to_a_person
 from flowkit.engine.invoke import CutOff, Raised, Returned
 from flowkit.engine.namespace import arguments_for, typed_arguments
 from flowkit.engine.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
 from flowkit.engine.recovery import recover
-from flowkit.engine.trail import ANY_ARGUMENTS, did_anything, reuse
+from flowkit.engine.trail import ANY_ARGUMENTS, after_effects, age_look_ups, did_anything, effect_ahead, go_back, reuse
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.secrets import masked
 from flowkit.state.snapshot import Decision, Intent, Run, Step, Task
+from flowkit.state.text import brief
 
 
 async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Transfer | None]:
@@ -58,6 +61,9 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
 def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
     flow = turn.flow_of(run)
     run.values[step.node], run.intent = result, None
+    if step.effect:  # It may have changed what the conversation's other flows looked up.
+        others = (task for task in turn.snapshot.tasks if all(one is not run for one in task.runs))
+        age_look_ups(one for task in others for one in task.runs)
     run.failed = [name for name in run.failed if name != step.node]
     turn.snapshot.failures.pop(f"{flow.name}.{step.node}", None)
     return Goto(flow.after(flow.nodes[step.node]), step)
@@ -86,10 +92,26 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
             turn.say(turn.phrase("still_waiting") if other.parked else "")
             turn.snapshot.drop(task)
             return Moved()
-        if waits.may_have_happened and (same or marks.may_be_the_same(typed, waits.arguments)):
+        mine, earlier = (
+            [typed, *(run.given for run in task.runs)],
+            [waits.arguments, *(run.given for run in other.runs)],
+        )
+        if waits.may_have_happened and (same or marks.may_be_the_same(mine, earlier)):
+            _take_back(turn, task)
             turn.preface(turn.phrase("still_waiting"))
-            return Transfer(f"a call to {intent.tool} may repeat one by flow {theirs.flow!r} whose outcome is unknown")
+            call = f"{intent.tool} {brief(masked(intent.arguments), 300)}"
+            return Transfer(f"{call} was not run, as it may repeat a call of unknown outcome", cause="error")
     return None
+
+
+def _take_back(turn: TurnState, task: Task) -> None:
+    """Drop or rewind a flow, so that continuing it cannot make its call without a new look-up and a new yes."""
+    run = task.runs[-1]
+    if not any(map(did_anything, task.runs)):
+        turn.snapshot.drop(task)
+    elif (index := after_effects(run)) < len(run.trail):
+        go_back(turn.flow_of(run), run, index)
+        age_look_ups(task.runs)
 
 
 def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result: Result) -> Outcome:
@@ -136,8 +158,8 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
             run.intent = None
             # A person has just looked into it, so it does not go to one again.
             target = END if isinstance(node.on_error, Exit) else node.on_error
-            turn.preface(turn.phrase("did_not_happen"))
-            return Declined(f"{node.tool.name} did not happen", target, "did_not_happen")
+            turn.preface(turn.phrase(phrase := not_done_phrase(task)))
+            return Declined(f"{node.tool.name} did not happen", target, phrase)
         case "substitute":
             try:
                 result = node.tool.result.accept(decision.value)
@@ -149,12 +171,10 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
         case _:  # It went through, as staff have said or as its late result has shown since they answered.
             late = intent.doubt and intent.doubt.late_result
             result = late.get("result") if late else None
-            if not (late and late["status"] == "ok") and not can_skip(turn, task, node):
-                return _end_without_result(turn, task, node)
+            if not (late and late["status"] == "ok") and is_read(turn.flow_of(run), node, returns=len(task.runs) > 1):
+                return _stop_without_result(turn, task, node, intent)
     if intent.mark and not node.tool.read_only and decision.verdict != "skip":
         marks.keep(turn.snapshot, intent, result, by_model=not run.node)
-    if intent.doubt and run.node and not _speaks_next(turn, run, node):
-        turn.preface(turn.phrase("went_through") if decision.verdict != "skip" else "")
     return succeed(turn, run, replace(_step(turn, node, intent), supplied=True), result)
 
 
@@ -168,20 +188,21 @@ def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision
     return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
 
 
-def _end_without_result(turn: TurnState, task: Task, node: Action) -> Outcome:
-    turn.say(turn.phrase("went_through"))
-    turn.note(f"Flow {task.runs[0].flow!r} ends at {node.name!r}, as the rest of it needs the result of that call.")
+def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Intent) -> Outcome:
+    """The call went through, and the flow reads its result. Going on with None could take the way for a failure."""
+    run = task.runs[-1]
+    starts = [(one, turn.flow_of(one).after(turn.flow_of(one).nodes[one.node or ""])) for one in task.runs]
+    age_look_ups(one for other in turn.snapshot.tasks for one in other.runs)
+    turn.preface(turn.phrase("went_through"))
+    if any(effect_ahead(turn.flow_of(one), start) for one, start in starts):
+        intent.finished, intent.doubt = True, None
+        reason = f"{node.tool.name} went through, and there is more to do. To go on, supply its result as {node.name!r}"
+        return Transfer(reason, cause=f"node {run.flow}.{node.name}")
+    turn.say()
     turn.emit("flow_ended", flow=task.runs[0].flow, status="finished")
     turn.snapshot.settled = True
     turn.snapshot.drop(task)
     return Moved()
-
-
-def _speaks_next(turn: TurnState, run: Run, node: Action) -> bool:
-    """Whether a reply lies ahead, which will tell the customer the outcome in the author's words."""
-    flow = turn.flow_of(run)
-    first = flow.after(node)
-    return first in flow.nodes and any(isinstance(flow.nodes[name], Reply) for name in (first, *flow.reach[first]))
 
 
 def _step(turn: TurnState, node: Action, intent: Intent) -> Step:

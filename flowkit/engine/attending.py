@@ -106,7 +106,7 @@ async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
     in_flow = await listen(turn, text, unseen=False)
     if in_flow.commands[0] in (Request.PERSON, Request.CANCEL):
         return None
-    if lapses.is_opening(await listen(turn, text, unseen=False, afresh=True), in_flow):
+    if lapses.is_opening(turn, await listen(turn, text, unseen=False, afresh=True), in_flow):
         lapses.drop_lapsed(turn)
         return None
     turn.preface(turn.phrase("recall", flow=turn.flow_label(task.runs[0].flow)))

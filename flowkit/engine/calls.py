@@ -12,7 +12,7 @@ from typing import Any
 
 from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.shapes import describe, within_limits
-from flowkit.authoring.tools import RecoverableToolError, Tool
+from flowkit.authoring.tools import NoEffectError, RecoverableToolError, Tool
 from flowkit.engine import marks, schedules, workers
 from flowkit.engine.exceptions import Effect, effect_of
 from flowkit.engine.invoke import Attempt, CutOff, Raised, Returned, left_unfinished
@@ -130,7 +130,9 @@ def _weigh(tool: Tool[..., Any], intent: Intent, ending: Returned | Raised | Cut
         effect = effect_of(ending.error)
         if effect is Effect.UNKNOWN:
             return CutOff(f"it raised {_describe(ending.error)}", error=ending.error)
-        intent.raised |= effect is Effect.POSSIBLE
+        # A tool that has yielded something had begun its work, whatever it then failed to connect to.
+        vouched = isinstance(ending.error, NoEffectError | RecoverableToolError)
+        intent.raised |= effect is Effect.POSSIBLE or (bool(intent.chunks) and not vouched)
     return ending
 
 

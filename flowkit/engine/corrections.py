@@ -5,12 +5,12 @@ choices and confirms after it are passed again. It never goes back over an effec
 with, or agreed to for, can no longer be changed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Action, Collect, Handoff, Input, Invocation, Reply
+from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Handoff, Input, Invocation, Node, Reply
 from flowkit.authoring.shapes import describe, digest, plain_json
 from flowkit.engine.actions import succeed
 from flowkit.engine.namespace import arguments_for
@@ -31,7 +31,7 @@ def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
             raise InvalidValue(f"flow {task.runs[0].flow!r} has no value {name!r} to set here. {fix}")
     for depth, known in enumerate(names):
         own = {name: value for name, value in values.items() if name in known}
-        if own and (outcome := _supply(turn, task, depth, own)):
+        if own and (outcome := _supply(turn, task, depth, own, values.keys())):
             for name in values.keys() - set().union(*names[: depth + 1]):
                 raise InvalidValue(
                     f"{name!r} belongs to a sub-flow that starts again with this correction. Leave it out."
@@ -40,7 +40,9 @@ def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
     return Moved()
 
 
-def _supply(turn: TurnState, task: Task, depth: int, values: Mapping[str, Any]) -> Outcome | None:
+def _supply(
+    turn: TurnState, task: Task, depth: int, values: Mapping[str, Any], supplied: Collection[str]
+) -> Outcome | None:
     """Set the values of one run. Gives None if the run stays at its node."""
     run = task.runs[depth]
     flow, before = turn.flow_of(run), run.given | run.values
@@ -54,6 +56,8 @@ def _supply(turn: TurnState, task: Task, depth: int, values: Mapping[str, Any]) 
     acted = effect or bool(run.intent and run.intent.finished) or any(map(did_anything, task.runs[depth + 1 :]))
     changed = [name for name, value in run.values.items() if before.get(name) != value and name != run.node]
     starts = [_first_step_to_repeat(flow, run, name, acted=acted) for name in changed]
+    for name, start in zip(changed, starts, strict=True):
+        _check_consent(turn, task, depth, name, start, supplied)
     index = min(starts, default=None)
     result = run.values.get(run.node or "")
     if index is not None and not acted:
@@ -86,6 +90,30 @@ def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> in
             )
     # A collect is passed again itself, so that a choice is checked against what is on offer.
     return end if settled else made if made is not None and isinstance(maker, Collect) else start
+
+
+def _check_consent(turn: TurnState, task: Task, depth: int, name: str, start: int, supplied: Collection[str]) -> None:
+    """Refuse a change that would get past a confirm which the customer gave for the old value."""
+    run = task.runs[depth]
+    flow, made = turn.flow_of(run), maker_of(turn.flow_of(run), run, name)
+    if depth and made is None:
+        caller = turn.flow_of(task.runs[depth - 1]).nodes[task.runs[depth - 1].node or ""]
+        assert isinstance(caller, Call)
+        if missing := sorted(caller.sources.get(name, frozenset()).difference(supplied)):
+            raise InvalidValue(f"flow {flow.name!r} gets {name!r} from its caller. Correct {missing[0]!r} instead.")
+    since = [flow.nodes.get(step.node) for step in run.trail[made or 0 : start]]
+    if run.node is None or not any(map(_confirms, since)):
+        return
+    again = any(isinstance(flow.nodes.get(step.node), Confirm) for step in run.trail[start:])
+    if not (again or flow.always_meets(run.node, lambda node: isinstance(node, Confirm), or_ends=True)):
+        raise InvalidValue(
+            f"{name!r} cannot be changed, as the customer has confirmed it and flow {flow.name!r} would not ask them "
+            "again. Go on without that change, or hand back clean."
+        )
+
+
+def _confirms(node: Node | None) -> bool:
+    return isinstance(node, Confirm) or (isinstance(node, Call) and any(map(_confirms, node.flow.nodes.values())))
 
 
 def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) -> None:

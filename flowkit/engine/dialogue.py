@@ -137,7 +137,7 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     node = flow.nodes.get(run.node or "")
     if run.halted:
         run.halted = not yes
-        return Agreed(Moved()) if yes else repairs.cancel(turn, task)
+        return Moved() if yes else repairs.cancel(turn, task)
     if approval := next((item for item in turn.interrupts if item.id == task.interrupt), None):
         task.decision, run.question = Decision("approve" if yes else "deny"), None
         turn.close_interrupt(approval, "answered", verdict=task.decision.verdict, by="customer")

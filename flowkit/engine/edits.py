@@ -6,16 +6,19 @@ edit must obey the rules of its source, and the source takes the new value, whic
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, get_type_hints
 
 from pydantic import ValidationError
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.forms import Record
-from flowkit.authoring.nodes import Action, Call, Collect, Input, Invocation
+from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Decide, Input, Invocation
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression
+from flowkit.engine import marks
 from flowkit.engine.collecting import slot_of
+from flowkit.engine.namespace import evaluate, typed
 from flowkit.engine.today import todays
 from flowkit.engine.trail import maker_of
 from flowkit.engine.turn import TurnState
@@ -30,6 +33,7 @@ def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str,
     """`changed` has the new arguments by parameter. Raises ValueError for one that breaks a rule."""
     for run, edits in _sources(turn, task, node, changed):
         _check(turn, turn.flow_of(run), run, edits)
+        _check_way_here(turn.flow_of(run), run, edits)
 
 
 def apply_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
@@ -93,6 +97,32 @@ def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
             maker.record.validate(run.values | whole, todays(turn))
         elif path[0] in run.values:
             _check_part(flow.shapes[path[0]], run.values[path[0]], path, value)
+
+
+def _check_way_here(flow: Flow, run: Run, edits: _Edits) -> None:
+    """An edit passes no node again, so it may not name another record than was looked up, or break a branch's rule."""
+    edited = replace(run, values=dict(run.values))
+    for path, value in edits.items():
+        with suppress(LookupError, ValueError):
+            new = flow.shapes[path[0]].accept(_replaced(run.values[path[0]], path[1:], value))
+            edited.values[path[0]] = new
+    for name in [name for name, value in edited.values.items() if value != run.values[name]]:
+        old_ids, new_ids = (set(marks.ids_in(typed(flow, one, [name]))) for one in (run, edited))
+        for node in (flow.nodes.get(step.node) for step in run.trail):
+            if new_ids - old_ids and isinstance(node, Invocation) and (node.name == name or name in node.needs()):
+                raise ValueError(
+                    f"{name}: {node.name!r} was for another id. Deny this call, and have the flow start again"
+                )
+            if isinstance(node, Decide) and name in node.needs():
+                was, now = _branch(flow, run, node), _branch(flow, edited, node)
+                if now != was and not (now == run.node or run.node in flow.reach.get(now, ())):
+                    raise ValueError(f"{name}: with that value, {node.name!r} would not have led to this call")
+
+
+def _branch(flow: Flow, run: Run, node: Decide) -> str:
+    """A branch to a person is passed over, as the approver is one."""
+    true = (target for target, case in node.conditions.items() if target is not HUMAN and evaluate(flow, run, case))
+    return next(true, flow.after(node))
 
 
 def _check_answers(turn: TurnState, run: Run, node: Collect, edits: Mapping[str, Any]) -> None:

@@ -45,11 +45,15 @@ async def start(
     lapses.drop_lapsed(turn)
     now = turn.now.astimezone(UTC)
     snapshot.cut_in_at = now if snapshot.last_asked else None
-    for task in snapshot.unparked:
-        if task.runs[0].flow == flow_name and not (task.interrupt or task.background):
+    spare = [task for task in snapshot.unparked if not (task.background or lapses.is_half_done(turn, task))]
+    for task in spare:
+        # The host's new run takes the place of an old one. A scheduled one may be about something else, and joins it.
+        earlier = task.runs[0]
+        same = not due or (run.values | run.given).items() <= (earlier.values | earlier.given).items()
+        if earlier.flow == flow_name and same and not task.interrupt:
             snapshot.drop(task)
-    if due and not has_room(snapshot) and snapshot.task:
-        lapses.drop(turn, snapshot.unparked[0])
+    if due and spare and not has_room(snapshot):
+        lapses.drop(turn, spare[0])
     if not has_room(snapshot):
         raise Conflict(f"conversation {turn.conversation_id!r} has too many flows open. Let one of them end first.")
     # Its question waits if a secret is being typed. A scheduled flow has already waited for that.
@@ -169,7 +173,13 @@ async def _pick_up_answers(turn: TurnState) -> None:
     while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
         await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
         snapshot.to_front(task)
+        assert task.decision
+        verdict, run, node = task.decision.verdict, task.runs[-1], task.runs[-1].node
         task.parked, task.background, turn.spoke = False, True, False
         if await reconcile(turn):
             await advance(turn)
         turn.say()
+        # The customer was promised word of how it ended, even if the flow has no reply for that.
+        made = any(step.node == node and step.effect for step in run.trail)
+        if made and verdict != "skip" and not turn.spoke:
+            turn.say(turn.phrase("went_through"))

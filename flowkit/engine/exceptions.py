@@ -4,6 +4,7 @@ HTTP clients' errors are recognised by the names of their classes, so that flowk
 """
 
 import asyncio
+import dis
 import sys
 import traceback
 from collections.abc import Iterator
@@ -79,7 +80,12 @@ def _signs(error: BaseException, seen: set[int], *, connecting: bool) -> Iterato
     if isinstance(error, BaseExceptionGroup):
         for member in error.exceptions:
             yield effect_of(member)
-    below = [sign for inner in _wrapped(error) for sign in _signs(inner, seen, connecting=connecting)]
+    below = [
+        sign
+        for inner in _wrapped(error)
+        for sign in _signs(inner, seen, connecting=connecting)
+        if sign is Effect.UNKNOWN or _stands_for(error, inner)
+    ]
     yield from below
     if connecting:
         yield Effect.NONE
@@ -91,6 +97,21 @@ def _wrapped(error: BaseException) -> list[BaseException]:
     """The context counts even after `raise … from None`, which hides an error and does not undo it."""
     inner = (error.__cause__, error.__context__, vars(error).get("reason"), *error.args)
     return [one for one in inner if isinstance(one, BaseException)]
+
+
+def _stands_for(error: BaseException, inner: BaseException) -> bool:
+    """Whether an error reports another, rather than coming from something else that the other's handler went on to do.
+
+    Without `from`, that is so only if the handler itself has the `raise`.
+    """
+    if inner is not error.__context__ or inner is error.__cause__ or inner in (vars(error).get("reason"), *error.args):
+        return True
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or inner.__traceback__ is None or last.tb_frame is not inner.__traceback__.tb_frame:
+        return False
+    return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
 def _is_server_error(error: BaseException) -> bool:

@@ -11,6 +11,7 @@ from flowkit.engine.calls import Result, as_json, new_intent, report_of
 from flowkit.engine.invoke import CutOff, Returned, left_unfinished
 from flowkit.engine.outcomes import Moved, Outcome, Transfer
 from flowkit.engine.reporting import record_error
+from flowkit.engine.trail import did_anything
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import wait_on
 from flowkit.state.secrets import scrub
@@ -56,13 +57,18 @@ def doubt_call(turn: TurnState, task: Task, node: Action | None, why: str) -> No
             f"Look for it in the system that it calls (idempotency key {intent.id})."
         ),
         ["went_through", "did_not_happen", *(_verdicts(turn, task, node) if node else ())],
-        turn.phrase("did_not_happen"),
+        turn.phrase(not_done_phrase(task)),
         node.tool.description if node else None,
         node.tool.result.schema if node else None,
         running=workers.may_be_running(intent.worker, intent.id),
         late_result=intent.doubt.late_result if intent.doubt and intent.finished else None,
     )
     task.interrupt, task.parked, task.decision, run.question = None, True, None, None
+
+
+def not_done_phrase(task: Task) -> str:
+    """A customer who heard only that it did not go through would ask again for the part that did."""
+    return "partly_happened" if any(map(did_anything, task.runs)) else "did_not_happen"
 
 
 def to_a_person(turn: TurnState, task: Task) -> Moved | Transfer:

@@ -1,9 +1,10 @@
-"""Looking things up again before a confirm is put or a yes is taken, if the results have grown old.
+"""Looking up again the read-only results of a flow that have grown old.
 
-The trail is gone through in order, and each old read-only result is replaced where it stands. The flow goes back only
-if a branch, a choice or an earlier confirm would now come out differently, or a look-up now fails.
+The trail is gone through in order, and each old result is replaced where it stands. The flow goes back only if a
+branch, a choice, a question or an earlier confirm would now come out differently, or if a look-up now fails.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, timedelta
 from typing import Any
@@ -15,10 +16,10 @@ from flowkit.engine.calls import call_tool, new_intent
 from flowkit.engine.collecting import slot_of
 from flowkit.engine.invoke import Returned
 from flowkit.engine.namespace import arguments_for, evaluate, render, typed_arguments
-from flowkit.engine.outcomes import Moved, Transfer
+from flowkit.engine.outcomes import Transfer
 from flowkit.engine.subflows import result_of
 from flowkit.engine.today import todays
-from flowkit.engine.trail import after_effects, begin, did_anything, go_back, is_settled, position
+from flowkit.engine.trail import after_effects, begin, did_anything, go_back, is_settled, position, reopen, used_by
 from flowkit.engine.turn import TurnState
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Run, Step, Task
@@ -27,33 +28,28 @@ FRESH_FOR = timedelta(minutes=10)
 
 
 @dataclass(slots=True)
-class _Found:
+class Found:
     changed: set[str] = field(default_factory=set)
     """The names that now have another value."""
+    replies: list[tuple[Run, Reply, Step]] = field(default_factory=list)
+    """Those that told the customer something which is no longer so."""
     runs: list[Run] = field(default_factory=list)
     """If the run had to go back: itself, and any sub-flow that it has gone back into."""
     transfer: Transfer | None = None
 
 
-async def refresh(turn: TurnState, task: Task) -> Moved | Transfer | None:
-    """Gives None if nothing has changed. Otherwise the task's question, if it had one, is to be put afresh."""
-    found, changed = _Found(), False
+async def refresh(turn: TurnState, task: Task) -> Found:
+    total, inputs = Found(), dict[str, Any]()
     for depth, run in enumerate(task.runs):
         inner = task.runs[depth + 1 :]
-        found = await _refresh(turn, run, found.changed, acted=any(map(did_anything, inner)))
-        changed |= bool(found.changed or found.runs)
-        if found.transfer:
-            return found.transfer
-        if found.runs:
+        found = await _refresh(turn, run, inputs, acted=any(map(did_anything, inner)))
+        total = Found(total.changed | found.changed, total.replies + found.replies, found.runs, found.transfer)
+        if found.runs and not found.transfer:
             task.runs[depth:] = found.runs
+        if found.runs or found.transfer:
             break
-        if inner:
-            found.changed = _pass_inputs(turn, run, run.node or "", inner[0]) if found.changed else set()
-    if not changed:
-        return None
-    task.unpark()
-    task.runs[-1].question = task.runs[-1].intent = None
-    return Moved()
+        inputs = _pass_inputs(turn, run, run.node or "", inner[0]) if inner and found.changed else {}
+    return total
 
 
 def reopen_past_dates(turn: TurnState, run: Run) -> bool:
@@ -69,21 +65,30 @@ def reopen_past_dates(turn: TurnState, run: Run) -> bool:
     return False
 
 
-async def _refresh(turn: TurnState, run: Run, inputs: set[str], *, acted: bool) -> _Found:
-    """`inputs` are those that the caller has just changed. `acted` says that an effect has followed the whole trail."""
-    flow, found = turn.flow_of(run), _Found(set(inputs))
-    floor, before = len(run.trail) if acted else after_effects(run), replace(run, values=dict(run.values))
+async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Found:
+    """`inputs` has the old values of those that the caller has changed.
+
+    `acted` says that an effect has followed the whole trail."""
+    flow, found = turn.flow_of(run), Found(set(inputs))
+    floor, before = len(run.trail) if acted else after_effects(run), replace(run, values=run.values | inputs)
     for index, step in enumerate(list(run.trail)):
         node = flow.nodes.get(step.node)
-        if node is None or step.supplied or (index < floor and not _may_change(flow, run, index, floor)):
+        if node is None or step.supplied:
             continue
         affected = bool(found.changed) and (isinstance(node, Decide) or bool(found.changed & node.needs()))
+        if isinstance(node, Reply):
+            found.replies += [(run, node, step)] * (affected and not _comes_out_alike(turn, before, run, node))
+            continue
+        if index < floor and not _may_change(flow, run, index, floor):
+            continue
         if isinstance(node, Action):
             stands = await _look_up(turn, run, node, step, found, affected=affected)
         elif isinstance(node, Call):
             stands = await _check_call(turn, run, node, step, found, settled=index < floor, affected=affected)
         else:
-            stands = not affected or (not inputs & node.needs() and _comes_out_alike(turn, before, run, node))
+            stands = not affected or _comes_out_alike(turn, before, run, node)
+            if not stands and isinstance(node, Collect):
+                reopen(run, *_asked_differently(turn, before, run, node))
         if not stands and index < floor:
             found.transfer = found.transfer or Transfer(f"{step.node!r} could not be looked up again", cause="error")
         if found.transfer:
@@ -98,15 +103,14 @@ async def _refresh(turn: TurnState, run: Run, inputs: set[str], *, acted: bool) 
 def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
     """A result from before an effect is kept as it is if anything up to that effect has gone by it."""
     name = run.trail[index].node
-    nodes = [flow.nodes.get(step.node) for step in run.trail[index + 1 : floor]]
     if run.trail[index].effect or name not in run.values:
         return False
-    if any(node is None or (name in node.needs() and not isinstance(node, Reply)) for node in nodes):
+    if any(name in used_by(flow, step) for step in run.trail[index + 1 : floor]):
         return False
     return any(name in flow.nodes[later].needs() for later in flow.reach[name])
 
 
-async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: _Found, *, affected: bool) -> bool:
+async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: Found, *, affected: bool) -> bool:
     """Returns False if the node has to run again in the ordinary way, which deals with errors and approvals."""
     old = step.at is None or turn.now - step.at > FRESH_FOR
     if not (node.tool.read_only and step.digest and (affected or (old and not node.tool.approval))):
@@ -129,7 +133,7 @@ async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: _
 
 
 async def _check_call(
-    turn: TurnState, run: Run, node: Call, step: Step, found: _Found, *, settled: bool, affected: bool
+    turn: TurnState, run: Run, node: Call, step: Step, found: Found, *, settled: bool, affected: bool
 ) -> bool:
     """Returns False if the run has to go back to the call."""
     arguments = digest(arguments_for(turn.flow_of(run), run, node)) if affected else step.digest
@@ -137,28 +141,30 @@ async def _check_call(
         return arguments == step.digest
     if inner.flow != node.flow.name or inner.definition != node.flow.definition:
         return settled  # Since a deploy, only running it again can tell.
-    inputs = _pass_inputs(turn, run, node.name, inner) if affected else set()
+    inputs = _pass_inputs(turn, run, node.name, inner) if affected else {}
     within = await _refresh(turn, inner, inputs, acted=False)
     found.transfer, found.runs, step.digest = within.transfer, within.runs, arguments
+    found.replies += within.replies
     if within.changed and not (within.runs or within.transfer):
         _keep(run, node.name, result_of(node.flow, inner), found)
     return not within.runs
 
 
-def _keep(run: Run, name: str, value: Any, found: _Found) -> None:
+def _keep(run: Run, name: str, value: Any, found: Found) -> None:
     if run.values.get(name) != value:
         run.values[name] = value
         found.changed.add(name)
 
 
-def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> set[str]:
-    """Give a sub-flow its caller's values as they are now. Returns the names that this has changed."""
+def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> dict[str, Any]:
+    """Give a sub-flow its caller's values as they are now. Returns the old values of those that have changed."""
     node = turn.flow_of(caller).nodes[name]
     assert isinstance(node, Call)
     fresh = begin(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
     changed = {key for key, value in fresh.items() if inner.values.get(key) != value and key not in node.flow.answers}
+    old = {key: inner.values.get(key) for key in changed}
     inner.values |= {key: fresh[key] for key in changed}
-    return changed
+    return old
 
 
 def _comes_out_alike(turn: TurnState, before: Run, run: Run, node: Node) -> bool:
@@ -180,10 +186,23 @@ def _gist(turn: TurnState, run: Run, node: Node) -> Any:
             return first, next(true, None) if first is HUMAN else None  # After a hand-back, the next one was taken.
         case Confirm():
             return render(turn, run, node.template)
+        case Reply():
+            return [render(turn, run, part) for part in (node.template, node.prompt_template) if part]
         case Collect():
             chosen = {name: given for name in node.offers if (given := run.given.get(name)) is not None}
-            return [_is_offered(turn, run, node, name, given) for name, given in chosen.items()]
+            offered = [_is_offered(turn, run, node, name, given) for name, given in chosen.items()]
+            return offered, [render(turn, run, question) for question in node.questions.values()]
     return None
+
+
+def _asked_differently(turn: TurnState, before: Run, run: Run, node: Collect) -> list[str]:
+    """The fields whose question quoted something that has changed, so that their answers were to another question."""
+    names: list[str] = []
+    for name, question in node.questions.items():
+        with suppress(Exception):
+            if render(turn, before, question) != render(turn, run, question):
+                names += [name] if name else node.form.fields
+    return names
 
 
 def _is_offered(turn: TurnState, run: Run, node: Collect, name: str, given: Any) -> bool:

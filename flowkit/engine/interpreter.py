@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from dataclasses import replace
 
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Confirm, Decide, Exit, Handoff
-from flowkit.engine import freshness, subflows
+from flowkit.engine import consent, subflows
 from flowkit.engine.attending import receive
 from flowkit.engine.failures import review
 from flowkit.engine.handoffs import hand_over
@@ -48,7 +48,7 @@ class _Walk:
     async def run(self, outcome: Outcome) -> None:
         turn = self.turn
         if isinstance(outcome, Agreed) and self.task:
-            outcome = await safely(_if_still_true(turn, self.task, outcome))
+            outcome = await safely(consent.at_yes(turn, self.task, outcome.then))
         while True:
             ending = self._apply(outcome)
             task = turn.snapshot.task
@@ -141,13 +141,6 @@ class _Walk:
         self.turn.unsay()
         self.turn.note(f"Stopped before node {run.node!r} of flow {run.flow!r}.", node=run.node)
         return True
-
-
-async def _if_still_true(turn: TurnState, task: Task, agreed: Agreed) -> Outcome:
-    if (outcome := await freshness.refresh(turn, task)) is None:
-        return agreed.then
-    turn.preface(turn.phrase("details_changed") if isinstance(outcome, Moved) else "")
-    return outcome
 
 
 def _merge(by_tool: Transfer | None, other: Transfer | Wait | None) -> Transfer:

@@ -27,14 +27,14 @@ def mark_of(tool: Tool[..., Any], typed: Mapping[str, Any]) -> str:
     return digest([tool.name, _plain(given)])
 
 
-def may_be_the_same(typed: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Whether a call could repeat an earlier one to the same tool, whose arguments are given as JSON.
+def may_be_the_same(typed: Any, other: Any) -> bool:
+    """Whether a call could repeat an earlier one to the same tool. Each is given by its arguments and answers.
 
     A customer who tries again may give another reason or amount. So calls are only taken to be about different things
     when they name ids, and have none in common.
     """
-    ids = ids_in(typed)
-    return not ids or any(str(value) in ids for _, value in _leaves("", other))
+    ids = set(map(_folded, ids_in(typed)))
+    return not ids or any(_folded(value) in ids for _, value in _leaves("", other))
 
 
 def ids_in(data: Any) -> list[str]:
@@ -90,6 +90,10 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     else:
         for key, item in inner.items() if isinstance(inner, Mapping) else ((name, item) for item in inner):
             yield from _leaves(str(key), item)
+
+
+def _folded(value: Any) -> str:
+    return "".join(filter(str.isalnum, str(value).casefold()))
 
 
 def _is_id(name: str, value: Any) -> bool:

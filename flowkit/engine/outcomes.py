@@ -61,7 +61,7 @@ class Declined:
 class Agreed:
     """The customer said yes. It counts only if what was looked up for the question is still true."""
 
-    then: Goto | Moved
+    then: Goto
 
 
 Outcome = Agreed | Goto | Moved | Wait | Transfer | Failed | Declined

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
-from flowkit.engine import freshness, subflows, tallies
+from flowkit.engine import consent, subflows, tallies
 from flowkit.engine.actions import act
 from flowkit.engine.collecting import collect
 from flowkit.engine.deploys import ask_lost_secrets, ask_new_fields
@@ -48,7 +48,7 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
         "flowkit.node.kind": type(node).__name__.lower(),
     }
     with tracing.span(f"node {flow.name}.{node.name}", attributes):
-        if _rests_on_consent(task, node) and (moved := await _refresh(turn, task)):
+        if moved := await consent.before_node(turn, task, node):
             return moved, None
         if isinstance(node, Action):
             return await act(turn, task, node)
@@ -58,29 +58,9 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
         if isinstance(text, Transfer):
             return text, None
         outcome.text = text
+        if isinstance(node, Collect):
+            run.waived = None  # The person who dealt with the handoff has not seen the answer that is to come.
         return ask(turn, run, outcome), None
-
-
-def _rests_on_consent(task: Task, node: Node) -> bool:
-    """Whether the node is about to ask for the customer's consent, or to act on an approval that they have given."""
-    if not isinstance(node, Action):
-        return isinstance(node, Confirm)
-    run, approval = task.runs[-1], node.tool.approval
-    if not (approval and approval.audience == "customer") or (run.intent and run.intent.may_have_happened):
-        return False
-    return task.decision is None or task.decision.verdict == "approve"
-
-
-async def _refresh(turn: TurnState, task: Task) -> Outcome | None:
-    run = task.runs[-1]
-    asked = run.question is not None or task.decision is not None
-    if freshness.reopen_past_dates(turn, run):
-        task.decision = None
-        return Moved()
-    if outcome := await freshness.refresh(turn, task):
-        task.decision = None
-        turn.preface(turn.phrase("details_changed") if asked and isinstance(outcome, Moved) else "")
-    return outcome
 
 
 async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
@@ -94,7 +74,8 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
         case Call():
             return subflows.enter(turn, task, node)
         case Confirm():
-            return Question("confirm", render(turn, run, node.template), yes_and_no(turn))
+            text = render(turn, run, node.template)
+            return Question("confirm", text, yes_and_no(turn), figures=consent.figures_in(text))
         case Decide():
             chosen = (target for target, condition in node.conditions.items() if evaluate(flow, run, condition))
             allowed = (target for target in chosen if target is not HUMAN or run.waived != node.name)

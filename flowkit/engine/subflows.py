@@ -7,7 +7,7 @@ from pydantic_core import from_json
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.forms import Record
-from flowkit.authoring.nodes import HUMAN, Call, Exit
+from flowkit.authoring.nodes import HUMAN, Action, Call, Exit
 from flowkit.authoring.shapes import digest
 from flowkit.engine.actions import succeed
 from flowkit.engine.namespace import arguments_for, evaluate
@@ -40,7 +40,9 @@ def leave(turn: TurnState, task: Task) -> Outcome:
         return abandon(turn, task, f"flow {flow.name!r} ended without success at {inner.failed[-1]!r}")
     result = result_of(flow, inner)
     step = Step(node.name, digest(arguments_for(turn.flow_of(caller), caller, node)), did_anything(inner))
-    step.run = inner if any(passed.at or passed.run for passed in inner.trail) else None
+    passed = [(one, flow.nodes.get(one.node)) for one in inner.trail]
+    looked_up = any(one.run or (isinstance(made, Action) and made.tool.read_only) for one, made in passed)
+    step.run = inner if looked_up else None
     task.runs.pop()
     if node.remember:
         turn.snapshot.remembered[_memory_key(node, step)] = Remembered(result, turn.now + node.remember)

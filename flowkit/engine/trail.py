@@ -4,14 +4,14 @@ There are two ways to meet a node again. Going back, for a recovery or a correct
 only what has changed is redone. A loop that the author drew forgets, so that everything is asked and run afresh.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from typing import Any
 
 from pydantic import SecretStr
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Collect, Exit, Input
+from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Reply
 from flowkit.authoring.regions import Todays
 from flowkit.authoring.shapes import describe
 from flowkit.state.errors import InvalidInput, suggest
@@ -48,18 +48,21 @@ def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any
 def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:
     run.trail.append(step)
     run.question = None
-    run.waived = None if run.waived == step.node else run.waived
+    run.waived, run.rechecked = None if run.waived == step.node or step.effect else run.waived, False
     run.node = None if isinstance(target, Exit) else target
     start = position(run, run.node)
     if start is None:
         return
-    body, run.trail = run.trail[start:], run.trail[:start]
+    body, run.trail, run.waived = run.trail[start:], run.trail[:start], None
     run.kept = [kept for kept in run.kept if all(kept.step.node != passed.node for passed in body)]
     answered = {name for passed in run.trail if passed.node in flow.collects for name in flow.nodes[passed.node].sets()}
     run.given = {name: value for name, value in run.given.items() if name in answered}
     if any(passed.effect for passed in body):
         # The loop is cut from the trail, but nothing before it may be corrected any more.
-        run.trail = [passed for passed in run.trail if passed.node] + [Step("", effect=True)]
+        used = {
+            name for passed in (*body, *(one for one in run.trail if not one.node)) for name in used_by(flow, passed)
+        }
+        run.trail = [passed for passed in run.trail if passed.node] + [Step("", effect=True, used=sorted(used))]
 
 
 def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin_effects: bool = False) -> None:
@@ -121,6 +124,29 @@ def is_settled(flow: Flow, run: Run, field: str) -> bool:
         return True
     later = {name for node in flow.collects.values() if field in node.sets() for name in flow.reach[node.name]}
     return field in run.given and any(kept.step.effect and kept.step.node in later for kept in run.kept)
+
+
+def used_by(flow: Flow, step: Step) -> set[str]:
+    """The names that a step went by. A reply or a handoff only mentions them."""
+    node = flow.nodes.get(step.node)
+    return set(step.used) if node is None or isinstance(node, Reply | Handoff) else node.needs()
+
+
+def effect_ahead(flow: Flow, start: str | None) -> bool:
+    """Whether a node, or one that can follow it, may have an effect."""
+    nodes = [flow.nodes[name] for name in (start, *flow.reach[start])] if start in flow.nodes else []
+    return any(
+        effect_ahead(node.flow, node.flow.first) if isinstance(node, Call) else not node.tool.read_only
+        for node in nodes
+        if isinstance(node, Action | Call)
+    )
+
+
+def age_look_ups(runs: Iterable[Run]) -> None:
+    """Have the read-only results of some runs looked up again before anything is agreed to on the strength of them."""
+    for step in (step for run in runs for step in (*run.trail, *(kept.step for kept in run.kept))):
+        step.at = None
+        age_look_ups(filter(None, [step.run]))
 
 
 def after_effects(run: Run) -> int:

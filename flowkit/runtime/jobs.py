@@ -268,8 +268,9 @@ class Jobs:
 
 
 def _default_for(interrupt: Interrupt, default: Answer | None) -> Answer | None:
-    """A default never speaks for the customer."""
-    return default if default and interrupt.audience == "staff" and default.verdict in interrupt.verdicts else None
+    """A default never speaks for the customer, and settles no unknown outcome."""
+    open_to_it = interrupt.audience == "staff" and not interrupt.unknown_outcome
+    return default if default and open_to_it and default.verdict in interrupt.verdicts else None
 
 
 def no_conversation(conversation_id: str, store: Store) -> NotFound:

@@ -36,6 +36,8 @@ class Question:
     secret: bool = False
     seq: int = field(default=0, compare=False)
     """Of the message that asked it."""
+    figures: list[str] | None = field(default=None, compare=False)
+    """The numbers in a confirm as it was put, to tell whether a deploy has changed them before the yes."""
     unheard: bool = field(default=False, compare=False)
     """It did not reach the customer whole, or something else has since. So a yes or no is no answer to it."""
 
@@ -54,6 +56,8 @@ class Step:
     """A person gave the result, so it is not looked up again when it grows old."""
     held: bool = False
     """The node passed the conversation to a person."""
+    used: list[str] = field(default_factory=list)
+    """Of the nameless step that stands for a finished loop: the names that the loop's nodes went by."""
     run: "Run | None" = None
     """The finished run of a sub-flow, kept if it looked anything up that may have to be checked again."""
 
@@ -151,6 +155,8 @@ class Run:
     intent: Intent | None = None
     halted: bool = False
     """It was stopped between nodes, and goes on only when the customer says so."""
+    rechecked: bool = False
+    """Its confirm has been put again once for a change that the customer cannot see."""
     waived: str | None = None
     """A node that has passed the conversation to a person, and does not do so again when they hand the flow back."""
     failed: list[str] = field(default_factory=list)

@@ -289,7 +289,9 @@ async def test_two_answered_flows_ask_their_questions_in_turn(bot, bank):
     await chat.runtime.take_over("c1")
     for item in await chat.runtime.inbox(kind="approval"):
         await chat.runtime.answer(item.id, "approve")
-    assert [(await chat.resume()).text, await chat.say("yes")] == ["A receipt for 1?", "Sent 1.\nA receipt for 2?"]
+    went_through = "A colleague has checked, and that did go through."
+    assert (await chat.resume()).text.split("\n") == [went_through, went_through, "A receipt for 1?"]
+    assert await chat.say("yes") == "Sent 1.\nA receipt for 2?"
 
 
 async def test_a_deploy_that_breaks_another_flow_does_not_lose_the_approval(waiting, bank):

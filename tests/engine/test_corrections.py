@@ -274,3 +274,74 @@ async def test_a_fields_limits_are_checked_with_the_store_alone(bot, amount):
     async with chat.desk() as desk:
         with refused("invalid_value", "amount: .* (maximum|minimum)"):
             await desk.answer(item.id, "approve", value={"amount": amount})
+
+
+def declined(amount: int) -> None:
+    raise NoEffectError
+
+
+AMOUNT = collect("c", model(amount=int))
+CHECK = confirm("check", "Pay {{ amount }}?")
+PAY = action("paid", declined)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "name", "hint"),
+    [
+        (
+            [
+                AMOUNT,
+                CHECK,
+                call(
+                    "x",
+                    Flow("inner", action("paid", declined, args={"amount": "total"}), inputs=model(total=int)),
+                    args={"total": "amount"},
+                ),
+            ],
+            "total",
+            "Correct 'amount' instead",
+        ),
+        ([call("amount", Flow("inner", AMOUNT, CHECK, returns="amount")), PAY], "amount", "has confirmed it"),
+        ([AMOUNT, confirm("check", "Go ahead?"), action("held", lambda: None), PAY], "amount", "has confirmed it"),
+    ],
+)
+async def test_a_correction_that_would_get_past_the_confirm_is_refused(bot, nodes, name, hint):
+    chat = await bot(Flow("f", *nodes))
+    await chat.start()
+    await chat.send("40", "yes")
+    with refused("invalid_value", hint):
+        await go_on(chat, **{name: 999})
+
+
+async def test_a_review_that_a_correction_made_needless_still_applies_to_the_next_pass(bot):
+    flow = Flow(
+        "f",
+        AMOUNT,
+        decide("size", {"review": "amount > 1000"}),
+        confirm("more", "Another?", next="c", on_no=END),
+        handoff("review", next="more"),
+    )
+    chat = await bot(flow)
+    await chat.start(values={"amount": 5000})
+    await go_on(chat, amount=50)
+    assert (await chat.send("yes", "9000")).status == "held"
+
+
+async def test_an_edit_can_neither_name_another_order_nor_break_a_branchs_rule(bot, shop):
+    @tool(approval=True)
+    def pay(order_id: str, amount: int) -> None: ...
+
+    flow = Flow(
+        "f",
+        collect("c", model(order_id=str, amount=int)),
+        action("order", shop.find_order),
+        decide("fair", {"no": "amount > order.total"}),
+        action("paid", pay, next=END),
+        reply("no", "Too much."),
+    )
+    chat = await bot(flow)
+    await chat.start(values={"order_id": "AB-1234", "amount": 30})
+    for edit, hint in (({"order_id": "CD-5678"}, "another id"), ({"amount": 41}, "would not have led")):
+        with refused("invalid_value", hint):
+            await chat.answer("approve", value={"order_id": "AB-1234", "amount": 30, **edit})
+    assert (await chat.answer("approve", value={"order_id": "AB-1234", "amount": 40})).status == "active"

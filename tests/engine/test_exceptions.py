@@ -1,6 +1,7 @@
 """What the errors of real HTTP clients are taken to say about a payment."""
 
 import inspect
+import json
 import socket
 from contextlib import ExitStack, closing
 
@@ -159,3 +160,26 @@ async def test_errors_that_are_raised_by_hand(outcome, error, expected):
         raise error
 
     assert await outcome(pay) == expected
+
+
+async def test_a_refused_connection_covers_an_error_that_reports_it_and_no_later_one(bot):
+    def reports() -> None:
+        try:
+            raise ConnectionRefusedError
+        except OSError:
+            raise RuntimeError("the bank is down")  # noqa: B904
+
+    def falls_back() -> None:
+        try:
+            raise ConnectionRefusedError
+        except OSError:
+            json.loads("the second gateway paid, and answered in HTML")
+
+    async def streams():
+        yield "paid"
+        raise ConnectionRefusedError
+
+    for pay, unknown in ((reports, False), (falls_back, True), (streams, True)):
+        chat = await bot(Flow("f", action("paid", pay)))
+        [hold] = (await chat.runtime.start(pay.__name__, "f")).interrupts
+        assert hold.unknown_outcome == unknown

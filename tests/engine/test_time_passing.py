@@ -12,6 +12,7 @@ from flowkit import (
     Choices,
     Flow,
     FlowError,
+    NoEffectError,
     RecoverableToolError,
     action,
     call,
@@ -267,3 +268,122 @@ async def test_a_tool_gets_a_datetime_in_the_conversations_zone(bot):
     chat = await bot(flow, timezone="America/New_York")
     await chat.start()
     assert await chat.say("March 5 at 3pm") == "2025-03-12T15:00:00-04:00"
+
+
+@pytest.mark.parametrize("late", ["the name", "the yes"])
+@pytest.mark.parametrize("where", ["reply", "question"])
+async def test_a_price_that_was_told_before_the_confirm_is_told_again(bot, hotel, where, late):
+    told = "The room is {{ price }}."
+    flow = Flow(
+        "f",
+        action("price", hotel.quote),
+        reply("r", told if where == "reply" else "Hello."),
+        collect("c", model(guests=int), ask=f"{told * (where == 'question')} How many guests?"),
+        confirm("check", "Book it?"),
+        action("booked", hotel.book),
+    )
+    chat = await bot(flow)
+    await chat.start()
+    if late == "the yes":
+        await chat.send("2")
+    hotel.rate = 180
+    await chat.wait(minutes=11)
+    assert ("The room is 180." in await chat.say("yes" if late == "the yes" else "2"), hotel.booked) == (True, [])
+    await chat.send(*["2"] * (where == "question"), "yes")
+    assert hotel.booked == [180]
+
+
+async def test_a_change_that_the_customer_cannot_see_is_put_to_them_only_once(bot):
+    stamps = iter(range(100))
+    chat = await bot(
+        Flow("f", action("stamp", tool(read_only=True)(lambda: next(stamps))), confirm("c", "Go?"), reply("r", "Gone."))
+    )
+    await chat.start()
+    for said in (f"{CHANGED} Go?", "Gone."):
+        await chat.wait(hours=1)
+        assert await chat.say("yes") == said
+
+
+async def test_a_yes_does_not_cover_a_figure_that_a_deploy_has_changed(bot):
+    def flow(fee):
+        return Flow("f", confirm("check", f"Pay {{{{ 40 + {fee} }}}}?"), reply("r", "Paid."))
+
+    chat = await bot(flow(2))
+    await chat.start()
+    await chat.restart(flow(25))
+    assert [await chat.say("yes"), await chat.say("yes")] == [f"{CHANGED} Pay 65?", "Paid."]
+
+
+async def test_a_quote_from_before_a_loop_is_refreshed(bot, hotel):
+    flow = Flow(
+        "f",
+        action("price", hotel.quote),
+        action("logged", lambda: None),
+        confirm("more", "Another?", next="logged", on_no="check"),
+        confirm("check", "Book at {{ price }}?"),
+    )
+    chat = await bot(flow)
+    await chat.start()
+    await chat.send("yes", "no")
+    hotel.rate = 180
+    await chat.wait(hours=1)
+    assert await chat.say("yes") == f"{CHANGED} Book at 180?"
+
+
+async def test_an_effect_in_another_flow_makes_a_look_up_old_at_once(bot, hotel):
+    def upgrade() -> None:
+        hotel.rate = 180
+
+    chat = await bot(hotel.flows()["confirm"], Flow("upgrade", action("a", upgrade)))
+    await chat.start()
+    assert (await chat.start("upgrade")).text.endswith("Book at 180?")
+
+
+async def test_continuing_a_failed_call_weeks_later_asks_again_at_the_new_price(bot, hotel):
+    def book(price: int) -> None:
+        if price == 100:
+            raise NoEffectError
+        hotel.book(price)
+
+    chat = await bot(Flow("f", action("price", hotel.quote), confirm("c", "Book at {{ price }}?"), action("b", book)))
+    await chat.start()
+    await chat.send("yes")
+    hotel.rate = 180
+    await chat.wait(days=45)
+    assert ((await chat.resume(continue_flow=True)).text.endswith("Book at 180?"), hotel.booked) == (True, [])
+
+
+async def test_an_order_that_is_paid_but_not_shipped_is_never_dropped(bot):
+    shipped = []
+    flow = Flow(
+        "order",
+        action("paid", lambda: None),
+        collect("c", model(door=int), ask="Which door?"),
+        action("shipped", lambda door: shipped.append(door)),
+    )
+    chat = await bot(flow)
+    await chat.start()
+    await chat.wait(days=3)
+    assert (await chat.say("hi")).endswith("Which door?")
+    await chat.start()
+    await chat.send("1", "2")
+    assert shipped == [1, 2]
+
+
+async def test_two_reminders_that_fall_due_together_can_both_be_answered(bot):
+    visit = Flow("visit", confirm("c", "Is {{ who }} coming?"), reply("r", "Noted."), inputs=model(who=str))
+    chat = await bot(visit)
+    for who in ("Ann", "Bob"):
+        await chat.start(values={"who": who}, at=MONDAY)
+    await chat.wait()
+    await chat.wait(minutes=10)
+    assert await chat.told() == ["Is Ann coming?", "Is Bob coming?"]
+    assert (await chat.say("yes")).endswith("Is Ann coming?")
+
+
+async def test_a_greeting_and_a_new_matter_are_no_answer_to_an_old_request_for_comments(bot):
+    chat = await bot(Flow("f", collect("c", model(comment=str), ask="Any comments?")))
+    await chat.start()
+    await chat.wait(days=5)
+    await chat.send("hello, there is something wrong with one of the things I bought")
+    assert (await chat.state()).flow is None

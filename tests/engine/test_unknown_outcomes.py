@@ -16,12 +16,13 @@ from flowkit import (
     ToolContext,
     action,
     call,
+    collect,
     decide,
     reply,
     tool,
 )
 from tests.support.bank import Bank, by_httpx
-from tests.support.chat import refused
+from tests.support.chat import model, refused
 from tests.support.shop import DONE, Order, Receipt
 
 pytestmark = pytest.mark.anyio
@@ -270,6 +271,9 @@ def allows(receipt: Receipt | None) -> None: ...
         (reply("r", "Done.{% if receipt %} It is {{ receipt.id }}.{% endif %}"), True),
         (reply("r", "{{ receipt.id if receipt is not none else 'Done.' }}"), True),
         (reply("r", "{{ receipt.id | default('Done.') }}"), True),
+        (reply("r", "{{ receipt | default('pending') }}"), False),
+        (reply("r", "{{ receipt | default('pending', true) }}"), True),
+        (reply("r", "Done.{% if receipt is defined %}{{ receipt.id }}{% endif %}"), False),
         (decide("d", {END: "receipt.id == 'R1'"}), False),
         (decide("d", {END: "not receipt"}), True),
         (decide("d", {END: lambda receipt: receipt.id}), False),
@@ -287,3 +291,78 @@ async def test_skip_is_offered_only_where_the_flow_can_go_on(bot, after, offered
     assert ("skip" in item.verdicts) == offered
     if offered:
         assert (await chat.answer("skip")).status == "active"
+
+
+def times_out() -> bool:
+    raise TimeoutError
+
+
+async def test_went_through_never_takes_the_flows_way_for_no_result(bot):
+    flow = Flow(
+        "f",
+        action("paid", times_out),
+        decide("d", {"no": "not paid"}),
+        reply("ok", "Paid.", next=END),
+        reply("no", "Declined."),
+    )
+    chat = await bot(flow)
+    await chat.start()
+    assert (await settle(chat, "went_through")).text == WENT_THROUGH
+
+
+async def test_a_flow_with_more_to_do_waits_for_the_result_that_it_needs(bot):
+    shipped = []
+    flow = Flow("f", action("paid", times_out), action("shipped", lambda paid: shipped.append(paid)))
+    chat = await bot(flow)
+    await chat.start()
+    [hold] = (await settle(chat, "went_through")).interrupts
+    assert (hold.unknown_outcome, "supply its result" in hold.message) == (False, True)
+    await chat.resume(continue_flow=True, values={"paid": True})
+    assert shipped == [True]
+
+
+@pytest.mark.parametrize("verdict", ["went_through", "retry"])
+async def test_the_customer_hears_the_outcome_of_a_flow_that_has_no_reply_for_it(bot, bank, verdict):
+    bank.faults = ["drop"]
+    paying = action("a", lambda: by_httpx(bank, "key"), on_error="sorry", next=END)
+    chat = await bot(Flow("f", paying, reply("sorry", "Sorry.")))
+    await chat.start()
+    assert (await settle(chat, verdict)).text == WENT_THROUGH
+
+
+async def test_a_later_step_that_did_not_happen_is_not_passed_off_as_the_whole(bot):
+    chat = await bot(Flow("f", action("paid", lambda: None), action("mailed", times_out)))
+    await chat.start()
+    assert "what came before it did" in (await settle(chat, "did_not_happen")).text
+
+
+async def test_a_default_verdict_settles_no_doubt(bot):
+    chat = await bot(Flow("f", action("paid", times_out, on_error=REVIEW)))
+    [item] = (await chat.start()).interrupts
+    assert ("skip" in item.verdicts, (await chat.runtime.answer_many("c1", default="skip")).interrupts) == (
+        True,
+        [item],
+    )
+
+
+async def test_a_repeat_that_was_stopped_is_not_paid_by_the_next_continue(chat, bank):
+    await chat.resume()
+    assert (await chat.send("refund AB-1234, late", "yes")).status == "held"
+    await chat.answer("went_through")
+    await chat.resume(continue_flow=True)
+    assert len(bank.keys) == 1
+
+
+async def test_a_repeat_is_known_by_the_customers_answers_when_its_arguments_are_new(bot):
+    quotes, calls = iter(["Q-1", "Q-2"]), []
+
+    def pay(quote: str) -> None:
+        calls.append(quote)
+        raise TimeoutError
+
+    quoting = action("quote", tool(read_only=True)(lambda order_id: next(quotes)))
+    chat = await bot(Flow("f", collect("c", model(order_id=str)), quoting, action("a", pay)))
+    for order_id in ("AB-1234", "ab1234"):
+        await chat.start(values={"order_id": order_id})
+        await chat.resume()
+    assert calls == ["Q-1"]

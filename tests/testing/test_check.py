@@ -31,7 +31,7 @@ from flowkit import (
 from flowkit.authoring.routing import Route
 from flowkit.demo import agent as demo
 from flowkit.testing.checks.bot import check_bot
-from tests.support.chat import model
+from tests.support.chat import model, refused
 from tests.support.processes import ROOT
 
 pytestmark = pytest.mark.anyio
@@ -296,8 +296,8 @@ async def test_a_name_can_be_unset_after_staff_continue(bot):
     assert found.error and found.path == ("who [not vip]", "h [continue]", "say")
     chat = await bot(faulty)
     await chat.start()
-    await chat.resume(continue_flow=True)
-    assert await chat.events("error")
+    with refused("conflict", "'coupon' is undefined"):
+        await chat.resume(continue_flow=True)
 
 
 async def test_a_customer_cannot_give_a_required_input(bot):

@@ -130,7 +130,10 @@ async def _go_on(turn: TurnState, talk: Talk, call: ModelCall, task: Task) -> No
                 result = masked(run.values[offer.action.name])
                 turn.emit("tool_result", tool=call.tool, tool_call_id=call.key, status="ok", result=result)
                 turn.snapshot.acted |= decision.verdict != "skip"
-                return _close(call, "ok", brief(result, MAX_RESULT))
+                vouched = decision.verdict == "went_through" and result is None
+                return _close(
+                    call, "ok", "A colleague checked, and it went through." if vouched else brief(result, MAX_RESULT)
+                )
             case Transfer():
                 return wish(talk, outcome)
             case Moved():
