@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -9,18 +10,23 @@ from benchmarks.chaos import shop
 from benchmarks.chaos.audit import Stored
 from benchmarks.chaos.judge import judge
 from benchmarks.chaos.ledger import Ledger
-from benchmarks.chaos.plan import Fault, Plan, draw, kinds_for
+from benchmarks.chaos.plan import CUSTOMERS, MISHAPS, SLIPS, Fault, Habits, Mishap, Plan, draw, kinds_for
 from benchmarks.chaos.report import report_on
 from benchmarks.chaos.run import run
 from flowkit import HELD_FOR_HUMAN_MESSAGE
 
 ID = "c000001"
+REFUNDED = f"{shop.REFUNDED} R1."
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
 def test_the_rules_hold_through_every_kind_of_fault(store, tmp_path):
     kinds = kinds_for(store)
-    report = asyncio.run(run(draw(store, 60, len(kinds), seed=1), tmp_path, workers=2))
+    plan = draw(store, 60, len(kinds), seed=1)
+    plan.habits.update(
+        {name: replace(one, customer="waits") for name, one in plan.habits.items() if one.customer == "leaves"}
+    )
+    report = asyncio.run(run(plan, tmp_path, workers=2))
     assert report.passed, str(report)
     assert report.injected == dict.fromkeys(kinds, 1)
     # These are aimed, so they bite however slow the machine is.
@@ -33,23 +39,37 @@ def test_the_rules_hold_through_every_kind_of_fault(store, tmp_path):
     assert report.totals["messages to a held conversation"]
 
 
-def with_and_without(safeguard, fault, folder):
-    """One refund and one fault, side by side on flowkit as it is and with the safeguard switched off."""
-    plan = Plan("sqlite", 1, {ID: "refund"}, [fault])
+def test_the_rules_hold_through_every_mishap_whatever_the_people_do(tmp_path):
+    verdicts = [("substitute", "retry"), ("went_through", "did_not_happen")]
+    mixes = enumerate(product(MISHAPS, SLIPS[2:] + SLIPS[:1], CUSTOMERS, verdicts))
+    habits = {
+        f"c{number:06}": Habits((mishap,), slips, customer, customer != "tries_again", *said)
+        for number, (mishap, slips, customer, said) in mixes
+    }
+    report = asyncio.run(run(Plan("sqlite", 1, dict.fromkeys(habits, "refund"), [], habits), tmp_path, workers=1))
+    assert report.passed, str(report)
+    assert report.totals["unknown outcomes, paid"] and report.totals["unknown outcomes, not paid"]
+    assert report.totals["continue refused: conflict"] == report.totals["thoughtless continue"] > 0
+    assert report.totals["customers who tried again"]
+
+
+def with_and_without(safeguard, folder, *faults, habits=None):
+    """One refund, side by side on flowkit as it is and with the safeguard switched off."""
+    plan, workers = Plan("sqlite", 1, {ID: "refund"}, list(faults), {ID: habits or Habits()}), 1 + len(faults)
 
     async def both():
         (folder / "on").mkdir()
         (folder / "off").mkdir()
         return await asyncio.gather(
-            run(plan, folder / "on", workers=2),
-            run(plan, folder / "off", workers=2, sabotage=safeguard, seconds_to_settle=0),
+            run(plan, folder / "on", workers=workers),
+            run(plan, folder / "off", workers=workers, sabotage=safeguard, seconds_to_settle=0),
         )
 
     return asyncio.run(both())
 
 
 def test_without_the_journal_a_kill_after_a_payment_is_reported_as_paying_twice(tmp_path):
-    sound, broken = with_and_without("journal", Fault("kill", ID, "paid"), tmp_path)
+    sound, broken = with_and_without("journal", tmp_path, Fault("kill", ID, "paid"))
     assert sound.passed, str(sound)
     assert sound.totals["unknown outcomes, paid"] == 1
     assert not broken.passed
@@ -57,11 +77,33 @@ def test_without_the_journal_a_kill_after_a_payment_is_reported_as_paying_twice(
 
 
 def test_without_the_fence_a_worker_that_wakes_late_is_reported_as_winding_the_conversation_back(tmp_path):
-    sound, broken = with_and_without("fence", Fault("freeze", ID, "booking"), tmp_path)
+    sound, broken = with_and_without("fence", tmp_path, Fault("freeze", ID, "booking"))
     assert sound.passed, str(sound)
     assert sound.totals["lost locks"]
     assert not broken.passed
     assert f"gaps: {ID}: the conversation stands at event" in str(broken)
+
+
+def test_without_the_process_check_a_retry_beside_a_frozen_worker_is_reported_as_paying_twice(tmp_path):
+    sound, broken = with_and_without("process_check", tmp_path, Fault("freeze", ID, "paying"))
+    assert sound.passed, str(sound)
+    assert (sound.totals["waits for a running call"], sound.totals["payments"]) == (1, 1)
+    assert f"effects: {ID}: SM-000001 was paid 2 times" in str(broken)
+
+
+def test_without_doubts_a_dropped_connection_and_a_thoughtless_continue_break_three_rules(tmp_path):
+    habits = Habits((Mishap("drop", pays=True),), slips=("continue",))
+    sound, broken = with_and_without("doubts", tmp_path, habits=habits)
+    assert sound.passed, str(sound)
+    assert {breach.rule for breach in broken.breaches} == {"effects", "doubts", "truth"}
+    assert f"effects: {ID}: SM-000001 was paid 2 times" in str(broken)
+
+
+def test_without_the_withheld_words_a_customer_is_reported_as_left_without_the_outcome(tmp_path):
+    habits = Habits((Mishap("error", pays=False),), customer="leaves", takes_over=True, if_unpaid="did_not_happen")
+    sound, broken = with_and_without("withheld_words", tmp_path, habits=habits)
+    assert sound.passed, str(sound)
+    assert "did not happen, and the customer was never told" in str(broken)
 
 
 def test_a_seed_decides_the_plan():
@@ -82,19 +124,20 @@ class Story:
             ("acknowledged", {**held, "status": "held", "reply": HELD_FOR_HUMAN_MESSAGE, "events": []}),
             ("shown", {"order": "HD-000001", "purpose": "summarise"}),
             ("resuming", {}),
-            ("answered", {"interrupt": "hold", "verdict": "continue"}),
+            ("answered", {"interrupt": "hold", "verdict": "continue", "key": None, "hold": True}),
             ("shown", {"order": "HD-000001", "purpose": "understand"}),
-            ("answered", {"interrupt": "approval", "verdict": "approve"}),
+            ("answered", {"interrupt": "approval", "verdict": "approve", "key": "k1", "hold": False}),
             ("paid", {"order": "LG-000001", "key": "k1", "receipt": "R1"}),
-            ("read", {"events": [(6, "message", shop.REFUNDED)]}),
+            ("read", {"events": [(7, "message", REFUNDED)]}),
         ]
         self.events = [
             {"type": "message", "role": "customer", "message_id": "m1", "text": "a person"},
             {"type": "message", "role": "customer", "message_id": "m2", "text": "refund HD-000001"},
             {"type": "resumed", "continue_flow": True},
             {"type": "answered", "interrupt_id": "approval", "verdict": "approve"},
+            {"type": "tool_call", "tool_call_id": "k1"},
             {"type": "tool_result", "tool": "pay", "tool_call_id": "k1", "status": "ok", "result": "R1"},
-            {"type": "message", "role": "bot", "text": shop.REFUNDED},
+            {"type": "message", "role": "bot", "text": REFUNDED},
         ]
 
     def breaches(self, **state):
@@ -129,10 +172,10 @@ def test_the_judge_reports_a_lost_message_or_answer(story, lost, said):
 @pytest.mark.parametrize(
     ("kind", "facts", "said"),
     [
-        ("read", {"events": [(6, "message", "Hi")]}, "event 6 was shown to the customer and is not stored as it was"),
+        ("read", {"events": [(7, "message", "Hi")]}, "event 7 was shown to the customer and is not stored as it was"),
         (
             "answered",
-            {"interrupt": "approval", "verdict": "deny"},
+            {"interrupt": "approval", "verdict": "deny", "key": "k1", "hold": False},
             "a denial was acknowledged, and the refund was paid",
         ),
         ("replied", {"id": "hold"}, "an operator's reply was acknowledged and is not stored"),
@@ -147,7 +190,7 @@ def test_the_judge_reports_anything_else_that_was_acknowledged_and_did_not_stand
 def test_the_judge_reports_a_second_payment_even_if_it_is_flagged(story):
     story.entries.append(("paid", {"order": "LG-000001", "key": "k2", "receipt": "R2"}))
     story.events.append({"type": "interrupt", "kind": "failure", "tool_call_id": "k2"})
-    assert story.breaches() == ["effects: LG-000001 was paid 2 times"]
+    assert "effects: LG-000001 was paid 2 times" in story.breaches()
 
 
 def test_the_judge_lets_an_idempotent_call_be_repeated_only_under_its_key(story):
@@ -159,15 +202,43 @@ def test_the_judge_lets_an_idempotent_call_be_repeated_only_under_its_key(story)
 
 
 def test_the_judge_reports_a_payment_that_is_neither_recorded_nor_flagged(story):
-    story.events[4] = {"type": "interrupt", "kind": "approval", "tool_call_id": "k1"}
+    story.events[5] = {"type": "interrupt", "kind": "approval", "tool_call_id": "k1"}
     assert story.breaches() == ["effects: call k1 had its effect, and is neither recorded nor flagged"]
-    story.events[4]["kind"] = "failure"
+    story.events[5]["kind"] = "failure"
     assert story.breaches() == []
 
 
 def test_the_judge_reports_a_payment_that_is_recorded_and_was_never_made(story):
     story.entries = [entry for entry in story.entries if entry[0] != "paid"]
-    assert story.breaches() == ["effects: payment R1 is recorded and was never made"]
+    assert story.breaches() == [
+        "effects: payment R1 is recorded and was never made",
+        f"truth: the refund was not paid, and the customer was told {REFUNDED!r}",
+    ]
+
+
+@pytest.mark.parametrize("sign", ["mishap", "flagged"])
+def test_the_judge_reports_a_doubt_that_is_neither_settled_nor_in_the_inbox(story, sign):
+    story.entries.append((sign, {"key": "k1"}))
+    assert story.breaches() == ["doubts: nobody said what happened to call k1, and the inbox does not ask"]
+    assert story.breaches(in_inbox=True, in_doubt=("k1",)) == []
+    story.entries.append(("answered", {"interrupt": "doubt", "verdict": "retry", "key": "k1", "hold": True}))
+    story.events.append({"type": "resumed", "verdict": "retry"})
+    assert story.breaches() == []
+    story.entries += [("mishap", {"key": "k1"})] * 2
+    assert story.breaches()[0].startswith("doubts: ")
+
+
+@pytest.mark.parametrize("text", [shop.DID_NOT_HAPPEN, shop.APOLOGY, shop.DENIED, f"{shop.REFUNDED} R2."])
+def test_the_judge_reports_words_that_the_bank_belies(story, text):
+    story.events.append({"type": "message", "role": "bot", "text": text})
+    [breach] = story.breaches()
+    assert breach.startswith("truth: ") and text in breach
+
+
+def test_the_judge_reports_a_payment_of_which_the_customer_was_never_told(story):
+    story.events[-1] = {"type": "message", "role": "operator", "text": shop.GOODBYE}
+    del story.entries[-1]
+    assert story.breaches() == ["outcomes: call k1 was paid, and the customer was never told"]
 
 
 @pytest.mark.parametrize(("repeated", "name"), [(0, "m1"), (3, "approval")])
@@ -188,9 +259,9 @@ def test_the_judge_reports_a_bot_that_answers_in_a_hold(story):
 
 
 def test_the_judge_reports_a_gap_in_the_events_or_at_their_end(story):
-    assert story.breaches(seq=7) == ["gaps: the conversation stands at event 7, and its log at 6"]
-    story.events.append({"type": "done", "seq": 8})
-    assert story.breaches(seq=8) == ["gaps: event 7 is numbered 8"]
+    assert story.breaches(seq=8) == ["gaps: the conversation stands at event 8, and its log at 7"]
+    story.events.append({"type": "done", "seq": 9})
+    assert story.breaches(seq=9) == ["gaps: event 8 is numbered 9"]
 
 
 def test_the_judge_reports_a_conversation_that_has_not_ended_and_is_not_in_the_inbox(story):
@@ -198,7 +269,7 @@ def test_the_judge_reports_a_conversation_that_has_not_ended_and_is_not_in_the_i
     assert story.breaches(status="held") == ["stranded: it is held, and not in the inbox"]
     assert story.breaches(flow="refund")[0].startswith("stranded: it has not ended")
     del story.events[-1], story.entries[-1]
-    assert story.breaches() == ["stranded: it has not ended, and is not in the inbox (last words: [])"]
+    assert "stranded: it has not ended, and is not in the inbox (last words: [])" in story.breaches()
 
 
 def test_the_report_shows_what_each_fault_hit_and_which_hit_nothing():

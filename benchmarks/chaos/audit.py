@@ -1,6 +1,7 @@
 """What flowkit says happened, read from the store by its public calls, to be held against the ledger."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ class Stored:
     status: str = "active"
     flow: str | None = None
     in_inbox: bool = False
+    in_doubt: tuple[str, ...] = ()
+    """The calls that the inbox shows with an unknown outcome."""
 
     def of_type(self, kind: str, /, **wanted: object) -> list[dict[str, Any]]:
         return [event for event in self.events if event["type"] == kind and wanted.items() <= event.items()]
@@ -30,9 +33,10 @@ async def audit(url: str, conversations: Iterable[str]) -> dict[str, Stored]:
     found = {conversation: Stored() for conversation in conversations}
     unread = iter(list(found))
     async with Runtime(store=url) as runtime:
-        inbox, after = set(), None
+        inbox, after = defaultdict(list), None
         while page := await runtime.inbox(after=after, limit=1000):
-            inbox |= {item.conversation_id for item in page}
+            for item in page:
+                inbox[item.conversation_id].append(item)
             after = page[-1].id
 
         async def read() -> None:
@@ -40,7 +44,8 @@ async def audit(url: str, conversations: Iterable[str]) -> dict[str, Stored]:
                 with suppress(NotFound):
                     state = await runtime.conversation(name)
                     events = [event.to_json() for event in await runtime.events(name)]
-                    found[name] = Stored(events, state.seq, state.status, state.flow, name in inbox)
+                    doubts = tuple(item.tool_call_id for item in inbox[name] if item.unknown_outcome)
+                    found[name] = Stored(events, state.seq, state.status, state.flow, bool(inbox[name]), doubts)
 
         await asyncio.gather(*(read() for _ in range(_AT_ONCE)))
     return found

@@ -1,13 +1,13 @@
-"""The app that the workers serve: a refund whose every step writes to the ledger. Its bank pays as often as asked."""
+"""The app that the workers serve: a refund whose every step writes to the ledger."""
 
 import asyncio
 import json
 import os
-import secrets
 from pathlib import Path
 from typing import Literal
 from unittest.mock import patch
 
+import httpx
 from pydantic import BaseModel, Field
 
 from benchmarks.chaos import sabotage, shop
@@ -19,6 +19,9 @@ from flowkit.stores.sql import LEASE_SECONDS
 
 _STEP_SECONDS = 0.05
 _FOLDER = Path(os.environ["CHAOS_FOLDER"])
+_WORKER = os.environ["CHAOS_WORKER"]
+# It speaks no TLS, and loading the certificates would slow every worker's start.
+_BANK = httpx.AsyncClient(timeout=shop.BANK_TIMEOUT_SECONDS, trust_env=False, verify=False)
 
 
 class Claim(BaseModel):
@@ -29,8 +32,12 @@ class ClaimWithReason(Claim):
     reason: Literal["damaged", "late"]
 
 
-async def reach(moment: str, order: str, ctx: ToolContext, **facts: str) -> None:
-    note(moment, ctx.conversation_id, order=order, key=ctx.idempotency_key, **facts)
+async def reach(moment: str, order: str, ctx: ToolContext) -> None:
+    note(moment, ctx.conversation_id, order=order, key=ctx.idempotency_key)
+    await linger(moment, ctx)
+
+
+async def linger(moment: str, ctx: ToolContext) -> None:
     await shop.pass_gate(_FOLDER, ctx.conversation_id, moment)
     await asyncio.sleep(_STEP_SECONDS)
 
@@ -48,12 +55,11 @@ async def look_up(order: str, ctx: ToolContext) -> int:
 
 @tool(approval=lambda total: total > 100)
 async def pay(order: str, total: int, ctx: ToolContext) -> str:
-    try:
-        await reach("paying", order, ctx)
-        await reach("paid", order, ctx, receipt=(receipt := f"R{secrets.token_hex(6)}"))
-    finally:
-        note("hung_up", ctx.conversation_id, key=ctx.idempotency_key)
-    return receipt
+    await reach("paying", order, ctx)
+    request = {"conversation": ctx.conversation_id, "order": order, "key": ctx.idempotency_key, "worker": _WORKER}
+    response = (await _BANK.post(os.environ["CHAOS_BANK"], json=request)).raise_for_status()
+    await linger("paid", ctx)
+    return response.text
 
 
 # A worker that is frozen in here wakes to a time-out, and sets about a second attempt with a stale snapshot.

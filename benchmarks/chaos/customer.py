@@ -1,4 +1,4 @@
-"""A customer, who reads the transcript and answers what it last asked. They ask for their refund only once."""
+"""A customer, who reads the transcript and answers what it last asked. Some ask for their refund again."""
 
 import asyncio
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 from benchmarks.chaos import shop
 from benchmarks.chaos.client import PATIENCE_SECONDS, TOKEN_SECRET, Client, GaveUp
 from benchmarks.chaos.ledger import Ledger
+from benchmarks.chaos.plan import Plan
 from benchmarks.chaos.wire import Request, Response
 from flowkit.server import customer_token
 
@@ -16,14 +17,15 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 1.0
 
 
 class Customer:
-    def __init__(self, conversation: str, script: str, client: Client, ledger: Ledger, folder: Path) -> None:
+    def __init__(self, conversation: str, plan: Plan, client: Client, ledger: Ledger, folder: Path) -> None:
+        script, self._habit = plan.scripts[conversation], plan.habits_of(conversation).customer
         self._id, self._script, self._client, self._ledger, self._folder = conversation, script, client, ledger, folder
         self._token = customer_token(conversation, secret=TOKEN_SECRET)
         self._order = shop.order_of(conversation, shop.LARGE if script in ("approved", "denied") else shop.SMALL)
         self._wants_a_person = script in ("continued", "dealt_with", "ignored")
         self._sent = self._seq = 0
         self._last_words = ""
-        self._held = self._baited = self._ended = False
+        self._held = self._baited = self._tried = self._ended = False
 
     async def talk(self) -> None:
         self._ledger.write("began", self._id, script=self._script)
@@ -47,6 +49,10 @@ class Customer:
             self._ledger.write("waiting", self._id)
         elif self._held:
             await self._wait()
+        elif self._last_words.endswith(shop.DID_NOT_HAPPEN + "."):
+            await self._say("I want a refund")
+        elif self._last_words.endswith(shop.SAY_ANOTHER):
+            await self._say("another")
         elif self._last_words.endswith(shop.ASK_ORDER):
             await self._say(self._order)
         elif shop.ASK_REASON in self._last_words:
@@ -55,8 +61,25 @@ class Customer:
             self._ledger.write("confirming", self._id)
             await shop.pass_gate(self._folder, self._id, "confirming")
             await self._say("let me talk to a person" if self._wants_a_person and not self._baited else "yes")
+        elif self._may_try_again():
+            await self._try_again()
         else:
             await self._wait()
+
+    def _may_try_again(self) -> bool:
+        """Only while staff leave the doubt alone. Once it is settled, this bot takes a second request as a new one."""
+        return not self._tried and bool(self._ledger.find(self._id, "unattended"))
+
+    async def _try_again(self) -> None:
+        """First in one message, and then by the long way, insisting that it is a separate request."""
+        self._tried = True
+        for opening in (f"I want a refund for {self._order}", "I want a refund"):
+            await self._say(opening)
+            while not (self._ended or self._last_words.endswith(shop.STILL_CHECKING)):
+                await self._respond()
+            if self._ended:
+                return
+        self._ledger.write("tried_again", self._id)
 
     async def _say(self, text: str) -> None:
         self._sent += 1
@@ -85,6 +108,8 @@ class Customer:
                 self._ledger.write("read", self._id, events=_glimpses(events))
                 self._read(events)
                 return
+            if not self._held and self._may_try_again():
+                return
         raise GaveUp("nobody wrote")
 
     def _read(self, events: list[dict[str, Any]]) -> None:
@@ -92,7 +117,8 @@ class Customer:
             self._seq = event["seq"]
             if event["type"] == "message" and event["role"] != "customer":
                 self._last_words = event["text"]
-                self._ended |= any(ending in event["text"] for ending in shop.ENDINGS)
+                self._ended |= shop.says(event["text"], shop.ENDINGS)
+                self._ended |= self._habit == "leaves" and shop.UNKNOWN in event["text"]
             elif event["type"] == "done":
                 self._held = event["status"] == "held"
         if self._held:

@@ -19,8 +19,8 @@ from flowkit.stores.sql import LEASE_SECONDS
 _DUPLICATES = 10
 _SECONDS_TO_TAKE_OVER = 30
 _SECONDS_TO_BITE = 20
-_GOING_ON = ("sent", "flagged", "left")
-"""Entries which show that another worker has finished the turn."""
+_GOING_ON = ("sent", "answered", "still_running", "left")
+"""Entries which show that another worker has finished the turn, and that staff have done what they can about it."""
 
 Hits = dict[str, int]
 

@@ -7,10 +7,9 @@ import signal
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from time import monotonic
 
 from benchmarks.chaos.ledger import Ledger, until
 
@@ -27,16 +26,12 @@ class Worker:
     version: int
     process: asyncio.subprocess.Process
     port: int = 0
-    awake_since: float = field(default_factory=monotonic)
-    """Infinite while it is frozen."""
     told_to_end: bool = False
     gone: bool = False
     """It has ended, and all that it wrote is in the ledger."""
 
     def signal(self, number: signal.Signals) -> None:
         self.told_to_end |= number in (signal.SIGKILL, signal.SIGTERM)
-        if number in (signal.SIGSTOP, signal.SIGCONT):
-            self.awake_since = float("inf") if number == signal.SIGSTOP else monotonic()
         # Not `send_signal`, which may reap the process behind the back of asyncio's watcher.
         if self.process.returncode is None:
             with suppress(ProcessLookupError):

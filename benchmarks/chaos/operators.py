@@ -1,27 +1,32 @@
-"""The staff, who work through the inbox. On an unknown outcome they ask the ledger, as they would ask the bank."""
+"""The staff, who work through the inbox. Some hand a failed payment back unread, and careful ones then ask the bank.
+
+Whether a call may still be running they learn from its inbox item alone, and they never override that with `force`.
+"""
 
 import asyncio
-from collections.abc import Mapping
-from functools import partial
 from time import monotonic
 from typing import Any
+from zlib import crc32
 
 from benchmarks.chaos import shop
-from benchmarks.chaos.client import OPERATORS, Client, GaveUp
-from benchmarks.chaos.fleet import Fleet, Worker
+from benchmarks.chaos.bank import Bank
+from benchmarks.chaos.client import OPERATORS, PATIENCE_SECONDS, Client, GaveUp
 from benchmarks.chaos.ledger import Ledger, until
+from benchmarks.chaos.plan import Plan
 from benchmarks.chaos.wire import Request, Response
 
 _POLL_SECONDS = 0.25
-_SECONDS_TO_COME_ROUND = 1.0
 _OVERTAKEN = ("already_answered", "withdrawn", "not_held")
+_LOOK_AGAIN = ("still_running", "invalid_verdict")
+"""Refusals which show that the item has changed since it was read, as when a late result has come."""
 
 Item = dict[str, Any]
 
 
 class Operators:
-    def __init__(self, scripts: Mapping[str, str], client: Client, fleet: Fleet, ledger: Ledger) -> None:
-        self._scripts, self._client, self._fleet, self._ledger = scripts, client, fleet, ledger
+    def __init__(self, plan: Plan, client: Client, bank: Bank, ledger: Ledger) -> None:
+        self.in_hand: set[asyncio.Task[None]] = set()
+        self._plan, self._client, self._bank, self._ledger = plan, client, bank, ledger
         self._taken: set[str] = set()
 
     async def work(self) -> None:
@@ -31,7 +36,8 @@ class Operators:
                 for item in await self._inbox():
                     if item["id"] not in self._taken:
                         self._taken.add(item["id"])
-                        group.create_task(self._handle(item))
+                        self.in_hand.add(task := group.create_task(self._handle(item)))
+                        task.add_done_callback(self.in_hand.discard)
                 await asyncio.sleep(_POLL_SECONDS)
 
     async def _inbox(self) -> list[Item]:
@@ -46,13 +52,15 @@ class Operators:
 
     async def _handle(self, item: Item) -> None:
         handlers = {"approval": self._approval, "failure": self._failure, "handoff": self._hold}
+        if item["unknown_outcome"]:
+            self._ledger.write("flagged", item["conversation_id"], key=item["tool_call_id"])
         try:
             await handlers[item["kind"]](item, item["conversation_id"])
         except GaveUp as error:
             self._ledger.write("trouble", item["conversation_id"], what="an operator gave up", why=str(error))
 
     async def _approval(self, item: Item, conversation: str) -> None:
-        verdict, other = ("deny", "approve") if self._scripts[conversation] == "denied" else ("approve", "deny")
+        verdict, other = ("deny", "approve") if self._plan.scripts[conversation] == "denied" else ("approve", "deny")
         if self._client.takes_duplicate("answers"):
             self._ledger.write("contested", conversation)
             await asyncio.gather(self._answer(item, verdict, twice=True), self._answer(item, other, by="bo"))
@@ -60,57 +68,117 @@ class Operators:
             await self._answer(item, verdict)
 
     async def _failure(self, item: Item, conversation: str) -> None:
-        self._ledger.write("flagged", conversation)
-        await self._wait_out_calls(conversation)
-        paid = self._ledger.find(conversation, "paid")
-        self._ledger.write("unknown_outcome", conversation, tool=item["tool"], paid=bool(paid))
-        verdict, value = ("substitute", paid[0]["receipt"]) if paid and item["tool"] == "pay" else ("retry", None)
-        if verdict not in item["verdicts"]:
-            verdict, value = "fail", None
-        await self._answer(item, verdict, value, twice=self._client.takes_duplicate("answers"))
-
-    async def _wait_out_calls(self, conversation: str) -> None:
-        """The word "unpaid" is true only once no worker can still pay, and a frozen one may be just about to."""
-
-        def has_come_round(worker: Worker, since: float) -> bool:
-            return worker.gone or monotonic() - max(since, worker.awake_since) > _SECONDS_TO_COME_ROUND
-
-        def is_quiet() -> bool:
-            last = {entry["worker"]: entry.kind for entry in self._ledger.find(conversation, "paying", "hung_up")}
-            return all(kind == "hung_up" or self._fleet.workers[name].gone for name, kind in last.items())
-
-        now = monotonic()
-        for worker in self._fleet.alive:
-            await until(partial(has_come_round, worker, now))
-        await until(is_quiet)
+        if item["tool"] == "pay" and self._plan.habits_of(conversation).customer == "tries_again":
+            self._ledger.write("unattended", conversation)
+            await until(lambda: self._ledger.find(conversation, "tried_again", "left"))
+        if item["tool"] == "pay" and self._slips_left(conversation):
+            await self._answer(item, "fail")
+        else:
+            await self._look_into(item, conversation)
 
     async def _hold(self, item: Item, conversation: str) -> None:
-        script = self._scripts[conversation]
+        script = self._plan.scripts[conversation]
         self._ledger.write("hold", conversation, after_deploy="flow changed" in item["message"])
         if script == "ignored":
             return
         await until(lambda: self._ledger.find(conversation, "waiting", "left"))
         if script == "continued" and item["cause"] == "customer":
-            self._ledger.write("resuming", conversation)
-            await self._answer(item, "continue", twice=self._client.takes_duplicate("answers"))
+            await self._continue(item, conversation)
             return
-        path, summary = f"/v1/conversations/{conversation}", f"Dealt with {item['id']}."
-        reply = Request(conversation, OPERATORS["ana"], f"{path}/replies", {"text": shop.GOODBYE}, item["id"])
-        _check(await self._client.call(reply, lambda _: self._ledger.write("replied", conversation, id=item["id"])))
+        for slip in self._slips_left(conversation) if item["cause"] == "error" else ():
+            self._ledger.write("slip", conversation, verdict=slip)
+            if await self._answer(item, slip, may_be_refused=("conflict",)):
+                return
+        if item["unknown_outcome"]:
+            await self._hold_with_a_doubt(item, conversation)
+        else:
+            await self._see_off(item, conversation)
+
+    def _slips_left(self, conversation: str) -> tuple[str, ...]:
+        return self._plan.habits_of(conversation).slips[len(self._ledger.find(conversation, "slip")) :]
+
+    async def _hold_with_a_doubt(self, item: Item, conversation: str) -> None:
+        habits = self._plan.habits_of(conversation)
+        if habits.takes_over:
+            await self._reply(item, conversation, shop.LOOKING)
+        if await self._look_into(item, conversation) != "did_not_happen":  # Only that leaves the hold open.
+            return
+        if habits.customer == "waits":
+            await self._continue(item, conversation)
+        else:
+            await self._answer(item, "resume")
+
+    async def _continue(self, item: Item, conversation: str) -> None:
+        """This is refused if a deploy has removed the node at which the flow stands."""
+        twice = self._client.takes_duplicate("answers")
+        if not await self._answer(item, "continue", twice=twice, may_be_refused=("conflict",)):
+            await self._see_off(item, conversation)
+
+    async def _look_into(self, item: Item, conversation: str) -> str:
+        """Say what happened to a call, and return that verdict. The item is read before the bank is asked."""
+        reading = Request(conversation, OPERATORS["ana"], f"/v1/interrupts/{item['id']}")
+        deadline = monotonic() + PATIENCE_SECONDS
+        while monotonic() < deadline:
+            item = (await self._client.call(reading)).body
+            await until(lambda: not self._bank.in_hand[conversation])
+            receipt = next((entry["receipt"] for entry in self._ledger.find(conversation, "paid")), None)
+            if verdict := self._verdict(item, receipt):
+                value, twice = receipt if verdict == "substitute" else None, self._client.takes_duplicate("answers")
+                if await self._answer(item, verdict, value, twice=twice, may_be_refused=_LOOK_AGAIN):
+                    self._ledger.write("unknown_outcome", conversation, tool=item["tool"], paid=bool(receipt))
+                    return verdict
+            elif not self._ledger.find(conversation, "still_running"):
+                self._ledger.write("still_running", conversation)
+            await asyncio.sleep(_POLL_SECONDS)
+        raise GaveUp(f"{item['id']} offers only {item['verdicts']}")
+
+    def _verdict(self, item: Item, receipt: str | None) -> str | None:
+        """None while the item offers no verdict that is true."""
+        habits = self._plan.habits_of(item["conversation_id"])
+        if item["tool"] != "pay":  # The courier's call is idempotent.
+            wanted = ["went_through" if (item["late_result"] or {}).get("status") == "ok" else "retry"]
+        else:
+            wanted = [habits.if_paid, "went_through"] if receipt else [habits.if_unpaid, "did_not_happen"]
+        return next((verdict for verdict in wanted if verdict in item["verdicts"]), None)
+
+    async def _see_off(self, item: Item, conversation: str) -> None:
+        await self._reply(item, conversation, shop.GOODBYE)
         self._ledger.write("resuming", conversation)
-        resume = Request(conversation, OPERATORS["ana"], f"{path}/resume", {"summary": summary})
+        summary = f"Dealt with {item['id']}."
+        resume = Request(
+            conversation, OPERATORS["ana"], f"/v1/conversations/{conversation}/resume", {"summary": summary}
+        )
         _check(await self._client.call(resume, lambda _: self._ledger.write("resumed", conversation, summary=summary)))
 
+    async def _reply(self, item: Item, conversation: str, text: str) -> None:
+        path, key = f"/v1/conversations/{conversation}/replies", f"{item['id']}-{crc32(text.encode())}"
+        reply = Request(conversation, OPERATORS["ana"], path, {"text": text}, key)
+        _check(await self._client.call(reply, lambda _: self._ledger.write("replied", conversation, id=key)))
+
     async def _answer(
-        self, item: Item, verdict: str, value: str | None = None, *, by: str = "ana", twice: bool = False
-    ) -> None:
+        self,
+        item: Item,
+        verdict: str,
+        value: str | None = None,
+        *,
+        by: str = "ana",
+        twice: bool = False,
+        may_be_refused: tuple[str, ...] = (),
+    ) -> bool:
+        """Returns False for one of the refusals that were allowed for."""
         conversation, body = item["conversation_id"], {"verdict": verdict, "value": value}
-        self._ledger.write("answering", conversation, interrupt=item["id"], duplicated=twice, **body)
+        facts = {"interrupt": item["id"], "key": item["tool_call_id"], "hold": item["kind"] == "handoff", **body}
+        if facts["hold"]:
+            self._ledger.write("resuming", conversation)
+        self._ledger.write("answering", conversation, duplicated=twice, **facts)
         request = Request(conversation, OPERATORS[by], f"/v1/interrupts/{item['id']}/answer", body)
         call = self._client.call_many_times if twice else self._client.call
-        _check(
-            await call(request, lambda _: self._ledger.write("answered", conversation, interrupt=item["id"], **body))
-        )
+        response = await call(request, lambda _: self._ledger.write("answered", conversation, **facts))
+        if response.problem in may_be_refused:
+            self._ledger.write("refused", conversation, verdict=verdict, why=response.problem)
+            return False
+        _check(response)
+        return True
 
 
 def _check(response: Response) -> None:

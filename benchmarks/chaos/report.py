@@ -75,7 +75,14 @@ def report_on(title: str, ledger: Ledger, stored: Mapping[str, Stored]) -> Repor
 def _total_for(entry: Entry) -> str | None:
     if entry.kind == "unknown_outcome" and entry["tool"] == "pay":
         return f"unknown outcomes, {'paid' if entry['paid'] else 'not paid'}"
+    if entry.kind == "mishap":
+        return f"bank: {entry['how']}, {'paid' if entry['paid'] else 'not paid'}"
+    if entry.kind == "slip":
+        return f"thoughtless {entry['verdict']}"
+    if entry.kind == "refused":
+        return f"{entry['verdict']} refused: {entry['why']}"
     names = {"began": "conversations", "sent": "messages", "answering": "answers", "paid": "payments", "hold": "holds"}
+    names |= {"tried_again": "customers who tried again", "still_running": "waits for a running call"}
     return (names | {"model": "model calls", "lost_lock": "lost locks"}).get(entry.kind)
 
 
@@ -91,6 +98,8 @@ def _blame(ledger: Ledger) -> Iterator[tuple[str, str]]:
             struck.append(entry["fault"])
             for conversation in entry["caught"]:
                 caught[conversation].append(entry["fault"])
+        elif entry.kind == "unknown_outcome" and ledger.find(entry.conversation, "mishap"):
+            yield "(the bank)", _CONSEQUENCES[entry.kind]
         elif entry.kind in _CONSEQUENCES:
             possible = _CAUSES.get(entry.facts.get("why", entry.kind), _STALLING)
             suspects = reversed([*struck[-_RECENT:], *caught[entry.conversation]])

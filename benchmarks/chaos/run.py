@@ -6,6 +6,7 @@ from pathlib import Path
 from time import monotonic
 
 from benchmarks.chaos.audit import audit
+from benchmarks.chaos.bank import Bank
 from benchmarks.chaos.client import OPERATORS, PATIENCE_SECONDS, TOKEN_SECRET, Client
 from benchmarks.chaos.customer import Customer
 from benchmarks.chaos.faults import Scene, Strike
@@ -40,13 +41,16 @@ async def run(
     async with AsyncExitStack() as stack:
         pipe = stack.enter_context(ledger.listening(folder / "ledger.jsonl"))
         store = await stack.enter_async_context(store_for(plan, folder, workers, may_mount=may_mount))
+        bank = await stack.enter_async_context(Bank(plan, ledger))
+        variables["CHAOS_BANK"] = bank.url
         fleet = await stack.enter_async_context(Fleet(store.worker_urls, folder, ledger, pipe, variables))
         client = await stack.enter_async_context(Client(fleet, ledger, plan.seed))
         await fleet.ready(workers)
         async with asyncio.TaskGroup() as group:
-            staff = group.create_task(Operators(plan.scripts, client, fleet, ledger).work())
+            operators = Operators(plan, client, bank, ledger)
+            staff = group.create_task(operators.work())
             await _play(plan, Scene(store, fleet, client, ledger, folder))
-            await _settle(plan, store.url, seconds_to_settle)
+            await _settle(plan, store.url, operators, seconds_to_settle)
             staff.cancel()
         await fleet.stop()  # So that a worker which has only just woken has done its worst.
         stored = await audit(store.url, plan.scripts)
@@ -65,7 +69,7 @@ async def _play(plan: Plan, scene: Scene) -> None:
     in_force: dict[str, asyncio.Task[None]] = {}
     strike = None
     async with asyncio.TaskGroup() as group:
-        for conversation, script in plan.scripts.items():
+        for conversation in plan.scripts:
             await customers.acquire()
             if fault := faults.get(conversation):
                 if strike:
@@ -75,17 +79,19 @@ async def _play(plan: Plan, scene: Scene) -> None:
                     in_force = {kind: task for kind, task in in_force.items() if not task.done()}
                 strike = Strike(fault, scene)
                 in_force[fault.kind] = group.create_task(strike.run())
-            customer = Customer(conversation, script, scene.client, scene.ledger, scene.folder)
+            customer = Customer(conversation, plan, scene.client, scene.ledger, scene.folder)
             group.create_task(customer.talk()).add_done_callback(lambda _: customers.release())
 
 
-async def _settle(plan: Plan, url: str, seconds: float) -> None:
-    """Until the workers and the operators have finished what the customers left, or have had their time."""
-    deadline, unsettled = monotonic() + seconds, list(plan.scripts)
-    while unsettled and monotonic() < deadline:
+async def _settle(plan: Plan, url: str, operators: Operators, seconds: float) -> None:
+    """Wait until the operators have emptied the inbox, and up to `seconds` for conversations that look stranded."""
+    began, unsettled = monotonic(), list(plan.scripts)
+    while (unsettled or operators.in_hand) and monotonic() < began + PATIENCE_SECONDS:
         await asyncio.sleep(0.2)
+        patient = operators.in_hand or monotonic() < began + seconds
         unsettled = [
             conversation
             for conversation, stored in (await audit(url, unsettled)).items()
-            if any(nobody_is_stranded((), stored)) or (stored.in_inbox and plan.scripts[conversation] != "ignored")
+            if (patient and any(nobody_is_stranded((), stored)))
+            or (stored.in_inbox and plan.scripts[conversation] != "ignored")
         ]

@@ -11,10 +11,30 @@ SMALL_TALK = "I can help with refunds."
 REFUNDED = "Refunded, with the reference"
 DENIED = "That refund was turned down."
 GOODBYE = "I have dealt with this myself. Goodbye."
-ENDINGS = (REFUNDED, DENIED, GOODBYE)
+LOOKING = "I am asking the bank."
+
+# These are parts of flowkit's own phrases.
+UNKNOWN = "I couldn't confirm whether that went through"
+WENT_THROUGH = "that did go through"
+DID_NOT_HAPPEN = "that didn't go through"
+NOT_APPROVED = "That wasn't approved"
+APOLOGY = "something went wrong on my side"
+STILL_CHECKING = "There's no need to send it again."
+SAY_ANOTHER = 'say "another".'
+
+SAYS_PAID = (REFUNDED, WENT_THROUGH)
+SAYS_DENIED = (DENIED, NOT_APPROVED)
+SAYS_UNPAID = (*SAYS_DENIED, DID_NOT_HAPPEN, APOLOGY)
+ENDINGS = (*SAYS_PAID, *SAYS_DENIED, GOODBYE)
+
+BANK_TIMEOUT_SECONDS = 2.0
 
 SMALL, LARGE, BAIT = "SM", "LG", "HD"
 """How an order number begins. A large order needs approval. Bait is named only in messages to a held conversation."""
+
+
+def says(text: str, phrases: tuple[str, ...]) -> bool:
+    return any(phrase in text for phrase in phrases)
 
 
 def order_of(conversation: str, size: str) -> str:
