@@ -1,122 +1,184 @@
-"""Any order of messages, duplicates, holds, answers, deadlines, take-overs and restarts keeps every invariant."""
+"""Any order of messages, holds, corrections, edits, failures, verdicts, waits and restarts keeps every invariant."""
 
 import asyncio
-import tempfile
+import os
 from collections import Counter
-from datetime import timedelta
+from decimal import Decimal
+from itertools import product
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
-from flowkit import HELD_FOR_HUMAN_MESSAGE, Approval, FlowkitError, StoreError, ToolContext, tool
+from flowkit import HELD_FOR_HUMAN_MESSAGE, FlowkitError, StoreError
 from tests.support.chat import Chat, of_type
-from tests.support.shop import Order, Receipt, Shop
+from tests.support.shop import Shop
+from tests.support.unreliable_shop import (
+    CLEAR,
+    DONE,
+    HUGE,
+    LARGE,
+    MISSING,
+    REFUNDED,
+    SMALL,
+    UNCLEAR,
+    Terms,
+    UnreliableShop,
+)
 
 TEXTS = st.sampled_from(
     ["yes"] * 4
     + ["refund AB-1234, damaged", "refund CD-5678, late"] * 2
-    + ["I want a refund", "AB-1234", "ZZ-0000", "EF-9012", "late", "no", "no, CD-5678", "cancel", "start over"]
+    + ["I want a refund", "AB-1234", MISSING, HUGE, "late", "no", "no, CD-5678", "cancel", "start over", "another"]
     + ["go back", "get me a person", "check my balance", "savings", "hello", "blah", ""]
 )
+ORDERS = st.sampled_from(SMALL + LARGE)
+MISHAPS = st.sampled_from([*product(UNCLEAR, [False, True]), *product(CLEAR, [False])])
+WAITS = st.sampled_from([{"minutes": 4}, {"minutes": 11}, {"minutes": 61}, {"days": 2}, {"days": 95}])
+BAD_CORRECTIONS = [{"order_id": MISSING}, {"order_id": "nonsense"}, {"reason": "bored"}, {"colour": "red"}]
+CORRECTIONS = st.sampled_from(
+    [{"order_id": one} for one in (REFUNDED, *SMALL[:2], LARGE[0], HUGE)] + [{"reason": "late"}, *BAD_CORRECTIONS]
+)
+GOOD_EDITS = [{"amount": "61.50"}, {"amount": "10"}, {"reason": "late"}]
+BAD_EDITS = [{"amount": "-50"}, {"amount": "99.999"}, {"amount": "12500"}, {"reason": "bored"}, {"order_id": "x"}]
 
 
 class Conversation(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.runner = asyncio.Runner()
-        self.shop, self.keys, self.large, self.broken = Shop(), [], [], False
-        self.seen = {}
-        pay = tool(approval=Approval(when=lambda order: order.total > 50, expires=timedelta(hours=1)))(self.pay)
-        self.chat = Chat(f"sqlite:///{self.folder.name}/bot.db", [self.shop.refund(pay=pay), self.shop.balance()], {})
-        self.acknowledged, self.log, self.count = {}, [], 0
-        self.run(self.chat.open())
-        self.message("hello")
+    """`log`, `state` and `items` are the store as it stood after the last call."""
 
-    async def pay(self, order: Order, ctx: ToolContext) -> Receipt:
-        if self.broken:
-            raise ConnectionError
-        self.keys.append(ctx.idempotency_key)
-        if order.total > 50:
-            self.large.append(ctx.idempotency_key)
-        return Receipt(id="R")
+    def __init__(self, url):
+        super().__init__()
+        self.url, self.runner, self.chat = url, asyncio.Runner(), None
+        self.acknowledged, self.count = {}, 0
+        self.log, self.items = [], {}
+        self.written_for = {}
+        """The question that each message named, if it named one."""
+        self.edits = {}
+        """For each call that an approver changed, the terms that they gave."""
+        self.outcomes = Counter()
+
+    @initialize(on_error=st.sampled_from([None, None, "sorry"]))
+    def open(self, on_error):
+        self.shop = UnreliableShop(lambda: self.chat.now, on_error)
+        self.chat = Chat(self.url, [self.shop.refund(), Shop().balance()], {})
+        self.run(self.chat.open())
+        self.run(self.send("hello"))
+        self.look()
+
+    def teardown(self):
+        if self.chat:
+            self.run(self.chat.runtime.forget("c1"))
+            self.run(self.chat.close())
+        self.runner.close()
 
     def run(self, coroutine):
         return self.runner.run(coroutine)
 
-    def teardown(self):
-        self.run(self.chat.close())
-        self.runner.close()
-        self.folder.cleanup()
+    def look(self):
+        """Read the store, and return the new events. What was there before must not have changed."""
+        self.run(self.chat.runtime.run_due())
+        before, self.log, self.state = self.log, self.run(self.chat.events()), self.run(self.chat.state())
+        assert self.log[: len(before)] == before
+        for key in (event.data["interrupt_id"] for event in of_type(self.log, "interrupt")):
+            if key not in self.items or self.items[key].status == "open":
+                self.items[key] = self.run(self.chat.runtime.interrupt(key))
+        new = self.log[len(before) :]
+        for terms in filter(None, (Terms.shown_in(event.text) for event in new if event.role == "bot")):
+            assert terms.order_id != REFUNDED and terms.amount in self.shop.recent_totals(terms.order_id)
+        return new
 
-    def status(self):
-        return self.run(self.chat.state()).status
+    @property
+    def hold(self):
+        return next((item for item in self.state.interrupts if item.kind == "handoff"), None)
 
-    async def interrupts(self):
-        opened = [event.data["interrupt_id"] for event in await self.chat.events("interrupt")]
-        return {key: await self.chat.runtime.interrupt(key) for key in opened}
+    def open_items(self, **wanted):
+        return [item for item in self.state.interrupts if all(getattr(item, k) == v for k, v in wanted.items())]
 
-    async def send(self, text):
+    async def send(self, text, question_id=None):
         self.count += 1
         key = f"m{self.count}"
-        self.acknowledged[key] = await self.chat.send(text, message_id=key)
+        self.written_for[key] = question_id
+        self.acknowledged[key] = await self.chat.send(text, message_id=key, question_id=question_id)
         return self.acknowledged[key]
 
+    def staff(self, method, *arguments, with_app=True, **options):
+        """Make a call as staff do. Returns the code of a refusal, which must have changed nothing."""
+
+        async def call():
+            if with_app:
+                return await getattr(self.chat.runtime, method)(*arguments, **options)
+            async with self.chat.desk() as desk:
+                return await getattr(desk, method)(*arguments, **options)
+
+        before = self.state, len(self.shop.calls)
+        try:
+            self.run(call())
+        except FlowkitError as refusal:
+            assert (self.look(), self.state, len(self.shop.calls)) == ([], *before)
+            return refusal.code
+        self.look()
+        return None
+
+    # The customer
+
     @rule(text=TEXTS)
-    def message(self, text):
-        holds = [item for item in self.run(self.chat.runtime.inbox()) if item.kind == "handoff"]
-        work = len(self.shop.lookups), len(self.keys)
-        turn = self.run(self.send(text))
-        assert turn.status == self.status()
-        if holds:
-            assert (turn.text, turn.status) == ("" if holds[0].taken_at else HELD_FOR_HUMAN_MESSAGE, "held")
-            assert (len(self.shop.lookups), len(self.keys)) == work
+    def message(self, text, question_id=None):
+        hold, work = self.hold, (len(self.shop.lookups), len(self.shop.calls))
+        turn = self.run(self.send(text, question_id))
+        self.look()
+        assert turn.status == self.state.status
+        if hold:
+            assert (turn.text, turn.status) == ("" if hold.taken_at else HELD_FOR_HUMAN_MESSAGE, "held")
+            assert (len(self.shop.lookups), len(self.shop.calls)) == work
         else:
             assert turn.text
+        for terms in self.terms_acted_on(turn.events):
+            assert terms.amount in self.shop.recent_totals(terms.order_id)
 
-    @rule()
-    def ask_for_a_large_refund(self):
-        self.message("refund CD-5678, late")
+    def terms_acted_on(self, events):
+        calls = [event.data["arguments"] for event in of_type(events, "tool_call") if event.tool == "pay"]
+        asked = [self.items[event.data["interrupt_id"]] for event in of_type(events, "interrupt")]
+        return [Terms.of(one) for one in (*calls, *(item.arguments for item in asked if item.kind == "approval"))]
+
+    @rule(order_id=ORDERS, then=st.sampled_from(["yes", "yes", "get me a person", "hello"]))
+    def ask_for_a_refund(self, order_id, then):
+        self.free_the_bot()
+        self.message(f"refund {order_id}, damaged")
+        self.message(then)
+
+    @rule(order_id=ORDERS, mishap=MISHAPS)
+    def have_a_payment_go_wrong(self, order_id, mishap):
+        self.shop.mishap = mishap
+        self.ask_for_a_refund(order_id, "yes")
+
+    @precondition(lambda self: self.shop.doubts)
+    @rule(insisting=st.booleans())
+    def try_again(self, insisting):
+        terms = Terms.of(self.open_items(unknown_outcome=True)[0].arguments)
+        self.free_the_bot()
+        for text in ["I want a refund", "another"] * insisting + [f"refund {terms.order_id}, {terms.reason}", "yes"]:
+            self.message(text)
+
+    @rule(order_id=ORDERS, wait=WAITS, reprice=st.booleans())
+    def say_yes_late(self, order_id, wait, reprice):
+        self.ask_for_a_refund(order_id, "hello")
+        self.let_time_pass(wait, reprice)
         self.message("yes")
 
-    @precondition(lambda self: self.seen)
-    @rule(
-        data=st.data(),
-        verdict=st.sampled_from(["approve", "approve", "deny", "retry", "skip", "fail"]),
-        with_app=st.booleans(),
-    )
-    def answer(self, data, verdict, with_app):
-        key = list(self.seen)[-data.draw(st.integers(1, min(2, len(self.seen))))]
-        before = self.run(self.chat.runtime.interrupt(key))
-
-        async def answer():
-            async with self.chat.desk() as desk:
-                await (self.chat.runtime if with_app else desk).answer(key, verdict)
-            await self.chat.runtime.run_due()
-
-        try:
-            self.run(answer())
-        except FlowkitError:
-            assert verdict not in before.verdicts and self.run(self.chat.events()) == self.log
-        else:
-            assert verdict in (*before.verdicts, before.verdict)
-            assert self.run(self.chat.runtime.interrupt(key)).verdict == verdict
-
-    @rule(minutes=st.sampled_from([30, 61]))
-    def let_time_pass(self, minutes):
-        self.run(self.chat.wait(minutes=minutes))
-        assert not any(item.is_overdue(self.chat.now) for item in self.run(self.chat.runtime.inbox()))
-
-    @rule(by=st.sampled_from(["dana", "eli"]))
-    def take_over(self, by):
-        owners = {item.assignee for item in self.run(self.chat.runtime.inbox())} - {None}
-        try:
-            self.run(self.chat.runtime.operator_reply("c1", "Hello.", by=by))
-        except FlowkitError as refusal:
-            assert (refusal.code, by in owners) == ("already_claimed", False)
-        else:
-            assert owners <= {by} and self.status() == "held"
+    @rule(back=st.integers(1, 3), first=st.none() | ORDERS)
+    def say_yes_to_a_question_by_its_id(self, back, first):
+        if first:
+            self.message(f"refund {first}, late")
+        asked = ["", "", "", *(event.question_id for event in self.log if event.question_id)]
+        self.message("yes", asked[-back])
 
     @rule(texts=st.lists(TEXTS, min_size=2, max_size=3))
     def burst(self, texts):
@@ -125,41 +187,154 @@ class Conversation(RuleBasedStateMachine):
 
         starts = [turn.events[0].seq for turn in self.run(together())]
         assert starts == sorted(starts)
+        self.look()
 
     @rule(data=st.data())
     def duplicate(self, data):
         key = data.draw(st.sampled_from(sorted(self.acknowledged)))
         turn, first = self.run(self.chat.send("yes", message_id=key)), self.acknowledged[key]
-        assert (turn.events, turn.status, self.run(self.chat.events())) == (first.events, first.status, self.log)
+        assert (turn.events, turn.status, self.look()) == (first.events, first.status, [])
+
+    # Staff
+
+    def free_the_bot(self):
+        if self.hold:
+            self.hand_back(continue_flow=False, with_app=True)
+
+    @rule(by=st.sampled_from(["dana", "eli"]))
+    def take_over(self, by):
+        owner = self.hold and self.hold.assignee
+        refusal = self.staff("operator_reply", "c1", "Hello.", by=by)
+        assert refusal == (None if owner in (None, by) else "already_claimed")
+        assert self.hold.assignee == (owner or by)
+
+    @precondition(lambda self: self.hold)
+    @rule()
+    def release(self):
+        assert self.staff("release", "c1", interrupt_id=self.hold.id) is None
 
     @rule(continue_flow=st.booleans(), with_app=st.booleans())
-    def resume(self, continue_flow, with_app):
-        async def resume():
-            async with self.chat.desk() as desk:
-                await (self.chat.runtime if with_app else desk).resume("c1", continue_flow=continue_flow)
-            await self.chat.runtime.run_due()
-
-        held = self.status() == "held"
-        try:
-            self.run(resume())
-        except FlowkitError as refusal:
-            assert (held, refusal.code, self.run(self.chat.events())) == (False, "not_held", self.log)
+    def hand_back(self, continue_flow, with_app):
+        hold = self.hold
+        refusal = self.staff("resume", "c1", continue_flow=continue_flow, with_app=with_app)
+        if hold is None:
+            assert refusal == "not_held"
+        elif continue_flow and hold.unknown_outcome:
+            assert refusal == "conflict"
         else:
-            assert held
+            assert refusal in ((None, "conflict") if continue_flow else (None,))
+
+    @rule(values=CORRECTIONS, with_app=st.booleans(), order_id=ORDERS)
+    def correct_at_a_hand_back(self, values, with_app, order_id):
+        if not self.hold:
+            self.ask_for_a_refund(order_id, "get me a person")
+        hold, since, calls = self.hold, len(self.log), len(self.shop.calls)
+        was = {name: self.state.values.get(name) for name in values}
+        refunded = values != was and self.shop.is_refunded(values.get("order_id"))
+        at_confirm = self.state.node == "check" and hold.flow == "refund" and not hold.unknown_outcome
+        refusal = self.staff("resume", "c1", continue_flow=True, values=values, interrupt_id=hold.id, with_app=with_app)
+        shown = [terms for event in self.log[since:] if event.role == "bot" and (terms := Terms.shown_in(event.text))]
+        if values in BAD_CORRECTIONS and refusal is None:
+            hold_returned = not with_app and self.hold and self.hold.assignee == hold.assignee
+            not_looked_up_yet = values == {"order_id": MISSING} and self.state.node == "claim"
+            assert hold_returned or not_looked_up_yet
+        if at_confirm and with_app:
+            assert refusal == ("invalid_value" if values in BAD_CORRECTIONS else None)
+        assert not (refunded and values["order_id"] in [terms.order_id for terms in shown])
+        assert values == was or len(self.shop.calls) == calls
+
+    @precondition(lambda self: of_type(self.log, "resumed"))
+    @rule(
+        method=st.sampled_from(["resume", "take_over", "operator_reply", "assign", "release"]), with_app=st.booleans()
+    )
+    def act_on_a_hold_that_has_ended(self, method, with_app):
+        ended = [item for item in self.items.values() if item.kind == "handoff" and item.status != "open"]
+        options = {"operator_reply": {"text": "Hello."}, "assign": {"to": "eli"}}.get(method, {})
+        refusal = self.staff(method, "c1", interrupt_id=ended[-1].id, with_app=with_app, **options)
+        assert refusal == ("conflict" if self.hold else "not_held")
+
+    @rule(
+        order_id=st.sampled_from(LARGE),
+        verdict=st.sampled_from(["approve", "deny", "retry", *GOOD_EDITS, *BAD_EDITS]),
+        with_app=st.booleans(),
+        held=st.booleans(),
+    )
+    def decide_an_approval(self, order_id, verdict, with_app, held):
+        if not self.open_items(kind="approval"):
+            self.ask_for_a_refund(order_id, "yes")
+        if held:
+            self.take_over("dana")
+        for item in self.open_items(kind="approval")[:1]:
+            value = item.arguments | verdict if isinstance(verdict, dict) else None
+            refusal = self.staff("answer", item.id, "approve" if value else verdict, value=value, with_app=with_app)
+            expected = "invalid_value" if verdict in BAD_EDITS else "invalid_verdict" if verdict == "retry" else None
+            asked_again = self.open_items(tool_call_id=item.tool_call_id, arguments=item.arguments, kind="approval")
+            # Some rules can only be checked with the app, which then asks for the approval again.
+            assert refusal == expected or (verdict in BAD_EDITS and not with_app and asked_again)
+            if verdict in GOOD_EDITS:
+                self.edits[item.tool_call_id] = Terms.of(value)
+
+    @rule(
+        order_id=st.sampled_from(SMALL),
+        mishap=MISHAPS,
+        meanwhile=st.lists(st.sampled_from(["take over", "continue", "resume", "try again", "months"]), max_size=3),
+        data=st.data(),
+        with_app=st.booleans(),
+    )
+    def see_a_mishap_through(self, order_id, mishap, meanwhile, data, with_app):
+        self.have_a_payment_go_wrong(order_id, mishap)
+        steps = {
+            "take over": lambda: self.take_over("dana"),
+            "continue": lambda: self.hand_back(True, with_app),
+            "resume": lambda: self.hand_back(False, with_app),
+            "try again": lambda: self.shop.doubts and self.try_again(insisting=with_app),
+            "months": lambda: self.let_time_pass({"days": 95}, reprice=True),
+        }
+        for step in meanwhile:
+            steps[step]()
+        if self.shop.doubts:
+            self.say_what_happened(data, with_app, None)
+
+    @precondition(lambda self: self.shop.doubts)
+    @rule(data=st.data(), with_app=st.booleans(), mishap=st.none() | MISHAPS)
+    def say_what_happened(self, data, with_app, mishap):
+        item = data.draw(st.sampled_from(self.open_items(unknown_outcome=True)))
+        payment = self.shop.payment(item.tool_call_id)
+        true = ["went_through", "substitute"] if payment else ["did_not_happen", "retry"]
+        verdict = data.draw(st.sampled_from([one for one in (*true, "fail") if one in item.verdicts]))
+        if verdict != "fail":
+            self.shop.doubts.remove(item.tool_call_id)
+        self.shop.mishap = mishap
+        self.outcomes[verdict] += 1
+        value = payment.receipt if verdict == "substitute" else None
+        assert self.staff("answer", item.id, verdict, value=value, with_app=with_app) is None
+
+    @precondition(lambda self: any(item.status != "open" for item in self.items.values()))
+    @rule(verdict=st.sampled_from(["approve", "deny", "retry", "went_through", "resume"]), with_app=st.booleans())
+    def answer_what_is_closed(self, verdict, with_app):
+        item, log = [item for item in self.items.values() if item.status != "open"][-1], self.log
+        refusal = self.staff("answer", item.id, verdict, with_app=with_app)
+        assert (refusal is None) == ((item.status, item.verdict, item.value) == ("answered", verdict, None))
+        assert (self.log, self.run(self.chat.runtime.interrupt(item.id))) == (log, item)
+
+    # The world
+
+    @rule(wait=WAITS, reprice=st.booleans())
+    def let_time_pass(self, wait, reprice):
+        if reprice:
+            self.shop.reprice()
+        self.run(self.chat.wait(**wait))
+        self.look()
+        assert not any(item.is_overdue(self.chat.now) for item in self.state.interrupts)
 
     @rule()
     def restart(self):
-        before = self.run(self.chat.state())
+        before = self.state
         self.run(self.chat.restart())
-        assert self.run(self.chat.state()) == before
+        assert (self.look(), self.state) == ([], before)
 
-    @rule()
-    def break_or_mend_the_back_end(self):
-        self.broken = not self.broken
-
-    @precondition(lambda self: not self.broken)
-    @rule(commits=st.integers(0, 1))
-    def lose_the_disk_during_a_yes(self, commits):
+    @rule(order_id=st.sampled_from(SMALL), commits=st.integers(0, 1))
+    def lose_the_disk_during_a_yes(self, order_id, commits):
         store, left = self.chat.runtime._core.store, iter(range(commits))
         commit = store.commit
 
@@ -168,78 +343,99 @@ class Conversation(RuleBasedStateMachine):
                 raise StoreError("gone")
             await commit(*arguments, **options)
 
-        self.run(self.send("refund AB-1234, damaged"))
-        store.commit = failing
+        self.message(f"refund {order_id}, damaged")
+        store.commit, calls = failing, len(self.shop.calls)
         try:
             self.run(self.send("yes"))
         except StoreError:
             self.count -= 1
+            self.shop.doubts |= {key for key, _ in self.shop.calls[calls:]}
+        store.commit = commit
         self.run(self.chat.restart())
-        if f"m{self.count}" in self.acknowledged:
-            self.run(self.send("yes"))
+        self.run(self.send("yes"))
+        self.look()
+
+    # Invariants
 
     @invariant()
-    def the_log_only_grows_and_has_every_acknowledged_turn_once(self):
-        log = self.run(self.chat.events())
-        assert log[: len(self.log)] == self.log
+    def the_log_has_every_acknowledged_turn_once(self):
+        log = self.log
         assert [event.seq for event in log] == list(range(1, len(log) + 1))
         assert log[-1].type == "done"
         for turn in self.acknowledged.values():
             assert log[turn.events[0].seq - 1 : turn.events[-1].seq] == turn.events
         assert Counter(e.data["message_id"] for e in log if e.role == "customer") == Counter(list(self.acknowledged))
-        self.log = log
 
     @invariant()
     def holds_and_resumes_alternate_and_agree_with_the_inbox(self):
-        log, state = self.run(self.chat.events()), self.run(self.chat.state())
-        marks = [event.type for event in log if event.type in ("handoff", "resumed")]
+        marks = [event.type for event in self.log if event.type in ("handoff", "resumed")]
         assert marks == (["handoff", "resumed"] * len(marks))[: len(marks)]
-        assert (state.status == "held") == (len(marks) % 2 == 1)
-        assert len(state.handoffs) == marks.count("handoff")
-        assert self.run(self.chat.runtime.inbox()) == state.interrupts
+        assert (self.state.status == "held") == (len(marks) % 2 == 1)
+        assert len(self.state.handoffs) == marks.count("handoff")
+        assert self.run(self.chat.runtime.inbox()) == self.state.interrupts
 
     @invariant()
-    def every_payment_is_made_once_after_its_own_yes_and_is_recorded_or_flagged(self):
-        log = self.run(self.chat.events())
-        retried = {item.tool_call_id for item in self.run(self.interrupts()).values() if item.verdict == "retry"}
-        assert all(count == 1 or key in retried for key, count in Counter(self.keys).items())
-        recorded = {event.tool_call_id for event in of_type(log, "tool_result") if event.status in ("ok", "unknown")}
-        assert recorded >= set(self.keys)
-        asked, unspent, calls = False, 0, set()
-        for event in log:
-            if event.role == "bot":
-                asked = "Refund " in event.text
-            elif event.role == "customer":
-                unspent += asked and event.text == "yes"
-            elif event.type == "tool_call" and event.tool_call_id in set(self.keys) - calls:
-                calls.add(event.tool_call_id)
-                unspent -= 1
-                assert unspent >= 0
+    def nothing_is_paid_twice_or_repeated_while_in_doubt(self):
+        assert len({payment.key for payment in self.shop.payments}) == len(self.shop.payments)
+        assert self.shop.repeats == []
 
     @invariant()
-    def a_closed_interrupt_never_changes_and_a_large_payment_had_its_approval(self):
-        now = self.run(self.interrupts())
-        assert all(item.status == "open" or now[key] == item for key, item in self.seen.items())
-        assert {item.tool_call_id for item in now.values() if item.verdict == "approve"} >= set(self.large)
-        calls = [item.tool_call_id for item in now.values() if item.status == "open" and item.tool_call_id]
-        assert len(set(calls)) == len(calls)
-        self.seen = {key: item for key, item in now.items() if item.kind != "handoff"}
+    def every_payment_has_the_terms_of_a_confirm_that_got_its_own_yes_or_of_an_approvers_edit(self):
+        approved = {item.tool_call_id: item for item in self.items.values() if item.verdict == "approve"}
+        shown, last, agreed, started = {}, None, Counter(), set()
+        for event in self.log:
+            if event.question_id:
+                shown[last := event.question_id] = Terms.shown_in(event.text)
+            elif event.type == "handoff":
+                last = None
+            elif event.role == "customer" and event.text == "yes" and last:
+                named = self.written_for[event.data["message_id"]]
+                agreed[shown.get(last if named is None else named)] += 1
+                last = None
+            elif event.type == "tool_call" and event.tool == "pay" and event.tool_call_id not in started:
+                started.add(key := event.tool_call_id)
+                terms = Terms.of(approved[key].arguments if key in approved else event.data["arguments"])
+                assert key in approved or terms.amount <= Decimal(60)
+                assert agreed[terms] > 0
+                if payment := self.shop.payment(key):
+                    assert payment.terms == self.edits.get(key, terms)
+                    agreed[terms] -= 1
+        assert started >= {key for key, _ in self.shop.calls}
+
+    @invariant()
+    def each_doubt_is_in_the_inbox_once_until_it_is_settled(self):
+        assert sorted(item.tool_call_id for item in self.open_items(unknown_outcome=True)) == sorted(self.shop.doubts)
+
+    @invariant()
+    def the_customer_hears_each_outcome_once_unless_an_operator_still_has_it(self):
+        withheld = self.hold.withheld if self.hold else ()
+        assert not withheld or self.hold.taken_at
+        said = "\n".join([*(event.text for event in self.log if event.role == "bot"), *withheld])
+        settled = [payment for payment in self.shop.payments if payment.key not in self.shop.doubts]
+        quoted = DONE.findall(said)
+        assert set(quoted) <= {(payment.terms.order_id, payment.receipt) for payment in settled}
+        assert len(quoted) + said.count("that did go through") == len(settled)
+        assert said.count("that didn't go through") == self.outcomes["did_not_happen"]
+        assert said.count("wasn't approved") == sum(item.verdict == "deny" for item in self.items.values())
 
     @invariant()
     def every_operator_message_is_delivered(self):
-        self.run(self.chat.runtime.run_due())
-        replies = [event for event in self.run(self.chat.events()) if event.role == "operator"]
+        replies = [event for event in self.log if event.role == "operator"]
         assert len({item.id for item in self.chat.delivered if item.role == "operator"}) == len(replies)
 
 
-TestConversation = Conversation.TestCase
-TestConversation.settings = settings(
-    max_examples=25,
-    phases=[Phase.generate],  # Shrinking a failure takes minutes.
-    report_multiple_bugs=False,
-    stateful_step_count=40,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@pytest.mark.each_store
+def test_any_order_of_events_keeps_every_invariant(url):
+    """Set STATE_MACHINE_EXAMPLES to hunt with that many random examples in place of the few fixed ones."""
+    hunt = int(os.environ.get("STATE_MACHINE_EXAMPLES", "0"))
+    options = settings(
+        max_examples=hunt or (25 if url.startswith("sqlite") else 8),
+        phases=[Phase.generate],  # Shrinking a failure takes minutes.
+        report_multiple_bugs=False,
+        stateful_step_count=30,
+        derandomize=not hunt,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Conversation(url), settings=options)
