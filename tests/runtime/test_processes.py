@@ -83,19 +83,63 @@ def test_a_slow_tool_keeps_its_lease_and_the_other_process_waits(shell):
     assert said(shell)[-3:] == [DONE, "thanks", "You're welcome."]
 
 
-@pytest.mark.each_store
-def test_a_frozen_holder_cannot_commit_late(shell):
+def freeze_in_the_payment(shell):
+    """Returns the frozen process, and the item that another has opened for its call."""
     shell.send("buy it")
     (shell.folder / "hang").touch()
     frozen = shell.spawn_send("yes")
     wait_for(shell.ledger)
     frozen.send_signal(signal.SIGSTOP)
-    assert shell.send("hello?")["status"] == "waiting"
-    before = shell.json("show", "c1")
+    [item] = shell.send("hello?")["interrupts"]
     (shell.folder / "hang").unlink()
+    return frozen, item
+
+
+def refusals(shell, item, *options):
+    answers = (shell.run("answer", item["id"], verdict, "--json", *options) for verdict in ("retry", "did_not_happen"))
+    return [json.loads(answer.stdout)["error"]["code"] for answer in answers]
+
+
+@pytest.mark.each_store
+def test_a_frozen_holder_cannot_commit_late(shell):
+    frozen, _ = freeze_in_the_payment(shell)
+    before = shell.json("show", "c1")
     frozen.send_signal(signal.SIGCONT)
     assert json.loads(frozen.communicate(timeout=60)[0])["error"]["code"] == "lock_lost"
-    assert (shell.json("show", "c1"), shell.ledger()) == (before, ["charged"])
+    after = shell.json("show", "c1")
+    assert after["events"][: len(before["events"])] == before["events"]
+    assert [event["type"] for event in after["events"][len(before["events"]) :]] == ["tool_result", "done"]
+    assert (after["node"], shell.ledger()) == ("payment", ["charged"])
+
+
+@pytest.mark.each_store
+def test_a_call_in_a_frozen_worker_may_still_run_until_that_wakes_and_attaches_its_result(shell):
+    frozen, item = freeze_in_the_payment(shell)
+    assert (item["running"], f"process {frozen.pid} " in item["worker"]) == (True, True)
+    assert not {"retry", "did_not_happen"} & set(item["verdicts"])
+    assert "stopped" not in item["message"]
+    assert refusals(shell, item) == ["still_running"] * 2
+    frozen.send_signal(signal.SIGCONT)
+    frozen.communicate(timeout=60)
+    [item] = shell.json("inbox")
+    assert (item["running"], item["late_result"]) == (False, {"status": "ok", "result": "C1"})
+    assert refusals(shell, item, "--force") == ["invalid_verdict"] * 2
+    assert shell.json("answer", item["id"], "went_through", "--app", APP)["text"].endswith("Bought with C1.")
+    assert shell.ledger() == ["charged", "shipped"]
+
+
+@pytest.mark.each_store
+@pytest.mark.parametrize("killed_first", [True, False])
+def test_a_retry_needs_force_only_until_the_frozen_worker_has_been_killed(shell, killed_first):
+    frozen, item = freeze_in_the_payment(shell)
+    if killed_first:
+        frozen.kill()
+        frozen.wait(60)
+        [item] = shell.json("inbox")
+    assert (item["running"], "retry" in item["verdicts"]) == (not killed_first, killed_first)
+    force = [] if killed_first else ["--force"]
+    assert shell.json("answer", item["id"], "retry", *force, "--app", APP)["text"] == "Bought with C1."
+    assert shell.ledger() == ["charged", "charged", "shipped"]
 
 
 def test_processes_that_start_together_share_one_new_store(shell):
