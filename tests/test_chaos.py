@@ -22,11 +22,7 @@ REFUNDED = f"{shop.REFUNDED} R1."
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
 def test_the_rules_hold_through_every_kind_of_fault(store, tmp_path):
     kinds = kinds_for(store)
-    plan = draw(store, 60, len(kinds), seed=1)
-    plan.habits.update(
-        {name: replace(one, customer="waits") for name, one in plan.habits.items() if one.customer == "leaves"}
-    )
-    report = asyncio.run(run(plan, tmp_path, workers=2))
+    report = asyncio.run(run(draw(store, 60, len(kinds), seed=1), tmp_path, workers=2))
     assert report.passed, str(report)
     assert report.injected == dict.fromkeys(kinds, 1)
     # These are aimed, so they bite however slow the machine is.

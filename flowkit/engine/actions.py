@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC
 from typing import Any
 
-from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Exit
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Collect, Confirm, Exit, Reply
 from flowkit.authoring.optional import is_read
 from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
@@ -39,7 +39,9 @@ async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Trans
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
         if turn.app.models and (node.tool.approval or not node.tool.read_only):
             intent.mark = marks.mark_of(node.tool, typed)
-        if intent is not run.intent and (outcome := _already_made(turn, task, intent, typed)):
+        # While a call waited for its approval, another like it may have come into doubt.
+        unchecked = intent is not run.intent or (intent.approved and not intent.may_have_happened)
+        if unchecked and (outcome := _already_made(turn, task, intent, typed)):
             return outcome, None
         if needs_approval(node, intent, typed):
             return await request_approval(turn, task, node, intent, typed), None
@@ -173,6 +175,8 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
             result = late.get("result") if late else None
             if not (late and late["status"] == "ok") and is_read(turn.flow_of(run), node, returns=len(task.runs) > 1):
                 return _stop_without_result(turn, task, node, intent)
+    if intent.doubt and run.node and decision.verdict != "skip" and _may_ask_before_replying(turn, run, node):
+        turn.preface(turn.phrase("went_through"))
     if intent.mark and not node.tool.read_only and decision.verdict != "skip":
         marks.keep(turn.snapshot, intent, result, by_model=not run.node)
     return succeed(turn, run, replace(_step(turn, node, intent), supplied=True), result)
@@ -203,6 +207,15 @@ def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Inte
     turn.snapshot.settled = True
     turn.snapshot.drop(task)
     return Moved()
+
+
+def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
+    """A customer who does not answer that question would never hear the outcome."""
+    flow = turn.flow_of(run)
+    first = flow.after(node)
+    if first not in flow.nodes or isinstance(flow.nodes[first], Reply):
+        return False
+    return any(isinstance(flow.nodes[name], Collect | Confirm | Call) for name in (first, *flow.reach[first]))
 
 
 def _step(turn: TurnState, node: Action, intent: Intent) -> Step:

@@ -67,7 +67,7 @@ async def call_tool(
         "gen_ai.tool.call.id": intent.id,
         "gen_ai.conversation.id": turn.conversation_id,
     }
-    planned = turn.snapshot.schedules
+    planned, earlier_attempts = turn.snapshot.schedules, intent.attempts
     with tracing.span(f"execute_tool {tool.name}", attributes) as span:
         span.content("gen_ai.tool.call.arguments", lambda: masked(intent.arguments))
         result, transfer = await _attempts(turn, run, node, intent, typed)
@@ -78,7 +78,8 @@ async def call_tool(
         elif report["status"] != "recoverable":
             span.fail(type(error).__name__ if error else report["status"])
         span.set({"flowkit.tool.status": report["status"]})
-    if not tool.read_only:
+    # A call that was only found unfinished has no result here, and its own worker may still be at it.
+    if not tool.read_only and intent.attempts > earlier_attempts:
         turn.unsaved_result = Ended(intent.id, report)
     turn.snapshot.acted |= isinstance(result, Returned) and not tool.read_only
     if intent.mark and isinstance(result, Returned) and not tool.read_only:

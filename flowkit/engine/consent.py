@@ -33,6 +33,8 @@ async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None
             task.decision = None
             return Moved()
         return await _check(turn, task, node, agreed=task.decision is not None)
+    if task.decision and task.decision.verdict == "approve" and _is_overtaken(turn, task):
+        return await _check(turn, task, node, agreed=True)
     begins_effect = isinstance(node, Action) and not (node.tool.read_only or run.intent or task.decision)
     return await _check(turn, task, node, agreed=True) if begins_effect and _last_confirm(turn, task) else None
 
@@ -79,6 +81,12 @@ async def _check(turn: TurnState, task: Task, node: Node, *, agreed: bool) -> Ou
 def _asks(node: Node) -> bool:
     approval = node.tool.approval if isinstance(node, Action) else None
     return isinstance(node, Confirm) or (approval is not None and approval.audience == "customer")
+
+
+def _is_overtaken(turn: TurnState, task: Task) -> bool:
+    """Whether another flow's effect has aged a look-up of this task, as when both were waiting for approval."""
+    passed = ((step, turn.flow_of(run).nodes.get(step.node)) for run in task.runs for step in run.trail)
+    return any(isinstance(node, Action) and node.tool.read_only and step.at is None for step, node in passed)
 
 
 def _shown(turn: TurnState, run: Run, node: Node) -> Any:

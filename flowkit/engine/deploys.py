@@ -105,8 +105,12 @@ def ask_new_fields(flow: Flow, task: Task) -> None:
     if _is_committed(task):
         return
     run.definition, run.secrets = flow.definition, sorted(flow.secrets)
+    ahead = [flow.nodes[name] for name in (run.node, *flow.reach[run.node])] if run.node else []
+    needed = {name for node in ahead for name in node.needs()}
     for index, step in enumerate(run.trail):
-        if step.node in flow.collects and not flow.nodes[step.node].sets().keys() <= run.values.keys():
+        missing = flow.nodes[step.node].sets().keys() - run.values.keys() if step.node in flow.collects else set()
+        # A customer who is waiting for an effect's outcome is not asked for a field that nothing will use.
+        if missing & needed or (missing and (flow.returns or not run.trail[-1].effect)):
             _return_to(flow, task, index)
             return
 

@@ -167,6 +167,14 @@ class Conversation(RuleBasedStateMachine):
         for text in ["I want a refund", "another"] * insisting + [f"refund {terms.order_id}, {terms.reason}", "yes"]:
             self.message(text)
 
+    @rule(order_id=st.sampled_from(LARGE), then=st.sampled_from(["yes", "hello"]), mishap=st.none() | MISHAPS)
+    def ask_twice_with_different_reasons(self, order_id, then, mishap):
+        self.ask_for_a_refund(order_id, "yes")
+        self.message(f"refund {order_id}, late")
+        self.message(then)
+        self.shop.mishap = mishap
+        self.decide_an_approval(order_id, "approve", with_app=True, held=False)
+
     @rule(order_id=ORDERS, wait=WAITS, reprice=st.booleans())
     def say_yes_late(self, order_id, wait, reprice):
         self.ask_for_a_refund(order_id, "hello")
@@ -376,7 +384,7 @@ class Conversation(RuleBasedStateMachine):
 
     @invariant()
     def nothing_is_paid_twice_or_repeated_while_in_doubt(self):
-        assert len({payment.key for payment in self.shop.payments}) == len(self.shop.payments)
+        assert len({payment.terms.order_id for payment in self.shop.payments}) == len(self.shop.payments)
         assert self.shop.repeats == []
 
     @invariant()

@@ -116,7 +116,7 @@ class UnreliableShop:
         key, terms = ctx.idempotency_key, Terms(order_id, amount, reason)
         (error, pays), self.mishap = self.mishap or (None, True), None
         is_retry = any(key == earlier for earlier, _ in self.calls)
-        self.repeats += [key for other, theirs in self.calls if other in self.doubts and theirs == terms]
+        self.repeats += [key for other, theirs in self.calls if other in self.doubts and theirs.order_id == order_id]
         self.calls.append((key, terms))
         # An author who sends errors to a node of their own has said that an ordinary one means a failure.
         unclear = error in UNCLEAR and not (error == "bug" and self.on_error)
