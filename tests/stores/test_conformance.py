@@ -225,11 +225,12 @@ async def test_the_latest_numbers_of_many_conversations_come_at_once(store):
     assert await store.latest(['ü"', "7", "none"]) == {'ü"': 2, "7": 1}
 
 
-async def test_any_name_can_be_leased(store):
-    lease = await store.lock("\ncall 1")
-    assert isinstance(await store.lock("\ncall 1"), Busy)
+@pytest.mark.parametrize("name", ["\ncall 1", ""])
+async def test_any_name_can_be_leased_and_released(store, name):
+    lease = await store.lock(name)
+    assert isinstance(await store.lock(name), Busy)
     await store.release(lease)
-    assert isinstance(await store.lock("\ncall 1"), Lease)
+    assert isinstance(await store.lock(name), Lease)
 
 
 async def test_the_outbox_keeps_its_order_and_waits_as_one(store):

@@ -79,6 +79,7 @@ async def test_every_conversation_reads_the_same_and_carries_on(source, target, 
 
     async with opened(target, MONDAY + timedelta(days=2), deliver=deliver) as runtime:
         assert (await runtime.send("midway", "anything", message_id="m1")).text == CONFIRM
+        assert (await runtime.send("midway", "yes")).text.endswith(CONFIRM)  # The question has lapsed meanwhile.
         assert (await runtime.send("midway", "yes")).text == DONE
         await runtime.send("new", "get me a person")
         hold, approval, newest = await runtime.inbox()

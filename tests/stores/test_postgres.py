@@ -66,7 +66,7 @@ async def test_workers_that_start_together_migrate_once(cluster, new_database):
     stores = [store_for(url) for _ in range(6)]
     await asyncio.gather(*(store.open() for store in stores))
     await asyncio.gather(*(store.close() for store in stores))
-    assert cluster.execute("SELECT version FROM flowkit.about", url) == [(1,)]
+    assert cluster.execute("SELECT version FROM flowkit.about", url) == [(2,)]
 
 
 async def test_a_role_that_owns_only_the_schema_is_enough(cluster, new_database):

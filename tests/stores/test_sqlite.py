@@ -69,7 +69,7 @@ async def test_a_log_without_its_file_is_refused(url, tmp_path):
 
 @pytest.mark.parametrize(
     ("snapshot_text", "code"),
-    [("", "store_damaged"), ('{"v":1,"data":{"agent":7}}', "store_damaged"), ('{"v":2,"data":{}}', "store_too_new")],
+    [("", "store_damaged"), ('{"v":1,"data":{"agent":7}}', "store_damaged"), ('{"v":99,"data":{}}', "store_too_new")],
 )
 async def test_a_damaged_conversation_is_never_treated_as_new_but_can_be_forgotten(chat, path, snapshot_text, code):
     await chat.send("I want a refund")

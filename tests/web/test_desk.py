@@ -258,9 +258,10 @@ def unknown_card(page):
 
 
 def assert_nothing_is_called_failed(page, customer):
-    row = page.get_by_role("link", name=customer.id)
-    for part in (*row.all(), page.get_by_role("region", name="Conversation", exact=True)):
-        assert not re.search("fail|gave up", re.sub("<(?!li class|section)[^>]*>", " ", part.inner_html()), re.I)
+    # The rows are read in one step, as the inbox may drop one at any moment.
+    rows = page.get_by_role("link", name=customer.id).evaluate_all("rows => rows.map((row) => row.innerHTML)")
+    for html in (*rows, page.get_by_role("region", name="Conversation", exact=True).inner_html()):
+        assert not re.search("fail|gave up", re.sub("<(?!li class|section)[^>]*>", " ", html), re.I)
 
 
 @pytest.mark.parametrize(("flow", "tool"), [("charge", "charge_card"), ("wire", "wire_money")])
@@ -458,7 +459,7 @@ def test_the_operator_sees_what_the_customer_has_not_been_told_until_it_is_sent(
     server.post(f"/v1/interrupts/{approval['id']}/answer", {"verdict": "approve"}, who=BO)
     untold = page.get_by_text("The customer has not been told yet: Added $400.")
     expect(untold).to_be_in_viewport()
-    expect(page.get_by_role("link", name=customer.id)).to_contain_text("not been told yet")
+    expect(page.get_by_role("link", name=customer.id)).to_have_text([re.compile("not been told yet")])
     audit(page)
     click(page, "Hand back…")
     click(page, "Hand back")

@@ -104,7 +104,7 @@ class PostgresStore(SQLStore):
 
     async def release(self, lease: Lease) -> None:
         # No longer renewed, it runs out by itself even if the database is away.
-        if self._held.pop(lease.token, None):
+        if self._held.pop(lease.token, None) is not None:
             with suppress(StoreError):
                 query = b"SELECT flowkit.release_lease(%s, %s)"
                 await self._database.run(query, [lease.conversation_id, lease.token], patience=1)

@@ -81,7 +81,7 @@ class SQLiteStore(SQLStore):
     async def release(self, lease: Lease) -> None:
         def work(db: sqlite3.Connection) -> None:
             # No longer renewed, it runs out by itself even if the disk refuses the delete.
-            if self._held.pop(lease.token, None):
+            if self._held.pop(lease.token, None) is not None:
                 with suppress(LockLost, sqlite3.Error), transaction(db, durable=False):
                     leases.fence(db, lease, release=True)
 
