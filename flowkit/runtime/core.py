@@ -14,7 +14,7 @@ from flowkit.engine.turn import App, TurnState
 from flowkit.runtime.due import DueWork
 from flowkit.runtime.equipping import equip
 from flowkit.runtime.intake import is_claiming, store_arrival
-from flowkit.runtime.jobs import Jobs
+from flowkit.runtime.jobs import Jobs, reply_receipt
 from flowkit.runtime.lanes import Lanes, outcome_of
 from flowkit.runtime.late import LateCalls
 from flowkit.runtime.observers import Observers
@@ -168,6 +168,9 @@ class Core:
         return running
 
     async def staff(self, conversation_id: str, entry: Entry, **options: Any) -> Turn:
+        receipt = reply_receipt(options.get("message_id"))
+        if options.get("claiming") and receipt and await self.store.receipt(conversation_id, receipt):
+            options["claiming"] = False  # A repeat takes nothing over, so it must not stop or silence the bot.
         return await outcome_of(self.jobs.staff(conversation_id, entry, **options), conversation_id)
 
     def _dispatch(self, queue: Queue) -> None:

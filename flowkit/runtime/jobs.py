@@ -130,7 +130,7 @@ class Jobs:
                 await tenure.catch_up()
             return await tenure.run(checked, receipt, listener)
 
-        receipt = message_id and f"\nreply {message_id}"  # Apart from customers' ids, which have no line break.
+        receipt = reply_receipt(message_id)
         return self._submit(conversation_id, work, message_id=receipt, claiming=claiming)
 
     def answer(self, asked: Interrupt, answer: Answer, listener: Listener | None) -> asyncio.Task[Turn]:
@@ -247,7 +247,7 @@ class Jobs:
         """`work` is told whether another turn, in any process, ended while it waited."""
 
         async def job(lane: Lane, overtaken: bool) -> _T:
-            if claiming:
+            if claiming and not (message_id and await self._store.receipt(conversation_id, message_id)):
                 await self._store.request_stop(conversation_id)
             lease, busy = await take_lease(self._store, conversation_id, message_id)
             assert lease
@@ -271,6 +271,11 @@ def _default_for(interrupt: Interrupt, default: Answer | None) -> Answer | None:
     """A default never speaks for the customer, and settles no unknown outcome."""
     open_to_it = interrupt.audience == "staff" and not interrupt.unknown_outcome
     return default if default and open_to_it and default.verdict in interrupt.verdicts else None
+
+
+def reply_receipt(message_id: str | None) -> str | None:
+    """The id of an operator's message is kept apart from customers' ids, which have no line break."""
+    return message_id and f"\nreply {message_id}"
 
 
 def no_conversation(conversation_id: str, store: Store) -> NotFound:

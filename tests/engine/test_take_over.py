@@ -57,6 +57,29 @@ async def test_the_bot_stops_mid_turn(bot, elsewhere):
     assert ((await chat.resume(continue_flow=True)).text, calls) == ("Done.", [1])
 
 
+@pytest.mark.each_store
+@pytest.mark.parametrize("elsewhere", [False, True])
+async def test_a_reply_that_comes_again_after_the_hand_back_does_not_stop_the_bot(bot, elsewhere):
+    inside, release = asyncio.Event(), asyncio.Event()
+
+    async def slow() -> None:
+        inside.set()
+        await release.wait()
+
+    chat = await bot(Flow("f", handoff("h"), action("a", slow), action("b", lambda: None), reply("r", "Done.")))
+    await chat.start()
+    await chat.runtime.operator_reply("c1", "One moment.", message_id="m1")
+    handing_back = asyncio.create_task(chat.resume(continue_flow=True))
+    await inside.wait()
+    async with chat.desk() as desk:
+        sender = desk if elsewhere else chat.runtime
+        repeat = asyncio.create_task(sender.operator_reply("c1", "One moment.", message_id="m1"))
+        await asyncio.sleep(0.1)
+        release.set()
+        await repeat
+    assert (await handing_back).text == "Done."
+
+
 async def test_of_two_operators_who_claim_at_once_one_wins(chat):
     await chat.send("get me a person")
     async with chat.desk() as one, chat.desk() as two:
