@@ -76,6 +76,13 @@ def no_doubt_vanishes(entries: Entries, stored: Stored) -> Iterator[str]:
     doubts = Counter(entry["key"] for entry in _of(entries, "mishap"))
     doubts |= Counter({entry["key"] for entry in _of(entries, "flagged")})
     verdicts = {(one["key"], one["interrupt"]) for one in _of(entries, "answered") if one["verdict"] in _SETTLING}
+    # This verdict leaves the hold open, so it can be stored and its repeat be refused because the hold has since ended.
+    unacknowledged = (one for one in _of(entries, "answering") if one["hold"] and one["verdict"] == "did_not_happen")
+    verdicts |= {
+        (one["key"], one["interrupt"])
+        for one in unacknowledged
+        if stored.of_type("note", verdict="did_not_happen", tool_call_id=one["key"])
+    }
     for key in doubts - Counter(key for key, _ in verdicts) - Counter(stored.in_doubt):
         yield f"nobody said what happened to call {key}, and the inbox does not ask"
 

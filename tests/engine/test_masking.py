@@ -404,3 +404,14 @@ async def test_a_plain_card_field_is_asked_for_again_once_its_key_is_lost(bot, f
     assert await chat.say("yes") == "Which card?"
     await chat.send(CARD, "yes")
     assert got == [CARD]
+
+
+@pytest.mark.parametrize(
+    "token",
+    ["int_c6cb446909994320", "9f4242424242424242ab", "ab4f4242-4242-4242-4242-ffab12cd34ef", "k_a4242424242424242"],
+)
+async def test_digits_inside_a_hexadecimal_id_are_no_card(chat, token):
+    await chat.send(f"it says {token} and cc4242424242424242")
+    await chat.runtime.add_note("c1", f"See {token}.")
+    assert (await chat.events("message"))[0].text == f"it says {token} and cc**********"
+    assert (await chat.events("note"))[-1].text == f"See {token}."

@@ -32,8 +32,14 @@ _LAYOUTS = (
 _MOST_GLUED = 8
 """Digits of an expiry date and a code, typed straight after the number."""
 _NEAR = 40
+_LONGEST_ID = 128
 _GROUP = re.compile("[0-9]+")
 _IBAN = re.compile(r"(?<![a-z0-9])[a-z]{2}[0-9]{2}(?: ?[a-z0-9]{4}){2,7}(?: ?[a-z0-9]{1,3}(?![a-z0-9]))?")
+_HEX_ID = re.compile(
+    r"(?<![a-z0-9])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|(?:(?<=_)[a-f]|(?=[a-f]*+[0-9]++[a-f]))[0-9a-f]{13,128}+)(?![a-z0-9])"
+)
+"""A UUID, or a hexadecimal token that is more than a word such as "cc" before a number."""
 
 _BETWEEN = r"[\s,;.:=#|/()'-]{0,5}+"
 _DATE = r"(?:0?[1-9]|1[0-2]) ?[/.-] ?(?:20)?[0-9]{2}"
@@ -63,6 +69,8 @@ def find_cards(text: Text, patterns: Patterns, *, glued: bool = True) -> Iterato
             details = list(details_after(text, end, digits, patterns))
             if start in accounts or not (glued or labelled or _stands_alone(text.plain, start, end)):
                 continue
+            if is_in_an_id(text, start, end):
+                continue
             if _is_something_else(text, start, end, digits, patterns, labelled=labelled and start == run.start()):
                 continue
             typed = text.typed(start, end)
@@ -84,6 +92,12 @@ def details_after(text: Text, position: int, card: str, patterns: Patterns) -> I
         expiry = expiry or _expiry_at(text, code.end())
     if expiry and not declared_by(patterns, expiry.value):
         yield expiry
+
+
+def is_in_an_id(text: Text, start: int, end: int) -> bool:
+    """Whether digits are only a stretch of a random token, whose letters may even spell a label such as "cb"."""
+    tokens = _HEX_ID.finditer(text.plain, max(start - _LONGEST_ID, 0), end + _LONGEST_ID)
+    return any(token.start() <= start and end <= token.end() for token in tokens)
 
 
 def is_labelled(text: Text, start: int) -> bool:

@@ -167,6 +167,8 @@ def _parts_of_a_card(text: Text, context: Context, secrecy: Secrecy) -> Iterator
     total = cards.usual_length(digits)
     if not 4 <= len(digits) < total or text.plain[: run.start()].endswith(("+", "-")):
         return
+    if cards.is_in_an_id(text, *run.span()):
+        return
     sizes = [len(group) for group in re.findall("[0-9]+", run[0])]
     grouped = len(digits) >= _MOST_SHOWN and (set(sizes) == {4} or sizes == [4, 6])
     labelled = context.asked == "card" or cards.is_labelled(text, run.start())
