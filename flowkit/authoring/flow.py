@@ -111,6 +111,10 @@ class Flow:
             reach[name] = frozenset(found)
         return reach
 
+    def nodes_from(self, start: str) -> list[Node]:
+        """Return a node and all those that can run after it."""
+        return [self.nodes[name] for name in (start, *self.reach[start])]
+
     def always_meets(self, start: str, wanted: Callable[[Node], bool], *, or_ends: bool) -> bool:
         """Whether every way on from a node comes to a `wanted` one before any effect, or, with `or_ends`, has none."""
         seen, ahead = {start}, [start]

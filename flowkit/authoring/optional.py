@@ -36,7 +36,7 @@ def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
 
 def _after(flow: Flow, action: Action) -> list[Node]:
     first = flow.after(action)
-    return [flow.nodes[name] for name in (first, *flow.reach[first])] if first in flow.nodes else []
+    return flow.nodes_from(first) if first in flow.nodes else []
 
 
 def _reads(node: Node, name: str) -> bool:

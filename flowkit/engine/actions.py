@@ -210,12 +210,15 @@ def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Inte
 
 
 def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
-    """A customer who does not answer that question would never hear the outcome."""
+    """Whether the flow may put a question after this action without first replying.
+
+    A customer who does not answer that question would never hear the outcome.
+    """
     flow = turn.flow_of(run)
     first = flow.after(node)
     if first not in flow.nodes or isinstance(flow.nodes[first], Reply):
         return False
-    return any(isinstance(flow.nodes[name], Collect | Confirm | Call) for name in (first, *flow.reach[first]))
+    return any(isinstance(later, Collect | Confirm | Call) for later in flow.nodes_from(first))
 
 
 def _step(turn: TurnState, node: Action, intent: Intent) -> Step:

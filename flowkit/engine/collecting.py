@@ -31,7 +31,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
     """A question is for the caller to put."""
     _forget_last_pass(turn.flow_of(run), run, node)
     for name in node.offers:
-        if run.given.get(name) is not None and not _still_offered(slot_of(turn, run, node, name), run.given[name]):
+        if run.given.get(name) is not None and not is_offered(slot_of(turn, run, node, name), run.given[name]):
             reopen(run, name)
     review = node.form.review(run.given, todays(turn))
     for problem in review.problems:
@@ -78,7 +78,8 @@ def _forget_last_pass(flow: Flow, run: Run, node: Collect) -> None:
             stale.add(other.name)
 
 
-def _still_offered(slot: Slot, given: Any) -> bool:
+def is_offered(slot: Slot, given: Any) -> bool:
+    """Whether an answer, or each item of a list of answers, is among a slot's options."""
     offered = [option.value for option in slot.options]
     return all(item in offered for item in (given if slot.many and isinstance(given, list) else [given]))
 

@@ -1,8 +1,8 @@
 """The values that an operator supplies or corrects when handing a flow back.
 
 A correction takes the flow back to where the value was given, as a customer's does, so that the look-ups, branches,
-choices and confirms after it are passed again. It never goes back over an effect, and a value that an effect was made
-with, or agreed to for, can no longer be changed.
+choices and confirms after it are passed again. It never goes back over an effect. A value can no longer be changed
+once an effect was made with it, or once the customer confirmed it for an effect that was then made.
 """
 
 from collections.abc import Collection, Mapping

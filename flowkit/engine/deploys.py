@@ -105,7 +105,7 @@ def ask_new_fields(flow: Flow, task: Task) -> None:
     if _is_committed(task):
         return
     run.definition, run.secrets = flow.definition, sorted(flow.secrets)
-    ahead = [flow.nodes[name] for name in (run.node, *flow.reach[run.node])] if run.node else []
+    ahead = flow.nodes_from(run.node) if run.node else []
     needed = {name for node in ahead for name in node.needs()}
     for index, step in enumerate(run.trail):
         missing = flow.nodes[step.node].sets().keys() - run.values.keys() if step.node in flow.collects else set()
@@ -121,7 +121,7 @@ def ask_lost_secrets(flow: Flow, task: Task) -> None:
     lost = [name for name, value in run.given.items() if isinstance(value, dict) and _is_lost(value)]
     if not lost or run.node is None or _is_committed(task):
         return
-    ahead = [flow.nodes[name] for name in (run.node, *flow.reach[run.node])]
+    ahead = flow.nodes_from(run.node)
     needed = {name for node in ahead for name in node.needs()}
     if not (lost := [name for name in lost if name in needed]):
         return

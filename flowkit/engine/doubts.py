@@ -7,6 +7,7 @@ the call caused, or else a failure. When that interrupt closes without settling 
 from dataclasses import replace
 from typing import Any
 
+from flowkit.engine import workers
 from flowkit.engine.turn import TurnState
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import masked
@@ -63,9 +64,9 @@ def attach_late_result(turn: TurnState, call_id: str, report: dict[str, Any]) ->
                 turn.update_interrupt(replace(item, **details(task, item.kind)))
 
 
-def as_shown(item: Interrupt, *, running: bool) -> Interrupt:
+def as_shown(item: Interrupt) -> Interrupt:
     """While the call may be running, the risky verdicts are left out, as they need `force`."""
-    if running:
+    if workers.is_running(item):
         return replace(item, verdicts=tuple(verdict for verdict in item.verdicts if verdict not in RISKY))
     return replace(item, running=False) if item.running else item
 

@@ -67,7 +67,10 @@ def doubt_call(turn: TurnState, task: Task, node: Action | None, why: str) -> No
 
 
 def not_done_phrase(task: Task) -> str:
-    """A customer who heard only that it did not go through would ask again for the part that did."""
+    """Name the phrase that tells the customer of a failed call, which depends on whether earlier calls went through.
+
+    A customer who heard only that it did not go through would ask again for the part that did.
+    """
     return "partly_happened" if any(map(did_anything, task.runs)) else "did_not_happen"
 
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Node, Reply
-from flowkit.authoring.shapes import digest, plain_json
+from flowkit.authoring.shapes import digest
 from flowkit.engine.calls import call_tool, new_intent
-from flowkit.engine.collecting import slot_of
+from flowkit.engine.collecting import is_offered, slot_of
 from flowkit.engine.invoke import Returned
 from flowkit.engine.namespace import arguments_for, evaluate, render, typed_arguments
 from flowkit.engine.outcomes import Transfer
@@ -29,10 +29,12 @@ FRESH_FOR = timedelta(minutes=10)
 
 @dataclass(slots=True)
 class Found:
+    """What came of looking a flow's old results up again."""
+
     changed: set[str] = field(default_factory=set)
     """The names that now have another value."""
     replies: list[tuple[Run, Reply, Step]] = field(default_factory=list)
-    """Those that told the customer something which is no longer so."""
+    """The replies that told the customer something which is no longer so."""
     runs: list[Run] = field(default_factory=list)
     """If the run had to go back: itself, and any sub-flow that it has gone back into."""
     transfer: Transfer | None = None
@@ -66,9 +68,11 @@ def reopen_past_dates(turn: TurnState, run: Run) -> bool:
 
 
 async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Found:
-    """`inputs` has the old values of those that the caller has changed.
+    """Look up one run's old results again, and take the run back to the first step that no longer stands.
 
-    `acted` says that an effect has followed the whole trail."""
+    `inputs` has the old values of the inputs that the calling flow has changed. `acted` says that a sub-flow has had
+    an effect since the last step of this run's trail.
+    """
     flow, found = turn.flow_of(run), Found(set(inputs))
     floor, before = len(run.trail) if acted else after_effects(run), replace(run, values=run.values | inputs)
     for index, step in enumerate(list(run.trail)):
@@ -77,7 +81,8 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
             continue
         affected = bool(found.changed) and (isinstance(node, Decide) or bool(found.changed & node.needs()))
         if isinstance(node, Reply):
-            found.replies += [(run, node, step)] * (affected and not _comes_out_alike(turn, before, run, node))
+            if affected and not _comes_out_alike(turn, before, run, node):
+                found.replies.append((run, node, step))
             continue
         if index < floor and not _may_change(flow, run, index, floor):
             continue
@@ -101,7 +106,7 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
 
 
 def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
-    """A result from before an effect is kept as it is if anything up to that effect has gone by it."""
+    """A result from before an effect is kept as it is if anything up to that effect depended on it."""
     name = run.trail[index].node
     if run.trail[index].effect or name not in run.values:
         return False
@@ -169,15 +174,15 @@ def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> dict[st
 
 def _comes_out_alike(turn: TurnState, before: Run, run: Run, node: Node) -> bool:
     try:
-        return bool(_gist(turn, before, node) == _gist(turn, run, node))
+        return bool(_outcome_of(turn, before, node) == _outcome_of(turn, run, node))
     except (StoreError, LockLost):
         raise
     except Exception:
         return False
 
 
-def _gist(turn: TurnState, run: Run, node: Node) -> Any:
-    """What a node that was passed makes of a run's values, as far as that bears on the way that the run took."""
+def _outcome_of(turn: TurnState, run: Run, node: Node) -> Any:
+    """Return what a node decides or says with a run's values, in a form that can be compared."""
     flow = turn.flow_of(run)
     match node:
         case Decide():
@@ -190,7 +195,7 @@ def _gist(turn: TurnState, run: Run, node: Node) -> Any:
             return [render(turn, run, part) for part in (node.template, node.prompt_template) if part]
         case Collect():
             chosen = {name: given for name in node.offers if (given := run.given.get(name)) is not None}
-            offered = [_is_offered(turn, run, node, name, given) for name, given in chosen.items()]
+            offered = [is_offered(slot_of(turn, run, node, name), given) for name, given in chosen.items()]
             return offered, [render(turn, run, question) for question in node.questions.values()]
     return None
 
@@ -203,9 +208,3 @@ def _asked_differently(turn: TurnState, before: Run, run: Run, node: Collect) ->
             if render(turn, before, question) != render(turn, run, question):
                 names += [name] if name else node.form.fields
     return names
-
-
-def _is_offered(turn: TurnState, run: Run, node: Collect, name: str, given: Any) -> bool:
-    slot = slot_of(turn, run, node, name)
-    offered = [plain_json(option.value) for option in slot.options]
-    return all(item in offered for item in (given if slot.many and isinstance(given, list) else [given]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from flowkit.engine import doubts, workers
+from flowkit.engine import doubts
 from flowkit.engine.turn import TurnState
 from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
@@ -31,7 +31,7 @@ def deliveries_for(turn: TurnState, events: Sequence[Event], *, own: bool) -> It
             yield from for_customer(event, turn.snapshot.channel)
         elif event.type == "interrupt" and event.data["interrupt_id"] in turn.to_notify:
             item = turn.changed[event.data["interrupt_id"]]
-            item = doubts.as_shown(item, running=workers.is_running(item))
+            item = doubts.as_shown(item)
             yield _telling(event, "staff", text=notice(item), kind="notice", interrupt=item, interrupt_id=item.id)
         if refused := event.data.get("refused"):
             yield _telling(event, "staff", text=event.text, kind="mirror", role="note", interrupt_id=refused)

@@ -48,7 +48,9 @@ def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any
 def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:
     run.trail.append(step)
     run.question = None
-    run.waived, run.rechecked = None if run.waived == step.node or step.effect else run.waived, False
+    run.rechecked = False
+    if run.waived == step.node or step.effect:
+        run.waived = None
     run.node = None if isinstance(target, Exit) else target
     start = position(run, run.node)
     if start is None:
@@ -127,14 +129,14 @@ def is_settled(flow: Flow, run: Run, field: str) -> bool:
 
 
 def used_by(flow: Flow, step: Step) -> set[str]:
-    """The names that a step went by. A reply or a handoff only mentions them."""
+    """Return the names whose values a step depended on. What a reply or a handoff only mentions does not count."""
     node = flow.nodes.get(step.node)
     return set(step.used) if node is None or isinstance(node, Reply | Handoff) else node.needs()
 
 
 def effect_ahead(flow: Flow, start: str | None) -> bool:
     """Whether a node, or one that can follow it, may have an effect."""
-    nodes = [flow.nodes[name] for name in (start, *flow.reach[start])] if start in flow.nodes else []
+    nodes = flow.nodes_from(start) if start in flow.nodes else []
     return any(
         effect_ahead(node.flow, node.flow.first) if isinstance(node, Call) else not node.tool.read_only
         for node in nodes

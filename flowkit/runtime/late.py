@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from flowkit.authoring.tools import Tool
-from flowkit.engine import doubts, workers
+from flowkit.engine import doubts
 from flowkit.engine.failures import attach_late_result, attach_lost_result
 from flowkit.engine.turn import Ended, TurnState
 from flowkit.runtime.log import log_failure
@@ -65,4 +65,4 @@ class LateCalls:
 
 def current(interrupts: Iterable[Interrupt]) -> list[Interrupt]:
     """Bring up to date whether each one's call may still be running."""
-    return [doubts.as_shown(item, running=workers.is_running(item)) for item in interrupts]
+    return [doubts.as_shown(item) for item in interrupts]
