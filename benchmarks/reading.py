@@ -16,9 +16,9 @@ from flowkit.demo import agent
 from flowkit.state.snapshot import Question
 from flowkit.understanding.commands import Unclear
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.lexical import LexicalRouter
-from flowkit.understanding.message import Message
+from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.situation import Situation, topics_of
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.understand import understand
 
 

@@ -24,14 +24,14 @@ from flowkit.state.views import Conversation, Turn
 # Defining a bot needs none of the engine, so these are loaded when they are first named.
 _LOADED_LATER = {
     "BlockingRuntime": "flowkit.runtime.blocking",
-    "EmbeddingRouter": "flowkit.understanding.embedding",
+    "EmbeddingRouter": "flowkit.understanding.routing.embedding",
     "Runtime": "flowkit.runtime.runtime",
 }
 
 if TYPE_CHECKING:
     from flowkit.runtime.blocking import BlockingRuntime
     from flowkit.runtime.runtime import Runtime
-    from flowkit.understanding.embedding import EmbeddingRouter
+    from flowkit.understanding.routing.embedding import EmbeddingRouter
 else:
 
     def __getattr__(name: str) -> object:

@@ -4,13 +4,14 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args, get_type_hints
 
 from pydantic import BaseModel
 
 from flowkit.authoring.forms import Record
-from flowkit.authoring.nodes import END, REVIEW, Action, Call, Collect, Decide, Exit, Node, check_name
+from flowkit.authoring.nodes import END, REVIEW, Action, Call, Collect, Confirm, Decide, Exit, Node, Reply, check_name
 from flowkit.authoring.places import caller, pin
 from flowkit.authoring.shapes import ANY, Shape, digest
 from flowkit.authoring.slots import Slot
@@ -82,7 +83,23 @@ class Flow:
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
         """Of all its collects, in order. A field that two branches collect is there twice."""
-        return tuple(slot for node in self.collects.values() for slot in node.form.slots.values())
+        return tuple(slot for slots in self.slots_by_node.values() for slot in slots.values())
+
+    @cached_property
+    def slots_by_node(self) -> dict[str, dict[str, Slot]]:
+        """Each collect's fields, with the question and the other wording that show what an answer means."""
+        questions = [template for node in self.collects.values() for template in node.questions.values()]
+        told = [node.template for node in self.nodes.values() if isinstance(node, Confirm | Reply) and node.template]
+        wording = "\n".join(source for template in (*questions, *told) for source in template.sources.values())
+
+        def described(node: Collect, slot: Slot) -> Slot:
+            own = node.questions.get(slot.name) or (node.questions.get(None) if len(node.form.slots) == 1 else None)
+            return replace(slot, question="\n".join(own.sources.values()) if own else "", wording=wording)
+
+        return {
+            node.name: {name: described(node, slot) for name, slot in node.form.slots.items()}
+            for node in self.collects.values()
+        }
 
     @cached_property
     def secrets(self) -> frozenset[str]:

@@ -19,6 +19,8 @@ class Kind(StrEnum):
     EMAIL = "email"
     PHONE = "phone"
     NAME = "name"
+    PLACE = "place"
+    DURATION = "duration"
     SECRET = "secret"
     CUSTOM = "custom"
 
@@ -49,3 +51,9 @@ class Slot:
     """The author's own reader: the message in, a value or None out."""
     label: str = ""
     """What customers are told that the field is called."""
+    question: str = ""
+    """The author's own question for this field alone, as a template, in every language that it is written in."""
+    wording: str = ""
+    """All that the field's flow says to customers, as templates. It shows, for one, which currency the flow means."""
+    numbered: bool = False
+    """The customer has been shown the options as a numbered list."""

@@ -22,7 +22,7 @@ from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import yes_and_no
 from flowkit.state.snapshot import Question, Run
 from flowkit.state.text import sentence
-from flowkit.understanding.readers.positions import MAX_LISTED
+from flowkit.understanding.readers.choices.positions import MAX_LISTED
 
 _LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "decimal_places")
 
@@ -57,7 +57,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
 
 def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
     """In the customer's language, and with its options if they are found at run time."""
-    slot = turn.glossary.slot(node.form.slots[name])
+    slot = turn.glossary.slot(turn.flow_of(run).slots_by_node[node.name][name])
     if name not in node.offers:
         return slot
     source, label = node.offers[name]
@@ -65,7 +65,7 @@ def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise TypeError(f"the choices for {name!r} must be a list, not {type(items).__name__}")
     options = (Option(plain_json(item), render(turn, run, label, {"item": item})) for item in items)
-    return replace(slot, options=tuple(options))
+    return replace(slot, options=tuple(options), numbered=True)
 
 
 def _forget_last_pass(flow: Flow, run: Run, node: Collect) -> None:

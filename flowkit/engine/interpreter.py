@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Confirm, Decide, Exit, Handoff
 from flowkit.engine import consent, subflows
-from flowkit.engine.attending import receive
+from flowkit.engine.dialogue.dispatch import receive
 from flowkit.engine.failures import review
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.outcomes import Agreed, Declined, Failed, Goto, Moved, Outcome, Transfer, Wait

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from flowkit.engine import guards, masking, secret_answers, tallies
-from flowkit.engine.attending import attend, obey, turn_away
+from flowkit.engine import guards, masking, tallies
 from flowkit.engine.deploys import reconcile
+from flowkit.engine.dialogue import secret_answers
+from flowkit.engine.dialogue.dispatch import attend, obey, turn_away
 from flowkit.engine.interpreter import advance, safely
 from flowkit.engine.questions import understand_value
 from flowkit.engine.turn import TurnState

@@ -7,8 +7,8 @@ from typing import Literal
 from flowkit.engine import masking, messages
 from flowkit.engine.turn import TurnState
 from flowkit.understanding.commands import Command
-from flowkit.understanding.message import Message
 from flowkit.understanding.requests import Request, read_request
+from flowkit.understanding.text.message import Message
 
 Cuts = Mapping[int, str]
 """What was heard of each message that was not heard whole, by its `seq`."""

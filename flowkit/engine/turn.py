@@ -16,6 +16,7 @@ from flowkit.authoring.routing import Index
 from flowkit.authoring.tools import Tool
 from flowkit.authoring.translations import Glossary
 from flowkit.engine.probe import Probe
+from flowkit.knowledge.library import Library
 from flowkit.models import tracing
 from flowkit.models.requests import Client
 from flowkit.state.deliveries import Delivery
@@ -27,7 +28,6 @@ from flowkit.state.snapshot import Question, Run, Snapshot
 from flowkit.state.store import Store
 from flowkit.state.text import storable
 from flowkit.state.views import Status, hold_of, question_id, status_of
-from flowkit.understanding.knowledge.library import Library
 
 
 class Journal(Protocol):

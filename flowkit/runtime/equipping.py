@@ -8,11 +8,11 @@ from anyio import to_thread
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.engine.turn import App
+from flowkit.knowledge.library import Library
 from flowkit.models.connecting import connect
 from flowkit.models.requests import Client
 from flowkit.state.errors import FlowError
-from flowkit.understanding.knowledge.library import Library
-from flowkit.understanding.lexical import LexicalRouter
+from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.secrets.finding import prepare
 from flowkit.understanding.situation import topics_of
 

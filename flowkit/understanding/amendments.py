@@ -7,8 +7,8 @@ from flowkit.understanding.at_confirm import changes_in
 from flowkit.understanding.commands import Command, Reopen, SideQuestion
 from flowkit.understanding.cues import content_words
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.message import Message
 from flowkit.understanding.requests import Request
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import commands_for
 
 _LONGEST = 300
@@ -20,7 +20,7 @@ async def amendment(heard: Hearing) -> list[Command] | None:
     if not situation.waiting or len(message.text) > _LONGEST or heard.request is Request.PERSON:
         return None
     chasing = " ".join(message.locale.table("prompts")["chasing"])
-    if heard.message.mentions("chasing") and not heard.words_besides(known=chasing):
+    if heard.message.holds("prompts.chasing") and not heard.words_besides(known=chasing):
         return [SideQuestion()]
     route = await heard.route()
     if route.strong and situation.flow not in route.flows:

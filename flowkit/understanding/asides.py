@@ -14,11 +14,11 @@ from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, R
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.message import Message
-from flowkit.understanding.readers.assign import named_fields
 from flowkit.understanding.readers.times import settle_time
 from flowkit.understanding.requests import Request
 from flowkit.understanding.situation import Situation
+from flowkit.understanding.slots.assign import named_fields
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import command_for, commands_for, is_exactly, read
 
 
@@ -28,7 +28,9 @@ async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
     match aside.kind:
         case "person" if (consent := read_consent(message)) is not None:
             return [Request.PERSON if consent else Answer(False)]
-        case "another" if message.mentions("another") and len(message.words) < 6 and aside.fields[0] in situation.flows:
+        case "another" if (
+            message.holds("prompts.another") and message.word_count < 6 and aside.fields[0] in situation.flows
+        ):
             return heard.start(aside.fields[0], afresh=True)
         case "approval" if (consent := read_consent(message, aside.text)) is not None:
             return [Answer(consent)]

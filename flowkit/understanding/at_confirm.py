@@ -56,7 +56,7 @@ def changes_in(heard: Hearing, *, bare: bool, strictly: bool = True) -> list[Rea
     """New values for fields that the flow has passed. With `bare`, a value alone is for whichever field it fits."""
     situation = heard.situation
     readings = heard.without_objections(read(heard.message, situation.slots, current=situation.current))
-    if not readings and bare and not heard.request and len(heard.message.words) < _BARE:
+    if not readings and bare and not heard.request and heard.message.word_count < _BARE:
         # At a confirm, "1" is as likely a yes as the first of some choices.
         unfit = (Kind.BOOL, Kind.NAME, Kind.CHOICE) if strictly else (Kind.BOOL, Kind.NAME)
         slots = [slot for slot in heard.filled if slot.kind not in unfit]

@@ -4,9 +4,9 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, Reopen, SetValue, SideQuestion, Unclear
 from flowkit.understanding.cues import declines, wants_switch
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.texts import text_changes
 from flowkit.understanding.values import commands_for, read
 
@@ -19,7 +19,7 @@ async def at_question(heard: Hearing) -> list[Command]:
     asked = situation.asked
     names = [slot.name for slot in asked]
     readings = read(message, situation.slots, asked=asked, question=situation.wording, current=situation.current)
-    if len(message.words) > 1:
+    if message.word_count > 1:
         readings = heard.without_objections(readings) if heard.corrects else readings
     readings += [
         change
@@ -72,7 +72,7 @@ def _free_text(heard: Hearing, slot: Slot, readings: list[Reading], *, again: bo
     """Any text fits, so this is about telling the few messages that are not answers."""
     situation = heard.situation
     answer: list[Command] = [SetValue(slot.name, heard.message.raw.strip())]
-    if len(heard.message.words) > _SHORT:
+    if heard.message.word_count > _SHORT:
         return answer
     if not heard.message.text.strip("?!.,… "):
         return [Unclear()]
@@ -95,4 +95,4 @@ def _free_text(heard: Hearing, slot: Slot, readings: list[Reading], *, again: bo
 def _invites_questions(heard: Hearing, slot: Slot) -> bool:
     message = heard.message
     prompt = Message(f"{heard.situation.wording} {slot.name}", message.locale, message.now)
-    return prompt.mentions("invite_questions")
+    return prompt.holds("prompts.invite_questions")

@@ -6,9 +6,9 @@ from flowkit.authoring.slots import Slot
 from flowkit.state.secrets import MASK
 from flowkit.understanding.commands import Command, SetValue, SideQuestion, StartFlow, Unclear
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.lexical import LexicalRouter
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request
+from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Context, mask_message
 from flowkit.understanding.situation import topics_of

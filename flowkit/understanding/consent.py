@@ -9,21 +9,12 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from flowkit.authoring.locales import Locale
-from flowkit.understanding.lexicon import (
-    MARK,
-    UNKNOWN,
-    Phrase,
-    clauses,
-    has_digit,
-    scan,
-    sentences,
-    tags,
-    tokens,
-    tokens_of,
-)
-from flowkit.understanding.message import Message
-from flowkit.understanding.questions import Asking, split_enquiry, split_question
 from flowkit.understanding.requests import Request, read_request
+from flowkit.understanding.routing.legacy import Sentence, scan, sentences, split_question, tokens_of
+from flowkit.understanding.text.clauses import Asking
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, tags
+from flowkit.understanding.text.tokens import has_digit
 
 # Nobody answers a yes-or-no question at this length, and reading it all would hold up other conversations.
 _LONGEST = 1000
@@ -76,10 +67,10 @@ def _parse(message: Message, question: str) -> _Reply:
     if len(message.text) > _LONGEST:
         return reply
     echoes = _echoes(question, locale)
-    for sentence in sentences(tokens(message.folded, locale)):
+    for sentence in sentences(tokens_of(message.folded, locale)):
         statement, rest, asking = split_enquiry(sentence, locale) or split_question(sentence, locale)
         stated = _phrases(statement, locale, echoes)
-        (reply.proposed if Phrase(MARK, ("?",)) in stated else reply.said).extend(stated)
+        (reply.proposed if any(one.words == ("?",) for one in stated) else reply.said).extend(stated)
         (reply.asked if asking is Asking.FACT else reply.proposed).extend(_phrases(rest, locale, echoes))
     return reply
 
@@ -91,7 +82,7 @@ def _echoes(question: str, locale: Locale) -> set[tuple[str, ...]]:
 
 def _phrases(words: tuple[str, ...], locale: Locale, echoes: set[tuple[str, ...]]) -> list[Phrase]:
     phrases, before = [], Phrase(MARK, ("",))
-    for tag, run in scan(words, locale, "consent"):
+    for tag, run, _ in scan(words, locale, "consent"):
         phrase = Phrase("value" if tag == UNKNOWN and has_digit(run[0]) else tag, run)
         # A value, or "to savings", means something else in another place, so it must echo the word before it too.
         placed = phrase.tag == "value" or before.tag == "preposition"
@@ -105,7 +96,7 @@ def _agrees(reply: _Reply) -> bool:
     if reply.proposed or tags(reply.said) - _AGREEMENT - _PADDING or tags(reply.asked) & _RESERVATIONS:
         return False
     # "I want a good one" and "you said it was good" approve of nothing, and "the kettle is good" only of a kettle.
-    found = {tag for clause in clauses(reply.said) for tag in tags(takewhile(_is_in_earnest, clause))}
+    found = {tag for clause in between_marks(reply.said) for tag in tags(takewhile(_is_in_earnest, clause))}
     # Before a question, "ok" only takes the floor.
     return bool(found & (_AGREEMENT - {"okay"} if reply.asked else _AGREEMENT))
 
@@ -115,7 +106,7 @@ def _is_in_earnest(phrase: Phrase) -> bool:
 
 
 def _refuses(said: list[Phrase]) -> bool:
-    parts = clauses(said)
+    parts = between_marks(said)
     others = [clause for clause in parts if not _is_refusal(clause)]
     if len(others) == len(parts):
         return False
@@ -146,7 +137,7 @@ def _is_refusal(clause: list[Phrase]) -> bool:
 def _corrects(reply: _Reply) -> bool:
     found = tags(reply.said) | tags(reply.proposed)
     if "change" in found:
-        return not any(tags(clause) >= {"change", "negation"} for clause in clauses(reply.said))
+        return not any(tags(clause) >= {"change", "negation"} for clause in between_marks(reply.said))
     if found & {"doubt", "yes", "approval"} or not found & _CONTENT:
         return False
     if "value" in found and found & {"wish", "apology"} and "okay" not in found:
@@ -155,15 +146,33 @@ def _corrects(reply: _Reply) -> bool:
 
 
 def _is_conditional(message: Message) -> bool:
-    return "condition" in tags(scan(tokens(message.folded, message.locale), message.locale, "boolean"))
+    return "condition" in tags(scan(tokens_of(message.folded, message.locale), message.locale, "boolean"))
 
 
 def _short_answer(said: list[Phrase], locale: Locale, question: str) -> bool | None:
     """Answers with no yes or no in them: "I do", "without", and "with milk" to "Would you like milk?"."""
     words = tuple(word for phrase in said for word in phrase.words)
     echoes = _echoes(question, locale)
-    for clause in clauses(scan(words, locale, "boolean"))[:1]:
+    for clause in between_marks(scan(words, locale, "boolean"))[:1]:
         found = tags(phrase for phrase in clause if phrase.tag != UNKNOWN or phrase.words not in echoes)
         if not found & {UNKNOWN, "condition"} and found & {"true", "false"}:
             return "false" not in found
     return None
+
+
+def split_enquiry(words: tuple[str, ...], locale: Locale) -> Sentence | None:
+    """Cut off closing clauses that only ask for facts, in whatever form: "yes, and I need their address too"."""
+    phrases = scan(words, locale, "enquiry")
+    start, cut = len(words), None
+    found: set[str] = set()
+    for before, phrase in reversed(list(pairwise([Phrase(MARK, ()), *phrases]))):
+        if phrase.tag == UNKNOWN and before.tag != "owner":
+            break
+        start -= len(phrase.words)
+        found.add(phrase.tag)
+        # With nothing to show that it asks, "yes, the address" could be choosing something.
+        if before.tag == MARK and "fact" in found and ("asking" in found or "?" in words):
+            cut = start
+    if cut is None or split_question(words[:cut], locale).question:
+        return None
+    return Sentence(words[:cut], words[cut:], Asking.FACT)

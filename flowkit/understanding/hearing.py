@@ -8,11 +8,12 @@ from flowkit.authoring.routing import Route
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, StartFlow, WhichFlow
 from flowkit.understanding.cues import content_words, is_correction, is_question
-from flowkit.understanding.message import Message, fold
-from flowkit.understanding.readers.assign import named_fields
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request, cancels_something, read_request
 from flowkit.understanding.situation import SELF_EVIDENT, Situation, opening_slots
+from flowkit.understanding.slots.assign import named_fields
+from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import commands_for, read
 
 _TAKE_NO_FIGURE = (Kind.CHOICE, Kind.BOOL, Kind.NAME, Kind.EMAIL, Kind.SECRET)
@@ -37,7 +38,7 @@ class Hearing:
     @cached_property
     def asks_in_general(self) -> bool:
         """As in "how much is delivery?", and not "where is my delivery?"."""
-        return self.asks and not self.message.mentions("own")
+        return self.asks and not self.message.holds("prompts.own")
 
     @cached_property
     def corrects(self) -> bool:

@@ -2,9 +2,10 @@
 
 from enum import StrEnum
 
-from flowkit.understanding.lexicon import MARK, UNKNOWN, Phrase, clauses, clip, scan, sentences, tags, tokens
-from flowkit.understanding.message import Message
-from flowkit.understanding.questions import Asking, split_question
+from flowkit.understanding.routing.legacy import clip, scan, sentences, split_question, tokens_of
+from flowkit.understanding.text.clauses import Asking
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, tags
 
 
 class Request(StrEnum):
@@ -33,8 +34,8 @@ _AROUND_PERSON = frozenset({"link", "filler", "agent"})
 
 def read_request(message: Message) -> Request | None:
     """A person may be asked for anywhere. The rest must be the whole message, which could otherwise be an answer."""
-    words = tokens(message.folded, message.locale)
-    if any(map(_asks_for_person, clauses(scan(words, message.locale, "person")))):
+    words = tokens_of(message.folded, message.locale)
+    if any(map(_asks_for_person, between_marks(scan(words, message.locale, "person")))):
         return Request.PERSON
     found = tags(scan(words, message.locale, "requests")) - {MARK, "filler"}
     if UNKNOWN in found:
@@ -46,10 +47,10 @@ def read_request(message: Message) -> Request | None:
 
 def cancels_something(message: Message) -> bool:
     """Whether the customer wants to drop something that they name, as in "I don't want the refund any more"."""
-    for sentence in sentences(tokens(clip(message.folded), message.locale)):
+    for sentence in sentences(tokens_of(clip(message.folded), message.locale)):
         statement, _, asking = split_question(sentence, message.locale)
         wished = statement if asking is Asking.FACT else sentence
-        if any(map(_cancels, clauses(scan(wished, message.locale, "cancelling")))):
+        if any(map(_cancels, between_marks(scan(wished, message.locale, "cancelling")))):
             return True
     return False
 

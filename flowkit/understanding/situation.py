@@ -71,7 +71,7 @@ def _distinctive(flow: Flow, node: str) -> tuple[Slot, ...]:
         name: slot
         for collect in flow.collects.values()
         if collect.name in flow.reach[node]
-        for name, slot in collect.form.slots.items()
+        for name, slot in flow.slots_by_node[collect.name].items()
         if name not in collect.offers and slot.kind not in ONLY_WHEN_ASKED
     }
     return tuple(slot for slot in ahead.values() if alike[likeness(slot)] == 1)
@@ -82,7 +82,7 @@ def opening_slots(flow: Flow) -> list[Slot]:
     first = next(iter(flow.collects.values()), None)
     if first is None:
         return []
-    own = [slot for name, slot in first.form.slots.items() if name not in first.offers]
+    own = [slot for name, slot in flow.slots_by_node[first.name].items() if name not in first.offers]
     return own + slots_ahead(flow, flow.first, first.form.slots)
 
 

@@ -4,8 +4,8 @@ import re
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.message import fold
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.text.characters import fold
 
 _CODE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[^\W\d])\w[\w-]{2,30}\w(?![\w-])|(?<![\w.,:/-])\d{4,20}(?![\w:/-])")
 _LONGEST = 200

@@ -22,9 +22,9 @@ from flowkit.understanding.commands import (
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.cues import declines
 from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.requests import Request, read_request
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import is_exactly, read
 
 _CODE = re.compile(r"[A-Za-z0-9-]{0,30}[0-9][A-Za-z0-9]{0,30}")
@@ -113,7 +113,7 @@ async def _person(heard: Hearing) -> list[Command]:
 async def _opening(heard: Hearing) -> list[Command]:
     route = await heard.route()
     if route.flows and (route.strong or heard.request is None):
-        another = len(route.flows) == 1 and heard.message.mentions("another")
+        another = len(route.flows) == 1 and heard.message.holds("prompts.another")
         return heard.start(route.flows[0], afresh=True) if another else heard.follow(route)
     if heard.request:
         return [heard.request]

@@ -7,10 +7,11 @@ from typing import Any
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, HalfValue, SetValue, WhichField, WhichValue
 from flowkit.understanding.consent import read_boolean
-from flowkit.understanding.message import Message, fold, plain
 from flowkit.understanding.readers.candidates import Reading
-from flowkit.understanding.readers.todays import assign_for_todays
 from flowkit.understanding.situation import ONLY_WHEN_ASKED
+from flowkit.understanding.slots.todays import assign_for_todays
+from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.text.message import Message
 
 
 def read(
@@ -31,7 +32,7 @@ def read(
     for slot in [slot for slot in asked if slot.kind is Kind.BOOL][:1]:
         if (value := read_boolean(message, question)) is not None:
             readings.append(Reading(slot.name, 0, 0, (value,)))
-    return [reading for reading in readings if reading.values]
+    return [reading for reading in readings if reading.values and not reading.doubt]
 
 
 def commands_for(readings: Sequence[Reading], slots: Sequence[Slot], *, asked: Sequence[str] = ()) -> list[Command]:

@@ -4,7 +4,7 @@ import pytest
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.understanding.consent import read_boolean, read_consent
-from flowkit.understanding.message import Message
+from flowkit.understanding.text.message import Message
 
 
 def message(text, locale="en"):

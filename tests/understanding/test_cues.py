@@ -4,7 +4,7 @@ import pytest
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.understanding.cues import content_words, declines, is_correction, is_question, wants_switch
-from flowkit.understanding.message import Message
+from flowkit.understanding.text.message import Message
 
 SHOWN = {
     is_question: {

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.understanding import consent, cues, requests
-from flowkit.understanding.lexicon import scan, tokens_of
-from flowkit.understanding.message import Message
+from flowkit.understanding.routing.legacy import scan, tokens_of
+from flowkit.understanding.text.message import Message
 
 EN = parse_locale("en")
 TABLES = (

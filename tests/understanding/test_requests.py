@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.message import Message
 from flowkit.understanding.requests import Request, cancels_something, read_request
+from flowkit.understanding.text.message import Message
 
 ASKED = {
     Request.PERSON: {

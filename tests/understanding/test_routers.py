@@ -7,8 +7,8 @@ import pytest
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.routing import Route, Topic
 from flowkit.state.errors import FlowkitError, MissingExtra
-from flowkit.understanding.embedding import EmbeddingRouter
-from flowkit.understanding.lexical import LexicalRouter
+from flowkit.understanding.routing.embedding import EmbeddingRouter
+from flowkit.understanding.routing.lexical import LexicalRouter
 
 pytestmark = pytest.mark.anyio
 
@@ -127,7 +127,7 @@ async def test_a_model_finds_a_flow_that_shares_no_word():
 async def test_a_model_loads_from_a_folder(tmp_path):
     from huggingface_hub import snapshot_download
 
-    from flowkit.understanding.encoder import cache_folder
+    from flowkit.understanding.routing.encoder import cache_folder
 
     await EmbeddingRouter().index(REFUND)
     patterns = ["onnx/model.onnx", "config.json", "tokenizer*.json", "special_tokens_map.json"]

@@ -12,7 +12,7 @@ from flowkit.authoring.knowledge import Passage
 from flowkit.authoring.shapes import closed_object
 from flowkit.authoring.tools import Tool
 from flowkit.engine import guards, tallies
-from flowkit.engine.dialogue import ask_again
+from flowkit.engine.dialogue.apply import ask_again
 from flowkit.engine.invoke import run_hook
 from flowkit.engine.outcomes import Outcome, Transfer, Wait
 from flowkit.engine.reporting import record_error
@@ -24,7 +24,7 @@ from flowkit.models.requests import Prompt
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.text import brief, shorten, storable
 from flowkit.understanding.cues import content_words
-from flowkit.understanding.message import Message
+from flowkit.understanding.text.message import Message
 
 _MOST, _LONGEST = 3, 2_000
 _LEAST_SHARED = 0.5
@@ -127,7 +127,7 @@ def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
 
 
 def _denies(turn: TurnState, text: str) -> bool:
-    return Message(text, turn.locale, turn.now).mentions("denials")
+    return Message(text, turn.locale, turn.now).holds("prompts.denials")
 
 
 async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Passage, str]] | None:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.knowledge import Passage
 from flowkit.engine import guards, marks, tallies
-from flowkit.engine.answers import offer_person
-from flowkit.engine.dialogue import respond
-from flowkit.engine.listening import hearing_of
+from flowkit.engine.dialogue.answers import offer_person
+from flowkit.engine.dialogue.apply import respond
+from flowkit.engine.dialogue.context import hearing_of
 from flowkit.engine.outcomes import Moved, Outcome, Transfer, Wait
 from flowkit.engine.talking import calls, knowledge
 from flowkit.engine.talking.admission import admit
@@ -21,8 +21,8 @@ from flowkit.engine.waits import withdraw_unwanted, yes_and_no
 from flowkit.models.requests import Call, Prompt, Response, Said
 from flowkit.state.snapshot import Question, Round, Talk
 from flowkit.state.text import brief, shorten
-from flowkit.understanding.claims import Claim
-from flowkit.understanding.consulting.opinions import on_trust
+from flowkit.understanding.llm.claims import Claim
+from flowkit.understanding.llm.opinions import on_trust
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _ARRIVED = "You have just taken over. Deal with what the customer wants. Do not greet them, or introduce yourself."

@@ -6,10 +6,10 @@ from flowkit.engine.talking.requests import request
 from flowkit.engine.turn import TurnState
 from flowkit.models.requests import Prompt
 from flowkit.understanding.commands import Command
-from flowkit.understanding.consulting.briefing import briefing
-from flowkit.understanding.consulting.doubts import Doubt
-from flowkit.understanding.consulting.opinions import Opinion, UnknownTarget
 from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.llm.briefing import briefing
+from flowkit.understanding.llm.doubts import Doubt
+from flowkit.understanding.llm.opinions import Opinion, UnknownTarget
 
 _LINES = 8
 

@@ -12,7 +12,7 @@ from flowkit.engine.turn import TurnState
 from flowkit.models.requests import Call, Said
 from flowkit.state.snapshot import Line
 from flowkit.state.text import brief, shorten
-from flowkit.understanding.consulting.briefing import tell_time
+from flowkit.understanding.llm.briefing import tell_time
 
 LINES_BEFORE_SUMMARY = 48
 

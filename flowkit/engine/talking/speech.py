@@ -5,7 +5,7 @@ from typing import Literal
 from flowkit.engine import guards
 from flowkit.engine.turn import TurnState
 from flowkit.state.text import storable
-from flowkit.understanding.claims import Claim, claims_in
+from flowkit.understanding.llm.claims import Claim, claims_in
 
 
 class Speech:

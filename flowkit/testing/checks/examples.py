@@ -6,7 +6,7 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.shapes import describe
 from flowkit.testing.checks.findings import Finding, near
-from flowkit.understanding.lexical import LexicalRouter
+from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.situation import topics_of
 
 _MOST_ROUNDS = 23

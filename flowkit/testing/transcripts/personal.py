@@ -16,7 +16,6 @@ from flowkit.authoring.slots import Kind
 from flowkit.state.secrets import Secrecy
 from flowkit.testing.transcripts import prose
 from flowkit.testing.transcripts.lines import SPOKEN, Line
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.names import find_names
@@ -24,6 +23,7 @@ from flowkit.understanding.secrets.cards import luhn_sum
 from flowkit.understanding.secrets.fields import Patterns, named_for
 from flowkit.understanding.secrets.finding import Context, mask_message
 from flowkit.understanding.secrets.words import Secret
+from flowkit.understanding.text.message import Message
 
 # Keys and field names, in lower case with underscores.
 _PEOPLE = "customer|client|user|guest|patient|holder|recipient|passenger|member|person|contact|payee|owner"

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 
-from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.secrets.words import WORD, listed, pattern
+from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.message import Message
 
 _YEARS_BACK = 12
 """A date that long ago is more likely a birthday than anything else."""

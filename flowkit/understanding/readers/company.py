@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.wording import Wording
+from flowkit.understanding.text.message import Message
 
 _BEFORE_NOUN = "numbers.adjectives numbers.owners numbers.of"
 
@@ -14,24 +14,24 @@ class _Member(NamedTuple):
     heads: int
 
 
-def with_company(wording: Wording, numbers: list[Candidate]) -> list[Candidate]:
+def with_company(message: Message, numbers: list[Candidate]) -> list[Candidate]:
     """The numbers of the message, with those that count the speaker's company added up, and the speaker too."""
-    speakers = [_Member(*span, 1) for span in wording.find("numbers.speaker") if _is_listed(wording, *span)]
+    speakers = [_Member(*span, 1) for span in message.find("numbers.speaker") if _is_listed(message, *span)]
     if not speakers:
         return numbers
-    counted = {number.end: number for number in numbers if number.values and _counts_company(wording, number)}
+    counted = {number.end: number for number in numbers if number.values and _counts_company(message, number)}
     # The customer has done the sum: "4 people, me and my wife and two friends".
     if any(number.marked and number.end not in counted for number in numbers):
         return numbers
     members = [speakers[0], *(_Member(number.start, number.end, number.values[0]) for number in counted.values())]
-    members += [_Member(*span, 2) for span in wording.find("numbers.couples")]
-    for start, end in wording.find("numbers.companions numbers.several"):
-        if wording.reach(start, _BEFORE_NOUN) & counted.keys():
+    members += [_Member(*span, 2) for span in message.find("numbers.couples")]
+    for start, end in message.find("numbers.companions numbers.several"):
+        if message.reach(start, _BEFORE_NOUN) & counted.keys():
             continue
-        if wording.precedes(start, "numbers.several"):
+        if message.precedes(start, "numbers.several"):
             # Only the customer knows how many "my kids" are.
             return numbers
-        if wording.follows(start, "numbers.owners numbers.and", "numbers.adjectives"):
+        if message.follows(start, "numbers.owners numbers.and", "numbers.adjectives"):
             members.append(_Member(start, end, 1))
     if len(members) < 2:
         return numbers
@@ -40,20 +40,20 @@ def with_company(wording: Wording, numbers: list[Candidate]) -> list[Candidate]:
     return [*(n for n in numbers if n.end <= start), party, *(n for n in numbers if n.start >= end)]
 
 
-def _is_listed(wording: Wording, start: int, end: int) -> bool:
+def _is_listed(message: Message, start: int, end: int) -> bool:
     """The "me" of "me and Ann" and the "I" of "my wife and I", but not of "it is late and I need"."""
-    if wording.precedes(end, "numbers.and") or (
-        wording.token_after(end) == "," and wording.precedes(end + 1, "numbers.owners")
+    if message.precedes(end, "numbers.and") or (
+        message.token_after(end) == "," and message.precedes(end + 1, "numbers.owners")
     ):
         return True
-    return wording.follows(start, "numbers.and") and wording.follows(
+    return message.follows(start, "numbers.and") and message.follows(
         start, "numbers.companions numbers.several numbers.couples", "numbers.and stance.pauses"
     )
 
 
-def _counts_company(wording: Wording, number: Candidate) -> bool:
-    if wording.precedes(number.end, "numbers.companions numbers.several numbers.parts", _BEFORE_NOUN):
+def _counts_company(message: Message, number: Candidate) -> bool:
+    if message.precedes(number.end, "numbers.companions numbers.several numbers.parts", _BEFORE_NOUN):
         return True
-    following = wording.token_after(number.end)
-    more = not wording.is_content(following) or following in wording.listed("numbers.adjectives")
-    return wording.follows(number.start, "numbers.and") and (number.marked or more)
+    following = message.token_after(number.end)
+    more = not message.is_content(following) or following in message.listed("numbers.adjectives")
+    return message.follows(number.start, "numbers.and") and (number.marked or more)

@@ -6,10 +6,10 @@ from functools import cache
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.spoken import Piece, find_pieces
-from flowkit.understanding.readers.wording import Wording, any_of, wording_of
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import any_of
 
 _TYPED_EMAIL = re.compile(
     r"(?<![\w.%+'@-])'?([\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})(?![\w@-]|\.+\w)"
@@ -31,24 +31,23 @@ def find_emails(message: Message, slot: Slot | None = None) -> list[Candidate]:
 
 
 def _dictated_emails(message: Message) -> Iterator[Candidate]:
-    wording = wording_of(message)
-    if not (wording.holds("contacts.at") or "@" in message.text):
+    if not (message.holds("contacts.at") or "@" in message.text):
         return
     address, symbols = _dictation(message.locale)
     for match in address.finditer(message.folded):
         start, end = match.span()
         # "I work at example.com" is no address, and in "jo ray at example dot com" to start at "ray" is a guess.
-        introduced = wording.follows(start, "contacts.at kinds.email mentions.introducers names.openers")
-        if (introduced or not wording.token_before(start).isalnum()) and _is_user(wording, match["user"]):
+        introduced = message.follows(start, "contacts.at kinds.email mentions.introducers names.openers")
+        if (introduced or not message.token_before(start).isalnum()) and _is_user(message, match["user"]):
             text = message.text[start:end]
             for word in reversed(list(symbols.finditer(match[0]))):
                 text = text[: word.start()] + _SYMBOLS[word.lastgroup or ""] + text[word.end() :]
             yield Candidate(start, end, _valid_email(re.sub(r"[ ()\[\]]", "", text)))
 
 
-def _is_user(wording: Wording, text: str) -> bool:
+def _is_user(message: Message, text: str) -> bool:
     """Unlike the "I'm" of "I'm at example.com"."""
-    return wording.is_content(text.split("'")[-1])
+    return message.is_content(text.split("'")[-1])
 
 
 @cache

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from flowkit.authoring.saying import NEARBY
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.calendar.date_forms import VAGUE, is_year, outlook_of
 from flowkit.understanding.readers.calendar.days import Days, Outlook, Written, distinct, in_week
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
 from flowkit.understanding.readers.calendar.relative_forms import DATES
 from flowkit.understanding.readers.calendar.tokens import tokenize
 from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.text.message import Message
 
 # What may stand between a date and its year, and how many tokens of it.
 _JOINTS = frozenset({"comma", "dot", "dash", "on", "in", "of", "the", "day_article", "unit"})

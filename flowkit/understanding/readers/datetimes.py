@@ -7,12 +7,12 @@ from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.calendar.days import Length, distinct, shift
 from flowkit.understanding.readers.calendar.tokens import Roles, tokenize
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.times import find_moments, narrow
+from flowkit.understanding.text.message import Message
 
 _JOINTS = ("at", "on", "around", "comma", "dash", "of", "from", "between", "during", "the", "early", "daypart")
 """All that may stand between a date and its time."""

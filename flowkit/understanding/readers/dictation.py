@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from math import prod
 
-from flowkit.understanding.message import fold
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.shapes import Shape
 from flowkit.understanding.readers.spoken import Piece, meanings, spell
-from flowkit.understanding.readers.wording import Wording
+from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.message import Message
 
 _CHUNK = re.compile(r"(?:[^\W\d_]\.){2,}|x-ray|[^\W\d_]+(?:'[^\W\d_]+)*|\d+")
 _GAP = re.compile(r"[ ,.-]{0,4}")
@@ -35,86 +35,86 @@ class _Sign:
     """It may as well be a word of the sentence: "a", "see", "you"."""
 
 
-def find_dictated(wording: Wording, shape: Shape) -> list[Candidate]:
+def find_dictated(message: Message, shape: Shape) -> list[Candidate]:
     runs: list[list[_Sign]] = []
-    for sign in _signs(wording):
-        if runs and _GAP.fullmatch(wording.message.text, runs[-1][-1].end, sign.start):
+    for sign in _signs(message):
+        if runs and _GAP.fullmatch(message.text, runs[-1][-1].end, sign.start):
             runs[-1].append(sign)
         else:
             runs.append([sign])
-    return [code for run in runs if 1 < len(run) <= _MOST_SIGNS and (code := _code(wording, shape, run))]
+    return [code for run in runs if 1 < len(run) <= _MOST_SIGNS and (code := _code(message, shape, run))]
 
 
-def _signs(wording: Wording) -> Iterator[_Sign]:
-    pieces, position = spell(wording.message, _CHUNK), 0
-    explains = wording.holds("dictation.as_in dictation.for")
-    if explains and (opening := _swallowed(wording, pieces)):
+def _signs(message: Message) -> Iterator[_Sign]:
+    pieces, position = spell(message, _CHUNK), 0
+    explains = message.holds("dictation.as_in dictation.for")
+    if explains and (opening := _swallowed(message, pieces)):
         position = opening.end
         yield opening
     for index, piece in enumerate(pieces):
         if piece.start < position:
             continue
-        if sign := (_explained(wording, pieces, index) if explains else None) or _sign(wording, piece):
+        if sign := (_explained(message, pieces, index) if explains else None) or _sign(message, piece):
             position = sign.end
             yield sign
 
 
-def _sign(wording: Wording, piece: Piece) -> _Sign | None:
-    text, typed = piece.text.replace(".", ""), wording.message.text
+def _sign(message: Message, piece: Piece) -> _Sign | None:
+    text, typed = piece.text.replace(".", ""), message.text
     word, sign = fold(text), _Sign(piece.start, piece.end, (text,))
-    if wording.message.folded[piece.start : piece.end] in wording.listed("dictation.zero_or_pause"):
+    if message.folded[piece.start : piece.end] in message.listed("dictation.zero_or_pause"):
         return replace(sign, readings=("0", "O", "") if typed.startswith(",", piece.end) else ("0", "O"))
     if piece.spelled or text.isdigit():
         return sign
     glued = typed[piece.start - 1 : piece.start].isdigit() or typed[piece.end : piece.end + 2].lstrip("-")[:1].isdigit()
     if glued and text.isalpha():
         return sign
-    ordinary = word in wording.listed("vocabulary.small vocabulary.everyday mentions.links")
+    ordinary = word in message.listed("vocabulary.small vocabulary.everyday mentions.links")
     if len(text) == 1:
         set_off = typed.startswith((",", ".", "-"), piece.end)  # No article is.
-        return replace(sign, doubtful=word in wording.listed("dictation.also_words") and not set_off)
+        return replace(sign, doubtful=word in message.listed("dictation.also_words") and not set_off)
     if (text.isupper() or "." in piece.text) and text.isalpha() and len(text) <= _LONGEST_GROUP and not ordinary:
         return sign
-    if letter := meanings(wording.message.locale, "letters").get(word):
-        return _Sign(piece.start, piece.end, (letter,), ordinary or word in wording.listed("dictation.also_words"))
+    if letter := meanings(message.locale, "letters").get(word):
+        return _Sign(piece.start, piece.end, (letter,), ordinary or word in message.listed("dictation.also_words"))
     return None
 
 
-def _explained(wording: Wording, pieces: Sequence[Piece], index: int) -> _Sign | None:
+def _explained(message: Message, pieces: Sequence[Piece], index: int) -> _Sign | None:
     """A letter with a word that begins with it: "B as in boy", "B for Bravo"."""
     lead = pieces[index]
-    link = wording.after(lead.end, "dictation.as_in dictation.for", "stance.pauses") if lead.text.isalpha() else None
+    link = message.after(lead.end, "dictation.as_in dictation.for", "stance.pauses") if lead.text.isalpha() else None
     example = next((piece for piece in pieces[index + 1 : index + 5] if piece.start >= link), None) if link else None
     if example is None or not example.text.isalpha():
         return None
-    initial, said = fold(example.text[0]), _sign(wording, lead)
+    initial, said = fold(example.text[0]), _sign(message, lead)
     agrees = said is not None and initial in map(fold, said.readings)
     sign = _Sign(lead.start, example.end, (initial.upper(),))
-    if wording.token_before(example.start).isdigit():
+    if message.token_before(example.start).isdigit():
         # "E4 Echo" may be three characters. The pattern decides.
-        figure = wording.token_before(example.start)
+        figure = message.token_before(example.start)
         return replace(sign, readings=(initial, initial + figure + initial)) if agrees and example.spelled else None
     if agrees:
         return sign
     # The example is the easier of the two to hear: "and as in Nancy", "it for Alpha".
     misheard = (said is None or said.doubtful) and len(lead.text) <= 3
-    plain = example.spelled or wording.precedes(lead.end, "dictation.as_in", "stance.pauses")
-    return sign if misheard and plain and (example.spelled or wording.is_content(fold(example.text))) else None
+    plain = example.spelled or message.precedes(lead.end, "dictation.as_in", "stance.pauses")
+    return sign if misheard and plain and (example.spelled or message.is_content(fold(example.text))) else None
 
 
-def _swallowed(wording: Wording, pieces: Sequence[Piece]) -> _Sign | None:
+def _swallowed(message: Message, pieces: Sequence[Piece]) -> _Sign | None:
     """A first letter that ran into its explanation, where the next is explained too: "As in apple, B as in boy"."""
-    links = wording.find("dictation.as_in")
-    if len(links) < 2 or not wording.only(0, links[0][0], "dictation.leads mentions.introducers stance.pauses"):
+    links = message.find("dictation.as_in")
+    if len(links) < 2 or not message.only(0, links[0][0], "dictation.leads mentions.introducers stance.pauses"):
         return None
     start, end = links[0]
     example = next((piece for piece in pieces if piece.start >= end), None)
-    if example is None or not example.text.isalpha() or not (example.spelled or wording.is_content(fold(example.text))):
+    if example is None or not example.text.isalpha() or not (example.spelled or message.is_content(fold(example.text))):
         return None
     return _Sign(start, example.end, (fold(example.text[0]).upper(),))
 
 
-def _code(wording: Wording, shape: Shape, run: list[_Sign]) -> Candidate | None:
+def _code(message: Message, shape: Shape, run: list[_Sign]) -> Candidate | None:
     """None unless there is just one way to read the run."""
     sure = [index for index, sign in enumerate(run) if not sign.doubtful]
     if not sure:
@@ -122,7 +122,7 @@ def _code(wording: Wording, shape: Shape, run: list[_Sign]) -> Candidate | None:
     found: dict[str, Candidate] = {}
     for first, last in product(range(max(sure[0] - 2, 0), sure[0] + 1), range(sure[-1], len(run))[:3]):
         signs = run[first : last + 1]
-        if prod(len(sign.readings) for sign in signs) > _MOST_READINGS or not _stands_apart(wording, signs):
+        if prod(len(sign.readings) for sign in signs) > _MOST_READINGS or not _stands_apart(message, signs):
             continue
         for reading in product(*(sign.readings for sign in signs)):
             if value := shape.repair(typed := "".join(reading)):
@@ -131,16 +131,16 @@ def _code(wording: Wording, shape: Shape, run: list[_Sign]) -> Candidate | None:
     return next(iter(found.values())) if len(found) == 1 else None
 
 
-def _stands_apart(wording: Wording, signs: list[_Sign]) -> bool:
+def _stands_apart(message: Message, signs: list[_Sign]) -> bool:
     """Neither end of it belongs to the sentence, as in "I need a B1234" and "AB-123, 4 of them"."""
-    text, first, last = wording.message.text, signs[0], signs[-1]
+    text, first, last = message.text, signs[0], signs[-1]
     if first.doubtful:
-        opens = not wording.token_before(first.start).isalnum()
-        held_out = opens or wording.follows(first.start, "dictation.leads mentions.introducers")
+        opens = not message.token_before(first.start).isalnum()
+        held_out = opens or message.follows(first.start, "dictation.leads mentions.introducers")
         lettered = any(sign.readings[0].isalpha() and not sign.doubtful for sign in signs)
         ends_sentence = first.end - first.start > 1 and text.startswith(".", first.end)
         if ends_sentence or not (held_out and lettered):
             return False
     paused = any(len(text[left.end : right.start]) > 1 for left, right in pairwise(signs))
-    closes = not wording.token_after(last.end).isalnum() or wording.precedes(last.end, "choices.padding")
+    closes = not message.token_after(last.end).isalnum() or message.precedes(last.end, "choices.padding")
     return closes or not (last.doubtful or paused)

@@ -5,12 +5,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal
-from functools import lru_cache
 
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.calendar.tokens import tokenize
 from flowkit.understanding.readers.numerals import find_numerals
-from flowkit.understanding.readers.wording import Wording, wording_of
+from flowkit.understanding.text.message import Message, once_per_message
 
 # Our own context, so that whatever precision or traps the host has set change nothing here.
 EXACT = Context(prec=100, traps=[])
@@ -51,65 +49,65 @@ class Figure:
         return self.value == int(self.value)
 
 
-@lru_cache(maxsize=8)
+@once_per_message
 def find_figures(message: Message) -> tuple[Figure, ...]:
-    wording, text = wording_of(message), message.folded
+    text = message.folded
     numerals = find_numerals(message)
     assembled = {place for match in _ASSEMBLED.finditer(text) for place in range(*match.span())} if numerals else set()
     ranges = {place for match in _SMALL_RANGE.finditer(text) for place in range(*match.span())}
     figures = [Figure(n.start, n.end, n.value, n.spelled) for n in numerals if not n.ordinal]
-    figures += [Figure(*span, Decimal(value), spelled=True) for span, value in _round_words(wording)]
+    figures += [Figure(*span, Decimal(value), spelled=True) for span, value in _round_words(message)]
     kept: list[Figure] = []
     for figure in sorted(figures, key=lambda figure: (figure.start, -figure.end)):
         if (kept and figure.start < kept[-1].end) or {figure.start, figure.end - 1} & assembled:
             continue
-        figure = _multiplied(wording, _and_a_half(wording, figure))
-        if not (figure.spelled or figure.start in ranges) and _is_in_code(wording, figure):
+        figure = _multiplied(message, _and_a_half(message, figure))
+        if not (figure.spelled or figure.start in ranges) and _is_in_code(message, figure):
             continue
-        if _is_partial(wording, figure):
+        if _is_partial(message, figure):
             figure = replace(figure, sure=False)
-        if kept and (both := _continued(wording, kept[-1], figure)):
+        if kept and (both := _continued(message, kept[-1], figure)):
             kept[-1] = both
         else:
-            kept.append(_signed(wording, figure, kept[-1].end if kept else -1))
+            kept.append(_signed(message, figure, kept[-1].end if kept else -1))
     return tuple(kept)
 
 
-def _and_a_half(wording: Wording, figure: Figure) -> Figure:
-    end = wording.after(figure.end, "numbers.and_a_half")
+def _and_a_half(message: Message, figure: Figure) -> Figure:
+    end = message.after(figure.end, "numbers.and_a_half")
     if end is None:
         return figure
     # Half of what, in "a million and a half"?
     return replace(figure, end=end, value=EXACT.add(figure.value, Decimal("0.5")), sure=figure.value < 100)
 
 
-def _is_partial(wording: Wording, figure: Figure) -> bool:
+def _is_partial(message: Message, figure: Figure) -> bool:
     """The figure is only a piece of the number: "a third of a million", "several hundred", "2 1/2"."""
-    text, end = wording.message.folded, wording.after(figure.end, "numbers.currencies") or figure.end
-    if wording.precedes(end, "numbers.fractions") or _FRACTION_AFTER.match(text, figure.end):
+    text, end = message.folded, message.after(figure.end, "numbers.currencies") or figure.end
+    if message.precedes(end, "numbers.fractions") or _FRACTION_AFTER.match(text, figure.end):
         return True
     if not figure.spelled or 1 < figure.value < 100:
         return False
-    if figure.value == 1 and not wording.precedes(figure.end, "numbers.currencies"):
+    if figure.value == 1 and not message.precedes(figure.end, "numbers.currencies"):
         return False
     divided = _FRACTION_BEFORE.search(text, max(0, figure.start - 5), figure.start)
-    return bool(divided) or wording.follows(figure.start, "numbers.portions", "numbers.of numbers.articles")
+    return bool(divided) or message.follows(figure.start, "numbers.portions", "numbers.of numbers.articles")
 
 
-def _continued(wording: Wording, first: Figure, second: Figure) -> Figure | None:
+def _continued(message: Message, first: Figure, second: Figure) -> Figure | None:
     """Two figures that are one number: "2 thousand 500", "one thousand, two hundred"."""
-    text = wording.message.text
+    text = message.text
     gap = text[first.end : second.start] if second.start - first.end < 3 else "..."
     scale = 10 ** len(str(int(second.value)))
     worded = text[first.end - 1].isalpha() and first.value >= 100 and not int(first.value) % scale and first.whole
-    if worded and (gap in (" ", ", ") or wording.joins(first.end, second.start, "numbers.and")):
+    if worded and (gap in (" ", ", ") or message.joins(first.end, second.start, "numbers.and")):
         return replace(
             first, end=second.end, value=EXACT.add(first.value, second.value), sure=first.sure and second.sure
         )
-    regrouped = not second.spelled and len(wording.token_after(second.start)) == 3 and first.value < 1000
-    regrouped = regrouped and gap in (" ", ", ") and not _is_a_months_day(wording.message, first)
+    regrouped = not second.spelled and len(message.token_after(second.start)) == 3 and first.value < 1000
+    regrouped = regrouped and gap in (" ", ", ") and not _is_a_months_day(message, first)
     unclear = (gap == " " and second.spelled) if first.spelled else regrouped
-    if unclear or (wording.after(first.end, "numbers.fractions") or 0) > second.start:
+    if unclear or (message.after(first.end, "numbers.fractions") or 0) > second.start:
         return replace(first, end=second.end, sure=False)
     return None
 
@@ -134,53 +132,53 @@ def precedes_a_month(message: Message, figure: Figure) -> bool:
     return figure.value <= 31 and bool(after) and not after[0].keys().isdisjoint(_MONTH)
 
 
-def _round_words(wording: Wording) -> Iterator[tuple[tuple[int, int], int]]:
+def _round_words(message: Message) -> Iterator[tuple[tuple[int, int], int]]:
     """Words such as "a dozen", which text2num leaves alone, and the "a" of "a dollar"."""
-    for start, end in wording.find("numbers.articles"):
-        if wording.precedes(end, "numbers.currencies") and wording.token_after(end).isalpha():
+    for start, end in message.find("numbers.articles"):
+        if message.precedes(end, "numbers.currencies") and message.token_after(end).isalpha():
             yield (start, end), 1
-    for value in wording.message.locale.table("round_numbers"):
-        for span in wording.find(f"round_numbers.{value}"):
+    for value in message.locale.table("round_numbers"):
+        for span in message.find(f"round_numbers.{value}"):
             yield span, int(value)
 
 
-def _multiplied(wording: Wording, figure: Figure) -> Figure:
+def _multiplied(message: Message, figure: Figure) -> Figure:
     """The factors are listed from small to large, which is their order in "2 hundred million"."""
-    if wording.token_after(figure.end).isalpha():
-        for factor in wording.message.locale.table("multipliers"):
-            end = wording.after(figure.end, f"multipliers.{factor}")
+    if message.token_after(figure.end).isalpha():
+        for factor in message.locale.table("multipliers"):
+            end = message.after(figure.end, f"multipliers.{factor}")
             # "5m" may be metres or minutes, but "$5m" is not.
-            short = wording.precedes(figure.end, "numbers.only_of_money")
-            if end and (not short or _has_currency(wording, figure.start, end)):
+            short = message.precedes(figure.end, "numbers.only_of_money")
+            if end and (not short or _has_currency(message, figure.start, end)):
                 figure = replace(figure, end=end, value=EXACT.multiply(figure.value, Decimal(factor)))
     return figure
 
 
-def _has_currency(wording: Wording, start: int, end: int) -> bool:
-    return wording.follows(start, "numbers.currencies") or wording.precedes(end, "numbers.currencies")
+def _has_currency(message: Message, start: int, end: int) -> bool:
+    return message.follows(start, "numbers.currencies") or message.precedes(end, "numbers.currencies")
 
 
-def _is_in_code(wording: Wording, figure: Figure) -> bool:
-    text, start, end = wording.message.text, figure.start, figure.end
-    if _JOINED_AFTER.match(text, end) and not wording.precedes(end, "numbers.currencies"):
+def _is_in_code(message: Message, figure: Figure) -> bool:
+    text, start, end = message.text, figure.start, figure.end
+    if _JOINED_AFTER.match(text, end) and not message.precedes(end, "numbers.currencies"):
         return True
-    if text[end : end + 1].isalpha() and not wording.precedes(end, _SUFFIXES):
+    if text[end : end + 1].isalpha() and not message.precedes(end, _SUFFIXES):
         return True
-    if wording.follows(start, "numbers.currencies numbers.times"):
+    if message.follows(start, "numbers.currencies numbers.times"):
         return False
     if text[start - 1 : start].isalpha() or _JOINED_BEFORE.search(text, max(0, start - 2), start):
         return True
     prefixed = end - start > 2 and _CODE_PREFIX.search(text, max(0, start - 5), start)
-    return bool(prefixed) and wording.token_before(start) not in wording.listed("vocabulary.small vocabulary.everyday")
+    return bool(prefixed) and message.token_before(start) not in message.listed("vocabulary.small vocabulary.everyday")
 
 
-def _signed(wording: Wording, figure: Figure, previous_end: int) -> Figure:
-    text, start = wording.message.folded, figure.start
+def _signed(message: Message, figure: Figure, previous_end: int) -> Figure:
+    text, start = message.folded, figure.start
     if text[start - 1 : start] == "." and not figure.spelled and figure.whole and text[start - 2 : start - 1] in " $€£":
-        digits = len(wording.token_after(start))
+        digits = len(message.token_after(start))
         return replace(figure, start=start - 1, value=figure.value.scaleb(-digits, EXACT))
-    sign = wording.before(start, "numbers.minus", skipping="numbers.currencies")
-    if sign is None or not (previous_end < 0 or wording.token_before(sign).isalpha()):
+    sign = message.before(start, "numbers.minus", skipping="numbers.currencies")
+    if sign is None or not (previous_end < 0 or message.token_before(sign).isalpha()):
         return figure
     # A dash with a space after it, or a word before it, is only punctuation.
     if text[sign] == "-" and (text[sign + 1] == " " or text[sign - 1 : sign].isalnum()):

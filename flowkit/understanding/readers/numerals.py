@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.saying import separators
-from flowkit.understanding.message import Message
-from flowkit.understanding.readers.wording import any_of, wording_of
+from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.phrases import any_of
 
 _LONGEST = 40
 """Characters. Nobody means more as a number, and converting them costs more than linear time."""
@@ -32,7 +32,7 @@ class Numeral:
     spelled: bool
 
 
-@lru_cache(maxsize=8)
+@once_per_message
 def find_numerals(message: Message) -> tuple[Numeral, ...]:
     """In the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
     return tuple(sorted([*_in_digits(message), *_compounded(_in_words(message))], key=lambda numeral: numeral.start))
@@ -117,14 +117,14 @@ def _in_words(message: Message) -> Iterator[Numeral]:
 
 
 def _idioms(message: Message) -> set[int]:
-    return {position for span in wording_of(message).find("numerals.idioms") for position in range(*span)}
+    return {position for span in message.find("numerals.idioms") for position in range(*span)}
 
 
 def _is_plain_word(message: Message, start: int, end: int) -> bool:
-    word, wording = message.folded[start:end], wording_of(message)
-    if word in wording.listed("numerals.articles") and wording.token_after(end).isalpha():
-        return not wording.precedes(end, "numerals.units")
-    return word in wording.listed("numerals.never")
+    word = message.folded[start:end]
+    if word in message.listed("numerals.articles") and message.token_after(end).isalpha():
+        return not message.precedes(end, "numerals.units")
+    return word in message.listed("numerals.never")
 
 
 @lru_cache(maxsize=4096)

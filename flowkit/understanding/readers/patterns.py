@@ -1,12 +1,12 @@
 """Codes that an author describes with a regular expression, such as order numbers."""
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.dictation import find_dictated
 from flowkit.understanding.readers.shapes import Shape, shape_of
 from flowkit.understanding.readers.spoken import Piece, adjacent, find_pieces
-from flowkit.understanding.readers.wording import Wording, wording_of
+from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.message import Message
 
 _MOST_PIECES = 9
 _LONGEST_CODE = 128
@@ -15,19 +15,19 @@ _MOST_DICTATED = 100
 
 
 def find_patterns(message: Message, slot: Slot) -> list[Candidate]:
-    shape, wording = shape_of(slot.pattern), wording_of(message)
+    shape = shape_of(slot.pattern)
     if shape.prose:
         return _whole(message, shape)
     pieces = find_pieces(message)
-    usable = [not _is_ordinary(wording, piece) for piece in pieces]
+    usable = [not _is_ordinary(message, piece) for piece in pieces]
     found: list[Candidate] = []
     index = 0
     while index < len(pieces):
-        candidate, length = _from(wording, shape, pieces, index, usable)
+        candidate, length = _from(message, shape, pieces, index, usable)
         found += [candidate] if candidate else []
         index += length
     if not shape.loose and _has_stray_digits(pieces, found):
-        found = _with_dictated(wording, shape, found)
+        found = _with_dictated(message, shape, found)
     return found or _whole(message, shape)
 
 
@@ -38,35 +38,35 @@ def _has_stray_digits(pieces: list[Piece], found: list[Candidate]) -> bool:
     return any(not any(code.start <= piece.start < code.end for code in found) for piece in figures)
 
 
-def _with_dictated(wording: Wording, shape: Shape, found: list[Candidate]) -> list[Candidate]:
-    dictated = find_dictated(wording, shape)
+def _with_dictated(message: Message, shape: Shape, found: list[Candidate]) -> list[Candidate]:
+    dictated = find_dictated(message, shape)
     new = [code for code in dictated if not any(code.start < other.end and other.start < code.end for other in found)]
     return sorted(found + new, key=lambda code: code.start)
 
 
 def _whole(message: Message, shape: Shape) -> list[Candidate]:
     """The message as it stands, for a value that is not made of letters, digits and the usual separators."""
-    wording, text = wording_of(message), message.text.strip()
-    if not shape.fits(text) or (shape.loose and not any(map(wording.is_content, wording.tokens))):
+    text = message.text.strip()
+    if not shape.fits(text) or (shape.loose and not any(map(message.is_content, message.tokens))):
         return []
     start = message.text.index(text)
     return [Candidate(start, start + len(text), (text,), marked=False)]
 
 
-def _is_ordinary(wording: Wording, piece: Piece) -> bool:
+def _is_ordinary(message: Message, piece: Piece) -> bool:
     """A word of the sentence, which must not become the letters of a code: "it is 1234"."""
-    text, word = wording.message.text, fold(piece.text)
+    text, word = message.text, fold(piece.text)
     if piece.spelled or not word.replace("'", "").isalpha():
         return False
-    opens = piece.start == wording.starts[0] and len(wording.tokens) <= 3
+    opens = piece.start == message.starts[0] and len(message.tokens) <= 3
     # Capitals set a word apart, unless the whole sentence is in them.
     if piece.text.isupper() and (
-        opens or (not _is_shouted(text) and not wording.follows(piece.end, "numbers.speaker"))
+        opens or (not _is_shouted(text) and not message.follows(piece.end, "numbers.speaker"))
     ):
         return False
     if len(word) == 1 and opens:
         return False
-    return "'" in word or word in wording.listed("vocabulary.small vocabulary.everyday mentions.links")
+    return "'" in word or word in message.listed("vocabulary.small vocabulary.everyday mentions.links")
 
 
 def _is_shouted(text: str) -> bool:
@@ -74,33 +74,33 @@ def _is_shouted(text: str) -> bool:
 
 
 def _from(
-    wording: Wording, shape: Shape, pieces: list[Piece], first: int, usable: list[bool]
+    message: Message, shape: Shape, pieces: list[Piece], first: int, usable: list[bool]
 ) -> tuple[Candidate | None, int]:
     """The code that starts at one piece, and how many pieces to move on."""
-    if candidate := _single(wording, shape, pieces[first]):
+    if candidate := _single(message, shape, pieces[first]):
         typed = pieces[first].text
         if not typed.isdigit() and not pieces[first].spelled:
             return candidate, 1
     last = first
     while usable[first] and last + 1 < min(len(pieces), first + _MOST_PIECES):
-        if not (usable[last + 1] and adjacent(wording.message, pieces[last], pieces[last + 1])):
+        if not (usable[last + 1] and adjacent(message, pieces[last], pieces[last + 1])):
             break
         last += 1
     for end in range(last + 1, first + 1, -1):
         window = pieces[first:end]
-        if not _splits_digits(wording.message, pieces, first, end) and (joined := _joined(wording, shape, window)):
+        if not _splits_digits(message, pieces, first, end) and (joined := _joined(message, shape, window)):
             return joined, len(window)
     return candidate, 1
 
 
-def _single(wording: Wording, shape: Shape, piece: Piece) -> Candidate | None:
-    typed = wording.message.text[piece.start : piece.end]
+def _single(message: Message, shape: Shape, piece: Piece) -> Candidate | None:
+    typed = message.text[piece.start : piece.end]
     # A word such as "hotel" or "seven" may be the value itself, and not a spelled character.
     text = typed if shape.loose and typed.isalpha() and not piece.text.isdigit() else piece.text
     if len(text) > _LONGEST_CODE or not text[0].isalnum():
         return None
     value = shape.repair(text) or (text if shape.is_partial and _extends(shape, text) else None)
-    if value is None or (text.replace("'", "").isalpha() and not _is_offered(wording, piece)):
+    if value is None or (text.replace("'", "").isalpha() and not _is_offered(message, piece)):
         return None
     return Candidate(piece.start, piece.end, (value,), marked=not shape.loose and _is_distinctive(value, text))
 
@@ -110,20 +110,20 @@ def _extends(shape: Shape, text: str) -> bool:
     return shape.occurs(text) and not (text[-2:].isdigit() and any(shape.fits(text[:-cut]) for cut in (1, 2, 3)))
 
 
-def _is_offered(wording: Wording, piece: Piece) -> bool:
+def _is_offered(message: Message, piece: Piece) -> bool:
     """Letters alone are a value only if the customer holds them out as one."""
-    typed = wording.message.text[piece.start : piece.end]
+    typed = message.text[piece.start : piece.end]
     if " " in typed:
         return True
-    if _is_ordinary(wording, Piece(piece.start, piece.end, typed)):
+    if _is_ordinary(message, Piece(piece.start, piece.end, typed)):
         return False
-    if wording.is_all(piece.start, piece.end) or (typed.isupper() and not _is_shouted(wording.message.text)):
+    if message.is_all(piece.start, piece.end) or (typed.isupper() and not _is_shouted(message.text)):
         return True
-    closes = not wording.is_content(wording.token_after(piece.end))
-    return closes and wording.follows(piece.start, "mentions.introducers")
+    closes = not message.is_content(message.token_after(piece.end))
+    return closes and message.follows(piece.start, "mentions.introducers")
 
 
-def _joined(wording: Wording, shape: Shape, window: list[Piece]) -> Candidate | None:
+def _joined(message: Message, shape: Shape, window: list[Piece]) -> Candidate | None:
     if not (window[0].text[0].isalnum() and window[-1].text[0].isalnum()):
         return None
     words = [piece.text for piece in window if piece.text.isalpha() and not piece.spelled]

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from flowkit.authoring.locales import Locale
-from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.message import Message
 
 _CHUNK = re.compile(r"[^\W_]+(?:(?:[-_./:#]|(?<!\d)')[^\W_]+)*|[-_/#+]")
 _LONGEST_GAP = 3

@@ -7,7 +7,6 @@ from itertools import compress, pairwise
 from typing import Any
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.message import Message, fold
 from flowkit.understanding.readers.calendar.choosing import choose
 from flowkit.understanding.readers.calendar.clocks import Clock
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
@@ -15,6 +14,8 @@ from flowkit.understanding.readers.calendar.time_forms import TIMES
 from flowkit.understanding.readers.calendar.tokens import Token, tokenize
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.dates import find_dates
+from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.message import Message
 
 _DAY = 24 * 60
 

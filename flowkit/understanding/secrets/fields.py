@@ -7,9 +7,9 @@ from typing import Any
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.message import fold
 from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.secrets.words import WORD, SecretKind, listed, pattern
+from flowkit.understanding.text.characters import fold
 
 Patterns = Mapping[str, str]
 """Regular expressions that fields declare, each with the names of those fields."""

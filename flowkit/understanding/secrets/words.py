@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Literal
 
 from flowkit.authoring.locales import languages, parse_locale
-from flowkit.understanding.message import fold, plain
+from flowkit.understanding.text.characters import fold, plain
 
 SecretKind = Literal["card", "code", "expiry", "pin", "password"]
 

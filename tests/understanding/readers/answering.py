@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.slots import Kind, Option, Slot
-from flowkit.understanding.message import Message
-from flowkit.understanding.readers.assign import assign
+from flowkit.understanding.slots.assign import assign
+from flowkit.understanding.text.message import Message
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)  # A Monday.
 

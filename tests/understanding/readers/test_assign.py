@@ -5,7 +5,7 @@ from itertools import permutations, product
 import pytest
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.readers.assign import assign
+from flowkit.understanding.slots.assign import assign
 from tests.understanding.readers.answering import NOW, choice, message, read
 
 STAY = [Slot("check_in", Kind.DATE), Slot("check_out", Kind.DATE), Slot("guests", Kind.INTEGER)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.readers.assign import assign, named_fields
+from flowkit.understanding.slots.assign import assign, named_fields
 from tests.understanding.readers.answering import NOW, answer, choice, message
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.datetimes import find_datetimes
 from flowkit.understanding.readers.times import find_times, settle_time
+from flowkit.understanding.text.message import Message
 
 LOCALES = [parse_locale(tag) for tag in (*languages(), "en-GB", "es-MX")]
 pytestmark = pytest.mark.parametrize("locale", LOCALES, ids=lambda x: x.tag)

@@ -5,8 +5,8 @@ import pytest
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.dates import find_dates
+from flowkit.understanding.text.message import Message
 
 WEDNESDAY = datetime(2025, 3, 5, 15, 20, tzinfo=ZoneInfo("America/Chicago"))
 

@@ -5,8 +5,8 @@ import pytest
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.datetimes import find_datetimes
+from flowkit.understanding.text.message import Message
 
 CHICAGO = ZoneInfo("America/Chicago")
 WEDNESDAY = datetime(2025, 3, 5, 15, 20, 45, tzinfo=CHICAGO)

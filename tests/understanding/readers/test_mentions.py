@@ -1,7 +1,7 @@
 import pytest
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.readers.assign import named_fields
+from flowkit.understanding.slots.assign import named_fields
 from tests.understanding.readers.answering import message
 
 SLOTS = [

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from flowkit.authoring.saying import conventions
-from flowkit.understanding.message import fold
 from flowkit.understanding.readers.calendar.days import Outlook, Written, date_order, distinct, full_year
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match, Scene
+from flowkit.understanding.text.characters import fold
 
 DATES = Grammar(
     "date",

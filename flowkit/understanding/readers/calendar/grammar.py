@@ -11,8 +11,8 @@ from itertools import product
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.message import Message
 from flowkit.understanding.readers.calendar.tokens import Roles, Token
+from flowkit.understanding.text.message import Message
 
 _EDGE: Roles = {"stop": True, "edge": True}
 

@@ -8,14 +8,15 @@ Most roles are the names of the lists in the language's `calendar.words`. The re
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.saying import conventions
-from flowkit.understanding.message import Message, fold, plain
 from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.text.message import Message, once_per_message
 
 Roles = Mapping[str, Any]
 
@@ -61,7 +62,7 @@ class _Vocabulary(NamedTuple):
     """For each word, the lengths of the phrases that it opens, longest first."""
 
 
-@lru_cache(maxsize=8)
+@once_per_message
 def tokenize(message: Message) -> tuple[Token, ...]:
     """A listed phrase is one token, and the longest wins. That is how "good morning" hides its "morning"."""
     text = _ISO_JOINT.sub(" ", message.folded)

@@ -1,0 +1,110 @@
+"""Tells the understanding layer where the conversation stands, and gets a message's commands from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.engine.collecting import slot_of
+from flowkit.engine.deploys import obstacle
+from flowkit.engine.today import todays
+from flowkit.engine.trail import collects_met
+from flowkit.engine.turn import TurnState
+from flowkit.engine.waits import amendable
+from flowkit.state.snapshot import Run, Task
+from flowkit.understanding.amendments import amendment, flow_named
+from flowkit.understanding.commands import Command, SetValue
+from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.requests import Request
+from flowkit.understanding.situation import Situation, slots_ahead
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.understand import understand
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    commands: list[Command]
+    about: Task | None
+    """The task in progress, or one that waits on staff."""
+    hearing: Hearing
+
+
+async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = False) -> Heard:
+    """What the readers make of a message.
+
+    `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
+    With `afresh`, it is read as if no flow were open.
+    """
+    message = Message(text, turn.locale, turn.now, todays(turn))
+    task, waiting = (None, []) if afresh else (turn.snapshot.task, amendable(turn))
+    if waiting and not (turn.snapshot.question and turn.snapshot.question.secret):
+        names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
+        named = flow_named(message, [flow for name, flow in turn.app.flows.items() if name in names])
+        meant = [
+            other for other in waiting if other.runs[0].flow == named and not (task and task.runs[0].flow == named)
+        ]
+        if meant and (commands := await amendment(heard := Hearing(message, situation_of(turn, meant[-1])))):
+            return Heard(commands, meant[-1], heard)
+        task = task or waiting[-1]
+    heard = Hearing(message, situation_of(turn, task))
+    commands = await understand(heard)
+    free = {slot.name for slot in heard.situation.asked if slot.kind in (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.BOOL)}
+    if unseen and any(isinstance(command, SetValue) and command.field in free for command in commands):
+        commands = [Request.REPEAT]
+    return Heard(commands, task, heard)
+
+
+def hearing_of(turn: TurnState, text: str, task: Task | None) -> Hearing:
+    return Hearing(Message(text, turn.locale, turn.now, todays(turn)), situation_of(turn, task))
+
+
+def situation_of(turn: TurnState, task: Task | None) -> Situation:
+    flows, index, snapshot = turn.agent.offered, turn.app.indexes[turn.agent.name], turn.snapshot
+    # A parked task that a deploy has broken goes to a person when it is answered.
+    if task is None or (task.parked and obstacle(turn, task)):
+        return Situation(flows, index, turn.glossary, aside=snapshot.aside)
+    run = task.runs[-1]
+    owners = {slot.name: (slot, run) for slot in _slots(turn, run)}
+    hidden = set(turn.flow_of(run).answers)
+    for caller in reversed(task.runs[:-1]):  # What was told to a caller can still be corrected.
+        owners |= {s.name: (s, caller) for s in _slots(turn, caller) if s.name in caller.given and s.name not in hidden}
+        hidden |= turn.flow_of(caller).answers
+    current = {name: _value(turn, *owned) for name, owned in owners.items() if owned[1].given.get(name) is not None}
+    behind = snapshot.interrupted
+    left_open = behind.question.fields if behind and behind.question else ()
+    return Situation(
+        flows,
+        index,
+        turn.glossary,
+        flow=task.runs[0].flow,
+        waiting=task.parked,
+        question=run.question,
+        aside=snapshot.aside,
+        slots=[slot for slot, _ in owners.values()],
+        current=current,
+        skipped={name for name in owners if name in run.values and name not in current},
+        interrupted=[slot for slot in _slots(turn, behind) if slot.name in left_open] if behind and left_open else (),
+    )
+
+
+def _slots(turn: TurnState, run: Run) -> list[Slot]:
+    """Of the collects that were passed, the one that is open, and those to come."""
+    flow = turn.flow_of(run)
+    asked = run.question.fields if run.question else ()
+    slots = {
+        name: slot_of(turn, run, node, name)
+        for node in collects_met(flow, run)
+        for name in node.form.fields
+        if name not in node.offers or name in asked or name in run.given
+    }
+    return [*slots.values(), *map(turn.glossary.slot, slots_ahead(flow, run.node, slots) if run.node else ())]
+
+
+def _value(turn: TurnState, slot: Slot, run: Run) -> Any:
+    """In the form in which a reader would give it."""
+    flow, given = turn.flow_of(run), run.given[slot.name]
+    if slot.kind is Kind.SECRET or any(slot.name in node.offers for node in flow.collects.values()):
+        return given
+    try:
+        return flow.shapes[slot.name].load(given)
+    except ValueError:
+        return given  # Only the model's own validators can make sense of it.

@@ -1,0 +1,98 @@
+"""Puts passages in order for a message, and judges whether the best is safe to quote.
+
+A score only compares passages with one another. Whether one answers is judged by its coverage: the share of the
+question, by weight, that it accounts for. Words that no page has count against every passage.
+"""
+
+import heapq
+import re
+from collections import defaultdict
+
+from flowkit.knowledge.index import TermIndex
+from flowkit.knowledge.queries import Query, question_in, read_query
+from flowkit.understanding.routing.legacy import clip, sentences
+
+_LEAST_COVERAGE = 0.6
+# With no heading to bear it out, a passage must have nearly the whole question.
+_LEAST_UNHEADED_COVERAGE = 0.75
+# For the words around a question, which are often only its story.
+_STORY_SHARE = 0.4
+_HINT_WEIGHT = 0.4
+# For a heading that the message names in full, which is nearer to it than a heading about something narrower.
+_NAMED_BONUS = 0.3
+_MOST_TERMS = 24
+_CANDIDATES = 20
+_MOST_FOUND = 3
+
+_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w+|\b\w[a-z]*[A-Z]\w*")
+# Here every noun has a capital, so a capital shows no name.
+_CAPITALISED_NOUNS = frozenset({"de"})
+
+
+class Search:
+    """One message, compared with one index."""
+
+    def __init__(self, message: str, index: TermIndex) -> None:
+        self._index = index
+        words = index.tokens(clip(message))
+        self._whole = read_query(words, index)
+        question = read_query(question_in(words, index.locale), index)
+        self._question = self._whole if question.vague else question
+
+    def likely(self) -> list[int]:
+        """The passages that share anything with the message, best first."""
+        weights = {term: weight * _STORY_SHARE for term, weight in self._whole.weights.items()} | self._question.weights
+        scores: dict[int, float] = defaultdict(float)
+        for term in heapq.nlargest(_MOST_TERMS, weights, key=weights.__getitem__):
+            for position, strength in self._index.strengths[term].items():
+                scores[position] += weights[term] * strength
+        candidates = heapq.nlargest(_CANDIDATES, scores, key=scores.__getitem__)
+        return sorted(candidates, key=lambda position: -self._refine(position, scores[position]))[:_MOST_FOUND]
+
+    def certain(self) -> list[int]:
+        """A lesser passage never stands in for a best one that is in doubt."""
+        likely = self.likely()
+        return list(filter(self._answers, likely)) if likely and self._answers(likely[0]) else []
+
+    def _refine(self, position: int, score: float) -> float:
+        hinted = max((self._index.strengths[term].get(position, 0) for term in self._whole.hints), default=0)
+        subject = self._index.subjects[position]
+        named = len(subject & self._whole.weights.keys()) / max(len(subject), 1)
+        coverage = self._coverage(position, self._question) + self._coverage(position, self._whole)
+        return (score + _HINT_WEIGHT * hinted) * coverage * (1 + _NAMED_BONUS * named)
+
+    def _coverage(self, position: int, query: Query) -> float:
+        covered = sum(weight for term, weight in query.weights.items() if position in self._index.strengths[term])
+        return covered / query.total
+
+    def _answers(self, position: int) -> bool:
+        subject = self._index.subjects[position]
+        shared = {term for term in self._whole.topics if position in self._index.strengths[term]}
+        if not shared:
+            return False
+        shared |= self._whole.hints & subject
+        # One word is too little to set the story aside: it is what "can I return it?" is about.
+        coverage = self._coverage(position, self._question if len(shared) > 1 else self._whole)
+        if coverage < (_LEAST_COVERAGE if shared & subject else _LEAST_UNHEADED_COVERAGE):
+            return False
+        if len(shared) == 1:
+            return self._is_about(position, shared.pop())
+        return bool(shared & subject) or self._says_together(position, shared)
+
+    def _says_together(self, position: int, shared: set[str]) -> bool:
+        """Words from different sentences of a long passage are mostly about different things."""
+        excerpt = self._index.excerpts[position]
+        unheaded = shared - self._topics(excerpt.context)
+        said = sentences(self._index.tokens(excerpt.body))
+        return len(unheaded) < 2 or any(len(unheaded & read_query(one, self._index).topics) > 1 for one in said)
+
+    def _is_about(self, position: int, term: str) -> bool:
+        """One shared word is mostly chance. Not so a whole heading, one that the text takes up, or a name."""
+        excerpt = self._index.excerpts[position]
+        if term in self._index.subjects[position]:
+            return self._topics(excerpt.subject) == {term} or term in self._topics(excerpt.body)
+        names = [] if self._index.locale.language in _CAPITALISED_NOUNS else _NAME.findall(excerpt.body)
+        return term in self._topics(" ".join(names))
+
+    def _topics(self, text: str) -> frozenset[str]:
+        return read_query(self._index.tokens(text), self._index).topics

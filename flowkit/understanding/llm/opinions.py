@@ -1,0 +1,150 @@
+"""From a model's answer to commands. The answer may be anything at all."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Collect, Confirm, Node
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.commands import Command, Guess, SetValue, SideQuestion, StartFlow, Unclear, WhichFlow
+from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.llm.briefing import MAX_VALUES
+from flowkit.understanding.llm.doubts import Doubt, fit_for_model
+from flowkit.understanding.llm.grounding import Grounded, ground
+from flowkit.understanding.requests import Request
+from flowkit.understanding.situation import SELF_EVIDENT, opening_slots
+from flowkit.understanding.values import command_for, read
+
+Place = tuple[Flow, str]
+"""A flow, and the node at which it stands."""
+
+
+class UnknownTarget(Exception):
+    """The model has named a flow or an agent that it was not offered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    heard: Hearing
+    doubt: Doubt
+    place: Place | None
+    """Of the flow in progress."""
+    agents: Collection[str]
+    answer: Mapping[str, Any]
+
+    def commands(self) -> list[Command]:
+        """Raises UnknownTarget."""
+        readers, flows = list(self.doubt.commands), self.heard.situation.flows
+        first, intent, target = readers[0], self.answer.get("intent"), self.answer.get("target")
+        if isinstance(first, StartFlow) and not (self.doubt.open and intent in ("start", "other")):
+            return readers + self._opening_values(flows[first.flow], readers)
+        if not self.doubt.open:
+            return readers + self._values(self.doubt, self.place)[0]
+        match intent:
+            case "start" | "transfer" if not isinstance(target, str) or target not in self._known(intent):
+                raise UnknownTarget(f"There is no {'flow' if intent == 'start' else 'agent'} {target!r:.80}.")
+            case "start":
+                return self._start(str(target), readers)
+            case "transfer" if self.place:
+                return [Guess("transfer", str(target))]
+            case "cancel" if self.place:
+                return [Guess("cancel")]
+            case "repeat" | "skip" | "wait" if self.place and isinstance(first, Unclear):
+                return [Request(intent)]
+            case "person":
+                return [Guess("person")]
+            case "other":
+                return [SideQuestion() if self.place and self.heard.asks else Unclear()]
+            case "answer":
+                taken, guesses = self._values(self.doubt, self.place)
+                return taken or guesses[:1] or readers
+        return readers
+
+    def _known(self, intent: object) -> Collection[str]:
+        return self.heard.situation.flows if intent == "start" else self.agents
+
+    def _start(self, name: str, readers: list[Command]) -> list[Command]:
+        heard, first = self.heard, readers[0]
+        if isinstance(first, StartFlow) and first.flow != name:
+            return [WhichFlow((first.flow, name), heard.message.text)]
+        if isinstance(first, StartFlow):
+            return readers + self._opening_values(heard.situation.flows[name], readers)
+        if self.place and name == heard.situation.flow:
+            return self._values(self.doubt, self.place)[0] or readers
+        commands = heard.start(name)
+        commands += self._opening_values(heard.situation.flows[name], commands)
+        agreed = isinstance(first, WhichFlow) and name in first.flows
+        return commands if agreed else on_trust(heard, commands, interrupting=self.place is not None)
+
+    def _opening_values(self, flow: Flow, commands: Sequence[Command]) -> list[Command]:
+        given = {getattr(command, "field", None) for command in commands}
+        slots = fit_for_model(opening_slots(flow))
+        readings = read(self.heard.message, [slot for slot in slots if slot.name in given])
+        doubt = replace(self.doubt, slots=[slot for slot in slots if slot.name not in given], readings=readings)
+        return self._values(doubt, (flow, flow.first), opening=True)[0]
+
+    def _values(
+        self, doubt: Doubt, place: Place | None, *, opening: bool = False
+    ) -> tuple[list[Command], list[Command]]:
+        """Those that can be taken, and those that the customer would have to be asked about."""
+        taken: list[Command] = []
+        guesses: list[Command] = []
+        situation = self.heard.situation
+        for slot in doubt.slots:
+            if (found := self._grounded(doubt, slot)) is None:
+                continue
+            held = None if opening else situation.current.get(slot.name)
+            command = command_for(slot.name, slot.kind, found.values, found.unsure)
+            if held is not None and held in found.values:
+                continue
+            if held is None and _is_safe(slot, found, place, asked=not opening and slot in situation.asked):
+                taken.append(command)
+            elif isinstance(command, SetValue):
+                guesses.append(Guess("value", slot.name, command.value))
+        return taken, guesses
+
+    def _grounded(self, doubt: Doubt, slot: Slot) -> Grounded | None:
+        entries = self.answer.get("values")
+        found = [
+            grounded
+            for entry in (entries[:MAX_VALUES] if isinstance(entries, list) else ())
+            if isinstance(entry, dict) and entry.get("field") == slot.name and isinstance(entry.get("quote"), str)
+            if (grounded := ground(self.heard, doubt, slot, entry["quote"], str(entry.get("value"))))
+        ]
+        if found and slot.many:
+            items = [item for one in found for item in one.values[0]]
+            chosen = [item for at, item in enumerate(items) if item not in items[:at]]
+            return Grounded((chosen,), all(one.literal for one in found), any(one.disputed for one in found))
+        return found[0] if found and all(one.values == found[0].values for one in found) else None
+
+
+def on_trust(heard: Hearing, commands: list[Command], *, interrupting: bool) -> list[Command]:
+    """A start on a model's word alone.
+
+    The customer is asked first if it cuts in, could act without their say, or comes of a question about something else.
+    """
+    start = commands[0]
+    assert isinstance(start, StartFlow)
+    flow, given = heard.situation.flows[start.flow], {getattr(command, "field", None) for command in commands}
+
+    def waits(node: Node) -> bool:
+        slots = node.form.slots.values() if isinstance(node, Collect) else ()
+        return isinstance(node, Confirm) or any(slot.required and slot.name not in given for slot in slots)
+
+    harmless = not (interrupting or heard.asks_in_general) and flow.always_meets(flow.first, waits, or_ends=True)
+    return commands if harmless else [Guess("start", flow.name)]
+
+
+def _is_safe(slot: Slot, found: Grounded, place: Place | None, *, asked: bool) -> bool:
+    """Plainly what was asked for, or else sure to be shown in a confirm before anything is done with it."""
+    if found.disputed or place is None:
+        return False
+    if found.literal and (asked or slot.kind in SELF_EVIDENT):
+        return True
+
+    def shows(node: Node) -> bool:
+        return isinstance(node, Confirm) and slot.name in node.template.names
+
+    closed = found.literal or slot.kind in (Kind.CHOICE, Kind.TEXT)
+    return closed and place[0].always_meets(place[1], shows, or_ends=False)

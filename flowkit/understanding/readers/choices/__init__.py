@@ -1,0 +1,1 @@
+"""Finds which of a field's options a message picks."""

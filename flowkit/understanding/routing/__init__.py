@@ -1,0 +1,1 @@
+"""Scores an agent's flows for a message, by shared words or by meaning."""

@@ -1,0 +1,124 @@
+"""Splits a message's words into clauses, and marks each clause once.
+
+A clause ends at a punctuation mark, before a word such as "but" or "because", and where a question begins. "And" ends
+one only before a new subject or request, so "Fifth and Main" and "the kettle and the mug" stay whole.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise
+
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, lexicon, tags
+from flowkit.understanding.text.tokens import MARKS, SENTENCE_ENDS, Token
+
+_LINKS = ("addition", "conjunction", "contrast", "reason", "exception", "condition")
+
+
+class Asking(Enum):
+    NOTHING = auto()
+    FACT = auto()
+    """As in "what does it cost?" and "tell me the address"."""
+    LEAVE = auto()
+    """As in "can I bring a dog?": a real question, which may also be a wish."""
+    FAVOUR = auto()
+    """As in "can we do 6pm?" and "how about Friday?": an answer or a request, put politely."""
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    start: int
+    end: int
+    """Its span in the text, without the marks around it."""
+    first: int
+    words: tuple[str, ...]
+    """Its words, of which the first has the index `first` in the message."""
+    sentence: int
+    link: str
+    """How it is joined on: "addition" (also), "conjunction" (and I), "contrast", "reason", "exception", "condition"."""
+    asking: Asking
+    negated: bool
+    """It has a negation, other than in an idiom such as "no problem"."""
+    correction: bool
+    """It takes back something that was said before."""
+    pleasantry: bool
+    """It only greets, thanks or apologises, even if it names what for: "thanks for the refund"."""
+
+    @property
+    def is_question(self) -> bool:
+        return self.asking in (Asking.FACT, Asking.LEAVE)
+
+
+def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
+    words, clauses = tuple(token.text for token in tokens), []
+    for number, (first, last) in enumerate(sentence_spans(words)):
+        asks_from, asking = find_question(words[first:last], language)
+        phrases = lexicon(language, "clauses").scan(words[first:last], first)
+        links = {phrase.at: phrase.tag for phrase in phrases if phrase.tag in _LINKS}
+        marks = [at for at in range(first, last) if words[at] in MARKS]
+        cuts = sorted({first, last, first + asks_from, *links, *marks, *(at + 1 for at in marks)})
+        tagged = {phrase.at: phrase for phrase in phrases}
+        for start, end in pairwise(cuts):
+            if words[start] in MARKS:
+                continue
+            own = [tagged[at] for at in range(start, end) if at in tagged]
+            clause = Clause(
+                tokens[start].start,
+                tokens[end - 1].end,
+                start,
+                words[start:end],
+                number,
+                links.get(start, ""),
+                asking if start >= first + asks_from else Asking.NOTHING,
+                negated="negation" in tags(own),
+                correction=_corrects(words[start:end], language),
+                pleasantry=_is_pleasantry(own),
+            )
+            clauses.append(clause)
+    return clauses
+
+
+def sentence_spans(words: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield the indexes at which each sentence starts and ends. It includes all the marks that end it."""
+    ends = [at for at in range(1, len(words)) if words[at - 1] in SENTENCE_ENDS and words[at] not in SENTENCE_ENDS]
+    yield from pairwise([0, *ends, len(words)] if words else [])
+
+
+def find_question(words: tuple[str, ...], language: str) -> tuple[int, Asking]:
+    """Return where a sentence starts to ask something, as in "yes that's right what's the address", and how."""
+    phrases = lexicon(language, "questions").scan(words)
+    marked, opens_clause = "?" in words, True
+    for position, phrase in enumerate(phrases):
+        if _opens_question(phrase.tag, opens_clause, marked):
+            return phrase.at, _asking(phrases[position:])
+        opens_clause = phrase.tag == MARK or (opens_clause and phrase.tag == "lead_in")
+    return len(words), Asking.NOTHING
+
+
+def _opens_question(tag: str, opens_clause: bool, marked: bool) -> bool:
+    if tag in ("question_word", "inversion"):
+        return opens_clause or marked
+    if tag in ("opener_if_marked", "fact"):
+        return opens_clause and marked
+    return tag in ("inquiry", "fetch", "leave", "favour")
+
+
+def _asking(phrases: list[Phrase]) -> Asking:
+    opener, found = phrases[0].tag, tags(phrases)
+    if opener == "question_word" or "inquiry" in found:
+        return Asking.FACT
+    if opener == "fetch":
+        return Asking.FACT if "fact" in found and "redirect" not in found else Asking.FAVOUR
+    if opener == "favour" or "suits" in found:
+        return Asking.FAVOUR
+    return Asking.LEAVE if opener == "leave" else Asking.FACT
+
+
+def _corrects(words: tuple[str, ...], language: str) -> bool:
+    order = [phrase.tag for phrase in lexicon(language, "correcting").scan(words) if phrase.tag != "filler"]
+    return any(this == "change" and before != "negation" for before, this in pairwise([MARK, *order]))
+
+
+def _is_pleasantry(phrases: list[Phrase]) -> bool:
+    order = [phrase.tag for phrase in phrases if phrase.tag not in ("filler", *_LINKS)]
+    return order[:1] == ["gratitude"] or (bool(order) and UNKNOWN not in order and "pleasantry" in order)

@@ -1,0 +1,207 @@
+"""A customer's message, parsed once for every reader.
+
+A position is an index into `text`. A look-up reads only the few tokens beside a position, so asking about every span
+of a long message stays linear.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+from flowkit.authoring.locales import Locale
+from flowkit.authoring.regions import Todays
+from flowkit.understanding.text.characters import fold, plain, without_hesitations
+from flowkit.understanding.text.clauses import Clause, split_clauses
+from flowkit.understanding.text.phrases import Phrase, Phrases, lexicon, listed
+from flowkit.understanding.text.tokens import Token, to_words, tokenize
+
+_T = TypeVar("_T")
+_MOST_SKIPPED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    raw: str
+    locale: Locale
+    now: datetime = datetime(2000, 1, 1)
+    """In the conversation's own zone, or in UTC if it has none. The default is for texts in which no date is read."""
+    todays: Todays = ()
+    """The days that it may be for the customer. If this is empty, it is the date of `now`."""
+    found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    """What has been worked out about it so far."""
+
+    @property
+    def today(self) -> date:
+        return self.todays[0] if self.todays else self.now.date()
+
+    @cached_property
+    def language(self) -> str:
+        return self.locale.language
+
+    @cached_property
+    def text(self) -> str:
+        """The message in plain characters, and without its "um" and "uh"."""
+        return without_hesitations(plain(self.raw), self.language)
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def stream(self) -> list[Token]:
+        return tokenize(self.folded, self.language)
+
+    @cached_property
+    def tokens(self) -> tuple[str, ...]:
+        return tuple(token.text for token in self.stream)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [token.start for token in self.stream]
+
+    @cached_property
+    def ends(self) -> list[int]:
+        return [token.end for token in self.stream]
+
+    @cached_property
+    def words(self) -> list[Token]:
+        """The words, with slips put right, and the marks between clauses."""
+        return to_words(self.folded, self.stream, self.language)
+
+    @cached_property
+    def word_count(self) -> int:
+        return sum(word.text.isalnum() for word in self.words)
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        return split_clauses(self.words, self.language)
+
+    def clause_at(self, position: int) -> Clause | None:
+        """Return the clause that holds a position, or else the nearest one after it."""
+        index = bisect_right(self.clauses, position, key=lambda clause: clause.end)
+        return self.clauses[min(index, len(self.clauses) - 1)] if self.clauses else None
+
+    def part(self, start: int, end: int) -> "Message":
+        """Return a stretch of the message as a message of its own. It shares this one's tokens."""
+        part = replace(self, raw=self.text[start:end])
+        tokens = self.stream[bisect_left(self.starts, start) : bisect_right(self.ends, end)]
+        vars(part).update(text=part.raw, stream=[Token(text, at - start, to - start) for text, at, to in tokens])
+        return part
+
+    def scan(self, table: str) -> list[Phrase]:
+        """Cut the words into the phrases of one table of the language's file."""
+        if table not in self.found:
+            self.found[table] = lexicon(self.language, table).scan(tuple(word.text for word in self.words))
+        phrases: list[Phrase] = self.found[table]
+        return phrases
+
+    def span_of(self, phrase: Phrase) -> tuple[int, int]:
+        return self.words[phrase.at].start, self.words[phrase.at + len(phrase.words) - 1].end
+
+    def listed(self, phrases: str | Phrases) -> Phrases:
+        return listed(self.language, phrases) if isinstance(phrases, str) else phrases
+
+    def before(self, position: int, phrases: str | Phrases, skipping: str = "") -> int | None:
+        """Return the start of a phrase that ends just before the position, perhaps with a few of `skipping` between."""
+        wanted, index = self.listed(phrases), bisect_right(self.ends, position)
+        for _ in range(_MOST_SKIPPED + 1):
+            if length := wanted.ending(self.tokens, index):
+                return self.starts[index - length]
+            if not (length := self.listed(skipping).ending(self.tokens, index)):
+                break
+            index -= length
+        return None
+
+    def after(self, position: int, phrases: str | Phrases, skipping: str = "") -> int | None:
+        """Return the end of a phrase that starts just after the position, perhaps with a few of `skipping` between."""
+        wanted, index = self.listed(phrases), bisect_left(self.starts, position)
+        for _ in range(_MOST_SKIPPED + 1):
+            if length := wanted.starting(self.tokens, index):
+                return self.ends[index + length - 1]
+            if not (length := self.listed(skipping).starting(self.tokens, index)):
+                break
+            index += length
+        return None
+
+    def follows(self, position: int, phrases: str | Phrases, skipping: str = "") -> bool:
+        return self.before(position, phrases, skipping) is not None
+
+    def precedes(self, position: int, phrases: str | Phrases, skipping: str = "") -> bool:
+        return self.after(position, phrases, skipping) is not None
+
+    def joins(self, left: int, right: int, phrases: str, skipping: str = "") -> bool:
+        """Return True if one of the phrases is all that stands between two positions, but for a few of `skipping`."""
+        start = self.before(right, phrases, skipping)
+        return start is not None and start >= left and self.only(left, start, skipping)
+
+    def only(self, start: int, end: int, phrases: str) -> bool:
+        """Return True if there are no more than a few of these phrases between two positions."""
+        wanted = self.listed(phrases)
+        index, stop = bisect_left(self.starts, start), bisect_right(self.ends, end)
+        for _ in range(_MOST_SKIPPED):
+            if index < stop:
+                index += wanted.starting(self.tokens, index)
+        return index >= stop
+
+    def reach(self, position: int, skipping: str) -> set[int]:
+        """Return the end of the token before the position, and of those further back across a few of `skipping`."""
+        skipped, index = self.listed(skipping), bisect_right(self.ends, position)
+        ends = set()
+        for _ in range(_MOST_SKIPPED):
+            if index:
+                ends.add(self.ends[index - 1])
+                index -= skipped.ending(self.tokens, index)
+        return ends
+
+    def find(self, phrases: str | Phrases) -> list[tuple[int, int]]:
+        """Return the spans of the phrases, in order and without overlap."""
+        wanted = self.listed(phrases)
+        if wanted not in self.found:
+            spans: list[tuple[int, int]] = []
+            for index, token in enumerate(() if wanted.firsts.isdisjoint(self.tokens) else self.tokens):
+                free = token in wanted.firsts and not (spans and self.starts[index] < spans[-1][1])
+                if free and (length := wanted.starting(self.tokens, index)):
+                    spans.append((self.starts[index], self.ends[index + length - 1]))
+            self.found[wanted] = spans
+        found: list[tuple[int, int]] = self.found[wanted]
+        return found
+
+    def holds(self, phrases: str | Phrases) -> bool:
+        return bool(self.find(phrases))
+
+    def token_before(self, position: int) -> str:
+        index = bisect_right(self.ends, position)
+        return self.tokens[index - 1] if index else ""
+
+    def token_after(self, position: int) -> str:
+        index = bisect_left(self.starts, position)
+        return self.tokens[index] if index < len(self.tokens) else ""
+
+    def is_content(self, token: str) -> bool:
+        """Return True if a token says something, unlike punctuation or a word such as "the" or "please"."""
+        return token[:1].isalnum() and token not in listed(self.language, "vocabulary.small")
+
+    def is_all(self, start: int, end: int) -> bool:
+        """Return True if nothing outside a span says anything."""
+        content = self._content
+        return not content or (start <= content[0].start and content[-1].end <= end)
+
+    @cached_property
+    def _content(self) -> list[Token]:
+        return [token for token in self.stream if self.is_content(token.text)]
+
+
+def once_per_message(work: Callable[[Message], _T]) -> Callable[[Message], _T]:
+    """Keep a function's result with the message, so that readers share it and it goes when the message does."""
+
+    @wraps(work)
+    def get(message: Message) -> _T:
+        if work not in message.found:
+            message.found[work] = work(message)
+        result: _T = message.found[work]
+        return result
+
+    return get
