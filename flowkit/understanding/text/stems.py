@@ -1,11 +1,10 @@
 """Brings the forms of a word together: its endings, its synonyms and its misspellings."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import cache, lru_cache, partial
 
-from flowkit.authoring.locales import Locale
+from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.understanding.text.characters import fold
-from flowkit.understanding.text.phrases import per_language
 from flowkit.understanding.text.tokens import slips
 
 _SHORTEST_STEM = 3
@@ -16,12 +15,24 @@ _SHORTEST_PART = 4
 _LONGEST_LOOSE = 40
 
 
+@lru_cache(maxsize=8192)
+def stem(word: str, language: str) -> str:
+    """Return what the forms of a folded word have in common. A stem is only for comparing, and need not be a word."""
+    if not word.isalpha():
+        return word
+    for endings in _endings(language):
+        fitting = (end for end in endings if word.endswith(end) and len(word) - len(end) >= _SHORTEST_STEM)
+        word = word.removesuffix(next(fitting, ""))
+    # "Shipping" doubles the last letter of "ship".
+    return word[:-1] if len(word) > _SHORTEST_STEM and word[-1] == word[-2] else word
+
+
 class Vocabulary:
     """The terms that some words come down to. All forms and synonyms of a word are one term."""
 
     def __init__(self, words: Iterable[str], locale: Locale) -> None:
-        self._stem = _stemmer(locale)
-        synonyms = _synonyms(locale)
+        self._stem = partial(stem, language=locale.language)
+        synonyms = _synonyms(locale.language)
         groups = sorted({synonyms.get(stem, (stem,)) for stem in map(self._stem, words)})
         self._terms = {stem: group[0] for group in groups for stem in group}
         self._loose = {variant: term for stem, term in self._terms.items() for variant in _variants(stem)}
@@ -51,22 +62,14 @@ def _parts(stem: str) -> list[str]:
     return [part for part in parts if len(part) >= _SHORTEST_LOOSE]
 
 
-@per_language
-def _stemmer(locale: Locale) -> Callable[[str], str]:
-    rounds = [sorted(map(fold, endings), key=len, reverse=True) for endings in locale.table("stems")["endings"]]
-
-    @lru_cache(maxsize=4096)
-    def stem(word: str) -> str:
-        for endings in rounds:
-            fitting = (end for end in endings if word.endswith(end) and len(word) - len(end) >= _SHORTEST_STEM)
-            word = word.removesuffix(next(fitting, ""))
-        # "Shipping" doubles the last letter of "ship".
-        return word[:-1] if len(word) > _SHORTEST_STEM and word[-1] == word[-2] else word
-
-    return stem
+@cache
+def _endings(language: str) -> list[list[str]]:
+    rounds = parse_locale(language).table("stems")["endings"]
+    return [sorted(map(fold, endings), key=len, reverse=True) for endings in rounds]
 
 
-@per_language
-def _synonyms(locale: Locale) -> dict[str, tuple[str, ...]]:
-    groups = [tuple(map(_stemmer(locale), fold(group).split())) for group in locale.table("stems")["synonyms"]]
-    return {stem: group for group in groups for stem in group}
+@cache
+def _synonyms(language: str) -> dict[str, tuple[str, ...]]:
+    lines = parse_locale(language).table("stems")["synonyms"]
+    groups = [tuple(stem(word, language) for word in fold(line).split()) for line in lines]
+    return {member: group for group in groups for member in group}
