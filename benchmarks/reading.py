@@ -17,7 +17,8 @@ from flowkit.state.snapshot import Question
 from flowkit.understanding.commands import Unclear
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.routing.lexical import LexicalRouter
-from flowkit.understanding.situation import Situation, topics_of
+from flowkit.understanding.routing.route import topics_of
+from flowkit.understanding.situation import Situation
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.understand import understand
 

@@ -1,10 +1,8 @@
-"""What an agent needs of a router. The routers themselves are in `flowkit.understanding`."""
+"""What an agent needs of a router. The routers themselves are in `flowkit.understanding.routing`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
-
-from flowkit.authoring.locales import Locale
+from typing import Any, Protocol
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,21 +11,11 @@ class Topic:
 
     examples: tuple[str, ...]
     description: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    flows: tuple[str, ...] = ()
-    """None when nothing fits, one when it is clear, and two, the better first, when they are too close to call."""
-    strong: bool = False
-    """Sure enough to interrupt an open question, even one that would take any text as its answer."""
-
-
-class Index(Protocol):
-    async def route(self, text: str, locale: Locale) -> Route: ...
+    vocabulary: tuple[str, ...] = ()
+    """The names of its fields and the labels of their choices. They support a match, but never make one alone."""
 
 
 class Router(Protocol):
-    async def index(self, topics: Mapping[str, Topic]) -> Index:
-        """Learn one agent's flows. Called when a runtime opens."""
+    async def index(self, topics: Mapping[str, Topic]) -> Any:
+        """Learn one agent's flows, and return an `understanding.routing.route.Index`. Called when a runtime opens."""
         ...

@@ -12,7 +12,6 @@ from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.knowledge import Passage
 from flowkit.authoring.locales import Locale, parse_locale
-from flowkit.authoring.routing import Index
 from flowkit.authoring.tools import Tool
 from flowkit.authoring.translations import Glossary
 from flowkit.engine.probe import Probe
@@ -28,6 +27,7 @@ from flowkit.state.snapshot import Question, Run, Snapshot
 from flowkit.state.store import Store
 from flowkit.state.text import storable
 from flowkit.state.views import Status, hold_of, question_id, status_of
+from flowkit.understanding.routing.route import Index
 
 
 class Journal(Protocol):

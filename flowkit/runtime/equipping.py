@@ -13,8 +13,8 @@ from flowkit.models.connecting import connect
 from flowkit.models.requests import Client
 from flowkit.state.errors import FlowError
 from flowkit.understanding.routing.lexical import LexicalRouter
+from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.finding import prepare
-from flowkit.understanding.situation import topics_of
 
 
 async def equip(app: App, stack: AsyncExitStack) -> None:

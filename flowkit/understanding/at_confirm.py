@@ -1,12 +1,12 @@
 """A message while a confirm is open, or while a flow is in progress with no question of its own."""
 
-from flowkit.authoring.routing import Route
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, SideQuestion, Unclear
 from flowkit.understanding.consent import read_consent
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request
+from flowkit.understanding.routing.route import Route
 from flowkit.understanding.texts import text_changes
 from flowkit.understanding.values import commands_for, read
 

@@ -9,9 +9,9 @@ from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request
 from flowkit.understanding.routing.lexical import LexicalRouter
+from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Context, mask_message
-from flowkit.understanding.situation import topics_of
 
 _LONGEST = 1000
 
@@ -35,7 +35,7 @@ async def at_secret(heard: Hearing, slot: Slot) -> list[Command]:
         if wordy and not heard.words_besides([tail], f"{situation.wording} {slot.label}"):  # "My PIN is 4821."
             text = last.rstrip(".")
     elif lead:
-        route = await (await LexicalRouter().index(topics_of(situation.flows))).route(text, message.locale)
+        route = await (await LexicalRouter().index(topics_of(situation.flows))).route(message)
         if route.strong:
             return [StartFlow(route.flows[0])]
         if heard.asks:

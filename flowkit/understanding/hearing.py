@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from flowkit.authoring.routing import Route
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, StartFlow, WhichFlow
 from flowkit.understanding.cues import content_words, is_correction, is_question
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request, cancels_something, read_request
+from flowkit.understanding.routing.route import Route
 from flowkit.understanding.situation import SELF_EVIDENT, Situation, opening_slots
 from flowkit.understanding.slots.assign import named_fields
 from flowkit.understanding.text.characters import fold
@@ -66,11 +66,12 @@ class Hearing:
     async def route(self) -> Route:
         if self._route is None:
             index = self.situation.index
-            self._route = await index.route(self.message.text, self.message.locale) if self.situation.flows else Route()
+            self._route = await index.route(self.message) if self.situation.flows else Route()
         return self._route
 
     def follow(self, route: Route) -> list[Command]:
-        return self.start(route.flows[0]) if len(route.flows) == 1 else [WhichFlow(route.flows, self.message.text)]
+        clear = len(route.flows) == 1 and not route.weak
+        return self.start(route.flows[0]) if clear else [WhichFlow(route.flows, self.message.text)]
 
     def start(self, flow: str, *, afresh: bool = False) -> list[Command]:
         slots = list(map(self.situation.glossary.slot, opening_slots(self.situation.flows[flow])))

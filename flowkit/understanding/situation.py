@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.routing import Index, Topic
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.authoring.translations import UNTRANSLATED, Glossary
 from flowkit.state.snapshot import Question
+from flowkit.understanding.routing.route import Index
 
 SELF_EVIDENT = frozenset({Kind.PATTERN, Kind.EMAIL, Kind.PHONE})
 """Kinds whose values cannot be mistaken for part of an ordinary sentence."""
@@ -84,7 +84,3 @@ def opening_slots(flow: Flow) -> list[Slot]:
         return []
     own = [slot for name, slot in flow.slots_by_node[first.name].items() if name not in first.offers]
     return own + slots_ahead(flow, flow.first, first.form.slots)
-
-
-def topics_of(flows: Mapping[str, Flow]) -> dict[str, Topic]:
-    return {name: Topic(flow.examples, flow.description) for name, flow in flows.items()}

@@ -28,9 +28,9 @@ from flowkit import (
     reply,
     tool,
 )
-from flowkit.authoring.routing import Route
 from flowkit.demo import agent as demo
 from flowkit.testing.checks.bot import check_bot
+from flowkit.understanding.routing.route import Route
 from tests.support.chat import model, refused
 from tests.support.processes import ROOT
 
@@ -359,8 +359,8 @@ async def test_examples_are_judged_by_the_agents_own_router():
         async def index(self, topics):
             return self
 
-        async def route(self, text, locale):
-            return Route((self.answer[text],))
+        async def route(self, message):
+            return Route((self.answer[message.text],))
 
     flows = topic("a", "one"), topic("b", "two")
     [found] = await check(*flows, router=Router({"one": "b", "two": "b"}))

@@ -5,10 +5,12 @@ import sys
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.authoring.routing import Route, Topic
+from flowkit.authoring.routing import Topic
 from flowkit.state.errors import FlowkitError, MissingExtra
 from flowkit.understanding.routing.embedding import EmbeddingRouter
 from flowkit.understanding.routing.lexical import LexicalRouter
+from flowkit.understanding.routing.route import Route
+from flowkit.understanding.text.message import Message
 
 pytestmark = pytest.mark.anyio
 
@@ -26,7 +28,7 @@ def router(request):
 
 
 async def route(router, topics, text, locale="en"):
-    return await (await router.index(topics)).route(text, parse_locale(locale))
+    return await (await router.index(topics)).route(Message(text, parse_locale(locale)))
 
 
 @pytest.mark.parametrize(

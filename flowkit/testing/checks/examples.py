@@ -7,7 +7,8 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.shapes import describe
 from flowkit.testing.checks.findings import Finding, near
 from flowkit.understanding.routing.lexical import LexicalRouter
-from flowkit.understanding.situation import topics_of
+from flowkit.understanding.routing.route import topics_of
+from flowkit.understanding.text.message import Message
 
 _MOST_ROUNDS = 23
 """Each round has the router learn the flows anew. With more examples than this, a round leaves out several."""
@@ -36,7 +37,7 @@ async def _confusable(agent: Agent) -> list[Finding]:
 
     index = await router.index(topics)
     for name, text in examples:
-        flows = (await index.route(text, locale)).flows
+        flows = (await index.route(Message(text, locale))).flows
         if rival := next((other for other in flows if other != name), None):
             outcome = f"fits flow {rival!r} as well, so the bot has to ask which" if len(flows) > 1 else None
             report(name, text, f"its example {text!r} {outcome or f'starts flow {rival!r}'}.", error=True)
@@ -49,7 +50,7 @@ async def _confusable(agent: Agent) -> list[Finding]:
         }
         index = await router.index({name: topic for name, topic in rest.items() if topic.examples})
         for name, text in hidden:
-            route = await index.route(text, locale)
+            route = await index.route(Message(text, locale))
             if route.strong and route.flows and name not in route.flows:
                 message = f"its example {text!r} is closer to flow {route.flows[0]!r} than to its other examples."
                 report(name, text, message, error=False)

@@ -6,19 +6,20 @@ short wish in a long story.
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from anyio import to_thread
 
-from flowkit.authoring.locales import Locale
-from flowkit.authoring.routing import Index, Route, Topic
+from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.encoder import encode
 from flowkit.understanding.routing.legacy import clip, tokens_of
 from flowkit.understanding.routing.lexical import best_flows, choose
 from flowkit.understanding.routing.matching import Match, Matcher, texts_of
+from flowkit.understanding.routing.route import Index, Route
 from flowkit.understanding.routing.wishes import Wish, is_asking, names_a_topic, read_wishes, words_of
 from flowkit.understanding.text.characters import plain
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import per_language
 from flowkit.understanding.text.tokens import has_digit
 
@@ -61,7 +62,11 @@ class _EmbeddingIndex:
         self._means = means
         self._matcher = per_language(lambda locale: Matcher(topics, locale))
 
-    async def route(self, text: str, locale: Locale) -> Route:
+    async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
+        return ()
+
+    async def route(self, message: Message) -> Route:
+        text, locale = message.text, message.locale
         matcher, words = self._matcher(locale), tokens_of(clip(text), locale)
         if exact := matcher.exact(words):
             return exact

@@ -1,12 +1,14 @@
 """The default router, which goes by shared words and needs no model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.routing import Index, Route, Topic
+from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.legacy import clip, tokens_of
 from flowkit.understanding.routing.matching import Match, Matcher
+from flowkit.understanding.routing.route import Index, Route
 from flowkit.understanding.routing.wishes import is_asking, read_wishes
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import per_language
 
 _FLOOR = 0.26
@@ -30,7 +32,11 @@ class _LexicalIndex:
         # Stop words and endings depend on the language, which only a conversation knows.
         self._matcher = per_language(lambda locale: Matcher(topics, locale))
 
-    async def route(self, text: str, locale: Locale) -> Route:
+    async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
+        return ()
+
+    async def route(self, message: Message) -> Route:
+        text, locale = message.text, message.locale
         matcher, words = self._matcher(locale), tokens_of(clip(text), locale)
         return matcher.exact(words) or choose(matcher.match(read_wishes(words, locale)), words, locale)
 

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.routing import Route, Topic
+from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.legacy import clip, tokens_of
 from flowkit.understanding.routing.phrasing import Phrasing, Vector, dot, total, unit
+from flowkit.understanding.routing.route import Route
 from flowkit.understanding.routing.wishes import Stance, Wish, is_asking, names_a_topic, read_wishes, words_of
 from flowkit.understanding.text.phrases import UNKNOWN
 from flowkit.understanding.text.stems import Vocabulary
