@@ -10,7 +10,8 @@ from flowkit.understanding.commands import Command, StartFlow, WhichFlow
 from flowkit.understanding.cues import content_words, is_correction, is_question
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.requests import Request, cancels_something, read_request
-from flowkit.understanding.situation import SELF_EVIDENT, Situation, opening_slots
+from flowkit.understanding.situation import SELF_EVIDENT, Situation
+from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.slots.assign import named_fields
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message

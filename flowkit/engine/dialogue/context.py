@@ -15,7 +15,8 @@ from flowkit.understanding.amendments import amendment, flow_named
 from flowkit.understanding.commands import Command, SetValue
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.requests import Request
-from flowkit.understanding.situation import Situation, slots_ahead
+from flowkit.understanding.situation import Situation
+from flowkit.understanding.slots.ahead import slots_ahead
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.understand import understand
 

@@ -20,7 +20,7 @@ from flowkit.understanding.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Masked, says_nothing_else
 from flowkit.understanding.secrets.words import Secret, digits_in
-from flowkit.understanding.situation import opening_slots
+from flowkit.understanding.slots.ahead import opening_slots
 
 
 async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *, early: bool, unseen: bool) -> Outcome:

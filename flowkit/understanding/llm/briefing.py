@@ -11,7 +11,7 @@ from flowkit.state.secrets import masked
 from flowkit.state.text import brief, shorten
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.llm.doubts import Doubt, fit_for_model
-from flowkit.understanding.situation import opening_slots
+from flowkit.understanding.slots.ahead import opening_slots
 
 MAX_VALUES = 8
 

@@ -17,7 +17,7 @@ from flowkit.understanding.commands import (
 )
 from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.readers.candidates import Reading
-from flowkit.understanding.situation import opening_slots
+from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.values import is_exactly, read
 
 

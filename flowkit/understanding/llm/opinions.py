@@ -13,7 +13,8 @@ from flowkit.understanding.llm.briefing import MAX_VALUES
 from flowkit.understanding.llm.doubts import Doubt, fit_for_model
 from flowkit.understanding.llm.grounding import Grounded, ground
 from flowkit.understanding.requests import Request
-from flowkit.understanding.situation import SELF_EVIDENT, opening_slots
+from flowkit.understanding.situation import SELF_EVIDENT
+from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.values import command_for, read
 
 Place = tuple[Flow, str]
