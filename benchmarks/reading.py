@@ -15,7 +15,7 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.demo import agent
 from flowkit.state.snapshot import Question
 from flowkit.understanding.commands import Unclear
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.situation import Situation
@@ -67,7 +67,7 @@ async def main():
         )
         start = perf_counter()
         # A new time makes it a new message, which nothing has cached.
-        commands = await understand(Hearing(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
+        commands = await understand(Analysis(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
         assert len(text) > 100 or commands != [Unclear()], text
         return perf_counter() - start
 

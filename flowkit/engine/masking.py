@@ -14,7 +14,7 @@ from flowkit.state.arrivals import Arrival
 from flowkit.state.events import Event
 from flowkit.state.secrets import MASK, Secrecy, seal_text
 from flowkit.state.snapshot import Snapshot
-from flowkit.understanding.requests import read_request
+from flowkit.understanding.intents.requests import read_request
 from flowkit.understanding.secrets import fields, finding, labels
 from flowkit.understanding.secrets.fields import Patterns
 from flowkit.understanding.secrets.finding import Context, Masked

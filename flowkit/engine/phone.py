@@ -7,7 +7,7 @@ from typing import Literal
 from flowkit.engine import masking, messages
 from flowkit.engine.turn import TurnState
 from flowkit.understanding.commands import Command
-from flowkit.understanding.requests import Request, read_request
+from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.message import Message
 
 Cuts = Mapping[int, str]

@@ -17,7 +17,7 @@ from flowkit.state.text import brief
 from flowkit.state.views import QUESTION_PREFIX, OpenQuestion
 from flowkit.state.views import question_id as id_of
 from flowkit.understanding.commands import Answer, Command, SetValue, Unclear
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 
 
 def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:

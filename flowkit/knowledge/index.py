@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from flowkit.authoring.locales import Locale
 from flowkit.knowledge.documents import Excerpt
-from flowkit.understanding.cues import content_words
+from flowkit.understanding.intents.cues import content_of
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.routing.legacy import tokens_of
 from flowkit.understanding.text.characters import fold, plain
 from flowkit.understanding.text.stems import Vocabulary
@@ -61,4 +62,4 @@ class TermIndex:
 def _words(text: str, locale: Locale) -> list[str]:
     """Customers write "Wi-Fi" as "wifi" and "wi fi" too, so it counts both whole and in halves."""
     text = plain(_URL.sub(" ", text))
-    return content_words(" ".join([text, *map("".join, _HYPHENATED.findall(text))]), locale)
+    return [w.text for w in content_of(Message(" ".join([text, *map("".join, _HYPHENATED.findall(text))]), locale))]

@@ -26,13 +26,13 @@ class Question:
         "which_field",
         "which_value",
         "rest",  # The missing half of a date and time.
-        "meant",  # "Did you mean…?", about a date in doubt, or what only a model has understood.
+        "meant",  # "Did you mean…?", about a value, a flow or a cancellation that is in doubt.
     ]
     text: str = ""
     choices: list[str] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     options: list[Any] = field(default_factory=list)
-    """The flows or values between which the customer is choosing."""
+    """The flows or values between which the customer is choosing. For a collect, the value that a yes would take."""
     secret: bool = False
     seq: int = field(default=0, compare=False)
     """Of the message that asked it."""
@@ -174,6 +174,33 @@ class Run:
 
 
 @dataclass(slots=True)
+class Said:
+    """An earlier message of the customer's, kept so that a later question can be answered from it."""
+
+    text: str
+    """With its secrets, and the values that have been used, taken out."""
+    at: datetime
+    read_for: list[str] = field(default_factory=list)
+    """The fields that it has been read for. It is never read twice for one."""
+    spent: list[str] = field(default_factory=list)
+    """The kinds of field that it can no longer fill."""
+
+
+@dataclass(slots=True)
+class Finished:
+    """A flow that has ended, as the customer may refer to it."""
+
+    flow: str
+    at: datetime
+    values: dict[str, str] = field(default_factory=dict)
+    """Its answers that say who the customer is, or which order they meant."""
+    outcome: str = ""
+    """The bot's last words about it, if it did something or was stopped."""
+    fresh: bool = True
+    """The customer has not written since."""
+
+
+@dataclass(slots=True)
 class Task:
     """Something that the customer is doing: a run, then the sub-flows that it is inside."""
 
@@ -187,6 +214,10 @@ class Task:
     """It is going on from an answer, and has not yet asked the customer anything."""
     opened_at: datetime | None = None
     """When the bot brought it up by itself. The customer's silence about it is counted from then at the earliest."""
+    said: list[Said] = field(default_factory=list)
+    """The latest messages of this request, oldest first."""
+    queued: Literal["untold", "told"] | None = None
+    """It was asked for beside another request, and waits its turn. The customer is told so once."""
 
     def unpark(self) -> None:
         self.interrupt, self.parked = None, False
@@ -344,6 +375,10 @@ class Snapshot:
     """The last that is not parked is the one in progress. The others return as it ends."""
     aside: Question | None = None
     """A question of the bot's own, such as "A or B?". It stands over the flow's question for one message."""
+    said: list[Said] = field(default_factory=list)
+    """What the customer wrote before any flow was open, such as a greeting. The next flow gets it."""
+    finished: list[Finished] = field(default_factory=list)
+    """The last few flows that have ended, oldest first."""
     secret_asked: bool = False
     """Since the last message, a secret was asked for. The next one is masked, whatever has happened meanwhile."""
     secrecy: Secrecy = field(default_factory=Secrecy)

@@ -1,5 +1,6 @@
-"""Turns what a customer wrote into commands, with no model and no side effects.
+"""Turns what a customer wrote into commands, with no side effects.
 
-Readers find values by a field's type, word lists find consent and requests, and a router finds the flow.
-When in doubt they find nothing, and the bot asks.
+`text` parses a message once. `readers`, `slots`, `routing` and `intents` find candidates in it, and decide nothing.
+`propose` makes rival interpretations of the whole message from those, and `rank` takes the best, checks it, or asks
+again. `understand` runs these steps, `recall` reads earlier messages again, and `llm` lets a model propose too.
 """

@@ -1,9 +1,10 @@
 """All that a message can mean. The engine sees these, and never the text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from flowkit.understanding.requests import Request
+from flowkit.state.snapshot import Said
+from flowkit.understanding.intents.requests import Request
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +15,17 @@ class SetValue:
     value: Any
     unsure: tuple[Any, ...] = ()
     """If the value depends on what day it is and that is not known, all that it may be, with the likeliest first."""
+    doubt: str = ""
+    """Words that could change its meaning. The ranker turns a value that has any into a `Guess`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unusable:
+    """A value was given that cannot be used as it is, such as a birth date without its year."""
+
+    field: str
+    problem: str
+    """The key of the phrase that says so."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +72,31 @@ class StartFlow:
     flow: str
     afresh: bool = False
     """Even if that flow is in progress."""
+    replaces: bool = False
+    """The customer wants it instead of the flow in progress."""
+    refers_back: bool = False
+    """It is about the same thing as the flow that it replaces: "I'd rather exchange it"."""
+    said: Said | None = field(default=None, compare=False, repr=False)
+    """What is left of its part of the message, for its later questions."""
+
+
+@dataclass(frozen=True, slots=True)
+class AskOutcome:
+    """The customer asks how a finished flow ended."""
+
+    flow: str
+    about: tuple[Any, ...] = ()
+    """The values that the question names. If the flow had others, it was not the one that is meant."""
+
+
+@dataclass(frozen=True, slots=True)
+class CannotDo:
+    """The customer wants something cancelled, and no flow does that."""
+
+
+@dataclass(frozen=True, slots=True)
+class Closing:
+    """A remark that ends an exchange and asks for nothing: "finally, something went right"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +125,7 @@ class SideQuestion:
 
 @dataclass(frozen=True, slots=True)
 class Guess:
-    """What only a model has understood, and the customer must agree to first."""
+    """A reading that is in doubt, which the customer must agree to first."""
 
     intent: Literal["value", "start", "transfer", "cancel", "person"]
     target: str = ""
@@ -117,6 +154,10 @@ class Unclear:
 
 Command = (
     SetValue
+    | Unusable
+    | AskOutcome
+    | CannotDo
+    | Closing
     | LateAnswer
     | WhichValue
     | HalfValue

@@ -13,6 +13,9 @@ from flowkit.understanding.routing.route import Index
 SELF_EVIDENT = frozenset({Kind.PATTERN, Kind.EMAIL, Kind.PHONE})
 """Kinds whose values cannot be mistaken for part of an ordinary sentence."""
 
+IDENTIFYING = SELF_EVIDENT | {Kind.NAME}
+"""Kinds that say who the customer is, or which order or booking they mean."""
+
 ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
 """Kinds that no built-in reader looks for in a message."""
 
@@ -36,6 +39,14 @@ class Situation:
     """Optional fields that the flow has passed without a value."""
     interrupted: Sequence[Slot] = ()
     """What was being asked for when the flow in progress began."""
+    finished: Sequence[str] = ()
+    """The flows that the customer may ask the outcome of."""
+    just_finished: str | None = None
+    """The flow that ended with the bot's last words."""
+
+    @property
+    def in_flow(self) -> bool:
+        return self.flow is not None and not self.waiting
 
     @property
     def wording(self) -> str:

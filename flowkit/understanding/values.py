@@ -1,12 +1,14 @@
-"""From what the readers found to commands, and the kinds of field that have no reader."""
+"""Reads a message for some fields, and turns what is found into commands."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from flowkit.understanding.commands import Unusable
 from datetime import datetime
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, HalfValue, SetValue, WhichField, WhichValue
-from flowkit.understanding.consent import read_boolean
+from flowkit.understanding.intents.consent import read_boolean
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import ONLY_WHEN_ASKED
 from flowkit.understanding.slots.todays import assign_for_todays
@@ -32,7 +34,7 @@ def read(
     for slot in [slot for slot in asked if slot.kind is Kind.BOOL][:1]:
         if (value := read_boolean(message, question)) is not None:
             readings.append(Reading(slot.name, 0, 0, (value,)))
-    return [reading for reading in readings if reading.values and not reading.doubt]
+    return [reading for reading in readings if reading.values or reading.problem]
 
 
 def commands_for(readings: Sequence[Reading], slots: Sequence[Slot], *, asked: Sequence[str] = ()) -> list[Command]:
@@ -44,8 +46,11 @@ def commands_for(readings: Sequence[Reading], slots: Sequence[Slot], *, asked: S
             for other in readings
             if (other.start, other.end) == (reading.start, reading.end) and other.field not in asked
         ]
-        if len(rivals) < 2 or reading.field in asked:
-            commands.append(command_for(reading.field, kinds[reading.field], reading.values, reading.unsure))
+        if not reading.values:
+            commands.append(Unusable(reading.field, reading.problem))
+        elif len(rivals) < 2 or reading.field in asked:
+            command = command_for(reading.field, kinds[reading.field], reading.values, reading.unsure)
+            commands.append(replace(command, doubt=reading.doubt) if isinstance(command, SetValue) else command)
         elif reading.field == rivals[0]:
             commands.append(WhichField(tuple(rivals), reading.values))
     return commands

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.consent import read_boolean, read_consent
+from flowkit.understanding.intents.consent import read_boolean, read_consent
 from flowkit.understanding.text.message import Message
 
 

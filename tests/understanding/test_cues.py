@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.cues import content_words, declines, is_correction, is_question, wants_switch
+from flowkit.understanding.intents.cues import content_words, declines, is_correction, is_question, wants_switch
 from flowkit.understanding.text.message import Message
 
 SHOWN = {

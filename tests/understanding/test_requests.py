@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.requests import Request, cancels_something, read_request
+from flowkit.understanding.intents.requests import Request, cancels_something, read_request
 from flowkit.understanding.text.message import Message
 
 ASKED = {

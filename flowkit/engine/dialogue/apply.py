@@ -29,7 +29,7 @@ from flowkit.understanding.commands import (
     WhichFlow,
     WhichValue,
 )
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 
 MAX_TASKS = 5
 """Flows that can be open at once, each interrupted by the next."""

@@ -11,10 +11,12 @@ from flowkit.engine.trail import collects_met
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import amendable
 from flowkit.state.snapshot import Run, Task
-from flowkit.understanding.amendments import amendment, flow_named
+from flowkit.understanding.propose import waiting as about_waiting
+from flowkit.understanding.rank import Ranking, rank
+from flowkit.engine.dialogue.recall import recently_finished
 from flowkit.understanding.commands import Command, SetValue
-from flowkit.understanding.hearing import Hearing
-from flowkit.understanding.requests import Request
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.situation import Situation
 from flowkit.understanding.slots.ahead import slots_ahead
 from flowkit.understanding.text.message import Message
@@ -26,7 +28,8 @@ class Heard:
     commands: list[Command]
     about: Task | None
     """The task in progress, or one that waits on staff."""
-    hearing: Hearing
+    analysis: Analysis
+    ranking: Ranking
 
 
 async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = False) -> Heard:
@@ -39,14 +42,14 @@ async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = Fal
     task, waiting = (None, []) if afresh else (turn.snapshot.task, amendable(turn))
     if waiting and not (turn.snapshot.question and turn.snapshot.question.secret):
         names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
-        named = flow_named(message, [flow for name, flow in turn.app.flows.items() if name in names])
+        named = about_waiting.flow_named(message, [flow for name, flow in turn.app.flows.items() if name in names])
         meant = [
             other for other in waiting if other.runs[0].flow == named and not (task and task.runs[0].flow == named)
         ]
-        if meant and (commands := await amendment(heard := Hearing(message, situation_of(turn, meant[-1])))):
+        if meant and (commands := await amendment(heard := Analysis(message, situation_of(turn, meant[-1])))):
             return Heard(commands, meant[-1], heard)
         task = task or waiting[-1]
-    heard = Hearing(message, situation_of(turn, task))
+    heard = Analysis(message, situation_of(turn, task))
     commands = await understand(heard)
     free = {slot.name for slot in heard.situation.asked if slot.kind in (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.BOOL)}
     if unseen and any(isinstance(command, SetValue) and command.field in free for command in commands):
@@ -54,8 +57,8 @@ async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = Fal
     return Heard(commands, task, heard)
 
 
-def hearing_of(turn: TurnState, text: str, task: Task | None) -> Hearing:
-    return Hearing(Message(text, turn.locale, turn.now, todays(turn)), situation_of(turn, task))
+def analyse(turn: TurnState, text: str, task: Task | None) -> Analysis:
+    return Analysis(Message(text, turn.locale, turn.now, todays(turn)), situation_of(turn, task))
 
 
 def situation_of(turn: TurnState, task: Task | None) -> Situation:

@@ -24,9 +24,9 @@ from flowkit.understanding.commands import (
     Unclear,
     WhichFlow,
 )
-from flowkit.understanding.cues import trailing_question
+from flowkit.understanding.intents.cues import trailing_question
 from flowkit.understanding.llm.doubts import Doubt, doubt_about
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 
 _TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
 _TIME_TO_TYPE = timedelta(seconds=10)
@@ -54,7 +54,7 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     if snapshot.task is None and _is_for_talk(turn, heard, commands[0]):
         return await _talk(turn, heard, commands)
     gives_values = isinstance(turn.agent.knowledge, Path) and any(isinstance(one, SetValue) for one in commands)
-    question = trailing_question(heard.hearing.message) if gives_values else None
+    question = trailing_question(heard.analysis.message) if gives_values else None
     if question and isinstance(told := await knowledge.tell(turn, question, sure=True), Transfer):
         return told
     return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
@@ -89,7 +89,7 @@ async def receive(turn: TurnState) -> Outcome:
         return await _answer(turn, heard, commands) or respond(turn, commands)
     if turn.agent.talks and (outcome := await loop.begin(turn, arriving=True)):
         return outcome
-    if outcome := await knowledge.answer(turn, sure=not heard.hearing.asks):
+    if outcome := await knowledge.answer(turn, sure=not heard.analysis.asks):
         return outcome
     if turn.agent.talks and not turn.agent.offered:
         return loop.give_up(turn)
@@ -125,7 +125,7 @@ def _answers_unseen_question(turn: TurnState, heard: Heard) -> bool:
     first = heard.commands[0]
     if turn.overtaken:
         return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(heard.commands)
-    yes_or_no = {slot.name for slot in heard.hearing.situation.asked if slot.kind is Kind.BOOL}
+    yes_or_no = {slot.name for slot in heard.analysis.situation.asked if slot.kind is Kind.BOOL}
     return isinstance(first, SetValue) and first.field in yes_or_no and len(heard.commands) == 1
 
 
@@ -139,7 +139,7 @@ async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome
             return Wait()
         if isinstance(command, Answer) and (talk := calls.decide(turn, snapshot.aside.fields[0], yes=command.yes)):
             return await loop.pursue(turn, talk)
-        if heard.hearing.asks and (outcome := await knowledge.answer(turn, sure=True)):
+        if heard.analysis.asks and (outcome := await knowledge.answer(turn, sure=True)):
             return outcome
         snapshot.aside = None
         if (cancelled := calls.withdraw(turn, "customer")) and command is not Request.CANCEL:
@@ -154,22 +154,22 @@ async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome
 
 async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
     """A general question that the help pages plainly answer is answered here, and needs no understanding."""
-    agent, commands, hearing = turn.agent, heard.commands, heard.hearing
+    agent, commands, analysis = turn.agent, heard.commands, heard.analysis
     names_a_flow = agent.knowledge is not None and _names_a_flow(commands)
-    if agent.understanding_model is None and not (names_a_flow and hearing.asks):
+    if agent.understanding_model is None and not (names_a_flow and analysis.asks):
         return commands
-    doubt = await doubt_about(hearing, commands)
+    doubt = await doubt_about(analysis, commands)
     if agent.talks and commands == [Answer(True)] and not (turn.snapshot.task or turn.snapshot.aside):
         doubt = Doubt(commands, True)  # The model may have offered to start a flow.
     if doubt is None:
         return commands
-    plain = doubt.open and hearing.asks_in_general and isinstance(agent.knowledge, Path)
+    plain = doubt.open and analysis.asks_in_general and isinstance(agent.knowledge, Path)
     if plain and (outcome := await knowledge.answer(turn, sure=True)):
         return outcome
-    if (opinion := await second_opinion(turn, hearing, doubt)) is not None:
+    if (opinion := await second_opinion(turn, analysis, doubt)) is not None:
         return opinion
     return (
-        [SideQuestion()] if doubt.open and hearing.asks and _names_a_flow(commands) and len(commands) == 1 else commands
+        [SideQuestion()] if doubt.open and analysis.asks and _names_a_flow(commands) and len(commands) == 1 else commands
     )
 
 
@@ -205,7 +205,7 @@ async def _answer(turn: TurnState, heard: Heard, commands: list[Command]) -> Out
     chasing = heard.commands == [SideQuestion()] and heard.about is not None and heard.about.parked
     if chasing or not (isinstance(first, SideQuestion) or (idle and isinstance(first, Unclear))):
         return None
-    asks = heard.hearing.asks or isinstance(first, SideQuestion)
+    asks = heard.analysis.asks or isinstance(first, SideQuestion)
     if outcome := await knowledge.answer(turn, sure=set_aside or not asks):
         return outcome
     if set_aside:

@@ -11,7 +11,7 @@ from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import sentence
 from flowkit.understanding.commands import Answer, Command, Correction, SideQuestion, Unclear
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 
 _MAX_MENU = 10
 _REMARKS: dict[object, str] = {

@@ -16,7 +16,7 @@ from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import MASK, Secrecy, learn
 from flowkit.understanding.commands import Command, SetValue, StartFlow, Unclear
 from flowkit.understanding.readers.shapes import shape_of
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Masked, says_nothing_else
 from flowkit.understanding.secrets.words import Secret, digits_in
@@ -30,7 +30,7 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
         return await dispatch.attend(turn, text, early=early, unseen=unseen)
     lapses.drop_lapsed(turn)
     heard = await listen(turn, text, unseen=unseen)
-    first, situation = heard.commands[0], heard.hearing.situation
+    first, situation = heard.commands[0], heard.analysis.situation
     only_secrets = says_nothing_else(text)
     asked = [] if unseen else situation.asked
     opening = isinstance(first, StartFlow) and not (only_secrets and asked)

@@ -23,12 +23,11 @@ from flowkit.models import tracing
 from flowkit.models.requests import Prompt
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.text import brief, shorten, storable
-from flowkit.understanding.cues import content_words
+from flowkit.understanding.intents.cues import content_stems
 from flowkit.understanding.text.message import Message
 
 _MOST, _LONGEST = 3, 2_000
 _LEAST_SHARED = 0.5
-_STEM = 5
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
 _FIGURE = re.compile(r"\d+")
 _TASK = (
@@ -97,8 +96,8 @@ def listing(passages: Sequence[Passage], *, compact: bool) -> str:
 def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
     """The passage that a text is made from: it has most of its words and all its figures, and no "not" is lost."""
 
-    def terms(words: str) -> set[str]:
-        return {word[:_STEM] for word in content_words(words, turn.locale)}
+    def terms(words: str) -> frozenset[str]:
+        return content_stems(words, turn.locale)
 
     asked = turn.heard or ""
     figures = set(_FIGURE.findall(" ".join([asked, *(f"{passage.source} {passage.text}" for passage in passages)])))

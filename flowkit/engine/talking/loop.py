@@ -8,7 +8,7 @@ from flowkit.authoring.knowledge import Passage
 from flowkit.engine import guards, marks, tallies
 from flowkit.engine.dialogue.answers import offer_person
 from flowkit.engine.dialogue.apply import respond
-from flowkit.engine.dialogue.context import hearing_of
+from flowkit.engine.dialogue.context import analyse
 from flowkit.engine.outcomes import Moved, Outcome, Transfer, Wait
 from flowkit.engine.talking import calls, knowledge
 from flowkit.engine.talking.admission import admit
@@ -128,7 +128,7 @@ def _pause(turn: TurnState, talk: Talk) -> Outcome | None:
     if any(not task.parked for task in talk.tasks):  # The customer's approval comes first.
         talk.flow = flow
     elif flow in turn.agent.offered and flow not in turn.snapshot.spent:
-        heard = hearing_of(turn, turn.heard or "", None)
+        heard = analyse(turn, turn.heard or "", None)
         commands = on_trust(heard, heard.start(flow), interrupting=turn.snapshot.task is not None)
         return respond(turn, commands)
     return _hand_back(turn)

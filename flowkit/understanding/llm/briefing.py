@@ -9,7 +9,7 @@ from flowkit.authoring.shapes import closed_object, plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import masked
 from flowkit.state.text import brief, shorten
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.llm.doubts import Doubt, fit_for_model
 from flowkit.understanding.slots.ahead import opening_slots
 
@@ -42,16 +42,18 @@ _FORMS = {
     Kind.AMOUNT: "a number, as 1234.50",
     Kind.BOOL: "true or false",
     Kind.NAME: "a person's name",
+    Kind.PLACE: "the name of a place",
+    Kind.DURATION: "a length of time",
     Kind.EMAIL: "an email address",
     Kind.PHONE: "a phone number",
 }
 _EXAMPLES = 3
 
 
-def briefing(heard: Hearing, doubt: Doubt, agents: Mapping[str, str]) -> tuple[str, dict[str, Any]]:
+def briefing(analysis: Analysis, doubt: Doubt, agents: Mapping[str, str]) -> tuple[str, dict[str, Any]]:
     """The instructions and the schema. `agents` are the descriptions of those that could take over."""
-    situation = heard.situation
-    in_flow = situation.flow is not None and not situation.waiting
+    situation = analysis.situation
+    in_flow = situation.in_flow
     flows = situation.flows if doubt.open else {}
     agents = agents if doubt.open and in_flow else {}
     allowed = {"answer": bool(doubt.slots), "start": bool(flows), "transfer": bool(agents), "unclear": True}
@@ -74,7 +76,7 @@ def briefing(heard: Hearing, doubt: Doubt, agents: Mapping[str, str]) -> tuple[s
         lines += ["", "Fields:", *_described(doubt.slots, "", situation.current)]
     if in_flow and situation.wording:
         lines += ["", f"The open question is: {brief(situation.wording, 2000)}"]
-    lines += ["", tell_time(heard.message.now, heard.message.todays)]
+    lines += ["", tell_time(analysis.message.now, analysis.message.todays)]
     return "\n".join(lines), _schema(intents, [*flows, *agents], fields)
 
 

@@ -1,78 +1,64 @@
-"""What is left of a message once the readers have had their turn."""
+"""Decides whether a model is worth a call, from the same doubt that makes the ranker check or ask again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 
-from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.commands import (
-    Command,
-    HalfValue,
-    SetValue,
-    SideQuestion,
-    StartFlow,
-    Unclear,
-    WhichFlow,
-    WhichValue,
-)
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Command, Guess, HalfValue, SetValue, SideQuestion, StartFlow, Unclear, WhichFlow, WhichValue
+from flowkit.understanding.interpretation import Evidence
+from flowkit.understanding.propose.flows import wording_of
+from flowkit.understanding.rank import Ranking
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.slots.ahead import opening_slots
-from flowkit.understanding.values import is_exactly, read
+from flowkit.understanding.values import is_exactly
 
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
     commands: Sequence[Command]
-    """The readers', which stand unless the model does better."""
+    """The ranker's, which stand unless the model does better."""
     open: bool
-    """What the customer wants is itself in doubt. Otherwise, only whether they gave more values."""
+    """What the customer wants is itself in doubt. Otherwise, the only doubt is whether they gave more values."""
     slots: Sequence[Slot] = ()
-    """Those that a model may fill."""
+    """The fields that a model may fill."""
     readings: Sequence[Reading] = ()
     """The parts of the message that are spoken for."""
-    words: set[str] = field(default_factory=set)
-    """Those that nothing explains."""
+    words: Set[str] = frozenset()
+    """The words that nothing explains."""
 
 
-async def doubt_about(heard: Hearing, commands: Sequence[Command]) -> Doubt | None:
-    """None when the readers explain it all."""
-    situation, first = heard.situation, commands[0]
-    if heard.picked or (situation.question and situation.question.secret):
+async def doubt_about(analysis: Analysis, ranking: Ranking) -> Doubt | None:
+    """Return None if the rules explain all of the message."""
+    situation, best, commands = analysis.situation, ranking.best, ranking.commands
+    first = commands[0]
+    if best.evidence is Evidence.DECISIVE or any(isinstance(command, StartFlow) for command in commands[1:]):
         return None
-    if situation.waiting and not isinstance(first, Unclear | StartFlow | WhichFlow):  # It is about what waits on staff.
-        return None
-    if isinstance(first, Unclear | SideQuestion):
-        slots = [] if situation.waiting else fit_for_model(situation.slots)
-        return Doubt(commands, True, slots, (), heard.words_besides())
-    if isinstance(first, WhichFlow):
-        return Doubt(commands, True, words=heard.words_besides())
+    if isinstance(first, WhichFlow) or (isinstance(first, Guess) and first.intent == "start"):
+        return Doubt(commands, True, words=analysis.unexplained())
     if isinstance(first, StartFlow):
-        return await _about_start(heard, commands, situation.flows[first.flow])
-    given = _fields_in(commands)
-    spare = [slot for slot in situation.slots if slot.name not in (*given, *situation.current)]
-    # Free text is the whole message, so nothing is left over.
-    if not (given and spare) or any(slot.kind is Kind.TEXT for slot in situation.slots if slot.name in given):
+        return await _about_start(analysis, ranking, first.flow)
+    if situation.waiting and not isinstance(first, Unclear):
         return None
-    readings = read(heard.message, [s for s in situation.slots if s.name in given], asked=situation.asked)
+    if isinstance(first, Unclear | SideQuestion) or (isinstance(first, Guess) and first.intent == "value"):
+        return Doubt(commands, True, [] if situation.waiting else fit_for_model(situation.slots), (), analysis.unexplained())
+    given = fields_in(commands)
+    spare = fit_for_model([slot for slot in situation.slots if slot.name not in (*given, *situation.current)])
     flow = situation.flows.get(situation.flow or "")
-    words = heard.words_besides(readings, f"{situation.wording} {_wording(flow, situation.slots)}")
-    spare = fit_for_model(spare)
-    return Doubt(commands, False, spare, readings, words) if words and spare else None
+    words = best.unexplained & analysis.unexplained(known=wording_of(flow) if flow else "")
+    return Doubt(commands, False, spare, best.readings, words) if given and spare and words else None
 
 
-async def _about_start(heard: Hearing, commands: Sequence[Command], flow: Flow) -> Doubt | None:
-    slots = opening_slots(flow)
-    given = _fields_in(commands)
-    readings = read(heard.message, [slot for slot in slots if slot.name in given])
-    words = heard.words_besides(readings, _wording(flow, slots))
-    if not words and (not heard.asks_in_general or any(is_exactly(heard.message, one, "?") for one in flow.examples)):
+async def _about_start(analysis: Analysis, ranking: Ranking, name: str) -> Doubt | None:
+    flow, best = analysis.situation.flows[name], ranking.best
+    given, words = fields_in(ranking.commands), best.unexplained
+    if not words and (not analysis.asks_in_general or any(is_exactly(analysis.message, one, "?") for one in flow.examples)):
         return None
     # "What is your refund policy?" and "my router is broken" have a flow's words, and do not ask for it.
-    mostly = 2 * len(words) >= len(heard.words_besides(readings)) and not (await heard.route()).strong
-    unsure = heard.asks or (mostly and len(words) > len(given))
-    spare = [slot for slot in fit_for_model(slots) if slot.name not in given]
-    return Doubt(commands, unsure, spare, readings, words) if unsure or spare else None
+    mostly = 2 * len(words) >= len(analysis.unexplained(best.readings)) and not (await analysis.route()).strong
+    unsure = analysis.asks or (mostly and len(words) > len(given))
+    spare = [slot for slot in fit_for_model(opening_slots(flow)) if slot.name not in given]
+    return Doubt(ranking.commands, unsure, spare, best.readings, words) if unsure or spare else None
 
 
 def fit_for_model(slots: Sequence[Slot]) -> list[Slot]:
@@ -80,10 +66,5 @@ def fit_for_model(slots: Sequence[Slot]) -> list[Slot]:
     return [slot for slot in slots if slot.kind is not Kind.SECRET]
 
 
-def _fields_in(commands: Sequence[Command]) -> set[str]:
+def fields_in(commands: Sequence[Command]) -> set[str]:
     return {command.field for command in commands if isinstance(command, SetValue | WhichValue | HalfValue)}
-
-
-def _wording(flow: Flow | None, slots: Sequence[Slot]) -> str:
-    own = (flow.name, flow.description, *flow.examples) if flow else ()
-    return " ".join((*own, *(f"{slot.name} {slot.label}" for slot in slots))).replace("_", " ")

@@ -8,8 +8,8 @@ from decimal import Decimal
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.cues import content_words
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.intents.cues import content_of
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.llm.doubts import Doubt
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import SELF_EVIDENT
@@ -34,28 +34,29 @@ class Grounded:
     """As for a `Reading`."""
 
 
-def ground(heard: Hearing, doubt: Doubt, slot: Slot, quote: str, value: str) -> Grounded | None:
-    message = heard.message
+def ground(analysis: Analysis, doubt: Doubt, slot: Slot, quote: str, value: str) -> Grounded | None:
+    message = analysis.message
     if (span := _find(message.folded, quote)) is None or len(value) > _LONGEST:
         return None
     if any(reading.start < span[1] and span[0] < reading.end for reading in doubt.readings):
         return None
     said = message.text[slice(*span)]
-    disputed = heard.asks or _negated(heard, span[0])
-    if found := _read(heard, slot, said):
+    disputed = analysis.asks or _negated(analysis, span[0])
+    if found := _read(analysis, slot, said):
         meant = _parse(slot, value.strip(), message.now)
         # "Half of 80" quotes 80, and means 40.
         if meant is not None and meant not in (*found.values, *found.unsure) and not slot.many:
             return Grounded((meant,), False, True)
-        # Readers that find it in the quote and not in the message have seen something against it.
-        return Grounded(found.values, True, disputed or not _read(heard, slot, message.text), found.unsure)
+        # Readers that find it in the quote, and not or only doubtfully in the message, have seen something against it.
+        whole = _read(analysis, slot, message.text)
+        return Grounded(found.values, True, disputed or not whole or bool(whole.doubt), found.unsure)
     if slot.kind in SELF_EVIDENT:  # An id may be tidied, and never inferred.
-        found = _read(heard, slot, value) if _bare(value) and _bare(value) == _bare(said) else None
+        found = _read(analysis, slot, value) if _bare(value) and _bare(value) == _bare(said) else None
         # In an address, where the dots go is part of the value.
         return Grounded(found.values, True, disputed or slot.kind is Kind.EMAIL) if found else None
-    if not doubt.words.intersection(content_words(said, message.locale)):
+    if not any(span[0] <= word.start < span[1] and word.text in doubt.words for word in content_of(message)):
         return None
-    inferred = said if slot.kind in (Kind.TEXT, Kind.NAME) else _parse(slot, value.strip(), message.now)
+    inferred = said if slot.kind in (Kind.TEXT, Kind.NAME, Kind.PLACE) else _parse(slot, value.strip(), message.now)
     return None if inferred is None else Grounded((inferred,), False, disputed)
 
 
@@ -73,19 +74,19 @@ def _bare(text: str) -> str:
     return "".join(filter(str.isalnum, fold(text)))
 
 
-def _negated(heard: Hearing, start: int) -> bool:
-    stance = heard.message.locale.table("stance")
-    before = " ".join([word.text for word in heard.message.words if word.end <= start][-_NEAR:])
+def _negated(analysis: Analysis, start: int) -> bool:
+    stance = analysis.message.locale.table("stance")
+    before = " ".join([word.text for word in analysis.message.words if word.end <= start][-_NEAR:])
     return any(f" {fold(cue)} " in f" {before} " for cue in (*stance["negators"], *stance["refusals"]))
 
 
-def _read(heard: Hearing, slot: Slot, text: str) -> Reading | None:
+def _read(analysis: Analysis, slot: Slot, text: str) -> Reading | None:
     slots: Sequence[Slot] = [slot]
-    readings = read(replace(heard.message, raw=text), slots, asked=slots)
+    readings = read(replace(analysis.message, raw=text), slots, asked=slots)
     # "The 2 mugs" is not the second of some choices, though "2" alone would be.
     if slot.kind is Kind.CHOICE and not any(_mentions(text, option.label, *option.synonyms) for option in slot.options):
         return None
-    return readings[0] if readings and slot.kind is not Kind.BOOL else None
+    return readings[0] if readings and readings[0].values and slot.kind is not Kind.BOOL else None
 
 
 def _mentions(text: str, *names: str) -> bool:

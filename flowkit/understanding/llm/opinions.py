@@ -8,16 +8,17 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Collect, Confirm, Node
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.commands import Command, Guess, SetValue, SideQuestion, StartFlow, Unclear, WhichFlow
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.propose.flows import start
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.llm.briefing import MAX_VALUES
 from flowkit.understanding.llm.doubts import Doubt, fit_for_model
 from flowkit.understanding.llm.grounding import Grounded, ground
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.values import command_for, read
 
-Place = tuple[Flow, str]
+Position = tuple[Flow, str]
 """A flow, and the node at which it stands."""
 
 
@@ -27,16 +28,16 @@ class UnknownTarget(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Opinion:
-    heard: Hearing
+    analysis: Analysis
     doubt: Doubt
-    place: Place | None
+    place: Position | None
     """Of the flow in progress."""
     agents: Collection[str]
     answer: Mapping[str, Any]
 
     def commands(self) -> list[Command]:
         """Raises UnknownTarget."""
-        readers, flows = list(self.doubt.commands), self.heard.situation.flows
+        readers, flows = list(self.doubt.commands), self.analysis.situation.flows
         first, intent, target = readers[0], self.answer.get("intent"), self.answer.get("target")
         if isinstance(first, StartFlow) and not (self.doubt.open and intent in ("start", "other")):
             return readers + self._opening_values(flows[first.flow], readers)
@@ -56,42 +57,42 @@ class Opinion:
             case "person":
                 return [Guess("person")]
             case "other":
-                return [SideQuestion() if self.place and self.heard.asks else Unclear()]
+                return [SideQuestion() if self.place and self.analysis.asks else Unclear()]
             case "answer":
                 taken, guesses = self._values(self.doubt, self.place)
                 return taken or guesses[:1] or readers
         return readers
 
     def _known(self, intent: object) -> Collection[str]:
-        return self.heard.situation.flows if intent == "start" else self.agents
+        return self.analysis.situation.flows if intent == "start" else self.agents
 
     def _start(self, name: str, readers: list[Command]) -> list[Command]:
-        heard, first = self.heard, readers[0]
+        analysis, first = self.analysis, readers[0]
         if isinstance(first, StartFlow) and first.flow != name:
-            return [WhichFlow((first.flow, name), heard.message.text)]
+            return [WhichFlow((first.flow, name), analysis.message.text)]
         if isinstance(first, StartFlow):
-            return readers + self._opening_values(heard.situation.flows[name], readers)
-        if self.place and name == heard.situation.flow:
+            return readers + self._opening_values(analysis.situation.flows[name], readers)
+        if self.place and name == analysis.situation.flow:
             return self._values(self.doubt, self.place)[0] or readers
-        commands = heard.start(name)
-        commands += self._opening_values(heard.situation.flows[name], commands)
-        agreed = isinstance(first, WhichFlow) and name in first.flows
-        return commands if agreed else on_trust(heard, commands, interrupting=self.place is not None)
+        commands = list(start(analysis, name).commands)
+        commands += self._opening_values(analysis.situation.flows[name], commands)
+        agreed = (isinstance(first, WhichFlow) and name in first.flows) or (first == Guess("start", name) and not self.place)
+        return commands if agreed else on_trust(analysis, commands, interrupting=self.place is not None)
 
     def _opening_values(self, flow: Flow, commands: Sequence[Command]) -> list[Command]:
         given = {getattr(command, "field", None) for command in commands}
         slots = fit_for_model(opening_slots(flow))
-        readings = read(self.heard.message, [slot for slot in slots if slot.name in given])
+        readings = read(self.analysis.message, [slot for slot in slots if slot.name in given])
         doubt = replace(self.doubt, slots=[slot for slot in slots if slot.name not in given], readings=readings)
         return self._values(doubt, (flow, flow.first), opening=True)[0]
 
     def _values(
-        self, doubt: Doubt, place: Place | None, *, opening: bool = False
+        self, doubt: Doubt, place: Position | None, *, opening: bool = False
     ) -> tuple[list[Command], list[Command]]:
         """Those that can be taken, and those that the customer would have to be asked about."""
         taken: list[Command] = []
         guesses: list[Command] = []
-        situation = self.heard.situation
+        situation = self.analysis.situation
         for slot in doubt.slots:
             if (found := self._grounded(doubt, slot)) is None:
                 continue
@@ -111,7 +112,7 @@ class Opinion:
             grounded
             for entry in (entries[:MAX_VALUES] if isinstance(entries, list) else ())
             if isinstance(entry, dict) and entry.get("field") == slot.name and isinstance(entry.get("quote"), str)
-            if (grounded := ground(self.heard, doubt, slot, entry["quote"], str(entry.get("value"))))
+            if (grounded := ground(self.analysis, doubt, slot, entry["quote"], str(entry.get("value"))))
         ]
         if found and slot.many:
             items = [item for one in found for item in one.values[0]]
@@ -120,24 +121,24 @@ class Opinion:
         return found[0] if found and all(one.values == found[0].values for one in found) else None
 
 
-def on_trust(heard: Hearing, commands: list[Command], *, interrupting: bool) -> list[Command]:
+def on_trust(analysis: Analysis, commands: list[Command], *, interrupting: bool) -> list[Command]:
     """A start on a model's word alone.
 
     The customer is asked first if it cuts in, could act without their say, or comes of a question about something else.
     """
-    start = commands[0]
-    assert isinstance(start, StartFlow)
-    flow, given = heard.situation.flows[start.flow], {getattr(command, "field", None) for command in commands}
+    first = commands[0]
+    assert isinstance(first, StartFlow)
+    flow, given = analysis.situation.flows[first.flow], {getattr(command, "field", None) for command in commands}
 
     def waits(node: Node) -> bool:
         slots = node.form.slots.values() if isinstance(node, Collect) else ()
         return isinstance(node, Confirm) or any(slot.required and slot.name not in given for slot in slots)
 
-    harmless = not (interrupting or heard.asks_in_general) and flow.always_meets(flow.first, waits, or_ends=True)
+    harmless = not (interrupting or analysis.asks_in_general) and flow.always_meets(flow.first, waits, or_ends=True)
     return commands if harmless else [Guess("start", flow.name)]
 
 
-def _is_safe(slot: Slot, found: Grounded, place: Place | None, *, asked: bool) -> bool:
+def _is_safe(slot: Slot, found: Grounded, place: Position | None, *, asked: bool) -> bool:
     """Plainly what was asked for, or else sure to be shown in a confirm before anything is done with it."""
     if found.disputed or place is None:
         return False

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.consent import read_consent
+from flowkit.understanding.intents.consent import read_consent
 from tests.understanding.readers.answering import answer, choice, message, read, volunteered
 
 DAY = Slot("day", Kind.DATE)

@@ -1,13 +1,13 @@
-"""A message while a secret is being asked for. It reaches no reader, and no router that could be a model."""
+"""Reads a message while a secret is being asked for. It reaches no reader, and no router that could be a model."""
 
 from pydantic import SecretStr
 
 from flowkit.authoring.slots import Slot
 from flowkit.state.secrets import MASK
 from flowkit.understanding.commands import Command, SetValue, SideQuestion, StartFlow, Unclear
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.readers.candidates import Reading
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.fields import made_for
@@ -16,13 +16,13 @@ from flowkit.understanding.secrets.finding import Context, mask_message
 _LONGEST = 1000
 
 
-async def at_secret(heard: Hearing, slot: Slot) -> list[Command]:
-    message, situation = heard.message, heard.situation
+async def read_secret(analysis: Analysis, slot: Slot) -> list[Command]:
+    message, situation = analysis.message, analysis.situation
     text = message.raw.strip()
     if MASK in text:  # The secret was masked on its way here, and the key to it is lost.
         return [Request.REPEAT]
-    if heard.request and not any(map(str.isdigit, text)):
-        return [heard.request]
+    if analysis.request and not any(map(str.isdigit, text)):
+        return [analysis.request]
     if slot.reader:
         value = slot.reader(text)
         return [Unclear() if value is None else SetValue(slot.name, SecretStr(value) if type(value) is str else value)]
@@ -32,13 +32,13 @@ async def at_secret(heard: Hearing, slot: Slot) -> list[Command]:
     if lead and any(map(str.isdigit, last)):
         tail = Reading(slot.name, len(message.text.rstrip()) - len(last), len(message.text), ())
         wordy = not any(character.isdigit() for word in lead for character in word)
-        if wordy and not heard.words_besides([tail], f"{situation.wording} {slot.label}"):  # "My PIN is 4821."
+        if wordy and not analysis.unexplained([tail], f"{situation.wording} {slot.label}"):  # "My PIN is 4821."
             text = last.rstrip(".")
     elif lead:
         route = await (await LexicalRouter().index(topics_of(situation.flows))).route(message)
         if route.strong:
             return [StartFlow(route.flows[0])]
-        if heard.asks:
+        if analysis.asks:
             return [SideQuestion()]
     return [SetValue(slot.name, SecretStr(text))]
 

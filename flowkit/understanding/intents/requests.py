@@ -1,12 +1,11 @@
 """What a customer may ask of the bot at any point, whatever the flow."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
-from flowkit.understanding.routing.legacy import clip, scan, sentences, split_question, tokens_of
-from flowkit.understanding.text.clauses import Asking
+from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, tags
-
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, tags
 
 class Request(StrEnum):
     """In order of precedence: "thanks, bye" is a goodbye, and "wait, go back" goes back."""
@@ -15,12 +14,16 @@ class Request(StrEnum):
     START_OVER = "start_over"
     GO_BACK = "go_back"
     CANCEL = "cancel"
+    COMPLAINT = "complaint"
+    """About the bot itself."""
     SKIP = "skip"
     WHY = "why"
     REPEAT = "repeat"
     DONT_KNOW = "dont_know"
     HELP = "help"
     WAIT = "wait"
+    PREAMBLE = "preamble"
+    """The customer is about to say something: "so here is the thing"."""
     GOODBYE = "goodbye"
     THANKS = "thanks"
     GREETING = "greeting"
@@ -34,25 +37,30 @@ _AROUND_PERSON = frozenset({"link", "filler", "agent"})
 
 def read_request(message: Message) -> Request | None:
     """A person may be asked for anywhere. The rest must be the whole message, which could otherwise be an answer."""
-    words = tokens_of(message.folded, message.locale)
-    if any(map(_asks_for_person, between_marks(scan(words, message.locale, "person")))):
+    if any(map(_asks_for_person, between_marks(message.scan("person")))):
         return Request.PERSON
-    found = tags(scan(words, message.locale, "requests")) - {MARK, "filler"}
+    return _request(message.scan("requests"))
+
+
+def request_in(message: Message, clause: Clause) -> Request | None:
+    """Return the request that is all of one clause, as in "one sec, I'll fetch the box"."""
+    return _request(lexicon(message.language, "requests").scan(clause.words))
+
+
+def cancelling_clause(message: Message) -> Clause | None:
+    """Return the clause that drops something by name, as "I don't want the refund any more" does."""
+    table = lexicon(message.language, "cancelling")
+    wishes = (clause for clause in message.clauses if clause.asking is not Asking.FACT and clause.link != "condition")
+    return next((clause for clause in wishes if _cancels(table.scan(clause.words))), None)
+
+
+def _request(phrases: Iterable[Phrase]) -> Request | None:
+    found = tags(phrases) - {MARK, "filler"}
     if UNKNOWN in found:
         return None
     if "no" in found:
         found -= {Request.THANKS, Request.GREETING}
     return next((request for request in Request if request in found), None)
-
-
-def cancels_something(message: Message) -> bool:
-    """Whether the customer wants to drop something that they name, as in "I don't want the refund any more"."""
-    for sentence in sentences(tokens_of(clip(message.folded), message.locale)):
-        statement, _, asking = split_question(sentence, message.locale)
-        wished = statement if asking is Asking.FACT else sentence
-        if any(map(_cancels, between_marks(scan(wished, message.locale, "cancelling")))):
-            return True
-    return False
 
 
 def _asks_for_person(clause: list[Phrase]) -> bool:

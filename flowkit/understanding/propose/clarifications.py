@@ -1,7 +1,4 @@
-"""Answers to the bot's own questions: "A or B?", "what should I change?", "would you like a person?".
-
-Each gives None for a message that is no answer, which is then understood as if nothing had been asked.
-"""
+"""Proposes answers to the bot's own questions: "A or B?", "what should I change?", "would you like a person?"."""
 
 from dataclasses import replace
 from datetime import date, datetime, time
@@ -9,21 +6,30 @@ from typing import Any
 
 from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.state.snapshot import Question
-from flowkit.understanding import date_checks
+from flowkit.understanding.propose import date_checks
+from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.propose.flows import start
+from flowkit.understanding.commands import StartFlow
 from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, Reopen, SetValue
-from flowkit.understanding.consent import read_consent
-from flowkit.understanding.cues import declines
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.intents.consent import read_consent
+from flowkit.understanding.intents.cues import declines
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.readers.times import settle_time
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.situation import Situation
 from flowkit.understanding.slots.assign import named_fields
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import command_for, commands_for, is_exactly, read
 
 
-async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
-    message, situation = heard.message, heard.situation
+async def propose(analysis: Analysis) -> list[Interpretation]:
+    aside = analysis.situation.aside
+    commands = await _answer_to(aside, analysis) if aside else None
+    return [Interpretation("an answer to the bot's own question", Evidence.DECISIVE, commands)] if commands else []
+
+
+async def _answer_to(aside: Question, analysis: Analysis) -> list[Command] | None:
+    message, situation = analysis.message, analysis.situation
     slot = situation.slot(aside.fields[0]) if aside.fields else None
     match aside.kind:
         case "person" if (consent := read_consent(message)) is not None:
@@ -31,17 +37,20 @@ async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
         case "another" if (
             message.holds("prompts.another") and message.word_count < 6 and aside.fields[0] in situation.flows
         ):
-            return heard.start(aside.fields[0], afresh=True)
+            return list(start(analysis, StartFlow(aside.fields[0], afresh=True)).commands)
         case "approval" if (consent := read_consent(message, aside.text)) is not None:
             return [Answer(consent)]
         case "meant" if aside.fields[0] == date_checks.INTENT:
-            return await date_checks.answer_to(aside, heard)
-        case "meant" if (consent := read_consent(message, aside.text)) is not None:
-            return _meant(aside, heard) if consent else [Answer(False)]
+            return await date_checks.answer_to(aside, analysis)
+        case "meant" if analysis.consent is not None:
+            return _meant(aside, analysis) if analysis.consent else await _not_meant(aside, analysis)
+        case "meant" if aside.fields[0] == "start" and aside.fields[1] in situation.flows:
+            label = situation.glossary.text(situation.flows[aside.fields[1]].label)
+            return _meant(aside, analysis) if is_exactly(message, label) else None
         case "change":
             return _change(aside, message)
         case "which_flow":
-            return await _flow(aside, heard)
+            return await _flow(aside, analysis)
         case "which_field":
             return _field(aside, message, situation)
         case "which_value" if slot:
@@ -53,20 +62,35 @@ async def answer_to(aside: Question, heard: Hearing) -> list[Command] | None:
 
 def _pick(aside: Question, message: Message) -> int | None:
     """Which of the choices on offer a message names, in words or by position."""
-    slot = Slot("choice", Kind.CHOICE, options=tuple(Option(*option) for option in enumerate(aside.choices)))
+    slot = Slot("choice", Kind.CHOICE, options=tuple(Option(*one) for one in enumerate(aside.choices)), numbered=True)
     readings = read(message, [slot], asked=[slot], question=aside.text)
-    return readings[0].values[0] if readings and len(readings[0].values) == 1 else None
+    return readings[0].values[0] if readings and len(readings[0].values) == 1 and not readings[0].doubt else None
 
 
-def _meant(aside: Question, heard: Hearing) -> list[Command]:
-    (intent, target), (kept, seq), situation = aside.fields, aside.options, heard.situation
+def _meant(aside: Question, analysis: Analysis) -> list[Command]:
+    (intent, target), (kept, seq), situation = aside.fields, aside.options, analysis.situation
     if intent == "value" and situation.slot(target):
         return [SetValue(target, kept)]
     if intent == "start" and target in situation.flows:
-        return Hearing(replace(heard.message, raw=kept), situation).start(target)
+        return _start(analysis, target, kept)
     if intent == "transfer":
         return [PassTo(target, kept, seq)]
     return [Request.CANCEL if intent == "cancel" else Request.REPEAT]
+
+
+async def _not_meant(aside: Question, analysis: Analysis) -> list[Command] | None:
+    """Read a no to "Did you mean…?". If it goes on to say what was meant, the other proposers have that."""
+    (intent, target), (kept, _) = aside.fields, aside.options
+    if intent == "cancel" and analysis.situation.slot(target):
+        return [SetValue(target, kept)]  # What sounded like giving up was the answer after all.
+    if analysis.readings or ((route := await analysis.route()).flows and not route.weak and target not in route.flows):
+        return None
+    return [Answer(False)]
+
+
+def _start(analysis: Analysis, flow: str, opening: str) -> list[Command]:
+    """Start the flow that was picked, with the values of the message that led to the question."""
+    return list(start(Analysis(replace(analysis.message, raw=opening), analysis.situation), flow).commands)
 
 
 def _change(aside: Question, message: Message) -> list[Command] | None:
@@ -79,15 +103,17 @@ def _change(aside: Question, message: Message) -> list[Command] | None:
     return None
 
 
-async def _flow(aside: Question, heard: Hearing) -> list[Command] | None:
-    message, situation, flows = heard.message, heard.situation, aside.fields
+async def _flow(aside: Question, analysis: Analysis) -> list[Command] | None:
+    message, situation, flows = analysis.message, analysis.situation, aside.fields
     picked = _pick(aside, message)
+    if picked is None and declines(message):
+        return [Answer(False)]
     if picked is None:
-        route = await heard.route()
+        route = await analysis.route()
         picked = flows.index(route.flows[0]) if len(route.flows) == 1 and route.flows[0] in flows else None
     if picked is None or flows[picked] not in situation.flows:
         return None
-    return Hearing(replace(message, raw=aside.options[0]), situation).start(flows[picked])
+    return _start(analysis, flows[picked], aside.options[0])
 
 
 def _field(aside: Question, message: Message, situation: Situation) -> list[Command] | None:
@@ -118,14 +144,16 @@ def _value(aside: Question, message: Message, slot: Slot) -> list[Command] | Non
 
 def _rest(aside: Question, message: Message, slot: Slot) -> list[Command] | None:
     whole = read(message, [slot], asked=[slot])
-    if whole and isinstance(whole[0].values[0], datetime):
+    if whole and (not whole[0].values or isinstance(whole[0].values[0], datetime)):
         return commands_for(whole, [slot])
     has_time = ":" in aside.options[0]
     half = Slot(slot.name, Kind.DATE if has_time else Kind.TIME, tense=slot.tense)
     if not (readings := read(message, [half], asked=[half], question=aside.text)):
         return [HalfValue(slot.name, whole[0].values)] if whole else None
+    if not readings[0].values:
+        return commands_for(readings, [half])
     known: list[Any] = [(time if has_time else date).fromisoformat(option) for option in aside.options]
     days, times = (readings[0].values, known) if has_time else (known, readings[0].values)
     moments = tuple(datetime.combine(day, at, message.now.tzinfo) for day in days for at in times)
     unsure = tuple(datetime.combine(day, times[0], message.now.tzinfo) for day in readings[0].unsure)
-    return [command_for(slot.name, slot.kind, moments, unsure)]
+    return commands_for([replace(readings[0], values=moments, unsure=unsure)], [slot])

@@ -8,8 +8,8 @@ from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.snapshot import Question
 from flowkit.understanding.commands import Answer, Command, SetValue, WhichValue
-from flowkit.understanding.consent import read_consent
-from flowkit.understanding.hearing import Hearing
+from flowkit.understanding.intents.consent import read_consent
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.values import commands_for, read
 
 INTENT = "dates"
@@ -22,9 +22,9 @@ def question(text: str, choices: list[str], dates: Sequence[SetValue], doubts: S
     return Question("meant", text, choices, [INTENT], plain_json(held))
 
 
-async def answer_to(check: Question, heard: Hearing) -> list[Command] | None:
+async def answer_to(check: Question, analysis: Analysis) -> list[Command] | None:
     """A yes takes the dates, and another date replaces them. A plain no moves on to the next likeliest."""
-    message, situation, (dates, doubts) = heard.message, heard.situation, check.options
+    message, situation, (dates, doubts) = analysis.message, analysis.situation, check.options
     slots = [slot for slot in situation.slots if slot.name in dates]
     if not slots:
         return None
@@ -32,7 +32,7 @@ async def answer_to(check: Question, heard: Hearing) -> list[Command] | None:
     consent = read_consent(message, check.text)
     if consent:
         return [*(SetValue(slot.name, dates[slot.name][0]) for slot in slots), *later]
-    if heard.request or heard.asks or (await heard.route()).strong:
+    if analysis.request or analysis.asks or (await analysis.route()).strong:
         return None
     readings = read(message, situation.slots, asked=slots, question=check.text, current=situation.current)
     given = {reading.field for reading in readings}

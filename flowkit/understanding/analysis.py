@@ -1,0 +1,122 @@
+"""One message in one situation, and the candidates that have been found in it. Each is looked for at most once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.intents.cues import content_of, is_correction, is_question, stems_of
+from flowkit.understanding.intents.consent import read_consent
+from flowkit.understanding.intents.requests import Request, read_request
+from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.routing.route import Route
+from flowkit.understanding.situation import SELF_EVIDENT, Situation
+from flowkit.understanding.slots.assign import named_fields
+from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.stems import stem
+from flowkit.understanding.values import read
+
+LONG_MESSAGE = 1000
+"""In characters. A longer message is read for one request only, is never a yes, and is not read again later."""
+
+
+@dataclass
+class Analysis:
+    message: Message
+    situation: Situation
+    _route: Route | None = None
+    _parts: dict[tuple[int, int], "Analysis"] = field(default_factory=dict)
+
+    def part(self, start: int, end: int) -> "Analysis":
+        """Return the analysis of a stretch of the message, as if that were all of it."""
+        if (start, end) not in self._parts:
+            self._parts[start, end] = Analysis(self.message.part(start, end), self.situation)
+        return self._parts[start, end]
+
+    async def route(self) -> Route:
+        if self._route is None:
+            self._route = await self.situation.index.route(self.message) if self.situation.flows else Route()
+        return self._route
+
+    @cached_property
+    def request(self) -> Request | None:
+        return read_request(self.message)
+
+    @cached_property
+    def consent(self) -> bool | None:
+        """The answer to whichever question was asked last, if it is a yes or a no."""
+        asked = self.situation.aside or self.situation.question
+        return read_consent(self.message, asked.text if asked else "")
+
+    @cached_property
+    def asks(self) -> bool:
+        return is_question(self.message)
+
+    @cached_property
+    def asks_in_general(self) -> bool:
+        """As in "how much is delivery?", and not "where is my delivery?"."""
+        return self.asks and not self.message.holds("prompts.own")
+
+    @cached_property
+    def corrects(self) -> bool:
+        return is_correction(self.message)
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        """The values for the fields that are within reach."""
+        message, situation = self.message, self.situation
+        asked = situation.asked
+        readings = read(
+            message, situation.slots, asked=asked, question=situation.wording if asked else "", current=situation.current
+        )
+        objects = not asked or (self.corrects and message.word_count > 1)
+        return self.without_objections(readings, situation.slots) if objects else readings
+
+    @cached_property
+    def filled(self) -> list[Slot]:
+        return [slot for slot in self.situation.slots if slot.name in self.situation.current]
+
+    @cached_property
+    def named(self) -> list[str]:
+        """The filled fields that the message mentions by name."""
+        return named_fields(self.message, self.filled) if self.filled else []
+
+    @cached_property
+    def about_fields(self) -> str:
+        """All the words that "wait, the order number is wrong" or "Friday suits me better" may have beside a value."""
+        table = self.message.locale.table("prompts")
+        fields = (f"{slot.name} {slot.label}" for slot in self.filled)
+        return " ".join([*table["about_fields"], *table["preferences"], *fields]).replace("_", " ")
+
+    def without_objections(self, readings: list[Reading], slots: Sequence[Slot]) -> list[Reading]:
+        """The "wrong" of "no, that's wrong" is not the start of the choice "wrong item"."""
+        objections = self.message.listed("prompts.about_fields")
+        return [
+            reading
+            for reading in readings
+            if (said := self.message.folded[reading.start : reading.end]) not in objections
+            or any(fold(option.label) == said for slot in slots for option in slot.options)
+        ]
+
+    def changes(self, readings: Iterable[Reading]) -> list[Reading]:
+        """Return the readings that differ from an earlier answer."""
+        current = self.situation.current
+        return [one for one in readings if one.field in current and current[one.field] not in one.values]
+
+    def evident(self, readings: Iterable[Reading]) -> list[Reading]:
+        """Return the readings that are an id, an address or the like. Free text is read only if it is one, or is named."""
+        kinds = {slot.name: slot.kind for slot in self.situation.slots}
+        return [reading for reading in readings if kinds[reading.field] in (*SELF_EVIDENT, Kind.TEXT)]
+
+    def unexplained(self, readings: Sequence[Reading] = (), known: str = "") -> set[str]:
+        """Return what the message says apart from these values, and from any form of the words in `known`."""
+        words = {
+            word.text
+            for word in content_of(self.message)
+            if not any(reading.start < word.end and word.start < reading.end for reading in readings)
+        }
+        if not (words and known):
+            return words
+        stems = stems_of(known, self.message.locale)
+        return {word for word in words if stem(word, self.message.language) not in stems}

@@ -1,0 +1,204 @@
+"""Reads yes and no.
+
+A yes to a confirm may move money, so spotting the word is not enough. Every other word of the message has to be
+accounted for: as politeness, an echo of the question, a remark, or a question on the side. Whatever is left over might
+be a condition, and the bot asks again.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+from flowkit.understanding.intents.requests import Request, read_request
+from flowkit.understanding.text.clauses import Asking, Clause, sentence_spans
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, tags
+from flowkit.understanding.text.tokens import has_digit, words_of
+
+# Nobody answers a yes-or-no question at this length, and reading it all would hold up other conversations.
+_LONGEST = 1000
+
+_AGREEMENT = frozenset({"yes", "approval", "okay"})
+_PADDING = frozenset({MARK, "filler", "echo", "preposition", "wish", "aside", "apology", "rethink", "remark"})
+_CONTENT = frozenset({UNKNOWN, "value"})
+_RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "change", "rethink", "value"})
+
+
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    said: list[Phrase]
+    """What the customer stated."""
+    proposed: list[Phrase]
+    """What they asked for, or said in a questioning tone."""
+    asked: list[Phrase]
+    """What they only wanted to know."""
+
+
+def read_consent(message: Message, question: str = "") -> bool | None:
+    """True for a clear yes with no condition, False for a no or a correction, and None for anything else.
+
+    Given the `question`, a yes may repeat its words: "yes, cancel it" agrees to "Cancel the order?" and to no other.
+    """
+    reply = _parse(message, question)
+    answer = True if _agrees(message, reply) else False if _refuses(reply.said) or _corrects(reply) else None
+    return None if answer is False and read_request(message) is Request.PERSON else answer
+
+
+def read_boolean(message: Message, question: str = "") -> bool | None:
+    """The answer to a yes-or-no field. Nothing is released by it, so a yes may bring details along."""
+    reply = _parse(message, question)
+    stated = reply.said or reply.proposed
+    found = tags(stated)
+    if "doubt" in found:
+        return None
+    if _refuses(stated):
+        return False
+    opening = next((phrase.tag for phrase in stated if phrase.tag not in _PADDING), None)
+    if opening == "yes" and "negation" not in found and "condition" not in tags(message.scan("boolean")):
+        return True
+    if _agrees(message, reply):
+        return True
+    return _short_answer(reply.said, message.language, question)
+
+
+def _parse(message: Message, question: str) -> _Reply:
+    reply = _Reply([], [], [])
+    if len(message.text) > _LONGEST:
+        return reply
+    words, echoes = tuple(word.text for word in message.words), _echoes(question, message.language)
+    for number, (first, last) in enumerate(sentence_spans(words)):
+        clauses = [clause for clause in message.clauses if clause.sentence == number]
+        questions = ((clause.first, clause.asking) for clause in clauses if clause.asking is not Asking.NOTHING)
+        cut, asking = next(questions, (last, Asking.NOTHING))
+        if (enquiry := _enquiry(words[first:last], message.language)) is not None and first + enquiry <= cut:
+            cut, asking = first + enquiry, Asking.FACT
+        stated = _phrases(words[first:cut], first, message.language, echoes)
+        for clause in clauses if UNKNOWN in tags(stated) else ():
+            stated = _with_remark(message, clause, stated)
+        (reply.proposed if "?" in words[first:cut] and _ends_in_doubt(stated) else reply.said).extend(stated)
+        rest = _phrases(words[cut:last], cut, message.language, echoes)
+        (reply.asked if asking is Asking.FACT else reply.proposed).extend(rest)
+    return reply
+
+
+def _ends_in_doubt(stated: list[Phrase]) -> bool:
+    """Return True for a question mark that is not a part of a phrase such as "why not?"."""
+    return any(phrase.words == ("?",) for phrase in stated)
+
+
+def _enquiry(words: tuple[str, ...], language: str) -> int | None:
+    """Return where closing clauses begin that only ask for facts, in any form: "yes, and I need their address too"."""
+    cut, found = None, set()
+    for before, phrase in reversed(list(pairwise([Phrase(MARK, ()), *lexicon(language, "enquiry").scan(words)]))):
+        if phrase.tag == UNKNOWN and before.tag != "owner":
+            break
+        found.add(phrase.tag)
+        # With nothing to show that it asks, "yes, the address" could be choosing something.
+        if before.tag == MARK and "fact" in found and ("asking" in found or "?" in words):
+            cut = phrase.at
+    return cut
+
+
+def _echoes(question: str, language: str) -> set[tuple[str, ...]]:
+    words = words_of(question, language)
+    return {*zip(words), *pairwise(words)}
+
+
+def _phrases(words: tuple[str, ...], offset: int, language: str, echoes: set[tuple[str, ...]]) -> list[Phrase]:
+    phrases, before = [], Phrase(MARK, ("",))
+    for tag, run, at in lexicon(language, "consent").scan(words, offset):
+        phrase = Phrase("value" if tag == UNKNOWN and has_digit(run[0]) else tag, run, at)
+        # A value, or "to savings", means something else in another place, so it must echo the word before it too.
+        placed = phrase.tag == "value" or before.tag == "preposition"
+        echoed = phrase.tag in (*_CONTENT, "change") and (before.words[-1:] + run if placed else run) in echoes
+        phrases.append(phrase._replace(tag="echo" if phrase.tag == UNKNOWN else "filler") if echoed else phrase)
+        before = phrase
+    return phrases
+
+
+def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> list[Phrase]:
+    """Account for the unknown words of a clause that only thanks, praises or gives a reason: "you're a lifesaver"."""
+    own = [phrase for phrase in phrases if clause.first <= phrase.at < clause.first + len(clause.words)]
+    spans = [message.span_of(phrase) for phrase in own if phrase.tag == UNKNOWN]
+    if not spans or tags(own) & {*_RESERVATIONS, "wish"}:
+        return phrases
+    openers = message.find("remarks.openers clauses.gratitude clauses.reason")
+    opened = next((end for start, end in openers if clause.start <= start <= spans[0][0]), None)
+    if opened is None or any(opened <= start < clause.end for start, _ in message.find("remarks.limits")):
+        return phrases
+    # A name or an emoji may be a value, or a protest.
+    if not all(message.text[start:end].islower() for start, end in spans):
+        return phrases
+    return [one._replace(tag="remark") if one in own and one.tag == UNKNOWN else one for one in phrases]
+
+
+def _agrees(message: Message, reply: _Reply) -> bool:
+    if reply.proposed or tags(reply.said) - _AGREEMENT - _PADDING or tags(reply.asked) & _RESERVATIONS:
+        return False
+    runs = between_marks(reply.said)
+    # To "Refund the toaster?", being happy with the toaster is the opposite of a yes.
+    echoes = (message.span_of(phrase)[0] for phrase in reply.said if phrase.tag == "echo")
+    if any(message.follows(start, "remarks.contentment", "stance.articles") for start in echoes):
+        return False
+    found = {tag for run in runs for tag in _agreement(message, run)}
+    # Before a question, "ok" only takes the floor.
+    return bool(found - {"okay"} if reply.asked or "remark" in tags(reply.said) else found)
+
+
+def _agreement(message: Message, run: list[Phrase]) -> set[str]:
+    """"I want a good one" and "you said it was good" approve of nothing, and "great kettle" only of a kettle."""
+    earnest = list(takewhile(lambda phrase: phrase.tag not in ("wish", "aside", "echo", "remark"), run))
+    if tags(run) & {"echo", "remark"}:
+        orders = message.listed("remarks.orders")
+        earnest = [phrase for phrase in earnest if phrase.tag != "approval" or orders.occur_in(phrase.words)]
+    return tags(earnest) & _AGREEMENT
+
+
+def _refuses(said: list[Phrase]) -> bool:
+    parts = between_marks(said)
+    others = [clause for clause in parts if not _is_refusal(clause)]
+    if len(others) == len(parts):
+        return False
+    if not any(tags(clause) & {"yes", "approval"} for clause in others):
+        return True
+    # "No, that's right" and "yes, no sugar" could go either way, but not "no, Friday. That would be great".
+    return _is_refusal(parts[0]) and bool(tags(said) & {*_CONTENT, "change"})
+
+
+def _is_refusal(clause: list[Phrase]) -> bool:
+    order = [phrase.tag for phrase in clause if phrase.tag not in _PADDING and phrase.tag != "okay"]
+    found = set(order)
+    if not order:
+        return False
+    if order[0] == "no":
+        # With no comma, "no good reason" and "no that's right" are anybody's guess.
+        return order[1:] not in (["yes"], ["approval"], ["doubt"])
+    if "doubt" in found:
+        return False
+    if "wrong" in found:
+        return "negation" not in found
+    if "negation" in found:
+        # "That's not right" and "not Tuesday" refuse, but "the email did not come" is about something else.
+        return not found & {*_CONTENT, "change", "yes"} or clause[0].tag == "negation"
+    return order[-1] == "no"
+
+
+def _corrects(reply: _Reply) -> bool:
+    found = tags(reply.said) | tags(reply.proposed)
+    if "change" in found:
+        return not any(tags(clause) >= {"change", "negation"} for clause in between_marks(reply.said))
+    if found & {"doubt", "yes", "approval"} or not found & _CONTENT:
+        return False
+    if "value" in found and found & {"wish", "apology"} and "okay" not in found:
+        return True
+    return "rethink" in found or found >= {"apology", "wish"}
+
+
+def _short_answer(said: list[Phrase], language: str, question: str) -> bool | None:
+    """Read an answer with no yes or no in it: "I do", "without", or "with milk" to "Would you like milk?"."""
+    words = tuple(word for phrase in said for word in phrase.words)
+    echoes = _echoes(question, language)
+    for clause in between_marks(lexicon(language, "boolean").scan(words))[:1]:
+        found = tags(phrase for phrase in clause if phrase.tag != UNKNOWN or phrase.words not in echoes)
+        if not found & {UNKNOWN, "condition"} and found & {"true", "false"}:
+            return "false" not in found
+    return None

@@ -1,0 +1,59 @@
+"""Hints about what a message is for, which decide how the values in it are taken."""
+
+from functools import lru_cache
+from itertools import pairwise
+
+from flowkit.authoring.locales import Locale
+from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, between_marks, tags
+from flowkit.understanding.text.stems import stem
+from flowkit.understanding.text.tokens import Token
+
+_CONTENT = frozenset({UNKNOWN, "action", "cancel", "common", "number"})
+
+
+def is_question(message: Message) -> bool:
+    """Return True if the customer wants to know something. "How about Friday?" and "AB-1234?" are answers."""
+    return any(clause.is_question for clause in message.clauses)
+
+
+def trailing_question(message: Message) -> str | None:
+    """Return the question at the end of a message such as "AB-1234. How long does it take?"."""
+    first = next((clause for clause in message.clauses if clause.is_question), None)
+    if first is None or first is message.clauses[0] or not message.clauses[-1].is_question:
+        return None
+    return message.text[first.start :]
+
+
+def is_correction(message: Message) -> bool:
+    """Return True if the message takes back something that was said before."""
+    order = [phrase.tag for phrase in message.scan("correcting") if phrase.tag not in (MARK, "filler")]
+    return (order[:1] == ["opener"] and UNKNOWN in order) or any(clause.correction for clause in message.clauses)
+
+
+def wants_switch(message: Message) -> bool:
+    """Return True if the present task is dropped for another, and not just interrupted by it."""
+    phrases = [phrase for phrase in message.scan("switching") if phrase.tag != "filler"]
+    pairs = (pair for run in between_marks(phrases) for pair in pairwise([MARK, *(phrase.tag for phrase in run)]))
+    return UNKNOWN in tags(phrases) and any(this == "switch" and before != "negation" for before, this in pairs)
+
+
+def declines(message: Message) -> bool:
+    """Return True if the whole message says that there is nothing to give."""
+    return tags(message.scan("declining")) - {MARK, "filler"} == {"nothing"}
+
+
+@once_per_message
+def content_of(message: Message) -> list[Token]:
+    """Return the words that say what a message is about."""
+    topical = (phrase for phrase in message.scan("topics") if phrase.tag in _CONTENT)
+    words = (word for phrase in topical for word in message.words[phrase.at : phrase.at + len(phrase.words)])
+    return [word for word in words if word.text.isalnum()]
+
+
+def content_stems(text: str, locale: Locale) -> frozenset[str]:
+    return frozenset(stem(word.text, locale.language) for word in content_of(Message(text, locale)))
+
+
+stems_of = lru_cache(maxsize=1024)(content_stems)
+"""The same as `content_stems`, for the bot's own texts, which come again and again."""

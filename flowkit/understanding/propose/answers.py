@@ -1,0 +1,118 @@
+"""Proposes answers to a collect node's question, with any values that are volunteered or corrected beside them."""
+
+from flowkit.authoring.slots import Kind
+from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
+from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear, WhichValue
+from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.propose.text_changes import text_changes
+from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.values import commands_for
+
+_SHORT = 12
+"""In words. A longer message that would do as free text is taken as such, whatever remarks it holds."""
+
+
+async def propose(analysis: Analysis) -> list[Interpretation]:
+    situation = analysis.situation
+    if not (situation.in_flow and situation.asked):
+        return []
+    if suggested := _suggestion(analysis):
+        return [suggested]
+    names = [slot.name for slot in situation.asked]
+    readings = analysis.readings
+    readings = readings + [
+        change
+        for change in text_changes(analysis)
+        if not any(other.start < change.end and change.start < other.end for other in readings)
+    ]
+    answered = any(reading.field in names for reading in readings)
+    known = f"{situation.wording} {' '.join(names)}"
+    unexplained = analysis.unexplained(readings, known)
+    meant = _meant(analysis, readings)
+    corrects = analysis.corrects and bool(analysis.changes(meant))
+    if corrects or not answered:
+        unexplained &= analysis.unexplained(readings, analysis.about_fields)
+    proposals = _reopening(analysis)
+    if any(slot.kind is Kind.TEXT for slot in situation.asked) and not answered and not corrects:
+        # Any words fit free text, so only an id or an address with nothing beside it is something else.
+        meant = [] if analysis.unexplained(evident := analysis.evident(meant)) else evident
+        corrects = bool(meant)
+    if meant:
+        complete = (answered or corrects) and not (unexplained or analysis.asks)
+        evidence = Evidence.COMPLETE if complete else Evidence.STRONG if corrects else Evidence.LIKELY
+        if analysis.message.word_count > _SHORT and not answered and any(s.kind is Kind.TEXT for s in situation.asked):
+            evidence = Evidence.POSSIBLE
+        commands = commands_for(meant, situation.slots, asked=names)
+        reason = "a correction" if corrects else "an answer" if answered else "a value for another field"
+        proposals.insert(0, Interpretation(reason, evidence, commands, unexplained, readings=meant))
+    return proposals
+
+
+async def propose_free_text(analysis: Analysis) -> list[Interpretation]:
+    """Any text fits a plain `str`, so this loses to whatever else the message plainly is."""
+    message, situation = analysis.message, analysis.situation
+    free = [slot for slot in situation.asked if slot.kind is Kind.TEXT]
+    others = {slot.name for slot in situation.asked if slot not in free}
+    if len(free) != 1 or situation.waiting or any(reading.field in others for reading in analysis.readings):
+        return []
+    if not any(map(str.isalnum, message.text)):
+        return [Interpretation("only marks or emoji", Evidence.LIKELY, [Unclear()])]
+    invited = Message(f"{situation.wording} {free[0].name}", message.locale).holds("prompts.invite_questions")
+    if analysis.asks and message.word_count <= _SHORT and not invited:
+        return []
+    return [Interpretation("free text", Evidence.LIKELY, [SetValue(free[0].name, message.raw.strip())])]
+
+
+async def propose_by_meaning(analysis: Analysis) -> list[Interpretation]:
+    """Offer the choice that a message means without naming it, as "it leaks" means damaged."""
+    situation = analysis.situation
+    slot = next((slot for slot in situation.asked if slot.options), None)
+    if slot is None or analysis.readings or analysis.request or analysis.asks or not analysis.unexplained():
+        return []
+    if len(analysis.message.raw) > LONG_MESSAGE:
+        return []
+    picked = await situation.index.by_meaning(analysis.message, [(one.label, *one.synonyms) for one in slot.options])
+    values = tuple([slot.options[index].value] if slot.many else slot.options[index].value for index in picked)
+    if not values:
+        return []
+    command = SetValue(slot.name, values[0], doubt="it is not named") if len(values) == 1 else WhichValue(slot.name, values)
+    return [Interpretation("a choice given by its meaning", Evidence.POSSIBLE, [command])]
+
+
+def _suggestion(analysis: Analysis) -> Interpretation | None:
+    """A question may put one value forward, such as the only payment method on its list. A yes takes that value."""
+    situation = analysis.situation
+    question, slot = situation.question, situation.asked[0]
+    if not (question and question.options) or situation.aside or analysis.consent is None:
+        return None
+    if any(reading.field == slot.name and reading.values for reading in analysis.readings):
+        return None
+    command: Command = SetValue(slot.name, question.options[0]) if analysis.consent else Answer(False)
+    return Interpretation("a yes or no to the suggested value", Evidence.STATED, [command])
+
+
+def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
+    """Return the readings that the customer means as values. One that is merely mentioned replaces no earlier answer."""
+    situation = analysis.situation
+    asked = {slot.name for slot in situation.asked}
+    # A doubtful value for a later field is offered when that field's question comes.
+    new = [one for one in readings if one.field not in situation.current and (one.field in asked or not one.doubt)]
+    changes = analysis.changes(readings)
+    if not changes or analysis.corrects:
+        return new + changes
+    if analysis.asks:
+        return new
+    # A number alone is more likely a bad answer to this question than a new one to an earlier.
+    numbers = {slot.name for slot in analysis.filled if slot.kind in (Kind.INTEGER, Kind.AMOUNT)}
+    plain = not analysis.unexplained(readings, analysis.about_fields) or analysis.message.holds("stance.changes")
+    sure = [change for change in changes if plain and change.field not in numbers] + analysis.evident(changes)
+    return new + [change for change in changes if change in sure or change.field in analysis.named]
+
+
+def _reopening(analysis: Analysis) -> list[Interpretation]:
+    if not (analysis.corrects and analysis.named):
+        return []
+    unexplained = analysis.unexplained(known=analysis.about_fields)
+    evidence = Evidence.POSSIBLE if unexplained or analysis.readings else Evidence.STRONG
+    return [Interpretation("a field to change", evidence, [Reopen(name) for name in analysis.named], unexplained)]

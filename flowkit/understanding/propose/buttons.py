@@ -1,0 +1,44 @@
+"""Proposes the answers that need no weighing: a label given word for word, and an id with nothing around it."""
+
+import re
+
+from flowkit.authoring.slots import Kind
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Answer, Command, SetValue
+from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.readers.shapes import shape_of
+from flowkit.understanding.values import is_exactly
+from flowkit.understanding.commands import StartFlow
+
+_CODE = re.compile(r"[A-Za-z0-9-]{0,30}[0-9][A-Za-z0-9]{0,30}")
+
+
+async def propose(analysis: Analysis) -> list[Interpretation]:
+    if not analysis.message.text.strip():
+        return [Interpretation("an empty message", Evidence.DECISIVE, [Request.REPEAT])]
+    command = _button(analysis) or _code(analysis)
+    return [Interpretation("a label or an id, word for word", Evidence.DECISIVE, [command])] if command else []
+
+
+def _button(analysis: Analysis) -> Command | None:
+    """A choice given word for word is that choice, even one that is called "cancel" or "agent"."""
+    message, situation = analysis.message, analysis.situation
+    question = None if situation.aside else situation.question
+    if question and question.kind in ("confirm", "approval") and is_exactly(message, question.choices[0]):
+        return Answer(True)
+    for slot in situation.asked:
+        chosen = [option.value for option in slot.options if is_exactly(message, option.label)]
+        if len(chosen) == 1:
+            return SetValue(slot.name, chosen if slot.many else chosen[0])
+    for flow in () if situation.flow or situation.aside else situation.flows.values():
+        if is_exactly(message, situation.glossary.text(flow.label)):
+            return StartFlow(flow.name)
+    return None
+
+
+def _code(analysis: Analysis) -> Command | None:
+    asked, text = analysis.situation.asked, analysis.message.text.strip()
+    if len(asked) != 1 or asked[0].kind is not Kind.PATTERN or analysis.situation.aside or not _CODE.fullmatch(text):
+        return None
+    return SetValue(asked[0].name, text) if shape_of(asked[0].pattern).fits(text) else None

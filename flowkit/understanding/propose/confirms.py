@@ -1,0 +1,76 @@
+"""Proposes a yes, a no or a change, while a confirm is open or the flow in progress has no question of its own."""
+
+from dataclasses import replace
+
+from flowkit.authoring.slots import Kind
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Answer, Reopen, SetValue
+from flowkit.understanding.intents.cues import content_of
+from flowkit.understanding.intents.requests import Request, cancelling_clause
+from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.propose.text_changes import text_changes
+from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.values import commands_for, read
+
+_BARE = 20
+"""In words. A longer message is more than a value."""
+
+
+async def propose_yes(analysis: Analysis) -> list[Interpretation]:
+    """This is the only source of a yes to a confirm, and it makes none for a message that also changes a value."""
+    message, situation = analysis.message, analysis.situation
+    if not situation.in_flow or situation.asked or not analysis.consent or changes_in(analysis, bare=False):
+        return []
+    # With a question of the bot's own in between, a yes is no longer a yes to the confirm.
+    command = Answer(True) if situation.question and not situation.aside else Request.REPEAT
+    questions = [clause for clause in message.clauses if clause.is_question]
+    asked = {word.text for word in content_of(message) if questions and word.start >= questions[0].start}
+    return [Interpretation("a clear yes", Evidence.STATED, [command], asked)]
+
+
+async def propose(analysis: Analysis) -> list[Interpretation]:
+    message, situation, consent = analysis.message, analysis.situation, analysis.consent
+    if not situation.in_flow or situation.asked:
+        return []
+    changing = situation.aside is not None and situation.aside.kind == "change"
+    objects = changing or analysis.corrects or consent is False
+    proposals = []
+    if changes := changes_in(analysis, bare=changing or consent is None, strictly=not changing):
+        proposals += _change(analysis, changes, objects=objects)
+    elif objects and analysis.named and not cancelling_clause(message):
+        reopened = [Reopen(name) for name in analysis.named]
+        unexplained = analysis.unexplained(known=analysis.about_fields)
+        proposals.append(Interpretation("a field to change", Evidence.LIKELY, reopened, unexplained))
+    elif consent is False and situation.question and not situation.aside:
+        proposals.append(Interpretation("a no", Evidence.LIKELY, [Answer(False)], analysis.unexplained()))
+    elif changing and consent is None and not analysis.asks and [slot.kind for slot in analysis.filled] == [Kind.TEXT]:
+        only = SetValue(analysis.filled[0].name, message.raw.strip())
+        proposals.append(Interpretation("new text for the only field", Evidence.FALLBACK, [only]))
+    return proposals
+
+
+def changes_in(analysis: Analysis, *, bare: bool, strictly: bool = True) -> list[Reading]:
+    """Return new values for fields that the flow has passed. With `bare`, a value alone is for any field that it fits."""
+    message, situation, readings = analysis.message, analysis.situation, analysis.readings
+    if not readings and bare and not analysis.request and message.word_count < _BARE:
+        # At a confirm, "1" is as likely a yes as the first of some choices.
+        unfit = (Kind.BOOL, Kind.NAME, Kind.PLACE, *[Kind.CHOICE] * strictly)
+        slots = [slot for slot in analysis.filled if slot.kind not in unfit]
+        readings = [reading for slot in slots for reading in read(message, [slot], asked=[slot])]
+        if strictly and analysis.unexplained(readings):
+            readings = []
+    changes = analysis.changes(readings) + [reading for reading in readings if reading.field in situation.skipped]
+    return changes or text_changes(analysis)
+
+
+def _change(analysis: Analysis, changes: list[Reading], *, objects: bool) -> list[Interpretation]:
+    unexplained = analysis.unexplained(analysis.readings + changes, analysis.about_fields)
+    if objects or not (unexplained or analysis.asks):
+        evidence = Evidence.STRONG if unexplained or analysis.asks else Evidence.COMPLETE
+    elif analysis.asks:
+        return []
+    else:
+        # Without a word against the confirm, the value may only have been mentioned.
+        evidence, changes = Evidence.POSSIBLE, [replace(one, doubt=" ".join(sorted(unexplained))) for one in changes]
+    commands = commands_for(changes, analysis.situation.slots)
+    return [Interpretation("a correction", evidence, commands, unexplained, readings=changes)]

@@ -1,0 +1,150 @@
+"""Proposes to start a flow, with the values that the same words give it."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.locales import Locale
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import AskOutcome, Command, SetValue, StartFlow, WhichFlow, WhichValue
+from flowkit.understanding.intents.cues import content_of, wants_switch
+from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.recall import leftover
+from flowkit.understanding.routing.route import Route
+from flowkit.understanding.slots.ahead import opening_slots
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.values import commands_for, read
+
+_TAKE_NO_FIGURE = (Kind.CHOICE, Kind.BOOL, Kind.NAME, Kind.PLACE, Kind.EMAIL, Kind.SECRET)
+_MOST_AT_ONCE = 3
+"""How many ids one request can name, each for a run of its own."""
+
+
+async def propose(analysis: Analysis) -> list[Interpretation]:
+    route, message, situation = await analysis.route(), analysis.message, analysis.situation
+    if not route.flows:
+        return []
+    flow = route.flows[0]
+    if situation.in_flow and situation.flow in route.flows:
+        return _again(analysis, route)
+    if not situation.waiting and (outcome := _outcome(analysis, route)):
+        return [outcome]
+    evidence = _evidence(analysis, route)
+    if len(route.flows) > 1:
+        offer = WhichFlow(route.flows, message.text)
+        return [Interpretation("a request that fits several flows", evidence, [offer], analysis.unexplained())]
+    switches = situation.in_flow and wants_switch(message)
+    another = not situation.in_flow and message.holds("prompts.another")
+    command = StartFlow(flow, another, switches, switches and message.holds("prompts.referring"))
+    proposal = replace(start(analysis, command), evidence=evidence)
+    if route.weak:
+        return [replace(proposal, doubt="it is a weak match")]
+    if _chases(message, situation.flows[flow]) and not situation.waiting:
+        return [replace(proposal, doubt="it asks for news, which the flow does not give")]
+    return [_for_each_id(analysis, proposal)]
+
+
+def start(analysis: Analysis, command: StartFlow | str) -> Interpretation:
+    """Interpret the message as the request for a flow."""
+    command = StartFlow(command) if isinstance(command, str) else command
+    message, flow = analysis.message, analysis.situation.flows[command.flow]
+    slots = list(map(analysis.situation.glossary.slot, opening_slots(flow)))
+    found = analysis.without_objections(read(message, slots), slots)
+    found += _lone_number(analysis, flow, slots, found)
+    # A value in doubt is left in the text, and offered when its own question comes.
+    doubted = {reading.field for reading in found if reading.doubt}
+    readings = [reading for reading in found if reading.field not in doubted]
+    said = leftover(message, [slot for slot in slots if slot.name not in doubted], readings)
+    commands = [replace(command, said=said), *commands_for(readings, slots)]
+    unexplained = analysis.unexplained(found, wording_of(flow))
+    return Interpretation("a request for a flow", Evidence.LIKELY, commands, unexplained, readings=readings)
+
+
+@lru_cache(maxsize=1024)
+def wording_of(flow: Flow) -> str:
+    """Return the words by which customers may refer to a flow or to its fields."""
+    fields = (f"{slot.name} {slot.label}" for slot in flow.slots)
+    return " ".join((flow.name, flow.description, *flow.examples, *fields)).replace("_", " ")
+
+
+def _evidence(analysis: Analysis, route: Route) -> Evidence:
+    situation = analysis.situation
+    if route.weak:
+        return Evidence.FALLBACK
+    if not situation.in_flow:
+        return Evidence.STATED if route.strong else Evidence.LIKELY
+    answered = any(situation.slot(reading.field) in situation.asked for reading in analysis.readings)
+    turns_away = situation.asked and not answered and (analysis.asks or wants_switch(analysis.message))
+    return Evidence.STRONG if route.strong or turns_away else Evidence.POSSIBLE
+
+
+def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
+    """The flow in progress is asked for again. With another id, that is a new request, and earlier answers are void."""
+    situation = analysis.situation
+    if route.flows[0] != situation.flow:
+        return []
+    free = any(slot.kind is Kind.TEXT for slot in situation.asked)
+    changes = analysis.changes(analysis.readings)
+    changing = situation.aside is not None and situation.aside.kind == "change"
+    anew = analysis.evident(changes) or (changing and (changes or not analysis.named))
+    proposal = start(analysis, StartFlow(route.flows[0], afresh=True))
+    if anew and not (free or analysis.corrects or analysis.message.holds("topics.cancel")):
+        return [replace(proposal, reason="the same request, about something else", evidence=Evidence.STRONG)]
+    if (analysis.asks and not (free and route.strong)) or (situation.asked and not route.strong):
+        return []
+    evidence = Evidence.STRONG if free and not proposal.unexplained else Evidence.FALLBACK
+    return [Interpretation("the same request again", evidence, [Request.REPEAT], proposal.unexplained)]
+
+
+def _outcome(analysis: Analysis, route: Route) -> Interpretation | None:
+    """ "Any news on my refund?" is about the refund that has been made, unless the message names another."""
+    situation = analysis.situation
+    flow = next((name for name in route.flows if name in situation.finished), None)
+    if flow is None or not _chases(analysis.message, situation.flows[flow]):
+        return None
+    ids = tuple(command.value for command in start(analysis, flow).commands if isinstance(command, SetValue))
+    return Interpretation("a question about a finished flow", Evidence.STATED, [AskOutcome(flow, ids)])
+
+
+def _chases(message: Message, flow: Flow) -> bool:
+    """Return True if the message asks for news, and the flow is one that does something rather than reports."""
+    return message.holds("prompts.news") and not _reports(flow, message.locale)
+
+
+@lru_cache(maxsize=1024)
+def _reports(flow: Flow, locale: Locale) -> bool:
+    texts = (flow.name.replace("_", " "), flow.description, *flow.examples)
+    return any(Message(text, locale).holds("prompts.news prompts.reporting") for text in texts)
+
+
+def _for_each_id(analysis: Analysis, proposal: Interpretation) -> Interpretation:
+    """ "Refund AB-1234 and CD-5678" is two requests, where "AB-1234 or CD-5678" is one in doubt."""
+    message, (first, *values) = analysis.message, proposal.commands
+    assert isinstance(first, StartFlow)
+    ids = {slot.name for slot in analysis.situation.flows[first.flow].slots if slot.kind is Kind.PATTERN}
+    several = next((one for one in values if isinstance(one, WhichValue) and one.field in ids), None)
+    if several is None or len(several.values) > _MOST_AT_ONCE:
+        return proposal
+    after = next(reading.end for reading in proposal.readings if reading.field == several.field)
+    if not message.precedes(after, "numbers.and stance.pauses") or not message.holds("numbers.and"):
+        return proposal
+    shared = [one for one in values if isinstance(one, SetValue)] if len(message.clauses) <= 2 else []
+    runs = ([replace(first, said=None), SetValue(several.field, value), *shared] for value in several.values)
+    commands: list[Command] = [command for run in runs for command in run]
+    return replace(proposal, reason="a request for each of several ids", commands=commands)
+
+
+def _lone_number(analysis: Analysis, flow: Flow, slots: list[Slot], readings: list[Reading]) -> list[Reading]:
+    """In "transfer 50", the figure can only be the amount if the flow has no other use for one."""
+    message, takers = analysis.message, [slot for slot in flow.slots if slot.kind not in _TAKE_NO_FIGURE]
+    if len(takers) != 1 or takers[0].kind is not Kind.AMOUNT or all(slot.name != takers[0].name for slot in slots):
+        return []
+    if any(reading.field == takers[0].name for reading in readings) or analysis.asks:
+        return []
+    # It must be in digits, with nothing after it that it could be counting instead: not "2 orders".
+    nouns = {word.start for word in content_of(message)}
+    found = read(message, takers, asked=takers)
+    return [reading for reading in found if message.text[reading.start].isdigit() and reading.end + 1 not in nouns]

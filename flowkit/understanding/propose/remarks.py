@@ -1,0 +1,81 @@
+"""Proposes what a message may be when it is no answer and asks for no flow: small talk, or a question on the side."""
+
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Answer, Closing, Command, Correction, LateAnswer, SideQuestion
+from flowkit.understanding.intents.cues import content_of, declines
+from flowkit.understanding.intents.requests import Request, request_in
+from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.values import read
+
+_OWN_NAME = Slot("name", Kind.NAME)
+
+
+async def propose(analysis: Analysis) -> list[Interpretation]:
+    if analysis.request:
+        return []
+    return _in_flow(analysis) if analysis.situation.in_flow else await _when_idle(analysis)
+
+
+def _in_flow(analysis: Analysis) -> list[Interpretation]:
+    message, situation = analysis.message, analysis.situation
+    if message.clauses and all(clause.pleasantry for clause in message.clauses) and message.holds("requests.thanks"):
+        return [Interpretation("thanks", Evidence.POSSIBLE, [Request.THANKS])]
+    if analysis.asks:
+        return [Interpretation("a question on the side", Evidence.FALLBACK, [SideQuestion()])]
+    if not (situation.question or situation.aside):
+        return [Interpretation("the end of a pause", Evidence.FALLBACK, [Request.REPEAT])]
+    late = [reading for reading in read(message, situation.interrupted) if len(reading.values) == 1 and not reading.doubt]
+    # A date that needs a check is asked for again when its own flow returns.
+    commands: list[Command] = [LateAnswer(one.field, one.values[0]) for one in late if not one.unsure]
+    reason = "an answer to the interrupted question"
+    return [Interpretation(reason, Evidence.FALLBACK, commands or [Request.REPEAT])] if late else []
+
+
+async def _when_idle(analysis: Analysis) -> list[Interpretation]:
+    message, situation = analysis.message, analysis.situation
+    if analysis.corrects:
+        return [Interpretation("a correction with nothing open", Evidence.FALLBACK, [Correction()], analysis.unexplained())]
+    if analysis.consent or declines(message):
+        return [Interpretation("a yes or no with nothing open", Evidence.POSSIBLE, [Answer(bool(analysis.consent))])]
+    introduced = [(name.start, name.end) for name in read(message, [_OWN_NAME]) if name.values]
+    if any(_has_business(analysis, clause, introduced) for clause in message.clauses):
+        return []
+    # "Thanks, I look forward to the ride" has a flow's words, but only another flow's would make it a request.
+    route = await analysis.route()
+    elsewhere = bool(route.flows) and not route.weak and situation.just_finished not in route.flows
+    evidence = Evidence.FALLBACK if elsewhere else Evidence.STRONG
+    if message.holds("requests.goodbye"):
+        return [Interpretation("a goodbye", evidence, [Request.GOODBYE])]
+    if message.holds("requests.thanks"):
+        return [Interpretation("thanks", evidence, [Request.THANKS])]
+    if introduced or _greets(analysis):
+        return [Interpretation("a greeting", Evidence.FALLBACK, [Request.GREETING], analysis.unexplained())]
+    if situation.just_finished and message.word_count > 1:
+        return [Interpretation("a closing remark", Evidence.POSSIBLE, [Closing()])]
+    return []
+
+
+def _greets(analysis: Analysis) -> bool:
+    message = analysis.message
+    return any(word.text in message.listed("requests.greeting") for word in message.words) or message.holds(
+        "requests.greeting prompts.seeking_help"
+    )
+
+
+def _has_business(analysis: Analysis, clause: Clause, names: list[tuple[int, int]]) -> bool:
+    """Return True if a clause asks for something or reports a problem, so that a polite reply would pass it over."""
+    message = analysis.message
+    if clause.pleasantry or request_in(message, clause):
+        return False
+    part = message.part(clause.start, clause.end)
+    harmless = [*names, *((clause.start + a, clause.start + b) for a, b in part.find("prompts.small_talk"))]
+    words = (word for word in content_of(message) if clause.start <= word.start < clause.end)
+    if all(any(start <= word.start < end for start, end in harmless) for word in words):
+        return False
+    if part.holds("prompts.seeking_help") and not part.holds("prompts.help_with"):
+        return False
+    cues = ((clause.start + start) for start, _ in part.find("prompts.business"))
+    wants = any(not any(start <= cue < end for start, end in harmless) for cue in cues)
+    return wants or (clause.negated and not part.holds("prompts.small_talk")) or clause.asking is not Asking.NOTHING
