@@ -8,7 +8,7 @@ from flowkit.authoring.slots import Kind
 from flowkit.understanding.slots.offers import MOST_VALUES, NUMERIC, TEMPORAL, Field, Offer, distinct
 from flowkit.understanding.slots.pointing import is_range
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.negation import may_be_denied
+from flowkit.understanding.text.negation import Subject, denial_of
 
 _LONGEST_REPAIR = 50
 """Characters between a slip and its repair. Further apart, they are two statements."""
@@ -56,7 +56,7 @@ def _is_denied(message: Message, field: Field, offer: Offer, denied: Offer | Non
         return True
     if field.kind in TEMPORAL and message.precedes(offer.end, "stance.ruled_out"):
         return True
-    if field.kind in TEMPORAL and may_be_denied(message, offer.start, moment=True):
+    if field.kind in TEMPORAL and denial_of(message, offer.start, offer.end, Subject.MOMENT):
         return True
     # "I don't want AB-1234" is still about that order.
     refusable = field.kind in TEMPORAL | NUMERIC

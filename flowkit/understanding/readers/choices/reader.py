@@ -11,7 +11,7 @@ from flowkit.understanding.readers.choices.naming import Mention, by_name, denia
 from flowkit.understanding.readers.choices.positions import MAX_LISTED, with_positions
 from flowkit.understanding.readers.choices.rejections import with_rejections
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.negation import may_be_denied
+from flowkit.understanding.text.negation import Subject, denial_of
 
 
 def find_choices(message: Message, slot: Slot, *, asked: bool = False) -> list[Candidate]:
@@ -27,7 +27,7 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False) -> list[C
     mentions = with_rejections(message, slot, denied)
     # "The laptop is no good" may be a complaint about the laptop, so it does not choose the phone.
     by_elimination = asked and mentions == denied
-    if doubted := [m for m in mentions if not m.refused and may_be_denied(message, m.start)]:
+    if doubted := [m for m in mentions if not m.refused and denial_of(message, m.start, m.end, Subject.OPTION)]:
         # The doubt may reach further, as in "not uh ham or olives". Only what stands in another clause is safe.
         mentions = [m for m in mentions if not slot.many and _is_clear_of(message, m, doubted)]
     if slot.many:
