@@ -14,8 +14,8 @@ from flowkit import Email, Flow, PersonName, Phone, collect
 from flowkit.authoring.locales import parse_locale
 from flowkit.demo import agent
 from flowkit.state.snapshot import Question
-from flowkit.understanding.commands import Unclear
 from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Unclear
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.situation import Situation

@@ -8,10 +8,11 @@ from typing import Any
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.forms import Problem
 from flowkit.authoring.nodes import HUMAN, Action, Collect
-from flowkit.authoring.saying import join_words
+from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.authoring.tools import RecoverableToolError
+from flowkit.engine.dialogue.recall import answer_from_memory
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.namespace import evaluate, render
 from flowkit.engine.outcomes import Goto, Outcome
@@ -52,7 +53,13 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
             return collect(turn, run, node)
         nothing = RecoverableToolError(f"there are no choices for {slot.name!r}", say=turn.phrase("no_choices"))
         return recover(turn, run, node, nothing, HUMAN)
-    return _question(turn, run, node, slot)
+    if run.question and run.question.fields[:1] == [slot.name]:
+        suggested = run.question.options
+    else:
+        suggested = answer_from_memory(turn, run, node, slot)
+    if slot.name in run.given:
+        return collect(turn, run, node)
+    return _suggesting(turn, node, slot, _question(turn, run, node, slot), suggested)
 
 
 def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
@@ -115,6 +122,24 @@ def _question(turn: TurnState, run: Run, node: Collect, slot: Slot) -> Question:
         elif turn.missed and len(labels) <= 10:
             text += " " + turn.phrase("options", options=join_words(labels, turn.locale, "or"))
     return Question("fields", text, labels, fields, secret=slot.kind is Kind.SECRET)
+
+
+def _suggesting(turn: TurnState, node: Collect, slot: Slot, question: Question, suggested: list[Any]) -> Question:
+    """Let a yes take a value: the only option on the list, or one that the customer has mentioned before."""
+    if len(slot.options) == 1:
+        only = plain_json(slot.options[0].value)
+        return replace(question, options=[[only] if slot.many else only])
+    if not suggested or len(question.fields) > 1:
+        return question
+    picks = suggested[0] if slot.many else suggested
+    if labels := [option.label for option in slot.options if plain_json(option.value) in picks]:
+        value = join_words(labels, turn.locale, "and")
+    else:
+        value = say_value(node.form.shapes[slot.name].load(suggested[0]), turn.locale, turn.now)
+    separator = "\n" if "\n" in question.text else " "
+    return replace(
+        question, text=question.text + separator + turn.phrase("offer_value", value=value), options=suggested
+    )
 
 
 def _reason(turn: TurnState, run: Run, node: Collect, problem: Problem) -> str:

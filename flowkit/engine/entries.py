@@ -7,7 +7,7 @@ from typing import Any
 from flowkit.engine import guards, handbacks, schedules, verdicts
 from flowkit.engine.deploys import reconcile
 from flowkit.engine.dialogue import lapses
-from flowkit.engine.dialogue.apply import has_room
+from flowkit.engine.dialogue.tasks import has_room
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.interpreter import advance, safely
 from flowkit.engine.messages import break_silence

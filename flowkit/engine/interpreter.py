@@ -57,7 +57,10 @@ class _Walk:
                 return await hand_over(turn, transfer, self.task if self.steps or transfer.leaves else None)
             if ending or task is None or not self._may_walk(task) or await self._halted(task):
                 return None
-            if task is not self.task and not task.background:
+            if task.queued:
+                task.queued = None
+                turn.preface(turn.phrase("now_next", flow=turn.flow_label(task.runs[0].flow)))
+            elif task is not self.task and not task.background:
                 turn.preface(turn.phrase("back_to"))
             self.task = task
             outcome = await self._step(task)

@@ -7,6 +7,7 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.tools import Tool
 from flowkit.models.requests import Client
 from flowkit.understanding.commands import Command
+from flowkit.understanding.rank import Ranking
 
 
 class Probe:
@@ -14,6 +15,9 @@ class Probe:
 
     model: Client | None = None
     """For every agent that has one."""
+
+    def ranked(self, ranking: Ranking) -> None:
+        pass
 
     def understood(self, commands: Sequence[Command]) -> None:
         pass

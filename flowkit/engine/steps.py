@@ -7,6 +7,7 @@ from flowkit.engine import consent, subflows, tallies
 from flowkit.engine.actions import act
 from flowkit.engine.collecting import collect
 from flowkit.engine.deploys import ask_lost_secrets, ask_new_fields
+from flowkit.engine.dialogue import recall
 from flowkit.engine.guards import vet
 from flowkit.engine.inputs import ask_staff
 from flowkit.engine.namespace import evaluate, render
@@ -102,6 +103,7 @@ def _finish(turn: TurnState, task: Task) -> Outcome:
         with suppress(Exception):  # What it returns may be for the ways through it that a caller takes.
             result = subflows.result_of(turn.flow_of(run), run)
     turn.say()
+    recall.record_end(turn, task)
     turn.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
     if not run.failed:
         tallies.resolved(turn)

@@ -3,6 +3,7 @@
 from datetime import UTC, timedelta
 from typing import Any
 
+from flowkit.authoring.saying import join_words
 from flowkit.engine.handoffs import out_of_patience
 from flowkit.engine.outcomes import Outcome, Wait
 from flowkit.engine.turn import TurnState
@@ -58,9 +59,20 @@ def ask(turn: TurnState, run: Run, question: Question) -> Outcome:
         return Wait()
     if task and task.background:
         task.background, task.opened_at = False, turn.now.astimezone(UTC)
+    announce_queued(turn)
     run.question, turn.snapshot.aside = turn.ask(question), None  # A yes is to whatever was asked last.
     turn.snapshot.secret_asked |= question.secret
     return Wait()
+
+
+def announce_queued(turn: TurnState) -> None:
+    """Before a question, tell the customer which of their requests are waiting their turn."""
+    untold = [task for task in reversed(turn.snapshot.tasks) if task.queued == "untold"]
+    for task in untold:
+        task.queued = "told"
+    if untold:
+        labels = dict.fromkeys(f'"{turn.flow_label(task.runs[0].flow)}"' for task in untold)
+        turn.preface(turn.phrase("next_up", flows=join_words(list(labels), turn.locale, "and")))
 
 
 def put_behind(turn: TurnState, task: Task) -> bool:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from flowkit.authoring.locales import Locale
 from flowkit.knowledge.documents import Excerpt
 from flowkit.understanding.intents.cues import content_of
-from flowkit.understanding.text.message import Message
 from flowkit.understanding.routing.legacy import tokens_of
 from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.stems import Vocabulary
 
 # How many mentions in the text a word of a heading is worth.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.intents.cues import content_of, is_correction, is_question, stems_of
 from flowkit.understanding.intents.consent import read_consent
+from flowkit.understanding.intents.cues import content_of, is_correction, is_question, stems_of
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.routing.route import Route
@@ -68,7 +68,11 @@ class Analysis:
         message, situation = self.message, self.situation
         asked = situation.asked
         readings = read(
-            message, situation.slots, asked=asked, question=situation.wording if asked else "", current=situation.current
+            message,
+            situation.slots,
+            asked=asked,
+            question=situation.wording if asked else "",
+            current=situation.current,
         )
         objects = not asked or (self.corrects and message.word_count > 1)
         return self.without_objections(readings, situation.slots) if objects else readings

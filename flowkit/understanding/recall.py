@@ -2,12 +2,17 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import Said
-from flowkit.understanding.analysis import LONG_MESSAGE
+from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
+from flowkit.understanding.commands import Guess, HalfValue, SetValue, StartFlow, Unclear, WhichValue
 from flowkit.understanding.intents.cues import content_of
+from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.interpretation import Evidence
+from flowkit.understanding.rank import Ranking
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import IDENTIFYING, ONLY_WHEN_ASKED
 from flowkit.understanding.text.message import Message
@@ -18,7 +23,9 @@ _GAP = ";"
 """Stands where a value has been taken out, so that the words on either side of it do not join up."""
 
 
-def leftover(message: Message, slots: Sequence[Slot], readings: Sequence[Reading], *, story: bool = False) -> Said | None:
+def leftover(
+    message: Message, slots: Sequence[Slot], readings: Sequence[Reading], *, story: bool = False
+) -> Said | None:
     """Return what is left of a message once `readings` are used, or None if that says nothing.
 
     `slots` are the fields that it has been read for. A `story` was the answer to a free-text question, so its dates
@@ -39,6 +46,24 @@ def leftover(message: Message, slots: Sequence[Slot], readings: Sequence[Reading
     return Said(text.replace(MASK, _GAP), message.now, sorted(kinds), sorted(spent))
 
 
+def leftover_of(analysis: Analysis, ranking: Ranking) -> Said | None:
+    """Return what is worth keeping of a message that starts no flow. A question or a request to the bot is not."""
+    situation, first = analysis.situation, ranking.commands[0]
+    gives = isinstance(first, SetValue | WhichValue | HalfValue | Guess) and situation.in_flow
+    if ranking.best.evidence is Evidence.DECISIVE or not (gives or first in (Unclear(), Request.GREETING)):
+        return None
+    if (analysis.asks and first is not Request.GREETING) or any(isinstance(c, StartFlow) for c in ranking.commands):
+        return None
+    # In "no, Thursday morning", the time slot is to be picked from Thursday's list, which is still to be looked up.
+    readings = ranking.best.readings
+    changed = {one.field for one in readings if len(readings) > 1 and one.field in situation.current}
+    later = {slot.name for slot in situation.slots if slot.numbered and slot.name in changed}
+    later |= {one.field for one in (analysis.readings if gives else ()) if one.doubt and one not in readings}
+    slots = [slot for slot in situation.slots if slot.name not in later]
+    story = situation.in_flow and not readings
+    return leftover(analysis.message, slots, [one for one in readings if one.field not in later], story=story)
+
+
 def can_hold(said: Said, slot: Slot) -> bool:
     return slot.kind not in ONLY_WHEN_ASKED and slot.kind not in said.spent and slot.name not in said.read_for
 
@@ -49,7 +74,8 @@ def read_again(said: Said, message: Message, slot: Slot, others: Collection[Slot
     `message` is the parsed text of `said`. `others` are the flow's other fields, which a value may belong to instead.
     """
     found = (one for one in read(message, [*others, slot]) if one.field == slot.name and len(one.values) == 1)
-    reading = next(found, None)
+    whole = (one for one in found if slot.kind is not Kind.DATETIME or isinstance(one.values[0], datetime))
+    reading = next(whole, None)
     rest = leftover(message, [slot], [reading]) if reading else said
     spent = sorted({*said.spent, *(rest.spent if rest else ())})
     return reading, replace(said, text=rest.text if rest else "", read_for=[*said.read_for, slot.name], spent=spent)

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from flowkit.understanding.commands import Unusable
 from datetime import datetime
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.commands import Command, HalfValue, SetValue, WhichField, WhichValue
+from flowkit.understanding.commands import Command, HalfValue, SetValue, Unusable, WhichField, WhichValue
 from flowkit.understanding.intents.consent import read_boolean
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import ONLY_WHEN_ASKED

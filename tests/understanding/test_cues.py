@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.intents.cues import content_words, declines, is_correction, is_question, wants_switch
+from flowkit.understanding.intents.cues import content_of, declines, is_correction, is_question, wants_switch
 from flowkit.understanding.text.message import Message
 
 SHOWN = {
@@ -76,4 +76,4 @@ def test_a_look_alike_is_not_a_cue(cue, locale, text):
     ],
 )
 def test_content_words_are_folded_and_without_stop_words(locale, text, words):
-    assert content_words(text, parse_locale(locale)) == words
+    assert [word.text for word in content_of(message(text, locale))] == words

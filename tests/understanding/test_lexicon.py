@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flowkit.authoring.locales import languages, parse_locale
-from flowkit.understanding import consent, cues, requests
+from flowkit.understanding.intents import consent, cues, requests
 from flowkit.understanding.routing.legacy import scan, tokens_of
 from flowkit.understanding.text.message import Message
 
@@ -13,7 +13,7 @@ EN = parse_locale("en")
 TABLES = (
     "spelling questions consent boolean person requests cancelling correcting switching declining topics asking stems"
 )
-CUES = [cues.is_question, cues.is_correction, cues.wants_switch, cues.declines, requests.cancels_something]
+CUES = [cues.is_question, cues.is_correction, cues.wants_switch, cues.declines]
 PIECES = ["yes", "no", "not", "n't", "'s", "?", ",", " ", "👍", "1", "agent", "cancel", "what", "sí", "\ud800"]
 seeded = settings(derandomize=True, deadline=None, database=None)
 

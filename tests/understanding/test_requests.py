@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.intents.requests import Request, cancels_something, read_request
+from flowkit.understanding.intents.requests import Request, cancelling_clause, read_request
 from flowkit.understanding.text.message import Message
 
 ASKED = {
@@ -85,7 +85,7 @@ def test_a_negated_or_passing_mention_is_no_request(locale, text):
     ],
 )
 def test_cancelling_something_needs_an_object_and_no_negation(locale, text, expected):
-    assert cancels_something(message(text, locale)) is expected
+    assert cancelling_clause(message(text, locale)) is expected
 
 
 def test_going_back_on_a_day_is_an_answer_and_no_request():

@@ -15,12 +15,13 @@ from flowkit.engine.outcomes import Moved, Outcome, Wait
 from flowkit.engine.today import todays
 from flowkit.engine.trail import did_anything, give, go_back, is_settled, maker_of, reopen
 from flowkit.engine.turn import TurnState
-from flowkit.engine.waits import yes_and_no
+from flowkit.engine.waits import announce_queued, yes_and_no
 from flowkit.state.snapshot import Question, Run, Task
-from flowkit.understanding import date_checks
-from flowkit.understanding.commands import Command, HalfValue, Reopen, SetValue, WhichField, WhichValue
+from flowkit.state.text import shorten
+from flowkit.understanding.commands import Command, Guess, HalfValue, Reopen, SetValue, Unusable, WhichField, WhichValue
+from flowkit.understanding.propose import date_checks
 
-_Change = SetValue | Reopen | WhichValue | HalfValue
+_Change = SetValue | Reopen | WhichValue | HalfValue | Unusable
 
 
 def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
@@ -45,7 +46,12 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
         go_back(flow, run, min(passed))
     unchecked = []
     for change in changed:
-        if not isinstance(change, SetValue):
+        if isinstance(change, Unusable):
+            turn.preface(turn.phrase(change.problem))
+            turn.missed |= not opening
+        if len(passed) > 1 and _is_from_a_later_list(turn, run, change.field):
+            run.given.pop(change.field, None)  # The message is read for it again, once the new list is known.
+        elif not isinstance(change, SetValue):
             if change.field in run.given:
                 reopen(run, change.field)
         elif side := _wrong_side(turn, run, change):
@@ -60,7 +66,7 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
             _set(turn, run, change)
     if unchecked:
         return ask_aside(turn, _date_check(turn, run, unchecked, changed))
-    for command in (*changed, *(c for c in commands if isinstance(c, WhichField) and not opening)):
+    for command in (*changed, *(c for c in commands if isinstance(c, WhichField | Guess) and not opening)):
         if question := _doubt(turn, task, run, command):
             return ask_aside(turn, question)
     return Moved()
@@ -69,6 +75,7 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
 def ask_aside(turn: TurnState, question: Question) -> Outcome:
     if transfer := out_of_patience(turn):
         return transfer
+    announce_queued(turn)
     turn.snapshot.aside = turn.ask(question)
     return Wait()
 
@@ -89,6 +96,12 @@ def collect_of(turn: TurnState, run: Run, field: str) -> Collect:
 def owner_of(turn: TurnState, task: Task, field: str, opening: bool = False) -> int:
     """The depth of the innermost run that collects a field. An opening message is about the outermost."""
     return 0 if opening else max(depth for depth, run in enumerate(task.runs) if field in turn.flow_of(run).answers)
+
+
+def _is_from_a_later_list(turn: TurnState, run: Run, field: str) -> bool:
+    """Return True if a field's choices are looked up after the node that the run has gone back to."""
+    node = collect_of(turn, run, field)
+    return field in node.offers and node.name != run.node and not node.offers[field][0].names <= run.values.keys()
 
 
 def _set(turn: TurnState, run: Run, command: SetValue) -> None:
@@ -117,6 +130,12 @@ def _date_check(turn: TurnState, run: Run, dates: Sequence[SetValue], changes: S
 
 def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question | None:
     match command:
+        case Guess(_, field, value):
+            # It counts as not understood until they agree, so guesses that keep being wrong lead to a person.
+            turn.missed = True
+            label = label_of(turn, task.runs[owner_of(turn, task, field)], field, value)
+            text = turn.phrase("which", options=shorten(label, 500))
+            return Question("meant", text, yes_and_no(turn), ["value", field], [plain_json(value), turn.heard_seq])
         case WhichValue(field, values):
             labels = _labels_of(turn, run, field, values)
             if len(set(labels)) < len(labels):  # Only their places in the list tell them apart.

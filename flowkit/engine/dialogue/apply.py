@@ -1,4 +1,4 @@
-"""What the bot does about each command: start a flow, settle a confirm, or pass it on to be repaired."""
+"""Carries out a message's commands, in order. It never looks at the text."""
 
 from collections.abc import Sequence
 
@@ -6,23 +6,25 @@ from flowkit.authoring.nodes import Confirm, Exit
 from flowkit.authoring.saying import join_words
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine import freshness
-from flowkit.engine.dialogue import repairs
+from flowkit.engine.dialogue import repairs, tasks
 from flowkit.engine.dialogue.answers import ask_aside, field_label, take
 from flowkit.engine.dialogue.guesses import ask_about
 from flowkit.engine.outcomes import Agreed, Goto, Moved, Outcome, Transfer
-from flowkit.engine.trail import begin, is_settled, maker_of
+from flowkit.engine.trail import is_settled, maker_of
 from flowkit.engine.turn import TurnState
-from flowkit.state.snapshot import Decision, Question, Snapshot, Task
+from flowkit.state.snapshot import Decision, Question, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import (
     Answer,
+    AskOutcome,
+    CannotDo,
+    Closing,
     Command,
     Correction,
     Guess,
     Handled,
     LateAnswer,
     PassTo,
-    SetValue,
     SideQuestion,
     StartFlow,
     Unclear,
@@ -31,12 +33,15 @@ from flowkit.understanding.commands import (
 )
 from flowkit.understanding.intents.requests import Request
 
-MAX_TASKS = 5
-"""Flows that can be open at once, each interrupted by the next."""
-MAX_PARKED = 50
-"""Flows that can wait on staff at once."""
-
-_LEAVE_THE_QUESTION = (Request.WAIT, Request.WHY, Request.GREETING, Request.THANKS, SideQuestion(), Unclear())
+_LEAVE_THE_QUESTION = (
+    Request.WAIT,
+    Request.PREAMBLE,
+    Request.WHY,
+    Request.GREETING,
+    Request.THANKS,
+    SideQuestion(),
+    Unclear(),
+)
 
 
 def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = None, *, early: bool = False) -> Outcome:
@@ -48,13 +53,24 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
     snapshot = turn.snapshot
     aside, snapshot.aside = snapshot.aside, None
     settled, snapshot.settled = snapshot.settled, False
+    for ended in snapshot.finished:
+        ended.fresh = False
     task = snapshot.task
+    commands, *later = _by_request(commands)
+    if not isinstance(commands[0], StartFlow):
+        tasks.queue(turn, later, behind=task)
     match commands[0]:
         case Request.PERSON:
             return Transfer("the customer asked for a person", cause="customer")
         case StartFlow() as start:
-            return _start(turn, start, commands[1:])
-        case Guess() as guess:
+            return tasks.start(turn, start, commands[1:], later)
+        case AskOutcome(flow, values):
+            return repairs.tell_outcome(turn, flow, plain_json(values))
+        case CannotDo():
+            return repairs.offer_way_out(turn, "cannot_do")
+        case Request.COMPLAINT:
+            return repairs.offer_way_out(turn, "sorry_trouble")
+        case Guess() as guess if guess.intent != "value":
             return ask_about(turn, guess)
         case PassTo(agent, text, seq):
             turn.heard, turn.heard_seq = text, seq
@@ -68,14 +84,13 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
         case command if aside and _leaves_open(aside, command):
             return repairs.at_aside(turn, aside, command)
         case Answer(yes=False) if aside:
-            turn.preface(turn.phrase("okay"))
-            return Moved()
+            return repairs.turned_down(turn, aside)
         case LateAnswer(field, value) if behind := snapshot.interrupted:
             behind.given[field] = plain_json(value)
             turn.preface(turn.phrase("okay"))
             return Moved()
         case Request.CANCEL if about and about.parked:
-            return repairs.cancel(turn, snapshot.to_front(about))
+            return tasks.cancel(turn, snapshot.to_front(about))
         case SideQuestion() if task and about is not task:
             turn.preface(turn.phrase("still_waiting"))
             return Moved()
@@ -83,7 +98,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
             return Moved() if early else _answer(turn, task, yes=yes)
         case Request() | SideQuestion() | Unclear() as command if task:
             return repairs.in_flow(turn, task, command)
-        case Request() | SideQuestion() | Unclear() | Answer() | Correction() as command:
+        case Request() | SideQuestion() | Unclear() | Answer() | Correction() | Closing() as command:
             return repairs.when_idle(turn, command, settled=settled)
     assert about
     turn.missed |= bool(
@@ -97,48 +112,33 @@ def ask_again(turn: TurnState) -> Outcome:
     return respond(turn, [Handled()])
 
 
-def has_room(snapshot: Snapshot) -> bool:
-    """For one more flow."""
-    return len(snapshot.unparked) < MAX_TASKS and len(snapshot.tasks) < MAX_PARKED
+def _by_request(commands: Sequence[Command]) -> list[list[Command]]:
+    """Split the commands before each `StartFlow`, so that every request has its own values."""
+    groups: list[list[Command]] = []
+    for command in commands:
+        if not groups or isinstance(command, StartFlow):
+            groups.append([])
+        groups[-1].append(command)
+    return groups
 
 
 def _leaves_open(aside: Question, command: Command) -> bool:
     if aside.kind == "another" or (aside.kind in ("person", "meant") and command in (Request.THANKS, Unclear())):
         return False  # An offer needs no answer.
-    if aside.kind == "meant" and command is Request.WAIT:
+    if aside.kind == "meant" and command in (Request.WAIT, Request.PREAMBLE):
         return False  # Or the "ok" that answers "take your time" would be taken for a yes.
     return command in _LEAVE_THE_QUESTION or (command is Request.REPEAT and aside.kind != "change")
-
-
-def _start(turn: TurnState, command: StartFlow, values: Sequence[Command]) -> Outcome:
-    snapshot = turn.snapshot
-    same = [task for task in snapshot.tasks if task.runs[0].flow == command.flow]
-    given = {value.field: plain_json(value.value) for value in values if isinstance(value, SetValue)}
-    if not command.afresh and any(task.parked and given.items() <= task.runs[0].given.items() for task in same):
-        turn.preface(turn.phrase("still_waiting"))
-        if snapshot.task or given:
-            return Moved()
-        return ask_aside(turn, Question("another", turn.phrase("another"), fields=[command.flow]))
-    task = next((task for task in same if not task.parked), None)
-    if task:
-        snapshot.drop(task)
-    elif not has_room(snapshot):
-        turn.preface(turn.phrase("too_deep"))
-        return Moved()
-    if task is None or command.afresh:
-        task = Task([begin(turn.app.flows[command.flow], {})])
-    snapshot.tasks.append(task)
-    task.background = False
-    return take(turn, task, values, opening=True)
 
 
 def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     run = task.runs[-1]
     flow = turn.flow_of(run)
     node = flow.nodes.get(run.node or "")
+    if run.question and run.question.kind == "fields":
+        run.question.options = []  # The value that it suggested has been turned down.
     if run.halted:
         run.halted = not yes
-        return Moved() if yes else repairs.cancel(turn, task)
+        return Moved() if yes else tasks.cancel(turn, task)
     if approval := next((item for item in turn.interrupts if item.id == task.interrupt), None):
         task.decision, run.question = Decision("approve" if yes else "deny"), None
         turn.close_interrupt(approval, "answered", verdict=task.decision.verdict, by="customer")

@@ -6,21 +6,23 @@ from typing import Any
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.collecting import slot_of
 from flowkit.engine.deploys import obstacle
+from flowkit.engine.dialogue.recall import recently_finished
 from flowkit.engine.today import todays
 from flowkit.engine.trail import collects_met
 from flowkit.engine.turn import TurnState
 from flowkit.engine.waits import amendable
 from flowkit.state.snapshot import Run, Task
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Command, SetValue
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.propose import waiting as about_waiting
 from flowkit.understanding.rank import Ranking, rank
-from flowkit.engine.dialogue.recall import recently_finished
-from flowkit.understanding.commands import Command, SetValue
-from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.situation import Situation
 from flowkit.understanding.slots.ahead import slots_ahead
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.understand import understand
+
+_TAKE_ANY_WORDS = (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.PLACE, Kind.BOOL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,7 @@ class Heard:
 
 
 async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = False) -> Heard:
-    """What the readers make of a message.
+    """Interpret a message by the rules, without changing anything.
 
     `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
     With `afresh`, it is read as if no flow were open.
@@ -46,15 +48,16 @@ async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = Fal
         meant = [
             other for other in waiting if other.runs[0].flow == named and not (task and task.runs[0].flow == named)
         ]
-        if meant and (commands := await amendment(heard := Analysis(message, situation_of(turn, meant[-1])))):
-            return Heard(commands, meant[-1], heard)
+        analysis = Analysis(message, situation_of(turn, meant[-1])) if meant else None
+        if analysis and (found := await about_waiting.propose(analysis)):
+            ranking = rank(found)
+            return Heard(ranking.commands, meant[-1], analysis, ranking)
         task = task or waiting[-1]
-    heard = Analysis(message, situation_of(turn, task))
-    commands = await understand(heard)
-    free = {slot.name for slot in heard.situation.asked if slot.kind in (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.BOOL)}
-    if unseen and any(isinstance(command, SetValue) and command.field in free for command in commands):
-        commands = [Request.REPEAT]
-    return Heard(commands, task, heard)
+    analysis = Analysis(message, situation_of(turn, task))
+    ranking = await understand(analysis)
+    free = {slot.name for slot in analysis.situation.asked if slot.kind in _TAKE_ANY_WORDS}
+    misplaced = unseen and any(isinstance(one, SetValue) and one.field in free for one in ranking.commands)
+    return Heard([Request.REPEAT] if misplaced else ranking.commands, task, analysis, ranking)
 
 
 def analyse(turn: TurnState, text: str, task: Task | None) -> Analysis:
@@ -63,9 +66,12 @@ def analyse(turn: TurnState, text: str, task: Task | None) -> Analysis:
 
 def situation_of(turn: TurnState, task: Task | None) -> Situation:
     flows, index, snapshot = turn.agent.offered, turn.app.indexes[turn.agent.name], turn.snapshot
+    ended = recently_finished(turn)
+    finished = [one.flow for one in ended if one.outcome]
     # A parked task that a deploy has broken goes to a person when it is answered.
     if task is None or (task.parked and obstacle(turn, task)):
-        return Situation(flows, index, turn.glossary, aside=snapshot.aside)
+        last = next((one.flow for one in ended[-1:] if one.fresh), None)
+        return Situation(flows, index, turn.glossary, aside=snapshot.aside, finished=finished, just_finished=last)
     run = task.runs[-1]
     owners = {slot.name: (slot, run) for slot in _slots(turn, run)}
     hidden = set(turn.flow_of(run).answers)
@@ -86,6 +92,7 @@ def situation_of(turn: TurnState, task: Task | None) -> Situation:
         slots=[slot for slot, _ in owners.values()],
         current=current,
         skipped={name for name in owners if name in run.values and name not in current},
+        finished=finished,
         interrupted=[slot for slot in _slots(turn, behind) if slot.name in left_open] if behind and left_open else (),
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flowkit.authoring.slots import Kind
 from flowkit.engine import guards
-from flowkit.engine.dialogue import lapses, repairs
+from flowkit.engine.dialogue import lapses, recall, repairs
 from flowkit.engine.dialogue.apply import ask_again, respond
 from flowkit.engine.dialogue.context import Heard, listen
 from flowkit.engine.outcomes import Moved, Outcome, Transfer, Wait
@@ -15,6 +15,8 @@ from flowkit.engine.talking.opinions import second_opinion
 from flowkit.engine.turn import TurnState
 from flowkit.understanding.commands import (
     Answer,
+    CannotDo,
+    Closing,
     Command,
     Correction,
     Guess,
@@ -25,8 +27,9 @@ from flowkit.understanding.commands import (
     WhichFlow,
 )
 from flowkit.understanding.intents.cues import trailing_question
-from flowkit.understanding.llm.doubts import Doubt, doubt_about
 from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.llm.doubts import Doubt, doubt_about
+from flowkit.understanding.recall import leftover_of
 
 _TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
 _TIME_TO_TYPE = timedelta(seconds=10)
@@ -47,14 +50,19 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     heard = await listen(turn, text, unseen=unseen)
     if early and _answers_unseen_question(turn, heard):
         return ask_again(turn)
+    turn.app.probe.ranked(heard.ranking)
+    if turn.heard and not unseen:
+        recall.remember(turn, snapshot.task, leftover_of(heard.analysis, heard.ranking))
     if snapshot.talks and (outcome := await _about_calls(turn, heard, early=early)):
         return outcome
     if not isinstance(commands := heard.commands if unseen else await _understood(turn, heard), list):
         return commands
     if snapshot.task is None and _is_for_talk(turn, heard, commands[0]):
         return await _talk(turn, heard, commands)
-    gives_values = isinstance(turn.agent.knowledge, Path) and any(isinstance(one, SetValue) for one in commands)
-    question = trailing_question(heard.analysis.message) if gives_values else None
+    answers = any(isinstance(one, SetValue) or (one == Answer(True) and snapshot.task) for one in commands)
+    is_one_request = not any(isinstance(one, StartFlow) for one in commands[1:])
+    looks_up = answers and is_one_request and isinstance(turn.agent.knowledge, Path)
+    question = trailing_question(heard.analysis.message) if looks_up else None
     if question and isinstance(told := await knowledge.tell(turn, question, sure=True), Transfer):
         return told
     return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
@@ -99,7 +107,7 @@ async def receive(turn: TurnState) -> Outcome:
 async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
     """The open question has lapsed. Gives None if the message is now to be read in the ordinary way."""
     snapshot, task = turn.snapshot, turn.snapshot.task
-    snapshot.misses, snapshot.settled = 0, False
+    snapshot.misses, snapshot.settled, snapshot.said = 0, False, []
     if snapshot.aside and snapshot.aside.kind != "approval":
         snapshot.aside = None
     if task is None:
@@ -125,7 +133,9 @@ def _answers_unseen_question(turn: TurnState, heard: Heard) -> bool:
     first = heard.commands[0]
     if turn.overtaken:
         return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(heard.commands)
-    yes_or_no = {slot.name for slot in heard.analysis.situation.asked if slot.kind is Kind.BOOL}
+    situation = heard.analysis.situation
+    agrees = bool(situation.question and situation.question.options and heard.analysis.consent)
+    yes_or_no = {slot.name for slot in situation.asked if slot.kind is Kind.BOOL or agrees}
     return isinstance(first, SetValue) and first.field in yes_or_no and len(heard.commands) == 1
 
 
@@ -148,7 +158,7 @@ async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome
         cancelled = calls.withdraw(turn, "staff")
     if not cancelled or command is not Request.CANCEL:
         return None
-    turn.say(turn.phrase("cancelled_late" if any(talk.acted for talk in cancelled) else "cancelled"))
+    turn.say(turn.phrase("cancelled_late" if any(talk.acted for talk in cancelled) else "cancelled", flow=""))
     return Moved()
 
 
@@ -158,7 +168,7 @@ async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
     names_a_flow = agent.knowledge is not None and _names_a_flow(commands)
     if agent.understanding_model is None and not (names_a_flow and analysis.asks):
         return commands
-    doubt = await doubt_about(analysis, commands)
+    doubt = await doubt_about(analysis, heard.ranking)
     if agent.talks and commands == [Answer(True)] and not (turn.snapshot.task or turn.snapshot.aside):
         doubt = Doubt(commands, True)  # The model may have offered to start a flow.
     if doubt is None:
@@ -169,12 +179,15 @@ async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
     if (opinion := await second_opinion(turn, analysis, doubt)) is not None:
         return opinion
     return (
-        [SideQuestion()] if doubt.open and analysis.asks and _names_a_flow(commands) and len(commands) == 1 else commands
+        [SideQuestion()]
+        if doubt.open and analysis.asks and _names_a_flow(commands) and len(commands) == 1
+        else commands
     )
 
 
 def _names_a_flow(commands: list[Command]) -> bool:
-    return isinstance(commands[0], StartFlow | WhichFlow)
+    first = commands[0]
+    return isinstance(first, StartFlow | WhichFlow) or (isinstance(first, Guess) and first.intent == "start")
 
 
 def _is_for_talk(turn: TurnState, heard: Heard, command: Command) -> bool:
@@ -185,7 +198,7 @@ def _is_for_talk(turn: TurnState, heard: Heard, command: Command) -> bool:
         return False
     if command in _TAKE_BACK and (snapshot.settled or heard.about):
         return False
-    return isinstance(command, Unclear | Answer | Correction | Request)
+    return isinstance(command, Unclear | Answer | Correction | Closing | CannotDo | Request)
 
 
 async def _talk(turn: TurnState, heard: Heard, commands: list[Command]) -> Outcome:
@@ -212,7 +225,9 @@ async def _answer(turn: TurnState, heard: Heard, commands: list[Command]) -> Out
         start = heard.commands[0]
         if isinstance(start, StartFlow) and turn.consulted and not idle:  # A model doubts it, and it would cut in.
             return respond(turn, [Guess("start", start.flow)], heard.about)
-        return respond(turn, heard.commands, heard.about)
+        # A weak match is no answer to a general question, such as "do you ship to Canada?".
+        if not (isinstance(start, Guess) and heard.analysis.asks_in_general and turn.agent.knowledge):
+            return respond(turn, heard.commands, heard.about)
     if turn.agent.knowledge is None or not asks or (idle and turn.snapshot.tasks):
         return None
     turn.preface(turn.phrase("dont_know"))

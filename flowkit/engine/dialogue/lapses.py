@@ -9,10 +9,17 @@ from flowkit.engine.trail import did_anything, effect_ahead
 from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Task
 from flowkit.understanding.commands import Command, SideQuestion, StartFlow, Unclear, WhichFlow
-from flowkit.understanding.intents.requests import Request, read_request
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.intents.requests import Request
 
-_OPENINGS = (Request.GREETING, Request.HELP, Request.THANKS, Request.GOODBYE, SideQuestion(), Unclear())
+_OPENINGS = (
+    Request.GREETING,
+    Request.PREAMBLE,
+    Request.HELP,
+    Request.THANKS,
+    Request.GOODBYE,
+    SideQuestion(),
+    Unclear(),
+)
 _MOST_WORDS = 8
 """In an answer to a question that is not free text. A longer message that happens to hold a value is something else."""
 
@@ -48,12 +55,12 @@ def is_opening(turn: TurnState, afresh: Heard, in_flow: Heard) -> bool:
     if in_flow.about and is_half_done(turn, in_flow.about):
         return False
     command: Command = in_flow.commands[0]
-    words = in_flow.analysis.message.text.split()
-    greets = any(read_request(Message(" ".join(words[:n]), turn.locale, turn.now)) is Request.GREETING for n in (1, 2))
-    if command in _OPENINGS or (greets and len(words) > _MOST_WORDS):
+    message = in_flow.analysis.message
+    is_long = message.word_count > _MOST_WORDS
+    if command in _OPENINGS or (is_long and message.precedes(0, "requests.greeting")):
         return True
     free = any(slot.kind in (Kind.TEXT, Kind.SECRET) for slot in in_flow.analysis.situation.asked)
-    return not (free or isinstance(command, Request)) and len(words) > _MOST_WORDS
+    return is_long and not (free or isinstance(command, Request))
 
 
 def _silence(turn: TurnState, task: Task | None) -> timedelta:

@@ -1,19 +1,21 @@
 """Requests that are about the conversation itself. Most say a few words, and leave the question to be put again."""
 
-from flowkit.authoring.nodes import END
-from flowkit.engine import subflows, tallies
-from flowkit.engine.deploys import obstacle
-from flowkit.engine.dialogue.answers import ask_aside, collect_of, too_late
+from dataclasses import replace
+
+from flowkit.engine.dialogue import tasks
+from flowkit.engine.dialogue.answers import ask_aside, collect_of, offer_person, too_late
+from flowkit.engine.dialogue.hints import hint_for
 from flowkit.engine.handoffs import out_of_patience
-from flowkit.engine.outcomes import Goto, Moved, Outcome, Wait
+from flowkit.engine.outcomes import Moved, Outcome, Wait
 from flowkit.engine.trail import collects_met, did_anything, give, go_back, is_settled, maker_of, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import sentence
-from flowkit.understanding.commands import Answer, Command, Correction, SideQuestion, Unclear
+from flowkit.understanding.commands import Answer, Closing, Command, Correction, SideQuestion, Unclear
 from flowkit.understanding.intents.requests import Request
 
 _MAX_MENU = 10
+_PAUSES: dict[object, str] = {Request.WAIT: "take_your_time", Request.PREAMBLE: "go_on"}
 _REMARKS: dict[object, str] = {
     Request.GREETING: "greeting",
     Request.THANKS: "welcome",
@@ -33,7 +35,7 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
             for name in asked:
                 give(run, name, None)
         case Request.CANCEL | Request.GOODBYE:
-            return cancel(turn, task)
+            return tasks.cancel(turn, task)
         case Request.START_OVER:
             return _start_over(turn, task)
         case Request.GO_BACK:
@@ -44,13 +46,18 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
             turn.missed = True
         case Request.SKIP | Request.DONT_KNOW | Unclear() if not slots:
             turn.preface(turn.phrase("need_yes_or_no"))
+            turn.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
             turn.missed = True
         case Request.WHY if slots:
             turn.preface(sentence(slots[0].description) or turn.phrase("why"))
-        case Request.WAIT:
-            if not slots:
-                run.question = None  # Or the "ok" that answers this would be taken for a yes.
-            turn.say(turn.phrase("take_your_time"))
+        case Unclear():
+            _remark(turn, command)
+            turn.preface(hint_for(turn, slots[0]) if len(slots) == 1 else "")
+            turn.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
+        case Request.WAIT | Request.PREAMBLE:
+            # The "ok" that answers this must not be taken for a yes.
+            run.question = replace(run.question, options=[]) if slots and run.question else None
+            turn.say(turn.phrase(_PAUSES[command]))
             return Wait()
         case Request.HELP:
             _menu(turn)
@@ -60,8 +67,8 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
 
 
 def at_aside(turn: TurnState, aside: Question, command: Command) -> Outcome:
-    if command is Request.WAIT:
-        turn.say(turn.phrase("take_your_time"))
+    if command in _PAUSES:
+        turn.say(turn.phrase(_PAUSES[command]))
         turn.snapshot.aside = aside
         return Wait()
     _remark(turn, command)
@@ -79,8 +86,10 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
             return too_late(turn)
         case Answer(yes):
             turn.say(turn.phrase("anything_else" if yes else "okay"))
-        case Request.WAIT:
-            turn.say(turn.phrase("take_your_time"))
+        case Closing():
+            turn.say(turn.phrase("anything_else"))
+        case Request.WAIT | Request.PREAMBLE:
+            turn.say(turn.phrase(_PAUSES[command]))
         case Request.CANCEL | Request.GO_BACK | Request.SKIP:
             turn.preface(turn.phrase("nothing_open"))
             _menu(turn)
@@ -88,24 +97,32 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
             _remark(turn, Unclear() if isinstance(command, Correction) else command)
             if transfer := out_of_patience(turn):
                 return transfer
+            turn.preface(turn.phrase("rephrase") if turn.missed and turn.snapshot.misses else "")
             _menu(turn)
     return Wait()
 
 
-def cancel(turn: TurnState, task: Task) -> Outcome:
-    tallies.gave_up(turn, task.runs[-1])
-    phrase = turn.phrase("cancelled_late" if any(map(did_anything, task.runs)) else "cancelled")
-    if len(task.runs) > 1 and not obstacle(turn, task):
-        task.unpark()
-        task.runs[-1].intent = None
-        outcome = subflows.abandon(turn, task, f"the customer cancelled flow {task.runs[-1].flow!r}")
-        if isinstance(outcome, Goto) and outcome.target is END:
-            turn.say(phrase)
-        return outcome
-    turn.snapshot.drop(task)
-    turn.say(phrase)
-    if turn.snapshot.task:
-        turn.preface(turn.phrase("back_to"))
+def tell_outcome(turn: TurnState, flow: str, about: list[object]) -> Outcome:
+    ended = next(one for one in reversed(turn.snapshot.finished) if one.flow == flow and one.outcome)
+    if about and not any(value in ended.values.values() for value in about):
+        turn.say(turn.phrase("cannot_answer"))
+    else:
+        turn.say(turn.phrase("outcome", flow=turn.flow_label(flow), said=ended.outcome))
+    return Moved()
+
+
+def offer_way_out(turn: TurnState, phrase: str) -> Outcome:
+    """Say what the bot is sorry for or cannot do, and offer a person. The flow in progress stays open."""
+    turn.preface(turn.phrase(phrase))
+    turn.missed = True
+    return offer_person(turn)
+
+
+def turned_down(turn: TurnState, aside: Question) -> Outcome:
+    """The customer has said no to a question of the bot's own."""
+    turn.preface(turn.phrase("okay"))
+    if turn.snapshot.task is None and (aside.kind == "which_flow" or aside.fields[:1] == ["start"]):
+        _menu(turn)
     return Moved()
 
 
@@ -122,6 +139,7 @@ def _start_over(turn: TurnState, task: Task) -> Outcome:
     flow = turn.flow_of(first)
     inputs = {name: value for name, value in first.values.items() if flow.inputs and name in flow.inputs.fields}
     task.runs = [Run(flow.name, flow.definition, flow.first, inputs, secrets=first.secrets)]
+    task.said = []
     turn.preface(turn.phrase("start_over"))
     return Moved()
 

@@ -15,8 +15,8 @@ from flowkit.engine.trail import maker_of
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import MASK, Secrecy, learn
 from flowkit.understanding.commands import Command, SetValue, StartFlow, Unclear
-from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Masked, says_nothing_else
 from flowkit.understanding.secrets.words import Secret, digits_in
@@ -41,9 +41,12 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
     # As with any value, only a field with a pattern takes one that it has not asked for.
     takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN]
     if given := list(_values(takers, masked.secrets, situation.wording, asked)):
-        others = [c for c in heard.commands if isinstance(c, SetValue) and MASK not in str(c.value)]
+        # The values of a second request in the same message are not this flow's.
+        count = next((at for at, c in enumerate(heard.commands) if at and isinstance(c, StartFlow)), None)
+        later = heard.commands[count:] if count else []
+        others = [c for c in heard.commands[:count] if isinstance(c, SetValue) and MASK not in str(c.value)]
         others = [c for c in others if all(c.field != own.field for own in given)]
-        return respond(turn, [*([first] if opening else []), *others, *given], heard.about, early=early)
+        return respond(turn, [*([first] if opening else []), *others, *given, *later], heard.about, early=early)
     if only_secrets and (correction := _correction(turn, text, masked, earlier)):
         return respond(turn, [correction], snapshot.task)
     is_an_answer = any(_is_a_mask(command, situation.slots) for command in heard.commands)

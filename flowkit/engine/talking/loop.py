@@ -23,6 +23,7 @@ from flowkit.state.snapshot import Question, Round, Talk
 from flowkit.state.text import brief, shorten
 from flowkit.understanding.llm.claims import Claim
 from flowkit.understanding.llm.opinions import on_trust
+from flowkit.understanding.propose.flows import start
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _ARRIVED = "You have just taken over. Deal with what the customer wants. Do not greet them, or introduce yourself."
@@ -129,7 +130,7 @@ def _pause(turn: TurnState, talk: Talk) -> Outcome | None:
         talk.flow = flow
     elif flow in turn.agent.offered and flow not in turn.snapshot.spent:
         heard = analyse(turn, turn.heard or "", None)
-        commands = on_trust(heard, heard.start(flow), interrupting=turn.snapshot.task is not None)
+        commands = on_trust(heard, list(start(heard, flow).commands), interrupting=turn.snapshot.task is not None)
         return respond(turn, commands)
     return _hand_back(turn)
 

@@ -5,8 +5,8 @@ from flowkit.engine.talking.prompts import recall
 from flowkit.engine.talking.requests import request
 from flowkit.engine.turn import TurnState
 from flowkit.models.requests import Prompt
-from flowkit.understanding.commands import Command
 from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Command
 from flowkit.understanding.llm.briefing import briefing
 from flowkit.understanding.llm.doubts import Doubt
 from flowkit.understanding.llm.opinions import Opinion, UnknownTarget

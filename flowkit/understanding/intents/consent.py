@@ -145,7 +145,7 @@ def _agrees(message: Message, reply: _Reply) -> bool:
 
 
 def _agreement(message: Message, run: list[Phrase]) -> set[str]:
-    """"I want a good one" and "you said it was good" approve of nothing, and "great kettle" only of a kettle."""
+    """ "I want a good one" and "you said it was good" approve of nothing, and "great kettle" only of a kettle."""
     earnest = list(takewhile(lambda phrase: phrase.tag not in ("wish", "aside", "echo", "remark"), run))
     if tags(run) & {"echo", "remark"}:
         orders = message.listed("remarks.orders")

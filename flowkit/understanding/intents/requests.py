@@ -7,6 +7,7 @@ from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, tags
 
+
 class Request(StrEnum):
     """In order of precedence: "thanks, bye" is a goodbye, and "wait, go back" goes back."""
 

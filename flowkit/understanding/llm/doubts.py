@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import Command, Guess, HalfValue, SetValue, SideQuestion, StartFlow, Unclear, WhichFlow, WhichValue
+from flowkit.understanding.commands import (
+    Command,
+    Guess,
+    HalfValue,
+    SetValue,
+    SideQuestion,
+    StartFlow,
+    Unclear,
+    WhichFlow,
+    WhichValue,
+)
 from flowkit.understanding.interpretation import Evidence
 from flowkit.understanding.propose.flows import wording_of
 from flowkit.understanding.rank import Ranking
@@ -41,7 +51,9 @@ async def doubt_about(analysis: Analysis, ranking: Ranking) -> Doubt | None:
     if situation.waiting and not isinstance(first, Unclear):
         return None
     if isinstance(first, Unclear | SideQuestion) or (isinstance(first, Guess) and first.intent == "value"):
-        return Doubt(commands, True, [] if situation.waiting else fit_for_model(situation.slots), (), analysis.unexplained())
+        return Doubt(
+            commands, True, [] if situation.waiting else fit_for_model(situation.slots), (), analysis.unexplained()
+        )
     given = fields_in(commands)
     spare = fit_for_model([slot for slot in situation.slots if slot.name not in (*given, *situation.current)])
     flow = situation.flows.get(situation.flow or "")
@@ -52,7 +64,9 @@ async def doubt_about(analysis: Analysis, ranking: Ranking) -> Doubt | None:
 async def _about_start(analysis: Analysis, ranking: Ranking, name: str) -> Doubt | None:
     flow, best = analysis.situation.flows[name], ranking.best
     given, words = fields_in(ranking.commands), best.unexplained
-    if not words and (not analysis.asks_in_general or any(is_exactly(analysis.message, one, "?") for one in flow.examples)):
+    if not words and (
+        not analysis.asks_in_general or any(is_exactly(analysis.message, one, "?") for one in flow.examples)
+    ):
         return None
     # "What is your refund policy?" and "my router is broken" have a flow's words, and do not ask for it.
     mostly = 2 * len(words) >= len(analysis.unexplained(best.readings)) and not (await analysis.route()).strong

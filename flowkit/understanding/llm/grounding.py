@@ -8,8 +8,8 @@ from decimal import Decimal
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.llm.doubts import Doubt
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import SELF_EVIDENT

@@ -7,13 +7,13 @@ from typing import Any
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Collect, Confirm, Node
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.commands import Command, Guess, SetValue, SideQuestion, StartFlow, Unclear, WhichFlow
-from flowkit.understanding.propose.flows import start
 from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Command, Guess, SetValue, SideQuestion, StartFlow, Unclear, WhichFlow
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.llm.briefing import MAX_VALUES
 from flowkit.understanding.llm.doubts import Doubt, fit_for_model
 from flowkit.understanding.llm.grounding import Grounded, ground
-from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.propose.flows import start
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.values import command_for, read
@@ -76,7 +76,9 @@ class Opinion:
             return self._values(self.doubt, self.place)[0] or readers
         commands = list(start(analysis, name).commands)
         commands += self._opening_values(analysis.situation.flows[name], commands)
-        agreed = (isinstance(first, WhichFlow) and name in first.flows) or (first == Guess("start", name) and not self.place)
+        agreed = (isinstance(first, WhichFlow) and name in first.flows) or (
+            first == Guess("start", name) and not self.place
+        )
         return commands if agreed else on_trust(analysis, commands, interrupting=self.place is not None)
 
     def _opening_values(self, flow: Flow, commands: Sequence[Command]) -> list[Command]:

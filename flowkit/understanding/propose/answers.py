@@ -76,7 +76,9 @@ async def propose_by_meaning(analysis: Analysis) -> list[Interpretation]:
     values = tuple([slot.options[index].value] if slot.many else slot.options[index].value for index in picked)
     if not values:
         return []
-    command = SetValue(slot.name, values[0], doubt="it is not named") if len(values) == 1 else WhichValue(slot.name, values)
+    command = (
+        SetValue(slot.name, values[0], doubt="it is not named") if len(values) == 1 else WhichValue(slot.name, values)
+    )
     return [Interpretation("a choice given by its meaning", Evidence.POSSIBLE, [command])]
 
 

@@ -4,12 +4,11 @@ import re
 
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import Answer, Command, SetValue
+from flowkit.understanding.commands import Answer, Command, SetValue, StartFlow
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.values import is_exactly
-from flowkit.understanding.commands import StartFlow
 
 _CODE = re.compile(r"[A-Za-z0-9-]{0,30}[0-9][A-Za-z0-9]{0,30}")
 

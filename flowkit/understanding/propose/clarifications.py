@@ -6,20 +6,19 @@ from typing import Any
 
 from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.state.snapshot import Question
-from flowkit.understanding.propose import date_checks
-from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose.flows import start
-from flowkit.understanding.commands import StartFlow
-from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, Reopen, SetValue
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, Reopen, SetValue, StartFlow
 from flowkit.understanding.intents.consent import read_consent
 from flowkit.understanding.intents.cues import declines
-from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.readers.times import settle_time
 from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.propose import date_checks
+from flowkit.understanding.propose.flows import start
+from flowkit.understanding.readers.times import settle_time
 from flowkit.understanding.situation import Situation
 from flowkit.understanding.slots.assign import named_fields
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.values import command_for, commands_for, is_exactly, read
+from flowkit.understanding.values import commands_for, is_exactly, read
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:

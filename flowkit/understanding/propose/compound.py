@@ -1,7 +1,6 @@
 """Proposes that a message holds several requests, or an answer and a request, each with the values of its own clauses."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from itertools import pairwise
 
 from flowkit.understanding.analysis import Analysis
@@ -56,7 +55,11 @@ async def _request(analysis: Analysis, start: int, end: int) -> str | None:
     route = await part.route()
     if len(route.flows) != 1 or route.weak or (part.asks_in_general and not route.strong):
         return None
-    return route.flows[0] if route.strong or part.message.holds("clauses.addition") or _has_id(part, route.flows[0]) else None
+    return (
+        route.flows[0]
+        if route.strong or part.message.holds("clauses.addition") or _has_id(part, route.flows[0])
+        else None
+    )
 
 
 def _has_id(part: Analysis, flow: str) -> bool:

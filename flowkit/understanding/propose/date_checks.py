@@ -7,9 +7,9 @@ from typing import Any
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.snapshot import Question
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, SetValue, WhichValue
 from flowkit.understanding.intents.consent import read_consent
-from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.values import commands_for, read
 
 INTENT = "dates"

@@ -132,8 +132,9 @@ def _for_each_id(analysis: Analysis, proposal: Interpretation) -> Interpretation
     if not message.precedes(after, "numbers.and stance.pauses") or not message.holds("numbers.and"):
         return proposal
     shared = [one for one in values if isinstance(one, SetValue)] if len(message.clauses) <= 2 else []
-    runs = ([replace(first, said=None), SetValue(several.field, value), *shared] for value in several.values)
-    commands: list[Command] = [command for run in runs for command in run]
+    commands: list[Command] = []
+    for value in several.values:
+        commands += [replace(first, said=None), SetValue(several.field, value), *shared]
     return replace(proposal, reason="a request for each of several ids", commands=commands)
 
 

@@ -26,7 +26,9 @@ def _in_flow(analysis: Analysis) -> list[Interpretation]:
         return [Interpretation("a question on the side", Evidence.FALLBACK, [SideQuestion()])]
     if not (situation.question or situation.aside):
         return [Interpretation("the end of a pause", Evidence.FALLBACK, [Request.REPEAT])]
-    late = [reading for reading in read(message, situation.interrupted) if len(reading.values) == 1 and not reading.doubt]
+    late = [
+        reading for reading in read(message, situation.interrupted) if len(reading.values) == 1 and not reading.doubt
+    ]
     # A date that needs a check is asked for again when its own flow returns.
     commands: list[Command] = [LateAnswer(one.field, one.values[0]) for one in late if not one.unsure]
     reason = "an answer to the interrupted question"
@@ -36,7 +38,9 @@ def _in_flow(analysis: Analysis) -> list[Interpretation]:
 async def _when_idle(analysis: Analysis) -> list[Interpretation]:
     message, situation = analysis.message, analysis.situation
     if analysis.corrects:
-        return [Interpretation("a correction with nothing open", Evidence.FALLBACK, [Correction()], analysis.unexplained())]
+        return [
+            Interpretation("a correction with nothing open", Evidence.FALLBACK, [Correction()], analysis.unexplained())
+        ]
     if analysis.consent or declines(message):
         return [Interpretation("a yes or no with nothing open", Evidence.POSSIBLE, [Answer(bool(analysis.consent))])]
     introduced = [(name.start, name.end) for name in read(message, [_OWN_NAME]) if name.values]

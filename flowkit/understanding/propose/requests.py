@@ -88,7 +88,7 @@ def _only_explains(analysis: Analysis) -> bool:
 
 
 def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:
-    """"Cancel the refund" drops the flow. "Cancel my order" is about an order, which dropping a flow leaves as it is."""
+    """ "Cancel the refund" drops the flow. "Cancel my order" is about an order, which dropping a flow leaves as it is."""
     message, situation = analysis.message, analysis.situation
     if analysis.request or (clause := cancelling_clause(message)) is None:
         return []
@@ -105,7 +105,11 @@ def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:
     fields = " ".join(slot.label for slot in situation.slots if slot.kind is Kind.PATTERN or slot.numbered)
     names_the_flow = not strange and (not things or bool(part.unexplained(known=f"{verbs} {fields}")))
     if names_the_flow and not Message(situation.wording, message.locale).holds("topics.cancel"):
-        return [Interpretation("cancelling this flow", Evidence.STRONG, [Request.CANCEL], analysis.unexplained() - part.unexplained())]
+        return [
+            Interpretation(
+                "cancelling this flow", Evidence.STRONG, [Request.CANCEL], analysis.unexplained() - part.unexplained()
+            )
+        ]
     if names_the_flow and not situation.asked:
         return [Interpretation('"cancel", where cancelling is what is being confirmed', Evidence.POSSIBLE, [Unclear()])]
     return [Interpretation("cancelling something else", Evidence.POSSIBLE, [CannotDo()], strange)]

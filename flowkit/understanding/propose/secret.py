@@ -4,10 +4,10 @@ from pydantic import SecretStr
 
 from flowkit.authoring.slots import Slot
 from flowkit.state.secrets import MASK
-from flowkit.understanding.commands import Command, SetValue, SideQuestion, StartFlow, Unclear
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.commands import Command, SetValue, SideQuestion, StartFlow, Unclear
 from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.fields import made_for

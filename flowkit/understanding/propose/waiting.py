@@ -47,7 +47,11 @@ async def _amendment(analysis: Analysis) -> list[Command]:
     ):
         return [SideQuestion()]
     # "Please cancel, I want to keep the table" has the words of a booking, and asks for none.
-    if message.clauses and request_in(message, message.clauses[0]) is Request.CANCEL and message.holds("prompts.keeping"):
+    if (
+        message.clauses
+        and request_in(message, message.clauses[0]) is Request.CANCEL
+        and message.holds("prompts.keeping")
+    ):
         return [Request.CANCEL]
     route = await analysis.route()
     if route.strong and situation.flow not in route.flows:

@@ -1,0 +1,104 @@
+"""Keeps what the customer has said within reach, so that they need to say a thing only once.
+
+The messages of the present request, and a greeting before it, are read again when a later question opens. A value from
+a flow that has finished is only suggested.
+"""
+
+from dataclasses import replace
+from datetime import UTC
+from typing import Any
+
+from flowkit.authoring.nodes import Collect
+from flowkit.authoring.shapes import plain_json
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.engine.today import todays
+from flowkit.engine.trail import did_anything, give
+from flowkit.engine.turn import TurnState
+from flowkit.state.secrets import MASK
+from flowkit.state.snapshot import Finished, Run, Said, Task
+from flowkit.state.text import shorten
+from flowkit.understanding.commands import SetValue
+from flowkit.understanding.recall import can_hold, read_again
+from flowkit.understanding.situation import IDENTIFYING
+from flowkit.understanding.text.message import Message
+
+_MOST_SAID = 6
+_MOST_BEFORE_A_FLOW = 2
+_MOST_FINISHED = 3
+
+
+def remember(turn: TurnState, task: Task | None, said: Said | None) -> None:
+    """Keep a message for a task or, with none, for the next flow that the customer starts."""
+    if said and task:
+        task.said = [*task.said, said][-_MOST_SAID:]
+    elif said:
+        turn.snapshot.said = [*turn.snapshot.said, said][-_MOST_BEFORE_A_FLOW:]
+
+
+def answer_from_memory(turn: TurnState, run: Run, node: Collect, slot: Slot) -> list[Any]:
+    """Fill a field from the newest message that has a value for it. Return the value that is only to be suggested."""
+    task, flow = turn.snapshot.task, turn.flow_of(run)
+    if task is None or slot.name in run.reopened:
+        return []
+    for index, said in reversed(list(enumerate(task.said))):
+        if not can_hold(said, slot):
+            continue
+        then = said.at.astimezone(turn.now.tzinfo)
+        same_day = then.date() == turn.now.date()
+        message = Message(said.text, turn.locale, then, todays(turn) if same_day else ())
+        others = {one.name: turn.glossary.slot(one) for one in flow.slots if one.name != slot.name}
+        reading, task.said[index] = read_again(said, message, slot, others.values())
+        if reading and _fits(turn, run, node, slot, value := plain_json(reading.values[0])):
+            # On another day, it is no longer known which day "tomorrow" was for the customer.
+            if reading.doubt or reading.unsure or (slot.kind in (Kind.DATE, Kind.DATETIME) and not same_day):
+                return [value]
+            turn.app.probe.understood([SetValue(slot.name, reading.values[0])])
+            give(run, slot.name, value)
+            return []
+    return [value for value in _from_last_flow(turn, task, slot) if _fits(turn, run, node, slot, value)]
+
+
+def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
+    """Note how a flow has ended. Call this after its last words have been said."""
+    run, said = task.runs[0], ""
+    for event in turn.events:
+        if event.type == "flow_ended":
+            said = ""
+        elif event.type == "message" and event.role == "bot" and not (event.interim or event.question_id):
+            said = event.text
+    failed = stopped or bool(run.failed)
+    outcome = shorten(said, 500) if failed or did_anything(run) else ""
+    ended = Finished(run.flow, turn.now.astimezone(UTC), {} if failed else identifiers(turn, run), outcome)
+    others = [one for one in turn.snapshot.finished if one.flow != run.flow or (one.outcome and not outcome)]
+    turn.snapshot.finished = [*others, ended][-_MOST_FINISHED:]
+
+
+def identifiers(turn: TurnState, run: Run) -> dict[str, str]:
+    """Return the answers that say who the customer is, or which order they mean. A sealed secret is not among them."""
+    if (flow := turn.app.flows.get(run.flow)) is None:
+        return {}
+    names = {name for node in flow.collects.values() for name in node.offers}
+    names |= {slot.name for slot in flow.slots if slot.kind in IDENTIFYING}
+    return {name: one for name, one in run.given.items() if name in names and type(one) is str and MASK not in one}
+
+
+def recently_finished(turn: TurnState) -> list[Finished]:
+    """An outcome can be asked about for as long as it is kept, but a value or a closing remark lapses."""
+    since = turn.app.clock() - turn.agent.lapse_after
+    return [one if one.at >= since else replace(one, values={}, fresh=False) for one in turn.snapshot.finished]
+
+
+def _from_last_flow(turn: TurnState, task: Task, slot: Slot) -> list[str]:
+    for last in recently_finished(turn)[-1:]:
+        # Somebody who asks for a second refund means another order, though they are still the same person.
+        repeats = last.flow == task.runs[0].flow and slot.kind in (Kind.PATTERN, Kind.CHOICE)
+        if slot.name in last.values and slot.kind in (*IDENTIFYING, Kind.CHOICE) and not (repeats or slot.many):
+            return [last.values[slot.name]]
+    return []
+
+
+def _fits(turn: TurnState, run: Run, node: Collect, slot: Slot, value: Any) -> bool:
+    """The customer is not told off for a value that they did not give as an answer to this question."""
+    if slot.options and not slot.many and value not in plain_json([option.value for option in slot.options]):
+        return False
+    return not node.form.review(run.given | {slot.name: value}, todays(turn)).problems

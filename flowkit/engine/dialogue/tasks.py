@@ -1,0 +1,119 @@
+"""Starts, queues and cancels the flows that a customer asks for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flowkit.authoring.nodes import END
+from flowkit.authoring.shapes import plain_json
+from flowkit.engine import subflows, tallies
+from flowkit.engine.deploys import obstacle
+from flowkit.engine.dialogue import recall
+from flowkit.engine.dialogue.answers import ask_aside, take
+from flowkit.engine.outcomes import Goto, Moved, Outcome
+from flowkit.engine.trail import begin, did_anything
+from flowkit.engine.turn import TurnState
+from flowkit.state.snapshot import Question, Snapshot, Task
+from flowkit.understanding.commands import Command, SetValue, StartFlow
+
+MAX_TASKS = 5
+"""Flows that can be open at once, each interrupted by the next."""
+MAX_PARKED = 50
+"""Flows that can wait on staff at once."""
+
+
+def has_room(snapshot: Snapshot) -> bool:
+    """Return True if one more flow can be opened."""
+    return len(snapshot.unparked) < MAX_TASKS and len(snapshot.tasks) < MAX_PARKED
+
+
+def start(
+    turn: TurnState, command: StartFlow, values: Sequence[Command], later: Sequence[Sequence[Command]]
+) -> Outcome:
+    """Start a flow, or return to it. `later` are the same message's other requests, each with its values."""
+    snapshot = turn.snapshot
+    same = [task for task in snapshot.tasks if task.runs[0].flow == command.flow]
+    given = _given(values)
+    if not command.afresh and any(task.parked and given.items() <= task.runs[0].given.items() for task in same):
+        turn.preface(turn.phrase("still_waiting"))
+        queue(turn, later, behind=None)
+        if snapshot.task or given:
+            return Moved()
+        return ask_aside(turn, Question("another", turn.phrase("another"), fields=[command.flow]))
+    inherited = _replace(turn, command) if command.replaces else {}
+    task = next((task for task in reversed(same) if not task.parked), None)
+    if task:
+        snapshot.drop(task)
+    elif not has_room(snapshot):
+        turn.preface(turn.phrase("too_deep"))
+        return Moved()
+    if task is None or command.afresh:
+        flow = turn.app.flows[command.flow]
+        task = Task([begin(flow, {})], said=snapshot.said)
+        task.runs[0].given |= {name: one for name, one in inherited.items() if name in flow.answers - given.keys()}
+    if command.afresh:  # The customer has said that it is about something else.
+        snapshot.finished = [replace(ended, values={}) for ended in snapshot.finished]
+    snapshot.tasks.append(task)
+    snapshot.said, task.background, task.queued = [], False, None
+    recall.remember(turn, task, command.said)
+    queue(turn, later, behind=task)
+    return take(turn, task, values, opening=True)
+
+
+def queue(turn: TurnState, requests: Sequence[Sequence[Command]], *, behind: Task | None) -> None:
+    """Have each request wait its turn, in order. It comes up when the one before it has ended."""
+    snapshot = turn.snapshot
+    place = next((index for index, task in enumerate(snapshot.tasks) if task is behind), len(snapshot.tasks))
+    for command, *values in requests:
+        assert isinstance(command, StartFlow)
+        given = _given(values)
+        same = (task for task in snapshot.tasks if task.runs[0].flow == command.flow)
+        if open_already := next((task for task in same if given.items() <= task.runs[0].given.items()), None):
+            turn.preface(turn.phrase("still_waiting") if open_already.parked else "")
+        elif not has_room(snapshot):
+            turn.preface(turn.phrase("no_room", flow=turn.flow_label(command.flow)))
+        else:
+            task = Task([begin(turn.app.flows[command.flow], {})], queued="untold")
+            task.runs[0].given |= given
+            recall.remember(turn, task, command.said)
+            snapshot.tasks.insert(place, task)
+
+
+def cancel(turn: TurnState, task: Task) -> Outcome:
+    tallies.gave_up(turn, task.runs[-1])
+    phrase = _stopped(turn, task)
+    if len(task.runs) > 1 and not obstacle(turn, task):
+        task.unpark()
+        task.runs[-1].intent = None
+        outcome = subflows.abandon(turn, task, f"the customer cancelled flow {task.runs[-1].flow!r}")
+        if isinstance(outcome, Goto) and outcome.target is END:
+            turn.say(phrase)
+        return outcome
+    turn.snapshot.drop(task)
+    turn.say(phrase)
+    recall.record_end(turn, task, stopped=True)
+    if (following := turn.snapshot.task) and not following.queued:
+        turn.preface(turn.phrase("back_to"))
+    return Moved()
+
+
+def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
+    """Drop the flow in progress, and return what the new one inherits from it. One that has had an effect stays."""
+    task = turn.snapshot.task
+    if task is None or any(did_anything(run) or run.in_doubt for run in task.runs):
+        return {}
+    tallies.gave_up(turn, task.runs[-1])
+    turn.preface(_stopped(turn, task))
+    turn.snapshot.drop(task)
+    turn.snapshot.said = task.said if command.refers_back else []
+    return recall.identifiers(turn, task.runs[0]) if command.refers_back else {}
+
+
+def _stopped(turn: TurnState, task: Task) -> str:
+    name = task.runs[0].flow
+    label = turn.flow_label(name) if name in turn.app.flows else ""
+    return turn.phrase("cancelled_late" if any(map(did_anything, task.runs)) else "cancelled", flow=label)
+
+
+def _given(values: Sequence[Command]) -> dict[str, object]:
+    """Return the values that need no further question."""
+    return {one.field: plain_json(one.value) for one in values if isinstance(one, SetValue) and not one.unsure}
