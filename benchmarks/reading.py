@@ -67,8 +67,8 @@ async def main():
         )
         start = perf_counter()
         # A new time makes it a new message, which nothing has cached.
-        commands = await understand(Analysis(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
-        assert len(text) > 100 or commands != [Unclear()], text
+        ranking = await understand(Analysis(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
+        assert len(text) > 100 or ranking.commands != [Unclear()], text
         return perf_counter() - start
 
     print(f"{'ms at the median':18}{'one field open':>16}{'nine open':>12}")

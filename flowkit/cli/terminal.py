@@ -119,6 +119,8 @@ class Terminal:
             print_json({"type": "trace", **trace})
             return
         values = (f"{name}={brief(value, 80)}" for name, value in trace["values"].items())
+        for rival in trace.pop("rivals"):
+            print_labelled(f"     {'reading':12}", rival, dim=True)
         rows = ", ".join(trace["understood"]), " > ".join(trace["nodes"]), ", ".join(values)
         for label, row in zip(trace, rows, strict=True):
             if row:

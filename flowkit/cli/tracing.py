@@ -17,6 +17,8 @@ from flowkit.runtime.runtime import Runtime, core_of, rewire
 from flowkit.state.text import shorten
 from flowkit.stores.memory import MemoryStore
 from flowkit.understanding.commands import Command
+from flowkit.understanding.interpretation import Interpretation
+from flowkit.understanding.rank import Ranking
 
 _LIBRARIES = (Path(__file__).parents[1], *map(Path, map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))))
 
@@ -24,11 +26,17 @@ _LIBRARIES = (Path(__file__).parents[1], *map(Path, map(sysconfig.get_path, ("st
 class Tracer(Probe):
     def __init__(self, app: str | None, store: str | None) -> None:
         self._app, self._store = app, store
+        self._rivals: list[str] = []
         self._commands: list[str] = []
         self._nodes: list[str] = []
         self._loaded_before = set(sys.modules)
         self._stamps: dict[Path, int] = {}
         self._memory: MemoryStore | None = None
+
+    def ranked(self, ranking: Ranking) -> None:
+        for interpretation in ranking.interpretations:
+            verdict = f"{ranking.outcome}, as {ranking.why}" if interpretation is ranking.best else "lost"
+            self._rivals.append(f"{_described(interpretation)} -> {verdict}")
 
     def understood(self, commands: Sequence[Command]) -> None:
         self._commands += map(_shown, commands)
@@ -38,8 +46,8 @@ class Tracer(Probe):
 
     def take(self) -> dict[str, Any]:
         """What has happened since this was last asked."""
-        trace = {"understood": self._commands, "nodes": self._nodes}
-        self._commands, self._nodes = [], []
+        trace = {"rivals": self._rivals, "understood": self._commands, "nodes": self._nodes}
+        self._rivals, self._commands, self._nodes = [], [], []
         return trace
 
     @property
@@ -81,10 +89,18 @@ def _stamp(path: Path) -> int:
         return 0
 
 
+def _described(interpretation: Interpretation) -> str:
+    notes = [f"evidence: {interpretation.evidence.name.lower()}"]
+    if interpretation.unexplained:
+        notes.append(f"unexplained: {shorten(' '.join(sorted(interpretation.unexplained)), 80)}")
+    if interpretation.doubt:
+        notes.append(f"doubt: {interpretation.doubt}")
+    return f"{interpretation.reason}: {', '.join(map(_shown, interpretation.commands))} ({'; '.join(notes)})"
+
+
 def _shown(command: Command) -> str:
     if not is_dataclass(command):
         return command.name.title().replace("_", "")
-    values = (
-        getattr(command, field.name) for field in fields(command) if getattr(command, field.name) != field.default
-    )
+    given = (field for field in fields(command) if field.repr and getattr(command, field.name) != field.default)
+    values = (field.name if field.default is False else getattr(command, field.name) for field in given)
     return f"{type(command).__name__}({', '.join(shorten(str(value), 80) for value in values)})".removesuffix("()")

@@ -109,7 +109,7 @@ class Analysis:
         return [one for one in readings if one.field in current and current[one.field] not in one.values]
 
     def evident(self, readings: Iterable[Reading]) -> list[Reading]:
-        """Return the readings that are an id, an address or the like. Free text is read only if it is one, or is named."""
+        """Return the readings that are an id or the like. Free text is read only if it is one, or is named."""
         kinds = {slot.name: slot.kind for slot in self.situation.slots}
         return [reading for reading in readings if kinds[reading.field] in (*SELF_EVIDENT, Kind.TEXT)]
 

@@ -30,6 +30,13 @@ ASKED = {
     Request.HELP: {"en": "help | hi, what can you do?", "es": "necesito ayuda", "de": "was kannst du?"},
     Request.WAIT: {"en": "hold on | may I ask something | just a sec", "es": "un momento", "fr": "un instant"},
     Request.DONT_KNOW: {"en": "idk | I don't have it", "es": "no lo sé", "fr": "je ne sais pas", "de": "keine Ahnung"},
+    Request.COMPLAINT: {
+        "en": "this is useless | you're not helping | ugh, stupid bot | what a waste of time",
+        "es": "no sirves para nada",
+        "fr": "c'est nul",
+        "de": "das bringt doch nichts",
+    },
+    Request.PREAMBLE: {"en": "ok so here's the thing | I have a problem", "es": "te cuento", "de": "also, folgendes"},
     Request.GREETING: {"en": "hello? | heyyy | good morning", "es": "buenos días", "fr": "bonjour", "de": "guten Tag"},
     Request.THANKS: {"en": "ok thanks a lot | thx", "es": "muchas gracias", "fr": "merci beaucoup", "de": "danke"},
     Request.GOODBYE: {"en": "thanks, bye | no thanks, that's all", "fr": "c'est tout, merci", "de": "das war's"},

@@ -8,7 +8,7 @@ from flowkit.authoring.offers import START_FLOW, TRANSFER, ToolFlow
 from flowkit.authoring.shapes import within_limits
 from flowkit.engine import marks
 from flowkit.engine.calls import new_id
-from flowkit.engine.dialogue.apply import MAX_PARKED
+from flowkit.engine.dialogue.tasks import MAX_PARKED
 from flowkit.engine.namespace import typed_arguments
 from flowkit.engine.outcomes import Transfer
 from flowkit.engine.talking.calls import conclude, wish

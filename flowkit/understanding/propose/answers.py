@@ -95,7 +95,7 @@ def _suggestion(analysis: Analysis) -> Interpretation | None:
 
 
 def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
-    """Return the readings that the customer means as values. One that is merely mentioned replaces no earlier answer."""
+    """Return the readings that are meant as values. One that is merely mentioned replaces no earlier answer."""
     situation = analysis.situation
     asked = {slot.name for slot in situation.asked}
     # A doubtful value for a later field is offered when that field's question comes.

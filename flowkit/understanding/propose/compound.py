@@ -1,4 +1,4 @@
-"""Proposes that a message holds several requests, or an answer and a request, each with the values of its own clauses."""
+"""Proposes that a message holds several requests, or an answer and a request, each with its own values."""
 
 from collections.abc import Awaitable, Callable
 from itertools import pairwise

@@ -50,7 +50,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 
 def changes_in(analysis: Analysis, *, bare: bool, strictly: bool = True) -> list[Reading]:
-    """Return new values for fields that the flow has passed. With `bare`, a value alone is for any field that it fits."""
+    """Return new values for fields that the flow has passed. With `bare`, a value alone is for any that it fits."""
     message, situation, readings = analysis.message, analysis.situation, analysis.readings
     if not readings and bare and not analysis.request and message.word_count < _BARE:
         # At a confirm, "1" is as likely a yes as the first of some choices.

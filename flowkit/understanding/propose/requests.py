@@ -88,7 +88,7 @@ def _only_explains(analysis: Analysis) -> bool:
 
 
 def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:
-    """ "Cancel the refund" drops the flow. "Cancel my order" is about an order, which dropping a flow leaves as it is."""
+    """ "Cancel the refund" drops the flow. "Cancel my order" is about an order, which dropping a flow leaves live."""
     message, situation = analysis.message, analysis.situation
     if analysis.request or (clause := cancelling_clause(message)) is None:
         return []

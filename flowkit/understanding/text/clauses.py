@@ -51,6 +51,7 @@ class Clause:
 
 def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
     words, clauses = tuple(token.text for token in tokens), []
+    corrections = _corrections(words, language)
     for number, (first, last) in enumerate(sentence_spans(words)):
         asks_from, asking = find_question(words[first:last], language)
         phrases = lexicon(language, "clauses").scan(words[first:last], first)
@@ -71,7 +72,7 @@ def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
                 links.get(start, ""),
                 asking if start >= first + asks_from else Asking.NOTHING,
                 negated="negation" in tags(own),
-                correction=_corrects(words[start:end], language),
+                correction=any(at in corrections for at in range(start, end)),
                 pleasantry=_is_pleasantry(own),
             )
             clauses.append(clause)
@@ -114,9 +115,11 @@ def _asking(phrases: list[Phrase]) -> Asking:
     return Asking.LEAVE if opener == "leave" else Asking.FACT
 
 
-def _corrects(words: tuple[str, ...], language: str) -> bool:
-    order = [phrase.tag for phrase in lexicon(language, "correcting").scan(words) if phrase.tag != "filler"]
-    return any(this == "change" and before != "negation" for before, this in pairwise([MARK, *order]))
+def _corrections(words: tuple[str, ...], language: str) -> set[int]:
+    """Return the indexes of the words that take something back. "Don't change it" has none."""
+    phrases = [phrase for phrase in lexicon(language, "correcting").scan(words) if phrase.tag != "filler"]
+    pairs = pairwise([Phrase(MARK, ()), *phrases])
+    return {this.at for before, this in pairs if this.tag == "change" and before.tag != "negation"}
 
 
 def _is_pleasantry(phrases: list[Phrase]) -> bool:

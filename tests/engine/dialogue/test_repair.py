@@ -27,6 +27,7 @@ from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE
 
 pytestmark = pytest.mark.anyio
 
+STOPPED = 'Okay, I\'ve stopped "Refund".'
 BOOKING = "Monday, March 10 at 7 pm for 2, table T2?"
 
 
@@ -134,7 +135,7 @@ async def test_a_no_asks_what_to_change(table, answers):
 
 async def test_a_yes_after_what_to_change_is_not_consent(chat, shop):
     assert await chat.say("refund AB-1234, damaged", "no", "yes") == CONFIRM
-    assert (await chat.say("no", "no"), shop.refunds) == ("Okay, I've stopped that.", [])
+    assert (await chat.say("no", "no"), shop.refunds) == (STOPPED, [])
 
 
 @pytest.mark.parametrize("text", ["no, make it Tuesday", "go back", "start over"])
@@ -173,7 +174,7 @@ async def test_why_is_answered_from_the_fields_description(chat):
 
 
 async def test_another_flow_runs_and_the_old_question_returns_after_it(chat):
-    assert await chat.say("refund AB-1234", "check my balance instead") == "Savings or current?"
+    assert await chat.say("refund AB-1234", "check my balance") == "Savings or current?"
     assert await chat.say("savings") == f"Your savings account has 12.\nBack to where we were. {ASK_REASON}"
     assert await chat.say("damaged") == CONFIRM
 
@@ -208,8 +209,8 @@ async def test_cancel_with_an_object_is_that_flow_and_alone_drops_the_form(bot, 
     )
     chat = await bot(shop.refund(), cancel)
     assert (await chat.say("I want a refund", "cancel my order")).startswith("Order cancelled.")
-    assert (await chat.say("cancel"), (await chat.state()).flow) == ("Okay, I've stopped that.", None)
-    assert await chat.say("I want a refund", "I don't want the refund any more") == "Okay, I've stopped that."
+    assert (await chat.say("cancel"), (await chat.state()).flow) == (STOPPED, None)
+    assert await chat.say("I want a refund", "I don't want the refund any more") == STOPPED
 
 
 @pytest.mark.parametrize("answer", ["the second", "track", "Track an order"])
@@ -391,7 +392,7 @@ class TestFreeText:
             ("how long will this take?", "What happened?"),
             ("check my balance", "Savings or current?"),
             ("hello?", "What happened?"),
-            ("never mind", "stopped that."),
+            ("never mind", 'stopped "Complain".'),
         ],
     )
     async def test_it_does_not_swallow_a_repair(self, form, text, ending):
