@@ -11,12 +11,14 @@ from itertools import pairwise, product
 from math import prod
 
 from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.compounds import compounds
 from flowkit.understanding.readers.shapes import Shape
-from flowkit.understanding.readers.spoken import Piece, meanings, spell
+from flowkit.understanding.readers.spoken import Piece, meaning, spell
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.tokens import Token
 
-_CHUNK = re.compile(r"(?:[^\W\d_]\.){2,}|x-ray|[^\W\d_]+(?:'[^\W\d_]+)*|\d+")
+_INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}")
 _GAP = re.compile(r"[ ,.-]{0,4}")
 _MOST_SIGNS = 32
 _MOST_READINGS = 16
@@ -45,8 +47,18 @@ def find_dictated(message: Message, shape: Shape) -> list[Candidate]:
     return [code for run in runs if 1 < len(run) <= _MOST_SIGNS and (code := _code(message, shape, run))]
 
 
+def _words(message: Message) -> list[Token]:
+    """Return the runs of letters and those of digits. Initials, such as "A.B.", are one run."""
+    words: list[Token] = []
+    for word in compounds(message, "", mixed=False):
+        if word.text[0].isalnum() and not (words and word.start < words[-1].end):
+            initials = _INITIALS.match(message.folded, word.start)
+            words.append(Token(initials[0], *initials.span()) if initials else word)
+    return words
+
+
 def _signs(message: Message) -> Iterator[_Sign]:
-    pieces, position = spell(message, _CHUNK), 0
+    pieces, position = spell(message, _words(message)), 0
     explains = message.holds("dictation.as_in dictation.for")
     if explains and (opening := _swallowed(message, pieces)):
         position = opening.end
@@ -75,13 +87,13 @@ def _sign(message: Message, piece: Piece) -> _Sign | None:
         return replace(sign, doubtful=word in message.listed("dictation.also_words") and not set_off)
     if (text.isupper() or "." in piece.text) and text.isalpha() and len(text) <= _LONGEST_GROUP and not ordinary:
         return sign
-    if letter := meanings(message.locale, "letters").get(word):
+    if letter := meaning(message, piece.start, piece.end, "letters"):
         return _Sign(piece.start, piece.end, (letter,), ordinary or word in message.listed("dictation.also_words"))
     return None
 
 
 def _explained(message: Message, pieces: Sequence[Piece], index: int) -> _Sign | None:
-    """A letter with a word that begins with it: "B as in boy", "B for Bravo"."""
+    """Read a letter with a word that begins with it: "B as in boy", "B for Bravo"."""
     lead = pieces[index]
     link = message.after(lead.end, "dictation.as_in dictation.for", "stance.pauses") if lead.text.isalpha() else None
     example = next((piece for piece in pieces[index + 1 : index + 5] if piece.start >= link), None) if link else None
@@ -103,7 +115,7 @@ def _explained(message: Message, pieces: Sequence[Piece], index: int) -> _Sign |
 
 
 def _swallowed(message: Message, pieces: Sequence[Piece]) -> _Sign | None:
-    """A first letter that ran into its explanation, where the next is explained too: "As in apple, B as in boy"."""
+    """Read a first letter that ran into its explanation, if the next is explained too: "As in apple, B as in boy"."""
     links = message.find("dictation.as_in")
     if len(links) < 2 or not message.only(0, links[0][0], "dictation.leads mentions.introducers stance.pauses"):
         return None
@@ -115,7 +127,7 @@ def _swallowed(message: Message, pieces: Sequence[Piece]) -> _Sign | None:
 
 
 def _code(message: Message, shape: Shape, run: list[_Sign]) -> Candidate | None:
-    """None unless there is just one way to read the run."""
+    """Return the code, if there is just one way to read the run."""
     sure = [index for index, sign in enumerate(run) if not sign.doubtful]
     if not sure:
         return None
@@ -132,7 +144,7 @@ def _code(message: Message, shape: Shape, run: list[_Sign]) -> Candidate | None:
 
 
 def _stands_apart(message: Message, signs: list[_Sign]) -> bool:
-    """Neither end of it belongs to the sentence, as in "I need a B1234" and "AB-123, 4 of them"."""
+    """Return False if either end belongs to the sentence, as in "I need a B1234" and "AB-123, 4 of them"."""
     text, first, last = message.text, signs[0], signs[-1]
     if first.doubtful:
         opens = not message.token_before(first.start).isalnum()

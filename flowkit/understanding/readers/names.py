@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.tokens import Token
 

@@ -1,16 +1,17 @@
 """Codes and phone numbers as people spell them out: "a b one two", "double five", "alpha dash nine"."""
 
-import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from flowkit.authoring.locales import Locale
-from flowkit.understanding.readers.numerals import find_numerals
-from flowkit.understanding.text.characters import fold
-from flowkit.understanding.text.message import Message
+from flowkit.authoring.locales import parse_locale
+from flowkit.understanding.readers.compounds import compounds
+from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.phrases import Phrases
+from flowkit.understanding.text.tokens import Token, tokens_of
 
-_CHUNK = re.compile(r"[^\W_]+(?:(?:[-_./:#]|(?<!\d)')[^\W_]+)*|[-_/#+]")
 _LONGEST_GAP = 3
 
 
@@ -24,10 +25,12 @@ class Piece:
     spelled: bool = False
 
 
+@once_per_message
 def find_pieces(message: Message) -> list[Piece]:
     """A run of spelled letters, or of spelled digits, is one piece: a code cannot end in the middle of it."""
     runs: list[list[Piece]] = []
-    for piece in spell(message, _CHUNK):
+    words = [word for word in compounds(message, "-_./:#") if word.text[0].isalnum() or word.text in "-_/#+"]
+    for piece in spell(message, words):
         if runs and _continues(message, runs[-1][-1], piece):
             runs[-1].append(piece)
         else:
@@ -38,44 +41,49 @@ def find_pieces(message: Message) -> list[Piece]:
     ]
 
 
-def spell(message: Message, chunk: re.Pattern[str]) -> list[Piece]:
-    """Each chunk of the message, with the words for letters and digits turned into them."""
-    return _repeated(message, _characters(message, chunk))
+def spell(message: Message, words: Sequence[Token]) -> list[Piece]:
+    """Return the words as pieces, with the names of letters and digits turned into those characters."""
+    return _repeated(message, _characters(message, words))
+
+
+def meaning(message: Message, start: int, end: int, table: str) -> str:
+    """Return what a span stands for in one of the `spoken` tables, or the empty string."""
+    words = message.tokens[bisect_left(message.starts, start) : bisect_left(message.starts, end)]
+    return _meanings(message.language, table).tags.get(words, "")
 
 
 def adjacent(message: Message, left: Piece, right: Piece) -> bool:
-    """Only a space parts them, or the pause of somebody who is dictating."""
+    """Return True if only a space parts them, or the pause of somebody who is dictating."""
     if right.start - left.end > _LONGEST_GAP:
         return False
     gap = message.text[left.end : right.start].strip()
     return not gap or (gap in ",." and (left.spelled or right.spelled or len(left.text + right.text) == 2))
 
 
-def _characters(message: Message, chunk: re.Pattern[str]) -> Iterator[Piece]:
-    table = meanings(message.locale, "characters")
+def _characters(message: Message, words: Sequence[Token]) -> Iterator[Piece]:
+    characters = _meanings(message.language, "characters")
     numerals = {n.start: n for n in find_numerals(message) if n.spelled and not n.ordinal and n.value >= 10}
     position = 0
-    for match in chunk.finditer(message.folded):
-        start, end = match.span()
+    for _, start, end in words:
         if start < position:
             continue
         if (numeral := numerals.get(start)) and numeral.value == int(numeral.value):
-            position = numeral.end
-            words = message.folded[start:position].split()
-            zeros = next((count for count, word in enumerate(words) if table.get(word) != "0"), 0)
-            yield Piece(start, position, "0" * zeros + str(int(numeral.value)), spelled=True)
-        elif match[0] in table:
-            yield Piece(start, end, table[match[0]], spelled=True)
+            position, zeros = numeral.end, 0
+            while meaning(message, start, zero_end := message.after(start, characters) or start, "characters") == "0":
+                start, zeros = zero_end, zeros + 1
+            yield Piece(numeral.start, position, "0" * zeros + str(int(numeral.value)), spelled=True)
+        elif (named_end := message.after(start, characters)) and named_end >= end:
+            position = named_end
+            yield Piece(start, position, meaning(message, start, position, "characters"), spelled=True)
         else:
             yield Piece(start, end, message.text[start:end])
 
 
 def _repeated(message: Message, pieces: Iterator[Piece]) -> list[Piece]:
     """Read "double five" as 55."""
-    table = meanings(message.locale, "repeats")
     result: list[Piece] = []
     for piece in pieces:
-        if result and len(piece.text) == 1 and (times := table.get(fold(result[-1].text))):
+        if result and len(piece.text) == 1 and (times := meaning(message, result[-1].start, result[-1].end, "repeats")):
             piece = Piece(result.pop().start, piece.end, piece.text * int(times), spelled=True)
         result.append(piece)
     return result
@@ -88,6 +96,6 @@ def _continues(message: Message, left: Piece, right: Piece) -> bool:
 
 
 @cache
-def meanings(locale: Locale, key: str) -> Mapping[str, str]:
-    """What each word of one of the `spoken` tables stands for."""
-    return {fold(word): meaning for meaning, words in locale.table("spoken")[key].items() for word in words}
+def _meanings(language: str, table: str) -> Phrases:
+    lists = parse_locale(language).table("spoken")[table]
+    return Phrases((tokens_of(word, language), sign) for sign, words in lists.items() for word in words)

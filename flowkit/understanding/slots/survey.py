@@ -12,8 +12,7 @@ from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.datetimes import find_datetimes
 from flowkit.understanding.readers.names import find_names
-from flowkit.understanding.readers.numbers import find_amounts, find_integers
-from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.numbers import find_amounts, find_integers, find_numerals
 from flowkit.understanding.readers.patterns import find_patterns
 from flowkit.understanding.readers.times import find_times
 from flowkit.understanding.slots.offers import NUMERIC, TEMPORAL, Field, Offer

@@ -27,6 +27,7 @@ from tests.understanding.readers.answering import answer, choice
         (Kind.AMOUNT, "en", "a quarter of a million euros", 250_000),
         (Kind.AMOUNT, "en", "$2 hundred million", 200_000_000),
         (Kind.AMOUNT, "fr", "un demi million d'euros", 500_000),
+        (Kind.AMOUNT, "en", "2 1/2 dollars", 2.5),
         (Kind.INTEGER, "en", "just one of us is coming", 1),
         (Kind.PHONE, "en", "reach me on+45 11 22 33 44", "+4511223344"),
     ],
@@ -49,7 +50,7 @@ def test_every_part_of_a_value_is_read(kind, locale, text, value):
         (Kind.AMOUNT, "en", "two and a quarter million dollars"),
         (Kind.AMOUNT, "en", "a few hundred dollars"),
         (Kind.AMOUNT, "en", "half a dollar"),
-        (Kind.AMOUNT, "en", "2 1/2 dollars"),
+        (Kind.AMOUNT, "en", "2 1/3 dollars"),
         (Kind.INTEGER, "de", "zwei Drittel"),
     ],
 )

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from flowkit.authoring.saying import conventions
-from flowkit.understanding.readers.calendar.days import Outlook, Written, date_order, distinct, full_year
+from flowkit.understanding.readers.calendar.days import Outlook, Written, distinct, full_year
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match, Scene
 from flowkit.understanding.text.characters import fold
 
@@ -130,7 +130,7 @@ def _with_year(match: Match) -> Written | None:
 @DATES.rule("full", "day dot number dot year?", "day dot number dot digits")
 def _spaced_out(match: Match) -> Written | None:
     """The form "3. 5. 2019"."""
-    if not 1 <= match["number"] <= 12 or date_order(match.scene.message.locale) != "DMY":
+    if not 1 <= match["number"] <= 12 or conventions(match.scene.message.locale)["date_order"] != "DMY":
         return None
     if "digits" not in match:
         return Written(match["day"], match["number"], match.get("year"))
@@ -196,7 +196,7 @@ def _days_and_months(first: int, second: int, scene: Scene) -> list[tuple[int, i
     if first == second or max(first, second) > 12:
         return [(max(first, second), min(first, second))]
     readings = {"DMY": (first, second), "MDY": (second, first)}
-    order = date_order(scene.message.locale)
+    order = conventions(scene.message.locale)["date_order"]
     return [readings[order]] if order else list(readings.values())
 
 

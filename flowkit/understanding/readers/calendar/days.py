@@ -4,12 +4,9 @@ from calendar import monthrange
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
-from importlib import import_module
 from typing import NamedTuple
 
-from flowkit.authoring.locales import Locale, parse_locale
-from flowkit.authoring.saying import NEARBY, conventions
+from flowkit.authoring.saying import NEARBY
 
 Days = tuple[date, ...]
 
@@ -129,20 +126,6 @@ def full_year(digits: str, outlook: Outlook) -> int:
         return int(digits)
     latest = outlook.origin.year + (20 if outlook.direction > 0 else 0)
     return latest - (latest - int(digits)) % 100
-
-
-@cache
-def date_order(locale: Locale) -> str | None:
-    """Either "DMY" or "MDY", or None where the region has no settled habit for "03/04"."""
-    order: str = conventions(locale)["date_order"]
-    if locale == parse_locale(locale.language):
-        return order
-    # dateparser carries the Unicode CLDR's table of regions. It is slow to import, so only this question loads it.
-    language = import_module(f"dateparser.data.date_translation_data.{locale.language}").info
-    if (region := language["locale_specific"].get(locale.tag)) is None:
-        return order if order == "DMY" else None
-    order = region.get("date_order", order)
-    return order if order in ("DMY", "MDY") else None
 
 
 def _weekday(weekday: int, outlook: Outlook) -> Days:

@@ -1,4 +1,4 @@
-"""A message as tokens, each with the roles that it can play in a date or a time.
+"""Groups a message's tokens into the parts of dates and times, and gives each the roles that it can play.
 
 Most roles are the names of the lists in the language's `calendar.words`. The rest come from a token's shape:
 `number` and `ordinal` (an int), `spelled`, `digits` and `figure` (the text of "07" and of "6:15" or "3/4/25"),
@@ -8,30 +8,27 @@ Most roles are the names of the lists in the language's `calendar.words`. The re
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.saying import conventions
-from flowkit.understanding.readers.numerals import find_numerals
-from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.text import tokens as text_tokens
 from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.phrases import Phrases, listed, per_language
 
 Roles = Mapping[str, Any]
 
-_LETTER = r"[^\W\d_]"
-_TOKEN = re.compile(
-    rf"""
-      \d+(?:-\d+){{2,}}(?![\d:])                       # 2025-03-08
-    | (?:0\d-\d\d|\d\d-0\d)(?![\d:.]|\ ?{_LETTER})    # 03-15, but not a range such as 3-15 or 03-07 March
-    | \d+(?:[:./]\d+|,\d{{1,3}}(?![\d:]))*             # 6, 6:15, 3/4/25, 1,250
-    | {_LETTER}+
-    | (?!(?<={_LETTER})['"-]{_LETTER})\S               # A mark, unless inside a word: "o'clock" is "o clock"
+_FIGURE = re.compile(
+    r"""
+      \d+(?:-\d+){2,}(?![\d:])                         # 2025-03-08
+    | (?:0\d-\d\d|\d\d-0\d)(?![\d:.]|\ ?[^\W\d_])      # 03-15, but not a range such as 3-15 or 03-07 March
+    | \d+(?:[:./]\d+|,\d{1,3}(?![\d:]))*               # 6, 6:15, 3/4/25, 1,250
     """,
     re.VERBOSE,
 )
-_ISO_JOINT = re.compile(r"(?<=\d{4}-\d\d-\d\d)t(?=\d)")
+_JOINT = re.compile(r"(?<=[^\W\d_])[-\"](?=[^\W\d_])|(?<=\d{4}-\d\d-\d\d)t(?=\d)")
+"""A hyphen inside a word, or the "T" of an ISO timestamp. Both count as a space."""
 # An unbroken run with a digit or an "@" in it, which may be a code, a price or an address.
 _RUN = re.compile(r"(?<![\w/@#$€£%=-])[\w/#$€£%=-]*?[\d@][\w/@#$€£%=-]*")
 _MARKS: Mapping[str, Roles] = {
@@ -57,36 +54,41 @@ class Token(NamedTuple):
 
 
 class _Vocabulary(NamedTuple):
+    phrases: Phrases
     roles: Mapping[tuple[str, ...], Roles]
-    lengths: Mapping[str, Sequence[int]]
-    """For each word, the lengths of the phrases that it opens, longest first."""
 
 
 @once_per_message
 def tokenize(message: Message) -> tuple[Token, ...]:
     """A listed phrase is one token, and the longest wins. That is how "good morning" hides its "morning"."""
-    text = _ISO_JOINT.sub(" ", message.folded)
-    tokens = list(_with_phrases(list(_pieces(text, message)), _vocabulary(message.locale)))
-    return tuple(_with_currencies(_without_codes(tokens, text), message.locale))
+    tokens = list(_with_phrases(list(_pieces(message)), _vocabulary(message.locale)))
+    return tuple(_with_currencies(_without_codes(tokens, message.folded), message))
 
 
-def _pieces(text: str, message: Message) -> Iterator[Token]:
+def _pieces(message: Message) -> Iterator[Token]:
+    """Yield the message's tokens, with each number and each figure such as "6:15" as one."""
     numerals = {n.start: n for n in find_numerals(message) if (n.spelled or n.ordinal) and n.value < 10**_MOST_DIGITS}
-    end = 0
-    for match in _TOKEN.finditer(text):
-        if match.start() < end:
+    position = 0
+    for text, start, end in _without_joints(message.folded, message.stream):
+        if start < position:
             continue
-        (start, end), roles = match.span(), _shape(match[0])
         if (numeral := numerals.get(start)) and numeral.value % 1 == 0:
-            end, roles = numeral.end, {"ordinal" if numeral.ordinal else "number": int(numeral.value)}
-            if numeral.spelled:
-                roles = {**roles, "spelled": True}
-        yield Token(start, end, text[start:end], roles)
+            roles = {"ordinal" if numeral.ordinal else "number": int(numeral.value)}
+            roles |= {"spelled": True} if numeral.spelled else {}
+            piece = Token(start, numeral.end, message.folded[start : numeral.end], roles)
+        elif text.isdecimal() and (figure := _FIGURE.match(message.folded, start)):
+            piece = Token(start, figure.end(), figure[0], _shape(figure[0]))
+        else:
+            piece = Token(start, end, text, _MARKS.get(text, {}))
+        position = piece.end
+        yield piece
+
+
+def _without_joints(folded: str, stream: Sequence[text_tokens.Token]) -> list[text_tokens.Token]:
+    return [token for token in stream if not (token.text in '-"t' and _JOINT.match(folded, token.start))]
 
 
 def _shape(text: str) -> Roles:
-    if not text[0].isdecimal():
-        return _MARKS.get(text, {})
     if not text.isdecimal():
         return {"figure": text}
     return {"number": int(text), "digits": text} if len(text) <= _MOST_DIGITS else {}
@@ -97,8 +99,7 @@ def _with_phrases(pieces: Sequence[Token], vocabulary: _Vocabulary) -> Iterator[
     index = 0
     while index < len(pieces):
         token = pieces[index]
-        phrases = (texts[index : index + length] for length in vocabulary.lengths.get(token.text, ()))
-        phrase = next((phrase for phrase in phrases if phrase in vocabulary.roles), ())
+        phrase = texts[index : index + vocabulary.phrases.starting(texts, index)]
         if len(phrase) == 1 and "idiom" not in vocabulary.roles[phrase]:
             token = token._replace(roles={**token.roles, **vocabulary.roles[phrase]})
         elif phrase:
@@ -107,13 +108,13 @@ def _with_phrases(pieces: Sequence[Token], vocabulary: _Vocabulary) -> Iterator[
         index += len(phrase) or 1
 
 
-def _with_currencies(tokens: list[Token], locale: Locale) -> list[Token]:
+def _with_currencies(tokens: list[Token], message: Message) -> list[Token]:
     """A sign or a code goes with the number after it, if there is one: "June 3, 2025 USD 200" counts no dollars."""
-    numbers = locale.table("numbers")
+    leading, currencies = message.listed("numbers.leading_currencies"), message.listed("numbers.currencies")
     for index, (token, following) in enumerate(zip_longest(tokens, tokens[1:])):
-        if following and following.text[0].isdecimal() and token.text in numbers["leading_currencies"]:
+        if following and following.text[0].isdecimal() and token.text in leading:
             tokens[index] = token._replace(roles={"currency": True} if following.start > token.end else {})
-        elif token.text in numbers["currencies"] and not token.roles:
+        elif token.text in currencies and not token.roles:
             tokens[index] = token._replace(roles={"counted": True})
     return tokens
 
@@ -132,21 +133,23 @@ def _without_codes(tokens: list[Token], text: str) -> list[Token]:
     return tokens
 
 
-@cache
+@per_language
 def _vocabulary(locale: Locale) -> _Vocabulary:
     roles: defaultdict[tuple[str, ...], dict[str, Any]] = defaultdict(dict)
     for role, value, phrase in _entries(locale):
-        roles[tuple(_TOKEN.findall(fold(plain(phrase))))][role] = value
-    lengths = defaultdict(set)
-    for words in roles:
-        lengths[words[0]].add(len(words))
-    return _Vocabulary(dict(roles), {word: sorted(found, reverse=True) for word, found in lengths.items()})
+        message = Message(phrase, locale)
+        words = tuple(token.text for token in _without_joints(message.folded, message.stream))
+        # A figure, such as "24/7", is a single piece.
+        roles[(phrase,) if _FIGURE.fullmatch(phrase) else words][role] = value
+    for words in listed(locale.language, "stance.negators stance.refusals").tags:
+        roles[words]["not"] = True
+    return _Vocabulary(Phrases((words, "") for words in roles), dict(roles))
 
 
 def _entries(locale: Locale) -> Iterator[tuple[str, Any, str]]:
-    """Every listed phrase, with its role and what it stands for."""
+    """Yield every listed phrase, with its role and what it stands for."""
     for role, names in (("month_name", "months"), ("weekday_name", "weekdays")):
-        yield from ((role, number, name) for number, name in enumerate(conventions(locale)[names], 1))
+        yield from ((role, number, name) for number, name in enumerate(locale.table("saying")[names], 1))
     for role, entry in locale.table("calendar")["words"].items():
         if isinstance(entry, list):
             yield from ((role, True, phrase) for phrase in entry)

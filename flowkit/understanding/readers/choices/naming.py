@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from flowkit.understanding.readers.choices.labels import Labels, Name, terms
-from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.tokens import Token
 

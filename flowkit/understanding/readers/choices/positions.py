@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from flowkit.understanding.readers.choices.naming import Mention
-from flowkit.understanding.readers.numerals import Numeral, find_numerals
+from flowkit.understanding.readers.numbers import Numeral, find_numerals
 from flowkit.understanding.text.message import Message
 
 MAX_LISTED = 100

@@ -1,8 +1,11 @@
-"""A party that is given by its members: "me and my wife", "my parents and I", "me and 3 friends"."""
+"""Reads whole numbers, including a party that is given by its members: "me and my wife", "me and 3 friends"."""
 
 from typing import NamedTuple
 
+from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.numbers.amounts import contested
+from flowkit.understanding.readers.numbers.quantities import counts_people, find_quantities, may_count
 from flowkit.understanding.text.message import Message
 
 _BEFORE_NOUN = "numbers.adjectives numbers.owners numbers.of"
@@ -14,12 +17,30 @@ class _Member(NamedTuple):
     heads: int
 
 
-def with_company(message: Message, numbers: list[Candidate]) -> list[Candidate]:
-    """The numbers of the message, with those that count the speaker's company added up, and the speaker too."""
+def find_integers(message: Message, slot: Slot | None = None) -> list[Candidate]:
+    """They are marked if they count people, since "4 people" can be nothing else."""
+    priced = contested(message)
+    found = [
+        Candidate(one.start, one.end, (int(one.value),) if one.whole and one.sure else (), counts_people(message, one))
+        for one in find_quantities(message)
+        if one.start not in priced and may_count(message, one)
+    ]
+    return _with_party(message, found) or _implied(message)
+
+
+def _implied(message: Message) -> list[Candidate]:
+    """Return the counts that are said without a number, such as "just me"."""
+    alone = [Candidate(*span, (1,)) for span in message.find("numbers.alone")]
+    none = [Candidate(*span, (0,), marked=False) for span in message.find("numbers.none") if message.is_all(*span)]
+    return alone or none
+
+
+def _with_party(message: Message, numbers: list[Candidate]) -> list[Candidate]:
+    """Replace the numbers that count the speaker's companions by the size of the whole party."""
     speakers = [_Member(*span, 1) for span in message.find("numbers.speaker") if _is_listed(message, *span)]
     if not speakers:
         return numbers
-    counted = {number.end: number for number in numbers if number.values and _counts_company(message, number)}
+    counted = {number.end: number for number in numbers if number.values and _counts_companions(message, number)}
     # The customer has done the sum: "4 people, me and my wife and two friends".
     if any(number.marked and number.end not in counted for number in numbers):
         return numbers
@@ -41,7 +62,7 @@ def with_company(message: Message, numbers: list[Candidate]) -> list[Candidate]:
 
 
 def _is_listed(message: Message, start: int, end: int) -> bool:
-    """The "me" of "me and Ann" and the "I" of "my wife and I", but not of "it is late and I need"."""
+    """Return True for the "me" of "me and Ann" and the "I" of "my wife and I", but not of "it is late and I need"."""
     if message.precedes(end, "numbers.and") or (
         message.token_after(end) == "," and message.precedes(end + 1, "numbers.owners")
     ):
@@ -51,7 +72,7 @@ def _is_listed(message: Message, start: int, end: int) -> bool:
     )
 
 
-def _counts_company(message: Message, number: Candidate) -> bool:
+def _counts_companions(message: Message, number: Candidate) -> bool:
     if message.precedes(number.end, "numbers.companions numbers.several numbers.parts", _BEFORE_NOUN):
         return True
     following = message.token_after(number.end)

@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.saying import separators
+from flowkit.understanding.readers.compounds import compounds
 from flowkit.understanding.text.message import Message, once_per_message
-from flowkit.understanding.text.phrases import any_of
 
 _LONGEST = 40
 """Characters. Nobody means more as a number, and converting them costs more than linear time."""
@@ -19,7 +19,7 @@ _SPACED_DIGITS = re.compile(r"[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9]))+(?:[.,][0-9]
 _RUN = re.compile(r"[0-9]+")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '])(?:[0-9]{2,3}\1)*[0-9]{3}")
 _FRACTION = re.compile(r"(.+)([.,])([0-9]+)")
-_TOKEN = re.compile(r"[^\W_]+(?:['-][^\W_]+)*|\S")
+_KEYCAPS = re.compile("(?:[0-9]\ufe0f?\u20e3)+|🔟")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +34,9 @@ class Numeral:
 
 @once_per_message
 def find_numerals(message: Message) -> tuple[Numeral, ...]:
-    """In the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
-    return tuple(sorted([*_in_digits(message), *_compounded(_in_words(message))], key=lambda numeral: numeral.start))
+    """Return them in the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
+    found = [*_in_digits(message), *_in_keycaps(message), *_compounded(_in_words(message))]
+    return tuple(sorted(found, key=lambda numeral: numeral.start))
 
 
 def _compounded(numerals: Iterator[Numeral]) -> list[Numeral]:
@@ -52,17 +53,29 @@ def _compounded(numerals: Iterator[Numeral]) -> list[Numeral]:
 def _in_digits(message: Message) -> Iterator[Numeral]:
     text = message.folded
     decimal_mark = separators(message.locale)[0]
-    endings = _ordinal_endings(message.locale)
     # Wherever the comma marks decimals, people also group thousands with spaces.
     for match in (_SPACED_DIGITS if decimal_mark == "," else _DIGITS).finditer(text):
-        if len(match[0]) > _LONGEST:
+        if len(match[0]) > _LONGEST or _KEYCAPS.match(text, match.end() - 1):
             continue
         if (value := _value(match[0], decimal_mark)) is None:
             for run in _RUN.finditer(text, *match.span()):
                 yield Numeral(*run.span(), Decimal(run[0]), ordinal=False, spelled=False)
         else:
-            ending = endings.match(text, match.end()) if match[0].isdigit() else None
-            yield Numeral(match.start(), (ending or match).end(), value, ordinal=bool(ending), spelled=False)
+            ending = _ordinal_ending(message, match.end()) if match[0].isdigit() else None
+            yield Numeral(match.start(), ending or match.end(), value, ordinal=bool(ending), spelled=False)
+
+
+def _ordinal_ending(message: Message, position: int) -> int | None:
+    """Return the end of the "rd" of "3rd"."""
+    if not (end := message.after(position, "numerals.ordinal_endings")):
+        return None
+    return None if message.folded[position].isspace() or message.folded[end : end + 1].isalnum() else end
+
+
+def _in_keycaps(message: Message) -> Iterator[Numeral]:
+    for match in _KEYCAPS.finditer(message.folded):
+        if len(digits := "".join(_RUN.findall(match[0])) or "10") <= _LONGEST:
+            yield Numeral(*match.span(), Decimal(digits), ordinal=False, spelled=True)
 
 
 def _value(digits: str, decimal_mark: str) -> Decimal | None:
@@ -98,14 +111,13 @@ class _Token:
 def _in_words(message: Message) -> Iterator[Numeral]:
     from text_to_num import find_numbers  # type: ignore[import-untyped]
 
-    text, locale = message.folded, message.locale
-    matches = list(_TOKEN.finditer(text))
-    tokens = [_Token(_respelled(match[0][: _LONGEST * 2], locale)) for match in matches]
-    found = find_numbers(tokens, locale.language, 0)
+    words, locale = compounds(message, "-"), message.locale
+    spellings = [_respelled(word.text[: _LONGEST * 2], locale) for word in words]
+    found = find_numbers([_Token(spelling) for spelling, _ in spellings], locale.language, 0)
     idioms = _idioms(message) if found else set()
     ordinal_end = -2
     for number in found:
-        start, end = matches[number.start].start(), matches[number.end - 1].end()
+        start, end = words[number.start].start, words[number.end - 1].end
         # In "the second one", the last word only stands in for a noun.
         stand_in = start == ordinal_end + 1 and number.value == 1
         if number.is_ordinal:
@@ -113,6 +125,8 @@ def _in_words(message: Message) -> Iterator[Numeral]:
         if stand_in or len(number.text) > _LONGEST or {start, end - 1} <= idioms or _is_plain_word(message, start, end):
             continue
         value = Decimal(int(number.value)) if number.is_ordinal else Decimal(number.text.replace(",", "."))
+        if spellings[number.end - 1][1]:
+            value = Decimal(f"{int(value)}.5")
         yield Numeral(start, end, value, ordinal=number.is_ordinal, spelled=True)
 
 
@@ -128,16 +142,14 @@ def _is_plain_word(message: Message, start: int, end: int) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _respelled(word: str, locale: Locale) -> str:
-    spellings = locale.table("numerals")["respell"]
-    return _misspellings(locale).sub(lambda match: spellings[match[0]], word)
+def _respelled(word: str, locale: Locale) -> tuple[str, bool]:
+    """Return the word as text2num spells it, and whether it had "and a half" built in, as "zweieinhalb" does."""
+    table = locale.table("numerals")
+    half = next((ending for ending in table["halves"] if word.endswith(ending)), "")
+    word = word.removesuffix(half) + table["halves"].get(half, "")
+    return _misspellings(locale).sub(lambda match: table["respell"][match[0]], word), bool(half)
 
 
 @cache
 def _misspellings(locale: Locale) -> re.Pattern[str]:
     return re.compile("|".join(sorted(locale.table("numerals")["respell"], key=len, reverse=True)) or "(?!)")
-
-
-@cache
-def _ordinal_endings(locale: Locale) -> re.Pattern[str]:
-    return re.compile(any_of(locale.table("numerals")["ordinal_endings"]) + r"(?!\w)")

@@ -1,0 +1,106 @@
+"""Reads amounts of money, and other numbers that need not be whole."""
+
+from dataclasses import replace
+from decimal import Decimal
+from itertools import pairwise
+
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.numbers.quantities import (
+    EXACT,
+    Quantity,
+    counts_people,
+    find_quantities,
+    may_count,
+    precedes_a_month,
+)
+from flowkit.understanding.text.message import Message
+
+
+def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
+    """Marked if they have a currency. One that has to share it is not, as it may be part of a date or a code."""
+    quantities = find_quantities(message)
+    rivals = _rivals(message, quantities)
+    found: list[Candidate] = []
+    for index, quantity in enumerate(quantities):
+        if (free_from := found[-1].end if found else 0) > quantity.start:
+            continue
+        amount = _money(message, quantity, quantities[index + 1 : index + 2], free_from)
+        if quantity in rivals:
+            led = amount if amount and amount.start < quantity.start else None
+            amount = Candidate(quantity.start, (led or quantity).end, led.values if led else (quantity.value,), False)
+        elif amount is None and may_count(message, quantity) and _stands_alone(message, quantity):
+            amount = Candidate(quantity.start, quantity.end, (quantity.value,), marked=False)
+        if amount:
+            found.append(amount if quantity.sure else replace(amount, values=()))
+    return found
+
+
+def _rivals(message: Message, quantities: tuple[Quantity, ...]) -> set[Quantity]:
+    """Those on both sides of a currency that could go with either: "2026 USD 200"."""
+    rivals: set[Quantity] = set()
+    for first, second in pairwise(quantities):
+        between = message.text[first.end : second.start]
+        spaced = between.startswith(" ") and between.endswith(" ") and _leads(message, first, second)
+        if spaced and not (message.follows(first.start, "numbers.currencies") or _has_unit(message, second)):
+            rivals |= {first, second}
+    return rivals
+
+
+def contested(message: Message) -> set[int]:
+    """Return the positions of the amounts that share a currency with another number, as in "2026 USD 200"."""
+    starts = {quantity.start for quantity in _rivals(message, find_quantities(message))}
+    amounts = [amount for amount in find_amounts(message) if amount.start in starts] if starts else []
+    return {place for amount in amounts for place in range(amount.start, amount.end)}
+
+
+def _leads(message: Message, first: Quantity, second: Quantity) -> bool:
+    return message.joins(first.end, second.start, "numbers.leading_currencies")
+
+
+def _has_unit(message: Message, quantity: Quantity) -> bool:
+    return message.precedes(quantity.end, "numbers.currencies numbers.cents numbers.clock_after numbers.people")
+
+
+def _money(message: Message, quantity: Quantity, following: tuple[Quantity, ...], free_from: int) -> Candidate | None:
+    start = message.before(quantity.start, "numbers.currencies")
+    if start is not None and start < free_from:  # In "30 $ 40 $", the first sign is spoken for.
+        start = None
+    if start is None and (cents_end := message.after(quantity.end, "numbers.cents")):
+        return Candidate(quantity.start, cents_end, (quantity.value.scaleb(-2, EXACT),))
+    end = message.after(quantity.end, "numbers.currencies", skipping="numbers.of")
+    # In "for 2 $30", the sign leans on the next number. In "$ 30 $ 40", this one has a sign already.
+    if end and following and message.text[quantity.end] == " ":
+        owned = start is not None and _leads(message, quantity, following[0]) and not _has_unit(message, following[0])
+        end = None if owned or following[0].start == end else end
+    negative_sum = message.precedes(quantity.start + 1, "numbers.currencies") and quantity.value < 0
+    if start is None and end is None and not negative_sum:
+        return None
+    money = Candidate(quantity.start if start is None else start, end or quantity.end, (quantity.value,))
+    if half_end := message.after(money.end, "numbers.and_a_half"):
+        return replace(money, end=half_end, values=(EXACT.add(quantity.value, Decimal("0.5")),))
+    return _with_cents(message, money, following[0], bare=end is not None) if following and quantity.whole else money
+
+
+def _with_cents(message: Message, money: Candidate, cents: Quantity, *, bare: bool) -> Candidate:
+    """Read on through "and 50 cents", or through the bare number of "12 euros 50"."""
+    linked = message.only(money.end, cents.start, "numbers.and stance.pauses")
+    if not (linked and cents.whole and cents.sure and 0 < cents.value < 100):
+        return money
+    end = message.after(cents.end, "numbers.cents")
+    unbroken = message.only(money.end, cents.start, "numbers.and")
+    alone = _stands_alone(message, cents) and not _has_unit(message, cents)
+    if end is None and bare and unbroken and cents.value >= 10 and alone and not precedes_a_month(message, cents):
+        end = cents.end
+    if end is None:
+        return money
+    whole: Decimal = money.values[0]
+    return Candidate(money.start, end, (EXACT.add(whole, cents.value.scaleb(-2, EXACT).copy_sign(whole)),))
+
+
+def _stands_alone(message: Message, quantity: Quantity) -> bool:
+    """It counts nothing else, as the four of "four tickets" does."""
+    following = message.token_after(quantity.end)
+    if following == "%" or counts_people(message, quantity) or (following.isalpha() and message.is_content(following)):
+        return False
+    return not (quantity.spelled and quantity.value <= 2) or message.is_all(quantity.start, quantity.end)
