@@ -13,11 +13,15 @@ ASK_ORDER = "What's the order number?"
 ASK_REASON = "What went wrong?"
 ASK_ADDRESS = "What's the new address?"
 ORDER = model(order_id=(str, Field(pattern=r"^[A-Z]{2}-\d{4}$", title="order number")))
-LAMPS = ["black, 4 hours, not resistant, $49.10", "black, 6 hours, resistant, $55.00", "white, 4 hours, resistant, $52.00"]
+LAMPS = [
+    "black, 4 hours, not resistant, $49.10",
+    "black, 6 hours, resistant, $55.00",
+    "white, 4 hours, resistant, $52.00",
+]
 
 
 def lookup(name, result):
-    return action(name, tool(read_only=True, name=f"find_{name}")(lambda: result))
+    return action(name, tool(read_only=True)(lambda: result))
 
 
 class Retailer:
@@ -29,7 +33,8 @@ class Retailer:
             self.done.append((name, *(values[field] for field in fields)))
 
         run.__signature__ = Signature([Parameter(field, Parameter.KEYWORD_ONLY) for field in fields])
-        return action("result", tool(name=name, **options)(run))
+        run.__name__ = name
+        return action("result", tool(**options)(run))
 
     def refund(self, **options):
         return Flow(

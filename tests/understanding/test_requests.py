@@ -92,7 +92,7 @@ def test_a_negated_or_passing_mention_is_no_request(locale, text):
     ],
 )
 def test_cancelling_something_needs_an_object_and_no_negation(locale, text, expected):
-    assert cancelling_clause(message(text, locale)) is expected
+    assert bool(cancelling_clause(message(text, locale))) is expected
 
 
 def test_going_back_on_a_day_is_an_answer_and_no_request():

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, HalfValue, SetValue, StartFlow, WhichValue
-from flowkit.understanding.intents.cues import content_of
+from flowkit.understanding.intents.cues import content_of, wants_switch
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import start
 from flowkit.understanding.rank import Ranking
@@ -41,6 +41,13 @@ def _cuts(analysis: Analysis) -> list[int]:
     message, content = analysis.message, content_of(analysis.message)
     starts = {clause.start for clause in message.clauses[1:]} | {start for start, _ in message.find("numbers.and")}
     cuts = [at for at in sorted(starts) if content and at <= content[-1].start]
+    # What stands before the first word of substance is only a greeting, unless it is a yes or a no.
+    while (
+        cuts
+        and cuts[0] <= content[0].start
+        and (not analysis.situation.in_flow or analysis.part(0, cuts[0]).consent is None)
+    ):
+        del cuts[0]
     # "Oh, and also, track it" is one cut, before the words that only lead in.
     kept = [at for before, at in pairwise([-1, *cuts]) if before < 0 or any(before <= w.start < at for w in content)]
     return kept[:_MOST_PARTS]
@@ -53,13 +60,13 @@ async def _request(analysis: Analysis, start: int, end: int) -> str | None:
     if clause is None or clause.link in ("reason", "exception", "condition"):
         return None
     route = await part.route()
-    if len(route.flows) != 1 or route.weak or (part.asks_in_general and not route.strong):
+    if len(route.flows) != 1 or route.weak:
         return None
-    return (
-        route.flows[0]
-        if route.strong or part.message.holds("clauses.addition") or _has_id(part, route.flows[0])
-        else None
-    )
+    if route.strong:
+        return route.flows[0]
+    answers = any(reading.field in {slot.name for slot in part.situation.asked} for reading in part.readings)
+    marked = part.message.holds("clauses.addition") or (_has_id(part, route.flows[0]) and not answers)
+    return route.flows[0] if marked and not part.asks_in_general else None
 
 
 def _has_id(part: Analysis, flow: str) -> bool:
@@ -93,9 +100,10 @@ def _ids(part: Analysis, flow: str) -> list[object]:
 def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
     """Return True if the first part is an answer or a request in its own right, and the rest does not take it back."""
     command, rest = first.commands[0], analysis.part(cut, len(analysis.message.text))
-    if first.doubt or first.evidence < Evidence.LIKELY or rest.corrects or rest.message.holds("switching.switch"):
-        return False
     added = rest.message.holds("clauses.addition")
+    takes_back = wants_switch(rest.message) or (not added and rest.message.precedes(0, "correcting.opener"))
+    if first.doubt or first.evidence < Evidence.LIKELY or takes_back:
+        return False
     if isinstance(command, StartFlow):
         # "I ordered a kettle. Where is it?" tells a story first, and asks for one thing.
         return added or first.evidence >= Evidence.STRONG or bool(_ids(analysis.part(0, cut), command.flow))
@@ -111,7 +119,7 @@ def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
     """As in "I need to change my address too. The order is AB-1234"."""
     flow = await _request(analysis, 0, cuts[-1])
-    if flow is None or flow == analysis.situation.flow or analysis.message.holds("switching.switch"):
+    if flow is None or flow == analysis.situation.flow or wants_switch(analysis.message):
         return []
     rest = analysis.part(cuts[-1], len(analysis.message.text))
     answer = (await read(rest)).best

@@ -7,6 +7,7 @@ from flowkit.understanding.intents.cues import content_of, declines
 from flowkit.understanding.intents.requests import Request, request_in
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.phrases import tags
 from flowkit.understanding.values import read
 
 _OWN_NAME = Slot("name", Kind.NAME)
@@ -41,7 +42,7 @@ async def _when_idle(analysis: Analysis) -> list[Interpretation]:
         return [
             Interpretation("a correction with nothing open", Evidence.FALLBACK, [Correction()], analysis.unexplained())
         ]
-    if analysis.consent or declines(message):
+    if (analysis.consent or declines(message)) and not message.holds("requests.thanks requests.goodbye"):
         return [Interpretation("a yes or no with nothing open", Evidence.POSSIBLE, [Answer(bool(analysis.consent))])]
     introduced = [(name.start, name.end) for name in read(message, [_OWN_NAME]) if name.values]
     if any(_has_business(analysis, clause, introduced) for clause in message.clauses):
@@ -50,22 +51,16 @@ async def _when_idle(analysis: Analysis) -> list[Interpretation]:
     route = await analysis.route()
     elsewhere = bool(route.flows) and not route.weak and situation.just_finished not in route.flows
     evidence = Evidence.FALLBACK if elsewhere else Evidence.STRONG
-    if message.holds("requests.goodbye"):
+    requests = tags(message.scan("requests"))
+    if Request.GOODBYE in requests:
         return [Interpretation("a goodbye", evidence, [Request.GOODBYE])]
-    if message.holds("requests.thanks"):
+    if Request.THANKS in requests:
         return [Interpretation("thanks", evidence, [Request.THANKS])]
-    if introduced or _greets(analysis):
+    if introduced or Request.GREETING in requests or message.holds("prompts.seeking_help"):
         return [Interpretation("a greeting", Evidence.FALLBACK, [Request.GREETING], analysis.unexplained())]
     if situation.just_finished and message.word_count > 1:
         return [Interpretation("a closing remark", Evidence.POSSIBLE, [Closing()])]
     return []
-
-
-def _greets(analysis: Analysis) -> bool:
-    message = analysis.message
-    return any(word.text in message.listed("requests.greeting") for word in message.words) or message.holds(
-        "requests.greeting prompts.seeking_help"
-    )
 
 
 def _has_business(analysis: Analysis, clause: Clause, names: list[tuple[int, int]]) -> bool:
