@@ -24,7 +24,7 @@ from flowkit.models.requests import Prompt
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.text import brief, shorten, storable
 from flowkit.understanding.intents.cues import content_stems
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.negation import is_negative
 
 _MOST, _LONGEST = 3, 2_000
 _LEAST_SHARED = 0.5
@@ -107,7 +107,7 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
         return None
     passage = passages[shares.index(max(shares))]
     nearest = max(_SENTENCE.split(passage.text), key=lambda sentence: len(terms(sentence) & terms(text)))
-    return passage if _denies(turn, nearest) == _denies(turn, text) else None
+    return passage if is_negative(nearest, turn.locale.language) == is_negative(text, turn.locale.language) else None
 
 
 async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
@@ -123,10 +123,6 @@ async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> 
 
 def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
     return f"{text}\n{turn.phrase('source', source=passage.source)}" if passage else text
-
-
-def _denies(turn: TurnState, text: str) -> bool:
-    return Message(text, turn.locale, turn.now).holds("prompts.denials")
 
 
 async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Passage, str]] | None:

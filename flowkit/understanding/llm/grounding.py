@@ -14,12 +14,11 @@ from flowkit.understanding.llm.doubts import Doubt
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.text.negation import Subject, denial_of
 from flowkit.understanding.values import read
 
 _LONGEST = 2000
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,6})?")
-_NEAR = 3
-"""Words before a quote in which a "not" may be about it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +40,7 @@ def ground(analysis: Analysis, doubt: Doubt, slot: Slot, quote: str, value: str)
     if any(reading.start < span[1] and span[0] < reading.end for reading in doubt.readings):
         return None
     said = message.text[slice(*span)]
-    disputed = analysis.asks or _negated(analysis, span[0])
+    disputed = analysis.asks or denial_of(message, *span, Subject.OPTION) is not None
     if found := _read(analysis, slot, said):
         meant = _parse(slot, value.strip(), message.now)
         # "Half of 80" quotes 80, and means 40.
@@ -72,12 +71,6 @@ def _find(folded: str, quote: str) -> tuple[int, int] | None:
 
 def _bare(text: str) -> str:
     return "".join(filter(str.isalnum, fold(text)))
-
-
-def _negated(analysis: Analysis, start: int) -> bool:
-    stance = analysis.message.locale.table("stance")
-    before = " ".join([word.text for word in analysis.message.words if word.end <= start][-_NEAR:])
-    return any(f" {fold(cue)} " in f" {before} " for cue in (*stance["negators"], *stance["refusals"]))
 
 
 def _read(analysis: Analysis, slot: Slot, text: str) -> Reading | None:

@@ -8,6 +8,8 @@ from flowkit.understanding.intents.requests import Request, cancelling_clause, r
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import start, wording_of
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import listed
+from flowkit.understanding.text.tokens import words_of
 
 _PLEASANTRIES = (Request.GOODBYE, Request.THANKS, Request.GREETING)
 _NEED_NO_MORE = (Request.CANCEL, Request.COMPLAINT, Request.WAIT, Request.DONT_KNOW, Request.WHY)
@@ -48,8 +50,8 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 def _cancel(analysis: Analysis, asked: set[Kind]) -> Interpretation:
     message, situation = analysis.message, analysis.situation
-    question = Message(situation.wording, message.locale)
-    if not (asked or situation.aside) and message.holds("topics.cancel") and question.holds("topics.cancel"):
+    confirming = not (asked or situation.aside) and _is_about_cancelling(situation.wording, message.language)
+    if confirming and message.holds("topics.cancel"):
         return Interpretation('"cancel", where cancelling is what is being confirmed', Evidence.STATED, [Unclear()])
     if not (asked & {Kind.CHOICE, Kind.TEXT} and message.holds("prompts.second_thoughts")):
         return Interpretation("a built-in request", Evidence.STATED, [Request.CANCEL])
@@ -83,7 +85,7 @@ async def propose_in_part(analysis: Analysis) -> list[Interpretation]:
 def _only_explains(analysis: Analysis) -> bool:
     """Return True if a cancellation comes first, as in "cancel, I found it", and the question is not about one."""
     message = analysis.message
-    about_cancelling = Message(analysis.situation.wording, message.locale).holds("topics.cancel")
+    about_cancelling = _is_about_cancelling(analysis.situation.wording, message.language)
     return request_in(message, message.clauses[0]) is Request.CANCEL and not about_cancelling
 
 
@@ -101,15 +103,16 @@ def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:
     if not (situation.slots or situation.asked) and analysis.consent is False:
         return []
     flow = situation.flows.get(situation.flow or "")
-    strange = part.unexplained(known=f"{verbs} {wording_of(flow) if flow else situation.flow}")
-    fields = " ".join(slot.label for slot in situation.slots if slot.kind is Kind.PATTERN or slot.numbered)
-    names_the_flow = not strange and (not things or bool(part.unexplained(known=f"{verbs} {fields}")))
-    if names_the_flow and not Message(situation.wording, message.locale).holds("topics.cancel"):
-        return [
-            Interpretation(
-                "cancelling this flow", Evidence.STRONG, [Request.CANCEL], analysis.unexplained() - part.unexplained()
-            )
-        ]
-    if names_the_flow and not situation.asked:
-        return [Interpretation('"cancel", where cancelling is what is being confirmed', Evidence.POSSIBLE, [Unclear()])]
+    wording = wording_of(flow) if flow else situation.flow or ""
+    if _is_about_cancelling(f"{wording} {situation.wording}", message.language):
+        return []  # In a flow that cancels orders, these words only ask for it again.
+    strange = part.unexplained(known=f"{verbs} {wording}")
+    ids = " ".join(slot.label for slot in situation.slots if slot.kind is Kind.PATTERN or slot.numbered)
+    if not strange and (not things or part.unexplained(known=f"{verbs} {ids}")):
+        rest = analysis.unexplained() - part.unexplained()
+        return [Interpretation("cancelling this flow", Evidence.STRONG, [Request.CANCEL], rest)]
     return [Interpretation("cancelling something else", Evidence.POSSIBLE, [CannotDo()], strange)]
+
+
+def _is_about_cancelling(text: str, language: str) -> bool:
+    return listed(language, "topics.cancel").occur_in(words_of(text, language))
