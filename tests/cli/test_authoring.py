@@ -111,6 +111,10 @@ def test_a_trace_explains_each_reply_and_follows_edits(project, shell, store):
 
     assert say("I want a refund for AB-1234")[1] == {
         "type": "trace",
+        "rivals": [
+            "a request for a flow: StartFlow(refund), SetValue(order_id, AB-1234) (evidence: stated)"
+            " -> take, as it has no rival"
+        ],
         "understood": ["StartFlow(refund)", "SetValue(order_id, AB-1234)"],
         "nodes": ["refund.claim"],
         "values": {"order_id": "AB-1234"},

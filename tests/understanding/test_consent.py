@@ -136,3 +136,29 @@ def test_a_yes_may_be_worded_freely_and_ask_for_facts_in_any_form(locale, text):
 )
 def test_a_choice_a_demand_or_a_jibe_is_no_consent(text):
     assert read_consent(message(text)) is not True
+
+
+@pytest.mark.parametrize(
+    ("locale", "text"),
+    rows(
+        en="yes, that sounds smashing | yep, you're a lifesaver | Yes please, the neighbours are away that week"
+        " | yes, thanks for sorting this out | yes because the lid leaks | Yes. The pool is heated?"
+        " | yes, and I need the front desk number",
+        es="sí, eres un sol | sí, gracias por la paciencia",
+        fr="oui, vous êtes formidable",
+        de="ja, das klingt traumhaft",
+    ),
+)
+def test_a_yes_may_bring_harmless_chatter(locale, text):
+    assert read_consent(message(text, locale)) is True
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["yes, I'll pay cash", "yes, my wife is coming too", "yes, I have a new card", "yes, that is Bristol"],
+        *["yes, it should be blue", "that is steep", "ok, you are a thief", "yes, and wrap it", "yes, in velvet"],
+    ],
+)
+def test_chatter_that_could_change_the_deal_or_has_no_plain_yes_is_no_consent(text):
+    assert read_consent(message(text)) is not True

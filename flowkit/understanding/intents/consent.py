@@ -11,11 +11,14 @@ from itertools import pairwise, takewhile
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.clauses import Asking, Clause, sentence_spans
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, tags
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, listed, tags
 from flowkit.understanding.text.tokens import has_digit, words_of
 
 # Nobody answers a yes-or-no question at this length, and reading it all would hold up other conversations.
 _LONGEST = 1000
+
+_MOST_DESCRIBING = 3
+"""How many words may say whose address or number is asked for."""
 
 _AGREEMENT = frozenset({"yes", "approval", "okay"})
 _PADDING = frozenset({MARK, "filler", "echo", "preposition", "wish", "aside", "apology", "rethink", "remark"})
@@ -71,6 +74,8 @@ def _parse(message: Message, question: str) -> _Reply:
         cut, asking = next(questions, (last, Asking.NOTHING))
         if (enquiry := _enquiry(words[first:last], message.language)) is not None and first + enquiry <= cut:
             cut, asking = first + enquiry, Asking.FACT
+        elif number and cut == last and "?" in words[first:last] and _asks_for_a_fact(message, clauses, reply):
+            cut, asking = first, Asking.FACT
         stated = _phrases(words[first:cut], first, message.language, echoes)
         for clause in clauses if UNKNOWN in tags(stated) else ():
             stated = _with_remark(message, clause, stated)
@@ -80,6 +85,13 @@ def _parse(message: Message, question: str) -> _Reply:
     return reply
 
 
+def _asks_for_a_fact(message: Message, clauses: list[Clause], reply: _Reply) -> bool:
+    """Recognise a question with no question word: "Breakfast is included?", or "And a bar?" after another."""
+    part = message.part(clauses[0].start, clauses[-1].end) if clauses else message
+    goes_on = bool(reply.asked) and part.precedes(0, "numbers.and")
+    return (goes_on or part.holds("remarks.verbs")) and not part.holds("remarks.limits")
+
+
 def _ends_in_doubt(stated: list[Phrase]) -> bool:
     """Return True for a question mark that is not a part of a phrase such as "why not?"."""
     return any(phrase.words == ("?",) for phrase in stated)
@@ -87,13 +99,15 @@ def _ends_in_doubt(stated: list[Phrase]) -> bool:
 
 def _enquiry(words: tuple[str, ...], language: str) -> int | None:
     """Return where closing clauses begin that only ask for facts, in any form: "yes, and I need their address too"."""
-    cut, found = None, set()
+    cut, found, limits = None, list[str](), listed(language, "remarks.limits remarks.subjects")
     for before, phrase in reversed(list(pairwise([Phrase(MARK, ()), *lexicon(language, "enquiry").scan(words)]))):
-        if phrase.tag == UNKNOWN and before.tag != "owner":
+        if phrase.tag != UNKNOWN or before.tag != "owner":
+            found.append(phrase.tag)
+        if phrase.tag == UNKNOWN and (found.count(UNKNOWN) > _MOST_DESCRIBING or limits.occur_in(phrase.words)):
             break
-        found.add(phrase.tag)
         # With nothing to show that it asks, "yes, the address" could be choosing something.
-        if before.tag == MARK and "fact" in found and ("asking" in found or "?" in words):
+        plain = before.tag == MARK and UNKNOWN not in found and ("asking" in found or "?" in words)
+        if "fact" in found and (plain or (phrase.tag == "asking" and len(phrase.words) > 1)):
             cut = phrase.at
     return cut
 
@@ -107,8 +121,8 @@ def _phrases(words: tuple[str, ...], offset: int, language: str, echoes: set[tup
     phrases, before = [], Phrase(MARK, ("",))
     for tag, run, at in lexicon(language, "consent").scan(words, offset):
         phrase = Phrase("value" if tag == UNKNOWN and has_digit(run[0]) else tag, run, at)
-        # A value, or "to savings", means something else in another place, so it must echo the word before it too.
-        placed = phrase.tag == "value" or before.tag == "preposition"
+        # A figure, or "to savings", means something else in another place, so it must echo the word before it too.
+        placed = has_digit(run[0]) or before.tag == "preposition"
         echoed = phrase.tag in (*_CONTENT, "change") and (before.words[-1:] + run if placed else run) in echoes
         phrases.append(phrase._replace(tag="echo" if phrase.tag == UNKNOWN else "filler") if echoed else phrase)
         before = phrase
@@ -116,17 +130,21 @@ def _phrases(words: tuple[str, ...], offset: int, language: str, echoes: set[tup
 
 
 def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> list[Phrase]:
-    """Account for the unknown words of a clause that only thanks, praises or gives a reason: "you're a lifesaver"."""
+    """Account for the unknown words of a clause that only thanks, praises or chats: "the kids will be thrilled".
+
+    It has to be a whole statement. A fragment such as "the blue one" may be choosing something, and a wish, an order
+    or a word such as "other" or "too" may be setting a condition.
+    """
     own = [phrase for phrase in phrases if clause.first <= phrase.at < clause.first + len(clause.words)]
     spans = [message.span_of(phrase) for phrase in own if phrase.tag == UNKNOWN]
     if not spans or tags(own) & {*_RESERVATIONS, "wish"}:
         return phrases
-    openers = message.find("remarks.openers clauses.gratitude clauses.reason")
-    opened = next((end for start, end in openers if clause.start <= start <= spans[0][0]), None)
-    if opened is None or any(opened <= start < clause.end for start, _ in message.find("remarks.limits")):
-        return phrases
+    part = message.part(clause.start, clause.end)
+    openers = part.find("remarks.openers clauses.gratitude clauses.reason")
+    subjects = part.find("remarks.subjects") if part.holds("remarks.verbs") else []
+    opens = any(clause.start + start <= spans[0][0] for start, _ in (*openers, *subjects))
     # A name or an emoji may be a value, or a protest.
-    if not all(message.text[start:end].islower() for start, end in spans):
+    if not opens or part.holds("remarks.limits") or not all(message.text[a:b].islower() for a, b in spans):
         return phrases
     return [one._replace(tag="remark") if one in own and one.tag == UNKNOWN else one for one in phrases]
 

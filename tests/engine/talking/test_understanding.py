@@ -17,7 +17,7 @@ from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE, NOT_FOUND, 
 
 pytestmark = pytest.mark.anyio
 
-AGAIN = "Sorry, I didn't catch that. "
+AGAIN = "Sorry, I didn't catch that. It tells me which order you mean. "
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ async def test_a_model_cannot_say_yes_to_a_confirm(bot, shop):
 @pytest.mark.parametrize(
     ("label", "asked", "after"),
     [
-        (("cancel",), "Do you want to stop this request?", "Okay, I've stopped that."),
+        (("cancel",), "Do you want to stop this request?", 'Okay, I\'ve stopped "Refund".'),
         (("start", "balance"), 'Did you mean "Balance"?', "Savings or current?"),
         (("person",), "Would you like to talk to a person?", "I'm passing you to a person on our team."),
     ],
