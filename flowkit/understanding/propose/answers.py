@@ -1,6 +1,7 @@
 """Proposes answers to a collect node's question, with any values that are volunteered or corrected beside them."""
 
 from flowkit.authoring.slots import Kind
+from flowkit.state.secrets import MASK
 from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
 from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear, WhichValue
 from flowkit.understanding.interpretation import Evidence, Interpretation
@@ -56,7 +57,7 @@ async def propose_free_text(analysis: Analysis) -> list[Interpretation]:
     others = {slot.name for slot in situation.asked if slot not in free}
     if len(free) != 1 or situation.waiting or any(reading.field in others for reading in analysis.readings):
         return []
-    if not any(map(str.isalnum, message.text)):
+    if not (any(map(str.isalnum, message.text)) or MASK in message.text):
         return [Interpretation("only marks or emoji", Evidence.LIKELY, [Unclear()])]
     invited = Message(f"{situation.wording} {free[0].name}", message.locale).holds("prompts.invite_questions")
     if analysis.asks and message.word_count <= _SHORT and not invited:

@@ -197,7 +197,7 @@ async def test_a_remark_is_not_answered_as_if_it_were_a_question(chat, llm):
 async def test_a_flow_that_does_not_exist_is_ignored(chat, llm):
     llm.understands("start", "teleport")
     turn = await chat.send("beam me up")
-    assert turn.text.startswith(AGAIN)
+    assert turn.text.startswith("Sorry, I didn't catch that.")
     assert ("no flow 'teleport'" in of_type(turn.events, "note")[0].text, turn.usage.calls) == (True, 1)
 
 
