@@ -7,10 +7,14 @@ from collections.abc import Sequence
 
 from flowkit.authoring.locales import Locale
 from flowkit.knowledge.documents import Excerpt
-from flowkit.understanding.cues import content_words
-from flowkit.understanding.routing.legacy import tokens_of
 from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import UNKNOWN
 from flowkit.understanding.text.stems import Vocabulary
+
+TOPIC, COMMON = 1.0, 0.3
+WEIGHTS = {UNKNOWN: TOPIC, "cancel": TOPIC, "action": 0.8, "common": COMMON, "number": COMMON}
+"""The weight of a word, by the list of the `topics` table that holds it. The words of other lists are not indexed."""
 
 # How many mentions in the text a word of a heading is worth.
 _SUBJECT_COUNT, _CONTEXT_COUNT = 3.0, 1.0
@@ -45,13 +49,13 @@ class TermIndex:
         self.strengths = dict(strengths)
         self.subjects = [frozenset(terms[excerpt.subject]) for excerpt in excerpts]
 
-    def tokens(self, text: str) -> tuple[str, ...]:
-        """With "check-in" as one word if the pages have it, since its halves alone name no topic."""
+    def parse(self, text: str) -> Message:
+        """Parse a text, with "check-in" as one word if the pages have it, since its halves alone name no topic."""
 
         def join(pair: re.Match[str]) -> str:
             return pair[1] + pair[2] if self.vocabulary.term(pair[1] + pair[2]) else pair[0]
 
-        return tokens_of(_HYPHENATED.sub(join, fold(plain(text))), self.locale)
+        return Message(_HYPHENATED.sub(join, fold(plain(text))), self.locale)
 
     def rarity(self, term: str) -> float:
         size = len(self.excerpts) + 1
@@ -61,4 +65,5 @@ class TermIndex:
 def _words(text: str, locale: Locale) -> list[str]:
     """Customers write "Wi-Fi" as "wifi" and "wi fi" too, so it counts both whole and in halves."""
     text = plain(_URL.sub(" ", text))
-    return content_words(" ".join([text, *map("".join, _HYPHENATED.findall(text))]), locale)
+    message = Message(" ".join([text, *map("".join, _HYPHENATED.findall(text))]), locale)
+    return [word for tag, words, _ in message.scan("topics") if tag in WEIGHTS for word in words if word.isalnum()]

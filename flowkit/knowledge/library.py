@@ -8,6 +8,7 @@ from flowkit.knowledge.documents import split_document
 from flowkit.knowledge.files import SUFFIXES, read_pages, refusal
 from flowkit.knowledge.index import TermIndex
 from flowkit.knowledge.ranking import Search
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import per_language
 
 
@@ -25,6 +26,6 @@ class Library:
 
     def search(self, query: str, locale: Locale, *, sure: bool) -> list[Passage]:
         """At most three, best first. With `sure`, only what is safe to quote with no model to check that it answers."""
-        search = Search(query, self._index(locale))
+        search = Search(Message(query, locale), self._index(locale))
         positions = search.certain() if sure else search.likely()
         return [self.passages[position] for position in positions]

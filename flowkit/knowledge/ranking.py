@@ -9,8 +9,9 @@ import re
 from collections import defaultdict
 
 from flowkit.knowledge.index import TermIndex
-from flowkit.knowledge.queries import Query, question_in, read_query
-from flowkit.understanding.routing.legacy import clip, sentences
+from flowkit.knowledge.queries import Query, question_in, read_query, sentences_in
+from flowkit.understanding.routing.keywords import CAPITALISED_NOUNS, clipped
+from flowkit.understanding.text.message import Message
 
 _LEAST_COVERAGE = 0.6
 # With no heading to bear it out, a passage must have nearly the whole question.
@@ -25,18 +26,16 @@ _CANDIDATES = 20
 _MOST_FOUND = 3
 
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w+|\b\w[a-z]*[A-Z]\w*")
-# Here every noun has a capital, so a capital shows no name.
-_CAPITALISED_NOUNS = frozenset({"de"})
 
 
 class Search:
     """One message, compared with one index."""
 
-    def __init__(self, message: str, index: TermIndex) -> None:
+    def __init__(self, message: Message, index: TermIndex) -> None:
         self._index = index
-        words = index.tokens(clip(message))
-        self._whole = read_query(words, index)
-        question = read_query(question_in(words, index.locale), index)
+        message = index.parse(clipped(message).raw)
+        self._whole = read_query(message.clauses, index)
+        question = read_query(question_in(message), index)
         self._question = self._whole if question.vague else question
 
     def likely(self) -> list[int]:
@@ -83,7 +82,7 @@ class Search:
         """Words from different sentences of a long passage are mostly about different things."""
         excerpt = self._index.excerpts[position]
         unheaded = shared - self._topics(excerpt.context)
-        said = sentences(self._index.tokens(excerpt.body))
+        said = sentences_in(self._index.parse(excerpt.body))
         return len(unheaded) < 2 or any(len(unheaded & read_query(one, self._index).topics) > 1 for one in said)
 
     def _is_about(self, position: int, term: str) -> bool:
@@ -91,8 +90,8 @@ class Search:
         excerpt = self._index.excerpts[position]
         if term in self._index.subjects[position]:
             return self._topics(excerpt.subject) == {term} or term in self._topics(excerpt.body)
-        names = [] if self._index.locale.language in _CAPITALISED_NOUNS else _NAME.findall(excerpt.body)
+        names = [] if self._index.locale.language in CAPITALISED_NOUNS else _NAME.findall(excerpt.body)
         return term in self._topics(" ".join(names))
 
     def _topics(self, text: str) -> frozenset[str]:
-        return read_query(self._index.tokens(text), self._index).topics
+        return read_query(self._index.parse(text).clauses, self._index).topics

@@ -15,6 +15,7 @@ from flowkit.state.errors import FlowError
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.finding import prepare
+from flowkit.understanding.text.message import Message
 
 
 async def equip(app: App, stack: AsyncExitStack) -> None:
@@ -24,7 +25,11 @@ async def equip(app: App, stack: AsyncExitStack) -> None:
     if app.agents:
         prepare()
     for name, agent in app.agents.items():
-        app.indexes[name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))
+        locale = parse_locale(agent.locale)
+        index = app.indexes[name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))
+        if agent.offered:
+            # Examples and pages are read at the first use of a language, which no customer should have to wait for.
+            await index.route(Message(name, locale))
         try:
             for model, table in ((agent.model, app.models), (agent.understanding_model, app.understanders)):
                 if model is not None:
@@ -34,6 +39,6 @@ async def equip(app: App, stack: AsyncExitStack) -> None:
                 if folder not in libraries:
                     libraries[folder] = await to_thread.run_sync(Library, folder)
                 library = app.libraries[name] = libraries[folder]
-                await to_thread.run_sync(partial(library.search, name, parse_locale(agent.locale), sure=True))  # Warm.
+                await to_thread.run_sync(partial(library.search, name, locale, sure=True))
         except FlowError as error:
             raise FlowError(f"agent {name!r}: {error}") from None

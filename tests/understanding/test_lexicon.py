@@ -12,6 +12,7 @@ from flowkit.understanding.text.message import Message
 EN = parse_locale("en")
 TABLES = (
     "spelling questions consent boolean person requests cancelling correcting switching declining topics asking stems"
+    " routing meaning"
 )
 CUES = [cues.is_question, cues.is_correction, cues.wants_switch, cues.declines, requests.cancels_something]
 PIECES = ["yes", "no", "not", "n't", "'s", "?", ",", " ", "👍", "1", "agent", "cancel", "what", "sí", "\ud800"]

@@ -1,40 +1,40 @@
 """A router that compares meanings, with a small model that runs locally.
 
-Shared words still have a say. They break near ties, and they catch what a sentence model is poor at: typos, and one
-short wish in a long story.
+Shared words are a part of each score. They tell close flows apart, and they catch what a sentence model is poor at:
+typos, and a short request among names and places.
 """
 
 import os
-import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from anyio import to_thread
 
+from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.encoder import encode
-from flowkit.understanding.routing.legacy import clip, tokens_of
-from flowkit.understanding.routing.lexical import best_flows, choose
-from flowkit.understanding.routing.matching import Match, Matcher, texts_of
+from flowkit.understanding.routing.keywords import Statement, clipped, statements_in
+from flowkit.understanding.routing.lexical import LexicalIndex, Limits, choose
+from flowkit.understanding.routing.matching import Matcher, texts_of
 from flowkit.understanding.routing.route import Index, Route
-from flowkit.understanding.routing.wishes import Wish, is_asking, names_a_topic, read_wishes, words_of
 from flowkit.understanding.text.characters import plain
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import per_language
-from flowkit.understanding.text.tokens import has_digit
+from flowkit.understanding.text.phrases import Phrases
 
 if TYPE_CHECKING:
     from numpy import float32
     from numpy.typing import NDArray
 
-_FLOOR = 0.44
-_MARGIN = 0.01
-_LEXICAL_SHARE = 0.1
-# Shared words that score this well are believed when the model finds nothing.
-_LEXICAL_FLOOR = 0.45
-_STRONG_SCORE = 0.7
-# Longer than an amount, a time or a day of the month, which are part of how a wish sounds.
-_ID = re.compile(r"[\w#-]{5,}")
+_LIMITS = Limits(start=0.465, offer=0.19, tie=0.96)
+_LEXICAL_SHARE = 0.5
+_NEIGHBOURS = 8
+"""How many of a flow's examples a message is compared with."""
+_LEAD_SHARE, _LONGEST_LEAD = 0.3, 0.25
+"""This share of a flow's lead over the next one counts towards starting it."""
+_OPTION_FLOOR, _OPTION_LEAD = 0.125, 0.05
+"""The least score for an option to be meant, and how far it must be ahead of those that are not."""
+_MOST_OPTIONS = 50
 
 
 class EmbeddingRouter:
@@ -48,57 +48,77 @@ class EmbeddingRouter:
         self._model = os.fspath(model)
 
     async def index(self, topics: Mapping[str, Topic]) -> Index:
-        return _EmbeddingIndex(self._model, topics, await to_thread.run_sync(self._means, topics))
-
-    def _means(self, topics: Mapping[str, Topic]) -> "dict[str, NDArray[float32]]":
-        texts = {name: [_without_ids(text) for text in texts_of(topic)] for name, topic in topics.items()}
-        sums = {name: encode(self._model, flow).sum(axis=0) for name, flow in texts.items() if flow}
-        return {name: total / (total @ total) ** 0.5 for name, total in sums.items()}
+        return await to_thread.run_sync(_EmbeddingIndex, topics, self._model)
 
 
-class _EmbeddingIndex:
-    def __init__(self, model: str, topics: Mapping[str, Topic], means: "Mapping[str, NDArray[float32]]") -> None:
+class _EmbeddingIndex(LexicalIndex):
+    def __init__(self, topics: Mapping[str, Topic], model: str) -> None:
+        super().__init__(topics)
         self._model = model
-        self._means = means
-        self._matcher = per_language(lambda locale: Matcher(topics, locale))
+        texts = {name: list(map(plain, texts_of(topic))) for name, topic in topics.items()}
+        self._examples = {name: encode(model, examples) for name, examples in texts.items() if examples}
 
     async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
-        return ()
+        if not 0 < len(options) <= _MOST_OPTIONS or not (text := _answer(clipped(message), options)):
+            return ()
+        scores = await to_thread.run_sync(self._option_scores, text, options, message.locale)
+        ranked = sorted(range(len(options)), key=scores.__getitem__, reverse=True)
+        close = tuple(index for index in ranked if scores[index] > scores[ranked[0]] - _OPTION_LEAD)
+        return close if scores[ranked[0]] >= _OPTION_FLOOR and len(close) <= 2 else ()
 
-    async def route(self, message: Message) -> Route:
-        text, locale = message.text, message.locale
-        matcher, words = self._matcher(locale), tokens_of(clip(text), locale)
-        if exact := matcher.exact(words):
-            return exact
-        wishes = read_wishes(words, locale)
-        matches = matcher.match(wishes)
-        lexical = choose(matches, words, locale)
-        scores = await self._scores(text, wishes, matcher, matches)
-        flows = best_flows(scores, floor=_FLOOR, margin=_MARGIN)
-        if not flows:
-            return lexical if lexical.flows and matches[lexical.flows[0]].score >= _LEXICAL_FLOOR else Route()
-        if flows[0] in lexical.flows and len(words_of(wishes)) == 1:
-            # One word has no meaning beyond itself, so flows that share it are equally likely.
-            return lexical
-        sure = scores[flows[0]] >= _STRONG_SCORE and is_asking(words, locale)
-        return Route(flows, strong=sure or (lexical.strong and flows[0] in lexical.flows))
+    def _option_scores(self, text: str, options: Sequence[Sequence[str]], locale: Locale) -> list[float]:
+        """Return how much nearer the text is to each option than to everyday words, as any short text is near them."""
+        [vector], frame = encode(self._model, [text]), locale.table("meaning")["option"]
+        usual = float((_encode_kept(self._model, tuple(locale.table("topics")["common"])) @ vector).mean())
+        framed = (tuple(frame.format(plain(name)) for name in names) for names in options)
+        return [_likeness(vector, _encode_kept(self._model, names)) - usual for names in framed]
 
-    async def _scores(
-        self, text: str, wishes: list[Wish], matcher: Matcher, matches: Mapping[str, Match]
-    ) -> dict[str, float]:
-        texts: dict[str, str] = {}
-        for counted, names in matcher.views(wishes):
-            # To a model, "where" and "can I get" are close to every example that starts that way.
-            if any(map(names_a_topic, counted)) or len(words_of(counted)) > 3:
-                said = _without_ids(text) if counted == wishes else " ".join(words_of(counted))
-                texts |= dict.fromkeys(filter(self._means.__contains__, names), said)
-        if not texts:
-            return {}
-        distinct = sorted(set(texts.values()))
-        vectors = dict(zip(distinct, await to_thread.run_sync(encode, self._model, distinct), strict=True))
-        bonus = {name: _LEXICAL_SHARE * match.rank for name, match in matches.items()}
-        return {name: float(vectors[said] @ self._means[name]) + bonus.get(name, 0) for name, said in texts.items()}
+    async def _score(self, message: Message, matcher: Matcher) -> Route:
+        statements = statements_in(message)
+        everything, uncancelled = _texts(statements), _texts([one for one in statements if not one.cancels])
+        if not everything or not self._examples:
+            return await super()._score(message, matcher)
+        texts = sorted(everything | uncancelled)
+        vectors = dict(zip(texts, await to_thread.run_sync(encode, self._model, texts), strict=True))
+        matches, scores = matcher.match(message), {}
+        for name, examples in self._examples.items():
+            counted = everything if name in matcher.undoing else uncancelled
+            meaning = max((_likeness(vectors[text], examples) for text in counted), default=0)
+            wording = matches[name].score if name in matches else 0
+            scores[name] = (1 - _LEXICAL_SHARE) * meaning + _LEXICAL_SHARE * wording
+        best, second, *_ = [*sorted(scores.values(), reverse=True), 0]
+        start = _LIMITS.start - _LEAD_SHARE * min(best - second, _LONGEST_LEAD)
+        return choose(message, scores, matches, _LIMITS._replace(start=start))
 
 
-def _without_ids(text: str) -> str:
-    return _ID.sub(lambda match: "" if has_digit(match[0]) else match[0], plain(clip(text)))
+def _texts(statements: list[Statement]) -> set[str]:
+    """Return the texts to show the model: all that counts of the message, and the request without its story."""
+    # To a model, "where" and "can I get" are close to every example that starts that way.
+    words = sum(not word.refused for statement in statements for word in statement.keywords)
+    if words <= 4 and not any(statement.names_a_topic for statement in statements):
+        return set()
+    requests = [statement for statement in statements if statement.asks and statement.names_a_topic]
+    return {", ".join(statement.text for statement in part) for part in (statements, requests) if part}
+
+
+def _answer(message: Message, options: Sequence[Sequence[str]]) -> str:
+    """Return the clauses that could describe an option. To a model "it was not late" is close to "late", so it goes."""
+    names = Phrases.of((name for option in options for name in option), message.language)
+    return ", ".join(
+        statement.text
+        for statement in statements_in(message)
+        if not statement.clause.is_question
+        and not (statement.clause.negated and names.occur_in(statement.clause.words))
+        and any(not word.refused and (word.telling or word.tag == "common") for word in statement.keywords)
+    )
+
+
+def _likeness(vector: "NDArray[float32]", examples: "NDArray[float32]") -> float:
+    """Return the cosine with the mean of the nearest examples."""
+    total = examples[(examples @ vector).argsort()[-_NEIGHBOURS:]].sum(axis=0)
+    return float(vector @ total / (total @ total) ** 0.5)
+
+
+@lru_cache(maxsize=1024)
+def _encode_kept(model: str, texts: tuple[str, ...]) -> "NDArray[float32]":
+    return encode(model, texts)

@@ -1,22 +1,30 @@
-"""The default router, which goes by shared words and needs no model."""
+"""The default router, which goes by shared words and needs no model, and the rule that turns scores into a route."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
-from flowkit.understanding.routing.legacy import clip, tokens_of
+from flowkit.understanding.routing.keywords import clipped, keywords_in, statements_in
 from flowkit.understanding.routing.matching import Match, Matcher
 from flowkit.understanding.routing.route import Index, Route
-from flowkit.understanding.routing.wishes import is_asking, read_wishes
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import per_language
 
-_FLOOR = 0.26
-# The rank passes over words that no example has, so it must not decide alone that a message is in scope.
-_LEAST_FIT = 0.24
-_MARGIN = 0.04
-_WIDE_MARGIN = 0.35
-_STRONG_SCORE = 0.4
+
+class Limits(NamedTuple):
+    """What a router's scores mean."""
+
+    start: float
+    offer: float
+    """The least scores at which a flow is started, and at which it is offered."""
+    tie: float
+    """A rival with this share of the best score is too close to call."""
+
+
+_LIMITS = Limits(start=0.3, offer=0.16, tie=0.93)
+_WORTH_OFFERING = 0.6
+"""A flow with less than this share of the best score is not offered beside it."""
+_MOST_FLOWS = 3
 _STRONG_COVERAGE = 0.6
 
 
@@ -24,40 +32,44 @@ class LexicalRouter:
     """Routes by the words that a message shares with a flow's examples, allowing for endings, typos and synonyms."""
 
     async def index(self, topics: Mapping[str, Topic]) -> Index:
-        return _LexicalIndex(topics)
+        return LexicalIndex(topics)
 
 
-class _LexicalIndex:
+class LexicalIndex:
     def __init__(self, topics: Mapping[str, Topic]) -> None:
         # Stop words and endings depend on the language, which only a conversation knows.
         self._matcher = per_language(lambda locale: Matcher(topics, locale))
 
+    async def route(self, message: Message) -> Route:
+        matcher, message = self._matcher(message.locale), clipped(message)
+        if flows := matcher.owners(message):
+            # An example such as "hi" is no reason to interrupt.
+            strong = any(statement.asks or statement.names_a_topic for statement in statements_in(message))
+            return Route(flows[:_MOST_FLOWS], strong=strong, score=1.0)
+        return await self._score(message, matcher)
+
     async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
         return ()
 
-    async def route(self, message: Message) -> Route:
-        text, locale = message.text, message.locale
-        matcher, words = self._matcher(locale), tokens_of(clip(text), locale)
-        return matcher.exact(words) or choose(matcher.match(read_wishes(words, locale)), words, locale)
+    async def _score(self, message: Message, matcher: Matcher) -> Route:
+        matches = matcher.match(message)
+        return choose(message, {name: match.score for name, match in matches.items()}, matches, _LIMITS)
 
 
-def choose(matches: Mapping[str, Match], words: tuple[str, ...], locale: Locale) -> Route:
-    scores = {name: match.rank for name, match in matches.items()}
-    flows = best_flows(scores, floor=_FLOOR, margin=_WIDE_MARGIN)
-    if not flows or all(match.score < _LEAST_FIT for match in matches.values()):
+def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, Match], limits: Limits) -> Route:
+    """Return the route that the scores call for. `matches` show how the words of the message bear them out."""
+    ranked = sorted((name for name in scores if scores[name] >= limits.offer), key=scores.__getitem__, reverse=True)
+    if not ranked:
         return Route()
-    best, rival = matches[flows[0]], matches[flows[-1]]
-    # A lone word that two flows share decides nothing, however much oftener one of them uses it.
-    if len(best.terms | rival.terms) > 1:
-        flows = best_flows(scores, floor=_FLOOR, margin=_MARGIN)
+    score, match = scores[ranked[0]], matches.get(ranked[0])
+    likely = [name for name in ranked if scores[name] >= _WORTH_OFFERING * score][:_MOST_FLOWS]
+    if score < limits.start:
+        return Route(tuple(likely), weak=True, score=score)
+    tied = {name for name in likely if scores[name] >= limits.tie * score}
+    if match and sum(word.telling for word in keywords_in(message)) == 1:
+        # One word that two flows share decides nothing, however much oftener one of them uses it.
+        tied.update(name for name, rival in matches.items() if rival.terms >= match.terms)
     # A statement must be nearly an example to be strong, as it could be the answer to an open question.
-    fits = best.score >= _STRONG_SCORE and best.coverage >= _STRONG_COVERAGE
-    return Route(flows, strong=best.paraphrases or (fits and is_asking(words, locale)))
-
-
-def best_flows(scores: Mapping[str, float], *, floor: float, margin: float) -> tuple[str, ...]:
-    """The best flow if it reaches `floor`, and the next too if it is behind by less than the share `margin`."""
-    ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-    if not ranked or scores[ranked[0]] < floor:
-        return ()
-    return tuple(name for name in ranked if scores[name] >= scores[ranked[0]] * (1 - margin))
+    asks = any(statement.asks for statement in statements_in(message))
+    strong = match is not None and (match.paraphrases or (asks and match.coverage >= _STRONG_COVERAGE))
+    return Route(tuple(name for name in likely if name in tied), strong=strong, score=score)

@@ -1,193 +1,189 @@
-"""Compares the words of a message with those of each flow's examples.
+"""Scores each flow by the words that its examples share with a message.
 
-Texts are vectors of weighted terms, and a flow's score is mostly the cosine with the mean of its examples. A term's
-weight comes from the language's lists, and only a little from how many flows share it, because most bots have too
-few flows for such statistics to mean anything.
+A text is a vector of weighted terms. A flow's score answers three questions:
+
+1. How like the flow's nearest examples is the message? Words that the flow cannot explain count against it.
+2. How much of one example does the message say? This lets a request stand out from the words around it.
+3. How much is shared in all? A single word may be chance.
+
+The whole message is scored, and so is each clause, and the best score counts. No flow's score depends on the examples
+of the others, and an example that is far from a message does not lower it.
 """
 
+import heapq
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
-from flowkit.understanding.routing.legacy import clip, tokens_of
-from flowkit.understanding.routing.phrasing import Phrasing, Vector, dot, total, unit
-from flowkit.understanding.routing.route import Route
-from flowkit.understanding.routing.wishes import Stance, Wish, is_asking, names_a_topic, read_wishes, words_of
+from flowkit.understanding.routing.keywords import Keyword, clipped, keywords_in, statements_in
+from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import UNKNOWN
 from flowkit.understanding.text.stems import Vocabulary
 
-_TOPIC, _ACTION, _COMMON, _STOP = 1.0, 0.8, 0.45, 0.16
-_WEIGHTS = {UNKNOWN: _TOPIC, "action": _ACTION, "cancel": _ACTION, "common": _COMMON, "slight": _COMMON}
-# A word that no example has may be a mere detail, so it counts against a flow for less than its full weight.
-_STRANGE_SHARE = 0.7
-# Both powers flatten a count: of the flows that share a term, and of the examples that repeat it.
-_SHARING_POWER = 0.4
-_REPEAT_POWER = 0.7
-_NEAREST_SHARE = 0.25
-_PHRASING_SHARE = 0.6
-# One clause may carry the wish alone, but the whole message is better evidence.
-_CLAUSE_SHARE = 0.8
-# For a flow that mostly undoes things, when the message neither cancels nor refuses anything.
+_Vector = dict[str, float]
+
+_NEIGHBOURS = 6
+"""How many of a flow's examples a message is compared with."""
+_EXAMPLE_SHARE = 0.3
+"""The part of a score that the second question decides."""
+_CHANCE = 0.7
+"""The shared weight at which the third question halves a score."""
+_CLAUSE_SHARE = 0.9
+"""One clause may carry the request alone, but the whole message is better evidence."""
+_QUESTION_SHARE = 0.8
+"""A question may only be about a flow's subject, so it is less likely than a request to ask for the flow."""
 _UNASKED_UNDO_SHARE = 0.75
-# Cosines: too low to look closer, and high enough for the same thing to be meant.
-_NEGLIGIBLE = 0.2
+"""For a flow that mostly undoes things, since "an appointment" asks to book one and not to cancel one."""
 _PARAPHRASE = 0.85
-
-
-def texts_of(topic: Topic) -> list[str]:
-    """A description alone is not enough: a flow with no examples is not for customers to start."""
-    return [text for text in (*topic.examples, topic.description) if text.strip()] if topic.examples else []
+"""The cosine from which two texts say the same thing."""
 
 
 class Match(NamedTuple):
     score: float
-    """How well the flow fits."""
-    rank: float
-    """The score with the phrasing blended in, which is better at choosing between flows that fit."""
-    nearest: float
-    """The cosine with the closest example."""
-    coverage: float
-    """The share of the whole message, by weight, that the flow's terms account for."""
     terms: frozenset[str]
-    """The shared terms, stop words aside."""
-
-    @property
-    def paraphrases(self) -> bool:
-        """The whole message is one of the examples in slightly other words."""
-        return min(self.nearest, self.coverage) >= _PARAPHRASE
-
-
-@dataclass(frozen=True, slots=True)
-class _Flow:
-    examples: list[Vector]
-    mean: Vector
+    """The terms that the flow shares with the message."""
+    paraphrases: bool
+    """The whole message is one of the examples in slightly other words."""
+    coverage: float
+    """The share of the whole message, by weight, that the flow explains."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Query:
-    vector: Vector
-    length: float
-    """Of the vector together with the words that no example has."""
+class _Flow(NamedTuple):
+    examples: list[_Vector]
+    terms: frozenset[str]
+    vocabulary: frozenset[str]
+    mostly_undoes: bool
+
+
+class _Query(NamedTuple):
+    vector: _Vector
     telling: frozenset[str]
-    """The terms that are not stop words."""
-    subject: frozenset[str]
-    """The terms that say what it is about. A flow must have one of them."""
+    excused: frozenset[str]
+    """Details and refused words, which never count against a flow that lacks them."""
+
+
+def texts_of(topic: Topic) -> list[str]:
+    """Return the texts to learn from. A flow with a description and no examples is not for customers to start."""
+    return [text for text in (*topic.examples, topic.description) if text.strip()] if topic.examples else []
 
 
 class Matcher:
     """One agent's examples, read in one language."""
 
     def __init__(self, topics: Mapping[str, Topic], locale: Locale) -> None:
-        self._locale = locale
-        self._exact = _exact_examples(topics, locale)
-        texts = {
-            name: [read_wishes(tokens_of(text, locale), locale) for text in texts_of(topic)]
-            for name, topic in topics.items()
-        }
-        self._vocabulary = Vocabulary((w for flow in texts.values() for text in flow for w in words_of(text)), locale)
-        vectors = {name: [self._weigh(text) for text in flow] for name, flow in texts.items()}
-        self._rarity = _rarity(vectors.values())
-        self._flows = {name: self._learn(flow) for name, flow in vectors.items()}
-        self._phrasing = Phrasing(vectors)
-        self._undoing = {name for name, flow in texts.items() if 2 * sum(map(_undoes, flow)) > len(flow)}
-        self._groups: dict[frozenset[Stance], list[str]] = defaultdict(list)
-        for name, flow in texts.items():
-            shown = {wish.stance for text in flow for wish in text if names_a_topic(wish)}
-            self._groups[frozenset({Stance.WANTS, *shown})].append(name)
+        def read(texts: Iterable[str]) -> list[Message]:
+            return [clipped(Message(text, locale)) for text in texts]
 
-    def exact(self, words: tuple[str, ...]) -> Route | None:
-        """The route of a message that is one of the examples. One like "hi" is no reason to interrupt."""
-        if flows := self._exact.get(_exact_key(words)):
-            wishes = read_wishes(words, self._locale)
-            return Route(flows, strong=any(map(names_a_topic, wishes)) or is_asking(words, self._locale))
-        return None
+        examples = {name: read(texts_of(topic)) for name, topic in topics.items() if topic.examples}
+        labels = {name: read(topics[name].vocabulary) for name in examples}
+        everything = (text for texts in (*examples.values(), *labels.values()) for text in texts)
+        self._vocabulary = Vocabulary((word.text for text in everything for word in keywords_in(text)), locale)
+        self._flows = {name: self._learn(examples[name], labels[name]) for name in examples}
+        self.undoing = {name for name, texts in examples.items() if any(map(_undoes, texts))}
+        """The flows for which a cancelling clause counts. "Cancel my order" does not ask to track it."""
+        self._owners: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+        for name, texts in examples.items():
+            for example in texts[: len(topics[name].examples)]:
+                self._owners[_wording(example)][name] = None
 
-    def views(self, wishes: list[Wish]) -> list[tuple[list[Wish], list[str]]]:
-        """The flows in groups, each after the wishes that count for it."""
-        return [([wish for wish in wishes if wish.stance in shown], names) for shown, names in self._groups.items()]
+    def owners(self, message: Message) -> tuple[str, ...]:
+        """Return the flows that have this very message as an example."""
+        return tuple(self._owners.get(_wording(message), ())) if message.words else ()
 
-    def match(self, wishes: list[Wish]) -> dict[str, Match]:
-        """The best match of each flow that has one, with the whole message or with a clause of it."""
-        matches: dict[str, Match] = {}
-        for counted, names in self.views(wishes):
-            whole = self._query(counted)
-            parts = [self._query([wish]) for wish in counted if names_a_topic(wish)] if len(counted) > 1 else []
-            phrased = self._phrasing.vector(whole.vector)
-            for name in names:
-                flow = self._flows[name]
-                share = _UNASKED_UNDO_SHARE if name in self._undoing and not _undoes(counted) else 1
-                found = [_compare(whole, flow, whole, share)]
-                found += [_compare(part, flow, whole, share * _CLAUSE_SHARE) for part in parts]
-                if best := max(filter(None, found), key=lambda match: match.score, default=None):
-                    likeness = share * self._phrasing.likeness(phrased, name)
-                    matches[name] = best._replace(rank=best.score + _PHRASING_SHARE * (likeness - best.score))
+    def match(self, message: Message) -> dict[str, Match]:
+        """Return the best match of each flow that has one."""
+        statements = statements_in(message)
+        share = _QUESTION_SHARE if any(statement.clause.is_question for statement in statements) else 1
+        everything = self._queries([statement.keywords for statement in statements])
+        kept = [statement.keywords for statement in statements if not statement.cancels]
+        uncancelled = everything if len(kept) == len(statements) else self._queries(kept)
+        matches = {}
+        for name, flow in self._flows.items():
+            whole, *clauses = everything if name in self.undoing else uncancelled
+            if score := max([_score(whole, flow), *(_CLAUSE_SHARE * _score(one, flow) for one in clauses)]):
+                score *= share * (_UNASKED_UNDO_SHARE if flow.mostly_undoes and not _is_against(message) else 1)
+                terms = flow.terms.intersection(whole.vector)
+                coverage = _mass(_unit(whole.vector), flow.terms | whole.excused)
+                matches[name] = Match(score, terms, _paraphrases(whole, flow), coverage)
         return matches
 
-    def _weigh(self, wishes: list[Wish]) -> Vector:
-        return {term: weight for word, weight in _weights(wishes).items() if (term := self._vocabulary.term(word))}
+    def _learn(self, examples: list[Message], labels: list[Message]) -> _Flow:
+        vectors = [_unit(self._query(keywords_in(example)).vector) for example in examples]
+        vocabulary = frozenset(term for label in labels for term in self._query(keywords_in(label)).telling)
+        return _Flow(vectors, frozenset().union(*vectors), vocabulary, 2 * sum(map(_undoes, examples)) > len(examples))
 
-    def _learn(self, vectors: list[Vector]) -> _Flow:
-        examples = [unit({term: weight * self._rarity[term] for term, weight in v.items()}) for v in vectors]
-        return _Flow(examples, unit({term: weight**_REPEAT_POWER for term, weight in total(examples).items()}))
+    def _queries(self, clauses: list[list[Keyword]]) -> list[_Query]:
+        """Return the query of the whole message, and then those of its clauses if there are several."""
+        whole = self._query([word for clause in clauses for word in clause])
+        return [whole, *(query for query in map(self._query, clauses if len(clauses) > 1 else ()) if query.telling)]
 
-    def _query(self, wishes: list[Wish]) -> _Query:
-        vector, strange, weights = {}, [], _weights(wishes)
-        terms: dict[float, set[str]] = defaultdict(set)
-        for word, weight in weights.items():
-            term = self._vocabulary.nearest_term(word) if weight == _TOPIC else self._vocabulary.term(word)
-            if term is None:
-                strange.append(weight * _STRANGE_SHARE)
-            else:
-                vector[term] = weight * self._rarity[term]
-                terms[weight].add(term)
-        # "Cancel AB-1234" is about cancelling, but "cancel my gym" is about a gym.
-        subject = terms[_TOPIC if _TOPIC in weights.values() else _ACTION]
-        telling = frozenset(vector.keys() - terms[_STOP])
-        return _Query(vector, math.hypot(*vector.values(), *strange), telling, frozenset(subject))
+    def _query(self, keywords: list[Keyword]) -> _Query:
+        words = {self._term(word): word for word in sorted(keywords, key=lambda word: word.weight)}
+        return _Query(
+            {term: word.weight for term, word in words.items()},
+            frozenset(term for term, word in words.items() if word.telling),
+            frozenset(term for term, word in words.items() if word.detail or word.refused),
+        )
+
+    def _term(self, word: Keyword) -> str:
+        """A refused word is a term of its own, which only an example that refuses the same thing can match."""
+        find = self._vocabulary.nearest_term if word.tag == UNKNOWN and not word.detail else self._vocabulary.term
+        term = find(word.text) or word.text
+        return f"not {term}" if word.refused else term
 
 
-def _compare(query: _Query, flow: _Flow, whole: _Query, share: float) -> Match | None:
-    overall = dot(query.vector, flow.mean) / query.length if query.vector else 0
-    if overall < _NEGLIGIBLE:
-        return None
-    nearest = max(dot(query.vector, example) for example in flow.examples) / query.length
+def _score(query: _Query, flow: _Flow) -> float:
     # Words such as "get" and "where" name no topic, unless they are all that an example has too.
-    if query.subject.isdisjoint(flow.mean) and nearest < _PARAPHRASE:
-        return None
-    score = share * ((1 - _NEAREST_SHARE) * overall + _NEAREST_SHARE * nearest)
-    covered = math.hypot(*(weight for term, weight in whole.vector.items() if term in flow.mean))
-    return Match(score, score, nearest, (covered / whole.length) ** 2, query.telling.intersection(flow.mean))
+    if query.telling.isdisjoint(flow.terms) and (query.telling or not _paraphrases(query, flow)):
+        return 0
+    vector = {
+        term: weight
+        for term, weight in query.vector.items()
+        if term in flow.terms or not (term in query.excused or term in flow.vocabulary)
+    }
+    near = heapq.nlargest(_NEIGHBOURS, ((_dot(vector, one), one) for one in flow.examples), key=itemgetter(0))
+    blend: _Vector = defaultdict(float)
+    for nearness, example in near:
+        for term, weight in example.items():
+            blend[term] += nearness * weight
+    likeness = _dot(_unit(vector), _unit(blend))
+    said = max(_mass(example, vector) for _, example in near)
+    shared = _mass(query.vector, flow.terms) + _mass(query.vector, flow.vocabulary - flow.terms)
+    return ((1 - _EXAMPLE_SHARE) * likeness + _EXAMPLE_SHARE * said) * shared / (shared + _CHANCE)
 
 
-def _undoes(wishes: list[Wish]) -> bool:
-    return any(wish.stance is not Stance.WANTS for wish in wishes)
+def _paraphrases(query: _Query, flow: _Flow) -> bool:
+    vector = _unit(query.vector)
+    return any(_dot(vector, example) >= _PARAPHRASE for example in flow.examples)
 
 
-def _weights(wishes: list[Wish]) -> dict[str, float]:
-    phrases = (phrase for wish in wishes for phrase in wish.phrases)
-    return {word: _WEIGHTS.get(tag, _STOP) for tag, words, _ in phrases for word in words}
+def _undoes(example: Message) -> bool:
+    return example.holds("routing.undoing") or any(statement.cancels for statement in statements_in(example))
 
 
-def _rarity(flows: Iterable[list[Vector]]) -> dict[str, float]:
-    """1 for a term that belongs to one flow, and less the more evenly it is spread over several."""
-    uses = defaultdict(list)
-    for vectors in flows:
-        for term, count in Counter(term for vector in vectors for term in vector).items():
-            uses[term].append(count / len(vectors))
-    return {term: (max(shares) / sum(shares)) ** _SHARING_POWER for term, shares in uses.items()}
+@once_per_message
+def _is_against(message: Message) -> bool:
+    return _undoes(message) or any(clause.negated for clause in message.clauses)
 
 
-def _exact_examples(topics: Mapping[str, Topic], locale: Locale) -> dict[tuple[str, ...], tuple[str, ...]]:
-    owners: dict[tuple[str, ...], tuple[str, ...]] = {}
-    for name, topic in topics.items():
-        for key in {_exact_key(tokens_of(clip(example), locale)) for example in topic.examples} - {()}:
-            owners[key] = (*owners.get(key, ()), name)[:2]
-    return owners
+def _wording(message: Message) -> tuple[str, ...]:
+    words = tuple(word.text for word in message.words)
+    return tuple(filter(str.isalnum, words)) or words
 
 
-def _exact_key(words: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(word for word in words if word.isalnum()) or words
+def _unit(vector: _Vector) -> _Vector:
+    length = math.hypot(*vector.values())
+    return {term: weight / length for term, weight in vector.items()}
+
+
+def _dot(first: _Vector, second: _Vector) -> float:
+    return sum(first[term] * second[term] for term in first.keys() & second.keys())
+
+
+def _mass(vector: _Vector, terms: Container[str]) -> float:
+    """Return the part of a vector's squared length that these terms make up."""
+    return sum(weight * weight for term, weight in vector.items() if term in terms)

@@ -1,0 +1,171 @@
+"""Picks out the clauses of a message that could ask for something, and weighs their words.
+
+A word's weight comes from the language's lists, because most bots have too few examples for statistics to show which
+words matter. Neither shared words nor a sentence model can tell "a refund" from "no refund" or "cancel the refund", so
+refusals and cancellations are marked here for both routers.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.negation import negation_before
+from flowkit.understanding.text.phrases import UNKNOWN, Phrase, lexicon, tags
+from flowkit.understanding.text.tokens import has_digit
+
+CAPITALISED_NOUNS = frozenset({"de"})
+"""Languages in which every noun has a capital, so that a capital does not show a name."""
+
+_WEIGHTS = {UNKNOWN: 1.0, "cancel": 1.0, "action": 0.8, "common": 0.6, "slight": 0.6, "stop": 0.4}
+_PARTICULAR_SHARE = 0.7
+"""What is left of the weight of the words after a preposition, as in "a ride to the airport"."""
+_LONGEST = 1000
+_QUOTED = re.compile(r"""(?<!\w)(['"]).{1,60}?\1(?!\w)""")
+# An email address, a link, or the letters that lead an id such as "AB-1234".
+_CODE = re.compile(r"(?<!\S)\S+(?:@|://)\S+|\b[^\W\d]{1,3}-\d+|\b[A-Z]{2} \d{3}")
+
+
+class Keyword(NamedTuple):
+    text: str
+    tag: str
+    """The list of the `topics` table that holds it."""
+    weight: float
+    refused: bool
+    detail: bool
+    """It looks like a name, a date or a quotation, which no example could be expected to have."""
+
+    @property
+    def telling(self) -> bool:
+        """It says what a request is about, unlike "get" or "where"."""
+        return self.tag in (UNKNOWN, "cancel", "action")
+
+
+class Statement(NamedTuple):
+    """What counts of one clause."""
+
+    clause: Clause
+    keywords: list[Keyword]
+    text: str
+    """The clause as it was typed, without ids, a self-introduction, or what it refuses."""
+    cancels: bool
+    asks: bool
+    """It asks something or asks for something, as opposed to telling a story."""
+
+    @property
+    def names_a_topic(self) -> bool:
+        return any(word.telling and not word.refused for word in self.keywords)
+
+
+def clipped(message: Message) -> Message:
+    """Return the message, or only its two ends if it is very long, since a request is seldom in the middle."""
+    if len(message.raw) <= _LONGEST:
+        return message
+    return Message(f"{message.raw[: _LONGEST // 2]}\n{message.raw[-_LONGEST // 2 :]}", message.locale)
+
+
+@once_per_message
+def statements_in(message: Message) -> list[Statement]:
+    found = (_statement(message, clause) for clause in message.clauses if not _is_courtesy(message, clause))
+    return [statement for statement in found if statement.keywords]
+
+
+def keywords_in(message: Message) -> list[Keyword]:
+    return [word for statement in statements_in(message) for word in statement.keywords]
+
+
+def _is_courtesy(message: Message, clause: Clause) -> bool:
+    """Without its punctuation, "sorry for the delay I need a refund" is one clause that starts as a pleasantry."""
+    return clause.pleasantry and not _asks(message, clause)
+
+
+def _asks(message: Message, clause: Clause) -> bool:
+    return clause.asking is not Asking.NOTHING or lexicon(message.language, "asking").occur_in(clause.words)
+
+
+def _statement(message: Message, clause: Clause) -> Statement:
+    cues = lexicon(message.language, "routing").scan(clause.words, clause.first)
+    refused, cancels = _refusals(message, clause, cues)
+    ignored = set(_ignored(message, cues))
+    prepositions = {cue.at for cue in cues if cue.tag == "preposition"}
+    keywords: list[Keyword] = []
+    share, has_topic = 1.0, False
+    for tag, words, first in lexicon(message.language, "topics").scan(clause.words, clause.first):
+        for at, word in enumerate(words, first):
+            if has_topic and at in prepositions:
+                share = _PARTICULAR_SHARE
+            if tag in _WEIGHTS and word.isalpha() and at not in ignored:
+                detail = _is_detail(message, clause, at)
+                keywords.append(Keyword(word, tag, share * _WEIGHTS[tag], at in refused, detail))
+                has_topic = has_topic or (tag == UNKNOWN and not detail)
+    return Statement(
+        clause, keywords, _text_without(message, clause, ignored | refused), cancels, _asks(message, clause)
+    )
+
+
+def _refusals(message: Message, clause: Clause, cues: list[Phrase]) -> tuple[set[int], bool]:
+    """Return the indexes of the words that a clause refuses, and whether it cancels something."""
+    refused: set[int] = set()
+    refusing = cancels = False
+    for cue in cues:
+        if cue.tag == "dismissal" or (cue.tag in ("wish", "cancel") and _is_denied(message, clause, cue)):
+            refusing = True
+            if cue is cues[-1]:  # The object came first, as it does in German.
+                refused.update(range(clause.first, cue.at))
+        elif cue.tag in ("wish", "turn"):
+            refusing = False
+        if refusing:
+            refused.update(range(cue.at, cue.at + len(cue.words)))
+        cancels = cancels or (cue.tag == "cancel" and not refusing)
+    if refused and "any_more" in tags(cues) and "cancel" not in tags(cues):
+        return set(), True
+    return refused, cancels
+
+
+def _is_denied(message: Message, clause: Clause, cue: Phrase) -> bool:
+    if not (clause.negated or "any_more" in tags(message.scan("routing"))):
+        return False
+    start, end = message.span_of(cue)
+    after = message.after(end, "negation.words", "negation.adverbs")
+    return negation_before(message, start) is not None or (after is not None and after <= clause.end)
+
+
+def _ignored(message: Message, cues: list[Phrase]) -> Iterator[int]:
+    """Yield the indexes of the words that are ids, or that only give the customer's name."""
+    codes = _codes(message)
+    for tag, words, first in cues:
+        if tag == "introduction":
+            yield from range(first, first + len(words) + 1)
+        for at, word in enumerate(words, first):
+            # A short number, such as an amount or an hour, is part of how a request sounds.
+            if message.words[at].start in codes or (len(word) > 4 and has_digit(word)):
+                yield at
+
+
+def _is_detail(message: Message, clause: Clause, at: int) -> bool:
+    word = message.words[at]
+    if word.text in message.listed("saying.weekdays saying.months") or word.start in _quotations(message):
+        return True
+    # In a question, a name is often the very thing that is asked about: "do you ship to Canada?"
+    if at == clause.first or clause.is_question or message.language in CAPITALISED_NOUNS:
+        return False
+    return message.text[word.start].isupper() and not message.text.isupper()
+
+
+def _text_without(message: Message, clause: Clause, left_out: set[int]) -> str:
+    pieces, position = [], clause.start
+    for at in sorted(left_out.intersection(range(clause.first, clause.first + len(clause.words)))):
+        pieces.append(message.text[position : message.words[at].start])
+        position = message.words[at].end
+    return "".join([*pieces, message.text[position : clause.end]]).strip(" -#@.")
+
+
+@once_per_message
+def _codes(message: Message) -> set[int]:
+    return {position for match in _CODE.finditer(message.text) for position in range(*match.span())}
+
+
+@once_per_message
+def _quotations(message: Message) -> set[int]:
+    return {position for match in _QUOTED.finditer(message.text) for position in range(*match.span())}
