@@ -16,7 +16,7 @@ from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.encoder import encode
 from flowkit.understanding.routing.keywords import Statement, clipped, statements_in
 from flowkit.understanding.routing.lexical import LexicalIndex, Limits, choose
-from flowkit.understanding.routing.matching import Matcher, texts_of
+from flowkit.understanding.routing.matching import NEIGHBOURS, Matcher, texts_of
 from flowkit.understanding.routing.route import Index, Route
 from flowkit.understanding.text.characters import plain
 from flowkit.understanding.text.message import Message
@@ -26,12 +26,8 @@ if TYPE_CHECKING:
     from numpy import float32
     from numpy.typing import NDArray
 
-_LIMITS = Limits(start=0.465, offer=0.19, tie=0.96)
+_LIMITS = Limits(start=0.46, offer=0.19, tie=0.97, rival=0.85)
 _LEXICAL_SHARE = 0.5
-_NEIGHBOURS = 8
-"""How many of a flow's examples a message is compared with."""
-_LEAD_SHARE, _LONGEST_LEAD = 0.3, 0.25
-"""This share of a flow's lead over the next one counts towards starting it."""
 _OPTION_FLOOR, _OPTION_LEAD = 0.125, 0.05
 """The least score for an option to be meant, and how far it must be ahead of those that are not."""
 _MOST_OPTIONS = 50
@@ -86,9 +82,7 @@ class _EmbeddingIndex(LexicalIndex):
             meaning = max((_likeness(vectors[text], examples) for text in counted), default=0)
             wording = matches[name].score if name in matches else 0
             scores[name] = (1 - _LEXICAL_SHARE) * meaning + _LEXICAL_SHARE * wording
-        best, second, *_ = [*sorted(scores.values(), reverse=True), 0]
-        start = _LIMITS.start - _LEAD_SHARE * min(best - second, _LONGEST_LEAD)
-        return choose(message, scores, matches, _LIMITS._replace(start=start))
+        return choose(message, scores, matches, _LIMITS)
 
 
 def _texts(statements: list[Statement]) -> set[str]:
@@ -115,7 +109,7 @@ def _answer(message: Message, options: Sequence[Sequence[str]]) -> str:
 
 def _likeness(vector: "NDArray[float32]", examples: "NDArray[float32]") -> float:
     """Return the cosine with the mean of the nearest examples."""
-    total = examples[(examples @ vector).argsort()[-_NEIGHBOURS:]].sum(axis=0)
+    total = examples[(examples @ vector).argsort()[-NEIGHBOURS:]].sum(axis=0)
     return float(vector @ total / (total @ total) ** 0.5)
 
 

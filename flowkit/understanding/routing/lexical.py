@@ -19,12 +19,16 @@ class Limits(NamedTuple):
     """The least scores at which a flow is started, and at which it is offered."""
     tie: float
     """A rival with this share of the best score is too close to call."""
+    rival: float
+    """So is one with this share, if the words of the message speak for it as well."""
 
 
-_LIMITS = Limits(start=0.3, offer=0.16, tie=0.93)
+_LIMITS = Limits(start=0.34, offer=0.165, tie=0.95, rival=0.6)
 _WORTH_OFFERING = 0.6
 """A flow with less than this share of the best score is not offered beside it."""
 _MOST_FLOWS = 3
+_LEAD_SHARE, _LONGEST_LEAD = 0.5, 0.1
+"""A lead over the next flow adds to the confidence in the best one, up to a point."""
 _STRONG_COVERAGE = 0.6
 
 
@@ -58,18 +62,33 @@ class LexicalIndex:
 
 def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, Match], limits: Limits) -> Route:
     """Return the route that the scores call for. `matches` show how the words of the message bear them out."""
-    ranked = sorted((name for name in scores if scores[name] >= limits.offer), key=scores.__getitem__, reverse=True)
-    if not ranked:
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_FLOWS]
+    best, second, *_ = [*(scores[name] for name in ranked), 0, 0]
+    if best < limits.offer:
         return Route()
-    score, match = scores[ranked[0]], matches.get(ranked[0])
-    likely = [name for name in ranked if scores[name] >= _WORTH_OFFERING * score][:_MOST_FLOWS]
+    likely = [name for name in ranked if scores[name] >= max(limits.offer, _WORTH_OFFERING * best)]
+    score = min(best + _LEAD_SHARE * min(best - second, _LONGEST_LEAD), 1)
     if score < limits.start:
         return Route(tuple(likely), weak=True, score=score)
-    tied = {name for name in likely if scores[name] >= limits.tie * score}
-    if match and sum(word.telling for word in keywords_in(message)) == 1:
-        # One word that two flows share decides nothing, however much oftener one of them uses it.
-        tied.update(name for name, rival in matches.items() if rival.terms >= match.terms)
+    match = matches.get(likely[0])
+    flows = tuple(
+        name
+        for name in likely
+        if scores[name] >= limits.tie * best
+        or (scores[name] >= limits.rival * best and _rivals(matches.get(name), match, message))
+    )
     # A statement must be nearly an example to be strong, as it could be the answer to an open question.
     asks = any(statement.asks for statement in statements_in(message))
     strong = match is not None and (match.paraphrases or (asks and match.coverage >= _STRONG_COVERAGE))
-    return Route(tuple(name for name in likely if name in tied), strong=strong, score=score)
+    return Route(flows, strong=strong, score=score)
+
+
+def _rivals(other: Match | None, best: Match | None, message: Message) -> bool:
+    """Return True if a flow must be offered beside the best one, although its score is lower."""
+    if other is None or best is None:
+        return False
+    # In "I booked a taxi, what is its status?", the story fits one flow and the question another.
+    if other.requested and not best.requested:
+        return True
+    # One word that two flows share decides nothing, however much oftener one of them uses it.
+    return other.terms >= best.terms and sum(word.telling for word in keywords_in(message)) == 1

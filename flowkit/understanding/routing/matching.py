@@ -6,13 +6,13 @@ A text is a vector of weighted terms. A flow's score answers three questions:
 2. How much of one example does the message say? This lets a request stand out from the words around it.
 3. How much is shared in all? A single word may be chance.
 
-The whole message is scored, and so is each clause, and the best score counts. No flow's score depends on the examples
-of the others, and an example that is far from a message does not lower it.
+The whole message is scored, and so is each clause, and the best score counts. Examples that are far from a message,
+such as those in another language, do not lower its score.
 """
 
 import heapq
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping
 from operator import itemgetter
 from typing import NamedTuple
@@ -26,12 +26,14 @@ from flowkit.understanding.text.stems import Vocabulary
 
 _Vector = dict[str, float]
 
-_NEIGHBOURS = 6
+NEIGHBOURS = 6
 """How many of a flow's examples a message is compared with."""
 _EXAMPLE_SHARE = 0.3
 """The part of a score that the second question decides."""
 _CHANCE = 0.7
 """The shared weight at which the third question halves a score."""
+_SHARING_POWER = 0.3
+"""How fast a term loses weight in an example as more flows use it."""
 _CLAUSE_SHARE = 0.9
 """One clause may carry the request alone, but the whole message is better evidence."""
 _QUESTION_SHARE = 0.8
@@ -46,6 +48,8 @@ class Match(NamedTuple):
     score: float
     terms: frozenset[str]
     """The terms that the flow shares with the message."""
+    requested: bool
+    """One of them is the topic of a clause that asks for something, and not only of the story around it."""
     paraphrases: bool
     """The whole message is one of the examples in slightly other words."""
     coverage: float
@@ -82,7 +86,14 @@ class Matcher:
         labels = {name: read(topics[name].vocabulary) for name in examples}
         everything = (text for texts in (*examples.values(), *labels.values()) for text in texts)
         self._vocabulary = Vocabulary((word.text for text in everything for word in keywords_in(text)), locale)
-        self._flows = {name: self._learn(examples[name], labels[name]) for name in examples}
+        vectors = {name: [self._query(keywords_in(text)).vector for text in texts] for name, texts in examples.items()}
+        rarity = _rarity(vectors.values())
+        self._flows = {}
+        for name, texts in examples.items():
+            units = [_unit({term: weight * rarity[term] for term, weight in one.items()}) for one in vectors[name]]
+            vocabulary = frozenset(term for label in labels[name] for term in self._query(keywords_in(label)).telling)
+            mostly_undoes = 2 * sum(map(_undoes, texts)) > len(texts)
+            self._flows[name] = _Flow(units, frozenset().union(*units), vocabulary, mostly_undoes)
         self.undoing = {name for name, texts in examples.items() if any(map(_undoes, texts))}
         """The flows for which a cancelling clause counts. "Cancel my order" does not ask to track it."""
         self._owners: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
@@ -101,6 +112,7 @@ class Matcher:
         everything = self._queries([statement.keywords for statement in statements])
         kept = [statement.keywords for statement in statements if not statement.cancels]
         uncancelled = everything if len(kept) == len(statements) else self._queries(kept)
+        asked = self._query([word for one in statements if one.asks for word in one.keywords]).telling
         matches = {}
         for name, flow in self._flows.items():
             whole, *clauses = everything if name in self.undoing else uncancelled
@@ -108,13 +120,8 @@ class Matcher:
                 score *= share * (_UNASKED_UNDO_SHARE if flow.mostly_undoes and not _is_against(message) else 1)
                 terms = flow.terms.intersection(whole.vector)
                 coverage = _mass(_unit(whole.vector), flow.terms | whole.excused)
-                matches[name] = Match(score, terms, _paraphrases(whole, flow), coverage)
+                matches[name] = Match(score, terms, not asked.isdisjoint(terms), _paraphrases(whole, flow), coverage)
         return matches
-
-    def _learn(self, examples: list[Message], labels: list[Message]) -> _Flow:
-        vectors = [_unit(self._query(keywords_in(example)).vector) for example in examples]
-        vocabulary = frozenset(term for label in labels for term in self._query(keywords_in(label)).telling)
-        return _Flow(vectors, frozenset().union(*vectors), vocabulary, 2 * sum(map(_undoes, examples)) > len(examples))
 
     def _queries(self, clauses: list[list[Keyword]]) -> list[_Query]:
         """Return the query of the whole message, and then those of its clauses if there are several."""
@@ -145,7 +152,7 @@ def _score(query: _Query, flow: _Flow) -> float:
         for term, weight in query.vector.items()
         if term in flow.terms or not (term in query.excused or term in flow.vocabulary)
     }
-    near = heapq.nlargest(_NEIGHBOURS, ((_dot(vector, one), one) for one in flow.examples), key=itemgetter(0))
+    near = heapq.nlargest(NEIGHBOURS, ((_dot(vector, one), one) for one in flow.examples), key=itemgetter(0))
     blend: _Vector = defaultdict(float)
     for nearness, example in near:
         for term, weight in example.items():
@@ -173,6 +180,15 @@ def _is_against(message: Message) -> bool:
 def _wording(message: Message) -> tuple[str, ...]:
     words = tuple(word.text for word in message.words)
     return tuple(filter(str.isalnum, words)) or words
+
+
+def _rarity(flows: Iterable[list[_Vector]]) -> dict[str, float]:
+    """Return 1 for a term that belongs to one flow, and less the more evenly it is spread over several."""
+    uses = defaultdict(list)
+    for examples in flows:
+        for term, count in Counter(term for example in examples for term in example).items():
+            uses[term].append(count / len(examples))
+    return {term: (max(shares) / sum(shares)) ** _SHARING_POWER for term, shares in uses.items()}
 
 
 def _unit(vector: _Vector) -> _Vector:
