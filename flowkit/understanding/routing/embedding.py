@@ -14,7 +14,7 @@ from anyio import to_thread
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.encoder import encode
-from flowkit.understanding.routing.keywords import Statement, clipped, statements_in
+from flowkit.understanding.routing.keywords import Statement, clipped, keywords_in, statements_in
 from flowkit.understanding.routing.lexical import LexicalIndex, Limits, choose
 from flowkit.understanding.routing.matching import NEIGHBOURS, Matcher, texts_of
 from flowkit.understanding.routing.route import Index, Route
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from numpy import float32
     from numpy.typing import NDArray
 
-_LIMITS = Limits(start=0.46, offer=0.19, tie=0.97, rival=0.85)
+_LIMITS = Limits(start=0.455, offer=0.19, tie=0.97, rival=0.85)
 _LEXICAL_SHARE = 0.5
 _OPTION_FLOOR, _OPTION_LEAD = 0.125, 0.05
 """The least score for an option to be meant, and how far it must be ahead of those that are not."""
@@ -72,11 +72,13 @@ class _EmbeddingIndex(LexicalIndex):
     async def _score(self, message: Message, matcher: Matcher) -> Route:
         statements = statements_in(message)
         everything, uncancelled = _texts(statements), _texts([one for one in statements if not one.cancels])
-        if not everything or not self._examples:
+        matches = matcher.match(message)
+        # One word has no meaning beyond itself, so the flows that share it are equally likely.
+        if not everything or not self._examples or (matches and len(keywords_in(message)) == 1):
             return await super()._score(message, matcher)
         texts = sorted(everything | uncancelled)
         vectors = dict(zip(texts, await to_thread.run_sync(encode, self._model, texts), strict=True))
-        matches, scores = matcher.match(message), {}
+        scores = {}
         for name, examples in self._examples.items():
             counted = everything if name in matcher.undoing else uncancelled
             meaning = max((_likeness(vectors[text], examples) for text in counted), default=0)

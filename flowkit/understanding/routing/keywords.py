@@ -124,7 +124,7 @@ def _refusals(message: Message, clause: Clause, cues: list[Phrase]) -> tuple[set
 
 
 def _is_denied(message: Message, clause: Clause, cue: Phrase) -> bool:
-    if not (clause.negated or "any_more" in tags(message.scan("routing"))):
+    if not clause.negated:
         return False
     start, end = message.span_of(cue)
     after = message.after(end, "negation.words", "negation.adverbs")
@@ -150,7 +150,7 @@ def _is_detail(message: Message, clause: Clause, at: int) -> bool:
     # In a question, a name is often the very thing that is asked about: "do you ship to Canada?"
     if at == clause.first or clause.is_question or message.language in CAPITALISED_NOUNS:
         return False
-    return message.text[word.start].isupper() and not message.text.isupper()
+    return message.text[word.start].isupper() and not (message.text.isupper() or message.text.istitle())
 
 
 def _text_without(message: Message, clause: Clause, left_out: set[int]) -> str:

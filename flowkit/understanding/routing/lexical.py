@@ -68,9 +68,9 @@ def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, 
         return Route()
     likely = [name for name in ranked if scores[name] >= max(limits.offer, _WORTH_OFFERING * best)]
     score = min(best + _LEAD_SHARE * min(best - second, _LONGEST_LEAD), 1)
-    if score < limits.start:
-        return Route(tuple(likely), weak=True, score=score)
     match = matches.get(likely[0])
+    if score < limits.start or (match and _only_mentions(message, match)):
+        return Route(tuple(likely), weak=True, score=score)
     flows = tuple(
         name
         for name in likely
@@ -81,6 +81,15 @@ def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, 
     asks = any(statement.asks for statement in statements_in(message))
     strong = match is not None and (match.paraphrases or (asks and match.coverage >= _STRONG_COVERAGE))
     return Route(flows, strong=strong, score=score)
+
+
+def _only_mentions(message: Message, match: Match) -> bool:
+    """Return True for a question that is not about the customer's own case and shares one topic with the flow.
+
+    "How much is delivery?" does not ask to change one, however few other words it has.
+    """
+    general = any(clause.is_question for clause in message.clauses) and not message.holds("prompts.own")
+    return general and match.topics == 1 and not match.paraphrases
 
 
 def _rivals(other: Match | None, best: Match | None, message: Message) -> bool:

@@ -36,6 +36,8 @@ _SHARING_POWER = 0.3
 """How fast a term loses weight in an example as more flows use it."""
 _CLAUSE_SHARE = 0.9
 """One clause may carry the request alone, but the whole message is better evidence."""
+_CLAUSES_AT_EACH_END = 6
+"""The clauses between these are only scored as a part of the whole message."""
 _QUESTION_SHARE = 0.8
 """A question may only be about a flow's subject, so it is less likely than a request to ask for the flow."""
 _UNASKED_UNDO_SHARE = 0.75
@@ -48,6 +50,8 @@ class Match(NamedTuple):
     score: float
     terms: frozenset[str]
     """The terms that the flow shares with the message."""
+    topics: int
+    """How many of them say what a request is about."""
     requested: bool
     """One of them is the topic of a clause that asks for something, and not only of the story around it."""
     paraphrases: bool
@@ -119,14 +123,17 @@ class Matcher:
             if score := max([_score(whole, flow), *(_CLAUSE_SHARE * _score(one, flow) for one in clauses)]):
                 score *= share * (_UNASKED_UNDO_SHARE if flow.mostly_undoes and not _is_against(message) else 1)
                 terms = flow.terms.intersection(whole.vector)
+                topics, requested = len(terms & whole.telling), not asked.isdisjoint(terms)
                 coverage = _mass(_unit(whole.vector), flow.terms | whole.excused)
-                matches[name] = Match(score, terms, not asked.isdisjoint(terms), _paraphrases(whole, flow), coverage)
+                matches[name] = Match(score, terms, topics, requested, _paraphrases(whole, flow), coverage)
         return matches
 
     def _queries(self, clauses: list[list[Keyword]]) -> list[_Query]:
         """Return the query of the whole message, and then those of its clauses if there are several."""
         whole = self._query([word for clause in clauses for word in clause])
-        return [whole, *(query for query in map(self._query, clauses if len(clauses) > 1 else ()) if query.telling)]
+        topical = [clause for clause in clauses if any(word.telling for word in clause)] if len(clauses) > 1 else []
+        del topical[_CLAUSES_AT_EACH_END:-_CLAUSES_AT_EACH_END]
+        return [whole, *map(self._query, topical)]
 
     def _query(self, keywords: list[Keyword]) -> _Query:
         words = {self._term(word): word for word in sorted(keywords, key=lambda word: word.weight)}
@@ -165,7 +172,8 @@ def _score(query: _Query, flow: _Flow) -> float:
 
 def _paraphrases(query: _Query, flow: _Flow) -> bool:
     vector = _unit(query.vector)
-    return any(_dot(vector, example) >= _PARAPHRASE for example in flow.examples)
+    possible = _mass(vector, flow.terms) >= _PARAPHRASE**2
+    return possible and any(_dot(vector, example) >= _PARAPHRASE for example in flow.examples)
 
 
 def _undoes(example: Message) -> bool:
