@@ -14,8 +14,8 @@ from flowkit import Email, Flow, PersonName, Phone, collect
 from flowkit.authoring.locales import parse_locale
 from flowkit.demo import agent
 from flowkit.state.snapshot import Question
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Unclear
-from flowkit.understanding.hearing import Hearing
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.situation import Situation
@@ -67,8 +67,8 @@ async def main():
         )
         start = perf_counter()
         # A new time makes it a new message, which nothing has cached.
-        commands = await understand(Hearing(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
-        assert len(text) > 100 or commands != [Unclear()], text
+        ranking = await understand(Analysis(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
+        assert len(text) > 100 or ranking.commands != [Unclear()], text
         return perf_counter() - start
 
     print(f"{'ms at the median':18}{'one field open':>16}{'nine open':>12}")

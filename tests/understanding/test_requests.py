@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.requests import Request, cancels_something, read_request
+from flowkit.understanding.intents.requests import Request, cancelling_clause, read_request
 from flowkit.understanding.text.message import Message
 
 ASKED = {
@@ -30,6 +30,13 @@ ASKED = {
     Request.HELP: {"en": "help | hi, what can you do?", "es": "necesito ayuda", "de": "was kannst du?"},
     Request.WAIT: {"en": "hold on | may I ask something | just a sec", "es": "un momento", "fr": "un instant"},
     Request.DONT_KNOW: {"en": "idk | I don't have it", "es": "no lo sé", "fr": "je ne sais pas", "de": "keine Ahnung"},
+    Request.COMPLAINT: {
+        "en": "this is useless | you're not helping | ugh, stupid bot | what a waste of time",
+        "es": "no sirves para nada",
+        "fr": "c'est nul",
+        "de": "das bringt doch nichts",
+    },
+    Request.PREAMBLE: {"en": "ok so here's the thing | I have a problem", "es": "te cuento", "de": "also, folgendes"},
     Request.GREETING: {"en": "hello? | heyyy | good morning", "es": "buenos días", "fr": "bonjour", "de": "guten Tag"},
     Request.THANKS: {"en": "ok thanks a lot | thx", "es": "muchas gracias", "fr": "merci beaucoup", "de": "danke"},
     Request.GOODBYE: {"en": "thanks, bye | no thanks, that's all", "fr": "c'est tout, merci", "de": "das war's"},
@@ -85,7 +92,7 @@ def test_a_negated_or_passing_mention_is_no_request(locale, text):
     ],
 )
 def test_cancelling_something_needs_an_object_and_no_negation(locale, text, expected):
-    assert cancels_something(message(text, locale)) is expected
+    assert bool(cancelling_clause(message(text, locale))) is expected
 
 
 def test_going_back_on_a_day_is_an_answer_and_no_request():
