@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.negation import negation_before
@@ -89,19 +90,20 @@ def _statement(message: Message, clause: Clause) -> Statement:
     refused, cancels = _refusals(message, clause, cues)
     ignored = set(_ignored(message, cues))
     prepositions = {cue.at for cue in cues if cue.tag == "preposition"}
-    keywords: list[Keyword] = []
+    # All the ways to cancel are one word, so that "I don't need it any more" finds "cancel my booking".
+    cancel = fold(message.locale.table("topics")["cancel"][0])
+    keywords = [Keyword(cancel, "cancel", _WEIGHTS["cancel"], refused=False, detail=False)] if cancels else []
     share, has_topic = 1.0, False
     for tag, words, first in lexicon(message.language, "topics").scan(clause.words, clause.first):
         for at, word in enumerate(words, first):
             if has_topic and at in prepositions:
                 share = _PARTICULAR_SHARE
-            if tag in _WEIGHTS and word.isalpha() and at not in ignored:
+            if tag in _WEIGHTS and word.isalpha() and at not in ignored and not (cancels and tag == "cancel"):
                 detail = _is_detail(message, clause, at)
                 keywords.append(Keyword(word, tag, share * _WEIGHTS[tag], at in refused, detail))
                 has_topic = has_topic or (tag == UNKNOWN and not detail)
-    return Statement(
-        clause, keywords, _text_without(message, clause, ignored | refused), cancels, _asks(message, clause)
-    )
+    text = _text_without(message, clause, ignored | refused)
+    return Statement(clause, keywords, text, cancels, _asks(message, clause))
 
 
 def _refusals(message: Message, clause: Clause, cues: list[Phrase]) -> tuple[set[int], bool]:
