@@ -194,6 +194,11 @@ async def test_a_question_that_only_mentions_a_flow_does_not_start_it(router, te
     assert started(await route(router, topics_of(demo.offered), text)) is None
 
 
+@pytest.mark.parametrize("text", ["has AB-1234 shipped?", "has my kettle shipped?"])
+async def test_a_question_about_the_customers_own_case_starts_its_flow(text):
+    assert started(await route(LexicalRouter(), topics_of(demo.offered), text)) == "order_status"
+
+
 @pytest.mark.parametrize("text", ["I want to cancel my order", "I no longer want my order", "cancel my delivery"])
 async def test_cancelling_finds_nothing_in_a_bot_that_cancels_nothing(router, text):
     assert await route(router, topics_of(demo.offered), text) == Route()

@@ -86,10 +86,12 @@ def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, 
 def _only_mentions(message: Message, match: Match) -> bool:
     """Return True for a question that is not about the customer's own case and shares one topic with the flow.
 
-    "How much is delivery?" does not ask to change one, however few other words it has.
+    "How much is delivery?" does not ask to change one, however few other words it has. A number, as in
+    "has AB-1234 shipped?", shows a case of the customer's own.
     """
-    general = any(clause.is_question for clause in message.clauses) and not message.holds("prompts.own")
-    return general and match.topics == 1 and not match.paraphrases
+    if match.topics != 1 or match.paraphrases or not any(clause.is_question for clause in message.clauses):
+        return False
+    return not message.holds("prompts.own") and not any(map(str.isdigit, message.tokens))
 
 
 def _rivals(other: Match | None, best: Match | None, message: Message) -> bool:
