@@ -310,3 +310,9 @@ async def test_small_bots_start_what_is_meant_and_little_else(router):
             outcomes[kind].update([started(await index.route(Message(text, locale))) is not None for text in bot[kind]])
     shares = {kind: counts[True] / counts.total() for kind, counts in outcomes.items()}
     assert shares["meant"] >= 0.85 and shares["alike"] <= 0.2 and shares["unrelated"] <= 0.05, shares
+
+
+async def test_a_question_with_no_sign_but_its_mark_only_mentions_a_flow():
+    topics = {"status": Topic(("dónde está mi envío", "estado del pedido"))}
+    assert (await route(LexicalRouter(), topics, "¿hacéis envíos a Canadá?", "es")).weak
+    assert started(await route(LexicalRouter(), REFUND, "refund?")) == "refund"

@@ -89,7 +89,11 @@ def _only_mentions(message: Message, match: Match) -> bool:
     "How much is delivery?" does not ask to change one, however few other words it has. A number, as in
     "has AB-1234 shipped?", shows a case of the customer's own.
     """
-    if match.topics != 1 or match.paraphrases or not any(clause.is_question for clause in message.clauses):
+    if match.topics != 1 or match.paraphrases:
+        return False
+    # A question may have no sign but its mark, as is usual in Spanish. "Refund?" names nothing else, and is a request.
+    marked = "?" in message.tokens and not any(statement.asks for statement in statements_in(message))
+    if not any(clause.is_question for clause in message.clauses) and not (marked and _topics(message) > 1):
         return False
     return not message.holds("prompts.own") and not any(map(str.isdigit, message.tokens))
 
@@ -102,4 +106,8 @@ def _rivals(other: Match | None, best: Match | None, message: Message) -> bool:
     if other.requested and not best.requested:
         return True
     # One word that two flows share decides nothing, however much oftener one of them uses it.
-    return other.terms >= best.terms and sum(word.telling for word in keywords_in(message)) == 1
+    return other.terms >= best.terms and _topics(message) == 1
+
+
+def _topics(message: Message) -> int:
+    return sum(word.telling for word in keywords_in(message))
