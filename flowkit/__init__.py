@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.builders import action, call, collect, confirm, decide, handoff, reply
-from flowkit.authoring.fields import Choices, Email, FutureDate, PastDate, PersonName, Phone, Reader, Synonyms
+from flowkit.authoring.fields import Choices, Email, FutureDate, PastDate, PersonName, Phone, Place, Reader, Synonyms
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.hooks import Block, Briefing
 from flowkit.authoring.knowledge import Passage
@@ -70,6 +70,7 @@ __all__ = [
     "PastDate",
     "PersonName",
     "Phone",
+    "Place",
     "Reader",
     "RecoverableToolError",
     "Runtime",

@@ -78,8 +78,15 @@ def _name(value: str) -> str:
     return value.strip()
 
 
+def _place(value: str) -> str:
+    if not 0 < len(value.strip()) <= 300:
+        raise PydanticCustomError("place", "Input should be a place")
+    return value.strip()
+
+
 Email = Annotated[str, Kind.EMAIL, AfterValidator(_email)]
 Phone = Annotated[str, Kind.PHONE, AfterValidator(_phone)]
 PersonName = Annotated[str, Kind.NAME, AfterValidator(_name)]
+Place = Annotated[str, Kind.PLACE, AfterValidator(_place)]
 PastDate = Annotated[date, Tense("past"), AfterValidator(Tense("past").check)]
 FutureDate = Annotated[date, Tense("future"), AfterValidator(Tense("future").check)]

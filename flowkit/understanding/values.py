@@ -9,7 +9,7 @@ from flowkit.understanding.commands import Command, HalfValue, SetValue, WhichFi
 from flowkit.understanding.consent import read_boolean
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import ONLY_WHEN_ASKED
-from flowkit.understanding.slots.todays import assign_for_todays
+from flowkit.understanding.slots.assign import assign_for_todays
 from flowkit.understanding.text.characters import fold, plain
 from flowkit.understanding.text.message import Message
 

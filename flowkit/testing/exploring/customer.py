@@ -21,7 +21,13 @@ Manner = Literal["helpful", "invalid", "contrary", "correction", "cancel", "deto
 Failure = Literal["", "rejects", "raises", "unknown"]
 
 _JUNK = ("blorp", "?", "0", "-1", "999999999999", "31 February", "{{ 1 / 0 }}", "a" * 300, "🙂", "ZZ 00")
-_TEXTS = {Kind.NAME: "Sam Taylor", Kind.EMAIL: "sam@example.com", Kind.PHONE: "+1 415 555 0123", Kind.SECRET: "1234"}
+_TEXTS = {
+    Kind.NAME: "Sam Taylor",
+    Kind.EMAIL: "sam@example.com",
+    Kind.PHONE: "+1 415 555 0123",
+    Kind.PLACE: "12 Mill Road",
+    Kind.SECRET: "1234",
+}
 _AGREEING = ("approve", "provide", "retry", "resume")
 
 

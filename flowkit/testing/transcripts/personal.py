@@ -86,7 +86,7 @@ class Disguise:
             self._stand_in(Secret(secret, 0, 0, value))
         elif _CODE.search(key) and any(map(str.isdigit, value)):
             self._code(value)
-        elif _ADDRESS.search(key) and len(value) > 3:
+        elif (_ADDRESS.search(key) and len(value) > 3) or (kind is Kind.PLACE and any(map(str.isdigit, value))):
             self._words.setdefault(_key(value), f"{len(self._words) + 1} Example Street")
             for street in re.findall(r"[^\W\d_]{2,}(?: [^\W\d_]{2,})+", value):  # As it may be named alone.
                 self._words.setdefault(_key(street), "Example Street")

@@ -1,190 +1,258 @@
 """People's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
 
-import re
 from dataclasses import dataclass
 from enum import IntEnum
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.proper_nouns import (
+    ProperNoun,
+    Role,
+    Word,
+    closes,
+    is_given_name,
+    is_in,
+    is_inflected,
+    may_be_an_outburst,
+    town_length,
+    written_words,
+)
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.tokens import Token
 
-_WORD = re.compile(r"[^\W_]+(?:['-][^\W_]+)*")
-_MOST_WORDS = 5
-_MOST_LOWER_CASE_WORDS = 3
+_MOST_WORDS = 10
+_MOST_LOWER_CASE_WORDS = 4
+"""Particles such as "van" are not counted."""
 _LONGEST_WORD = 30
+_STATED = "names.own names.stated names.stated_of_others"
 
 
 class _Evidence(IntEnum):
     NONE = 0
-    CAPITALS = 1
-    """Several capitalised words, somewhere in a sentence."""
+    MENTIONED = 1
+    """A first name, or several capitalised words, somewhere in a sentence."""
     HINTED = 2
     """After "for" or "with"."""
     OFFERED = 3
-    """The whole message, or after "it's" or "under"."""
+    """At the head of the message, or after "it's" or "under"."""
     STATED = 4
-    """After "my name is"."""
+    """After "my name is" or "I'm"."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Run:
     """Words in a row that could be a name."""
 
+    words: list[Word]
     start: int
     end: int
-    words: tuple[str, ...]
-    capitalised: bool
+    """Without the ending of "Ann's"."""
+    possessive: bool
+    closes: bool
+    """No other word of its clause follows it."""
+    convincing: bool
+    """It looks like a name by itself: it starts with a known first name, or it has capitals that no rule asks for."""
 
 
-def find_names(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """As typed. Only those with the best evidence are given, so a place in the same sentence is left out."""
-    rated = [(_evidence(message, run), run) for run in _runs(message)]
-    best = max((evidence for evidence, _ in rated), default=_Evidence.NONE)
-    return [
-        Candidate(run.start, run.end, (" ".join(message.text[run.start : run.end].split()),), best is _Evidence.STATED)
-        for evidence, run in rated
-        if best and evidence is best
-    ]
-
-
-def _runs(message: Message) -> list[_Run]:
+def find_names(message: Message, slot: Slot | None = None) -> list[ProperNoun]:
+    """Return names as they were typed. One is marked if the customer says that it is a name."""
     numbers = {numeral.start for numeral in find_numerals(message)}
-    words = [Token(message.text[slice(*match.span())], *match.span()) for match in _WORD.finditer(message.folded)]
-    runs, index = [], 0
+    words, index = written_words(message), 0
+    names: list[ProperNoun] = []
     while index < len(words):
-        taken = [] if words[index].start in numbers else _take(message, words[index : index + _MOST_WORDS + 2])
-        if 0 < len(taken) <= _MOST_WORDS:
-            end = taken[-1].end - _possessive(message, taken[-1])
-            folded = tuple(message.folded[word.start : word.end] for word in taken)
-            runs.append(_Run(taken[0].start, end, folded, any(word.text[0].isupper() for word in taken)))
+        taken = [] if words[index].start in numbers else _take(message, words[index : index + _MOST_WORDS + 1])
         index += len(taken) or 1
-    return runs
+        if _is_possible(message, taken) and (name := _judge(message, _run(message, taken))):
+            names.append(name)
+    return names
 
 
-def _take(message: Message, words: list[Token]) -> list[Token]:
-    """As many of the words as belong to a name that starts with the first."""
+def _take(message: Message, words: list[Word]) -> list[Word]:
+    """Return as many of the words as belong to a name that starts with the first."""
     if not _can_open(message, words):
         return []
     taken = words[:1]
     for word in words[1:]:
-        previous = taken[-1]
-        gap = message.text[previous.end : word.start]
-        abbreviated = len(previous.text) == 1 or _is(message, previous, "names.titles")
-        if gap.strip(" ") not in (("", ".") if abbreviated else ("",)) or not _can_follow(message, taken, word):
+        abbreviated = len(taken[-1].text) == 1 or is_in(message, taken[-1], "names.titles")
+        parted = word.gap not in (("", ".") if abbreviated else ("",)) or _possessive_ending(message, taken[-1])
+        if parted or not _can_follow(message, taken, word):
             break
         taken.append(word)
-    while taken and _is(message, taken[-1], "names.particles names.titles") and not _is_proper(taken[-1]):
+    while len(taken) > 1 and is_in(message, taken[-1], "names.particles") and not _is_proper(taken[-1]):
         taken.pop()
     return taken
 
 
-def _can_open(message: Message, words: list[Token]) -> bool:
-    word = words[0]
+def _can_open(message: Message, words: list[Word]) -> bool:
+    word, following = words[0], words[1] if len(words) > 1 else None
     if not _is_letters(word):
         return False
-    if not _is_common(message, word) or _is(message, word, "names.titles"):
+    if not word.common or is_in(message, word, "names.titles"):
         return True
-    if _is(message, word, "names.also_words"):
+    small = not message.is_content(word.tokens[0])
+    if is_in(message, word, "names.also_words"):
         # "Will Smith" and "Will" are names, and "will do" is none.
-        surname = len(words) > 1 and (_is_proper(words[1]) or word.text.islower()) and len(words[1].text) > 2
+        surname = following and len(following.text) > 2 and (_is_proper(following) or not following.common)
         alone = len(word.text) > 2 and not message.token_after(word.end).isalnum()
-        short = len(word.text) <= 2 and not _is_proper(word)
-        return not _is(message, word, "vocabulary.small") or alone or (surname and not short)
-    if message.follows(word.start, "names.stated", "names.padding"):
-        return _is_proper(word) and not _is(message, word, "vocabulary.small")
-    # An initial, as in "J. Smith".
-    initial = len(word.text) == 1 and word.text.isupper() and message.token_after(word.end) == "."
-    return initial and len(words) > 1 and _is_proper(words[1])
+        return not small or alone or (_is_proper(word) and not word.opens) or bool(surname and _is_long_or_proper(word))
+    if message.follows(word.start, _STATED, "names.padding"):
+        return _is_proper(word) and not small and not is_in(message, word, "names.never")
+    is_initial = len(word.text) == 1 and word.text.isupper() and message.token_after(word.end) == "."
+    return is_initial and following is not None and _is_proper(following)
 
 
-def _can_follow(message: Message, taken: list[Token], word: Token) -> bool:
-    if not _is_letters(word):
+def _can_follow(message: Message, taken: list[Word], word: Word) -> bool:
+    if not _is_letters(word) or is_in(message, word, "names.never vocabulary.weekdays"):
         return False
-    if _is(message, word, "names.particles"):
+    if is_in(message, word, "names.particles"):
         return True
-    if _is_proper(word) and taken[0].text.islower() and not _is(message, taken[0], "names.particles names.titles"):
-        return False
+    small, also_name = not message.is_content(word.tokens[0]), is_in(message, word, "names.also_words")
+    if len(word.text) == 1 and word.text.isupper():
+        return message.token_after(word.end) == "." or not word.common
+    if _is_proper(word):
+        # Many surnames are everyday words, and the capital tells them apart.
+        after_a_word = taken[0].text.islower() and not is_given_name(taken[0])
+        return (also_name or not small) and (
+            not after_a_word or is_in(message, taken[0], "names.particles names.titles")
+        )
+    is_last = closes(message, word.end, "names.closers")
     if any(map(_is_proper, taken)):
-        if len(word.text) == 1:
-            return word.text.isupper() and (message.token_after(word.end) == "." or not _is_common(message, word))
-        if _is_proper(word):
-            # Many surnames are everyday words, and the capital tells them apart.
-            return not _is(message, word, "vocabulary.small vocabulary.weekdays") or _is(
-                message, word, "names.also_words"
-            )
         # A phone's keyboard capitalises the first word and no other: "Ann smith".
-        return len(taken) == 1 and not _is_common(message, word) and not message.token_after(word.end).isalnum()
-    return not _is_common(message, word) or (
-        _is(message, word, "names.also_words") and not _is(message, word, "vocabulary.small")
-    )
+        only_first = not any(map(_is_proper, taken[1:])) and (is_last or is_given_name(word))
+        return only_first and not word.common and not is_inflected(message, word)
+    if word.common:
+        # In "tom house", the second word can only be a surname.
+        whole = is_last and is_given_name(taken[-1]) and not is_in(message, word, "vocabulary.months names.afterwords")
+        return not small and (also_name or whole)
+    return is_last or not is_inflected(message, word)
+
+
+def _is_possible(message: Message, words: list[Word]) -> bool:
+    own = [word for word in words if not is_in(message, word, "names.particles")] or words
+    if len(words) > _MOST_WORDS or (len(own) > _MOST_LOWER_CASE_WORDS and not all(map(_is_proper, own))):
+        return False
+    return not all(is_in(message, word, "names.titles") or len(word.text) == 1 for word in words)
+
+
+def _run(message: Message, words: list[Word]) -> _Run:
+    first, last = words[0], words[-1]
+    ending = _possessive_ending(message, last)
+    # "Alexis' party", but not the end of a quotation.
+    bare = message.text.startswith("s'", last.end - 1) and "'" not in first.gap
+    unprompted = any(_is_proper(word) and not word.opens for word in words) or (len(words) > 1 and _is_proper(last))
+    if len(words) == 1 and message.locale.table("names")["nouns_have_capitals"]:
+        unprompted = False
+    ordinary = all(word.common and not is_in(message, word, "names.also_words") for word in words)
+    known = is_given_name(first) and (_is_proper(first) or not first.common)
+    convincing = known or (unprompted and not ordinary and not is_inflected(message, first))
+    is_last = closes(message, last.end, "names.closers")
+    return _Run(words, first.start, last.end - ending, bool(ending) or bare, is_last, convincing)
+
+
+def _judge(message: Message, run: _Run) -> ProperNoun | None:
+    text = " ".join(message.text[run.start : run.end].split())
+    role, marked, doubt = Role.NONE, False, ""
+    if (stated := _stated_role(message, run)) is not None:
+        evidence, role, marked = _Evidence.STATED, stated, True
+    elif message.follows(run.start, "names.not_after") or message.precedes(run.end, "names.not_before"):
+        # "The Smith wedding" and "from Ann" are no answers, but a field's own words may still point to them.
+        evidence = _Evidence.NONE
+    else:
+        evidence = _evidence(message, run)
+        if run.possessive or message.follows(run.start, "names.relations", "names.padding"):
+            role = Role.OTHER_PERSON
+    if not run.convincing and evidence is _Evidence.NONE and not (run.closes and _is_plausible(message, run)):
+        return None
+    if evidence is _Evidence.NONE and not run.convincing:
+        doubt = text
+    elif evidence is _Evidence.MENTIONED and len(run.words) == 1 and not message.follows(run.start, "names.recipient"):
+        doubt = text
+    return ProperNoun(run.start, run.end, (text,), marked, doubt, role=role, rank=evidence)
+
+
+def _stated_role(message: Message, run: _Run) -> Role | None:
+    """Return whose name the customer says that it is, or None if they do not say that it is a name."""
+    if message.precedes(run.end, "names.stated_after"):
+        return Role.CUSTOMER if run.convincing or _is_plausible(message, run) else None
+    if run.possessive:
+        return None
+    if run.convincing or _is_proper(run.words[0]) or _is_plausible(message, run):
+        if message.follows(run.start, "names.own", "names.padding"):
+            return Role.CUSTOMER
+        if message.follows(run.start, "names.stated_of_others", "names.padding"):
+            return Role.OTHER_PERSON
+    cues = "names.stated names.stated_if_convincing" if run.convincing else "names.stated"
+    cue = message.before(run.start, cues, "names.padding")
+    if cue is not None and (run.convincing or _is_plausible(message, run)):
+        # "The hotel name is" and "the host's name is" are about somebody else.
+        owned = message.precedes(cue, "kinds.name") and (
+            message.text.endswith("'s ", 0, cue) or message.is_content(message.token_before(cue))
+        )
+        return Role.OTHER_PERSON if owned and not message.follows(cue, "names.customers") else Role.NONE
+    if run.convincing and message.follows(run.start, "names.introduced", "names.introduced_padding"):
+        return Role.CUSTOMER
+    capitalised = _is_proper(run.words[0]) and _is_plausible(message, run)
+    present = message.precedes(run.end, "names.introduced_after") and _opens_clause(message, run)
+    return Role.CUSTOMER if present and (run.convincing or capitalised) else None
 
 
 def _evidence(message: Message, run: _Run) -> _Evidence:
-    if not run.capitalised and len(run.words) > _MOST_LOWER_CASE_WORDS + 1:
-        return _Evidence.NONE
-    if all(word in message.listed("names.titles") or len(word) == 1 for word in run.words):
-        return _Evidence.NONE
-    if message.follows(run.start, "names.stated", "names.padding") or message.precedes(run.end, "names.stated_after"):
-        return _Evidence.STATED
-    if message.follows(run.start, "names.not_after") or message.precedes(run.end, "names.not_before"):
-        return _Evidence.NONE
-    opens = not message.token_before(run.start).isalnum() or message.follows(run.start, "names.openers")
-    closes = not message.token_after(run.end).isalnum() or message.precedes(run.end, "names.closers")
-    several_capitals = len(run.words) > 1 and run.capitalised
-    plausible = several_capitals or (len(run.words) <= _MOST_LOWER_CASE_WORDS and not _is_inflected(message, run))
-    # The name alone, or at the head of a list: "ann, 4 people".
-    heads = run.start == 0 and message.token_after(run.end) == "," and message.token_after(run.end + 1).isdigit()
-    if opens and closes and plausible and (heads or message.is_all(run.start, run.end)):
-        return _Evidence.OFFERED if _could_stand_alone(message, run) else _Evidence.NONE
-    if run.capitalised or (closes and plausible and not _is_only_words(message, run)):
-        if message.follows(run.start, "names.offered", "names.padding"):
+    plausible = run.convincing or _is_plausible(message, run)
+    if plausible and _opens_clause(message, run) and message.is_all(run.start, len(message.text)):
+        # "Ben obviously" starts with a name, and "Bill me later" does not.
+        known = run.convincing and not message.precedes(run.end, "names.objects") and not run.possessive
+        if known or (run.closes and message.is_all(run.start, run.end)) or _before_digits(message, run):
             return _Evidence.OFFERED
-        if message.follows(run.start, "names.recipient") or message.precedes(run.end, "names.offered_after"):
-            return _Evidence.HINTED
-    if run.capitalised and message.follows(run.start, "names.hinted") and not _is_month(message, run):
+        if run.closes and _is_proper(run.words[0]):
+            return _Evidence.MENTIONED if may_be_an_outburst(message) else _Evidence.HINTED
+    if run.convincing or (plausible and run.closes):
+        if message.follows(run.start, "names.offered names.introduced", "names.padding"):
+            return _Evidence.OFFERED
+        if message.follows(run.start, "names.recipient") or message.precedes(run.end, "names.introduced_after"):
+            return _Evidence.HINTED if run.convincing and not town_length(run.words) else _Evidence.MENTIONED
+    if (
+        not run.convincing
+        or town_length(run.words)
+        or (len(run.words) == 1 and is_in(message, run.words[0], "vocabulary.months"))
+    ):
+        return _Evidence.NONE
+    if message.follows(run.start, "names.hinted names.relations") or (run.closes and _opens_clause(message, run)):
         return _Evidence.HINTED
-    return _Evidence.CAPITALS if several_capitals and not _is_only_words(message, run) else _Evidence.NONE
+    known = is_given_name(run.words[0]) and _is_proper(run.words[0]) and not run.words[0].opens
+    return _Evidence.MENTIONED if known or len(run.words) > 1 else _Evidence.NONE
 
 
-def _is_inflected(message: Message, run: _Run) -> bool:
-    """It ends as verbs and abstract nouns do: "thinking", "cancellation"."""
-    endings = tuple(message.locale.table("names")["word_endings"])
-    return any(len(word) > 6 and word.endswith(endings) for word in run.words[:1])
+def _is_plausible(message: Message, run: _Run) -> bool:
+    """Return True unless the words are ordinary ones, or look like a sentence: "parcel arrived damaged"."""
+    if all(word.common for word in run.words):
+        return all(is_in(message, word, "names.also_words") for word in run.words)
+    participle = tuple(message.locale.table("names")["verb_endings"])
+    verbs = (w for w in run.words if len(w.text) > 5 and w.text.endswith(participle) and not is_given_name(w))
+    return not is_inflected(message, run.words[0]) and not any(verbs)
 
 
-def _is_only_words(message: Message, run: _Run) -> bool:
-    return all(word in message.listed("vocabulary.small vocabulary.everyday") for word in run.words)
+def _opens_clause(message: Message, run: _Run) -> bool:
+    return not message.token_before(run.start).isalnum() or message.follows(run.start, "names.openers")
 
 
-def _could_stand_alone(message: Message, run: _Run) -> bool:
-    return not _is_only_words(message, run) or all(word in message.listed("names.also_words") for word in run.words)
+def _before_digits(message: Message, run: _Run) -> bool:
+    """Return True for the name in "ann, 4 people" and "mei kovacs 28236", but not for the word in "gate 4"."""
+    comma = message.after(run.end, "stance.pauses")
+    return message.token_after(comma or run.end).isdigit() and (comma is not None or len(run.words) > 1)
 
 
-def _is_month(message: Message, run: _Run) -> bool:
-    return len(run.words) == 1 and run.words[0] in message.listed("vocabulary.months")
-
-
-def _possessive(message: Message, word: Token) -> int:
-    """The length of the ending of "Ann's", if there is one."""
+def _possessive_ending(message: Message, word: Word) -> int:
     endings = message.locale.table("names")["possessives"]
-    return next((len(ending) for ending in endings if word.text.endswith(ending)), 0)
+    return next((len(ending) for ending in endings if word.text.lower().endswith(ending)), 0)
 
 
-def _is(message: Message, word: Token, lists: str) -> bool:
-    return message.folded[word.start : word.end] in message.listed(lists)
+def _is_proper(word: Word) -> bool:
+    """Return True if a word is capitalised, which an abbreviation such as "ASAP" is not."""
+    return word.capital and not word.text.isupper()
 
 
-def _is_common(message: Message, word: Token) -> bool:
-    common = message.listed("vocabulary.small vocabulary.everyday vocabulary.weekdays vocabulary.months")
-    return all(part in common for part in re.split("['-]", message.folded[word.start : word.end]))
+def _is_long_or_proper(word: Word) -> bool:
+    return len(word.text) > 2 or _is_proper(word)
 
 
-def _is_proper(word: Token) -> bool:
-    """Capitalised, which a word in a shouted sentence is not."""
-    return word.text[0].isupper() and not word.text.isupper()
-
-
-def _is_letters(word: Token) -> bool:
+def _is_letters(word: Word) -> bool:
     return len(word.text) <= _LONGEST_WORD and not any(map(str.isnumeric, word.text))

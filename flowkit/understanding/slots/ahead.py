@@ -2,28 +2,32 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import fields
 from functools import lru_cache
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.situation import ONLY_WHEN_ASKED
+from flowkit.understanding.slots.fields import ContestedSlot
 
 
 def slots_ahead(flow: Flow, node: str, taken: Collection[str] = ()) -> list[Slot]:
-    """Fields of the collects after `node` that a customer could mean before being asked.
+    """Return the fields of the collects after `node`, other than those in `taken`."""
+    return [slot for slot in _ahead(flow, node) if slot.name not in taken]
 
-    With two dates or two numbers in a flow, nothing says which of them a stray one is, so both wait their turn.
-    """
-    return [slot for slot in _distinctive(flow, node) if slot.name not in taken]
+
+def opening_slots(flow: Flow) -> list[Slot]:
+    """Return the fields that the message which starts a flow may fill."""
+    first = next(iter(flow.collects.values()), None)
+    if first is None:
+        return []
+    own = [slot for name, slot in flow.slots_by_node[first.name].items() if name not in first.offers]
+    return own + slots_ahead(flow, flow.first, first.form.slots)
 
 
 @lru_cache(maxsize=1024)
-def _distinctive(flow: Flow, node: str) -> tuple[Slot, ...]:
-    def likeness(slot: Slot) -> object:
-        return slot.kind, slot.pattern, tuple(option.label for option in slot.options)
-
-    everything = {slot.name: slot for slot in flow.slots}
-    alike = Counter(map(likeness, everything.values()))
+def _ahead(flow: Flow, node: str) -> tuple[Slot, ...]:
+    alike = Counter(map(_likeness, {slot.name: slot for slot in flow.slots}.values()))
     ahead = {
         name: slot
         for collect in flow.collects.values()
@@ -31,13 +35,12 @@ def _distinctive(flow: Flow, node: str) -> tuple[Slot, ...]:
         for name, slot in flow.slots_by_node[collect.name].items()
         if name not in collect.offers and slot.kind not in ONLY_WHEN_ASKED
     }
-    return tuple(slot for slot in ahead.values() if alike[likeness(slot)] == 1)
+    return tuple(slot if alike[_likeness(slot)] == 1 else _contested(slot) for slot in ahead.values())
 
 
-def opening_slots(flow: Flow) -> list[Slot]:
-    """The fields that the message which starts a flow may fill."""
-    first = next(iter(flow.collects.values()), None)
-    if first is None:
-        return []
-    own = [slot for name, slot in flow.slots_by_node[first.name].items() if name not in first.offers]
-    return own + slots_ahead(flow, flow.first, first.form.slots)
+def _likeness(slot: Slot) -> object:
+    return slot.kind, slot.pattern, tuple(option.label for option in slot.options)
+
+
+def _contested(slot: Slot) -> ContestedSlot:
+    return ContestedSlot(**{field.name: getattr(slot, field.name) for field in fields(slot)})

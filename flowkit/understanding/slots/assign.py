@@ -1,28 +1,44 @@
-"""Shares a message out among the fields that may be filled, so that no part of it fills two of them.
+"""Decides which field each value in a message goes to.
 
-The readers' candidates become offers (`survey`), the words beside them point to fields (`pointing`), those that the
-customer takes back are dropped (`stance`), and whole numbers are matched to what they count (`counts`). Then the
-fields claim what is left, those with the best right first.
+Every field has its matches. A field has a `_Claim` to a match, and the claims are served from the strongest down. A
+part of the message that one field has taken is no longer there for another.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date, datetime, timedelta
+from enum import Enum, auto
 from types import MappingProxyType
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.slots.counts import add_unsaid, sort_counts
-from flowkit.understanding.slots.mentions import named_fields, terms_of
-from flowkit.understanding.slots.offers import MOST_VALUES, NUMERIC, TEMPORAL, Field, Offer, distinct, rivals
-from flowkit.understanding.slots.pointing import point
-from flowkit.understanding.slots.stance import is_correcting, settle
-from flowkit.understanding.slots.survey import READERS, survey
+from flowkit.understanding.slots.cues import read_cues
+from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL, ContestedSlot, named_fields, terms_of
+from flowkit.understanding.slots.filters import is_correcting, keep_meant
+from flowkit.understanding.slots.matches import MOST_VALUES, READERS, Field, Match, distinct, find_matches, rival_groups
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.tokens import has_digit
 
-__all__ = ["assign", "named_fields"]
+__all__ = ["assign", "assign_for_todays", "named_fields"]
 
-_Test = Callable[[Field, Offer], bool]
+_Bid = tuple[Field, list[Match]]
+
+
+class _Claim(Enum):
+    """Why a field may take a value. The strongest comes first."""
+
+    NAMED = auto()
+    """The words beside the value name the field, whatever was asked."""
+    ASKED = auto()
+    """The open question is about the field."""
+    CORRECTED = auto()
+    """The field is filled, and the message takes something back."""
+    VOLUNTEERED = auto()
+    """The field is empty, and the value shows its kind by itself."""
+    RESTATED = auto()
+    """The field is filled, and the value shows its kind by itself or is the whole message."""
 
 
 def assign(
@@ -33,7 +49,7 @@ def assign(
     question: str = "",
     current: Mapping[str, Any] = MappingProxyType({}),
 ) -> list[Reading]:
-    """At most one reading for each slot, in the order of `slots`.
+    """Return at most one reading for each slot, in the order of `slots`.
 
     `asked` names the slots that the open question is about, and `current` holds the values of those that are filled.
     Readings overlap in one case: a correction that fits several filled slots is given to each, with the same span.
@@ -43,175 +59,224 @@ def assign(
         for s in slots
         if s.kind in READERS and s.reader is None
     ]
-    survey(message, fields)
-    groups = [group for group in rivals(fields) if any(field.offers for field in group)]
+    find_matches(message, fields)
+    groups = [group for group in rival_groups(fields) if any(field.matches for field in group)]
     for group in groups:
         _weigh(message, group, question)
-    claims = _Claims(message, groups)
-    claims.by_name()
-    claims.by_question()
-    if is_correcting(message):
-        claims.by_correction(correcting=True)
-    claims.by_volunteering()
-    claims.by_correction(correcting=False)
-    return [claims.readings[slot.name] for slot in slots if slot.name in claims.readings]
+    sharing = _Sharing(message, groups)
+    for claim in _Claim if groups else ():
+        sharing.serve(claim)
+    return [sharing.readings[slot.name] for slot in slots if slot.name in sharing.readings]
+
+
+def assign_for_todays(
+    message: Message, slots: Sequence[Slot], asked: Sequence[str], question: str, current: Mapping[str, Any]
+) -> list[Reading]:
+    """Like `assign`, but a date that depends on what day it is comes with its `unsure` values."""
+
+    def read(version: Message) -> dict[str, Reading]:
+        return {one.field: one for one in assign(version, slots, asked=asked, question=question, current=current)}
+
+    readings = read(message)
+    dated = [slot.name for slot in slots if slot.kind in (Kind.DATE, Kind.DATETIME)]
+    if len(message.todays) < 2 or not dated:
+        return list(readings.values())
+    versions = [readings, *(read(replace(message, todays=(day,))) for day in message.todays[1:])]
+    for name in dated:
+        # Words such as "tomorrow, the 7th" make sense on only one of the days, which settles it.
+        if not (found := [version[name] for version in versions if name in version and version[name].values]):
+            continue
+        values = tuple(dict.fromkeys(value for reading in found for value in reading.values))
+        unsure = any(reading.values != found[0].values for reading in found)
+        if not unsure and len(found) > 1 and _day_of(values[0]) in message.todays:
+            # "January 6" is today for some customers and over for others, so it is unsure unless it has its year.
+            later = read(replace(message, todays=(message.today + timedelta(days=365),))).get(name)
+            unsure = later is not None and later.values != found[0].values
+        readings[name] = replace(found[0], unsure=values if unsure else ())
+    return [readings[slot.name] for slot in slots if slot.name in readings]
+
+
+def _day_of(value: date) -> date:
+    return value.date() if isinstance(value, datetime) else value
 
 
 def _weigh(message: Message, group: list[Field], question: str) -> None:
-    counting = group[0].kind is Kind.INTEGER
-    if counting:
+    """Leave a group of rival fields with the matches that count, each with its rank."""
+    kind = group[0].kind
+    if kind is Kind.INTEGER:
         add_unsaid(message, group)
-    point(message, group)
-    settle(message, group)
-    if counting:
+    read_cues(message, group)
+    keep_meant(message, group)
+    if kind is Kind.INTEGER:
         sort_counts(message, group, question)
-        return
-    for field in group:
-        field.offers = [replace(offer, rank=_rank(message, field, offer)) for offer in field.offers]
+    elif kind not in (Kind.NAME, Kind.PLACE):
+        for field in group:
+            field.matches = [replace(match, rank=match.rank + _rank(message, kind, match)) for match in field.matches]
 
 
-def _rank(message: Message, field: Field, offer: Offer) -> int:
-    if offer.marked:
-        return 1
+def _rank(message: Message, kind: Kind, match: Match) -> int:
+    if match.marked:
+        return 1 + message.precedes(match.end, "mentions.preferences")
     # In "at 7 for 4", the four is less of a time than the seven.
-    return -1 if field.kind in TEMPORAL and message.follows(offer.start, "numbers.counting") else 0
+    return -1 if kind in TEMPORAL and message.follows(match.start, "numbers.counting") else 0
 
 
-class _Claims:
-    def __init__(self, message: Message, groups: list[list[Field]]) -> None:
-        self.readings: dict[str, Reading] = {}
-        self._message = message
-        self._groups = groups
-        self._taken = bytearray(len(message.text))
-
-    def by_name(self) -> None:
-        """A value that names its field goes there, whatever was asked."""
-        fields = [field for group in self._groups for field in group]
-        for field in sorted(fields, key=lambda field: not field.asked):
-            self._give(field, self._best(field, lambda field, offer: offer.named == {field.name}))
-
-    def by_question(self) -> None:
-        def choice_of(group: list[Field]) -> tuple[int, bool]:
-            return max(len(self._best(field, _is_any)) for field in group), group[0].kind is not Kind.INTEGER
-
-        # The fields with the least choice go first: in "at 7 for 4", the count can only be the four.
-        for group in sorted(self._groups, key=choice_of):
-            asked = [field for field in self._open(group) if field.asked]
-            new = [field for field in self._open(group) if _is_new(field)]
-            if asked and not (self._in_order(asked, _is_any) or self._in_order(asked + new, _is_any)):
-                for field in asked:
-                    self._give(field, self._best(field, _is_any))
-
-    def by_volunteering(self) -> None:
-        for group in self._groups:
-            waiting = [field for field in self._open(group) if _is_new(field)]
-            if self._in_order(waiting, _is_plain):
-                continue
-            takers = [field for field in waiting if self._best(field, _is_plain)]
-            # A lone date is the first that the flow needs. A lone city could be either end of the journey.
-            if len(takers) == 1 or (takers and takers[0].kind in TEMPORAL):
-                self._give(takers[0], self._best(takers[0], _is_plain))
-
-    def by_correction(self, *, correcting: bool) -> None:
-        def fits(field: Field, offer: Offer) -> bool:
-            alone = self._message.is_all(offer.start, offer.end) and field.kind in NUMERIC | TEMPORAL
-            return _is_plain(field, offer) or alone or (correcting and self._stands_out(field, offer))
-
-        filled = [[field for field in self._open(group) if field.filled] for group in self._groups]
-        fields = [field for group in filled if not self._in_order(group, fits) for field in group]
-        while bids := [(field, offers) for field in self._open(fields) if (offers := self._best(field, fits))]:
-            first = bids[0][1][0]
-            tied = [(f, offers) for f, offers in bids if offers[0].start < first.end and first.start < offers[0].end]
-            self._correct(_likeliest(tied, correcting=correcting))
-            fields = [field for field in fields if field not in dict(tied)]
-
-    def _correct(self, bids: list[tuple[Field, list[Offer]]]) -> None:
-        start, end = min(offers[0].start for _, offers in bids), max(offers[0].end for _, offers in bids)
-        for field, offers in bids:
-            self._give(field, [replace(offers[0], start=start, end=end), *offers[1:]])
-
-    def _stands_out(self, field: Field, offer: Offer) -> bool:
-        """Any word fits a name or a loose pattern, so "no, rubbish" must not be a new value."""
-        text = self._message.text[offer.start : offer.end]
-        if field.kind is Kind.NAME:
-            return text[0].isupper() and offer.start > 0
-        if field.kind is Kind.PATTERN:
-            return any(map(str.isdigit, text)) or text.isupper()
-        if field.kind is Kind.INTEGER and "quantity" not in field.terms.meanings:
-            # "Yes, but can I bring 2 dogs?" counts something else.
-            return not self._message.is_content(self._message.token_after(offer.end))
-        return True
-
-    def _in_order(self, fields: list[Field], test: _Test) -> bool:
-        """As many values as rival fields, and nothing to tell them apart: "the 3rd and the 7th"."""
-        offers = [self._free(field, test) for field in fields]
-        if len(fields) < 2 or any([o.start for o in each] != [o.start for o in offers[0]] for each in offers):
-            return False
-        if len(offers[0]) != len(fields):
-            return False
-        for index, field in enumerate(fields):
-            self._give(field, [offers[index][index]])
-        return True
-
-    def _open(self, fields: list[Field]) -> list[Field]:
-        return [field for field in fields if field.name not in self.readings]
-
-    def _free(self, field: Field, test: _Test) -> list[Offer]:
-        return [
-            offer
-            for offer in field.offers
-            if (not offer.named or field.name in offer.named)
-            and test(field, offer)
-            and self._taken.find(1, offer.start, offer.end) < 0
-        ]
-
-    def _best(self, field: Field, test: _Test) -> list[Offer]:
-        offers = self._free(field, test)
-        rank = max((offer.rank for offer in offers), default=0)
-        return [offer for offer in offers if offer.rank == rank]
-
-    def _give(self, field: Field, offers: list[Offer]) -> None:
-        """Several offers become one reading, with a value from each for the customer to choose between."""
-        for offer in offers:
-            self._taken[offer.start : offer.end] = b"\1" * (offer.end - offer.start)
-        usable = all(offer.values for offer in offers) and 0 < len(offers) <= MOST_VALUES
-        if usable and field.name not in self.readings:
-            values = distinct(value for offer in offers for value in offer.values)
-            self.readings[field.name] = Reading(
-                field.name, offers[0].start, offers[0].end, values, doubt=offers[0].doubt
-            )
-        elif field.name not in self.readings and (bad := next((offer for offer in offers if offer.problem), None)):
-            self.readings[field.name] = Reading(field.name, bad.start, bad.end, (), problem=bad.problem)
-
-
-def _is_any(field: Field, offer: Offer) -> bool:
-    return True
+def _has_claim(message: Message, claim: _Claim, field: Field, match: Match) -> bool:
+    if match.named and field.name not in match.named:
+        return False
+    match claim:
+        case _Claim.NAMED:
+            return match.named == {field.name}
+        case _Claim.ASKED:
+            return field.asked
+        case _Claim.VOLUNTEERED:
+            return _is_new(field) and _is_plain(match) and not isinstance(field.slot, ContestedSlot)
+        case _Claim.CORRECTED | _Claim.RESTATED:
+            alone = message.is_all(match.start, match.end) and field.kind in NUMERIC | TEMPORAL
+            stands_out = claim is _Claim.CORRECTED and _stands_out(message, field, match)
+            return field.filled and (_is_plain(match) or alone or stands_out)
 
 
 def _is_new(field: Field) -> bool:
     return not (field.asked or field.filled)
 
 
-def _is_plain(field: Field, offer: Offer) -> bool:
-    """It needs no question to say what it is."""
-    return offer.marked or bool(offer.named)
+def _is_plain(match: Match) -> bool:
+    """Return True if a match needs no question to say what it is."""
+    return match.marked or bool(match.named)
 
 
-def _likeliest(bids: list[tuple[Field, list[Offer]]], *, correcting: bool) -> list[tuple[Field, list[Offer]]]:
-    """Of the filled fields that one span fits, those that it fits best."""
+def _stands_out(message: Message, field: Field, match: Match) -> bool:
+    """Any word fits a name or a loose pattern, so "no, rubbish" must not be a new value."""
+    text = message.text[match.start : match.end]
+    if field.kind in (Kind.NAME, Kind.PLACE):
+        return (text[0].isupper() or has_digit(text)) and match.start > 0
+    if field.kind is Kind.PATTERN:
+        return has_digit(text) or text.isupper()
+    if field.kind is Kind.INTEGER and "quantity" not in field.terms.meanings:
+        # "Yes, but can I bring 2 dogs?" counts something else.
+        return not message.is_content(message.token_after(match.end))
+    return True
 
-    def likelihood(bid: tuple[Field, list[Offer]]) -> tuple[bool, ...]:
-        field, (offer, *_) = bid
-        repeats = not correcting and field.current in offer.values
-        # A bare number is a count before it is an hour or a day of the month.
-        return _is_plain(field, offer), repeats, _is_within_bounds(field.slot, offer), field.kind in NUMERIC
 
-    best = max(map(likelihood, bids))
-    return [bid for bid in bids if likelihood(bid) == best]
+class _Sharing:
+    """The readings so far, and the parts of the message that they have used up."""
+
+    def __init__(self, message: Message, groups: list[list[Field]]) -> None:
+        self.readings: dict[str, Reading] = {}
+        self._message = message
+        self._groups = groups
+        self._taken = bytearray(len(message.text))
+
+    def serve(self, claim: _Claim) -> None:
+        if claim is _Claim.NAMED:
+            for field in sorted((field for group in self._groups for field in group), key=lambda f: not f.asked):
+                self._give(field, self._best(field, claim))
+        elif claim is _Claim.ASKED:
+            # The fields with the least choice go first: in "at 7 for 4", the count can only be the four.
+            for group in sorted(self._groups, key=self._choice_of):
+                self._answer(self._open(group))
+        elif claim is _Claim.VOLUNTEERED:
+            for group in self._groups:
+                self._volunteer([field for field in self._open(group) if _is_new(field)])
+        elif claim is _Claim.RESTATED or is_correcting(self._message):
+            self._correct(claim)
+
+    def _choice_of(self, group: list[Field]) -> tuple[int, bool]:
+        return max(len(self._best(field, _Claim.ASKED)) for field in group), group[0].kind is not Kind.INTEGER
+
+    def _answer(self, group: list[Field]) -> None:
+        asked = [field for field in group if field.asked]
+        # "The 3rd and the 7th" answers the next question too.
+        following = [field for field in group if _is_new(field) and field.kind not in (Kind.NAME, Kind.PLACE)]
+        if asked and not (self._in_order(asked, None) or self._in_order(asked + following, None)):
+            for field in asked:
+                self._give(field, self._best(field, _Claim.ASKED))
+
+    def _volunteer(self, fields: list[Field]) -> None:
+        if not self._in_order(fields, _Claim.VOLUNTEERED):
+            bids = self._bids(fields, _Claim.VOLUNTEERED)
+            # A lone date is the first that the flow needs. A lone city could be either end of the journey.
+            if bids and (bids[0][0].kind in TEMPORAL or (len(bids) == 1 and not self._is_contested(fields))):
+                self._give(*bids[0])
+
+    def _is_contested(self, fields: list[Field]) -> bool:
+        later = (field for field in fields if isinstance(field.slot, ContestedSlot) and field.kind is Kind.CHOICE)
+        return any(self._free(field, None) for field in later)
+
+    def _correct(self, claim: _Claim) -> None:
+        """A value that fits several filled fields equally well is given to each, for the customer to pick one."""
+        filled = [[field for field in self._open(group) if field.filled] for group in self._groups]
+        fields = [field for group in filled if not self._in_order(group, claim) for field in group]
+        while bids := self._bids(self._open(fields), claim):
+            first = bids[0][1][0]
+            tied = [
+                (field, found) for field, found in bids if found[0].start < first.end and first.start < found[0].end
+            ]
+            best = max(_likelihood(bid, claim) for bid in tied)
+            winners = [bid for bid in tied if _likelihood(bid, claim) == best]
+            start, end = min(found[0].start for _, found in winners), max(found[0].end for _, found in winners)
+            # "Wednesday is better" says no more than "Wednesday".
+            end = self._message.after(end, "mentions.preferences") or end
+            for field, found in winners:
+                self._give(field, [replace(found[0], start=start, end=end), *found[1:]])
+            fields = [field for field in fields if field not in dict(tied)]
+
+    def _in_order(self, fields: list[Field], claim: _Claim | None) -> bool:
+        """Pair values with rival fields if there are as many of each, and nothing else tells them apart."""
+        if len(fields) < 2:
+            return False
+        free = [self._free(field, claim) for field in fields]
+        if len(free[0]) != len(fields) or any([m.start for m in each] != [m.start for m in free[0]] for each in free):
+            return False
+        for index, field in enumerate(fields):
+            self._give(field, [free[index][index]])
+        return True
+
+    def _open(self, fields: list[Field]) -> list[Field]:
+        return [field for field in fields if field.name not in self.readings]
+
+    def _free(self, field: Field, claim: _Claim | None) -> list[Match]:
+        """Return the matches that are not taken and that the field has this claim to, or that name no other field."""
+        return [
+            match
+            for match in field.matches
+            if (_has_claim(self._message, claim, field, match) if claim else not match.named - {field.name})
+            and self._taken.find(1, match.start, match.end) < 0
+        ]
+
+    def _best(self, field: Field, claim: _Claim) -> list[Match]:
+        free = self._free(field, claim)
+        rank = max((match.rank for match in free), default=0)
+        return [match for match in free if match.rank == rank]
+
+    def _bids(self, fields: list[Field], claim: _Claim) -> list[_Bid]:
+        return [(field, best) for field in fields if (best := self._best(field, claim))]
+
+    def _give(self, field: Field, matches: list[Match]) -> None:
+        """Several matches become one reading, with a value from each for the customer to choose between."""
+        for match in matches:
+            self._taken[match.start : match.end] = b"\1" * (match.end - match.start)
+        if field.name in self.readings:
+            return
+        if all(match.values for match in matches) and 0 < len(matches) <= MOST_VALUES:
+            values = distinct(value for match in matches for value in match.values)
+            doubt = next((match.doubt for match in matches if match.doubt), "")
+            self.readings[field.name] = Reading(field.name, *matches[0].span, values, doubt=doubt)
+        elif unusable := next((match for match in matches if match.problem), None):
+            self.readings[field.name] = Reading(field.name, *unusable.span, (), problem=unusable.problem)
 
 
-def _is_within_bounds(slot: Slot, offer: Offer) -> bool:
+def _likelihood(bid: _Bid, claim: _Claim) -> tuple[bool, ...]:
+    """Rank the filled fields that one span fits."""
+    field, (match, *_) = bid
+    repeats = claim is _Claim.RESTATED and field.current in match.values
+    # A bare number is a count before it is an hour or a day of the month.
+    return _is_plain(match), repeats, _is_within_bounds(field.slot, match), field.kind in NUMERIC
+
+
+def _is_within_bounds(slot: Slot, match: Match) -> bool:
     if slot.kind not in NUMERIC:
-        return bool(offer.values)
+        return bool(match.values)
     low, high = slot.minimum, slot.maximum
-    return any((low is None or low <= value) and (high is None or value <= high) for value in offer.values)
+    return any((low is None or low <= value) and (high is None or value <= high) for value in match.values)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from flowkit.understanding.slots.mentions import meanings_in
-from flowkit.understanding.slots.offers import MOST_VALUES, Field, Offer
+from flowkit.understanding.slots.fields import meanings_in
+from flowkit.understanding.slots.matches import MOST_VALUES, Field, Match
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import Phrases, listed
 from flowkit.understanding.text.tokens import tokens_of
@@ -16,16 +16,16 @@ _LARGEST_PARTY = 100
 
 
 def add_unsaid(message: Message, group: list[Field]) -> None:
-    """Beside another number, "a child" is a one and "no children" a zero."""
+    """Add a one for "a child" and a zero for "no children". They count only beside another number."""
     unsaid = [
-        Offer(start, end, (value,), marked=True)
+        Match(start, end, (value,), marked=True)
         for value, words in enumerate(("numbers.no", "numbers.articles"))
         for start, end in message.find(words)
         if message.precedes(end, "numbers.parts", "numbers.adjectives")
     ]
     for field in group:
-        covered = {place for offer in field.offers for place in range(offer.start, offer.end)}
-        field.offers = sorted(field.offers + [o for o in unsaid if o.start not in covered], key=lambda o: o.start)
+        covered = {place for match in field.matches for place in range(match.start, match.end)}
+        field.matches = sorted(field.matches + [m for m in unsaid if m.start not in covered], key=lambda m: m.start)
 
 
 def sort_counts(message: Message, group: list[Field], question: str) -> None:
@@ -36,21 +36,22 @@ def sort_counts(message: Message, group: list[Field], question: str) -> None:
     for field in group:
         nouns = _nouns(question if field.asked else "", message.language)
         meanings = wanted[field.name] | (asked_about & _MEASURES if field.asked and len(group) == 1 else frozenset())
-        offers = [
+        matches = [
             replace(
-                offer,
-                marked=field is counter and _is_counted(message, field, offer),
-                rank=_rank(message, offer, nouns),
+                match,
+                marked=field is counter and _is_counted(message, field, match),
+                rank=match.rank + _rank(message, match, nouns),
             )
-            for offer in field.offers
-            if _suits(message, field, offer, meanings, nouns)
+            for match in field.matches
+            if _suits(message, field, match, meanings, nouns)
         ]
-        field.offers = offers if len(meanings & _PARTS) == 1 else _totalled(message, offers)
+        field.matches = matches if len(meanings & _PARTS) == 1 else _totalled(message, matches)
 
 
 def _counter(group: list[Field], wanted: dict[str, frozenset[str]]) -> Field | None:
-    """The one field that "for two" and "4 people" can be about."""
-    counters = [field for field in group if not wanted[field.name] & (_MEASURES | {"identifier", "rating"})]
+    """Return the one field that "for two" and "4 people" can be about."""
+    group = [field for field in group if not field.terms.is_id]
+    counters = [field for field in group if not wanted[field.name] & (_MEASURES | {"rating"})]
     counters = (
         [field for field in group if "people" in wanted[field.name]]
         or counters
@@ -66,24 +67,28 @@ def _nouns(question: str, language: str) -> Phrases:
     return Phrases.of((form for word in words for form in (word, word[:-1] if len(word) > 3 else word)), language)
 
 
-def _suits(message: Message, field: Field, offer: Offer, meanings: frozenset[str], nouns: Phrases) -> bool:
+def _suits(message: Message, field: Field, match: Match, meanings: frozenset[str], nouns: Phrases) -> bool:
     # "More than 4" is not four, and "2 more" is not the new total.
-    relative = message.precedes(offer.end, "numbers.more") or message.follows(offer.start, "numbers.adding")
-    if message.follows(offer.start, "numbers.bounds") or (field.filled and relative):
+    relative = message.precedes(match.end, "numbers.more") or message.follows(match.start, "numbers.adding")
+    if message.follows(match.start, "numbers.bounds") or (field.filled and relative):
         return False
-    if message.precedes(offer.end, _units(message.language, _MEASURES), _BEFORE_UNIT):
-        if message.follows(offer.start, "numbers.moment_before") or message.precedes(offer.end, "numbers.moment_after"):
+    if message.precedes(match.end, _units(message.language, _MEASURES), _BEFORE_UNIT):
+        if message.follows(match.start, "numbers.moment_before") or message.precedes(match.end, "numbers.moment_after"):
             return False
-        return message.precedes(offer.end, _units(message.language, meanings), _BEFORE_UNIT)
-    if field.name in offer.named or message.precedes(offer.end, nouns, "numbers.adjectives"):
+        return message.precedes(match.end, _units(message.language, meanings), _BEFORE_UNIT)
+    if field.name in match.named or message.precedes(match.end, nouns, "numbers.adjectives"):
         return True
-    if message.precedes(offer.end, "numbers.uncounted", _BEFORE_UNIT):
+    if message.precedes(match.end, "numbers.uncounted", _BEFORE_UNIT):
         return False
-    if message.follows(offer.start, "meanings.identifier", "mentions.links") and offer.end - offer.start > 2:
+    if field.terms.is_id:
+        return not match.marked
+    if message.follows(match.start, "meanings.identifier", "mentions.links") and match.end - match.start > 2:
         return "identifier" in meanings
-    if offer.marked and len(meanings & _PARTS) == 1 and message.precedes(offer.end, "numbers.parts"):
-        return message.precedes(offer.end, _units(message.language, meanings))
-    return not (offer.marked and meanings & _MEASURES and not meanings & ({"people"} | _PARTS))
+    if message.follows(match.start, "mentions.numbered", "mentions.ids") and not match.marked:
+        return field.asked and message.is_all(message.before(match.start, "mentions.numbered") or 0, match.end)
+    if match.marked and len(meanings & _PARTS) == 1 and message.precedes(match.end, "numbers.parts"):
+        return message.precedes(match.end, _units(message.language, meanings))
+    return not (match.marked and meanings & _MEASURES and not meanings & ({"people"} | _PARTS))
 
 
 @lru_cache(maxsize=256)
@@ -91,38 +96,38 @@ def _units(language: str, meanings: frozenset[str]) -> Phrases:
     return listed(language, " ".join(f"meanings.{key}" for key in sorted(meanings)))
 
 
-def _is_counted(message: Message, field: Field, offer: Offer) -> bool:
-    if offer.marked:
+def _is_counted(message: Message, field: Field, match: Match) -> bool:
+    if match.marked:
         return True
-    before_noun = message.is_content(message.token_after(offer.end))
+    before_noun = message.is_content(message.token_after(match.end))
     if before_noun and "quantity" in field.terms.meanings:
-        return offer.start == 0 or message.follows(offer.start, "numbers.wanting")
-    small = all(0 < value <= _LARGEST_PARTY for value in offer.values)
-    plain_noun = before_noun and not message.precedes(offer.end, "vocabulary.weekdays numbers.moment_words")
-    return small and not plain_noun and message.follows(offer.start, "numbers.counting", "numbers.roughly")
+        return match.start == 0 or message.follows(match.start, "numbers.wanting")
+    small = all(0 < value <= _LARGEST_PARTY for value in match.values)
+    plain_noun = before_noun and not message.precedes(match.end, "vocabulary.weekdays numbers.moment_words")
+    return small and not plain_noun and message.follows(match.start, "numbers.counting", "numbers.roughly")
 
 
-def _rank(message: Message, offer: Offer, nouns: Phrases) -> int:
-    """Best if it counts what the question names, then if it counts people, then if it follows "for"."""
-    if message.precedes(offer.end, nouns, "numbers.adjectives") and not message.precedes(offer.end, "numbers.parts"):
+def _rank(message: Message, match: Match, nouns: Phrases) -> int:
+    """Rank a number highest if it counts what the question names, then people, and then if it follows "for"."""
+    if message.precedes(match.end, nouns, "numbers.adjectives") and not message.precedes(match.end, "numbers.parts"):
         return 3
-    if offer.marked:
+    if match.marked:
         return 2
-    return int(message.follows(offer.start, "numbers.counting", "numbers.roughly"))
+    return int(message.follows(match.start, "numbers.counting", "numbers.roughly"))
 
 
-def _totalled(message: Message, offers: list[Offer]) -> list[Offer]:
-    """The offers, with the parts of a party added up."""
-    parts = [o for o in offers if not o.named and message.precedes(o.end, "numbers.parts", "numbers.adjectives")]
+def _totalled(message: Message, matches: list[Match]) -> list[Match]:
+    """Return the matches, with the parts of a party added up."""
+    parts = [m for m in matches if not m.named and message.precedes(m.end, "numbers.parts", "numbers.adjectives")]
     if not parts or len(parts) > MOST_VALUES:
-        return offers
-    others = [offer for offer in offers if offer not in parts]
+        return matches
+    others = [match for match in matches if match not in parts]
     # In "5 people, 2 of them children", the whole is given too.
-    if any(offer.rank >= 2 for offer in others):
+    if any(match.rank >= 2 for match in others):
         return others
     if len(parts) == 1:
-        return offers
+        return matches
     if any(len(part.values) != 1 for part in parts):
         return others
     total = replace(parts[0], end=parts[-1].end, values=(sum(part.values[0] for part in parts),))
-    return [*(o for o in others if o.end <= total.start), total, *(o for o in others if o.start >= total.end)]
+    return [*(m for m in others if m.end <= total.start), total, *(m for m in others if m.start >= total.end)]

@@ -1,9 +1,10 @@
 """Runs each field's reader, and takes away whatever is only a part of some other value."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Candidate
@@ -15,8 +16,10 @@ from flowkit.understanding.readers.names import find_names
 from flowkit.understanding.readers.numbers import find_amounts, find_integers
 from flowkit.understanding.readers.numerals import find_numerals
 from flowkit.understanding.readers.patterns import find_patterns
+from flowkit.understanding.readers.places import find_places
+from flowkit.understanding.readers.proper_nouns import ProperNoun, Role
 from flowkit.understanding.readers.times import find_times
-from flowkit.understanding.slots.offers import NUMERIC, TEMPORAL, Field, Offer
+from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL, Terms
 from flowkit.understanding.text.message import Message
 
 READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
@@ -30,7 +33,11 @@ READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
     Kind.EMAIL: find_emails,
     Kind.PHONE: find_phones,
     Kind.NAME: find_names,
+    Kind.PLACE: find_places,
 }
+MOST_VALUES = 6
+"""More unrelated values than this in one message are no answer."""
+
 # Their digits are spoken for even if no field wants them.
 _ALWAYS_MASKED = (Kind.DATE, Kind.TIME, Kind.AMOUNT, Kind.INTEGER, Kind.EMAIL)
 _MOST_CANDIDATES = 50
@@ -40,8 +47,69 @@ _Masks = dict[int, list[tuple[Kind, Candidate]]]
 """The marked candidates that cover each position."""
 
 
-def survey(message: Message, fields: Sequence[Field]) -> None:
-    """Fill in each field's offers."""
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A candidate for one field, with what the words around it say. Its first six attributes are a `Candidate`'s."""
+
+    start: int
+    end: int
+    values: tuple[Any, ...]
+    marked: bool
+    doubt: str = ""
+    problem: str = ""
+    role: Role = Role.NONE
+    rank: int = 0
+    """How well it answers the question, among the matches of the same field."""
+    named: frozenset[str] = frozenset()
+    """The fields that the words beside it point to."""
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
+
+
+@dataclass(eq=False, slots=True)
+class Field:
+    """A slot while one message is being shared out."""
+
+    slot: Slot
+    terms: Terms
+    asked: bool
+    filled: bool
+    current: Any
+    matches: list[Match] = field(default_factory=list)
+    """In the order of the message."""
+
+    @property
+    def name(self) -> str:
+        return self.slot.name
+
+    @property
+    def kind(self) -> Kind:
+        return self.slot.kind
+
+
+def rival_groups(fields: Iterable[Field]) -> list[list[Field]]:
+    """Group the fields that could want the same values, such as a check-in and a check-out date."""
+    groups: dict[object, list[Field]] = {}
+    for each in fields:
+        labels = frozenset(option.label for option in each.slot.options)
+        sharing = (key for key, group in groups.items() if any(o.label in labels for o in group[0].slot.options))
+        groups.setdefault(next(sharing, None) or (each.kind, each.slot.pattern, labels), []).append(each)
+    return list(groups.values())
+
+
+def distinct(values: Iterable[Any]) -> tuple[Any, ...]:
+    """Return the values without repeats. An option's value need not be hashable."""
+    kept: list[Any] = []
+    for value in values:
+        if value not in kept:
+            kept.append(value)
+    return tuple(kept)
+
+
+def find_matches(message: Message, fields: Sequence[Field]) -> None:
+    """Fill in each field's matches."""
     found = [(field, _read(message, field)) for field in fields]
     if not any(0 < len(candidates) <= _MOST_CANDIDATES for _, candidates in found):
         return
@@ -52,22 +120,26 @@ def survey(message: Message, fields: Sequence[Field]) -> None:
         kinds += [(kind, READERS[kind](message, Slot("", kind))) for kind in _ALWAYS_MASKED if kind not in read]
     masks = _masks(kinds)
     wanted = {Kind.AMOUNT, *(field.kind for field in fields if field.asked)}
-    for place, (field, candidates) in enumerate(found):
-        if field.kind is Kind.PATTERN:
-            found[place] = field, [code for code in candidates if not _borrows_digits(code, masks, wanted)]
+    for place, (each, candidates) in enumerate(found):
+        if each.kind is Kind.PATTERN:
+            found[place] = each, [code for code in candidates if not _borrows_digits(code, masks, wanted)]
     masks = _masks([*kinds, *((field.kind, codes) for field, codes in found if field.kind is Kind.PATTERN)])
-    for field, candidates in found:
+    for each, candidates in found:
         if 0 < len(candidates) <= _MOST_CANDIDATES:
-            kept = [c for c in candidates if not _is_masked(message, field, c, masks)]
-            field.offers = [
-                Offer(c.start, c.end, c.values, c.marked, c.doubt, c.problem)
-                for c in sorted(kept, key=lambda c: c.start)
-            ]
+            kept = [candidate for candidate in candidates if not _is_masked(message, each, candidate, masks)]
+            each.matches = sorted(map(_as_match, kept), key=lambda match: match.start)
+
+
+def _as_match(found: Candidate) -> Match:
+    role, rank = (found.role, found.rank) if isinstance(found, ProperNoun) else (Role.NONE, 0)
+    return Match(found.start, found.end, found.values, found.marked, found.doubt, found.problem, role, rank)
 
 
 def _read(message: Message, field: Field) -> Sequence[Candidate]:
     if field.kind is Kind.CHOICE:
         return find_choices(message, field.slot, asked=field.asked)
+    if field.kind is Kind.PLACE:
+        return find_places(message, towns="town" in field.terms.meanings)
     candidates = READERS[field.kind](message, field.slot)
     if field.kind is Kind.DATE and isinstance(field.current, date):
         return [_in_month_of(field.current, message, candidate) for candidate in candidates]
@@ -75,7 +147,7 @@ def _read(message: Message, field: Field) -> Sequence[Candidate]:
 
 
 def _in_month_of(current: date, message: Message, candidate: Candidate) -> Candidate:
-    """To somebody who is to leave on April 7, "the 9th" is in April, though this month's is still to come."""
+    """Move "the 9th" into April for somebody who is to leave on April 7, though this month's is still to come."""
     day = next((n for n in find_numerals(message) if n.end == candidate.end and n.start >= candidate.start), None)
     bare = day and message.only(candidate.start, day.start, "stance.articles")
     if not bare or len(candidate.values) != 1 or current <= candidate.values[0]:
@@ -91,7 +163,9 @@ def _masks(kinds: Sequence[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
     masks: _Masks = defaultdict(list)
     for kind, candidates in kinds:
         for candidate in candidates:
-            for place in range(candidate.start, candidate.end) if candidate.marked else ():
+            # What follows "the hotel's name is" may be anything.
+            anything = isinstance(candidate, ProperNoun) and candidate.role is Role.OTHER_PERSON
+            for place in range(candidate.start, candidate.end) if candidate.marked and not anything else ():
                 masks[place].append((kind, candidate))
     return masks
 
@@ -114,7 +188,14 @@ def _hides(message: Message, kind: Kind, mask: Candidate, field: Field, candidat
     if len(pair) == 1 or (Kind.DATETIME in pair and pair <= TEMPORAL):
         return False
     longer = mask.end - mask.start > candidate.end - candidate.start
+    if pair == {Kind.PLACE, Kind.NAME}:
+        return kind is Kind.NAME or (not candidate.marked and not field.asked)
+    if kind is Kind.CHOICE and field.kind in (Kind.PLACE, Kind.NAME) and not field.asked:
+        # The name of a hotel on offer is that option, unless the customer says that it is their own name.
+        return longer or field.kind is Kind.PLACE or not candidate.marked
     if field.kind is Kind.CHOICE:
+        if kind is Kind.NAME:
+            return not field.asked and mask.start <= candidate.start and candidate.end <= mask.end
         if kind is Kind.TIME and _has_stand_in(message, candidate):
             return False
         # An option may well be called "Monday" or "9:30", but the "2" of "2 pm" is no option.
@@ -123,7 +204,7 @@ def _hides(message: Message, kind: Kind, mask: Candidate, field: Field, candidat
 
 
 def _has_stand_in(message: Message, candidate: Candidate) -> bool:
-    """As in "the morning one", which is not one in the morning."""
+    """Return True for "the morning one", which is not one in the morning."""
     pointed = message.follows(candidate.start, "choices.position_articles")
     return pointed and message.precedes(candidate.end, "choices.stand_ins")
 

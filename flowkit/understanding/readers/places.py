@@ -1,0 +1,306 @@
+"""Places: a town, a corner, a street address or a landmark, without the sentence around it.
+
+No gazetteer is used. A place starts after a cue such as "from", inside quotes or at the head of a clause. It is made of
+parts, such as "12 High Street", which a word or a comma may join: "5th and Main", "the Hilton in Boston".
+"""
+
+import re
+from dataclasses import dataclass, replace
+
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.proper_nouns import (
+    ProperNoun,
+    Role,
+    Word,
+    closes,
+    is_given_name,
+    is_in,
+    is_inflected,
+    may_be_an_outburst,
+    town_length,
+    written_words,
+)
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.tokens import has_digit
+
+_MOST_WORDS = 16
+_MOST_UNKNOWN_WORDS = 3
+_NOUNS = "places.streets places.landmarks places.numbered"
+_NO_PART = "places.at names.never vocabulary.weekdays vocabulary.months names.titles"
+_POSTCODE = re.compile(r"(?:[a-z]{2} )?\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z][a-z\d]", re.IGNORECASE)
+_CUES = (
+    ("places.from places.surely_from places.whereabouts", Role.START),
+    ("places.to places.surely_to", Role.END),
+    ("places.at places.surely_at", Role.NONE),
+)
+_SURE_CUES = "places.surely_from places.surely_to places.surely_at"
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    words: list[Word]
+    town: bool = False
+    """It starts with a well-known town or region."""
+    street: bool = False
+    landmark: bool = False
+    doubt: str = ""
+
+    @property
+    def known(self) -> bool:
+        return self.town or self.street or self.landmark
+
+    @property
+    def capitalised(self) -> bool:
+        return any(word.capital and not word.opens for word in self.words)
+
+
+def find_places(message: Message, slot: Slot | None = None, *, towns: bool = False) -> list[ProperNoun]:
+    """Return places as they were typed. With `towns`, the town in "the Hilton in Boston" is a place of its own."""
+    words, index = written_words(message), 0
+    places: list[ProperNoun] = []
+    while index < len(words):
+        ahead = words[index : index + _MOST_WORDS]
+        place = _quoted(message, ahead) or _joined_parts(message, ahead, towns=towns)
+        found = place and _judge(message, place, places[-1] if places else None)
+        if place and found:
+            building = message.follows(found.start, "places.at_building", "places.padding")
+            lesser = towns and (place.street or place.landmark or building) and not place.town
+            places.append(replace(found, marked=False, rank=min(found.rank, 1)) if lesser else found)
+        index += len(place.words) if place and found else 1
+    return places
+
+
+def _quoted(message: Message, words: list[Word]) -> _Place | None:
+    if not (quote := words[0].gap[-1:]) or quote not in "'\"" or message.text[words[0].start - 1] != quote:
+        return None
+    for count, word in enumerate(words, 1):
+        if message.text[word.end : word.end + 2].lstrip(".,!")[:1] == quote:
+            part = _part(message, words[:count])
+            return part and replace(part, words=words[:count], doubt="")
+    return None
+
+
+def _joined_parts(message: Message, words: list[Word], *, towns: bool) -> _Place | None:
+    place = _part(message, words)
+    while place and (rest := words[len(place.words) :]) and (longer := _extended(message, place, rest, towns=towns)):
+        place = longer
+    return place
+
+
+def _part(message: Message, words: list[Word]) -> _Place | None:
+    """Return the words in a row that make one name, starting with the first."""
+    run: list[Word] = []
+    town = town_length(words)
+    for index, word in enumerate(words):
+        if run and word.gap and not (word.gap == "." and _is_abbreviated(message, run, word)):
+            break
+        if index >= town and not _can_belong(message, run, word, words[index + 1 : index + 2]):
+            break
+        run.append(word)
+    if not run:
+        return None
+    nouns = [index for index, word in enumerate(run) if _is_noun(message, word)]
+    size = max(town, nouns[-1] + 1 if nouns else 0)
+    # Up to its noun, a name may hold any word ("old town hall"). After that, it goes on only while it looks like one.
+    sure, doubt = size, ""
+    while size < len(run) and _continues(message, run[:size], run[size]):
+        size += 1
+    last = run[size - 1] if size else None
+    if last is None or all(has_digit(word.text) and not _is_ordinal(message, word) for word in run[:size]):
+        return None
+    if not last.capital and not has_digit(last.text) and size > sure:
+        leads = sure > 0 and is_in(message, run[sure - 1], "places.leading")
+        if size - sure > _MOST_UNKNOWN_WORDS or (not leads and (sure or (size > 1 and run[size - 2].capital))):
+            doubt = last.text
+    street = any(_is_noun(message, word, "places.streets") or _is_ordinal(message, word) for word in run[:size])
+    return _Place(run[:size], town > 0, street or has_digit(run[0].text), bool(nouns), doubt)
+
+
+def _can_belong(message: Message, run: list[Word], word: Word, following: list[Word]) -> bool:
+    before_noun = any(not other.gap and _is_noun(message, other) for other in following)
+    if has_digit(word.text):
+        return _is_place_number(message, run, word, following)
+    if not message.is_content(word.tokens[0]) and word.common:
+        # The article of "The Hague" and "Los Altos" is a part of the name.
+        named = any(other.capital and not other.gap for other in following) and is_in(message, word, "places.articles")
+        return word.capital and not word.opens and named
+    if is_in(message, word, _NO_PART):
+        # "May Street" and "Elm Dr" are places.
+        ends_street = bool(run) and is_in(message, word, "places.streets")
+        return ends_street or (before_noun and word.capital and not is_in(message, word, "places.at"))
+    if message.precedes(word.start, "places.never"):
+        # So is "the bus station".
+        return before_noun and (bool(run) or message.follows(word.start, "places.articles"))
+    # A word before "a" or "me" is a verb.
+    return word.capital or _is_noun(message, word) or not message.precedes(word.end, "names.objects") or bool(run)
+
+
+def _is_place_number(message: Message, run: list[Word], word: Word, following: list[Word]) -> bool:
+    """Return True for the numbers of "5th Avenue", "12 High Street" and "Terminal 2", but not for times and counts."""
+    counted = "numbers.clock_after numbers.people numbers.parts numbers.currencies vocabulary.months places.units"
+    digits_end = word.start + len(word.tokens[0])
+    if message.precedes(digits_end, counted) or message.precedes(word.end, counted, "numbers.of"):
+        return False
+    if message.text[word.end : word.end + 1] in (":", "/") or word.gap[-1:] in (":", "/", "$", "€", "£"):
+        return False
+    if _is_ordinal(message, word):
+        return not run or _is_noun(message, run[-1], "places.leading") or any(_is_noun(message, w) for w in following)
+    if not run:
+        return not word.text.isdigit() or any(not other.gap for other in following)
+    in_address = any(_is_noun(message, other, "places.streets") for other in run)
+    house = in_address and not has_digit(run[0].text) and message.locale.table("places")["number_after_street"]
+    return (
+        is_in(message, run[-1], "places.numbered")
+        or bool(house)
+        or (is_postcode and (in_address or word.text.isupper()))
+    )
+
+
+def _continues(message: Message, taken: list[Word], word: Word) -> bool:
+    if has_digit(word.text) or (word.capital and not (word.opens and word.common)):
+        return True
+    if not taken and is_in(message, word, "places.adjectives"):
+        return True
+    if word.common or (is_inflected(message, word) and not word.capital):
+        return False
+    goes_on = not closes(message, word.end, "places.closers")
+    return not (taken and goes_on and (taken[-1].capital or message.precedes(word.end, "names.objects")))
+
+
+def _extended(message: Message, place: _Place, rest: list[Word], *, towns: bool) -> _Place | None:
+    """Return the place with one more part, if a link or a comma joins one on."""
+    gap, link = rest[0].gap, rest[0]
+    skipped = 0 if gap else 1 + (len(rest) > 2 and is_in(message, rest[1], "places.articles") and not rest[1].capital)
+    if len(rest) <= skipped or any(word.gap for word in rest[1 : skipped + 1]):
+        return None
+    if not (gap or is_in(message, link, "places.and places.of places.within")):
+        return None
+    if not (part := _postcode(place, rest) or _part(message, rest[skipped:])):
+        return None
+    first, last, doubt = place.words[0], part.words[-1], part.doubt
+    is_last = closes(message, last.end, "places.closers")
+    person = is_given_name(part.words[0]) and not part.known
+    if gap == "&" or (not gap and is_in(message, link, "places.and")):
+        is_corner = any(is_in(message, word, "places.and") or word.gap == "&" for word in place.words)
+        complete = place.landmark and not place.street and not place.words[-1].capital
+        between = message.follows(first.start, "stance.between", "places.padding")
+        alike = part.known or part.capitalised or is_last
+        if is_corner or complete or between or skipped > 1 or not alike or (place.town and not part.town and person):
+            return None
+        doubt = doubt or (link.text if place.town and not part.street else "")
+    elif gap.lstrip(".") in (",", "\n", ",\n"):
+        address = has_digit("".join(word.text for word in place.words)) or (place.street and place.landmark)
+        region = len(last.text) == 2 and last.text.isupper()
+        if person or not is_last or not (part.town or region or address or (part.street and place.landmark)):
+            return None
+    elif gap:
+        return None
+    elif is_in(message, link, "places.of"):
+        if not (place.landmark or (first.capital and part.capitalised)) or (place.town and part.town):
+            return None
+    elif towns or place.town or not ((part.landmark or part.town) and (place.known or first.capital)):
+        return None
+    words = place.words + rest[: skipped + len(part.words)]
+    return _Place(words, place.town, place.street or part.street, place.landmark or part.landmark, place.doubt or doubt)
+
+
+def _postcode(place: _Place, rest: list[Word]) -> _Place | None:
+    """Return a postcode that stands by itself after an address: "LS1 4DY", "OR 97301"."""
+    for words in (rest[:2], rest[:1]) if place.street and rest[0].gap else ():
+        if _POSTCODE.fullmatch(" ".join(word.text for word in words)):
+            return _Place(words)
+    return None
+
+
+def _judge(message: Message, place: _Place, previous: ProperNoun | None) -> ProperNoun | None:
+    first, last = place.words[0], place.words[-1]
+    start, end = _widened(message, first.start, "places.owners"), last.end
+    role, cue = _cue(message, start)
+    ordinary = all(word.common for word in place.words) and not place.known
+    lone_number = len(place.words) == 1 and has_digit(first.text)
+    if lone_number or (ordinary and not place.capitalised) or _is_someone_or_something(message, place, cue):
+        return None
+    leads_on = message.precedes(end, "places.to places.arrows")
+    ends_journey = role is Role.END and previous is not None and previous.role is Role.START
+    if ends_journey and previous and not message.only(previous.end, start, "places.to places.arrows places.padding"):
+        ends_journey = False
+    sure_cue = ends_journey or (role is Role.START and leads_on) or message.follows(start, _SURE_CUES, "places.padding")
+    is_last = closes(message, end, "places.closers")
+    person = is_given_name(first) and len(place.words) == 1 and not place.town
+    noun = len(place.words) == 1 and message.follows(start, "places.before_nouns")
+    evident = place.known or (
+        not noun and ((place.capitalised and not ordinary and not person) or (sure_cue and is_last))
+    )
+    heads = cue is None and _heads_clause(message, start)
+    if heads and leads_on and (evident or first.capital or _is_short(message)):
+        role, cue, evident = Role.START, start, evident or _is_short(message)
+    if cue is not None and (evident or is_last):
+        rank = 3 if evident else 1
+    elif heads and is_last and (message.is_all(start, end) or (evident and message.is_all(start, len(message.text)))):
+        rank = 3
+    elif evident and (place.town or place.street or (heads and is_last)):
+        rank = 2
+    elif heads and is_last and first.capital and message.is_all(start, len(message.text)):
+        rank, place = 1, replace(place, doubt=first.text if may_be_an_outburst(message) else place.doubt)
+    elif evident or (is_last and message.follows(start, "mentions.introducers")):
+        rank = 0
+    else:
+        return None
+    vague = start < first.start or is_in(message, first, "places.personal")
+    marked = evident and not vague and (cue is not None or place.town)
+    text = ", ".join(" ".join(line.split()).rstrip(",") for line in message.text[start:end].splitlines())
+    return ProperNoun(start, end, (text,), marked, place.doubt, role=role, rank=rank)
+
+
+def _cue(message: Message, start: int) -> tuple[Role, int | None]:
+    """Return the role that the words before a place give it, and where they start. The longest cue wins."""
+    found = [(message.before(start, lists, "places.padding"), role) for lists, role in _CUES]
+    arrow = message.before(start, "places.arrows", "places.padding")
+    cue, role = min(
+        ((at, role) for at, role in [*found, (arrow, Role.END)] if at is not None), default=(None, Role.NONE)
+    )
+    return role, cue
+
+
+def _is_someone_or_something(message: Message, place: _Place, cue: int | None) -> bool:
+    """Return True for the verb of "need to park", the person of "Ben's party" and the thing of "a bus"."""
+    first, last = place.words[0], place.words[-1]
+    if message.follows(first.start, "places.not_after") and not place.town:
+        return True
+    if message.follows(first.start, "names.titles", "stance.pauses") and not place.known:
+        return True
+    owns = last.text.endswith(tuple(message.locale.table("names")["possessives"])) and is_given_name(last)
+    if owns and len(place.words) == 1 and message.is_content(message.token_after(last.end)):
+        return True
+    return cue is not None and not place.known and not place.capitalised and message.precedes(last.end, "names.objects")
+
+
+def _heads_clause(message: Message, start: int) -> bool:
+    start = _widened(message, start, "places.articles")
+    return not message.token_before(start).isalnum() or message.follows(start, "names.openers places.openers")
+
+
+def _widened(message: Message, start: int, phrases: str) -> int:
+    earlier = message.before(start, phrases)
+    return start if earlier is None else earlier
+
+
+def _is_short(message: Message) -> bool:
+    """Return True if the message could be just "here to there"."""
+    return message.word_count <= 2 * _MOST_UNKNOWN_WORDS + 1 and not message.holds("numbers.speaker names.objects")
+
+
+def _is_noun(message: Message, word: Word, lists: str = _NOUNS) -> bool:
+    compound = word.tokens[-1].endswith(tuple(message.locale.table("places")["street_endings"]))
+    return is_in(message, word, lists) or (compound and "streets" in lists)
+
+
+def _is_ordinal(message: Message, word: Word) -> bool:
+    return len(word.tokens) == 2 and word.tokens[0].isdigit() and word.tokens[1] in message.listed("places.ordinals")
+
+
+def _is_abbreviated(message: Message, run: list[Word], following: Word) -> bool:
+    """Return True if a full stop ends the "St." of "St. Mary's", and not the sentence "It's on Main St."."""
+    leads = len(run) == 1 or has_digit(run[-2].text)
+    short = is_in(message, run[-1], "places.abbreviations") or len(run[-1].text) == 1
+    return short and (leads or has_digit(following.text)) and message.is_content(following.tokens[0])

@@ -1,0 +1,244 @@
+"""Which field the words beside a value point to: "3 guests", "check out on Friday", "from London", "I'm Ann"."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+
+from flowkit.authoring.locales import parse_locale
+from flowkit.authoring.slots import Kind
+from flowkit.understanding.readers.proper_nouns import Role
+from flowkit.understanding.slots.fields import LOOSEST, NUMERIC, TEMPORAL
+from flowkit.understanding.slots.matches import Field, Match
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import Phrases
+from flowkit.understanding.text.tokens import has_digit
+
+_Span = tuple[int, int]
+_Names = frozenset[str]
+_NOBODY: _Names = frozenset()
+_BETWEEN = "mentions.links mentions.introducers"
+
+
+def read_cues(message: Message, group: list[Field]) -> None:
+    """Set `named` on the matches of a group of rival fields, and drop those that are plainly for something else."""
+    spans = sorted({match.span for field in group for match in field.matches})
+    if group[0].kind is Kind.NAME:
+        _split_full_names(message, group)
+        _revise(group, lambda field, match: _person(message, group, field, match))
+        return
+    named = _by_terms(message, group, spans)
+    if group[0].kind is Kind.PLACE:
+        _revise(group, lambda field, match: _place(message, group, field, replace(match, named=named[match.span])))
+        return
+    if ends := _ends(group):
+        for span, side in _sides(message, spans, filled=any(field.filled for field in group)).items():
+            if len(named[span]) != 1 and side in ends:
+                named[span] = frozenset({ends[side]})
+    elif len(group) == 1 and group[0].kind is Kind.CHOICE and group[0].terms.role and not group[0].asked:
+        # "From savings" is not where the money goes, even if the flow has no field for where it comes from.
+        sides = _sides(message, spans, filled=group[0].filled)
+        _revise(group, lambda field, match: match if sides.get(match.span) in (None, field.terms.role) else None)
+    _revise(group, lambda field, match: _labelled(message, field, replace(match, named=named[match.span])))
+
+
+def is_range(message: Message, left: _Span, right: _Span) -> bool:
+    between = message.follows(left[0], "stance.between", "stance.articles")
+    links = "stance.to stance.until stance.dashes" + (" numbers.and" if between else "")
+    return message.joins(left[1], right[0], links, "stance.articles")
+
+
+def _revise(group: list[Field], revised: Callable[[Field, Match], Match | None]) -> None:
+    for field in group:
+        field.matches = [new for match in field.matches if (new := revised(field, match))]
+
+
+def _by_terms(message: Message, group: list[Field], spans: list[_Span]) -> dict[_Span, _Names]:
+    """Use each word once, from left to right. That tells "2 adults 1 child" from "adults 2 children 1"."""
+    named: dict[_Span, _Names] = {}
+    counts = [field for field in group if field.kind in NUMERIC and not field.terms.is_id]
+    marked = {match.span for field in group for match in field.matches if match.marked}
+    used = 0
+    for start, end in spans:
+        before = _named_before(message, group, start, used)
+        if not before and len(group) > 1 and (start, end) in marked and group[0].kind not in NUMERIC:
+            before = _named_by_question(message, group, start)
+        after, after_end = _named_after(message, counts, end)
+        # In "a room for 2 nights", the noun after the number outweighs the one before it.
+        if after and not (before and message.token_after(after_end).strip(":=").isdigit()):
+            named[start, end], used = after, after_end
+        else:
+            named[start, end] = before
+    return named
+
+
+def _named_before(message: Message, group: list[Field], position: int, used: int) -> _Names:
+    """Return the fields with the surest term before a position. The words before `used` name another value."""
+    # "Room 12" is no number of rooms.
+    labelled = group[0].kind is Kind.INTEGER and message.follows(position, "mentions.numbered", "mentions.ids")
+    fields = [field for field in group if field.terms.is_id or not labelled]
+    for level in range(LOOSEST + 1):
+        starts = ((field, message.before(position, field.terms.levels[level], _BETWEEN)) for field in fields)
+        if found := [field for field, start in starts if start is not None and start >= used]:
+            ids = [field for field in found if field.terms.is_id and level == LOOSEST]
+            return frozenset(field.name for field in ids or found)
+    return _NOBODY
+
+
+def _named_after(message: Message, counts: list[Field], position: int) -> tuple[_Names, int]:
+    """Return the fields with the surest term after a number, and the end of that term."""
+    for level in zip(*((*field.terms.levels, field.terms.question) for field in counts), strict=True):
+        ends = {
+            f.name: message.after(position, terms, "numbers.adjectives") for f, terms in zip(counts, level, strict=True)
+        }
+        if found := {name: end for name, end in ends.items() if end}:
+            return frozenset(found), max(found.values())
+    return _NOBODY, 0
+
+
+def _named_by_question(message: Message, group: list[Field], position: int) -> _Names:
+    """Return the one field whose question has the word before a position: "When do you land?", "land at 6"."""
+    found = [field.name for field in group if message.follows(position, field.terms.question, _BETWEEN)]
+    return frozenset(found) if len(found) == 1 else _NOBODY
+
+
+def _labelled(message: Message, field: Field, match: Match) -> Match | None:
+    """Keep "my phone number is 5550123" from an id field, to which a bare "number" would point."""
+    if not field.terms.is_id or match.marked:
+        return match
+    label = message.before(match.start, "meanings.identifier mentions.numbered mentions.other_ids", _BETWEEN)
+    if label is None or any(message.precedes(label, terms) for terms in (*field.terms.levels, field.terms.question)):
+        return match
+    if message.precedes(label, _words_of(field.slot.wording, message.language)) and not match.named - {field.name}:
+        return replace(match, rank=-1)
+    doubted = replace(match, doubt=message.token_after(label), rank=-1, named=match.named - {field.name})
+    return doubted if field.asked else None
+
+
+@lru_cache(maxsize=256)
+def _words_of(wording: str, language: str) -> Phrases:
+    return Phrases.of(Message(wording, parse_locale(language)).tokens, language)
+
+
+def _ends(group: list[Field]) -> Mapping[Role, str]:
+    """Return which field is the start and which the end, by their roles or else by their order."""
+    ends = {field.terms.role: field.name for field in reversed(group) if field.terms.role}
+    if len(group) != 2:
+        return ends if len(ends) == 2 else {}
+    first, second = group
+    if not ends and (first.kind not in TEMPORAL | {Kind.CHOICE} or first.slot.tense != second.slot.tense):
+        return {}
+    if first.terms.role is Role.END or second.terms.role is Role.START:
+        first, second = second, first
+    return {Role.START: first.name, Role.END: second.name}
+
+
+def _sides(message: Message, spans: list[_Span], *, filled: bool) -> dict[_Span, Role]:
+    sides: dict[_Span, Role] = {}
+    # In "change it to Friday", the "to" says nothing about which date it is.
+    changing = filled and message.holds("stance.changes")
+    for span in spans:
+        if message.follows(span[0], "stance.from", "stance.articles"):
+            sides[span] = Role.START
+        elif message.follows(span[0], "stance.until" if changing else "stance.to stance.until", "stance.articles"):
+            sides[span] = Role.END
+    for left, right in pairwise(spans):
+        if is_range(message, left, right):
+            sides |= {left: Role.START, right: Role.END}
+    return sides
+
+
+def _place(message: Message, group: list[Field], field: Field, match: Match) -> Match | None:
+    ends = _ends(group) or {each.terms.role: each.name for each in group if each.terms.role}
+    # In "change the pickup to the station", the "to" does not make it the destination.
+    changed = message.follows(match.start, "stance.to", "stance.articles") and message.holds("stance.changes")
+    role = Role.NONE if changed and (match.named or any(each.filled for each in group)) else match.role
+    if role and ends:
+        if ends.get(role) != field.name:
+            return match if not field.terms.role and field.name not in ends.values() and field.asked else None
+        return replace(match, named=frozenset({field.name})) if match.marked else match if field.asked else None
+    if match.named:
+        return match
+    if not match.rank:
+        return None
+    # Nothing names a field, so only a flow's one place can take it unasked, and only if it fits that field.
+    unfit = "address" in field.terms.meanings and not has_digit(match.values[0])
+    elsewhere = role is Role.START and not message.follows(match.start, "places.whereabouts", "places.padding")
+    fits = (len(group) == 1 and field.terms.role is not Role.START and not unfit and not elsewhere) or field.filled
+    # In "I'm in Leeds, what is the weather in York?", the question is about York.
+    return replace(match, marked=match.marked and fits, rank=2 * match.rank - (role is Role.START))
+
+
+def _person(message: Message, group: list[Field], field: Field, match: Match) -> Match | None:
+    own = _own_field(group)
+    if match.named:
+        return match
+    named = _persons_named(message, group, match)
+    if named and (match.role is not Role.CUSTOMER or named <= {f.name for f in group if f.terms.role is Role.CUSTOMER}):
+        return replace(match, named=named, doubt="" if match.rank else match.doubt)
+    if match.role is Role.CUSTOMER:
+        if own and not (field.asked and field.terms.role is Role.CUSTOMER):
+            return replace(match, named=frozenset({own.name}))
+        return replace(match, marked=False) if field.asked and field.terms.role is not Role.OTHER_PERSON else None
+    others = match.role is Role.OTHER_PERSON and field is own and (len(group) > 1 or not field.asked)
+    return None if others or not match.rank else replace(match, marked=match.marked and field is own)
+
+
+def _own_field(group: list[Field]) -> Field | None:
+    """Return the field for the customer's own name. Of "name" and "guest_name", that is the plainer one."""
+    own = [field for field in group if field.terms.role is Role.CUSTOMER]
+    return min(own, key=lambda field: len(field.terms.meanings - {"first_name"}), default=None)
+
+
+def _persons_named(message: Message, group: list[Field], match: Match) -> _Names:
+    """Return the one field that "the host is Ben", "Ben is hosting", "Ben's party" or "send it to Ben" points to."""
+    own = _own_field(group)
+    for level in range(LOOSEST):
+        found = [field.name for field in group if _is_called(message, match, field.terms.levels[level])]
+        if len(found) == 1:
+            return frozenset(found)
+    others = [field for field in group if field is not own and _is_cued(message, match, field)]
+    return frozenset({others[0].name}) if len(others) == 1 else _NOBODY
+
+
+def _is_called(message: Message, match: Match, terms: Phrases) -> bool:
+    before = message.before(match.start, terms, f"{_BETWEEN} kinds.name names.padding")
+    if before is not None and not message.precedes(before, "kinds.name"):
+        return True
+    link = message.after(match.end, "names.is")
+    end = link and message.after(link, terms, "stance.articles")
+    return bool(end and not message.follows(end, "kinds.name"))
+
+
+def _is_cued(message: Message, match: Match, field: Field) -> bool:
+    if message.text.startswith("'", match.end) and match.role is Role.OTHER_PERSON:
+        ending = message.ends[bisect_left(message.starts, match.end)]
+        topics = field.terms.question, "names.occasions" if "host" in field.terms.meanings else ""
+        return any(message.precedes(ending, topic, "numbers.adjectives") for topic in topics)
+    cues = " ".join(f"person_cues.{meaning}" for meaning in sorted(field.terms.meanings))
+    return match.rank > 1 and message.follows(match.start, cues, "names.relations names.padding places.owners")
+
+
+def _split_full_names(message: Message, group: list[Field]) -> None:
+    """Share "I'm Jane Doe" out between a field for the first name and one for the last."""
+    halves = [[field for field in group if half in field.terms.meanings] for half in ("first_name", "last_name")]
+    if not all(len(fields) == 1 for fields in halves) or halves[0] == halves[1]:
+        return
+    (first,), (last,) = halves
+    for match in first.matches:
+        words = match.values[0].split()
+        if (
+            len(words) < 2
+            or _persons_named(message, group, match)
+            or not (match.marked or (first.asked and last.asked))
+        ):
+            continue
+        # With three words or more, it is not known where the last name starts.
+        doubt, cut = match.doubt or (words[1] if len(words) > 2 else ""), match.start + len(words[0])
+        given = replace(match, end=cut, values=(words[0],), doubt=doubt, named=frozenset({first.name}))
+        family = replace(
+            given, start=cut + 1, end=match.end, values=(" ".join(words[1:]),), named=frozenset({last.name})
+        )
+        first.matches = [given if other == match else other for other in first.matches]
+        last.matches = [family if other.span == match.span else other for other in last.matches]

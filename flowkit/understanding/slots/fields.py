@@ -1,0 +1,172 @@
+"""What a field stands for, and the words by which a customer refers to it: "3 guests", "wrong order number".
+
+The evidence is the field's name, its label and description, and the author's question for it.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+
+from flowkit.authoring.locales import languages, parse_locale
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.readers.proper_nouns import Role
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.negation import Subject, denial_of
+from flowkit.understanding.text.phrases import Phrases, listed
+from flowkit.understanding.text.tokens import tokens_of
+
+TEMPORAL = frozenset({Kind.DATE, Kind.TIME, Kind.DATETIME})
+NUMERIC = frozenset({Kind.INTEGER, Kind.AMOUNT})
+LOOSEST = 2
+"""The level of `Terms.levels` at which a word describes a field without naming it."""
+
+_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_PLACEHOLDER = re.compile(r"\{[{%][^{}]*[%}]\}")
+_STAGES = frozenset({"arrival", "departure", "start", "end", "return"})
+
+
+@dataclass(frozen=True, slots=True)
+class ContestedSlot(Slot):
+    """A later field that has a twin in its flow, such as one of two dates. It takes only a value that names it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    levels: tuple[Phrases, Phrases, Phrases]
+    """The surest first: the whole name; its words and their synonyms; the label, the description and the kind."""
+    question: Phrases
+    """The words of its question. For a count, only those for what is counted."""
+    meanings: frozenset[str]
+    """Keys of the `meanings` table, such as "people" for party_size. For a name, keys of the `persons` table."""
+    role: Role
+    is_id: bool
+    """It identifies something, as a room number does, and counts nothing."""
+
+
+def terms_of(slot: Slot, language: str) -> Terms:
+    return _terms(slot.name, f"{slot.label} {slot.description}", slot.question, slot.kind, language)
+
+
+@lru_cache(maxsize=1024)
+def _terms(name: str, description: str, question: str, kind: Kind, language: str) -> Terms:
+    whole, question = " ".join(_BREAK.split(name)).strip().lower(), _PLACEHOLDER.sub(" ", question)
+    locale, table = parse_locale(language), "persons" if kind is Kind.NAME else "meanings"
+    counted = _counted(question, language) if kind is Kind.INTEGER else []
+    is_id = kind is Kind.PATTERN or (kind is Kind.INTEGER and not counted and _is_id(whole, question))
+    # Authors name fields in their own language, whichever the customer speaks.
+    meanings = _meanings_in_any_language(whole, table) or meanings_in(description, language, table)
+    meanings = meanings or _meanings_of_question(" ".join(counted) or question, kind, table, counts=bool(counted))
+    role = _whose(whole, question, meanings) if kind is Kind.NAME else _side(whole, question, kind, meanings)
+    if kind is Kind.PLACE and role:
+        meanings |= {"origin" if role is Role.START else "destination"}
+    kind_words = [*locale.table("kinds").get(kind, ()), *(locale.table("kinds")["pattern"] if is_id else ())]
+    # "Order" and "flight" both identify something, but they are no synonyms.
+    synonyms = [word for key in meanings - {"identifier"} for word in locale.table(table)[key]]
+    vague = listed(language, "vocabulary.small mentions.links").tags | Phrases.of(kind_words, language).tags
+
+    def telling(text: str) -> list[str]:
+        return [word for word in tokens_of(text, language) if (word,) not in vague and word.isalpha()]
+
+    words = telling(whole) or [word for word in whole.split() if word in kind_words]
+    spellings = [whole, whole.replace(" ", "-"), whole.replace(" ", "")] if " " in whole else []
+    levels = (
+        Phrases.of(spellings, language),
+        Phrases.of([*_with_plurals(words, language), *synonyms], language),
+        Phrases.of([*_with_plurals(telling(description), language), *kind_words], language),
+    )
+    asked_about = _with_plurals(counted if kind is Kind.INTEGER else telling(question), language)
+    return Terms(levels, Phrases.of(asked_about, language), meanings, role, is_id)
+
+
+def _counted(question: str, language: str) -> list[str]:
+    """Return the "bags" of "How many bags are you checking in?"."""
+    tokens, small = tokens_of(question, language), listed(language, "vocabulary.small")
+    starts = (
+        at + size for at in range(len(tokens)) if (size := listed(language, "mentions.how_many").starting(tokens, at))
+    )
+    return list(takewhile(lambda word: word.isalpha() and word not in small, tokens[next(starts, len(tokens)) :]))
+
+
+def _is_id(name: str, question: str) -> bool:
+    if _says(name, "mentions.counts") or _says(question, "mentions.counts"):
+        return False
+    return _says(name, "mentions.ids") or _says(question, "mentions.ids") or _says(name, "meanings.identifier")
+
+
+def _meanings_of_question(question: str, kind: Kind, table: str, *, counts: bool) -> frozenset[str]:
+    meanings = _meanings_in_any_language(question, table)
+    if kind is Kind.NAME or counts:
+        return meanings
+    return meanings & ({"town", "address"} if kind is Kind.PLACE else _STAGES if kind in TEMPORAL else set())
+
+
+def _whose(name: str, question: str, meanings: frozenset[str]) -> Role:
+    if _says(question, "mentions.own_name_questions"):
+        return Role.CUSTOMER
+    if _says(question, "mentions.other_name_questions") or meanings & {"host", "recipient"}:
+        return Role.OTHER_PERSON
+    words = "names.customers kinds.name"
+    plain = (all(word in listed(each, words) for word in tokens_of(name, each)) for each in languages())
+    return Role.CUSTOMER if any(plain) else Role.NONE
+
+
+def _side(name: str, question: str, kind: Kind, meanings: frozenset[str]) -> Role:
+    """Return which end of a journey or a range a field is."""
+    starts, ends = _says(name, "mentions.start_names"), _says(name, "mentions.end_names")
+    if starts == ends and kind in (Kind.PLACE, Kind.CHOICE):
+        # A journey starts with its departure, though a stay ends with it.
+        starts = "departure" in meanings or _says(question, "mentions.start_questions")
+        ends = not starts and ("arrival" in meanings or _says(question, "mentions.end_questions"))
+    return Role.NONE if starts == ends else Role.START if starts else Role.END
+
+
+def _with_plurals(words: Iterable[str], language: str) -> list[str]:
+    endings = parse_locale(language).table("mentions")["plural_endings"]
+    long = [word for word in words if len(word) > 2]
+    return [form for word in long for end in endings for form in (word + end, word.removesuffix(end), word)]
+
+
+@lru_cache(maxsize=1024)
+def meanings_in(text: str, language: str, table: str = "meanings") -> frozenset[str]:
+    """Return the keys of the table whose words a name, a description or a question uses."""
+    keys, tokens = parse_locale(language).table(table), tokens_of(text, language)
+    return frozenset(key for key in keys if listed(language, f"{table}.{key}").occur_in(tokens))
+
+
+def _meanings_in_any_language(text: str, table: str) -> frozenset[str]:
+    return frozenset[str]().union(*(meanings_in(text, language, table) for language in languages()))
+
+
+def _says(text: str, names: str) -> bool:
+    """Return True if an author's text, in whichever language, holds a phrase of a list."""
+    return any(listed(language, names).occur_in(tokens_of(text, language)) for language in languages())
+
+
+def named_fields(message: Message, slots: Sequence[Slot]) -> list[str]:
+    """Return the fields that a message names, in the order of the flow. "The date" names every date."""
+    found = [
+        (level, start, end, slot.name)
+        for slot in slots
+        for level, phrases in enumerate(terms_of(slot, message.language).levels)
+        for start, end in message.find(phrases)
+    ]
+    # The surest term in each place has it: "phone number" names no other number.
+    surest: dict[int, int] = {}
+    for level, start, end, _ in sorted(found, reverse=True):
+        surest |= dict.fromkeys(range(start, end), level)
+    names = set()
+    for level, start, end, name in found:
+        # So does one beside a word that only describes: "order number", "number of guests".
+        beside = (start - 2, (message.after(end, "numbers.of") or end) + 1) if level == LOOSEST else ()
+        outdone = any(surest.get(place, level) < level for place in (start, end - 1, *beside))
+        if not outdone and not _is_set_aside(message, start, end):
+            names.add(name)
+    return [slot.name for slot in slots if slot.name in names]
+
+
+def _is_set_aside(message: Message, start: int, end: int) -> bool:
+    """Return True for the date in "not the date" and "the date is fine"."""
+    denial = denial_of(message, start, end, Subject.REFERENCE)
+    return (denial is not None and denial.start < start) or message.precedes(end, "mentions.fine")

@@ -1,0 +1,168 @@
+"""Leaves only the values that the customer means.
+
+It drops those that are denied ("not Monday"), taken back ("2, no wait, 3") or only mentioned in passing ("my other
+order was fine"), and joins alternatives ("Monday or Tuesday") into one match.
+"""
+
+import re
+from bisect import bisect_left
+from dataclasses import replace
+from enum import IntEnum
+from typing import Any
+
+from flowkit.authoring.slots import Kind
+from flowkit.understanding.readers.proper_nouns import Role
+from flowkit.understanding.slots.cues import is_range
+from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
+from flowkit.understanding.slots.matches import MOST_VALUES, Field, Match, distinct
+from flowkit.understanding.text.clauses import Clause
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.negation import Subject, denials_of
+
+_LONGEST_REPAIR = 50
+"""Characters between a slip and its repair. Further apart, they are two statements."""
+
+
+class _Weight(IntEnum):
+    """How much the clause that holds a value has to do with the request or the answer."""
+
+    UNRELATED = 0
+    """A condition, an exception or a remark about something else. Its value is never simply taken."""
+    MINOR = 1
+    """A reason, a side question or an afterthought. Its value counts if the rest of the message has none."""
+    MAIN = 2
+
+
+def is_correcting(message: Message) -> bool:
+    signs = "stance.changes stance.corrections mentions.preferences"
+    return message.holds(signs) or message.precedes(0, "stance.openers", "hesitating.sounds correcting.filler")
+
+
+def keep_meant(message: Message, group: list[Field]) -> None:
+    for field in group:
+        kept: list[Match] = []
+        denied = _denied(message, field)
+        for match in field.matches:
+            if match in denied or _is_no_value(message, field, match):
+                continue
+            if kept and (joined := _joined(message, group, kept[-1], match)):
+                kept[-1] = joined
+            else:
+                kept.append(match)
+        # "Tuesday instead of Monday" is about the field that holds Monday.
+        if len(kept) == len(denied) == 1 and not kept[0].named:
+            kept = [replace(kept[0], named=denied[0].named or _holders(group, denied[0].values))]
+        field.matches = _without_asides(message, field, kept)
+
+
+def _denied(message: Message, field: Field) -> list[Match]:
+    if field.kind is Kind.CHOICE:
+        return []  # The reader of choices has done this already, since a label may itself be negative.
+    subject = Subject.NUMBER if field.kind in NUMERIC and not field.terms.is_id else Subject.REFERENCE
+    subject = Subject.MOMENT if field.kind in TEMPORAL else subject
+    spans = [match.span for match in field.matches]
+    denials = denials_of(message, spans, subject)
+    if field.kind in (Kind.NAME, Kind.PLACE):
+        # "Don't send Alex" refuses Alex, but "I don't know, my name is Alex" does not.
+        refusals = zip(field.matches, denials, denials_of(message, spans, Subject.MOMENT), strict=True)
+        denials = [denial if field.kind is Kind.NAME and m.marked else refusal for m, denial, refusal in refusals]
+    return [match for match, denial in zip(field.matches, denials, strict=True) if denial]
+
+
+def _is_no_value(message: Message, field: Field, match: Match) -> bool:
+    """Return True for a day that is only a bound, a number in a sum, and the time that somebody has waited."""
+    if field.kind is Kind.DATE:
+        placed = message.follows(match.start, "stance.which") and message.precedes(match.end, "stance.bounds")
+        return placed or message.follows(match.start, "stance.bounds", "stance.articles")
+    if field.kind not in NUMERIC | {Kind.DURATION} or field.terms.is_id:
+        return False
+    if not field.asked and message.follows(match.start, "mentions.waiting", "numbers.roughly numbers.bounds"):
+        return True
+    # "100 minus 20" and "half of 100" are sums, but "3 times" and "4 plus a dog" are not.
+    before, after = message.text[max(0, match.start - 12) : match.start], message.text[match.end : match.end + 12]
+    if message.precedes(match.end, "stance.operators") and re.match(r"\D{1,10}\d", after):
+        return True
+    return message.follows(match.start, "stance.shares" + " stance.operators" * any(map(str.isdigit, before)))
+
+
+def _without_asides(message: Message, field: Field, matches: list[Match]) -> list[Match]:
+    weights = [_weight(message, field, match) for match in matches]
+    if len(matches) > 1 and field.asked and _answers_at_once(message, matches[0]):
+        for index, match in enumerate(matches[1:], 1):
+            counted = field.kind in NUMERIC and (match.marked or message.follows(match.start, "numbers.counting"))
+            weights[index] = weights[index] if counted else min(weights[index], _Weight.MINOR)
+    # Only a value that this field could take pushes another one aside.
+    rivals = [weight for weight, match in zip(weights, matches, strict=True) if _could_take(field, match)]
+    kept = []
+    for weight, match in zip(weights, matches, strict=True):
+        if weight is _Weight.UNRELATED:
+            if field.asked and max(rivals, default=weight) is weight and (clause := message.clause_at(match.start)):
+                kept.append(replace(match, doubt=match.doubt or message.text[clause.start : clause.end]))
+        elif weight >= max(rivals, default=weight) or (match.named and not any(m.named for m in matches if m != match)):
+            kept.append(match)
+    return kept
+
+
+def _could_take(field: Field, match: Match) -> bool:
+    return field.name in match.named or (not match.named and (match.marked or field.asked) and not match.doubt)
+
+
+def _weight(message: Message, field: Field, match: Match) -> _Weight:
+    clause = message.clause_at(match.start)
+    if clause is None or match.role is Role.CUSTOMER:
+        return _Weight.MAIN
+    # The reader of choices works out what an exception leaves.
+    excepted = clause.link == "exception" and field.kind is not Kind.CHOICE
+    supposed = clause.link == "condition" and not message.follows(clause.start, "mentions.whether")
+    if excepted or supposed or _holds(message, clause, "mentions.unrelated"):
+        return _Weight.UNRELATED
+    minor = clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)
+    return _Weight.MINOR if minor or _holds(message, clause, "mentions.others") else _Weight.MAIN
+
+
+def _holds(message: Message, clause: Clause, phrases: str) -> bool:
+    spans = message.find(phrases)
+    index = bisect_left(spans, (clause.start, 0))
+    return index < len(spans) and spans[index][0] < clause.end
+
+
+def _answers_at_once(message: Message, match: Match) -> bool:
+    """Return True if the first sentence is the value alone, and nothing takes it back: "6. My son is turning 30"."""
+    alone = message.only(0, match.start, "names.openers stance.pauses") and message.token_after(match.end) in (".", "!")
+    return alone and not is_correcting(message) and not message.holds("stance.repairs stance.alternatives numbers.and")
+
+
+def _joined(message: Message, group: list[Field], earlier: Match, later: Match) -> Match | None:
+    """Return the one match that two in a row come to, if they do."""
+    ranged = is_range(message, earlier.span, later.span)
+    if ranged and _is_replacement(message, group, earlier):
+        named = _holders(group, earlier.values) or (earlier.named if len(group) == 1 else frozenset())
+        return replace(later, start=earlier.start, named=named)
+    if earlier.named and later.named and earlier.named != later.named:
+        return None
+    both = replace(later, start=earlier.start, marked=earlier.marked or later.marked, named=earlier.named | later.named)
+    both = replace(both, rank=max(earlier.rank, later.rank))
+    if later.start - earlier.end <= _LONGEST_REPAIR and _is_repair(message, earlier, later):
+        return replace(both, doubt="") if group[0].kind is Kind.NAME else both
+    either = message.joins(earlier.end, later.start, "stance.alternatives", "stance.fillers numbers.people")
+    spread = ranged and len(group) == 1 and group[0].kind not in (Kind.PLACE, Kind.NAME)
+    if (either or spread) and len(earlier.values) <= MOST_VALUES:
+        return replace(both, values=distinct(earlier.values + later.values), doubt=earlier.doubt or later.doubt)
+    return None
+
+
+def _is_repair(message: Message, earlier: Match, later: Match) -> bool:
+    start = message.before(later.start, "stance.repairs", "stance.fillers stance.pauses")
+    return start is not None and start >= earlier.end
+
+
+def _is_replacement(message: Message, group: list[Field], earlier: Match) -> bool:
+    """With two dates to fill, "from the 3rd to the 7th" is a stay, unless the 3rd is being changed."""
+    if len(group) == 1:
+        return message.holds("stance.changes") or bool(_holders(group, earlier.values))
+    moved = message.follows(earlier.start, "stance.to", "stance.from stance.articles")
+    return message.holds("stance.changes") and not moved and bool(_holders(group, earlier.values))
+
+
+def _holders(group: list[Field], values: tuple[Any, ...]) -> frozenset[str]:
+    return frozenset(field.name for field in group if field.filled and field.current in values)
