@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.readers.proper_nouns import (
     ProperNoun,
     Role,

@@ -13,8 +13,7 @@ from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.datetimes import find_datetimes
 from flowkit.understanding.readers.names import find_names
-from flowkit.understanding.readers.numbers import find_amounts, find_integers
-from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.numbers import find_amounts, find_integers, find_numerals
 from flowkit.understanding.readers.patterns import find_patterns
 from flowkit.understanding.readers.places import find_places
 from flowkit.understanding.readers.proper_nouns import ProperNoun, Role
