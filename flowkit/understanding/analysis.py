@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.intents.cues import content_of, is_correction, is_question, stems_of
 from flowkit.understanding.intents.consent import read_consent
+from flowkit.understanding.intents.cues import content_of, is_correction, is_question, stems_of
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.routing.route import Route
@@ -68,7 +68,11 @@ class Analysis:
         message, situation = self.message, self.situation
         asked = situation.asked
         readings = read(
-            message, situation.slots, asked=asked, question=situation.wording if asked else "", current=situation.current
+            message,
+            situation.slots,
+            asked=asked,
+            question=situation.wording if asked else "",
+            current=situation.current,
         )
         objects = not asked or (self.corrects and message.word_count > 1)
         return self.without_objections(readings, situation.slots) if objects else readings
@@ -105,7 +109,7 @@ class Analysis:
         return [one for one in readings if one.field in current and current[one.field] not in one.values]
 
     def evident(self, readings: Iterable[Reading]) -> list[Reading]:
-        """Return the readings that are an id, an address or the like. Free text is read only if it is one, or is named."""
+        """Return the readings that are an id or the like. Free text is read only if it is one, or is named."""
         kinds = {slot.name: slot.kind for slot in self.situation.slots}
         return [reading for reading in readings if kinds[reading.field] in (*SELF_EVIDENT, Kind.TEXT)]
 

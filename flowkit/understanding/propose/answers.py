@@ -76,7 +76,9 @@ async def propose_by_meaning(analysis: Analysis) -> list[Interpretation]:
     values = tuple([slot.options[index].value] if slot.many else slot.options[index].value for index in picked)
     if not values:
         return []
-    command = SetValue(slot.name, values[0], doubt="it is not named") if len(values) == 1 else WhichValue(slot.name, values)
+    command = (
+        SetValue(slot.name, values[0], doubt="it is not named") if len(values) == 1 else WhichValue(slot.name, values)
+    )
     return [Interpretation("a choice given by its meaning", Evidence.POSSIBLE, [command])]
 
 
@@ -93,7 +95,7 @@ def _suggestion(analysis: Analysis) -> Interpretation | None:
 
 
 def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
-    """Return the readings that the customer means as values. One that is merely mentioned replaces no earlier answer."""
+    """Return the readings that are meant as values. One that is merely mentioned replaces no earlier answer."""
     situation = analysis.situation
     asked = {slot.name for slot in situation.asked}
     # A doubtful value for a later field is offered when that field's question comes.
