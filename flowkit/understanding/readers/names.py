@@ -89,19 +89,20 @@ def _can_open(message: Message, words: list[Word]) -> bool:
     if not word.common or is_in(message, word, "names.titles"):
         return True
     small = not message.is_content(word.tokens[0])
+    surname_follows = following is not None and _is_proper(following)
     if is_in(message, word, "names.also_words"):
         # "Will Smith" and "Will" are names, and "will do" is none.
         surname = following and len(following.text) > 2 and (_is_proper(following) or not following.common)
         alone = len(word.text) > 2 and not message.token_after(word.end).isalnum()
         return not small or alone or (_is_proper(word) and not word.opens) or bool(surname and _is_long_or_proper(word))
     if message.follows(word.start, _STATED, "names.padding"):
-        return _is_proper(word) and not small and not is_in(message, word, "names.never")
+        return _is_proper(word) and not small and (surname_follows or not is_in(message, word, "names.never"))
     is_initial = len(word.text) == 1 and word.text.isupper() and message.token_after(word.end) == "."
-    return is_initial and following is not None and _is_proper(following)
+    return is_initial and surname_follows
 
 
 def _can_follow(message: Message, taken: list[Word], word: Word) -> bool:
-    if not _is_letters(word) or is_in(message, word, "names.never vocabulary.weekdays"):
+    if not _is_letters(word) or is_in(message, word, "vocabulary.weekdays"):
         return False
     if is_in(message, word, "names.particles"):
         return True
@@ -121,8 +122,8 @@ def _can_follow(message: Message, taken: list[Word], word: Word) -> bool:
         return only_first and not word.common and not is_inflected(message, word)
     if word.common:
         # In "tom house", the second word can only be a surname.
-        whole = is_last and is_given_name(taken[-1]) and not is_in(message, word, "vocabulary.months names.afterwords")
-        return not small and (also_name or whole)
+        surname = is_last and is_given_name(taken[-1]) and is_in(message, word, "names.surnames")
+        return surname or (also_name and not small)
     return is_last or not is_inflected(message, word)
 
 
@@ -150,7 +151,7 @@ def _run(message: Message, words: list[Word]) -> _Run:
 
 def _judge(message: Message, run: _Run) -> ProperNoun | None:
     text = " ".join(message.text[run.start : run.end].split())
-    role, marked, doubt = Role.NONE, False, ""
+    role, marked = Role.NONE, False
     if (stated := _stated_role(message, run)) is not None:
         evidence, role, marked = _Evidence.STATED, stated, True
     elif message.follows(run.start, "names.not_after") or message.precedes(run.end, "names.not_before"):
@@ -162,10 +163,12 @@ def _judge(message: Message, run: _Run) -> ProperNoun | None:
             role = Role.OTHER_PERSON
     if not run.convincing and evidence is _Evidence.NONE and not (run.closes and _is_plausible(message, run)):
         return None
-    if evidence is _Evidence.NONE and not run.convincing:
-        doubt = text
-    elif evidence is _Evidence.MENTIONED and len(run.words) == 1 and not message.follows(run.start, "names.recipient"):
-        doubt = text
+    lone = (
+        evidence is _Evidence.MENTIONED
+        and (len(run.words) == 1 or not run.convincing)
+        and not message.follows(run.start, "names.recipient")
+    )
+    doubt = text if lone or not (evidence or run.convincing) else ""
     return ProperNoun(run.start, run.end, (text,), marked, doubt, role=role, rank=evidence)
 
 
@@ -180,7 +183,8 @@ def _stated_role(message: Message, run: _Run) -> Role | None:
             return Role.CUSTOMER
         if message.follows(run.start, "names.stated_of_others", "names.padding"):
             return Role.OTHER_PERSON
-    cues = "names.stated names.stated_if_convincing" if run.convincing else "names.stated"
+    cues = "names.stated" + " names.stated_if_convincing" * run.convincing
+    cues += " names.stated_if_known" * (run.convincing and is_given_name(run.words[0]))
     cue = message.before(run.start, cues, "names.padding")
     if cue is not None and (run.convincing or _is_plausible(message, run)):
         # "The hotel name is" and "the host's name is" are about somebody else.
@@ -204,6 +208,8 @@ def _evidence(message: Message, run: _Run) -> _Evidence:
             return _Evidence.OFFERED
         if run.closes and _is_proper(run.words[0]):
             return _Evidence.MENTIONED if may_be_an_outburst(message) else _Evidence.HINTED
+        if message.token_after(run.end) == "," and not may_be_an_outburst(message):
+            return _Evidence.MENTIONED
     if run.convincing or (plausible and run.closes):
         if message.follows(run.start, "names.offered names.introduced", "names.padding"):
             return _Evidence.OFFERED

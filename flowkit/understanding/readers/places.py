@@ -109,7 +109,8 @@ def _part(message: Message, words: list[Word]) -> _Place | None:
     if last is None or all(has_digit(word.text) and not _is_ordinal(message, word) for word in run[:size]):
         return None
     if not last.capital and not has_digit(last.text) and size > sure:
-        leads = sure > 0 and is_in(message, run[sure - 1], "places.leading")
+        # A name goes on in "lake tahoe" and "boston ma".
+        leads = (sure > 0 and is_in(message, run[sure - 1], "places.leading")) or (town > 0 and len(last.text) == 2)
         if size - sure > _MOST_UNKNOWN_WORDS or (not leads and (sure or (size > 1 and run[size - 2].capital))):
             doubt = last.text
     street = any(_is_noun(message, word, "places.streets") or _is_ordinal(message, word) for word in run[:size])
@@ -120,6 +121,8 @@ def _can_belong(message: Message, run: list[Word], word: Word, following: list[W
     before_noun = any(not other.gap and _is_noun(message, other) for other in following)
     if has_digit(word.text):
         return _is_place_number(message, run, word, following)
+    if not run and not _can_open(message, word, following):
+        return False
     if not message.is_content(word.tokens[0]) and word.common:
         # The article of "The Hague" and "Los Altos" is a part of the name.
         named = any(other.capital and not other.gap for other in following) and is_in(message, word, "places.articles")
@@ -131,8 +134,18 @@ def _can_belong(message: Message, run: list[Word], word: Word, following: list[W
     if message.precedes(word.start, "places.never"):
         # So is "the bus station".
         return before_noun and (bool(run) or message.follows(word.start, "places.articles"))
-    # A word before "a" or "me" is a verb.
-    return word.capital or _is_noun(message, word) or not message.precedes(word.end, "names.objects") or bool(run)
+    return True
+
+
+def _can_open(message: Message, word: Word, following: list[Word]) -> bool:
+    """Return False for the verbs of "find Union Station" and "fetch me"."""
+    if (word.capital and not (word.opens and word.common)) or _is_noun(message, word):
+        return True
+    if message.precedes(word.end, "names.objects"):
+        return False
+    if is_in(message, word, "places.adjectives") or message.follows(word.start, "places.articles places.owners"):
+        return True
+    return not word.common and not any(other.capital and not other.gap for other in following)
 
 
 def _is_place_number(message: Message, run: list[Word], word: Word, following: list[Word]) -> bool:
@@ -149,11 +162,8 @@ def _is_place_number(message: Message, run: list[Word], word: Word, following: l
         return not word.text.isdigit() or any(not other.gap for other in following)
     in_address = any(_is_noun(message, other, "places.streets") for other in run)
     house = in_address and not has_digit(run[0].text) and message.locale.table("places")["number_after_street"]
-    return (
-        is_in(message, run[-1], "places.numbered")
-        or bool(house)
-        or (is_postcode and (in_address or word.text.isupper()))
-    )
+    is_postcode = (len(word.text) > 3 or not word.text.isdigit()) and (in_address or word.text.isupper())
+    return is_in(message, run[-1], "places.numbered") or bool(house) or is_postcode
 
 
 def _continues(message: Message, taken: list[Word], word: Word) -> bool:
@@ -184,7 +194,11 @@ def _extended(message: Message, place: _Place, rest: list[Word], *, towns: bool)
         is_corner = any(is_in(message, word, "places.and") or word.gap == "&" for word in place.words)
         complete = place.landmark and not place.street and not place.words[-1].capital
         between = message.follows(first.start, "stance.between", "places.padding")
-        alike = part.known or part.capitalised or is_last
+        alike = (
+            part.known
+            or part.capitalised
+            or (is_last and not (first.capital and message.precedes(last.end, "places.at")))
+        )
         if is_corner or complete or between or skipped > 1 or not alike or (place.town and not part.town and person):
             return None
         doubt = doubt or (link.text if place.town and not part.street else "")
@@ -221,27 +235,28 @@ def _judge(message: Message, place: _Place, previous: ProperNoun | None) -> Prop
     if lone_number or (ordinary and not place.capitalised) or _is_someone_or_something(message, place, cue):
         return None
     leads_on = message.precedes(end, "places.to places.arrows")
-    ends_journey = role is Role.END and previous is not None and previous.role is Role.START
-    if ends_journey and previous and not message.only(previous.end, start, "places.to places.arrows places.padding"):
-        ends_journey = False
-    sure_cue = ends_journey or (role is Role.START and leads_on) or message.follows(start, _SURE_CUES, "places.padding")
+    paired = previous is not None and {role, previous.role} == {Role.START, Role.END}
+    paired = paired and previous is not None and cue is not None and message.only(previous.end, cue, "")
+    sure_cue = paired or (role is Role.START and leads_on) or message.follows(start, _SURE_CUES, "places.padding")
     is_last = closes(message, end, "places.closers")
     person = is_given_name(first) and len(place.words) == 1 and not place.town
     noun = len(place.words) == 1 and message.follows(start, "places.before_nouns")
-    evident = place.known or (
-        not noun and ((place.capitalised and not ordinary and not person) or (sure_cue and is_last))
-    )
+    proper = place.capitalised and not ordinary and not person
+    evident = place.known or (not noun and (proper or (sure_cue and is_last)))
+    doubt = place.doubt
     heads = cue is None and _heads_clause(message, start)
-    if heads and leads_on and (evident or first.capital or _is_short(message)):
-        role, cue, evident = Role.START, start, evident or _is_short(message)
+    if heads and leads_on:
+        # The first word of "Dayton to Akron" could as well be "Tickets".
+        role, cue, evident = Role.START, start, evident or message.precedes(end, "places.arrows")
     if cue is not None and (evident or is_last):
         rank = 3 if evident else 1
     elif heads and is_last and (message.is_all(start, end) or (evident and message.is_all(start, len(message.text)))):
-        rank = 3
+        # "What about pets?" is no town.
+        rank, doubt = 3, doubt or (last.text if "?" in message.tokens and not (evident or first.capital) else "")
     elif evident and (place.town or place.street or (heads and is_last)):
         rank = 2
-    elif heads and is_last and first.capital and message.is_all(start, len(message.text)):
-        rank, place = 1, replace(place, doubt=first.text if may_be_an_outburst(message) else place.doubt)
+    elif heads and is_last and first.capital and (not first.opens or message.is_all(start, len(message.text))):
+        rank, doubt = 1, first.text if may_be_an_outburst(message) else doubt
     elif evident or (is_last and message.follows(start, "mentions.introducers")):
         rank = 0
     else:
@@ -249,7 +264,7 @@ def _judge(message: Message, place: _Place, previous: ProperNoun | None) -> Prop
     vague = start < first.start or is_in(message, first, "places.personal")
     marked = evident and not vague and (cue is not None or place.town)
     text = ", ".join(" ".join(line.split()).rstrip(",") for line in message.text[start:end].splitlines())
-    return ProperNoun(start, end, (text,), marked, place.doubt, role=role, rank=rank)
+    return ProperNoun(start, end, (text,), marked, doubt, role=role, rank=rank)
 
 
 def _cue(message: Message, start: int) -> tuple[Role, int | None]:
@@ -283,11 +298,6 @@ def _heads_clause(message: Message, start: int) -> bool:
 def _widened(message: Message, start: int, phrases: str) -> int:
     earlier = message.before(start, phrases)
     return start if earlier is None else earlier
-
-
-def _is_short(message: Message) -> bool:
-    """Return True if the message could be just "here to there"."""
-    return message.word_count <= 2 * _MOST_UNKNOWN_WORDS + 1 and not message.holds("numbers.speaker names.objects")
 
 
 def _is_noun(message: Message, word: Word, lists: str = _NOUNS) -> bool:

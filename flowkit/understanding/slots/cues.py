@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.slots import Kind
@@ -107,6 +107,8 @@ def _labelled(message: Message, field: Field, match: Match) -> Match | None:
     """Keep "my phone number is 5550123" from an id field, to which a bare "number" would point."""
     if not field.terms.is_id or match.marked:
         return match
+    if _is_house_number(message, match):
+        return None
     label = message.before(match.start, "meanings.identifier mentions.numbered mentions.other_ids", _BETWEEN)
     if label is None or any(message.precedes(label, terms) for terms in (*field.terms.levels, field.terms.question)):
         return match
@@ -114,6 +116,13 @@ def _labelled(message: Message, field: Field, match: Match) -> Match | None:
         return replace(match, rank=-1)
     doubted = replace(match, doubt=message.token_after(label), rank=-1, named=match.named - {field.name})
     return doubted if field.asked else None
+
+
+def _is_house_number(message: Message, match: Match) -> bool:
+    """Return True if a street's name and its noun follow the number, with nothing else in between."""
+    index = bisect_left(message.starts, match.end)
+    words = takewhile(lambda token: token.isalpha() and message.is_content(token), message.tokens[index : index + 3])
+    return any(word in message.listed("places.streets") for word in list(words)[1:])
 
 
 @lru_cache(maxsize=256)
@@ -208,7 +217,10 @@ def _is_called(message: Message, match: Match, terms: Phrases) -> bool:
         return True
     link = message.after(match.end, "names.is")
     end = link and message.after(link, terms, "stance.articles")
-    return bool(end and not message.follows(end, "kinds.name"))
+    # In "Ann, the host is Ben", the word for the field has a value of its own.
+    return bool(
+        end and not message.follows(end, "kinds.name") and not message.precedes(end, "mentions.introducers kinds.name")
+    )
 
 
 def _is_cued(message: Message, match: Match, field: Field) -> bool:

@@ -114,9 +114,11 @@ def _weight(message: Message, field: Field, match: Match) -> _Weight:
     # The reader of choices works out what an exception leaves.
     excepted = clause.link == "exception" and field.kind is not Kind.CHOICE
     supposed = clause.link == "condition" and not message.follows(clause.start, "mentions.whether")
-    if excepted or supposed or _holds(message, clause, "mentions.unrelated"):
+    # "If we leave at ten, that would be good" is an answer, but it volunteers nothing.
+    unlikely = supposed and (not field.asked or message.precedes(clause.start, "mentions.unless"))
+    if excepted or unlikely or _holds(message, clause, "mentions.unrelated"):
         return _Weight.UNRELATED
-    minor = clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)
+    minor = supposed or clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)
     return _Weight.MINOR if minor or _holds(message, clause, "mentions.others") else _Weight.MAIN
 
 
@@ -145,6 +147,8 @@ def _joined(message: Message, group: list[Field], earlier: Match, later: Match) 
     if later.start - earlier.end <= _LONGEST_REPAIR and _is_repair(message, earlier, later):
         return replace(both, doubt="") if group[0].kind is Kind.NAME else both
     either = message.joins(earlier.end, later.start, "stance.alternatives", "stance.fillers numbers.people")
+    if group[0].kind is Kind.NAME and not (earlier.named or later.named or earlier.marked):
+        either = either or message.joins(earlier.end, later.start, "numbers.and")
     spread = ranged and len(group) == 1 and group[0].kind not in (Kind.PLACE, Kind.NAME)
     if (either or spread) and len(earlier.values) <= MOST_VALUES:
         return replace(both, values=distinct(earlier.values + later.values), doubt=earlier.doubt or later.doubt)

@@ -112,17 +112,21 @@ def find_matches(message: Message, fields: Sequence[Field]) -> None:
     found = [(field, _read(message, field)) for field in fields]
     if not any(0 < len(candidates) <= _MOST_CANDIDATES for _, candidates in found):
         return
-    kinds: list[tuple[Kind, Sequence[Candidate]]]
-    kinds = [(field.kind, candidates) for field, candidates in found if field.kind is not Kind.PATTERN]
+    kinds = [(field.kind, candidates) for field, candidates in found if field.kind not in (Kind.PATTERN, Kind.PLACE)]
     if find_numerals(message) or "@" in message.text:
         read = {field.kind for field in fields}
         kinds += [(kind, READERS[kind](message, Slot("", kind))) for kind in _ALWAYS_MASKED if kind not in read]
     masks = _masks(kinds)
     wanted = {Kind.AMOUNT, *(field.kind for field in fields if field.asked)}
-    for place, (each, candidates) in enumerate(found):
+    code_starts: dict[int, int] = {}
+    for index, (each, candidates) in enumerate(found):
         if each.kind is Kind.PATTERN:
-            found[place] = each, [code for code in candidates if not _borrows_digits(code, masks, wanted)]
-    masks = _masks([*kinds, *((field.kind, codes) for field, codes in found if field.kind is Kind.PATTERN)])
+            found[index] = each, [code for code in candidates if not _borrows_digits(code, masks, wanted)]
+            code_starts |= {code.end: code.start for code in found[index][1]}
+    for index, (each, candidates) in enumerate(found):
+        if each.kind is Kind.PLACE:
+            found[index] = each, [_without_postcode(message, place, code_starts) for place in candidates]
+    masks = _masks([*kinds, *((f.kind, spans) for f, spans in found if f.kind in (Kind.PATTERN, Kind.PLACE))])
     for each, candidates in found:
         if 0 < len(candidates) <= _MOST_CANDIDATES:
             kept = [candidate for candidate in candidates if not _is_masked(message, each, candidate, masks)]
@@ -158,6 +162,13 @@ def _in_month_of(current: date, message: Message, candidate: Candidate) -> Candi
     return replace(candidate, values=(moved,)) if moved >= message.today else candidate
 
 
+def _without_postcode(message: Message, place: Candidate, code_starts: dict[int, int]) -> Candidate:
+    """Leave the end of an address to the field that the flow has for it."""
+    cut = code_starts.get(place.end, place.start)
+    value = place.values[0].removesuffix(message.text[cut : place.end]).rstrip(", ")
+    return replace(place, end=max(message.reach(cut, "")), values=(value,)) if cut > place.start and value else place
+
+
 def _masks(kinds: Sequence[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
     masks: _Masks = defaultdict(list)
     for kind, candidates in kinds:
@@ -189,9 +200,14 @@ def _hides(message: Message, kind: Kind, mask: Candidate, field: Field, candidat
     longer = mask.end - mask.start > candidate.end - candidate.start
     if pair == {Kind.PLACE, Kind.NAME}:
         return kind is Kind.NAME or (not candidate.marked and not field.asked)
-    if kind is Kind.CHOICE and field.kind in (Kind.PLACE, Kind.NAME) and not field.asked:
+    if kind is Kind.CHOICE and field.kind in (Kind.PLACE, Kind.NAME):
         # The name of a hotel on offer is that option, unless the customer says that it is their own name.
-        return longer or field.kind is Kind.PLACE or not candidate.marked
+        whole = (
+            mask.start <= candidate.start and candidate.end <= mask.end and " " in message.text[mask.start : mask.end]
+        )
+        if field.kind is Kind.PLACE:
+            return not field.asked
+        return longer or (not candidate.marked and (whole or not field.asked))
     if field.kind is Kind.CHOICE:
         if kind is Kind.NAME:
             return not field.asked and mask.start <= candidate.start and candidate.end <= mask.end

@@ -40,6 +40,9 @@ NAME = Slot("customer", Kind.NAME)
         ("Ann marie okafor", "Ann marie okafor"),
         ("my name is tom house", "tom house"),
         ("my name is ann fleming", "ann fleming"),
+        ("Ann French", "Ann French"),
+        ("it's ann lol", "ann"),
+        ("Ann and Mary", ("Ann", "Mary")),
         ("ann reed", "ann reed"),
         ("tariq ahmed", "tariq ahmed"),
         ("ann kindred", "ann kindred"),
@@ -109,4 +112,5 @@ def test_names_are_read_in_every_language(locale, text, name):
 
 def test_a_name_is_taken_unasked_only_when_it_is_stated():
     assert volunteered("hi, my name is Ann Okafor", NAME) == "Ann Okafor"
-    assert volunteered("a table for Ann Okafor", NAME) is None
+    assert volunteered("a table for Ann Okafor", NAME) == "Ann Okafor"
+    assert volunteered("a present for Ann Okafor", NAME) is None

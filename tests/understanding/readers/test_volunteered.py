@@ -141,6 +141,13 @@ def test_a_name_and_a_code_side_by_side_are_both_taken():
     assert read("tariq oyelaran 90417", slots, asked=["name", "zip"]) == {"name": "tariq oyelaran", "zip": "90417"}
 
 
+def test_an_address_leaves_its_postcode_to_the_field_for_it_and_keeps_its_house_number():
+    slots = [Slot("address", Kind.PLACE), Slot("zip", Kind.PATTERN, pattern=r"^\d{5}$")]
+    found = read("20417 Pine Ave, Salem 97301", slots, asked=["address", "zip"])
+    assert found == {"address": "20417 Pine Ave, Salem", "zip": "97301"}
+    assert read("it's 20417 Pine Ave", slots[1:], asked=["zip"]) == {}
+
+
 @pytest.mark.parametrize(
     ("slots", "text", "values"),
     [
@@ -184,8 +191,8 @@ def test_a_value_in_a_side_remark_does_not_compete_with_the_request(text, values
     assert read(text, CLAIM) == values
 
 
-def test_an_answer_that_is_only_in_a_condition_is_doubted():
-    (reading,) = assign(message("only if you can come on Friday"), CLAIM, asked=["day"])
+def test_an_answer_that_is_only_in_a_side_remark_is_doubted():
+    (reading,) = assign(message("last time it was a Friday"), CLAIM, asked=["day"])
     assert reading.doubt
 
 
