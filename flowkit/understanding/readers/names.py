@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.readers.proper_nouns import (
     ProperNoun,
     Role,
@@ -13,11 +12,12 @@ from flowkit.understanding.readers.proper_nouns import (
     is_given_name,
     is_in,
     is_inflected,
+    is_verb_form,
     may_be_an_outburst,
     town_length,
     written_words,
 )
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.message import Message, once_per_message
 
 _MOST_WORDS = 10
 _MOST_LOWER_CASE_WORDS = 4
@@ -55,13 +55,17 @@ class _Run:
 
 def find_names(message: Message, slot: Slot | None = None) -> list[ProperNoun]:
     """Return names as they were typed. One is marked if the customer says that it is a name."""
-    numbers = {numeral.start for numeral in find_numerals(message)}
+    return _names(message)
+
+
+@once_per_message
+def _names(message: Message) -> list[ProperNoun]:
     words, index = written_words(message), 0
     names: list[ProperNoun] = []
     while index < len(words):
-        taken = [] if words[index].start in numbers else _take(message, words[index : index + _MOST_WORDS + 1])
+        taken = [] if words[index].number else _take(message, words[index : index + _MOST_WORDS + 1])
         index += len(taken) or 1
-        if _is_possible(message, taken) and (name := _judge(message, _run(message, taken))):
+        if taken and _is_possible(message, taken) and (name := _judge(message, _run(message, taken))):
             names.append(name)
     return names
 
@@ -163,13 +167,20 @@ def _judge(message: Message, run: _Run) -> ProperNoun | None:
             role = Role.OTHER_PERSON
     if not run.convincing and evidence is _Evidence.NONE and not (run.closes and _is_plausible(message, run)):
         return None
-    lone = (
-        evidence is _Evidence.MENTIONED
-        and (len(run.words) == 1 or not run.convincing)
-        and not message.follows(run.start, "names.recipient")
-    )
-    doubt = text if lone or not (evidence or run.convincing) else ""
+    doubt = text if _is_doubtful(message, run, evidence) else ""
     return ProperNoun(run.start, run.end, (text,), marked, doubt, role=role, rank=evidence)
+
+
+def _is_doubtful(message: Message, run: _Run, evidence: _Evidence) -> bool:
+    if evidence is _Evidence.NONE:
+        return not run.convincing
+    if evidence > _Evidence.HINTED or message.follows(run.start, "names.recipient"):
+        return False
+    # "Do you take Apple Pay?" names nobody.
+    clause = message.clause_at(run.start)
+    if clause and clause.is_question and not is_given_name(run.words[0]):
+        return True
+    return evidence is _Evidence.MENTIONED and (len(run.words) == 1 or not run.convincing)
 
 
 def _stated_role(message: Message, run: _Run) -> Role | None:
@@ -231,9 +242,7 @@ def _is_plausible(message: Message, run: _Run) -> bool:
     """Return True unless the words are ordinary ones, or look like a sentence: "parcel arrived damaged"."""
     if all(word.common for word in run.words):
         return all(is_in(message, word, "names.also_words") for word in run.words)
-    participle = tuple(message.locale.table("names")["verb_endings"])
-    verbs = (w for w in run.words if len(w.text) > 5 and w.text.endswith(participle) and not is_given_name(w))
-    return not is_inflected(message, run.words[0]) and not any(verbs)
+    return not is_inflected(message, run.words[0]) and not any(is_verb_form(message, word) for word in run.words)
 
 
 def _opens_clause(message: Message, run: _Run) -> bool:

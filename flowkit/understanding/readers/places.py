@@ -6,6 +6,7 @@ parts, such as "12 High Street", which a word or a comma may join: "5th and Main
 
 import re
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.proper_nouns import (
@@ -20,20 +21,32 @@ from flowkit.understanding.readers.proper_nouns import (
     town_length,
     written_words,
 )
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.tokens import has_digit
 
 _MOST_WORDS = 16
+_MOST_IN_A_PART = 8
 _MOST_UNKNOWN_WORDS = 3
 _NOUNS = "places.streets places.landmarks places.numbered"
-_NO_PART = "places.at names.never vocabulary.weekdays vocabulary.months names.titles"
+_NO_PART = "places.at names.never numbers.currencies vocabulary.weekdays vocabulary.months names.titles"
 _POSTCODE = re.compile(r"(?:[a-z]{2} )?\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z][a-z\d]", re.IGNORECASE)
 _CUES = (
     ("places.from places.surely_from places.whereabouts", Role.START),
-    ("places.to places.surely_to", Role.END),
+    ("places.to places.surely_to places.arrows", Role.END),
     ("places.at places.surely_at", Role.NONE),
 )
 _SURE_CUES = "places.surely_from places.surely_to places.surely_at"
+
+
+class _Rank(IntEnum):
+    IF_NAMED = 0
+    """It is a value only after the name of a field: "the venue is..."."""
+    POSSIBLE = 1
+    """It stands where a place could, and nothing else shows it to be one."""
+    MENTIONED = 2
+    """It is plainly a place, somewhere in a sentence."""
+    ANSWER = 3
+    """It is plainly a place and follows a cue, or it is all that the message says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +69,20 @@ class _Place:
 
 def find_places(message: Message, slot: Slot | None = None, *, towns: bool = False) -> list[ProperNoun]:
     """Return places as they were typed. With `towns`, the town in "the Hilton in Boston" is a place of its own."""
+    return (_towns if towns else _places)(message)
+
+
+@once_per_message
+def _places(message: Message) -> list[ProperNoun]:
+    return _scan(message, towns=False)
+
+
+@once_per_message
+def _towns(message: Message) -> list[ProperNoun]:
+    return _scan(message, towns=True)
+
+
+def _scan(message: Message, *, towns: bool) -> list[ProperNoun]:
     words, index = written_words(message), 0
     places: list[ProperNoun] = []
     while index < len(words):
@@ -65,8 +92,9 @@ def find_places(message: Message, slot: Slot | None = None, *, towns: bool = Fal
         if place and found:
             building = message.follows(found.start, "places.at_building", "places.padding")
             lesser = towns and (place.street or place.landmark or building) and not place.town
-            places.append(replace(found, marked=False, rank=min(found.rank, 1)) if lesser else found)
-        index += len(place.words) if place and found else 1
+            places.append(replace(found, marked=False, rank=min(found.rank, _Rank.POSSIBLE)) if lesser else found)
+        # Words that are too many for a name are passed over together.
+        index += len(place.words) if place and (found or len(place.words) >= _MOST_IN_A_PART) else 1
     return places
 
 
@@ -75,8 +103,7 @@ def _quoted(message: Message, words: list[Word]) -> _Place | None:
         return None
     for count, word in enumerate(words, 1):
         if message.text[word.end : word.end + 2].lstrip(".,!")[:1] == quote:
-            part = _part(message, words[:count])
-            return part and replace(part, words=words[:count], doubt="")
+            return replace(_part(message, words[:count]) or _Place([]), words=words[:count], doubt="")
     return None
 
 
@@ -91,7 +118,7 @@ def _part(message: Message, words: list[Word]) -> _Place | None:
     """Return the words in a row that make one name, starting with the first."""
     run: list[Word] = []
     town = town_length(words)
-    for index, word in enumerate(words):
+    for index, word in enumerate(words[:_MOST_IN_A_PART]):
         if run and word.gap and not (word.gap == "." and _is_abbreviated(message, run, word)):
             break
         if index >= town and not _can_belong(message, run, word, words[index + 1 : index + 2]):
@@ -118,15 +145,15 @@ def _part(message: Message, words: list[Word]) -> _Place | None:
 
 
 def _can_belong(message: Message, run: list[Word], word: Word, following: list[Word]) -> bool:
-    before_noun = any(not other.gap and _is_noun(message, other) for other in following)
     if has_digit(word.text):
         return _is_place_number(message, run, word, following)
-    if not run and not _can_open(message, word, following):
-        return False
     if not message.is_content(word.tokens[0]) and word.common:
         # The article of "The Hague" and "Los Altos" is a part of the name.
-        named = any(other.capital and not other.gap for other in following) and is_in(message, word, "places.articles")
-        return word.capital and not word.opens and named
+        named = word.capital and not word.opens and any(other.capital and not other.gap for other in following)
+        return named and is_in(message, word, "places.articles")
+    if not run and not _can_open(message, word, following):
+        return False
+    before_noun = any(not other.gap and _is_noun(message, other) for other in following)
     if is_in(message, word, _NO_PART):
         # "May Street" and "Elm Dr" are places.
         ends_street = bool(run) and is_in(message, word, "places.streets")
@@ -159,7 +186,7 @@ def _is_place_number(message: Message, run: list[Word], word: Word, following: l
     if _is_ordinal(message, word):
         return not run or _is_noun(message, run[-1], "places.leading") or any(_is_noun(message, w) for w in following)
     if not run:
-        return not word.text.isdigit() or any(not other.gap for other in following)
+        return word.text[0].isdigit() and any(not other.gap for other in following)
     in_address = any(_is_noun(message, other, "places.streets") for other in run)
     house = in_address and not has_digit(run[0].text) and message.locale.table("places")["number_after_street"]
     is_postcode = (len(word.text) > 3 or not word.text.isdigit()) and (in_address or word.text.isupper())
@@ -227,59 +254,82 @@ def _postcode(place: _Place, rest: list[Word]) -> _Place | None:
 
 
 def _judge(message: Message, place: _Place, previous: ProperNoun | None) -> ProperNoun | None:
-    first, last = place.words[0], place.words[-1]
-    start, end = _widened(message, first.start, "places.owners"), last.end
+    first, end = place.words[0], place.words[-1].end
+    start = _widened(message, first.start, "places.owners")
     role, cue = _cue(message, start)
-    ordinary = all(word.common for word in place.words) and not place.known
-    lone_number = len(place.words) == 1 and has_digit(first.text)
-    if lone_number or (ordinary and not place.capitalised) or _is_someone_or_something(message, place, cue):
+    if _is_something_else(message, place, cue):
         return None
     leads_on = message.precedes(end, "places.to places.arrows")
-    paired = previous is not None and {role, previous.role} == {Role.START, Role.END}
-    paired = paired and previous is not None and cue is not None and message.only(previous.end, cue, "")
-    sure_cue = paired or (role is Role.START and leads_on) or message.follows(start, _SURE_CUES, "places.padding")
-    is_last = closes(message, end, "places.closers")
-    person = is_given_name(first) and len(place.words) == 1 and not place.town
-    noun = len(place.words) == 1 and message.follows(start, "places.before_nouns")
-    proper = place.capitalised and not ordinary and not person
-    evident = place.known or (not noun and (proper or (sure_cue and is_last)))
-    doubt = place.doubt
-    heads = cue is None and _heads_clause(message, start)
-    if heads and leads_on:
-        # The first word of "Dayton to Akron" could as well be "Tickets".
+    # One end of a journey vouches for the other.
+    paired = (role is Role.START and leads_on) or _is_other_end(message, previous, role, cue)
+    evident = _is_evident(message, place, sure_cue=paired or message.follows(start, _SURE_CUES, "places.padding"))
+    if cue is None and leads_on and not message.token_before(_widened(message, start, "places.articles")).isalnum():
+        # The first word of "Dayton to Akron" could as well be "Tickets", so it is no more evident than it was.
         role, cue, evident = Role.START, start, evident or message.precedes(end, "places.arrows")
-    if cue is not None and (evident or is_last):
-        rank = 3 if evident else 1
-    elif heads and is_last and (message.is_all(start, end) or (evident and message.is_all(start, len(message.text)))):
-        # "What about pets?" is no town.
-        rank, doubt = 3, doubt or (last.text if "?" in message.tokens and not (evident or first.capital) else "")
-    elif evident and (place.town or place.street or (heads and is_last)):
-        rank = 2
-    elif heads and is_last and first.capital and (not first.opens or message.is_all(start, len(message.text))):
-        rank, doubt = 1, first.text if may_be_an_outburst(message) else doubt
-    elif evident or (is_last and message.follows(start, "mentions.introducers")):
-        rank = 0
-    else:
+    rank = _rank(message, place, start, cued=cue is not None, evident=evident)
+    if rank is None:
         return None
+    # "What about pets?" and "Sheesh, why?" name no town.
+    stray = may_be_an_outburst(message) if rank is _Rank.POSSIBLE else "?" in message.tokens and not first.capital
+    if cue is not None and rank is _Rank.POSSIBLE:
+        # An unknown word after "to" is as likely a verb, unless the message starts with the two.
+        stray = not message.is_all(cue, len(message.text)) and not message.follows(start, "places.whereabouts")
+        rank = _Rank.IF_NAMED if stray and may_be_an_outburst(message) else rank
+    doubt = place.doubt or (first.text if stray and not evident else "")
     vague = start < first.start or is_in(message, first, "places.personal")
     marked = evident and not vague and (cue is not None or place.town)
     text = ", ".join(" ".join(line.split()).rstrip(",") for line in message.text[start:end].splitlines())
     return ProperNoun(start, end, (text,), marked, doubt, role=role, rank=rank)
 
 
+def _is_other_end(message: Message, previous: ProperNoun | None, role: Role, cue: int | None) -> bool:
+    if previous is None or cue is None:
+        return False
+    credible = previous.rank == _Rank.ANSWER or not previous.doubt
+    return credible and {role, previous.role} == {Role.START, Role.END} and message.only(previous.end, cue, "")
+
+
+def _is_evident(message: Message, place: _Place, *, sure_cue: bool) -> bool:
+    """Return True if the words are plainly a place, by their nouns, their capitals or the cue before them."""
+    first, single = place.words[0], len(place.words) == 1
+    if place.known or (single and message.follows(first.start, "places.before_nouns")):
+        return place.known
+    proper = (
+        place.capitalised and not all(word.common for word in place.words) and not (single and is_given_name(first))
+    )
+    return proper or (sure_cue and closes(message, place.words[-1].end, "places.closers"))
+
+
+def _rank(message: Message, place: _Place, start: int, *, cued: bool, evident: bool) -> _Rank | None:
+    first, end = place.words[0], place.words[-1].end
+    is_last = closes(message, end, "places.closers")
+    if cued and (evident or is_last):
+        return _Rank.ANSWER if evident else _Rank.POSSIBLE
+    fills_clause = is_last and _heads_clause(message, start)
+    opens_message = message.is_all(start, len(message.text))
+    if fills_clause and (message.is_all(start, end) or (evident and opens_message)):
+        return _Rank.ANSWER
+    if evident and (place.town or place.street or fills_clause):
+        return _Rank.MENTIONED
+    if fills_clause and first.capital and (opens_message or not first.opens):
+        return _Rank.POSSIBLE
+    return _Rank.IF_NAMED if evident or (is_last and message.follows(start, "mentions.introducers")) else None
+
+
 def _cue(message: Message, start: int) -> tuple[Role, int | None]:
     """Return the role that the words before a place give it, and where they start. The longest cue wins."""
-    found = [(message.before(start, lists, "places.padding"), role) for lists, role in _CUES]
-    arrow = message.before(start, "places.arrows", "places.padding")
-    cue, role = min(
-        ((at, role) for at, role in [*found, (arrow, Role.END)] if at is not None), default=(None, Role.NONE)
-    )
-    return role, cue
+    found = [(at, role) for cues, role in _CUES if (at := message.before(start, cues, "places.padding")) is not None]
+    return (min(found)[1], min(found)[0]) if found else (Role.NONE, None)
 
 
-def _is_someone_or_something(message: Message, place: _Place, cue: int | None) -> bool:
+def _is_something_else(message: Message, place: _Place, cue: int | None) -> bool:
     """Return True for the verb of "need to park", the person of "Ben's party" and the thing of "a bus"."""
     first, last = place.words[0], place.words[-1]
+    ordinary = all(word.common for word in place.words) and not (place.known or place.capitalised)
+    if ordinary or (message.follows(first.start, "places.owners") and not place.known):
+        return True
+    if len(place.words) == 1 and (first.number or has_digit(first.text) or is_in(message, first, "places.generic")):
+        return True
     if message.follows(first.start, "places.not_after") and not place.town:
         return True
     if message.follows(first.start, "names.titles", "stance.pauses") and not place.known:

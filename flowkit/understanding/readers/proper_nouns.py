@@ -6,6 +6,7 @@ from functools import cache
 
 from flowkit.authoring.locales import languages
 from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import Phrases, listed
 from flowkit.understanding.text.tokens import SENTENCE_ENDS, Token
@@ -47,19 +48,23 @@ class Word:
     """It starts a sentence, so its capital says little."""
     common: bool
     """It is an everyday word of the language."""
+    number: bool
+    """A number starts with it, in digits or in words."""
 
 
 @once_per_message
 def written_words(message: Message) -> list[Word]:
     groups, words = _group(message), list[Word]()
     common, capitals_count = message.listed(_COMMON), not _capitalises_everything(message, groups)
+    numbers = {numeral.start for numeral in find_numerals(message)}
     for group in groups:
         start, end = group[0].start, group[-1].end
         text, tokens = message.text[start:end], tuple(token.text for token in group)
         gap = message.text[words[-1].end if words else 0 : start].replace(" ", "")
         opens = not words or not SENTENCE_ENDS.isdisjoint(gap)
         is_common = tokens in common.tags or all(token in common or token == "-" for token in tokens)
-        words.append(Word(text, start, end, tokens, gap, capitals_count and text[0].isupper(), opens, is_common))
+        capital = capitals_count and text[0].isupper()
+        words.append(Word(text, start, end, tokens, gap, capital, opens, is_common, start in numbers))
     return words
 
 
@@ -94,7 +99,15 @@ def is_in(message: Message, word: Word, lists: str) -> bool:
 def is_inflected(message: Message, word: Word) -> bool:
     """Return True if a word ends as verbs, adverbs and abstract nouns do: "thinking", "cancellation"."""
     endings = tuple(message.locale.table("names")["word_endings"])
-    return len(word.text) >= _SHORTEST_INFLECTED and word.text.lower().endswith(endings) and not is_given_name(word)
+    inflected = len(word.text) >= _SHORTEST_INFLECTED and word.text.lower().endswith(endings)
+    return (inflected and not is_given_name(word)) or is_verb_form(message, word)
+
+
+def is_verb_form(message: Message, word: Word) -> bool:
+    """Return True for a word in lower case such as "arrived"."""
+    endings = tuple(message.locale.table("names")["verb_endings"])
+    long = len(word.text) >= _SHORTEST_INFLECTED - 1
+    return long and word.text.islower() and word.text.endswith(endings) and not is_given_name(word)
 
 
 def town_length(words: list[Word]) -> int:

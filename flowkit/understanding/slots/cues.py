@@ -229,6 +229,7 @@ def _is_cued(message: Message, match: Match, field: Field) -> bool:
         topics = field.terms.question, "names.occasions" if "host" in field.terms.meanings else ""
         return any(message.precedes(ending, topic, "numbers.adjectives") for topic in topics)
     cues = " ".join(f"person_cues.{meaning}" for meaning in sorted(field.terms.meanings))
+    # A name of a lower rank may be an ordinary word: "send it to storage".
     return match.rank > 1 and message.follows(match.start, cues, "names.relations names.padding places.owners")
 
 

@@ -97,7 +97,9 @@ def _is_id(name: str, question: str) -> bool:
 
 def _meanings_of_question(question: str, kind: Kind, table: str, *, counts: bool) -> frozenset[str]:
     meanings = _meanings_in_any_language(question, table)
-    if kind is Kind.NAME or counts:
+    if kind is Kind.NAME:
+        return meanings or _meanings_in_any_language(question, "person_verbs")
+    if counts:
         return meanings
     return meanings & ({"town", "address"} if kind is Kind.PLACE else _STAGES if kind in TEMPORAL else set())
 

@@ -112,6 +112,7 @@ def find_matches(message: Message, fields: Sequence[Field]) -> None:
     found = [(field, _read(message, field)) for field in fields]
     if not any(0 < len(candidates) <= _MOST_CANDIDATES for _, candidates in found):
         return
+    kinds: list[tuple[Kind, Sequence[Candidate]]]
     kinds = [(field.kind, candidates) for field, candidates in found if field.kind not in (Kind.PATTERN, Kind.PLACE)]
     if find_numerals(message) or "@" in message.text:
         read = {field.kind for field in fields}

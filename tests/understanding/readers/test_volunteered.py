@@ -79,6 +79,8 @@ def test_an_introduction_fills_the_customers_own_name_and_no_other(text, name):
         (GIFT, "Ana here, send it to Ben", {"name": "Ana", "to": "Ben"}),
         (GIFT, "flowers to my sister Mei Ito", {"to": "Mei Ito"}),
         (GIFT, "don't send it to Ben", {}),
+        (GIFT, "I'd like to pay my water bill", {}),
+        (GIFT, "send it to storage", {}),
         (GIFT, "I spoke to Ben", {}),
         (GIFT, "send it to London", {}),
         (
