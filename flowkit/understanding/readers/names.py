@@ -1,10 +1,10 @@
 """People's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.proper_nouns import (
+    Evidence,
     ProperNoun,
     Role,
     Word,
@@ -24,18 +24,6 @@ _MOST_LOWER_CASE_WORDS = 4
 """Particles such as "van" are not counted."""
 _LONGEST_WORD = 30
 _STATED = "names.own names.stated names.stated_of_others"
-
-
-class _Evidence(IntEnum):
-    NONE = 0
-    MENTIONED = 1
-    """A first name, or several capitalised words, somewhere in a sentence."""
-    HINTED = 2
-    """After "for" or "with"."""
-    OFFERED = 3
-    """At the head of the message, or after "it's" or "under"."""
-    STATED = 4
-    """After "my name is" or "I'm"."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,30 +145,30 @@ def _judge(message: Message, run: _Run) -> ProperNoun | None:
     text = " ".join(message.text[run.start : run.end].split())
     role, marked = Role.NONE, False
     if (stated := _stated_role(message, run)) is not None:
-        evidence, role, marked = _Evidence.STATED, stated, True
+        evidence, role, marked = Evidence.STATED, stated, True
     elif message.follows(run.start, "names.not_after") or message.precedes(run.end, "names.not_before"):
         # "The Smith wedding" and "from Ann" are no answers, but a field's own words may still point to them.
-        evidence = _Evidence.NONE
+        evidence = Evidence.IF_NAMED
     else:
         evidence = _evidence(message, run)
         if run.possessive or message.follows(run.start, "names.relations", "names.padding"):
             role = Role.OTHER_PERSON
-    if not run.convincing and evidence is _Evidence.NONE and not (run.closes and _is_plausible(message, run)):
+    if not run.convincing and evidence is Evidence.IF_NAMED and not (run.closes and _is_plausible(message, run)):
         return None
     doubt = text if _is_doubtful(message, run, evidence) else ""
-    return ProperNoun(run.start, run.end, (text,), marked, doubt, role=role, rank=evidence)
+    return ProperNoun(run.start, run.end, (text,), marked, doubt, role=role, evidence=evidence)
 
 
-def _is_doubtful(message: Message, run: _Run, evidence: _Evidence) -> bool:
-    if evidence is _Evidence.NONE:
+def _is_doubtful(message: Message, run: _Run, evidence: Evidence) -> bool:
+    if evidence is Evidence.IF_NAMED:
         return not run.convincing
-    if evidence > _Evidence.HINTED or message.follows(run.start, "names.recipient"):
+    if evidence > Evidence.LIKELY or message.follows(run.start, "names.recipient"):
         return False
     # "Do you take Apple Pay?" names nobody.
     clause = message.clause_at(run.start)
     if clause and clause.is_question and not is_given_name(run.words[0]):
         return True
-    return evidence is _Evidence.MENTIONED and (len(run.words) == 1 or not run.convincing)
+    return evidence is Evidence.POSSIBLE and (len(run.words) == 1 or not run.convincing)
 
 
 def _stated_role(message: Message, run: _Run) -> Role | None:
@@ -210,32 +198,32 @@ def _stated_role(message: Message, run: _Run) -> Role | None:
     return Role.CUSTOMER if present and (run.convincing or capitalised) else None
 
 
-def _evidence(message: Message, run: _Run) -> _Evidence:
+def _evidence(message: Message, run: _Run) -> Evidence:
     plausible = run.convincing or _is_plausible(message, run)
     if plausible and _opens_clause(message, run) and message.is_all(run.start, len(message.text)):
         # "Ben obviously" starts with a name, and "Bill me later" does not.
         known = run.convincing and not message.precedes(run.end, "names.objects") and not run.possessive
         if known or (run.closes and message.is_all(run.start, run.end)) or _before_digits(message, run):
-            return _Evidence.OFFERED
+            return Evidence.OFFERED
         if run.closes and _is_proper(run.words[0]):
-            return _Evidence.MENTIONED if may_be_an_outburst(message) else _Evidence.HINTED
+            return Evidence.POSSIBLE if may_be_an_outburst(message) else Evidence.LIKELY
         if message.token_after(run.end) == "," and not may_be_an_outburst(message):
-            return _Evidence.MENTIONED
+            return Evidence.POSSIBLE
     if run.convincing or (plausible and run.closes):
         if message.follows(run.start, "names.offered names.introduced", "names.padding"):
-            return _Evidence.OFFERED
+            return Evidence.OFFERED
         if message.follows(run.start, "names.recipient") or message.precedes(run.end, "names.introduced_after"):
-            return _Evidence.HINTED if run.convincing and not town_length(run.words) else _Evidence.MENTIONED
+            return Evidence.LIKELY if run.convincing and not town_length(run.words) else Evidence.POSSIBLE
     if (
         not run.convincing
         or town_length(run.words)
         or (len(run.words) == 1 and is_in(message, run.words[0], "vocabulary.months"))
     ):
-        return _Evidence.NONE
+        return Evidence.IF_NAMED
     if message.follows(run.start, "names.hinted names.relations") or (run.closes and _opens_clause(message, run)):
-        return _Evidence.HINTED
+        return Evidence.LIKELY
     known = is_given_name(run.words[0]) and _is_proper(run.words[0]) and not run.words[0].opens
-    return _Evidence.MENTIONED if known or len(run.words) > 1 else _Evidence.NONE
+    return Evidence.POSSIBLE if known or len(run.words) > 1 else Evidence.IF_NAMED
 
 
 def _is_plausible(message: Message, run: _Run) -> bool:

@@ -5,11 +5,12 @@ parts, such as "12 High Street", which a word or a comma may join: "5th and Main
 """
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, replace
-from enum import IntEnum
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.proper_nouns import (
+    Evidence,
     ProperNoun,
     Role,
     Word,
@@ -29,24 +30,13 @@ _MOST_IN_A_PART = 8
 _MOST_UNKNOWN_WORDS = 3
 _NOUNS = "places.streets places.landmarks places.numbered"
 _NO_PART = "places.at names.never numbers.currencies vocabulary.weekdays vocabulary.months names.titles"
-_POSTCODE = re.compile(r"(?:[a-z]{2} )?\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z][a-z\d]", re.IGNORECASE)
+_POSTCODE = re.compile(r"\d{4,5} [A-Z]\D+|(?i:(?:[a-z]{2} )?\d{5}(?:-\d{4})?|[a-z]{1,2}\d[a-z\d]? ?\d[a-z][a-z\d])")
 _CUES = (
     ("places.from places.surely_from places.whereabouts", Role.START),
     ("places.to places.surely_to places.arrows", Role.END),
     ("places.at places.surely_at", Role.NONE),
 )
 _SURE_CUES = "places.surely_from places.surely_to places.surely_at"
-
-
-class _Rank(IntEnum):
-    IF_NAMED = 0
-    """It is a value only after the name of a field: "the venue is..."."""
-    POSSIBLE = 1
-    """It stands where a place could, and nothing else shows it to be one."""
-    MENTIONED = 2
-    """It is plainly a place, somewhere in a sentence."""
-    ANSWER = 3
-    """It is plainly a place and follows a cue, or it is all that the message says."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +82,9 @@ def _scan(message: Message, *, towns: bool) -> list[ProperNoun]:
         if place and found:
             building = message.follows(found.start, "places.at_building", "places.padding")
             lesser = towns and (place.street or place.landmark or building) and not place.town
-            places.append(replace(found, marked=False, rank=min(found.rank, _Rank.POSSIBLE)) if lesser else found)
+            places.append(
+                replace(found, marked=False, evidence=min(found.evidence, Evidence.POSSIBLE)) if lesser else found
+            )
         # Words that are too many for a name are passed over together.
         index += len(place.words) if place and (found or len(place.words) >= _MOST_IN_A_PART) else 1
     return places
@@ -149,8 +141,8 @@ def _can_belong(message: Message, run: list[Word], word: Word, following: list[W
         return _is_place_number(message, run, word, following)
     if not message.is_content(word.tokens[0]) and word.common:
         # The article of "The Hague" and "Los Altos" is a part of the name.
-        named = word.capital and not word.opens and any(other.capital and not other.gap for other in following)
-        return named and is_in(message, word, "places.articles")
+        named = word.capital and any(w.capital and not w.gap and not _is_noun(message, w) for w in following)
+        return (named and is_in(message, word, "places.articles")) or (word.capital and word.number)
     if not run and not _can_open(message, word, following):
         return False
     before_noun = any(not other.gap and _is_noun(message, other) for other in following)
@@ -177,24 +169,41 @@ def _can_open(message: Message, word: Word, following: list[Word]) -> bool:
 
 def _is_place_number(message: Message, run: list[Word], word: Word, following: list[Word]) -> bool:
     """Return True for the numbers of "5th Avenue", "12 High Street" and "Terminal 2", but not for times and counts."""
-    counted = "numbers.clock_after numbers.people numbers.parts numbers.currencies vocabulary.months places.units"
-    digits_end = word.start + len(word.tokens[0])
-    if message.precedes(digits_end, counted) or message.precedes(word.end, counted, "numbers.of"):
-        return False
-    if message.text[word.end : word.end + 1] in (":", "/") or word.gap[-1:] in (":", "/", "$", "€", "£"):
+    if _is_measured(message, word):
         return False
     if _is_ordinal(message, word):
         return not run or _is_noun(message, run[-1], "places.leading") or any(_is_noun(message, w) for w in following)
     if not run:
         return word.text[0].isdigit() and any(not other.gap for other in following)
     in_address = any(_is_noun(message, other, "places.streets") for other in run)
-    house = in_address and not has_digit(run[0].text) and message.locale.table("places")["number_after_street"]
     is_postcode = (len(word.text) > 3 or not word.text.isdigit()) and (in_address or word.text.isupper())
-    return is_in(message, run[-1], "places.numbered") or bool(house) or is_postcode
+    return is_in(message, run[-1], "places.numbered") or is_postcode
+
+
+def _is_measured(message: Message, word: Word) -> bool:
+    """Return True if a number is a time, a date, a price or a count."""
+    units = "numbers.clock_after numbers.people numbers.parts numbers.currencies vocabulary.months places.units"
+    if message.precedes(word.start + len(word.tokens[0]), units) or message.precedes(word.end, units, "numbers.of"):
+        return True
+    return message.text[word.end : word.end + 1] in (":", "/") or word.gap[-1:] in (":", "/", "$", "€", "£")
+
+
+def _is_house_number(message: Message, place: _Place, word: Word) -> bool:
+    """Return True for the number of "calle Mayor 5" and "Hauptstr. 7", in languages that put it there."""
+    unnumbered = place.landmark and not any(has_digit(other.text) for other in place.words)
+    fits = word.text[0].isdigit() and len(word.text) <= 4 and word.gap in ("", ",", ".")
+    return (
+        unnumbered
+        and fits
+        and message.locale.table("places")["number_after_street"]
+        and not _is_measured(message, word)
+    )
 
 
 def _continues(message: Message, taken: list[Word], word: Word) -> bool:
-    if has_digit(word.text) or (word.capital and not (word.opens and word.common)):
+    if has_digit(word.text) or (
+        word.capital and not (word.opens and word.common and message.is_content(word.tokens[0]))
+    ):
         return True
     if not taken and is_in(message, word, "places.adjectives"):
         return True
@@ -207,6 +216,8 @@ def _continues(message: Message, taken: list[Word], word: Word) -> bool:
 def _extended(message: Message, place: _Place, rest: list[Word], *, towns: bool) -> _Place | None:
     """Return the place with one more part, if a link or a comma joins one on."""
     gap, link = rest[0].gap, rest[0]
+    if _is_house_number(message, place, link):
+        return replace(place, words=[*place.words, link], street=True)
     skipped = 0 if gap else 1 + (len(rest) > 2 and is_in(message, rest[1], "places.articles") and not rest[1].capital)
     if len(rest) <= skipped or any(word.gap for word in rest[1 : skipped + 1]):
         return None
@@ -246,7 +257,7 @@ def _extended(message: Message, place: _Place, rest: list[Word], *, towns: bool)
 
 
 def _postcode(place: _Place, rest: list[Word]) -> _Place | None:
-    """Return a postcode that stands by itself after an address: "LS1 4DY", "OR 97301"."""
+    """Return a postcode that stands by itself after an address: "LS1 4DY", "OR 97301", "75016 Paris"."""
     for words in (rest[:2], rest[:1]) if place.street and rest[0].gap else ():
         if _POSTCODE.fullmatch(" ".join(word.text for word in words)):
             return _Place(words)
@@ -261,59 +272,71 @@ def _judge(message: Message, place: _Place, previous: ProperNoun | None) -> Prop
         return None
     leads_on = message.precedes(end, "places.to places.arrows")
     # One end of a journey vouches for the other.
-    paired = (role is Role.START and leads_on) or _is_other_end(message, previous, role, cue)
+    paired = (role is Role.START and leads_on and _is_before_a_place(message, end)) or _is_other_end(
+        message, previous, role, cue
+    )
     evident = _is_evident(message, place, sure_cue=paired or message.follows(start, _SURE_CUES, "places.padding"))
     if cue is None and leads_on and not message.token_before(_widened(message, start, "places.articles")).isalnum():
         # The first word of "Dayton to Akron" could as well be "Tickets", so it is no more evident than it was.
         role, cue, evident = Role.START, start, evident or message.precedes(end, "places.arrows")
-    rank = _rank(message, place, start, cued=cue is not None, evident=evident)
-    if rank is None:
+    evidence = _evidence(message, place, start, cued=cue is not None, evident=evident)
+    if evidence is None:
         return None
     # "What about pets?" and "Sheesh, why?" name no town.
-    stray = may_be_an_outburst(message) if rank is _Rank.POSSIBLE else "?" in message.tokens and not first.capital
-    if cue is not None and rank is _Rank.POSSIBLE:
+    stray = (
+        may_be_an_outburst(message) if evidence is Evidence.POSSIBLE else "?" in message.tokens and not first.capital
+    )
+    if cue is not None and evidence is Evidence.POSSIBLE:
         # An unknown word after "to" is as likely a verb, unless the message starts with the two.
         stray = not message.is_all(cue, len(message.text)) and not message.follows(start, "places.whereabouts")
-        rank = _Rank.IF_NAMED if stray and may_be_an_outburst(message) else rank
+        evidence = Evidence.IF_NAMED if stray and may_be_an_outburst(message) else evidence
     doubt = place.doubt or (first.text if stray and not evident else "")
     vague = start < first.start or is_in(message, first, "places.personal")
     marked = evident and not vague and (cue is not None or place.town)
     text = ", ".join(" ".join(line.split()).rstrip(",") for line in message.text[start:end].splitlines())
-    return ProperNoun(start, end, (text,), marked, doubt, role=role, rank=rank)
+    return ProperNoun(start, end, (text,), marked, doubt, role=role, evidence=evidence)
+
+
+def _is_before_a_place(message: Message, end: int) -> bool:
+    """Return True if the "to" after a position could lead to a place, unlike that of "de manger à midi"."""
+    start = message.after(end, "places.to places.arrows") or end
+    start = message.after(start, "places.padding") or start
+    words = written_words(message)
+    index = bisect_left(words, start, key=lambda word: word.start)
+    return index < len(words) and _part(message, words[index : index + _MOST_IN_A_PART]) is not None
 
 
 def _is_other_end(message: Message, previous: ProperNoun | None, role: Role, cue: int | None) -> bool:
     if previous is None or cue is None:
         return False
-    credible = previous.rank == _Rank.ANSWER or not previous.doubt
+    credible = previous.evidence == Evidence.OFFERED or not previous.doubt
     return credible and {role, previous.role} == {Role.START, Role.END} and message.only(previous.end, cue, "")
 
 
 def _is_evident(message: Message, place: _Place, *, sure_cue: bool) -> bool:
     """Return True if the words are plainly a place, by their nouns, their capitals or the cue before them."""
-    first, single = place.words[0], len(place.words) == 1
-    if place.known or (single and message.follows(first.start, "places.before_nouns")):
-        return place.known
-    proper = (
-        place.capitalised and not all(word.common for word in place.words) and not (single and is_given_name(first))
-    )
-    return proper or (sure_cue and closes(message, place.words[-1].end, "places.closers"))
+    first = place.words[0]
+    any_noun = len(place.words) == 1 and message.follows(first.start, "places.before_nouns")
+    ordinary = any_noun or is_given_name(first) or all(word.common for word in place.words)
+    proper = place.capitalised and not ordinary
+    return place.known or proper or (sure_cue and closes(message, place.words[-1].end, "places.closers"))
 
 
-def _rank(message: Message, place: _Place, start: int, *, cued: bool, evident: bool) -> _Rank | None:
+def _evidence(message: Message, place: _Place, start: int, *, cued: bool, evident: bool) -> Evidence | None:
     first, end = place.words[0], place.words[-1].end
     is_last = closes(message, end, "places.closers")
     if cued and (evident or is_last):
-        return _Rank.ANSWER if evident else _Rank.POSSIBLE
+        return Evidence.OFFERED if evident else Evidence.POSSIBLE
     fills_clause = is_last and _heads_clause(message, start)
     opens_message = message.is_all(start, len(message.text))
     if fills_clause and (message.is_all(start, end) or (evident and opens_message)):
-        return _Rank.ANSWER
+        return Evidence.POSSIBLE if is_given_name(first) and not evident else Evidence.OFFERED
     if evident and (place.town or place.street or fills_clause):
-        return _Rank.MENTIONED
-    if fills_clause and first.capital and (opens_message or not first.opens):
-        return _Rank.POSSIBLE
-    return _Rank.IF_NAMED if evident or (is_last and message.follows(start, "mentions.introducers")) else None
+        return Evidence.LIKELY
+    named = evident and len(place.words) > 1 and not may_be_an_outburst(message)
+    if named or (fills_clause and first.capital and (opens_message or not first.opens)):
+        return Evidence.POSSIBLE
+    return Evidence.IF_NAMED if evident or (is_last and message.follows(start, "mentions.introducers")) else None
 
 
 def _cue(message: Message, start: int) -> tuple[Role, int | None]:
@@ -325,12 +348,13 @@ def _cue(message: Message, start: int) -> tuple[Role, int | None]:
 def _is_something_else(message: Message, place: _Place, cue: int | None) -> bool:
     """Return True for the verb of "need to park", the person of "Ben's party" and the thing of "a bus"."""
     first, last = place.words[0], place.words[-1]
-    ordinary = all(word.common for word in place.words) and not (place.known or place.capitalised)
+    several_capitals = place.capitalised and len(place.words) > 1
+    ordinary = all(word.common for word in place.words) and not (place.known or several_capitals)
     if ordinary or (message.follows(first.start, "places.owners") and not place.known):
         return True
     if len(place.words) == 1 and (first.number or has_digit(first.text) or is_in(message, first, "places.generic")):
         return True
-    if message.follows(first.start, "places.not_after") and not place.town:
+    if message.follows(first.start, "places.not_after") and not (place.town or (place.known and several_capitals)):
         return True
     if message.follows(first.start, "names.titles", "stance.pauses") and not place.known:
         return True

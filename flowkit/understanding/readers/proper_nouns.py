@@ -1,7 +1,7 @@
 """What the readers of names and of places share: the words of a message as they were written."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from functools import cache
 
 from flowkit.authoring.locales import languages
@@ -25,11 +25,25 @@ class Role(StrEnum):
     OTHER_PERSON = "other person"
 
 
+class Evidence(IntEnum):
+    """How strongly the message shows some words to be a name or a place."""
+
+    IF_NAMED = 0
+    """They are one only if the words beside them name a field: "the venue is"."""
+    POSSIBLE = 1
+    """They look like one or stand where one could, but not both."""
+    LIKELY = 2
+    """They look like one, in the middle of a sentence: "with Ann"."""
+    OFFERED = 3
+    """They head the message, or follow a cue such as "it's" or "from"."""
+    STATED = 4
+    """The customer says that they are one: "my name is"."""
+
+
 @dataclass(frozen=True, slots=True)
 class ProperNoun(Candidate):
     role: Role = Role.NONE
-    rank: int = 0
-    """How strong the evidence is. At 0, it is a value only if the words beside it name a field."""
+    evidence: Evidence = Evidence.IF_NAMED
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.readers.proper_nouns import Evidence
 from flowkit.understanding.slots.counts import add_unsaid, sort_counts
 from flowkit.understanding.slots.cues import read_cues
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL, ContestedSlot, named_fields, terms_of
@@ -150,7 +151,7 @@ def _stands_out(message: Message, field: Field, match: Match) -> bool:
     """Any word fits a name or a loose pattern, so "no, rubbish" must not be a new value."""
     text = message.text[match.start : match.end]
     if field.kind in (Kind.NAME, Kind.PLACE):
-        return (text[0].isupper() or has_digit(text)) and match.start > 0
+        return (text[0].isupper() or has_digit(text)) and match.start > 0 and match.rank >= Evidence.OFFERED
     if field.kind is Kind.PATTERN:
         return has_digit(text) or text.isupper()
     if field.kind is Kind.INTEGER and "quantity" not in field.terms.meanings:

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.slots import Kind
-from flowkit.understanding.readers.proper_nouns import Role
+from flowkit.understanding.readers.proper_nouns import Evidence, Role
 from flowkit.understanding.slots.fields import LOOSEST, NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import Field, Match
 from flowkit.understanding.text.message import Message
@@ -169,14 +169,14 @@ def _place(message: Message, group: list[Field], field: Field, match: Match) -> 
         return replace(match, named=frozenset({field.name})) if match.marked else match if field.asked else None
     if match.named:
         return match
-    if not match.rank:
+    if match.rank == Evidence.IF_NAMED:
         return None
     # Nothing names a field, so only a flow's one place can take it unasked, and only if it fits that field.
     unfit = "address" in field.terms.meanings and not has_digit(match.values[0])
     elsewhere = role is Role.START and not message.follows(match.start, "places.whereabouts", "places.padding")
     fits = (len(group) == 1 and field.terms.role is not Role.START and not unfit and not elsewhere) or field.filled
     # In "I'm in Leeds, what is the weather in York?", the question is about York.
-    return replace(match, marked=match.marked and fits, rank=2 * match.rank - (role is Role.START))
+    return replace(match, marked=match.marked and fits, rank=match.rank - (role is Role.START))
 
 
 def _person(message: Message, group: list[Field], field: Field, match: Match) -> Match | None:
@@ -191,7 +191,7 @@ def _person(message: Message, group: list[Field], field: Field, match: Match) ->
             return replace(match, named=frozenset({own.name}))
         return replace(match, marked=False) if field.asked and field.terms.role is not Role.OTHER_PERSON else None
     others = match.role is Role.OTHER_PERSON and field is own and (len(group) > 1 or not field.asked)
-    return None if others or not match.rank else replace(match, marked=match.marked and field is own)
+    return None if others or match.rank == Evidence.IF_NAMED else replace(match, marked=match.marked and field is own)
 
 
 def _own_field(group: list[Field]) -> Field | None:
@@ -229,8 +229,10 @@ def _is_cued(message: Message, match: Match, field: Field) -> bool:
         topics = field.terms.question, "names.occasions" if "host" in field.terms.meanings else ""
         return any(message.precedes(ending, topic, "numbers.adjectives") for topic in topics)
     cues = " ".join(f"person_cues.{meaning}" for meaning in sorted(field.terms.meanings))
-    # A name of a lower rank may be an ordinary word: "send it to storage".
-    return match.rank > 1 and message.follows(match.start, cues, "names.relations names.padding places.owners")
+    # A less likely name may be an ordinary word: "send it to storage".
+    return match.rank >= Evidence.LIKELY and message.follows(
+        match.start, cues, "names.relations names.padding places.owners"
+    )
 
 
 def _split_full_names(message: Message, group: list[Field]) -> None:

@@ -58,7 +58,7 @@ class Match:
     problem: str = ""
     role: Role = Role.NONE
     rank: int = 0
-    """How well it answers the question, among the matches of the same field."""
+    """How well it answers the question, among the matches of the same field. For a name or a place, its `Evidence`."""
     named: frozenset[str] = frozenset()
     """The fields that the words beside it point to."""
 
@@ -135,7 +135,7 @@ def find_matches(message: Message, fields: Sequence[Field]) -> None:
 
 
 def _as_match(found: Candidate) -> Match:
-    role, rank = (found.role, found.rank) if isinstance(found, ProperNoun) else (Role.NONE, 0)
+    role, rank = (found.role, found.evidence) if isinstance(found, ProperNoun) else (Role.NONE, 0)
     return Match(found.start, found.end, found.values, found.marked, found.doubt, found.problem, role, rank)
 
 

@@ -172,6 +172,21 @@ def test_a_town_is_taken_unasked_only_where_it_is_plainly_one(text, town):
     assert read(text, [CITY, Slot("name", Kind.NAME)]).get("city") == town
 
 
+@pytest.mark.parametrize(
+    ("locale", "address"),
+    [
+        ("es", "Avenida de la Constitución 14, 41001 Sevilla"),
+        ("es", "calle Mayor, 5"),
+        ("es", "La Coruña"),
+        ("fr", "8 avenue Victor Hugo, 75016 Paris"),
+        ("de", "Berliner Straße 5, 10715 Berlin"),
+        ("de", "Hauptstr. 7"),
+    ],
+)
+def test_an_address_is_whole_in_the_order_of_its_language(locale, address):
+    assert answer(address, PLACE, locale) == address
+
+
 def test_an_address_is_taken_unasked_only_with_its_number():
     address = Slot("delivery_address", Kind.PLACE)
     assert volunteered("send it to 8 Mill Road", address) == "8 Mill Road"
@@ -197,6 +212,8 @@ def test_a_place_whose_edges_are_unsure_is_doubted(text):
         ("no, to Toledo", {"destination": "Toledo"}),
         ("Toledo instead of Dayton", {"pickup": "Toledo"}),
         ("no, rubbish", {}),
+        ("no, That's Wrong", {}),
+        ("actually it's for Anna", {}),
     ],
 )
 def test_a_correction_changes_the_end_that_it_is_about(text, values):
@@ -221,6 +238,8 @@ def test_a_correction_changes_the_end_that_it_is_about(text, values):
         ("de", "ich möchte morgen von Ulm nach Frankfurt am Main fahren", "Ulm", "Frankfurt am Main"),
         ("de", "nach Ulm am Freitag", None, "Ulm"),
         ("de", "ich brauche ein Taxi zum Einkaufen", None, None),
+        ("de", "ich bin in Eile", None, None),
+        ("fr", "j'ai envie de manger à midi", None, None),
         ("de", "von Montag bis Freitag", None, None),
     ],
 )
