@@ -3,17 +3,15 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from itertools import pairwise, takewhile
 
-from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.readers.proper_nouns import Evidence, Role
 from flowkit.understanding.slots.fields import LOOSEST, NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import Field, Match
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import Phrases
-from flowkit.understanding.text.tokens import has_digit
+from flowkit.understanding.text.tokens import has_digit, tokens_of
 
 _Span = tuple[int, int]
 _Names = frozenset[str]
@@ -112,10 +110,12 @@ def _labelled(message: Message, field: Field, match: Match) -> Match | None:
     label = message.before(match.start, "meanings.identifier mentions.numbered mentions.other_ids", _BETWEEN)
     if label is None or any(message.precedes(label, terms) for terms in (*field.terms.levels, field.terms.question)):
         return match
-    if message.precedes(label, _words_of(field.slot.wording, message.language)) and not match.named - {field.name}:
-        return replace(match, rank=-1)
-    doubted = replace(match, doubt=message.token_after(label), rank=-1, named=match.named - {field.name})
-    return doubted if field.asked else None
+    if not field.asked:
+        return None
+    # A flow that speaks of flights may well mean "flight 402" by its booking id.
+    word = message.token_after(label)
+    doubt = "" if word in tokens_of(field.slot.wording, message.language) else word
+    return replace(match, doubt=doubt, rank=-1, named=match.named - {field.name})
 
 
 def _is_house_number(message: Message, match: Match) -> bool:
@@ -123,11 +123,6 @@ def _is_house_number(message: Message, match: Match) -> bool:
     index = bisect_left(message.starts, match.end)
     words = takewhile(lambda token: token.isalpha() and message.is_content(token), message.tokens[index : index + 3])
     return any(word in message.listed("places.streets") for word in list(words)[1:])
-
-
-@lru_cache(maxsize=256)
-def _words_of(wording: str, language: str) -> Phrases:
-    return Phrases.of(Message(wording, parse_locale(language)).tokens, language)
 
 
 def _ends(group: list[Field]) -> Mapping[Role, str]:

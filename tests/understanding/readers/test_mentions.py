@@ -1,5 +1,6 @@
 import pytest
 
+from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.slots.assign import named_fields
 from tests.understanding.readers.answering import message
@@ -36,3 +37,9 @@ SLOTS = [
 )
 def test_a_field_is_named_by_its_name_its_description_or_its_kind(locale, text, names):
     assert named_fields(message(text, locale), SLOTS) == names
+
+
+@pytest.mark.parametrize("language", languages())
+@pytest.mark.parametrize("table", ["names", "persons", "person_verbs", "person_cues", "places", "mentions", "kinds"])
+def test_every_language_has_every_list_about_fields(language, table):
+    assert parse_locale(language).table(table).keys() == parse_locale("en").table(table).keys()

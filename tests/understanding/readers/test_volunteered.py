@@ -198,6 +198,11 @@ def test_an_answer_that_is_only_in_a_side_remark_is_doubted():
     assert reading.doubt
 
 
+def test_a_number_with_another_label_is_doubted_as_an_answer():
+    (reading,) = assign(message("my PIN is 7731"), RIDE, asked=["booking_id"])
+    assert (reading.values, reading.doubt) == ((7731,), "pin")
+
+
 def test_what_follows_a_complete_answer_does_not_compete_with_it():
     assert read("6. My son turns 30", STAY, asked=["guests"]) == {"guests": 6}
 
