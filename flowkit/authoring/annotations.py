@@ -1,9 +1,9 @@
-"""From a pydantic field to the slot that says how to read it."""
+"""Turns a pydantic field into the slot that says how to read it."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from types import NoneType, UnionType
@@ -26,6 +26,7 @@ _KINDS: dict[object, Kind] = {
     date: Kind.DATE,
     time: Kind.TIME,
     datetime: Kind.DATETIME,
+    timedelta: Kind.DURATION,
 }
 _PYDANTIC_KINDS = {
     "EmailStr": Kind.EMAIL,
@@ -72,19 +73,19 @@ def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
 
 
 def options_in(annotation: Any) -> tuple[Option, ...]:
-    """Of a `Literal` or an `Enum`, or of a list of one."""
+    """Return the options of a `Literal` or an `Enum`, or of a list of one."""
     return _options("", _items(_unwrap(annotation)[0])[0], None)
 
 
 def _items(base: Any) -> tuple[Any, list[Any], bool]:
-    """The type of a list's items, their metadata, and whether it is a list at all."""
+    """Return the type of a list's items, their metadata, and whether it is a list at all."""
     if get_origin(base) in (list, set, frozenset) or get_args(base)[1:] == (...,):
         return *_unwrap(next(iter(get_args(base)), Any))[:2], True
     return base, [], False
 
 
 def _unwrap(annotation: Any) -> tuple[Any, list[Any], bool]:
-    """The type under `Annotated`, `| None` and aliases; the metadata met on the way; whether None is allowed."""
+    """Return the type under `Annotated`, `| None` and aliases, its metadata, and whether None is allowed."""
     marks: list[Any] = []
     nullable = False
     while True:

@@ -13,6 +13,8 @@ from flowkit.authoring.locales import Locale
 NEARBY = timedelta(days=180)
 """This close to today, a weekday with its day and month names one date, whichever way a reader looks."""
 
+_TIME_UNITS = {"days": 24 * 3600, "hours": 3600, "minutes": 60, "seconds": 1}
+
 
 def say_value(value: object, locale: Locale, now: datetime, labels: Mapping[str, str] | None = None) -> str:
     """Put a value into words. `now` is in the customer's zone. `labels` has other words for choices."""
@@ -28,6 +30,8 @@ def say_value(value: object, locale: Locale, now: datetime, labels: Mapping[str,
             return _say_date(value, locale, now.date())
         case time():
             return _say_time(value, locale)
+        case timedelta():
+            return _say_duration(value, locale)
         case Decimal() if value.is_finite():
             return _say_amount(value, locale)
         case float():
@@ -58,14 +62,14 @@ def join_words(items: Sequence[str], locale: Locale, conjunction: Literal["and",
 
 
 def separators(locale: Locale) -> tuple[str, str]:
-    """The decimal mark and the group mark."""
+    """Return the decimal mark and the group mark."""
     words = conventions(locale)
     return words["decimal_mark"], words["group_mark"]
 
 
 @lru_cache(maxsize=256)
 def conventions(locale: Locale) -> Mapping[str, Any]:
-    """The language's `saying` table, with whatever the region does differently."""
+    """Return the language's `saying` table, with whatever the region does differently."""
     table = dict(locale.table("saying"))
     for variant in table.pop("regional", ()):
         if locale.region in variant["regions"]:
@@ -102,6 +106,16 @@ def _say_datetime(moment: datetime, locale: Locale, now: datetime) -> str:
         moment = moment.astimezone(now.tzinfo)
     template: str = conventions(locale)["datetime"]
     return template.format(date=_say_date(moment.date(), locale, now.date()), time=_say_time(moment.time(), locale))
+
+
+def _say_duration(length: timedelta, locale: Locale) -> str:
+    words, left, parts = conventions(locale), round(abs(length).total_seconds()), []
+    for unit, seconds in _TIME_UNITS.items():
+        count, left = divmod(left, seconds)
+        if count:
+            parts.append(f"{count} {words[unit][count != 1]}")
+    said = join_words(parts, locale, "and") or f"0 {words['minutes'][1]}"
+    return f"-{said}" if parts and length < timedelta() else said
 
 
 def _say_amount(amount: Decimal, locale: Locale) -> str:

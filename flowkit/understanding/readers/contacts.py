@@ -1,33 +1,80 @@
-"""Email addresses and phone numbers."""
+"""Reads email addresses and phone numbers."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.spoken import Piece, find_pieces
+from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import any_of
 
 _TYPED_EMAIL = re.compile(
     r"(?<![\w.%+'@-])'?([\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})(?![\w@-]|\.+\w)"
 )
+_HALF_AN_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w.,@-]{0,64}|(?<!\S)@[^\W\d][\w-]{0,63}\.\w{2,9}")
+_PIECE_BEFORE = re.compile(r"(?<![\w.@'-])(?P<piece>[^\W\d_]\w*?)(?P<gap> ?[._] ?|- |[ ,])\Z")
+_PIECE_AFTER = re.compile(r"(?: ?[.,] ?| )(?P<piece>[a-z]{1,3})(?![\w@'])")
+_ENDINGS = frozenset({"com", "org", "net", "edu", "gov", "uk", "au", "nz", "za", "jp", "br", "mx", "ar"})
 _DIGIT_GROUP = re.compile(r"[\d./-]+")
 _PHONE_GAP = re.compile(r"[ ()./-]{0,3}")
 _DATE = re.compile(r"\d{1,2}([./-])\d{1,2}\1\d{4}|\d{4}([./-])\d{2}\2\d{2}")
+_EXTENSION = re.compile(r"[ .:#]{0,3}\d{1,6}\b")
+_GLUED_EXTENSION = re.compile(r"(?<=\d{4})(?:x|ext\.?|#)\d{1,6}$", re.IGNORECASE)
+_LONGEST_NATIONAL = 10
 _PHONE_DIGITS = range(7, 18)
 # The underscore is tried first, since in some languages its name begins with that of the dash.
 _SYMBOLS = {"at": "@", "dot": ".", "underscore": "_", "dash": "-", "plus": "+"}
 
 
 def find_emails(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    found = [
-        Candidate(*match.span(1), _valid_email(match[1]))
-        for match in (_TYPED_EMAIL.finditer(message.text) if "@" in message.text else ())
-    ]
-    return found or list(_dictated_emails(message))
+    typed = _TYPED_EMAIL.finditer(message.text) if "@" in message.text else ()
+    found = [_email(message, *match.span(1), match[1]) for match in typed] or list(_dictated_emails(message))
+    if not found and "@" in message.text:
+        found = [Candidate(*half.span(), (), marked=False) for half in _HALF_AN_EMAIL.finditer(message.text)]
+    return [one if one.values else replace(one, problem="need_whole_email") for one in found]
+
+
+def _email(message: Message, start: int, end: int, address: str) -> Candidate:
+    """A piece beside the address may have broken off it. If so, the two are offered as one, to be checked."""
+    doubt = ""
+    if before := _piece_before(message, start, address):
+        start, doubt = before
+        address = doubt + address
+    if (after := _PIECE_AFTER.match(message.text, end)) and _ends_an_address(message, after):
+        end, doubt = after.end(), after["piece"]
+        address += f".{doubt}" if len(doubt) > 1 else doubt
+    return Candidate(start, end, _valid_email(address), doubt=doubt)
+
+
+def _piece_before(message: Message, start: int, address: str) -> tuple[int, str] | None:
+    """Return the start and the text of the first piece of "jo ray@example.com" or "jo dot ray@example.com"."""
+    links = ((message.before(start, f"contacts.{name}"), _SYMBOLS[name]) for name in ("dot", "underscore", "dash"))
+    said, sign = next(((at, sign) for at, sign in links if at), (start, ""))
+    match = _PIECE_BEFORE.search(message.folded, max(said - 80, 0), said)
+    if not match or (len(match["piece"]) > 2 and match["piece"] in fold(address).partition("@")[0]):
+        return None
+    ordinary = "vocabulary.small vocabulary.everyday kinds.email contacts.before_email"
+    if message.follows(match.end("piece"), ordinary):
+        return None
+    # After other words, a word that a space sets off is more likely a surname or the end of a sentence.
+    opens = not message.token_before(match.start()).isalnum() or message.follows(match.start(), "mentions.introducers")
+    if not (opens or sign or match["gap"] not in (" ", ". ")):
+        return None
+    return match.start(), match["piece"] + (sign or match["gap"].strip().replace(",", "."))
+
+
+def _ends_an_address(message: Message, match: re.Match[str]) -> bool:
+    """Return True for the "uk" of "jo@example.co. uk"."""
+    piece, following = match["piece"], message.token_after(match.end())
+    if piece in _ENDINGS:
+        return not message.is_content(following)
+    ordinary = piece in message.listed("vocabulary.small vocabulary.everyday")
+    return not following.isalnum() and (piece == "m" or (len(piece) == 2 and not ordinary))
 
 
 def _dictated_emails(message: Message) -> Iterator[Candidate]:
@@ -42,17 +89,17 @@ def _dictated_emails(message: Message) -> Iterator[Candidate]:
             text = message.text[start:end]
             for word in reversed(list(symbols.finditer(match[0]))):
                 text = text[: word.start()] + _SYMBOLS[word.lastgroup or ""] + text[word.end() :]
-            yield Candidate(start, end, _valid_email(re.sub(r"[ ()\[\]]", "", text)))
+            yield _email(message, start, end, re.sub(r"[ ()\[\]]", "", text))
 
 
 def _is_user(message: Message, text: str) -> bool:
-    """Unlike the "I'm" of "I'm at example.com"."""
+    """Return False for the "I'm" of "I'm at example.com"."""
     return message.is_content(text.split("'")[-1])
 
 
 @cache
 def _dictation(locale: Locale) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """An address with words for its symbols, and those words."""
+    """Return patterns for an address with words for its symbols, and for those words."""
     words = {name: any_of(locale.table("contacts")[name]) for name in _SYMBOLS}
     at, dot, underscore, dash, plus = (rf"(?: ?[(\[]{word}[)\]] ?| {word} )" for word in words.values())
     part = r"(?:(?:\w ){1,30}\w\b|[\w'+-]{1,64}+(?: \d{1,6}\b)?)"
@@ -73,22 +120,45 @@ def _valid_email(text: str) -> tuple[str, ...]:
 
 
 def find_phones(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """In E.164. Marked if the number is one that its country gives out, and is written as a phone number is."""
+    """Return them in E.164. One is marked if its country gives out such numbers, or if it has a country code."""
     found = []
     for run in _digit_runs(message):
         start, end = run[0].start, run[-1].end
         digits = re.sub(r"[^\d+]", "", "".join(piece.text for piece in run))
-        if len(digits) in _PHONE_DIGITS and not _DATE.search(message.text, start, end):
-            # The run began inside "(415) 555 2671".
-            start -= message.text[start - 1 : start] == "(" and ")" in message.text[start:end]
-            if number := _phone(digits, message.locale.region):
-                found.append(Candidate(start, end, (number[0],), marked=number[1]))
-    return found
+        if len(digits) not in _PHONE_DIGITS or _DATE.search(message.text, start, end):
+            continue
+        # The run began inside "(415) 555 2671".
+        start -= message.text[start - 1 : start] == "(" and ")" in message.text[start:end]
+        if number := _phone(digits, message.locale.region):
+            found.append(_with_extension(message, Candidate(start, end, (number[0],), marked=number[1])))
+        elif len(digits) > _LONGEST_NATIONAL and (abroad := _without_its_plus(digits)):
+            found.append(Candidate(start, end, (abroad,), marked=False, doubt=message.text[start:end]))
+        elif len(run) > 1 or (slot and slot.question):
+            found.append(Candidate(start, end, (), marked=False, problem="need_whole_phone"))
+    return [one for one in found if one.values] or found
+
+
+def _with_extension(message: Message, phone: Candidate) -> Candidate:
+    """E.164 has no room for an extension, so the customer is asked whether the number will do without it."""
+    word_end = message.after(phone.end, "contacts.extension", "contacts.pauses")
+    if not (word_end and (digits := _EXTENSION.match(message.text, word_end))):
+        return phone
+    return replace(phone, end=digits.end(), doubt=message.text[phone.end : digits.end()].strip(" ,("))
+
+
+def _without_its_plus(digits: str) -> str | None:
+    """Read a number from abroad whose country code has no "+" before it."""
+    import phonenumbers
+
+    number = _phone(f"+{digits}", "ZZ") if digits[0] not in "+0" else None
+    return number[0] if number and phonenumbers.is_valid_number(phonenumbers.parse(number[0])) else None
 
 
 def _digit_runs(message: Message) -> list[list[Piece]]:
     runs: list[list[Piece]] = []
     for piece in find_pieces(message):
+        if glued := _GLUED_EXTENSION.search(piece.text):
+            piece = replace(piece, end=piece.end - len(glued[0]), text=piece.text[: glued.start()])
         if piece.text == "+":
             runs.append([piece])
         elif _DIGIT_GROUP.fullmatch(piece.text):

@@ -1,4 +1,4 @@
-"""The dates in a message. Each is read on its own first, and then in the light of those beside it."""
+"""Reads the dates in a message. Each is read on its own first, and then in the light of those beside it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,12 +6,14 @@ from itertools import pairwise
 
 from flowkit.authoring.saying import NEARBY
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.calendar.date_forms import VAGUE, is_year, outlook_of
+from flowkit.understanding.readers.calendar.date_forms import VAGUE, is_birth_date, is_year, outlook_of
 from flowkit.understanding.readers.calendar.days import Days, Outlook, Written, distinct, in_week
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
 from flowkit.understanding.readers.calendar.relative_forms import DATES
+from flowkit.understanding.readers.calendar.second_opinion import second_opinion
 from flowkit.understanding.readers.calendar.tokens import tokenize
 from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.qualifiers import qualified
 from flowkit.understanding.text.message import Message
 
 # What may stand between a date and its year, and how many tokens of it.
@@ -22,7 +24,14 @@ _STUMBLE = 3
 
 
 def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """In text order. What leaves the year or the week open is the next to come, or the last for a past slot."""
+    """Return them in order. A date without its year or its week is the next to come, or the last for a past slot."""
+    found = _by_grammar(message, slot)
+    if slot and slot.name and not any(one.values for one in found):
+        found = second_opinion(message) or found
+    return qualified(message, slot, found, "earlier later near")
+
+
+def _by_grammar(message: Message, slot: Slot | None) -> list[Candidate]:
     scene = Scene(message, slot, tokenize(message))
     matches = _whole(list(_with_partners(DATES.parse(scene))))
     if not matches:
@@ -42,7 +51,14 @@ def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
             )
         else:
             found[index + 1] = replace(second, values=_later_mention(left["date"], right["date"], outlook))
-    return found
+    return list(map(_with_its_year, matches, found)) if is_birth_date(slot) else found
+
+
+def _with_its_year(match: Match, candidate: Candidate) -> Candidate:
+    """Refuse a birth date whose year would be a guess. "Yesterday" will do for a newborn."""
+    written = match["date"]
+    whole = (written.year and (written.day or written.exact)) or match.opens_with("near_day")
+    return candidate if whole else replace(candidate, values=(), problem="need_year")
 
 
 def _whole(matches: list[Match]) -> list[Match]:

@@ -1,4 +1,4 @@
-"""Dates and times that belong together, as moments in the customer's zone."""
+"""Reads dates and times that belong together, as moments in the customer's zone."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,10 @@ from flowkit.understanding.readers.calendar.days import Length, distinct, shift
 from flowkit.understanding.readers.calendar.tokens import Roles, tokenize
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.dates import find_dates
-from flowkit.understanding.readers.times import find_moments, narrow
+from flowkit.understanding.readers.times import find_moments, from_other_zone, narrow
 from flowkit.understanding.text.message import Message
 
-_JOINTS = ("at", "on", "around", "comma", "dash", "of", "from", "between", "during", "the", "early", "daypart")
+_JOINTS = ("at", "on", "around", "comma", "dash", "of", "from", "between", "during", "the", "early", "daypart", "zone")
 """All that may stand between a date and its time."""
 _LINKS = ("until", "dash", "or", "and", "at")
 _SMALL_HOURS = time(5)
@@ -28,25 +28,25 @@ class _Part(NamedTuple):
 
 
 def find_datetimes(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """In text order. A date with no time has plain dates as its values, and a time with no date plain times."""
+    """Return them in order. A date with no time has plain dates as its values, and a time with no date plain times."""
     parts = _paired(message, _parts(message, slot))
     has_date = any(part.day for part in parts)
     found: list[Candidate] = []
     for index, (day, clock, start, end) in enumerate(parts):
         if day and clock:
-            found.append(Candidate(start, end, _moments(message, day, clock, slot)))
+            found.append(replace(_combined(message, day, clock, slot), start=start, end=end))
         elif day:
             found.append(day)
         elif clock and index and parts[index - 1].clock and _only(message, parts[index - 1].end, start, _LINKS):
             found.append(_continued(message, found[-1], clock) if found else clock)
         elif clock and (clock.marked or not has_date):
-            found.append(clock)
+            found.append(_without_a_day(message, clock))
     return [replace(candidate, values=narrow(candidate.values, slot)) for candidate in found]
 
 
 def _parts(message: Message, slot: Slot | None) -> list[_Part]:
     dates = find_dates(message, slot)
-    clocks = find_moments(message, [day for day in dates if day.marked or not _is_figure(message, day)])
+    clocks = find_moments(message, [day for day in dates if day.marked or not _is_figure(message, day)], slot)
     parts = [_Part(None, clock, clock.start, clock.end) for clock in clocks]
     # What could be either, such as "6.10", is a time here.
     taken = {position for clock in clocks for position in range(clock.start, clock.end)}
@@ -95,6 +95,20 @@ def _only(message: Message, start: int, end: int, allowed: Sequence[str]) -> boo
     return all(not roles.keys().isdisjoint(allowed) for roles in _roles(message, start, end))
 
 
+def _combined(message: Message, day: Candidate, clock: Candidate, slot: Slot | None) -> Candidate:
+    abroad = [one for when in day.values if (one := from_other_zone(message, clock, when)) != clock]
+    if abroad:
+        return replace(abroad[0], values=tuple(moment for one in abroad for moment in one.values), marked=True)
+    moments = _moments(message, day, clock, slot)
+    return Candidate(day.start, day.end, moments, doubt=day.doubt or clock.doubt, problem=day.problem)
+
+
+def _without_a_day(message: Message, clock: Candidate) -> Candidate:
+    """Refuse a time in another zone, since the day that the customer gives next would be that zone's too."""
+    abroad = from_other_zone(message, clock, message.today) != clock
+    return replace(clock, values=(), problem="other_zone") if abroad else clock
+
+
 def _moments(message: Message, day: Candidate, clock: Candidate, slot: Slot | None) -> tuple[datetime, ...]:
     if clock.values and isinstance(counted := clock.values[0], datetime):
         return (counted,) if counted.date() in day.values else ()
@@ -116,7 +130,8 @@ def _moments(message: Message, day: Candidate, clock: Candidate, slot: Slot | No
 def _continued(message: Message, previous: Candidate, clock: Candidate) -> Candidate:
     """The second time in "tomorrow from 6 pm to 8 pm" is on the day of the first."""
     starts = [value for value in previous.values if isinstance(value, datetime)]
-    if not starts or not all(isinstance(value, time) for value in clock.values):
+    clock = _without_a_day(message, clock)
+    if clock.problem or not starts or not all(isinstance(value, time) for value in clock.values):
         return clock
     ranged = any("until" in roles or "dash" in roles for roles in _roles(message, previous.end, clock.start))
     moments = set()
@@ -125,11 +140,11 @@ def _continued(message: Message, previous: Candidate, clock: Candidate) -> Candi
         next_day = (_in_zone(message, day, t) for day in shift((start.date(),), Length(1)) for t in clock.values[:1])
         later = [moment for moment in same_day if moment > start] or [m for found in next_day for m in found]
         moments.update(later[:1] if ranged else same_day)
-    return Candidate(clock.start, clock.end, tuple(sorted(moments)))
+    return Candidate(clock.start, clock.end, tuple(sorted(moments)), doubt=clock.doubt)
 
 
 def _in_zone(message: Message, day: date, moment: time) -> tuple[datetime, ...]:
-    """Nothing for a time that the clocks skip that day."""
+    """Return nothing for a time that the clocks skip that day."""
     local = datetime.combine(day, moment, message.now.tzinfo)
     try:
         return (local,) if local.astimezone(UTC).astimezone(local.tzinfo).time() == moment else ()

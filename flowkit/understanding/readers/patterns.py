@@ -1,10 +1,14 @@
-"""Codes that an author describes with a regular expression, such as order numbers."""
+"""Reads codes that an author describes with a regular expression, such as order numbers."""
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.dictation import find_dictated
+from flowkit.understanding.readers.numbers.quantities import is_house_number
 from flowkit.understanding.readers.shapes import Shape, shape_of
 from flowkit.understanding.readers.spoken import Piece, adjacent, find_pieces
+from flowkit.understanding.readers.times import find_times
+from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
 
@@ -28,7 +32,39 @@ def find_patterns(message: Message, slot: Slot) -> list[Candidate]:
         index += length
     if not shape.loose and _has_stray_digits(pieces, found):
         found = _with_dictated(message, shape, found)
-    return found or _whole(message, shape)
+    if not found:
+        return _whole(message, shape)
+    if not asks_about(slot, "contacts.addresses"):
+        found = [code for code in found if not _is_in_an_address(message, code)]
+    return _outside_moments(message, found)
+
+
+def _is_in_an_address(message: Message, code: Candidate) -> bool:
+    """Return True for the number of a house or a post box, which may well look like a postcode."""
+    if not message.text[code.start : code.end].isdigit():
+        return False
+    return is_house_number(message, code.end) or message.follows(code.start, "contacts.before_address_numbers")
+
+
+def _outside_moments(message: Message, found: list[Candidate]) -> list[Candidate]:
+    """Drop a code that was put together from a part of a date or a time, as "ON2 1ST" is from "on 21st June"."""
+    pieced = {code for code in found if not _is_as_typed(message, code)}
+    if not pieced:
+        return found
+    moments = [one for one in (*find_dates(message), *find_times(message)) if one.marked]
+    worded = [one for one in moments if any(map(str.isalpha, message.text[one.start : one.end]))]
+    at = {place: one for one in worded for place in range(one.start, one.end)}
+
+    def borrows(code: Candidate) -> bool:
+        moment = at.get(code.end - 1)
+        return moment is not None and (moment.end > code.end or message.follows(moment.start, "vocabulary.small"))
+
+    return [code for code in found if not (code in pieced and borrows(code))]
+
+
+def _is_as_typed(message: Message, code: Candidate) -> bool:
+    typed = message.folded[code.start : code.end]
+    return " " not in typed or typed == fold(code.values[0])
 
 
 def _has_stray_digits(pieces: list[Piece], found: list[Candidate]) -> bool:
@@ -45,7 +81,7 @@ def _with_dictated(message: Message, shape: Shape, found: list[Candidate]) -> li
 
 
 def _whole(message: Message, shape: Shape) -> list[Candidate]:
-    """The message as it stands, for a value that is not made of letters, digits and the usual separators."""
+    """Take the message as it stands, for a value that is not made of letters, digits and the usual separators."""
     text = message.text.strip()
     if not shape.fits(text) or (shape.loose and not any(map(message.is_content, message.tokens))):
         return []
@@ -54,7 +90,7 @@ def _whole(message: Message, shape: Shape) -> list[Candidate]:
 
 
 def _is_ordinary(message: Message, piece: Piece) -> bool:
-    """A word of the sentence, which must not become the letters of a code: "it is 1234"."""
+    """Return True for a word of the sentence, which must not become the letters of a code: "it is 1234"."""
     text, word = message.text, fold(piece.text)
     if piece.spelled or not word.replace("'", "").isalpha():
         return False
@@ -76,7 +112,7 @@ def _is_shouted(text: str) -> bool:
 def _from(
     message: Message, shape: Shape, pieces: list[Piece], first: int, usable: list[bool]
 ) -> tuple[Candidate | None, int]:
-    """The code that starts at one piece, and how many pieces to move on."""
+    """Return the code that starts at one piece, and how many pieces to move on."""
     if candidate := _single(message, shape, pieces[first]):
         typed = pieces[first].text
         if not typed.isdigit() and not pieces[first].spelled:
@@ -150,5 +186,5 @@ def _splits_digits(message: Message, pieces: list[Piece], first: int, end: int) 
 
 
 def _is_distinctive(value: str, typed: str) -> bool:
-    """Neither a plain word nor a plain number."""
+    """Return True if it is neither a plain word nor a plain number."""
     return any(map(str.isdigit, value)) and not typed.isdigit()

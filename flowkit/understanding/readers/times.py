@@ -1,8 +1,8 @@
-"""The times of day in a message, and the answer to "morning or evening?"."""
+"""Reads the times of day in a message, and the answer to "morning or evening?"."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import date, datetime, time
 from itertools import compress, pairwise
 from typing import Any
 
@@ -12,8 +12,10 @@ from flowkit.understanding.readers.calendar.clocks import Clock
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
 from flowkit.understanding.readers.calendar.time_forms import TIMES
 from flowkit.understanding.readers.calendar.tokens import Token, tokenize
+from flowkit.understanding.readers.calendar.zones import find_zones, in_own_zone
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.dates import find_dates
+from flowkit.understanding.readers.qualifiers import qualified
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
 
@@ -21,17 +23,33 @@ _DAY = 24 * 60
 
 
 def find_times(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """In text order. An hour that could be morning or evening has both values, unless the slot's bounds allow one."""
-    found = []
-    for candidate in find_moments(message, find_dates(message)):
-        times = tuple(value.time() if isinstance(value, datetime) else value for value in candidate.values)
-        found.append(replace(candidate, values=narrow(times, slot)))
+    """Return them in order. An hour that could be morning or evening has both values, unless the bounds allow one."""
+    dates, found = find_dates(message), []
+    day = dates[0].values[0] if len(dates) == 1 and dates[0].values else message.today
+    for candidate in find_moments(message, dates, slot):
+        local = from_other_zone(message, candidate, day)
+        times = tuple(value.time() if isinstance(value, datetime) else value for value in local.values)
+        found.append(replace(local, values=narrow(times, slot)))
     return found
 
 
-def find_moments(message: Message, dates: Sequence[Candidate]) -> list[Candidate]:
-    """The times outside `dates`, before any bounds. One that is counted from now is a datetime."""
-    scene = Scene(message, None, _outside(dates, tokenize(message)))
+def from_other_zone(message: Message, candidate: Candidate, day: date) -> Candidate:
+    """Convert a time on some day from the zone that the message names, if it names one, into the conversation's."""
+    zones = find_zones(message)
+    if not (zones and candidate.values) or isinstance(candidate.values[0], datetime):
+        return candidate
+    given = [datetime.combine(day, value) for value in candidate.values]
+    moments = [moment for one in given if (moment := in_own_zone(message, one))]
+    if len(moments) < len(given):
+        return replace(candidate, values=(), problem="other_zone")
+    if [moment.replace(tzinfo=None) for moment in moments] == given:
+        return candidate
+    return replace(candidate, values=tuple(moments), doubt=message.text[zones[0].start : zones[0].end].strip())
+
+
+def find_moments(message: Message, dates: Sequence[Candidate], slot: Slot | None = None) -> list[Candidate]:
+    """Return the times outside `dates`, before any bounds or zone apply. One counted from now is a datetime."""
+    scene = Scene(message, None, _outside(dates, _with_zones(message)))
     matches = _likely(TIMES.parse(scene))
     hint = _hint(scene) if len(matches) == 1 or (len(matches) == 2 and link_between(*matches)) else None
     found = [_candidate(match, hint) for match in matches]
@@ -41,7 +59,15 @@ def find_moments(message: Message, dates: Sequence[Candidate]) -> list[Candidate
         if (first.marked or second.marked) and (link := _link(matches[index], matches[index + 1])):
             found[index] = _beside(first, second, -1 if link == "until" else 0)
             found[index + 1] = _beside(second, first, 1 if link == "until" else 0)
-    return found
+    zone_ends = {start: zone.end for zone in find_zones(message) for start in (zone.start, zone.start - 1)}
+    found = [replace(one, end=zone_ends[one.end]) if one.end in zone_ends else one for one in found]
+    return qualified(message, slot, found, "earlier later near")
+
+
+def _with_zones(message: Message) -> list[Token]:
+    """Return the calendar's tokens, with no other role left inside a zone, so that "+01:00" is not one o'clock."""
+    zoned = {place for zone in find_zones(message) for place in range(zone.start, zone.end)}
+    return [token._replace(roles={"zone": True}) if token.start in zoned else token for token in tokenize(message)]
 
 
 def _likely(matches: Sequence[Match]) -> list[Match]:
@@ -77,7 +103,7 @@ def _candidate(match: Match, hint: str | None) -> Candidate:
 
 
 def _is_half_read(match: Match, clock: Clock) -> bool:
-    """Minutes stand beside the hour in a form that no rule knows."""
+    """Return True if minutes stand beside the hour in a form that no rule knows."""
     if match.follows("past") and not match.follows("edge", skip=1):
         return True
     skip = int(match.precedes("and", "plus") and match.precedes("minute_unit", skip=2))
@@ -88,7 +114,7 @@ def _is_half_read(match: Match, clock: Clock) -> bool:
 
 
 def narrow(values: tuple[Any, ...], slot: Slot | None) -> tuple[Any, ...]:
-    """The one value within the slot's bounds, if there is exactly one."""
+    """Return the one value within the slot's bounds, if there is exactly one, or else all of them."""
     if slot is None or len(values) < 2:
         return values
     allowed = tuple(value for value in values if _in_order(slot.minimum, value) and _in_order(value, slot.maximum))
@@ -96,7 +122,7 @@ def narrow(values: tuple[Any, ...], slot: Slot | None) -> tuple[Any, ...]:
 
 
 def settle_time(message: Message, options: Sequence[time]) -> time | None:
-    """Which of the options the customer picks, in answer to "morning or evening?"."""
+    """Return the option that the customer picks, in answer to "morning or evening?"."""
     stated = [found for found in find_moments(message, ()) if found.marked or len(found.values) == 1]
     # In "the evening one", the last word stands for the option, and is not one o'clock.
     pronouns = tuple(f" {fold(word)}" for word in message.locale.table("prompts")["pronouns"])
@@ -115,7 +141,7 @@ def _outside(dates: Sequence[Candidate], tokens: Sequence[Token]) -> Sequence[To
 
 
 def _hint(scene: Scene) -> str | None:
-    """The part of the day that the rest of the message points to: "tonight", "Friday morning", "dinner"."""
+    """Return the part of the day that the rest of the message points to: "tonight", "Friday morning", "dinner"."""
     hints, days = set(), 0
     for index, token in enumerate(scene.tokens):
         roles = token.roles
@@ -138,7 +164,7 @@ def _follows_a_day(scene: Scene, index: int) -> bool:
 
 
 def _could_be_a_time(match: Match, clock: Clock) -> bool:
-    """Whether a number with nothing to show that it is a time stands where a time could."""
+    """Return True if a number with nothing to show that it is a time stands where a time could."""
     if not (match.closes or match.precedes("near_day", "weekday_name", "relative")):
         return False
     if not clock.bare:

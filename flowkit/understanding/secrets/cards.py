@@ -52,7 +52,7 @@ _EXPIRY = (
 _CODE = rf"{_BETWEEN}(?:<joiners>{_BETWEEN})??(?P<code>[0-9]{{3,4}}|[0-9](?:,? [0-9]){{2,3}}|[0-9] [0-9]{{2}})"
 _LATER_DATE = rf"[^0-9]{{1,60}}?(?:{_DATE}|<expiry>{_BETWEEN}[a-z]{{3,10}}\.? (?:20)?[0-9]{{2}})(?![0-9/-])"
 """An expiry date that comes after the holder's name, or that names its month."""
-_GOES_ON = r"[0-9]|[ .,:/-][0-9]{1,2}(?![0-9/])|[ -][0-9]{3}|\s?<numbers.currencies>"
+_GOES_ON = r"[0-9]|[ .,:/-][0-9]{1,2}(?![0-9/])|[ -][0-9]{3}|\s?<currencies>"
 _LABELLED = r"<card>(?:[\s:=#'.,_-]{0,3}+<qualifiers links numbers>){0,3}[\s:=#'\"(.,_-]{0,4}$"
 
 

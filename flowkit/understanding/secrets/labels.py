@@ -29,7 +29,7 @@ _DIGITS = (
     r"(?:[0-9]{1,2}(?:(?:, ?|[ .-])[0-9]{1,2}(?![0-9]|[/][0-9])){1,11}|[0-9]{3}[ -][0-9]{3}(?![ -]?[0-9])|[0-9]++)"
     r"(?![0-9])"
 )
-_NUMBER = rf"{_SPACE}(?P<value>{_DIGITS})(?![:/-][0-9]|\s?<numbers.currencies>)"
+_NUMBER = rf"{_SPACE}(?P<value>{_DIGITS})(?![:/-][0-9]|\s?<currencies>)"
 _TOKEN = r"\s{0,4}+(?:\"(?P<quoted>[^\"\n]{1,100})\"|'(?P<single>[^'\n]{1,100})'(?!\w)|(?P<value>\S{1,200}+))"
 _ANOTHER = r"[\s,.\"')]{1,4}+(?:<joiners corrections links owners fillers>[\s,:']{1,3}+){1,5}"
 _NAMED_AFTER = r"\s<links>(?:\s<owners>){1,3}\s$"

@@ -11,6 +11,7 @@ from flowkit.understanding.readers.choices.reader import find_choices
 from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.datetimes import find_datetimes
+from flowkit.understanding.readers.durations import find_durations
 from flowkit.understanding.readers.names import find_names
 from flowkit.understanding.readers.numbers import find_amounts, find_integers, find_numerals
 from flowkit.understanding.readers.patterns import find_patterns
@@ -26,6 +27,7 @@ READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
     Kind.DATE: find_dates,
     Kind.TIME: find_times,
     Kind.DATETIME: find_datetimes,
+    Kind.DURATION: find_durations,
     Kind.EMAIL: find_emails,
     Kind.PHONE: find_phones,
     Kind.NAME: find_names,

@@ -21,7 +21,7 @@ def choice(name, *labels, **more):
 def read(text, slots, locale="en", **context):
     """The value of each field, or a tuple of them where the customer must choose."""
     readings = assign(message(text, locale), slots, **context)
-    return {r.field: r.values[0] if len(r.values) == 1 else r.values for r in readings}
+    return {r.field: r.values[0] if len(r.values) == 1 else r.values for r in readings if r.values}
 
 
 def answer(text, slot, locale="en", question=""):

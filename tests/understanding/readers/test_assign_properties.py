@@ -42,7 +42,8 @@ def test_any_text_gives_readings_that_keep_apart(text, locale, asked, filled):
     said, current = message(text, locale), dict.fromkeys(filled - asked, 2)
     readings = assign(said, SLOTS, asked=sorted(asked), question=text, current=current)
     assert set(named_fields(said, SLOTS)) <= set(NAMES)
-    assert all(reading.values and 0 <= reading.start < reading.end <= len(said.text) for reading in readings)
+    assert all(reading.values or reading.problem for reading in readings)
+    assert all(0 <= reading.start < reading.end <= len(said.text) for reading in readings)
     for one, other in combinations(readings, 2):
         tied = (one.start, one.end) == (other.start, other.end) and {one.field, other.field} <= current.keys()
         assert tied or one.end <= other.start or other.end <= one.start

@@ -70,8 +70,8 @@ def test_the_end_of_a_range_follows_its_start():
     assert values("Friday 10pm to 2am") == [(march(7, 22),), (march(8, 2),)]
 
 
-@pytest.mark.parametrize("text", ["next week at 7pm", "March 9 at 2:30am", "2025-03-08T18:30-05:00"])
-def test_a_vague_day_a_skipped_hour_or_another_zone_gives_no_value(text):
+@pytest.mark.parametrize("text", ["next week at 7pm", "March 9 at 2:30am", "March 8 at 6pm IST"])
+def test_a_vague_day_a_skipped_hour_or_an_unclear_zone_gives_no_value(text):
     assert values(text) == [()]
 
 

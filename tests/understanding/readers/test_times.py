@@ -107,7 +107,7 @@ def test_linked_times_share_their_half_of_the_day(text, times):
     assert read(text) == times
 
 
-@pytest.mark.parametrize("text", ["25:00", "13 am", "3pm EST", "10 to 6", "an hour after 11 in the morning"])
+@pytest.mark.parametrize("text", ["25:00", "13 am", "3pm IST", "10 to 6", "an hour after 11 in the morning"])
 def test_an_impossible_or_doubtful_time_has_no_value(text):
     assert read(text) == [""]
 

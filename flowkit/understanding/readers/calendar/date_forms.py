@@ -4,8 +4,10 @@ import re
 from dataclasses import replace
 
 from flowkit.authoring.saying import conventions
+from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.calendar.days import Outlook, Written, distinct, full_year
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match, Scene
+from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.characters import fold
 
 DATES = Grammar(
@@ -25,8 +27,14 @@ _MEASURES = ("counted", "unit", "half_day", "oclock", "hour_mark", "hour_unit", 
 """A number before one of these is busy with it."""
 
 
+def is_birth_date(slot: Slot | None) -> bool:
+    if slot is None or slot.tense == "future":
+        return False
+    return asks_about(slot, "calendar.birth") and not asks_about(slot, "calendar.not_birth")
+
+
 def outlook_of(scene: Scene) -> Outlook:
-    tense = scene.slot.tense if scene.slot else None
+    tense = "past" if is_birth_date(scene.slot) else scene.slot.tense if scene.slot else None
     # A field with a tense turns a near date on the wrong side down. Any other would take it, so it asks sooner.
     return Outlook(scene.message.today, -1 if tense == "past" else 1, _NEAR if tense else _VERY_NEAR, _NEAR)
 
@@ -134,6 +142,8 @@ def _spaced_out(match: Match) -> Written | None:
         return None
     if "digits" not in match:
         return Written(match["day"], match["number"], match.get("year"))
+    if len(match["digits"]) == 2 and is_birth_date(match.scene.slot):
+        return Written(match["day"], match["number"], full_year(match["digits"], outlook_of(match.scene)))
     return VAGUE if match.precedes("edge") and len(match["digits"]) == 2 else None
 
 
@@ -145,10 +155,14 @@ def _dashed_with_short_year(match: Match) -> Written | None:
     )
 
 
-@DATES.rule("full", "day_and_month comma|of? digits")
+@DATES.rule("full", "day_and_month comma|of? oh? number")
 def _with_short_year(match: Match) -> Written | None:
-    digits = match["digits"]
-    if len(digits) != 2 or 10 <= int(digits) <= 31 or not match.closes:
+    """Read the 85 of "9 June 85". A number that could be a day, or one in words, is a year only in a birth date."""
+    number = match["number"]
+    digits = f"{number:02}" if "oh" in match or number > 9 else match.scene.tokens[match.last - 1].text
+    if len(digits) != 2 or not digits.isdigit() or not match.closes:
+        return None
+    if (10 <= number <= 31 or match.ends_with("spelled")) and not is_birth_date(match.scene.slot):
         return None
     written: Written = match["day_and_month"]
     return replace(written, year=full_year(digits, outlook_of(match.scene)))
@@ -187,7 +201,8 @@ def _year_last(match: Match) -> Written | None:
     readings = [Written(day, month, year) for day, month in _days_and_months(first, second, match.scene)]
     if dotted_pair and (readings[0].day != first or not match.closes):
         return None
-    written = readings[0] if len(readings) == 1 else Written(exact=distinct(*(r.resolve(outlook) for r in readings)))
+    either = Written(year=year, exact=distinct(*(reading.resolve(outlook) for reading in readings)))
+    written = readings[0] if len(readings) == 1 else either
     # "6.10" is as much a time or a price.
     return replace(written, marked=not dotted_pair or match.follows("on", "day_article"))
 

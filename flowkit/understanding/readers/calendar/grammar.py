@@ -63,7 +63,7 @@ class Match:
     @property
     def closes(self) -> bool:
         """What comes next is no noun that the match could be counting or describing."""
-        return self.precedes("stop", "closer", "dash", "until", "or", "and", "at", "on", "around", "for")
+        return self.precedes("stop", "closer", "dash", "until", "or", "and", "at", "on", "around", "for", "zone")
 
     @property
     def is_between(self) -> bool:

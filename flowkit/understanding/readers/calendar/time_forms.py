@@ -223,22 +223,6 @@ def _time(match: Match) -> Clock | None:
     return replace(clock, marked=True) if match.follows("at") or "roughly" in match else clock
 
 
-@TIMES.rule("time", "clock=told|placed comma? zone")
-def _in_a_zone(match: Match) -> Clock | None:
-    """A time in somebody else's zone would be a wrong time in the customer's."""
-    clock: Clock = match["clock"]
-    if clock.bare and not match.follows("at"):
-        return None
-    return replace(clock, marked=True, usable=match.scene.message.now.strftime("%Z").lower() in match["zone"].split())
-
-
-@TIMES.rule("time", "face sign|dash figure|digits")
-def _with_offset(match: Match) -> Clock | None:
-    """After a dash, only an ISO timestamp has an offset. Anywhere else it is the end of a range."""
-    stamped = match.scene.message.folded.endswith("t", 0, match.span[0])
-    return _UNUSABLE if ("sign" in match or stamped) and ("figure" in match or len(match["digits"]) == 4) else None
-
-
 @TIMES.rule("wait", "number|one minute_unit", "part_of_hour")
 def _minutes(match: Match) -> timedelta:
     return timedelta(minutes=match.get("part_of_hour", match.get("number", 1)))

@@ -141,7 +141,7 @@ def _vocabulary(locale: Locale) -> _Vocabulary:
         words = tuple(token.text for token in _without_joints(message.folded, message.stream))
         # A figure, such as "24/7", is a single piece.
         roles[(phrase,) if _FIGURE.fullmatch(phrase) else words][role] = value
-    for words in listed(locale.language, "stance.negators stance.refusals").tags:
+    for words in listed(locale.language, "negation.verbal negation.before negation.exceptions").tags:
         roles[words]["not"] = True
     return _Vocabulary(Phrases((words, "") for words in roles), dict(roles))
 

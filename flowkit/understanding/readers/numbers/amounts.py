@@ -6,19 +6,51 @@ from itertools import pairwise
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.numbers.currencies import is_foreign
+from flowkit.understanding.readers.numbers.measures import in_unit_asked, units_asked
 from flowkit.understanding.readers.numbers.quantities import (
     EXACT,
     Quantity,
-    counts_people,
     find_quantities,
     may_count,
     precedes_a_month,
+    stands_alone,
 )
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.readers.qualifiers import qualified
+from flowkit.understanding.readers.wording import parsed
+from flowkit.understanding.text.message import Message, once_per_message
 
 
 def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Marked if they have a currency. One that has to share it is not, as it may be part of a date or a code."""
+    """They are marked if they have a currency, unless they share it with what may be a date or a code."""
+    found = _amounts(message)
+    if slot and units_asked(slot):
+        found = in_unit_asked(message, slot, found)
+    elif slot:
+        found = [_in_own_currency(message, slot, amount) for amount in found] or _others(message, slot)
+    return qualified(message, slot, found, "most least over under rate change")
+
+
+def _in_own_currency(message: Message, slot: Slot, amount: Candidate) -> Candidate:
+    foreign = amount.values and is_foreign(message, slot, amount.start, amount.end)
+    return replace(amount, values=(), problem="other_currency") if foreign else amount
+
+
+def _others(message: Message, slot: Slot) -> list[Candidate]:
+    """Return the numbers that count what the question asks for, as in "2.5 credits", and refuse a percentage."""
+    question, found = parsed(slot.question, message.language), []
+    nouns = {question.token_after(end) for _, end in question.find("measures.asking")}
+    for one in find_quantities(message):
+        noun = message.token_after(one.end)
+        if message.precedes(one.end, "units.percent"):
+            found.append(Candidate(one.start, one.end, (), marked=False, problem="need_amount"))
+        elif one.sure and noun in nouns and message.is_content(noun):
+            found.append(Candidate(one.start, one.end, (one.value,), marked=False))
+    return found
+
+
+@once_per_message
+def _amounts(message: Message) -> list[Candidate]:
     quantities = find_quantities(message)
     rivals = _rivals(message, quantities)
     found: list[Candidate] = []
@@ -29,7 +61,7 @@ def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
         if quantity in rivals:
             led = amount if amount and amount.start < quantity.start else None
             amount = Candidate(quantity.start, (led or quantity).end, led.values if led else (quantity.value,), False)
-        elif amount is None and may_count(message, quantity) and _stands_alone(message, quantity):
+        elif amount is None and may_count(message, quantity) and stands_alone(message, quantity):
             amount = Candidate(quantity.start, quantity.end, (quantity.value,), marked=False)
         if amount:
             found.append(amount if quantity.sure else replace(amount, values=()))
@@ -37,7 +69,7 @@ def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
 
 
 def _rivals(message: Message, quantities: tuple[Quantity, ...]) -> set[Quantity]:
-    """Those on both sides of a currency that could go with either: "2026 USD 200"."""
+    """Return the numbers on both sides of a currency that could go with either: "2026 USD 200"."""
     rivals: set[Quantity] = set()
     for first, second in pairwise(quantities):
         between = message.text[first.end : second.start]
@@ -50,7 +82,7 @@ def _rivals(message: Message, quantities: tuple[Quantity, ...]) -> set[Quantity]
 def contested(message: Message) -> set[int]:
     """Return the positions of the amounts that share a currency with another number, as in "2026 USD 200"."""
     starts = {quantity.start for quantity in _rivals(message, find_quantities(message))}
-    amounts = [amount for amount in find_amounts(message) if amount.start in starts] if starts else []
+    amounts = [amount for amount in _amounts(message) if amount.start in starts] if starts else []
     return {place for amount in amounts for place in range(amount.start, amount.end)}
 
 
@@ -89,18 +121,10 @@ def _with_cents(message: Message, money: Candidate, cents: Quantity, *, bare: bo
         return money
     end = message.after(cents.end, "numbers.cents")
     unbroken = message.only(money.end, cents.start, "numbers.and")
-    alone = _stands_alone(message, cents) and not _has_unit(message, cents)
+    alone = stands_alone(message, cents) and not _has_unit(message, cents)
     if end is None and bare and unbroken and cents.value >= 10 and alone and not precedes_a_month(message, cents):
         end = cents.end
     if end is None:
         return money
     whole: Decimal = money.values[0]
     return Candidate(money.start, end, (EXACT.add(whole, cents.value.scaleb(-2, EXACT).copy_sign(whole)),))
-
-
-def _stands_alone(message: Message, quantity: Quantity) -> bool:
-    """It counts nothing else, as the four of "four tickets" does."""
-    following = message.token_after(quantity.end)
-    if following == "%" or counts_people(message, quantity) or (following.isalpha() and message.is_content(following)):
-        return False
-    return not (quantity.spelled and quantity.value <= 2) or message.is_all(quantity.start, quantity.end)

@@ -1,11 +1,16 @@
 """Reads whole numbers, including a party that is given by its members: "me and my wife", "me and 3 friends"."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.numbers.amounts import contested
+from flowkit.understanding.readers.numbers.amounts import contested, find_amounts
+from flowkit.understanding.readers.numbers.currencies import asks_for_money
+from flowkit.understanding.readers.numbers.measures import in_unit_asked, units_asked
 from flowkit.understanding.readers.numbers.quantities import counts_people, find_quantities, may_count
+from flowkit.understanding.readers.qualifiers import qualified
+from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.message import Message
 
 _BEFORE_NOUN = "numbers.adjectives numbers.owners numbers.of"
@@ -19,13 +24,25 @@ class _Member(NamedTuple):
 
 def find_integers(message: Message, slot: Slot | None = None) -> list[Candidate]:
     """They are marked if they count people, since "4 people" can be nothing else."""
+    if slot and asks_for_money(slot, message.language):
+        return [_whole(amount) for amount in find_amounts(message, slot)]
     priced = contested(message)
     found = [
-        Candidate(one.start, one.end, (int(one.value),) if one.whole and one.sure else (), counts_people(message, one))
+        _whole(Candidate(one.start, one.end, (one.value,) if one.sure else (), counts_people(message, one)))
         for one in find_quantities(message)
         if one.start not in priced and may_count(message, one)
     ]
-    return _with_party(message, found) or _implied(message)
+    found = in_unit_asked(message, slot, _with_party(message, found) or _implied(message))
+    # Two bedrooms satisfy somebody who wants "at least two", but a party of at least two may be of any size.
+    exact = slot and (asks_about(slot, "numbers.people numbers.parts") or units_asked(slot))
+    least = "least" if exact or any(one.marked for one in found) else ""
+    return qualified(message, slot, found, f"most over under rate {least}")
+
+
+def _whole(number: Candidate) -> Candidate:
+    if any(value != int(value) for value in number.values):
+        return replace(number, values=(), problem="need_whole_number")
+    return replace(number, values=tuple(map(int, number.values)))
 
 
 def _implied(message: Message) -> list[Candidate]:

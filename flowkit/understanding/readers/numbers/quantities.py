@@ -153,6 +153,14 @@ def may_count(message: Message, quantity: Quantity) -> bool:
     return not (quantity.spelled and quantity.value == 1 and _is_pronoun(message, quantity))
 
 
+def stands_alone(message: Message, quantity: Quantity) -> bool:
+    """Return False if it counts something, as the four of "four tickets" does."""
+    following = message.token_after(quantity.end)
+    if following == "%" or counts_people(message, quantity) or (following.isalpha() and message.is_content(following)):
+        return False
+    return not (quantity.spelled and quantity.value <= 2) or message.is_all(quantity.start, quantity.end)
+
+
 def is_house_number(message: Message, end: int) -> bool:
     """Return True if the name of a street follows the number that ends here."""
     first = bisect_left(message.starts, end)
