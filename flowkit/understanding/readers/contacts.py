@@ -17,8 +17,9 @@ _TYPED_EMAIL = re.compile(
     r"(?<![\w.%+'@-])'?([\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})(?![\w@-]|\.+\w)"
 )
 _HALF_AN_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w.,@-]{0,64}|(?<!\S)@[^\W\d][\w-]{0,63}\.\w{2,9}")
-_PIECE_BEFORE = re.compile(r"(?<![\w.@'-])(?P<piece>[^\W\d_]\w*?)(?P<gap> ?[._] ?|- |[ ,])\Z")
+_PIECE_BEFORE = re.compile(r"(?<![\w.@'-])(?P<piece>[^\W\d_]\w*?)(?P<gap> ?[._]\s?|- |[ ,])\Z")
 _PIECE_AFTER = re.compile(r"(?: ?[.,] ?| )(?P<piece>[a-z]{1,3})(?![\w@'])")
+_MISTYPED_COM = re.compile(r"\.(?:con|cmo|ocm|vom|xom|comm|coom)$", re.IGNORECASE)
 _ENDINGS = frozenset({"com", "org", "net", "edu", "gov", "uk", "au", "nz", "za", "jp", "br", "mx", "ar"})
 _DIGIT_GROUP = re.compile(r"[\d./-]+")
 _PHONE_GAP = re.compile(r"[ ()./-]{0,3}")
@@ -33,25 +34,33 @@ _SYMBOLS = {"at": "@", "dot": ".", "underscore": "_", "dash": "-", "plus": "+"}
 
 def find_emails(message: Message, slot: Slot | None = None) -> list[Candidate]:
     typed = _TYPED_EMAIL.finditer(message.text) if "@" in message.text else ()
-    found = [_email(message, *match.span(1), match[1]) for match in typed] or list(_dictated_emails(message))
+    found = [_email(message, *match.span(1), match[1], alone=bool(slot and slot.question)) for match in typed] or list(
+        _dictated_emails(message)
+    )
     if not found and "@" in message.text:
         found = [Candidate(*half.span(), (), marked=False) for half in _HALF_AN_EMAIL.finditer(message.text)]
     return [one if one.values else replace(one, problem="need_whole_email") for one in found]
 
 
-def _email(message: Message, start: int, end: int, address: str) -> Candidate:
-    """A piece beside the address may have broken off it. If so, the two are offered as one, to be checked."""
+def _email(message: Message, start: int, end: int, address: str, *, alone: bool = False) -> Candidate:
+    """A piece beside the address may have broken off it. If so, the two are offered as one, to be checked.
+
+    `alone` says that the question was about nothing else, such as a name.
+    """
     doubt = ""
-    if before := _piece_before(message, start, address):
+    if before := _piece_before(message, start, address, alone=alone):
         start, doubt = before
         address = doubt + address
-    if (after := _PIECE_AFTER.match(message.text, end)) and _ends_an_address(message, after):
+    after = _PIECE_AFTER.match(message.text, message.after(end, "contacts.dot") or end)
+    if after and _ends_an_address(message, after):
         end, doubt = after.end(), after["piece"]
         address += f".{doubt}" if len(doubt) > 1 else doubt
+    if slip := _MISTYPED_COM.search(address):
+        address, doubt = f"{address[: slip.start()]}.com", slip[0]
     return Candidate(start, end, _valid_email(address), doubt=doubt)
 
 
-def _piece_before(message: Message, start: int, address: str) -> tuple[int, str] | None:
+def _piece_before(message: Message, start: int, address: str, *, alone: bool) -> tuple[int, str] | None:
     """Return the start and the text of the first piece of "jo ray@example.com" or "jo dot ray@example.com"."""
     links = ((message.before(start, f"contacts.{name}"), _SYMBOLS[name]) for name in ("dot", "underscore", "dash"))
     said, sign = next(((at, sign) for at, sign in links if at), (start, ""))
@@ -63,7 +72,8 @@ def _piece_before(message: Message, start: int, address: str) -> tuple[int, str]
         return None
     # After other words, a word that a space sets off is more likely a surname or the end of a sentence.
     opens = not message.token_before(match.start()).isalnum() or message.follows(match.start(), "mentions.introducers")
-    if not (opens or sign or match["gap"] not in (" ", ". ")):
+    small = alone and match["gap"] == " " and message.text[match.start()].islower()
+    if not (opens or small or sign or match["gap"].rstrip() not in ("", ".") or match["gap"] == "."):
         return None
     return match.start(), match["piece"] + (sign or match["gap"].strip().replace(",", "."))
 

@@ -12,6 +12,8 @@ from flowkit.understanding.readers.numbers.quantities import find_quantities, ma
 from flowkit.understanding.readers.qualifiers import qualified
 from flowkit.understanding.text.message import Message
 
+_LIKE_A_CLOCK = re.compile(r"\d+[.,](?:15|30|45)(?!\d)")
+"""People who write "1.30 hours" mostly mean an hour and a half."""
 _DIGITAL = re.compile(r"(?<![\w:])(\d{1,3}):([0-5]\d)(?::([0-5]\d))?(?![\d:])")
 
 
@@ -27,6 +29,7 @@ def find_durations(message: Message, slot: Slot | None = None) -> list[Candidate
 def _measured(message: Message, measure: Measure) -> Candidate:
     # "Half a day" is four hours to some and twelve to others.
     rough = any(not UNITS[unit].exact or (unit == "day" and number < 1) for number, unit in measure.parts)
+    rough = rough or ("hour" in measure.units and bool(_LIKE_A_CLOCK.match(message.text, measure.start)))
     values = _length(measure.in_unit("second")) if measure.parts else ()
     doubt = message.text[measure.start : measure.end] if rough else ""
     return Candidate(measure.start, measure.end, values, not _may_be_a_time(message, measure), doubt)

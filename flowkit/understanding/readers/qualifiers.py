@@ -1,5 +1,6 @@
 """Casts doubt on a value that the words beside it turn into something else: a limit, a rate or a difference."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -40,9 +41,22 @@ def _after(message: Message, candidate: Candidate, sort: str) -> str:
     """A counted noun may stand before the qualifier, as in "4 people each"."""
     noun_end = message.after(candidate.end, "numbers.people numbers.parts") or candidate.end
     end = message.after(noun_end, f"qualifiers.{sort}_after")
-    if sort == "over" and (plus := message.after(candidate.end, "qualifiers.plus")):
-        # It is a limit in "6+" and "6 plus guests", and a sum in "6 plus 2".
-        open_ended = not message.token_after(plus).isalnum() or message.precedes(plus, "numbers.people")
-        if open_ended:
-            return message.text[candidate.end : plus].strip()
-    return "" if end is None else message.text[noun_end:end].strip()
+    if sort == "over":
+        end = end or _open_end(message, candidate.end)
+    elif sort == "near":
+        end = end or _added_time(message, candidate.end)
+    return message.text[candidate.end : end].strip() if end else ""
+
+
+def _open_end(message: Message, position: int) -> int | None:
+    """Return the end of the "+" of "6+" or "6+ guests", but not of "6 + 2"."""
+    end = message.after(position, "qualifiers.plus")
+    return end if end and (not message.token_after(end).isalnum() or message.precedes(end, "numbers.people")) else None
+
+
+def _added_time(message: Message, position: int) -> int | None:
+    """Return the end of the "plus 3 days" of "today plus 3 days"."""
+    if not (sign_end := message.after(position, "qualifiers.sums")):
+        return None
+    number_end = message.ends[min(bisect_right(message.ends, sign_end), len(message.ends) - 1)]
+    return message.after(number_end, "units.minute units.hour units.day units.week units.month", "measures.one")

@@ -237,7 +237,8 @@ def _hours(match: Match) -> timedelta:
 
 @TIMES.rule("time", "in around? wait hence?", "in? wait from_now", "wait ago", "ago_first wait")
 def _from_now(match: Match) -> datetime | None:
-    if match.precedes("before", "after", "later"):
+    fraction_left = match.precedes("and", "plus") and any(match.precedes("fraction", skip=skip) for skip in (1, 2))
+    if fraction_left or match.precedes("before", "after", "later"):
         return None
     now = match.scene.message.now
     wait = -match["wait"] if "ago" in match or "ago_first" in match else match["wait"]

@@ -1,7 +1,7 @@
 """Finds the time zone in which a message gives its times: "3pm EST", "9am GMT+2", "10:00 London time"."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
 from typing import NamedTuple
@@ -14,11 +14,12 @@ _OFFSET = re.compile(
     r"""
     (?: \b(?:utc|gmt)\ ?(?=[+-]\ ?\d\d?(?::?\d\d)?(?![\d:.]|\ ?[ap]m))    # GMT+2
       | (?:(?<=t\d\d:\d\d)|(?<=\d:\d\d:\d\d)|(?<=:\d\d\.\d{3})|(?<=:\d\d\.\d{6}))(?=[+-]\d\d)    # An ISO timestamp
-      | (?:(?<=\d:\d\d)|(?<=[ap]m))\ ?(?=\+\d\d:?\d\d|(?<=\ )-[01]\d[03]0(?!\d))    # 15:00 +01:00, 3pm -0500
+      | (?:(?<=\d:\d\d)|(?<=[ap]m))\ ?(?=\+\d\d:?\d\d|(?<=[\ m])-0\d[03]0(?!\d))    # 15:00 +01:00, 3pm -0500
     ) (?P<sign>[+-])\ ?(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?(?!\d)
     """,
     re.VERBOSE,
 )
+_REGION_AND_CITY = re.compile(r"\b(?:africa|america|asia|australia|europe|pacific)/(\w{3,30})")
 _ABBREVIATION = re.compile(r"[A-Z]{1,2}[SD]T|[A-Z]{2}T")
 _ENDS_A_TIME = (
     "number",
@@ -44,10 +45,11 @@ class Zone(NamedTuple):
 @once_per_message
 def find_zones(message: Message) -> list[Zone]:
     zones = [Zone(*match.span(), _offset(match)) for match in _OFFSET.finditer(message.folded)]
+    zones += [Zone(*match.span(), _city(match[1])) for match in _REGION_AND_CITY.finditer(message.folded)]
     covered = {place for zone in zones for place in range(zone.start, zone.end)}
     tokens = tokenize(message)
-    named = (zone for index in range(len(tokens)) for zone in _named(message, tokens, index))
-    return zones + [zone for zone in named if zone.start not in covered]
+    named = (_named(message, tokens, index) for index in range(len(tokens)))
+    return zones + [zone for zone in named if zone and zone.start not in covered]
 
 
 def in_own_zone(message: Message, local: datetime) -> datetime | None:
@@ -69,28 +71,32 @@ def _offset(match: re.Match[str]) -> tzinfo:
     return timezone(-offset if match["sign"] == "-" else offset)
 
 
-def _named(message: Message, tokens: Sequence[Token], index: int) -> Iterator[Zone]:
+def _named(message: Message, tokens: Sequence[Token], index: int) -> Zone | None:
     token = tokens[index]
     if "zone" in token.roles:
+        spelled_out = _has_zone_word(tokens, index)
         # "10am central" names a zone, and "10am Central Station" does not.
-        plain = "also_a_word" not in token.roles
-        if (
-            plain
-            or (_follows_a_time(tokens, index) and _closes(message, tokens, index))
-            or _has_zone_word(tokens, index)
-        ):
-            end = tokens[index + _has_zone_word(tokens, index)].end
-            yield Zone(token.start, end, ZoneInfo(token.roles["zone"]) if token.roles["zone"] != "unclear" else None)
-    elif "zone_after" in token.roles:
+        set_apart = _follows_a_time(tokens, index) and _closes(message, tokens, index)
+        if "also_a_word" in token.roles and not (spelled_out or set_apart):
+            return None
+        name = token.roles["zone"]
+        return Zone(token.start, tokens[index + spelled_out].end, None if name == "unclear" else ZoneInfo(name))
+    if "zone_after" in token.roles:
         words = _place(message, tokens[max(index - _LONGEST_PLACE, 0) : index][::-1])[::-1]
-        if words and ((info := _city(words)) or _follows_a_time(tokens, index - len(words))):
-            yield Zone(words[0].start, token.end, info)
+        first, last = index - len(words), index
     elif "zone_before" in token.roles:
         words = _place(message, tokens[index + 1 : index + 1 + _LONGEST_PLACE])
-        if words and ((info := _city(words)) or _follows_a_time(tokens, index)):
-            yield Zone(token.start, words[-1].end, info)
-    elif _ABBREVIATION.fullmatch(message.text, token.start, token.end) and _place(message, [token]):
-        yield from [Zone(token.start, token.end, None)] if _follows_a_time(tokens, index) else []
+        first, last = index, index + len(words)
+    elif not token.roles and _ABBREVIATION.fullmatch(message.text, token.start, token.end):
+        words, first, last = _place(message, [token]), index, index
+    else:
+        return None
+    info = _city("_".join(word.text for word in words)) if words else None
+    return (
+        Zone(tokens[first].start, tokens[last].end, info)
+        if info or (words and _follows_a_time(tokens, first))
+        else None
+    )
 
 
 def _follows_a_time(tokens: Sequence[Token], index: int) -> bool:
@@ -117,8 +123,8 @@ def _place(message: Message, tokens: Sequence[Token]) -> list[Token]:
     return words
 
 
-def _city(words: Sequence[Token]) -> tzinfo | None:
-    name = _cities().get("_".join(word.text for word in words))
+def _city(city: str) -> tzinfo | None:
+    name = _cities().get(city)
     return ZoneInfo(name) if name else None
 
 

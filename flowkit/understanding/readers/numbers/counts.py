@@ -36,7 +36,7 @@ def find_integers(message: Message, slot: Slot | None = None) -> list[Candidate]
     # Two bedrooms satisfy somebody who wants "at least two", but a party of at least two may be of any size.
     exact = slot and (asks_about(slot, "numbers.people numbers.parts") or units_asked(slot))
     least = "least" if exact or any(one.marked for one in found) else ""
-    return qualified(message, slot, found, f"most over under rate {least}")
+    return qualified(message, slot, found, f"most over under rate others {least}")
 
 
 def _whole(number: Candidate) -> Candidate:

@@ -65,6 +65,7 @@ UNITS = {
 """The keys are those of the `units` table."""
 
 _SHARES = {"quarter": Fraction(1, 4), "half": Fraction(1, 2), "three_quarters": Fraction(3, 4), "one": Fraction(1)}
+_LEAST_ROUNDED = 10
 _BEFORE_A_UNIT = "measures.fillers"
 _INSIDE_A_CODE = re.compile(r"(?:\w|[^\W\d][-_/]|\d[/:])\Z")
 
@@ -126,22 +127,24 @@ def _measure(
     """Read one unit with the number before it, and with the "and a half" after it."""
     start, end = span
     dimension = UNITS[unit].dimension
-    number = next(
-        (ending[at] for at in sorted(message.reach(start, _BEFORE_A_UNIT), reverse=True) if at in ending), None
-    )
+    number = _number_before(message, start, _BEFORE_A_UNIT, ending)
     share = _share_before(message, start)
     added = _share_after(message, end)
     if share and (number is None or share[0] <= number.start):
         start, value = share
         if value == 1 and not added and _is_no_number(message, start, span):
             return None
-        if value < 1 and not message.reach(start, "").isdisjoint(ending):
-            return Measure(start, end, (), dimension)  # As in "2 half days".
+        leading = _number_before(message, start, "numbers.and numbers.of", ending)
+        if leading and value < 1 and message.follows(start, "numbers.and"):
+            start, value = leading.start, value + Fraction(leading.value)  # As in "one and a quarter hours".
+        elif leading and (value < 1 or message.follows(start, "numbers.of")):
+            return Measure(start, end, (), dimension)  # As in "2 half days" and "2/3 of an hour".
     elif number:
         start, value = number.start, Fraction(number.value)
         if start != free_from and _INSIDE_A_CODE.search(message.text, max(start - 2, 0), start):
             return None
-        if not number.sure:
+        times = _number_before(message, start, "", ending)  # As in "two 30 minute lessons".
+        if not number.sure or (times and times.spelled):
             return Measure(start, end, (), dimension)
     elif added or unit.endswith("quarter_hour"):
         value = Fraction(1)  # As in "hora y media".
@@ -149,6 +152,10 @@ def _measure(
         return None
     end, extra = added or (end, Fraction())
     return Measure(start, end, ((value + extra, unit),), dimension) if start >= free_from else None
+
+
+def _number_before(message: Message, position: int, skipping: str, ending: dict[int, Quantity]) -> Quantity | None:
+    return ending.get(max((at for at in message.reach(position, skipping) if at in ending), default=-1))
 
 
 def _share_before(message: Message, position: int) -> tuple[int, Fraction] | None:
@@ -187,7 +194,7 @@ def _continues(message: Message, first: Measure, second: Measure) -> bool:
 def _range_start(message: Message, measure: Measure, ending: dict[int, Quantity], free_from: int) -> list[Measure]:
     """Give the 2 of "2 or 3 hours" its unit."""
     link = message.before(measure.start, "measures.ranges numbers.and")
-    number = next((ending[at] for at in message.reach(link, "") if at in ending), None) if link else None
+    number = _number_before(message, link, "", ending) if link else None
     if not (number and measure.parts and number.start > free_from):
         return []
     if message.follows(measure.start, "numbers.and") and not message.follows(number.start, "measures.between"):
@@ -270,7 +277,7 @@ def in_unit_asked(message: Message, slot: Slot | None, numbers: Sequence[Candida
 def _converted(message: Message, measure: Measure, asked: frozenset[str], *, whole: bool) -> Candidate:
     fitting = measure.units & asked or {unit for unit in asked if UNITS[unit].dimension == measure.dimension}
     if not measure.parts:
-        return Candidate(measure.start, measure.end, ())
+        return Candidate(measure.start, measure.end, (), marked=False)
     if not fitting:
         return Candidate(measure.start, measure.end, (), marked=False, problem="other_unit")
     value = measure.in_unit(min(fitting, key=lambda unit: UNITS[unit].size))
@@ -279,6 +286,7 @@ def _converted(message: Message, measure: Measure, asked: frozenset[str], *, who
         exact = EXACT.divide(Decimal(value.numerator), Decimal(value.denominator))
         number = exact if not doubt else EXACT.divide(Decimal(round(value * 100)), Decimal(100))
         return Candidate(measure.start, measure.end, (number,), doubt=doubt)
-    if value.denominator > 1 and not (doubt and value > 10):
-        return Candidate(measure.start, measure.end, (), problem="other_unit" if doubt else "need_whole_number")
-    return Candidate(measure.start, measure.end, (round(value),), doubt=doubt)
+    # A whole number is marked only if it counts people. A small one is not rounded, as that would change it too much.
+    if value.denominator > 1 and not (doubt and value > _LEAST_ROUNDED):
+        return Candidate(measure.start, measure.end, (), False, problem="other_unit" if doubt else "need_whole_number")
+    return Candidate(measure.start, measure.end, (round(value),), False, doubt)

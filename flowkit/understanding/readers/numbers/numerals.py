@@ -97,12 +97,13 @@ class _Token:
     """A word, in the shape that text2num asks for."""
 
     word: str
+    plus_half: bool
 
     def text(self) -> str:
         return self.word
 
     def nt_separated(self, previous: "_Token") -> bool:
-        return False
+        return previous.plus_half
 
     def not_a_number_part(self) -> bool:
         return False
@@ -112,8 +113,8 @@ def _in_words(message: Message) -> Iterator[Numeral]:
     from text_to_num import find_numbers  # type: ignore[import-untyped]
 
     words, locale = compounds(message, "-"), message.locale
-    spellings = [_respelled(word.text[: _LONGEST * 2], locale) for word in words]
-    found = find_numbers([_Token(spelling) for spelling, _ in spellings], locale.language, 0)
+    tokens = [_Token(*_respelled(word.text[: _LONGEST * 2], locale)) for word in words]
+    found = find_numbers(tokens, locale.language, 0)
     idioms = _idioms(message) if found else set()
     ordinal_end = -2
     for number in found:
@@ -125,7 +126,7 @@ def _in_words(message: Message) -> Iterator[Numeral]:
         if stand_in or len(number.text) > _LONGEST or {start, end - 1} <= idioms or _is_plain_word(message, start, end):
             continue
         value = Decimal(int(number.value)) if number.is_ordinal else Decimal(number.text.replace(",", "."))
-        if spellings[number.end - 1][1]:
+        if tokens[number.end - 1].plus_half:
             value = Decimal(f"{int(value)}.5")
         yield Numeral(start, end, value, ordinal=number.is_ordinal, spelled=True)
 
