@@ -1,6 +1,11 @@
-"""An author's words that are no template, in other languages: labels, descriptions and what a tool says."""
+"""Translations of an author's text that is not a template, such as labels, descriptions and what a tool says.
 
-from collections.abc import Iterable, Mapping
+A text may have placeholders for the parts that vary, as in "I can't find order {id}". The translation of a choice may
+be a list, which is its label and then its synonyms in that language.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,26 +14,27 @@ from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.saying import say_choice
 from flowkit.authoring.slots import Option, Slot
 from flowkit.authoring.templates import locale_key
-from flowkit.state.errors import FlowError
+from flowkit.state.errors import FlowError, suggest
 
 _EXAMPLE = "{'damaged': {'es': 'dañado'}}"
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class Glossary:
-    """For one locale. A text that it lacks stays as it is."""
+    """The translations for one locale. A text that has none stays as it is."""
 
-    def __init__(self, versions: Mapping[str, str]) -> None:
+    def __init__(self, versions: Mapping[str, Sequence[str]]) -> None:
         self._versions = versions
         self._keys = {_loose(text): text for text in versions}
+        self._patterns = {text: _pattern(text) for text in versions if _PLACEHOLDER.search(text)}
 
     def __contains__(self, text: str) -> bool:
         return _loose(text) in self._keys
 
     def text(self, text: str) -> str:
-        key = text if text in self._versions else self._keys.get(_loose(text)) if self._keys else None
-        if key is None:
-            return text
-        version = self._versions[key]
+        if (key := self._key(text)) is None:
+            return self._filled(text)
+        version = self._versions[key][0]
         return version[0].upper() + version[1:] if text[0].isupper() and key[0].islower() else version
 
     def slot(self, slot: Slot) -> Slot:
@@ -48,24 +54,36 @@ class Glossary:
         }
 
     def _option(self, option: Option) -> Option:
-        """It is still understood by its first name."""
-        label = self.text(option.label)
-        return option if label == option.label else Option(option.value, label, (option.label, *option.synonyms))
+        """Translate an option. Its original label and synonyms are still understood."""
+        if (key := self._key(option.label)) is None:
+            return option
+        label, synonyms = self.text(option.label), (*self._versions[key][1:], *option.synonyms)
+        return replace(option, label=label, synonyms=synonyms if label == option.label else (option.label, *synonyms))
+
+    def _key(self, text: str) -> str | None:
+        return text if text in self._versions else self._keys.get(_loose(text)) if self._keys else None
+
+    def _filled(self, text: str) -> str:
+        """Translate a text by the first entry with placeholders that it fits."""
+        for key, pattern in self._patterns.items():
+            if match := pattern.fullmatch(text.strip().rstrip(".")):
+                return _fill(self._versions[key][0], dict(zip(_PLACEHOLDER.findall(key), match.groups(), strict=True)))
+        return text
 
 
 UNTRANSLATED = Glossary({})
 
 
 class Translations:
-    def __init__(self, given: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(self, given: Mapping[str, Mapping[str, str | Sequence[str]]]) -> None:
         if not isinstance(given, Mapping):
             raise FlowError(f"translations must be a dict, as in {_EXAMPLE}.")
-        tables: dict[str, dict[str, str]] = {}
+        tables: dict[str, dict[str, list[str]]] = {}
         for text, versions in given.items():
-            if not (isinstance(versions, Mapping) and all(map(_is_text, (text, *versions, *versions.values())))):
-                raise FlowError(f"the translations of {text!r:.60} must be a text for each locale, as in {_EXAMPLE}.")
+            if not (isinstance(versions, Mapping) and all(map(_is_text, (text, *versions)))):
+                raise _malformed(text)
             for tag, version in versions.items():
-                tables.setdefault(locale_key(tag), {})[text.strip()] = version.strip()
+                tables.setdefault(locale_key(tag), {})[text.strip()] = _wordings(text, version)
         self._glossaries = {
             tag: Glossary(tables.get(parse_locale(tag).language, {}) | table) for tag, table in tables.items()
         }
@@ -82,6 +100,34 @@ class Translations:
             for label in distinct:
                 if _loose(other := seen.setdefault(_loose(glossary.text(label)), label)) != _loose(label):
                     raise FlowError(f"the {what} {other!r} and {label!r} read the same in {tag}. Translate them apart.")
+
+
+def _malformed(text: object) -> FlowError:
+    return FlowError(f"the translations of {text!r:.60} must be a text for each locale, as in {_EXAMPLE}.")
+
+
+def _wordings(text: str, version: object) -> list[str]:
+    """Check one translation of `text`, and return it followed by its synonyms."""
+    wordings: list[Any] = list(version) if isinstance(version, list | tuple) else [version]
+    if not wordings or not all(map(_is_text, wordings)):
+        raise _malformed(text)
+    known = _PLACEHOLDER.findall(text)
+    for name in _PLACEHOLDER.findall(wordings[0]) if known else ():
+        if name not in known:
+            raise FlowError(
+                f"a translation of {text!r:.60} has the unknown placeholder {name!r}. {suggest(name, known)}"
+            )
+    return [wording.strip() for wording in wordings]
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    """Each placeholder but the last ends at the first place where it can, which keeps matching linear in time."""
+    first, *middle, last = map(re.escape, _PLACEHOLDER.split(text.rstrip("."))[::2])
+    return re.compile(first + "".join(f"(?>(.+?){part})" for part in middle) + f"(.+){last}", re.IGNORECASE | re.DOTALL)
+
+
+def _fill(text: str, values: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda placeholder: values[placeholder[1]], text)
 
 
 def _is_text(text: object) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from flowkit.authoring.locales import parse_locale
 from flowkit.cli.common import app_option, command, command_line, configured, runtime_for
 from flowkit.cli.hints import print_doubt
 from flowkit.cli.output import inert, print_json, print_labelled, summarise
@@ -25,16 +26,6 @@ _user_option = click.option("--user", "user_id", metavar="ID", help="Who the cus
 _DEMO_PORT = 8642
 """A browser keeps a chat's token by origin, so the chat outlasts a restart only on the same port."""
 
-_WELCOME = """\
-This is a shop's support bot. It refunds orders, tracks them and moves deliveries.
-
-  AB-1234  a kettle, delivered       Try: I want a refund
-  CD-5678  a lamp, on its way        Try: move my delivery to Friday
-  EF-9012  a $1,250 table            A refund this large needs approval
-
-The shop remembers what happens to them. For a fresh shop, add --store sqlite:///another.db.
-At any point, change your mind, ask "how long do refunds take?", or say "I want a person"."""
-
 
 @click.command()
 @click.argument("conversation_id", metavar="[ID]", required=False)
@@ -43,6 +34,7 @@ At any point, change your mind, ask "how long do refunds take?", or say "I want 
     "--port", type=click.IntRange(0, 65535), help=f"For --web. By default {_DEMO_PORT}, or any if that is taken."
 )
 @click.option("--model", metavar="NAME", help="Let a language model help, as in ollama:llama3.2.")
+@click.option("--locale", help="The language to talk in: en, es, fr or de, alone or with a region, as in es-MX.")
 @_timezone_option
 @command
 async def demo(
@@ -56,6 +48,7 @@ async def demo(
 ) -> None:
     """Talk to a sample shop bot. It needs no key, model or network."""
     from flowkit.demo.assistant import shop
+    from flowkit.demo.wording import WELCOME
 
     if web and (conversation_id or customer["timezone"]):
         raise InvalidInput(
@@ -63,12 +56,13 @@ async def demo(
         )
     if port is not None and not web:
         raise InvalidInput("--port is for the demo in the browser. Add --web.")
+    language = parse_locale(customer["locale"] or "en").language
     runtime = configured(Runtime(shop(model)), store, create=True)
     if web:
-        await _in_the_browser(runtime, port, as_json=as_json)
+        await _in_the_browser(runtime, port, customer["locale"], as_json=as_json)
         return
     conversation_id = conversation_id or f"demo-{secrets.token_hex(3)}"
-    await Terminal(runtime, conversation_id, customer, None, as_json=as_json).run(_WELCOME)
+    await Terminal(runtime, conversation_id, customer, None, as_json=as_json).run(WELCOME.get(language, WELCOME["en"]))
 
 
 @click.command()
@@ -116,7 +110,7 @@ async def send(conversation_id: str, text: str, app: str | None, store: str | No
         print_labelled("Held for a person. To give it back: ", resume, dim=True, err=True)
 
 
-async def _in_the_browser(runtime: Runtime, port: int | None, *, as_json: bool) -> None:
+async def _in_the_browser(runtime: Runtime, port: int | None, locale: str | None, *, as_json: bool) -> None:
     # These come first, as they name the extra if that is missing.
     from flowkit.server.keys import temporary_key
     from flowkit.server.serving import CannotListen, serve
@@ -124,9 +118,10 @@ async def _in_the_browser(runtime: Runtime, port: int | None, *, as_json: bool) 
     from flowkit.demo.site import demo_site  # isort: skip
 
     key = temporary_key()
+    query = f"?locale={parse_locale(locale).tag}" if locale else ""
 
     def announce(url: str) -> None:
-        page = f"{url}/#key={key}"
+        page = f"{url}/{query}#key={key}"
         if as_json:
             print_json({"url": url, "page": page, "staff_key": key})
             return

@@ -1,4 +1,4 @@
-"""The shop's three flows."""
+"""The shop's three flows. What they say and what starts them is in `wording.py`, in each language."""
 
 from typing import Annotated, Literal
 
@@ -8,6 +8,7 @@ from flowkit.authoring.builders import action, collect, confirm, decide, reply
 from flowkit.authoring.fields import Choices, FutureDate, Synonyms
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END
+from flowkit.demo import wording
 from flowkit.demo.shop import Window, find_order, find_windows, move_delivery, pay_refund
 
 
@@ -20,16 +21,9 @@ class WhichOrder(BaseModel):
 
 
 class Why(BaseModel):
-    reason: Annotated[
-        Literal["damaged", "late", "wrong item"],
-        Synonyms(
-            {
-                "damaged": ["broken", "broke", "cracked", "smashed", "dented", "faulty", "doesn't work"],
-                "late": ["delayed", "never came", "never arrived", "too slow", "took too long"],
-                "wrong item": ["not what I ordered", "wrong one", "wrong colour", "wrong color", "wrong size"],
-            }
-        ),
-    ] = Field(description="It tells our warehouse what to put right.")
+    reason: Annotated[Literal["damaged", "late", "wrong item"], Synonyms(wording.REASON_SYNONYMS)] = Field(
+        description="It tells our warehouse what to put right."
+    )
 
 
 class NewDay(BaseModel):
@@ -40,48 +34,29 @@ class NewWindow(BaseModel):
     window: Window = Field(title="time", description="Somebody needs to be in to sign for it.")
 
 
-which_order = collect("which_order", WhichOrder, ask="What's the order number?")
+which_order = collect("which_order", WhichOrder, ask=wording.ASK_ORDER)
 
 refund = Flow(
     "refund",
     which_order,
     action("order", find_order),
     decide("new", {"refunded": "order.refund"}),
-    collect("why", Why, ask="What went wrong with the {{ order.item }}: damaged, late or wrong item?"),
-    confirm("check", "Refund ${{ order.total }} for the {{ order.item }} ({{ order_id }}, {{ reason }})?"),
+    collect("why", Why, ask=wording.ASK_REASON),
+    confirm("check", wording.CONFIRM_REFUND),
     action("receipt", pay_refund),
-    reply("done", "Done. ${{ order.total }} is on its way back to you. Your reference is {{ receipt.id }}.", next=END),
-    reply("refunded", "That order has already been refunded. The reference is {{ order.refund }}."),
+    reply("done", wording.REFUND_DONE, next=END),
+    reply("refunded", wording.ALREADY_REFUNDED),
     description="Refund an order",
-    examples=[
-        "I want a refund",
-        "can I get my money back",
-        "I'd like to return something",
-        "my order arrived damaged",
-        "it came broken and I want my money",
-        "you sent the wrong item",
-    ],
+    examples=wording.REFUND_EXAMPLES,
 )
 
 order_status = Flow(
     "order_status",
     which_order,
     action("order", find_order),
-    reply(
-        "status",
-        "{% if order.refund %}The {{ order.item }} has been refunded (reference {{ order.refund }})."
-        "{% elif order.arrives %}The {{ order.item }} is on its way, and arrives on {{ order.arrives }}."
-        "{% else %}The {{ order.item }} has been delivered.{% endif %}",
-    ),
+    reply("status", wording.STATUS),
     description="Track an order",
-    examples=[
-        "where is my order",
-        "track my parcel",
-        "order status",
-        "when will my package arrive",
-        "has it shipped yet",
-        "where is it",
-    ],
+    examples=wording.STATUS_EXAMPLES,
 )
 
 rebook = Flow(
@@ -89,27 +64,19 @@ rebook = Flow(
     which_order,
     action("order", find_order),
     decide("on_its_way", {"refunded": "order.refund", "delivered": "not order.arrives"}),
-    collect("new_day", NewDay, ask="The {{ order.item }} is due on {{ order.arrives }}. Which day suits you better?"),
+    collect("new_day", NewDay, ask=wording.ASK_DAY),
     action("windows", find_windows),
     collect(
         "new_window",
         NewWindow,
-        ask="What time on {{ day }}?",
-        choices={"window": Choices("windows", label="{{ item.name }} ({{ item.hours }})")},
+        ask=wording.ASK_WINDOW,
+        choices={"window": Choices("windows", label=wording.WINDOW_LABEL)},
     ),
-    confirm("check", "Deliver the {{ order.item }} on {{ day }}, {{ window.hours }}?"),
+    confirm("check", wording.CONFIRM_DELIVERY),
     action("moved", move_delivery),
-    reply("done", "Done. It will come on {{ day }}, {{ window.hours }}.", next=END),
-    reply("delivered", "The {{ order.item }} has already been delivered, so there's nothing to move.", next=END),
-    reply("refunded", "The {{ order.item }} has been refunded, so there's no delivery to move."),
+    reply("done", wording.DELIVERY_MOVED, next=END),
+    reply("delivered", wording.CANNOT_MOVE_DELIVERED, next=END),
+    reply("refunded", wording.CANNOT_MOVE_REFUNDED),
     description="Change a delivery date",
-    examples=[
-        "change my delivery date",
-        "reschedule the delivery",
-        "rebook my delivery",
-        "can you deliver on another day",
-        "move my delivery",
-        "move it to Friday",
-        "I won't be home",
-    ],
+    examples=wording.REBOOK_EXAMPLES,
 )

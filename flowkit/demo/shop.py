@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from flowkit.authoring.tools import NoEffectError, RecoverableToolError, ToolContext, tool
 from flowkit.demo import records
+from flowkit.demo.translations import CATALOGUE
 
 
 class Order(BaseModel):
@@ -17,6 +18,9 @@ class Order(BaseModel):
     """None once it has been delivered."""
     refund: str | None = None
 
+    def item_in(self, language: str) -> str:
+        return _from_catalogue(self.item, language)
+
 
 class Receipt(BaseModel):
     id: str
@@ -25,6 +29,12 @@ class Receipt(BaseModel):
 class Window(BaseModel):
     name: str
     hours: str
+
+    def name_in(self, language: str) -> str:
+        return _from_catalogue(self.name, language)
+
+    def hours_in(self, language: str) -> str:
+        return _from_catalogue(self.hours, language)
 
 
 # Item, total, and days until delivery.
@@ -90,6 +100,10 @@ async def move_delivery(order: Order, day: date, window: Window, ctx: ToolContex
             stale = ["day", "windows", "window"]  # Naming `windows` has the flow look them up again.
             raise RecoverableToolError("the slot has passed", fields=stale, say="That time has passed.")
         record.delivery = day
+
+
+def _from_catalogue(english: str, language: str) -> str:
+    return CATALOGUE.get(english, {}).get(language, english)
 
 
 def _refuse_if_refunded(order: Order, record: records.Record) -> None:

@@ -18,7 +18,7 @@ def demo_site(runtime: Runtime, key: str) -> FastAPI:
     def page(request: Request) -> Response:
         return file_from(_FOLDER, "index.html", request)
 
-    for name in ("demo.css", "demo.js"):
+    for name in ("demo.css", "demo.js", "words.js"):
         site.add_route(f"/demo/{name}", lambda request: file_from(_FOLDER, Path(request.url.path).name, request))
     site.mount("/", app)
     site.state.site = app.state.site
