@@ -6,7 +6,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).with_name("cases")
 
-_SETTING = re.compile(r"\[(\w+)(?: ([\w-]+))?\](.*)")
+_SETTING = re.compile(r"\[(\w+)(?: ([\w-]+))?\](?: (.+?)\s+=> (.+))?")
 _STEP = re.compile(r"([-+]|\s+>) (.+?)\s+=> (.+)")
 
 
@@ -23,7 +23,7 @@ class Case:
     line: int
     bot: str
     locale: str | None
-    lead_in: list[str]
+    lead_in: Step | None
     negative: bool
     steps: list[Step] = field(default_factory=list)
 
@@ -42,16 +42,19 @@ def _read(path: Path) -> list[Case]:
         if not line.strip() or line.startswith("#"):
             continue
         if match := _SETTING.fullmatch(line):
-            setting = match[1], match[2], _split(match[3], " > ")
+            setting = match[1], match[2], _step(match[3], match[4]) if match[3] else None
         elif setting and (match := _STEP.fullmatch(line)):
             mark, messages, expected = match.groups()
             if mark in "+-":
                 cases.append(Case(path.name, number, *setting, negative=mark == "-"))
-            expectations = [_split(expectation, " or ") for expectation in _split(expected, ";")]
-            cases[-1].steps.append(Step(_split(messages, " > "), expectations))
+            cases[-1].steps.append(_step(messages, expected))
         else:
             raise ValueError(f"{path.name}:{number} is neither a comment, a setting nor a case under a setting.")
     return cases
+
+
+def _step(messages: str, expected: str) -> Step:
+    return Step(_split(messages, " > "), [_split(expectation, " or ") for expectation in _split(expected, ";")])
 
 
 def _split(text: str, separator: str) -> list[str]:

@@ -48,8 +48,8 @@ class Player(ExitStack):
                 result.transcript += [f"customer: {text}", f"     bot: {turn.text}".replace("\n", "\n          ")]
             return outcomes
 
-        outcomes = send(case.lead_in, None)
-        for step in case.steps:
+        outcomes = []
+        for step in filter(None, [case.lead_in, *case.steps]):
             outcomes = send(step.messages, outcomes[-1] if outcomes else None)
             result.faults = _faults(step, outcomes)
             if result.faults:
@@ -69,7 +69,7 @@ class Player(ExitStack):
 def _faults(step: Step, outcomes: list[Outcome]) -> list[str]:
     """List the expectations that do not hold, and any error, effect or handoff that the step does not allow."""
     last = outcomes[-1]
-    faults = [" or ".join(either) for either in step.expectations if not any([last.holds(one) for one in either])]
+    faults = [" or ".join(either) for either in step.expectations if not any(map(last.holds, either))]
     named = [one.partition("(")[0] for either in step.expectations for one in either]
     for outcome in outcomes:
         faults += [f"an error: {event.text}" for event in outcome.turn.events if event.type == "error"]
