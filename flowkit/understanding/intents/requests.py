@@ -1,0 +1,93 @@
+"""What a customer may ask of the bot at any point, whatever the flow."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, tags
+
+
+class Request(StrEnum):
+    """In order of precedence: "thanks, bye" is a goodbye, and "wait, go back" goes back."""
+
+    PERSON = "person"
+    START_OVER = "start_over"
+    GO_BACK = "go_back"
+    CANCEL = "cancel"
+    COMPLAINT = "complaint"
+    """About the bot itself."""
+    SKIP = "skip"
+    WHY = "why"
+    REPEAT = "repeat"
+    DONT_KNOW = "dont_know"
+    HELP = "help"
+    WAIT = "wait"
+    PREAMBLE = "preamble"
+    """The customer is about to say something: "so here is the thing"."""
+    GOODBYE = "goodbye"
+    THANKS = "thanks"
+    GREETING = "greeting"
+
+
+# Each kind of word for a person, and the verbs that make a request of it.
+_CALLED_BY = {"agent": {"wish", "contact"}, "staff": {"wish", "contact"}, "anyone": {"contact"}}
+_LEADS_TO_PERSON = frozenset({"link", "wish", "contact"})
+_AROUND_PERSON = frozenset({"link", "filler", "agent"})
+
+
+def read_request(message: Message) -> Request | None:
+    """A person may be asked for anywhere. The rest must be the whole message, which could otherwise be an answer."""
+    if any(map(_asks_for_person, between_marks(message.scan("person")))):
+        return Request.PERSON
+    return _request(message.scan("requests"))
+
+
+def request_in(message: Message, clause: Clause) -> Request | None:
+    """Return the request that is all of one clause, as in "one sec, I'll fetch the box"."""
+    return _request(lexicon(message.language, "requests").scan(clause.words))
+
+
+def cancelling_clause(message: Message) -> Clause | None:
+    """Return the clause that drops something by name, as "I don't want the refund any more" does."""
+    table = lexicon(message.language, "cancelling")
+    wishes = (clause for clause in message.clauses if clause.asking is not Asking.FACT and clause.link != "condition")
+    return next((clause for clause in wishes if _cancels(table.scan(clause.words))), None)
+
+
+def _request(phrases: Iterable[Phrase]) -> Request | None:
+    found = tags(phrases) - {MARK, "filler"}
+    if UNKNOWN in found:
+        return None
+    if "no" in found:
+        found -= {Request.THANKS, Request.GREETING}
+    return next((request for request in Request if request in found), None)
+
+
+def _asks_for_person(clause: list[Phrase]) -> bool:
+    order = [phrase.tag for phrase in clause]
+    if "agent" in order and _AROUND_PERSON.issuperset(order):
+        return True
+    verbs: set[str] = set()
+    negated = False
+    for tag, following in zip(order, [*order[1:], "filler"], strict=True):
+        # In "I need a manager discount" the person only describes the thing that is wanted.
+        complete = "contact" in verbs or following not in (UNKNOWN, "negation")
+        if not negated and complete and verbs & _CALLED_BY.get(tag, set()):
+            return True
+        if tag in _LEADS_TO_PERSON:
+            verbs.add(tag)
+        else:
+            verbs, negated = set(), tag == "negation"
+    return False
+
+
+def _cancels(clause: list[Phrase]) -> bool:
+    found = tags(clause)
+    if UNKNOWN not in found or "other" in found:
+        return False
+    return (
+        "unwanted" in found
+        or found >= {"wish", "negation", "any_more"}
+        or ("cancel" in found and "negation" not in found)
+    )
