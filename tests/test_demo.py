@@ -1,12 +1,15 @@
-"""The demo's shop keeps its records in the store, and checks them before it acts."""
+"""The demo's shop keeps its records in the store, checks them before it acts, and speaks four languages."""
 
 import asyncio
+import re
 from datetime import timedelta
 
 import pytest
 
 from flowkit import Runtime
 from flowkit.demo import agent
+from flowkit.demo.shop import STOCK
+from flowkit.demo.translations import CATALOGUE
 from flowkit.testing import Chat
 
 pytestmark = pytest.mark.anyio
@@ -101,3 +104,62 @@ async def test_a_slot_that_has_passed_is_neither_offered_nor_booked(bot):
     chat.now += timedelta(minutes=3)
     assert "That time has passed" in await chat.say("yes")
     assert "Afternoon" not in await chat.say("today")
+
+
+@pytest.mark.parametrize(
+    ("locale", "answer"),
+    [
+        *(("en", text) for text in ("it leaks", "it isn't working", "it's defective", "it stopped working")),
+        *(("es", text) for text in ("gotea", "no funciona", "está defectuoso")),
+        *(("fr", text) for text in ("elle fuit", "elle ne marche pas", "elle est défectueuse")),
+        *(("de", text) for text in ("er ist undicht", "er funktioniert nicht", "er ist defekt")),
+    ],
+)
+def test_a_fault_means_damaged(locale, answer):
+    with Chat(agent, locale=locale) as chat:
+        chat.start("refund", values={"order_id": "AB-1234"})
+        chat.send(answer)
+        assert chat.conversation.values["reason"] == "damaged"
+
+
+# Each passes the menu, a field's description, tool errors, a help page and all three flows.
+CONVERSATIONS = {
+    "es": "¿qué puedes hacer?|quiero un reembolso|¿para qué lo necesitas?|ZZ-1111|AB-1234|está roto"
+    "|¿cuánto tarda un reembolso?|sí|cambiar la entrega de CD-5678|el domingo|el viernes|por la tarde|sí"
+    "|dónde está mi pedido CD-5678",
+    "fr": "que peux-tu faire ?|je veux un remboursement|pourquoi ?|ZZ-1111|AB-1234|elle est cassée"
+    "|combien de temps prend un remboursement ?|oui|déplacer la livraison CD-5678|dimanche|vendredi|l'après-midi|oui"
+    "|où est ma commande CD-5678",
+    "de": "was kannst du?|ich möchte eine Erstattung|warum?|ZZ-1111|AB-1234|er ist kaputt"
+    "|wie lange dauert eine Erstattung?|ja|Liefertermin ändern für CD-5678|Sonntag|Freitag|nachmittags|ja"
+    "|wo ist meine Bestellung CD-5678",
+}
+
+
+@pytest.mark.parametrize("locale", CONVERSATIONS)
+def test_a_whole_conversation_is_in_the_customers_language(locale, snapshot):
+    with Chat(agent, locale=locale) as chat:
+        lines = [f"> {text}\n{chat.send(text).text}" for text in CONVERSATIONS[locale].split("|")]
+        called = {event.tool for event in chat.runtime.events(chat.id)}
+    assert {"pay_refund", "move_delivery"} <= called
+    assert re.sub(r"RF-\w+", "RF-…", "\n".join(lines)) == snapshot
+
+
+def test_every_product_has_a_name_in_every_language():
+    assert [set(CATALOGUE[item]) for item, *_ in STOCK.values()] == [{"es", "fr", "de"}] * len(STOCK)
+
+
+@pytest.mark.parametrize(
+    ("locale", "question"),
+    [("es-MX", "¿Cuál es el número de pedido?"), ("fr", "Quel est le numéro"), ("de", "Wie lautet die Bestellnummer?")],
+)
+def test_the_locale_option_sets_the_language_of_the_welcome_and_of_the_bot(shell, locale, question):
+    suggested = re.search(r"AB-1234 .*: (.*)", shell.run("demo", "--locale", locale, typed="").stdout)[1]
+    assert suggested != "I want a refund"
+    assert question in shell.run("demo", "--locale", locale, typed=f"{suggested}\n").stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--web"]])
+def test_a_language_that_is_not_built_in_is_refused(shell, options):
+    result = shell.run("demo", "--locale", "it", *options)
+    assert (result.returncode, "unsupported_locale" in result.stderr) == (1, True)

@@ -20,6 +20,8 @@ REFUND_EXAMPLES = [
     "my order arrived damaged",
     "it came broken and I want my money",
     "you sent the wrong item",
+    "it leaks",
+    "the item is faulty or defective",
     # Spanish
     "quiero un reembolso",
     "reembolsar una compra",
@@ -28,6 +30,7 @@ REFUND_EXAMPLES = [
     "hacer una devolución",
     "mi pedido llegó roto o dañado",
     "me enviaron un artículo equivocado",
+    "gotea o está defectuoso",
     # French
     "je veux un remboursement",
     "je voudrais être remboursé",
@@ -35,6 +38,7 @@ REFUND_EXAMPLES = [
     "je veux retourner ou renvoyer un article",
     "ma commande est arrivée cassée ou abîmée",
     "vous m'avez envoyé le mauvais article",
+    "il fuit ou il est défectueux",
     # German
     "ich möchte eine Erstattung",
     "Rückerstattung bitte",
@@ -42,6 +46,7 @@ REFUND_EXAMPLES = [
     "ich möchte etwas zurückgeben oder zurückschicken",
     "meine Bestellung kam kaputt oder beschädigt an",
     "Sie haben den falschen Artikel geschickt",
+    "es ist undicht oder defekt",
 ]
 # The synonyms in other languages are in `translations.py`.
 REASON_SYNONYMS = {

@@ -169,6 +169,36 @@ async def test_a_region_comes_before_its_language_and_then_the_text_as_written(b
     assert await choices(chat) == labels
 
 
+@pytest.mark.parametrize(
+    ("said", "translated"),
+    [
+        ("Order AB-1 went to New York.", "A New York fue el pedido AB-1."),
+        ("Order {city} went to $1.50", "A $1.50 fue el pedido {city}."),
+        ("Order 0 went to nobody.", "No se envió."),
+        ("Order AB-1 went missing.", "Order AB-1 went missing."),
+    ],
+)
+async def test_placeholders_carry_values_into_the_translation_of_what_a_tool_says(bot, said, translated):
+    def look(ctx: ToolContext) -> None:
+        ctx.say(said)
+
+    words = {
+        "Order {id} went to {city}.": {"es": "A {city} fue el pedido {id}."},
+        "Order 0 went to nobody.": {"es": "No se envió."},
+    }
+    chat = await bot(Flow("f", action("a", look), reply("r", "Fin.")), locale="es", translations=words)
+    assert (await chat.start()).text == f"{translated}\nFin."
+
+
+@pytest.mark.parametrize(("locale", "value"), [("es", "damaged"), ("en", None)])
+async def test_a_translated_choice_has_synonyms_in_its_own_language_only(bot, locale, value):
+    flow = Flow("f", collect("c", model(reason=Reason)), confirm("check", "{{ reason }}?"))
+    chat = await bot(flow, locale=locale, translations={"damaged": {"es": ["dañado", "roto", "pierde agua"]}})
+    await chat.start()
+    assert ("dañado" in await chat.say("pierde agua")) == (locale == "es")
+    assert (await chat.values()).get("reason") == value
+
+
 async def test_a_button_with_a_curly_apostrophe_starts_its_flow(bot):
     flow = Flow("help", reply("r", "Voilà."), examples=["something is broken"])
     chat = await bot(flow, locale="fr", translations={"help": {"fr": "l’assistance"}})
@@ -183,6 +213,9 @@ async def test_a_button_with_a_curly_apostrophe_starts_its_flow(bot):
         (["damaged"], "must be a dict"),
         ({"damaged": "dañado"}, "a text for each locale"),
         ({"damaged": {"es": " "}}, "a text for each locale"),
+        ({"damaged": {"es": []}}, "a text for each locale"),
+        ({"damaged": {"es": ["dañado", 1]}}, "a text for each locale"),
+        ({"No order {id}": {"es": "No existe {ids}"}}, "unknown placeholder 'ids'"),
         ({1: {"es": "uno"}}, "a text for each locale"),
         ({"es": {"damaged": "dañado"}}, "'damaged' is not supported"),
         ({"damaged": {"es": "mal"}, "late": {"es": "Mal"}}, "'damaged' and 'late' read the same in es"),

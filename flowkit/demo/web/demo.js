@@ -20,10 +20,8 @@ for (const [message, outcome] of words.steps) {
   find("ol").appendChild(make("li")).append(`${words.say} `, make("q", { textContent: message }), `, ${outcome}`);
 }
 
-// The widget sends its language with each message, so the bot answers in it.
-const widget = make("script", { src: "widget.js" });
-Object.assign(widget.dataset, { target: "#chat", language: locale, title: words.title, greeting: words.greeting });
-document.body.append(widget);
+// The widget's script runs after this one. It sends its language with each message, so the bot answers in it.
+Object.assign(find("#widget").dataset, { language: locale, title: words.title, greeting: words.greeting });
 
 // The command puts the staff key after the # of this page's address, which a browser sends to no server.
 const key = new URLSearchParams(location.hash.slice(1)).get("key");

@@ -1,0 +1,40 @@
+"""The demo's page, in each of its languages."""
+
+from playwright.sync_api import expect
+
+from tests.support.serving import Server
+
+# The link, the kettle's name, how to drop the refund, and the flow's name in the reply to that.
+LANGUAGES = [
+    ("Español", "Hervidor", "cancelar", "Reembolsar un pedido"),
+    ("Français", "Bouilloire", "annuler", "Rembourser une commande"),
+    ("Deutsch", "Wasserkocher", "abbrechen", "Bestellung erstatten"),
+]
+
+
+def test_the_page_and_its_bot_speak_the_language_that_is_chosen(new_page, shell, audit):
+    demo = Server(shell, shell.spawn("demo", "--web", "--json", "--locale", "es"))
+    with demo.http:
+        page = new_page(viewport={"width": 1600, "height": 900})
+        page.goto(demo.started["page"])
+        chat, desk = page.locator("#chat"), page.frame_locator("iframe")
+        expect(chat).to_contain_text("Puedo reembolsar un pedido")
+        expect(desk.get_by_text("All clear")).to_be_visible()
+        assert "key" not in page.url
+        for link, item, cancel, stopped in LANGUAGES:
+            page.get_by_role("link", name=link).click()
+            expect(page.get_by_role("link", name=link)).to_have_attribute("aria-current", "true")
+            for text, answer in ((page.locator("q").first.inner_text(), item), (cancel, stopped)):
+                chat.get_by_role("textbox").fill(text)
+                page.keyboard.press("Enter")
+                expect(chat).to_contain_text(answer)
+        expect(desk.get_by_text("All clear")).to_be_visible()
+        audit(page)
+
+
+def test_the_page_begins_in_the_browsers_language(new_page, shell):
+    demo = Server(shell, shell.spawn("demo", "--web", "--json"))
+    with demo.http:
+        page = new_page(locale="fr-CA")
+        page.goto(demo.started["page"])
+        expect(page.get_by_role("heading", name="Ce que voit le client")).to_be_visible()
