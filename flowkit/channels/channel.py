@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -16,6 +17,7 @@ from flowkit.authoring.shapes import checked_value
 from flowkit.channels.wire import Request, Response, Socket
 from flowkit.runtime.arguments import check_name
 from flowkit.runtime.core import Core
+from flowkit.runtime.intake import MAX_WAIT
 from flowkit.runtime.tenure import snapshot_of
 from flowkit.state.arrivals import Arrival
 from flowkit.state.deliveries import Delivery, channel_in
@@ -47,6 +49,8 @@ class Channel:
     """It owns the conversations whose ids begin with its name and a colon. False for one that only staff use."""
     numbered_choices = False
     """It shows choices as a numbered list, so that a bare number picks one."""
+    wait_for_more: float = 1.5
+    """The seconds for which a message waits for another, so that the two can be read as one. With 0, none waits."""
 
     _runtime: Core | None = None
     _client: "httpx.AsyncClient | None" = None
@@ -76,11 +80,13 @@ class Channel:
         attachments: Iterable[str] = (),
         user_id: str | None = None,
         locale: str | None = None,
+        button: bool = False,
         stale: bool = False,
     ) -> None:
         """Store a customer's message. Its turn runs afterwards, once for each `message_id`, and replies by `send`.
 
-        `attachments` are links. `stale` marks a click on an earlier question's button, which then confirms nothing.
+        `attachments` are links. `button` marks a click, which waits for no more messages. `stale` marks a click on an
+        earlier question's button, which then confirms nothing.
         """
         if not (isinstance(conversation_id, str) and self._owns(conversation_id)):
             raise InvalidInput(f"the id of a conversation in this channel must begin with '{self.name}:'.")
@@ -93,6 +99,8 @@ class Channel:
             self._arrival("message", message_id, text=text),
             attachments=tuple(links),
             numbered=self.numbered_choices,
+            button=bool(button or stale),
+            wait_until=0 if button or stale or not self.wait_for_more else time.time() + self.wait_for_more,
             user_id=None if user_id is None else check_id("user id", user_id),
             locale=locale and parse_locale(locale).tag,
         )
@@ -196,6 +204,8 @@ class Channel:
     async def _attached(self, core: Core) -> AsyncIterator[None]:
         if self._runtime:
             raise NotReady(f"the {self.name} channel is in another open runtime. Make one for each.")
+        if not (isinstance(self.wait_for_more, int | float) and 0 <= self.wait_for_more <= MAX_WAIT):
+            raise InvalidInput(f"wait_for_more must be from 0 to {MAX_WAIT} seconds, not {self.wait_for_more!r:.40}.")
         async with _new_client() as client:
             self._runtime, self._client = core, client
             try:

@@ -94,7 +94,7 @@ class Chatwoot(Channel):
         return None
 
     async def _from_customer(
-        self, conversation_id: str, event: dict[str, Any], text: str, message_id: str, *, stale: bool = False
+        self, conversation_id: str, event: dict[str, Any], text: str, message_id: str, **click: Any
     ) -> None:
         status = await self._follow_status(conversation_id, event["conversation"], None)
         if status not in _WITH_THE_BOT and not await self._is_held(conversation_id):
@@ -103,7 +103,7 @@ class Chatwoot(Channel):
         # Merging two contacts gives a conversation another one.
         user_id = await self._if_ownerless(conversation_id, f"{self.name}:contact:{contact}" if contact else None)
         await self.accept(
-            conversation_id, text, message_id=message_id, attachments=_links(event), user_id=user_id, stale=stale
+            conversation_id, text, message_id=message_id, attachments=_links(event), user_id=user_id, **click
         )
 
     async def _from_agent(self, conversation_id: str, event: dict[str, Any]) -> None:
@@ -131,7 +131,7 @@ class Chatwoot(Channel):
         if choice := text_at(event, "content_attributes", "submitted_values", 0, "value"):
             asked = text_at(event, "id")
             stale = await self.recall(f"asked {conversation_id}") != asked
-            await self._from_customer(conversation_id, event, choice, f"{asked} choice", stale=stale)
+            await self._from_customer(conversation_id, event, choice, f"{asked} choice", button=True, stale=stale)
 
     async def _follow_status(self, conversation_id: str, there: object, report_id: str | None) -> str:
         """Gives the latest that is known. Events come late, twice or not at all, so each counts by its own time.

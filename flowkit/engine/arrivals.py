@@ -1,9 +1,11 @@
 """The turn for each kind of thing that a channel has stored. One that raises a refusal has stored nothing."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from flowkit.engine import entries, holds, masking, messages
+from flowkit.engine.dialogue import bursts
 from flowkit.engine.notices import for_customer, park_delivery
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer, check_repeat
@@ -13,7 +15,17 @@ from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK, SecretLost, unseal_text
 
 
-async def arrive(turn: TurnState, arrival: Arrival, about: Interrupt | None, *, unseen: bool, silent: bool) -> None:
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    """What waits behind an arrival."""
+
+    others: Callable[[], Awaitable[list[Arrival]]]
+    screened: bursts.Verdicts
+
+
+async def arrive(
+    turn: TurnState, arrival: Arrival, about: Interrupt | None, backlog: Backlog, *, unseen: bool, silent: bool
+) -> None:
     """`about` is the interrupt that it names. `unseen` and `silent` are as for `messages.hear`."""
     snapshot = turn.snapshot
     if arrival.user_id and snapshot.user_id not in (None, arrival.user_id):
@@ -24,7 +36,7 @@ async def arrive(turn: TurnState, arrival: Arrival, about: Interrupt | None, *, 
     snapshot.locale = arrival.locale or snapshot.locale
     match arrival.kind:
         case "message":
-            await _hear(turn, arrival, unseen=unseen, silent=silent)
+            await _hear(turn, arrival, backlog, unseen=unseen, silent=silent)
         case "remark":
             text = masking.mask_note(turn, arrival.text) or (MASK if arrival.sealed else "")
             turn.emit("message", "customer", role="customer", text=text, message_id=arrival.id)
@@ -63,25 +75,57 @@ def can_number(choices: Sequence[str]) -> bool:
     return bool(choices) and not any(choice[:1].isdigit() for choice in choices)
 
 
-async def _hear(turn: TurnState, arrival: Arrival, *, unseen: bool, silent: bool) -> None:
-    text, asked = arrival.text, turn.snapshot.last_asked
-    lost = False
-    if arrival.sealed:
-        turn.snapshot.secret_asked |= not text
-        try:
-            text = unseal_text(arrival.sealed)
-        except SecretLost:  # The masked text stands in for it, and a secret that is needed is asked for again.
-            lost = True
-    elif arrival.numbered and len(text) < 8 and any(map(str.isdigit, text)):
-        said = [event for event in await turn.journal.last_messages(5) if event.role != "customer"]
-        if said and said[-1].seq <= arrival.seq:
-            text = picked(text, said[-1].choices)
-    early = asked is not None and asked.seq > arrival.seq
+async def _hear(turn: TurnState, arrival: Arrival, backlog: Backlog, *, unseen: bool, silent: bool) -> None:
+    turn.snapshot.secret_asked |= bool(arrival.sealed and not arrival.text)
+    text, early = await _words(turn, arrival), _is_early(turn, arrival)
+    queue = bursts.Queue(arrival.seq < turn.seq, None, partial(_behind, turn, arrival, backlog), backlog.screened)
+    if arrival.button:  # A button's words are no part of any other answer.
+        turn.snapshot.text_answer = None
     await messages.hear(
-        turn, text, message_id=arrival.id, early=early, unseen=unseen, silent=silent, attachments=arrival.attachments
+        turn,
+        arrival.text if text is None else text,
+        message_id=arrival.id,
+        early=early,
+        unseen=unseen,
+        silent=silent,
+        attachments=arrival.attachments,
+        queue=queue,
     )
-    if lost and arrival.secrecy:
+    if text is None and arrival.secrecy:
         turn.snapshot.secrecy = replace(arrival.secrecy, patterns=turn.snapshot.secrecy.patterns)
+
+
+async def _words(turn: TurnState, arrival: Arrival) -> str | None:
+    """Return what the customer wrote or picked. If its key is lost, the masked text must stand in for it."""
+    text = arrival.text
+    if arrival.sealed:
+        try:
+            return unseal_text(arrival.sealed)
+        except SecretLost:
+            return None
+    if arrival.numbered and len(text) < 8 and any(map(str.isdigit, text)):
+        said = [event for event in await turn.journal.last_messages(bursts.MAX_MESSAGES) if event.role != "customer"]
+        if said and said[-1].seq <= arrival.seq:
+            return picked(text, said[-1].choices)
+    return text
+
+
+def _is_early(turn: TurnState, arrival: Arrival) -> bool:
+    asked = turn.snapshot.last_asked
+    return asked is not None and asked.seq > arrival.seq
+
+
+async def _behind(turn: TurnState, first: Arrival, backlog: Backlog) -> list[bursts.Waiting]:
+    waiting, joinable = [], not first.button
+    for other in await backlog.others():
+        is_own = other.kind == "message" and other.user_id in (None, turn.snapshot.user_id)
+        is_alike = other.locale in (None, turn.snapshot.locale) and _is_early(turn, other) == _is_early(turn, first)
+        joinable = joinable and is_own and is_alike and not (other.button or other.attachments)
+        if is_own and other.text:
+            waiting.append(bursts.Waiting(other.id, await _words(turn, other) or other.text, joinable))
+        else:
+            joinable = False
+    return waiting
 
 
 async def _reply(turn: TurnState, arrival: Arrival, about: Interrupt | None) -> None:

@@ -1,18 +1,27 @@
 """The turn for a customer's message: record it, and then have the bot answer unless a person has the conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, timedelta
 from typing import Any
 
 from flowkit.engine import guards, masking, tallies
 from flowkit.engine.deploys import reconcile
-from flowkit.engine.dialogue import secret_answers
+from flowkit.engine.dialogue import bursts, secret_answers
 from flowkit.engine.dialogue.dispatch import attend, obey, turn_away
+from flowkit.engine.handoffs import MAX_MISSES
 from flowkit.engine.interpreter import advance, safely
+from flowkit.engine.outcomes import Outcome, Wait
 from flowkit.engine.questions import understand_value
 from flowkit.engine.turn import TurnState
+from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.secrets import MASK
-from flowkit.understanding.commands import Command
+from flowkit.state.snapshot import Burst, TextAnswer
+from flowkit.understanding.commands import Command, SetValue
+
+_TIME_TO_FOLLOW = timedelta(seconds=5)
+"""How long a burst is kept for a next message that does not come, as when its process has died."""
 
 
 async def hear(
@@ -25,11 +34,12 @@ async def hear(
     silent: bool,
     attachments: Sequence[str] = (),
     commands: list[Command] | None = None,
+    queue: bursts.Queue | None = None,
 ) -> None:
     """A customer's message, or the id of the open question and a value for it.
 
     `early`: another turn ended after it was sent. `unseen`: that turn was not a reply to the customer, and asked
-    something new. `silent`: a person is about to take over.
+    something new. `silent`: a person is about to take over. With a `queue`, it may be read together with others.
     """
     snapshot = turn.snapshot
     text, commands = (said, commands) if isinstance(said, str) else understand_value(turn, *said)
@@ -38,15 +48,13 @@ async def hear(
     secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
     earlier = snapshot.secrecy
     masked = await masking.mask_message(turn, text, whole=secret)
-    screened = await guards.screen(turn, () if secret else turn.agent.input_guards, text if secret else masked.text)
-    turn.emit("message", "customer", role="customer", text=MASK if secret else screened.text, message_id=message_id)
-    turn.heard_seq = turn.seq
-    for link in (masking.mask_link(turn, link) for link in attachments):
-        turn.note(f"The customer attached {link}", attachment=link)
-    tallies.began(turn)
-    if hold := turn.hold:
-        turn.update_interrupt(replace(hold, unanswered=hold.unanswered + 1))
+    screened = guards.Screened(text) if secret else await _screen(turn, masked.text, queue)
+    _record(turn, MASK if secret else screened.text, message_id, attachments)
     guards.record(turn, screened, "input", message=turn.heard_seq)
+    if snapshot.burst and (secret or commands or not screened.passed) and not silent:
+        await answer_burst(turn)  # This message was expected to join it, and cannot.
+        early = True
+    burst, snapshot.burst = snapshot.burst, None
     if turn.hold and not (turn.hold.taken_at or silent):
         turn.emit("message", "customer", role="bot", text=turn.phrase("held"))
     if turn.hold or silent:
@@ -58,21 +66,43 @@ async def hear(
         turn.say(turn.phrase("attachment"))
         if not (text.strip() or snapshot.last_asked):
             return
-    snapshot.spent, snapshot.made = [], {}
-    turn.heard = None if secret or screened.block else screened.text
-    if await reconcile(turn):
-        # A secret whose question has been overtaken must not become the answer to another.
-        text = "" if secret and not asking else screened.text
-        if not screened.passed:
+    # A secret whose question has been overtaken must not become the answer to another.
+    text = "" if secret and not asking else (burst.text if burst else "") + screened.text
+    early, late = early or bool(burst and burst.early), burst.late if burst else bool(queue and queue.late)
+    turn.heard = None if secret or screened.block else text
+    is_plain = screened.passed and not (secret or commands or unseen or attachments or MASK in text)
+    outcome: Outcome | None = None
+    with _counting_misses(turn, late=late):
+        if not await reconcile(turn):
+            pass
+        elif not screened.passed:
             outcome = turn_away(turn, screened)
         elif commands and not screened.rewritten:
             outcome = await safely(obey(turn, commands if secret else secret_answers.in_form(turn, commands, masked)))
         elif MASK in text and not secret:
             outcome = await safely(secret_answers.attend(turn, text, masked, earlier, early=early, unseen=unseen))
+        elif queue and is_plain:
+            outcome = await safely(_attend_in_queue(turn, text, queue, burst, early=early, late=late))
         else:
             outcome = await safely(attend(turn, text, early=early, unseen=unseen))
-        await advance(turn, outcome)
-    snapshot.misses = snapshot.misses + 1 if turn.missed else 0
+        if not (queue and is_plain):
+            snapshot.text_answer = None
+        if outcome and not snapshot.burst:
+            await advance(turn, outcome)
+    if not snapshot.burst:
+        break_silence(turn)
+
+
+async def answer_burst(turn: TurnState) -> None:
+    """Answer stored messages without the one that was to follow. That may have taken back a yes, so none counts."""
+    snapshot = turn.snapshot
+    burst, snapshot.burst, snapshot.text_answer = snapshot.burst, None, None
+    if burst is None or turn.hold:
+        return
+    turn.heard, turn.heard_seq = burst.text.strip() or None, burst.seq
+    with _counting_misses(turn, late=True):
+        if await reconcile(turn):
+            await advance(turn, await safely(attend(turn, burst.text.strip(), early=True, unseen=False)))
     break_silence(turn)
 
 
@@ -82,3 +112,61 @@ def break_silence(turn: TurnState) -> None:
     turn.say()
     if not (turn.spoke or turn.hold or turn.stopped or (run and run.halted)):
         turn.say(turn.phrase("okay"))
+
+
+async def _screen(turn: TurnState, text: str, queue: bursts.Queue | None) -> guards.Screened:
+    known = queue.screened.pop((turn.agent.name, text), None) if queue else None
+    return known or await guards.screen(turn, turn.agent.input_guards, text)
+
+
+def _record(turn: TurnState, text: str, message_id: str | None, attachments: Sequence[str]) -> None:
+    turn.emit("message", "customer", role="customer", text=text, message_id=message_id)
+    turn.heard_seq = turn.seq
+    for link in (masking.mask_link(turn, link) for link in attachments):
+        turn.note(f"The customer attached {link}", attachment=link)
+    tallies.began(turn)
+    if hold := turn.hold:
+        turn.update_interrupt(replace(hold, unanswered=hold.unanswered + 1))
+
+
+@contextmanager
+def _counting_misses(turn: TurnState, *, late: bool) -> Iterator[None]:
+    """Begin the bot's work on a message. One that is `late` is never a miss, and so never the last straw."""
+    snapshot, before = turn.snapshot, turn.snapshot.misses
+    snapshot.spent, snapshot.made = [], {}
+    if late:
+        snapshot.misses = min(before, MAX_MISSES - 2)
+    yield
+    if snapshot.burst or (late and turn.missed):
+        snapshot.misses = before
+    else:
+        snapshot.misses = snapshot.misses + 1 if turn.missed else 0
+
+
+async def _attend_in_queue(
+    turn: TurnState, text: str, queue: bursts.Queue, burst: Burst | None, *, early: bool, late: bool
+) -> Outcome:
+    """Keep the text for the next message, or add it to the last answer, or else deal with it as usual."""
+    snapshot, run, answer = turn.snapshot, turn.snapshot.run, turn.snapshot.text_answer
+    adds = late and await bursts.adds_to_last_answer(turn, text, queue)
+    count = burst.count + 1 if burst else 1
+    waiting = await queue.behind()
+    try:
+        kept = await bursts.text_to_keep(turn, text, queue, waiting, count=count, adds=adds) if waiting else None
+    except (StoreError, LockLost):
+        raise
+    except Exception:  # An author's reader or router has failed. The turn of the message that causes it reports that.
+        kept = None
+    if kept is not None:
+        due_at = turn.app.clock().astimezone(UTC) + _TIME_TO_FOLLOW
+        snapshot.burst = Burst(kept, count, turn.heard_seq, waiting[0].key, due_at, early, late)
+        turn.heard_seq = 0  # So that the last turn can still tell how long the customer had been silent.
+        turn.say()
+        return Wait()
+    if adds and run and answer:
+        return await obey(turn, [SetValue(answer.field, f"{run.given[answer.field]}\n{text.strip()}")])
+    field, snapshot.text_answer = bursts.free_text_field(turn), None
+    outcome = await attend(turn, text, early=early, unseen=False)
+    if field and run and run.given.get(field) == text.strip():
+        snapshot.text_answer = TextAnswer(field, queue.question_id)
+    return outcome

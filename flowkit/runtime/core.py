@@ -128,7 +128,7 @@ class Core:
         for work in self._due:
             work.stop()
         # A cancel scope around the host would otherwise cut off running turns at the first await.
-        with CancelScope(shield=True):
+        with CancelScope(shield=True), self.jobs.hurrying():
             try:
                 await self.lanes.drain()
                 self.late.close()
@@ -142,10 +142,11 @@ class Core:
                 await self._equipment.aclose()
 
     async def run_due(self) -> None:
-        for work in self._due:
+        with self.jobs.hurrying():
+            for work in self._due:
+                await self.jobs.finish_arrivals()
+                await work.run()
             await self.jobs.finish_arrivals()
-            await work.run()
-        await self.jobs.finish_arrivals()
         await self._summaries.finish()
 
     async def accept(self, conversation_id: str, arrival: Arrival, *, stale: bool = False) -> None:

@@ -1,10 +1,13 @@
 """Arrivals: stored without the conversation's lease, so that no slow turn delays the acknowledgement, then run."""
 
 import asyncio
+import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from flowkit.engine import arrivals, masking
+from flowkit.engine.dialogue import bursts
 from flowkit.engine.turn import App
 from flowkit.runtime.lanes import Lane
 from flowkit.runtime.tenure import Services, Tenure, snapshot_of
@@ -18,6 +21,10 @@ from flowkit.state.views import hold_of
 _CLAIMING = ("reply", "take_over")
 _FROM_CUSTOMER = ("message", "remark")
 _LOOKS, _SECONDS_BETWEEN = 10, 0.01
+MAX_WAIT = 10
+"""The most seconds for which a channel may wait after one message."""
+_MORE_WAIT = 6
+"""The seconds by which later messages may put off the turn of the first."""
 
 
 async def store_arrival(
@@ -33,7 +40,9 @@ async def store_arrival(
     snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
     if record and arrival.kind in _FROM_CUSTOMER:
         seen = 0 if stale else await _last_seen(store, conversation_id, arrival.channel, record.seq)
-        arrival = replace(arrival, seq=seen)
+        # Nothing is read together with a secret, or while a person has the conversation.
+        at_once = snapshot.secret_asked or hold_of(record.interrupts)
+        arrival = replace(arrival, seq=seen, wait_until=0 if at_once else arrival.wait_until)
     with vault.serving(conversation_id):
         arrival = await masking.mask_arrival(
             app,
@@ -61,23 +70,38 @@ def is_claiming(arrival: Arrival) -> bool:
     return arrival.kind in _CLAIMING and arrival.interrupt_id is None
 
 
-async def run_next(services: Services, lane: Lane, lease: Lease) -> tuple[Tenure, int]:
-    """The oldest arrival, as a turn whose receipt removes it. Also gives how many were waiting."""
+def seconds_to_wait(waiting: Sequence[Arrival]) -> float:
+    """Return how much longer to wait for more messages. One that need not wait ends the wait for all."""
+    is_full = len(waiting) >= bursts.MAX_MESSAGES or sum(len(one.text) for one in waiting) >= bursts.MAX_LENGTH
+    if not waiting or is_full or not all(one.wait_until for one in waiting):
+        return 0
+    seconds = min(waiting[-1].wait_until, waiting[0].wait_until + _MORE_WAIT) - time.time()
+    return seconds if 0 < seconds <= MAX_WAIT else 0  # More than that means that two machines' clocks disagree.
+
+
+async def run_next(services: Services, lane: Lane, lease: Lease, tenure: Tenure, waiting: Sequence[Arrival]) -> int:
+    """Run the oldest arrival, as a turn whose receipt removes it. Return how many were waiting."""
     store, conversation_id = services.store, lease.conversation_id
-    tenure = Tenure(services, lane, lease)
     seen = tenure.snapshot.question
-    await tenure.catch_up()
-    if not (waiting := await store.arrivals(conversation_id)):
-        return tenure, 0
+    if await tenure.catch_up(key=waiting[0].id if waiting else None):
+        waiting = await store.arrivals(conversation_id)
+    if not waiting:
+        return 0
     arrival = waiting[0]
     if await store.receipt(conversation_id, arrival.id) or (not tenure.exists and _needs_a_past(arrival)):
         await store.remove_arrival(conversation_id, arrival.id)
-        return tenure, len(waiting)
+        return len(waiting)
     about = await store.interrupt(arrival.interrupt_id) if arrival.interrupt_id else None
+
+    async def others() -> list[Arrival]:
+        found = (await store.arrivals(conversation_id))[1 : bursts.MAX_MESSAGES]
+        return [other for other in found if not await store.receipt(conversation_id, other.id)]
+
     entry = partial(
         arrivals.arrive,
         arrival=arrival,
         about=about,
+        backlog=arrivals.Backlog(others, lane.screened),
         unseen=tenure.snapshot.question is not seen,
         silent=bool(lane.claims and tenure.exists) or any(map(is_claiming, waiting[1:])),
     )
@@ -88,7 +112,7 @@ async def run_next(services: Services, lane: Lane, lease: Lease) -> tuple[Tenure
     except FlowkitError as refusal:
         tenure = Tenure(services, lane, replace(lease, record=await store.load(conversation_id)))
         await tenure.run(partial(arrivals.refuse, arrival=arrival, refusal=refusal), arrival.id)
-    return tenure, len(waiting)
+    return len(waiting)
 
 
 def _needs_a_past(arrival: Arrival) -> bool:

@@ -1,18 +1,20 @@
 """Every change to a conversation is a job: wait in its lane, take the lease, do the work, give the lease up."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from flowkit.engine import entries, holds, questions
+from flowkit.engine.dialogue import bursts
 from flowkit.engine.turn import TurnState
 from flowkit.engine.verdicts import Answer, check_repeat
 from flowkit.engine.waits import OF_A_FLOW
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.intake import run_next
-from flowkit.runtime.lanes import Lane, Lanes, detach
+from flowkit.runtime.intake import run_next, seconds_to_wait
+from flowkit.runtime.lanes import Lane, Lanes, Sent, detach, is_detached
 from flowkit.runtime.leases import take_lease
 from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for
 from flowkit.state.errors import InvalidInput, NotFound
@@ -34,6 +36,8 @@ class Jobs:
         self._lanes = lanes
         self._vault = vault
         self._arriving: set[asyncio.Task[None]] = set()
+        self._pauses: dict[str, asyncio.TimerHandle] = {}
+        self._hurrying = 0
 
     def message(
         self,
@@ -42,29 +46,37 @@ class Jobs:
         message_id: str | None,
         customer: Customer,
         listener: Listener | None,
-        question_id: str | None = None,
+        sent: Sent | None = None,
+        following: Sequence[Sent] = (),
     ) -> asyncio.Task[Turn]:
+        """`sent` is given for a text that may be read together with others. Its sender may say what is `following`."""
+
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
             tenure = Tenure(self._services, lane, lease)
             customer.check_owner(tenure.snapshot, conversation_id)
             seen = tenure.snapshot.question
-            early = await tenure.catch_up(message_id) or overtaken
+            late = await tenure.catch_up(message_id, sent.key if sent else None) or overtaken
             if tenure.receipt:
                 return await tenure.replay(tenure.receipt, listener)
             customer.apply(tenure.snapshot)
             silent = bool(lane.claims and lease.record)
             unseen = tenure.snapshot.question is not seen
-            early = early or await tenure.question_is_undelivered()
+            early = late or await tenure.question_is_undelivered()
+            ends_a_burst = tenure.snapshot.burst is not None
 
             async def entry(turn: TurnState) -> None:
-                stale = question_id is not None and questions.is_stale(turn, question_id)
-                await hear(
-                    turn, message_id=message_id, early=early or stale, unseen=unseen or turn.overtaken, silent=silent
-                )
+                stale = sent is not None and sent.question_id is not None and questions.is_stale(turn, sent.question_id)
+                how: dict[str, Any] = {"early": early or stale, "unseen": unseen or turn.overtaken, "silent": silent}
+                if sent:
+                    behind = partial(self._behind, turn, lane, sent, following)
+                    how["queue"] = bursts.Queue(late or stale, sent.question_id, behind, lane.screened)
+                await hear(turn, message_id=message_id, **how)
+                if ends_a_burst and is_detached(asyncio.current_task()):
+                    tenure.reply_without_caller(turn)
 
             return await tenure.run(entry, message_id, listener, own=True)
 
-        return self._submit(conversation_id, work, message_id=message_id, limited=True)
+        return self._submit(conversation_id, work, message_id=message_id, limited=True, sent=sent)
 
     def prompt(self, conversation_id: str, entry: Entry, customer: Customer, listener: Listener) -> asyncio.Task[Turn]:
         """A turn with no message, whose words go to a caller who is on the line."""
@@ -185,7 +197,7 @@ class Jobs:
         return self._submit(conversation_id, lambda lane, lease, overtaken: work(lease))
 
     def due(self, conversation_id: str) -> asyncio.Task[None] | None:
-        """None if this process is already busy with the conversation."""
+        """None if this process is already busy with the conversation, or is waiting for more of its messages."""
 
         async def work(lane: Lane, lease: Lease) -> None:
             if tenure := await self._take_in(lane, lease):
@@ -195,7 +207,8 @@ class Jobs:
             if lease := (await take_lease(self._store, conversation_id, patient=False))[0]:
                 await self._holding(lane, lease, work(lane, lease))
 
-        return None if conversation_id in self._lanes else self._lanes.submit(conversation_id, job)
+        in_hand = conversation_id in self._lanes or conversation_id in self._pauses
+        return None if in_hand else self._lanes.submit(conversation_id, job)
 
     def arrived(self, conversation_id: str) -> None:
         """Without waiting for the next poll."""
@@ -203,10 +216,23 @@ class Jobs:
         async def work(lane: Lane, lease: Lease, overtaken: bool) -> None:
             await self._take_in(lane, lease)
 
+        if pause := self._pauses.pop(conversation_id, None):
+            pause.cancel()
         task = self._submit(conversation_id, work)
         self._arriving.add(task)
         task.add_done_callback(self._arriving.discard)
         detach(task, conversation_id)
+
+    @contextmanager
+    def hurrying(self) -> Iterator[None]:
+        """Meanwhile, no arrival waits for more messages."""
+        self._hurrying += 1
+        try:
+            for conversation_id in list(self._pauses):
+                self.arrived(conversation_id)
+            yield
+        finally:
+            self._hurrying -= 1
 
     async def finish_arrivals(self) -> None:
         while self._arriving:
@@ -214,10 +240,39 @@ class Jobs:
 
     async def _take_in(self, lane: Lane, lease: Lease) -> Tenure | None:
         """Gives the tenure if there was nothing to take in, and it still has the lease."""
-        tenure, waiting = await run_next(self._services, lane, lease)
+        conversation_id = lease.conversation_id
+        tenure, arrivals = Tenure(self._services, lane, lease), await self._store.arrivals(conversation_id)
+        # The wait holds neither the lease nor the lane, so it keeps no operator waiting.
+        if not (self._hurrying or tenure.snapshot.burst) and (seconds := seconds_to_wait(arrivals)):
+            if conversation_id not in self._pauses:
+                loop = asyncio.get_running_loop()
+                self._pauses[conversation_id] = loop.call_later(seconds, self.arrived, conversation_id)
+            return None
+        waiting = await run_next(self._services, lane, lease, tenure, arrivals)
         if waiting > 1 and lane.jobs == 1:
-            self.arrived(lease.conversation_id)
+            self.arrived(conversation_id)
         return None if waiting else tenure
+
+    async def _behind(
+        self, turn: TurnState, lane: Lane, first: Sent, following: Sequence[Sent]
+    ) -> list[bursts.Waiting]:
+        """Return the messages that are waiting behind one, without repeats and without those that will be refused."""
+        queued = [(other, not is_detached(task)) for task, other in lane.queue.items()]
+        waiting: dict[str, bursts.Waiting] = {}
+        joinable = True
+        for other, awaited in [*queued, *((other, True) for other in following)][: bursts.MAX_MESSAGES]:
+            if other is None or other.customer.user_id not in (None, turn.snapshot.user_id):
+                joinable = False
+            elif other.key not in (first.key, *waiting) and not (
+                other.message_id and await self._store.receipt(turn.conversation_id, other.message_id)
+            ):
+                is_alike = other.question_id == first.question_id and other.customer.locale in (
+                    None,
+                    turn.snapshot.locale,
+                )
+                joinable = joinable and is_alike and awaited
+                waiting[other.key] = bursts.Waiting(other.key, other.text, joinable)
+        return list(waiting.values())
 
     async def _closed(self, conversation_id: str, key: str) -> Interrupt:
         """By its own id or its tool call's."""
@@ -243,6 +298,7 @@ class Jobs:
         message_id: str | None = None,
         limited: bool = False,
         claiming: bool = False,
+        sent: Sent | None = None,
     ) -> asyncio.Task[_T]:
         """`work` is told whether another turn, in any process, ended while it waited."""
 
@@ -254,7 +310,7 @@ class Jobs:
             moved = busy is not None and busy.seq != (lease.record.seq if lease.record else 0)
             return await self._holding(lane, lease, work(lane, lease, overtaken or moved))
 
-        return self._lanes.submit(conversation_id, job, limited=limited, claiming=claiming)
+        return self._lanes.submit(conversation_id, job, limited=limited, claiming=claiming, sent=sent)
 
     async def _holding(self, lane: Lane, lease: Lease, work: Awaitable[_T]) -> _T:
         lane.running = True

@@ -1,16 +1,36 @@
 """One job at a time for each conversation, in the order of arrival, owned by the runtime and not by its caller."""
 
 import asyncio
+import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+from weakref import WeakSet
 
+from flowkit.engine.dialogue.bursts import Verdicts
 from flowkit.engine.tasks import ended
+from flowkit.runtime.arguments import Customer
 from flowkit.runtime.log import bind_conversation, log_failure
 from flowkit.state.aliases import aliased
 from flowkit.state.errors import QueueFull
 
 _T = TypeVar("_T")
+_detached: WeakSet[asyncio.Task[Any]] = WeakSet()
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """A customer's text that a caller has passed in."""
+
+    text: str
+    message_id: str | None
+    question_id: str | None
+    customer: Customer
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def key(self) -> str:
+        return self.message_id or self.token
 
 
 @dataclass(slots=True)
@@ -24,6 +44,9 @@ class Lane:
     stop: bool = False
     claims: int = 0
     """Waiting jobs in which a person takes over."""
+    queue: dict[asyncio.Task[Any], Sent | None] = field(default_factory=dict)
+    """The jobs that have yet to begin, in order, each with its message if it is for one."""
+    screened: Verdicts = field(default_factory=dict)
 
 
 class Lanes:
@@ -50,6 +73,7 @@ class Lanes:
         *,
         limited: bool = False,
         claiming: bool = False,
+        sent: Sent | None = None,
     ) -> asyncio.Task[_T]:
         """The job is told its lane, and whether another turn ended while it waited."""
         lane = self._lanes.setdefault(conversation_id, Lane())
@@ -67,10 +91,12 @@ class Lanes:
             bind_conversation(conversation_id)
             async with lane.lock:
                 lane.claims -= claiming
+                del lane.queue[task]
                 return await job(lane, lane.turns != turns)
 
         def done(task: asyncio.Task[_T]) -> None:
             self._tasks.discard(task)
+            lane.queue.pop(task, None)
             lane.jobs -= 1
             if not lane.jobs:
                 del self._lanes[conversation_id]
@@ -78,6 +104,7 @@ class Lanes:
         task = asyncio.create_task(run(), name=f"flowkit {aliased(conversation_id)}")
         task.add_done_callback(done)
         self._tasks.add(task)
+        lane.queue[task] = sent
         return task
 
     async def drain(self) -> None:
@@ -107,4 +134,10 @@ def detach(
         if not task.cancelled() and (error := task.exception()):
             log_failure(problem, error, conversation_id=conversation_id)
 
+    _detached.add(task)
     task.add_done_callback(done)
+
+
+def is_detached(task: asyncio.Task[Any] | None) -> bool:
+    """Return True if nobody is waiting for the result of a job any more."""
+    return task in _detached

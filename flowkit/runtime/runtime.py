@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import takewhile
 from typing import Any, Self
 
 from flowkit.authoring.agent import Agent
@@ -17,7 +18,7 @@ from flowkit.engine.verdicts import Answer
 from flowkit.runtime import arguments, late, records, retention
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.core import Attachable, Core, Parts
-from flowkit.runtime.lanes import detach, outcome_of
+from flowkit.runtime.lanes import Sent, detach, outcome_of
 from flowkit.runtime.streams import TurnStream, in_parts, visible
 from flowkit.runtime.tenure import Entry
 from flowkit.state.deliveries import Delivery
@@ -106,13 +107,13 @@ class Runtime:
         `question_id` is that of the last question which the customer had seen, or "" for none. If another is open by
         now, the message is kept and confirms nothing.
 
+        Messages that are sent at once, without awaiting each, are read as one where they belong together. The turn of
+        the last then has the reply, and the others have no text and are `pending`.
+
         `listener`, here and on other calls, gets the turn's events as `stream` gives them. It must not block.
         """
-        text = check_text("message", text, self._max_text)
-        task = self._message(
-            conversation_id, text, message_id, Customer(user_id, locale, timezone), listener, question_id
-        )
-        return await outcome_of(task, conversation_id)
+        sent = Sent(text, message_id, question_id, Customer(user_id, locale, timezone))
+        return await send_with_following(self, conversation_id, sent, (), listener=listener)
 
     async def respond(
         self,
@@ -126,7 +127,11 @@ class Runtime:
     ) -> Turn:
         """Answer `conversation(id).question` with a value that fits its schema, as a form would. None cancels."""
         said = check_id("question id", question_id), arguments.plain_value(value, self._max_text)
-        task = self._message(conversation_id, said, message_id, Customer(user_id), listener)
+        customer, hear = Customer(user_id), partial(messages.hear, said=said)
+        core = self._ready(conversation_id, needs_agent=True)
+        if message_id is not None:
+            check_id("message id", message_id)
+        task = core.jobs.message(conversation_id, hear, message_id, customer, in_parts(listener))
         return await outcome_of(task, conversation_id)
 
     @asynccontextmanager
@@ -144,10 +149,9 @@ class Runtime:
     ) -> AsyncIterator[AsyncIterator[Event]]:
         """Like `send`, with the events as they happen. The last is `done`. Leaving early does not stop the turn."""
         arguments.check_audience(audience)
-        events, text = TurnStream(audience), check_text("message", text, self._max_text)
-        task = self._message(
-            conversation_id, text, message_id, Customer(user_id, locale, timezone), events.push, question_id
-        )
+        events = TurnStream(audience)
+        sent = Sent(text, message_id, question_id, Customer(user_id, locale, timezone))
+        task = self._message(conversation_id, sent, events.push)
         try:
             await events.begin(task)
             yield events
@@ -426,19 +430,22 @@ class Runtime:
     def _message(
         self,
         conversation_id: str,
-        said: str | tuple[str, Any],
-        message_id: str | None,
-        customer: Customer,
+        sent: Sent,
         listener: Callable[[Event], object] | None,
-        question_id: str | None = None,
+        following: Sequence[Sent] = (),
     ) -> asyncio.Task[Turn]:
-        core = self._ready(conversation_id, needs_agent=True)
-        if message_id is not None:
-            check_id("message id", message_id)
-        if question_id not in (None, ""):
-            check_id("question id", question_id)
-        hear = partial(messages.hear, said=said)
-        return core.jobs.message(conversation_id, hear, message_id, customer, in_parts(listener), question_id)
+        fitting = takewhile(lambda other: len(other.text) <= self._max_text, following)  # The next will be refused.
+        sent, *following = map(self._checked, (sent, *fitting))
+        jobs, hear = self._ready(conversation_id, needs_agent=True).jobs, partial(messages.hear, said=sent.text)
+        return jobs.message(conversation_id, hear, sent.message_id, sent.customer, in_parts(listener), sent, following)
+
+    def _checked(self, sent: Sent) -> Sent:
+        text = check_text("message", sent.text, self._max_text)
+        if sent.message_id is not None:
+            check_id("message id", sent.message_id)
+        if sent.question_id not in (None, ""):
+            check_id("question id", sent.question_id)
+        return sent if text == sent.text else replace(sent, text=text)
 
     async def _on_hold(self, conversation_id: str, entry: Entry, interrupt_id: str | None, **options: Any) -> Turn:
         if interrupt_id is not None:
@@ -466,6 +473,18 @@ def core_of(runtime: object) -> Core:
     if not isinstance(runtime, Runtime):
         raise InvalidInput(f"this takes a Runtime, not {type(runtime).__name__}. Write Runtime(agent).")
     return runtime._core
+
+
+async def send_with_following(
+    runtime: Runtime,
+    conversation_id: str,
+    sent: Sent,
+    following: Sequence[Sent],
+    *,
+    listener: Callable[[Event], object] | None = None,
+) -> Turn:
+    """Do as `Runtime.send` does, for a client that sends one message at a time and says which it will send next."""
+    return await outcome_of(runtime._message(conversation_id, sent, listener, following), conversation_id)
 
 
 def rewire(runtime: Runtime, parts: Parts) -> None:

@@ -13,7 +13,7 @@ from time import monotonic
 from typing import Any
 
 from flowkit.authoring.tools import Tool
-from flowkit.engine import doubts, entries, schedules, tallies
+from flowkit.engine import doubts, entries, messages, schedules, tallies
 from flowkit.engine.notices import deliveries_for, for_customer, updates_for
 from flowkit.engine.talking.calls import withdraw_unasked
 from flowkit.engine.turn import App, TurnState
@@ -103,13 +103,20 @@ class Tenure:
     def exists(self) -> bool:
         return self._seq > 0
 
-    async def catch_up(self, message_id: str | None = None) -> bool:
-        """Do what is overdue, as a turn of its own. True if there was anything."""
+    async def catch_up(self, message_id: str | None = None, key: str | None = None) -> bool:
+        """Do what is overdue, as a turn of its own. True if there was anything.
+
+        Messages that were kept to be read with the next are overdue, unless `key` names that one or this is a repeat.
+        """
         if self.snapshot.upgrading and self._app.agents:
             await self._upgrade()
+        burst = self.snapshot.burst
+        abandoned = bool(burst and burst.next_key != key and self._app.agents and not self.receipt)
+        if abandoned:
+            await self._run(self._answer_burst, OpenTurn(self._seq + 1, owed=True), release=False)
         overdue = self.interrupts and any(item.is_overdue(self._app.clock()) for item in self.interrupts)
         if not (self._app.agents and (overdue or self.snapshot.pending)):
-            return False
+            return abandoned
         opened = self.snapshot.turn or OpenTurn(self._seq + 1)
         repeated = message_id is not None and opened.message_id == message_id
         entry: Entry = partial(entries.carry_on, answering=opened.own or opened.owed)
@@ -153,6 +160,11 @@ class Tenure:
         self._listener = listener
         return (await self._run(entry, OpenTurn(self._seq + 1, message_id, own=own, owed=owed), release=True))[0]
 
+    def reply_without_caller(self, turn: TurnState) -> None:
+        """The caller of a turn that also answers earlier messages has left, and their callers got no reply."""
+        self._deliver_instead(turn, turn.events[: self._committed])
+        self._keep_if_undeliverable(turn.events)
+
     async def amend(self, change: Callable[[TurnState], None]) -> None:
         """A change that is no turn: it has no `done`, and overtakes no message."""
         turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts)
@@ -177,7 +189,7 @@ class Tenure:
             status=status_of(shown),
             events=events,
             interrupts=shown,
-            pending=self.snapshot.pending,
+            pending=self.snapshot.pending or self.snapshot.burst is not None,
             usage=usage_in(events),
         )
 
@@ -230,15 +242,23 @@ class Tenure:
 
     async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
         """The caller of this turn has died, so its words must reach the customer some other way."""
-        earlier = await self._store.events(self._id, opened.first_seq - 1)
-        channel = self.snapshot.channel
-        unheard = [delivery for event in earlier if event.role == "bot" for delivery in for_customer(event, channel)]
-        turn.deliveries += unheard
-        opened.own = False
+        earlier = [event for event in await self._store.events(self._id, opened.first_seq - 1) if event.role == "bot"]
+        self._deliver_instead(turn, earlier)
         await entries.carry_on(turn, answering=True)
-        if not (self._services.has_deliver or channel):
-            unheard += [delivery for event in turn.events for delivery in for_customer(event, None)]
-            self.snapshot.unheard = [delivery.text for delivery in unheard]
+        self._keep_if_undeliverable([*earlier, *turn.events])
+
+    async def _answer_burst(self, turn: TurnState) -> None:
+        await messages.answer_burst(turn)
+        self._keep_if_undeliverable(turn.events)
+
+    def _deliver_instead(self, turn: TurnState, stored: list[Event]) -> None:
+        """Send the open turn's words through the outbox and not to its caller. `stored` are those committed so far."""
+        turn.deliveries += [delivery for event in stored for delivery in for_customer(event, self.snapshot.channel)]
+        self._open.own = False
+
+    def _keep_if_undeliverable(self, events: list[Event]) -> None:
+        if not (self._services.has_deliver or self.snapshot.channel):
+            self.snapshot.unheard += [delivery.text for event in events for delivery in for_customer(event, None)]
 
     async def _run(self, entry: Entry, opened: OpenTurn, *, release: bool) -> tuple[Turn, Receipt | None]:
         # Staff may act while a turn that another process left lies unfinished. It stays so.
@@ -269,7 +289,7 @@ class Tenure:
             turn.unsaved_result = None
             span.set({"flowkit.status": turn.status})
             self._services.summaries.after(turn)
-        self._lane.turns += 1
+        self._lane.turns += not self.snapshot.burst  # A turn that says nothing overtakes nobody.
         if self._listener:
             self._flush()
             self._listener(turn.events[-1])
@@ -323,9 +343,10 @@ class Tenure:
     def _due_at(self) -> datetime | None:
         if self.snapshot.pending or self.snapshot.upgrading:
             return AT_ONCE
-        if not (self.interrupts or self.snapshot.schedules):
+        burst = self.snapshot.burst
+        if not (self.interrupts or self.snapshot.schedules or burst):
             return None
-        times = [*(interrupt.expires_at for interrupt in self.interrupts), self._next_start()]
+        times = [*(item.expires_at for item in self.interrupts), self._next_start(), burst.due_at if burst else None]
         return min(filter(None, times), default=None)
 
     def _next_start(self) -> datetime | None:

@@ -17,12 +17,24 @@ class Speaker(Body):
     timezone: str | None = Field(None, examples=["Europe/Paris"])
 
 
+class NextMessage(Body):
+    id: str = Field(description="The idempotency key that it will be sent with.")
+    text: str
+    question_id: str | None = None
+
+
 class Message(Speaker):
     text: str
     question_id: str | None = Field(
         None,
         description='The last question that the customer had seen, or "" for none. '
         "If another is open by now, the message confirms nothing.",
+    )
+    following: list[NextMessage] = Field(
+        [],
+        description="Messages that the customer has written since, and that you will send next. "
+        "If this one belongs with the first of them, its turn is `pending` and a later one has the reply.",
+        max_length=10,
     )
 
 

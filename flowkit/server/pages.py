@@ -32,7 +32,8 @@ def widget(request: Request) -> Response:
 def widget_script() -> bytes:
     """The widget's parts in one function, so that a page makes one request and gains no globals."""
     parts = b"\n".join((_STATIC / "widget" / f"{name}.js").read_bytes() for name in _WIDGET)
-    parts = re.sub(rb"(?m)^ +", b"", parts)  # Indentation is left out, to keep the download small.
+    # Indentation and lines of comment are left out, to keep the download small.
+    parts = re.sub(rb"(?m)^ *(?://.*|/\*\*.*\*/)\n|^ +", b"", parts)
     return b'"use strict";\n(() => {\n' + parts + b"})();\n"
 
 

@@ -11,7 +11,9 @@ from urllib.parse import unquote
 from fastapi import Depends, Path
 from starlette.requests import HTTPConnection
 
-from flowkit.runtime.runtime import Runtime, core_of
+from flowkit.runtime.arguments import Customer
+from flowkit.runtime.lanes import Sent
+from flowkit.runtime.runtime import Runtime, core_of, send_with_following
 from flowkit.runtime.streams import visible
 from flowkit.server import bodies, errors
 from flowkit.server.access import Access
@@ -137,16 +139,10 @@ class Visit:
         """Staff may say whom they relay for."""
         if not self.caller.is_staff and message.user_id not in (None, self.caller.user_id):
             raise Forbidden("a customer's user_id comes from their token. Leave it out.")
-        return partial(
-            self.runtime.send,
-            conversation_id,
-            message.text,
-            message_id=message_id,
-            question_id=message.question_id,
-            user_id=self.caller.user_id or message.user_id,
-            locale=message.locale,
-            timezone=message.timezone,
-        )
+        customer = Customer(self.caller.user_id or message.user_id, message.locale, message.timezone)
+        sent = Sent(message.text, message_id, message.question_id, customer)
+        following = [Sent(other.text, other.id, other.question_id, customer) for other in message.following]
+        return partial(send_with_following, self.runtime, conversation_id, sent, following)
 
     def answering(self, interrupt_id: str, answer: bodies.Answer) -> Call:
         self.check_notes(answer)

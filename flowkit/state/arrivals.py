@@ -38,3 +38,7 @@ class Arrival:
     interrupt_id: str | None = None
     verdict: str = ""
     value: Any = None
+    button: bool = False
+    """The message is the press of a button."""
+    wait_until: float = 0
+    """The Unix time until which its turn waits for more messages. It is real time, whatever the runtime's clock."""

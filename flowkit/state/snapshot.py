@@ -333,6 +333,32 @@ class Continuation:
 
 
 @dataclass(slots=True)
+class Burst:
+    """Messages that were stored without a reply, to be read together with the next."""
+
+    text: str
+    """As it was masked and guarded, and ready for the next message to be added."""
+    count: int
+    seq: int
+    """Of the last of them."""
+    next_key: str
+    """Names the message that was waiting. If anything else comes first, these are answered without it."""
+    due_at: datetime
+    """So they are if nothing has come by then."""
+    early: bool = False
+    late: bool = False
+    """Whether the first was written before the open question, and before the bot's last reply."""
+
+
+@dataclass(slots=True)
+class TextAnswer:
+    """The customer's last message was taken as free text, so one that was already on its way may add to it."""
+
+    field: str
+    question_id: str | None = None
+
+
+@dataclass(slots=True)
 class Snapshot:
     agent: str
     user_id: str | None = None
@@ -393,6 +419,8 @@ class Snapshot:
     """When the bot last cut in on a customer who may have been answering another question, or an operator."""
     upgrading: bool = False
     """It was stored in format 1, and a process with the app has yet to bring its open work up to date."""
+    burst: Burst | None = None
+    text_answer: TextAnswer | None = None
 
     @property
     def seen(self) -> Context:

@@ -95,7 +95,14 @@ class _Messaging(TwilioChannel):
         links = [link for name, link in form.items() if re.fullmatch(r"MediaUrl\d+", name)]
         links += [f"geo:{form['Latitude']},{form.get('Longitude')}"] if "Latitude" in form else []
         user_id = await self._if_ownerless(conversation_id, conversation_id)
-        return await self.accept(conversation_id, text, message_id=message_id, attachments=links, user_id=user_id)
+        return await self.accept(
+            conversation_id,
+            text,
+            message_id=message_id,
+            attachments=links,
+            user_id=user_id,
+            button="ButtonText" in form,
+        )
 
     async def _bounced(self, request: Request, form: dict[str, str]) -> None:
         seq = parse_qs(urlsplit(request.url).query).get("seq", [""])[0]

@@ -2,6 +2,7 @@
 
 const UNBEGUN = { seq: 0, interrupts: [] };
 const STATUS_OF = { too_large: 413, invalid_input: 422, unsupported_locale: 422, internal_error: 500 };
+const [PAUSE, PAUSE_TO_TYPE, LONGEST_PAUSE] = [1000, 5000, 15_000]; // See `linger`.
 
 const lastQuestionIn = (messages) => messages.findLast(({ question_id }) => question_id)?.question_id ?? "";
 
@@ -243,7 +244,8 @@ class Chat {
     const ahead = this.unfinished.length || this.lastReply?.seq > this.view.seq;
     const unsure = ahead && !chosen && !secret ? this.view.seq : undefined;
     const behind = !chosen && Boolean(ahead || this.sending || outbox.some(({ stuck }) => !stuck));
-    this.keep({ key, text, at, secret, question, asked, unsure, behind });
+    const urgent = chosen || secret || this.view.status === "held";
+    this.keep({ key, text, at, secret, question, asked, unsure, behind, urgent });
     this.wake();
     this.flush();
   }
@@ -255,12 +257,27 @@ class Chat {
     return Boolean(this.question) && !(item.behind && this.view.question?.kind === "collect" && !this.secret);
   }
 
+  get unsent() {
+    return this.outbox.filter(({ stuck }) => !stuck);
+  }
+
+  /** Waits a moment for another message, and longer while one is being typed, so that they can be read as one. */
+  async linger() {
+    for (let unsent; (unsent = this.unsent).length && unsent.length < 10 && !unsent.some(({ urgent }) => urgent); ) {
+      const until = unsent.at(-1).at + (input().value ? PAUSE_TO_TYPE : PAUSE);
+      const left = Math.min(until, unsent[0].at + LONGEST_PAUSE) - Date.now();
+      if (left <= 0 || left > LONGEST_PAUSE || this.joining) return;
+      await this.pause(100);
+    }
+  }
+
   async flush() {
     if (this.flushing) return;
     this.flushing = true;
-    const next = () => this.outbox.find(({ stuck }) => !stuck);
+    const next = () => this.unsent[0];
     for (let attempt = 0, faults = 0, item; this === chat && !this.halted && (item = next()); ) {
       try {
+        await this.linger();
         await this.sync(); // Finds out what is being asked now, and whether an earlier try got through.
         if ((item = next())) await (this.stale(item) ? this.setAside(item, "stale") : this.post(item));
         this.recovered();
@@ -285,6 +302,12 @@ class Chat {
 
   async post(item) {
     const timezone = item.zoneless ? undefined : Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const others = this.unsent
+      .filter((other) => other.key !== item.key && !other.secret && other.unsure === undefined && !this.stale(other))
+      .filter(({ text }) => text.length < 1000)
+      .slice(0, 10)
+      .map(({ key, text, asked }) => ({ id: key, text, question_id: asked ?? "" }));
+    const following = others.length ? others : undefined;
     let done;
     this.sending = item.key;
     paint();
@@ -292,7 +315,7 @@ class Chat {
       await this.call("/messages", {
         method: "POST",
         headers: { "content-type": "application/json", "idempotency-key": item.key },
-        body: JSON.stringify({ text: item.text, question_id: item.asked ?? "", locale, timezone }),
+        body: JSON.stringify({ text: item.text, question_id: item.asked ?? "", following, locale, timezone }),
         onOpen: () => this.recovered(),
         onFrame: (event) => {
           const { type, seq, text } = event;
@@ -306,6 +329,7 @@ class Chat {
         },
       });
       if (!done) throw new Error("the turn was cut off");
+      this.joining = done.pending; // The server is waiting for the next message.
       await this.sync(done.seq).finally(() => this.drop(item.key));
     } catch (error) {
       if (!done) this.forgetUnstored();
