@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.understanding.intents import consent, cues, requests
-from flowkit.understanding.routing.legacy import scan, tokens_of
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.tokens import words_of
 
 EN = parse_locale("en")
 TABLES = (
@@ -24,12 +24,12 @@ def message(text, language="en"):
 
 
 def test_contractions_are_opened_and_slips_put_right():
-    assert " ".join(tokens_of("Yesss, I cant confrim; it’s 2.50", EN)) == "yes , i can not confirm ; it is 2 50"
+    assert " ".join(words_of("Yesss, I cant confrim; it’s 2.50", "en")) == "yes , i can not confirm ; it is 2 50"
 
 
 def test_the_longest_phrase_wins_but_never_crosses_a_mark():
-    assert [phrase.tag for phrase in scan(tokens_of("no problem", EN), EN, "consent")] == ["okay"]
-    assert [phrase.tag for phrase in scan(tokens_of("no, problem", EN), EN, "consent")] == ["no", "mark", "unknown"]
+    assert [phrase.tag for phrase in message("no problem").scan("consent")] == ["okay"]
+    assert [phrase.tag for phrase in message("no, problem").scan("consent")] == ["no", "mark", "unknown"]
 
 
 @pytest.mark.parametrize("language", languages())

@@ -18,7 +18,7 @@ from flowkit.engine.today import todays
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import MASK
 from flowkit.understanding.commands import Answer, Command, Correction, LateAnswer, Reopen, SetValue, StartFlow
-from flowkit.understanding.requests import Request
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import may_hold_bare_secret
 from flowkit.understanding.situation import SELF_EVIDENT
