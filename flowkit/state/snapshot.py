@@ -155,6 +155,8 @@ class Run:
     intent: Intent | None = None
     halted: bool = False
     """It was stopped between nodes, and goes on only when the customer says so."""
+    hinted: str = ""
+    """The field for which the customer has been told what kind of answer is needed."""
     rechecked: bool = False
     """Its confirm has been put again once for a change that the customer cannot see."""
     waived: str | None = None

@@ -56,7 +56,8 @@ class Analysis:
     @cached_property
     def asks_in_general(self) -> bool:
         """As in "how much is delivery?", and not "where is my delivery?"."""
-        return self.asks and not self.message.holds("prompts.own")
+        own = "prompts.own prompts.referring" if self.situation.just_finished else "prompts.own"
+        return self.asks and not self.message.holds(own)
 
     @cached_property
     def corrects(self) -> bool:
@@ -106,7 +107,14 @@ class Analysis:
     def changes(self, readings: Iterable[Reading]) -> list[Reading]:
         """Return the readings that differ from an earlier answer."""
         current = self.situation.current
-        return [one for one in readings if one.field in current and current[one.field] not in one.values]
+        return [one for one in readings if one.field in current and not self._repeats(one, current[one.field])]
+
+    def _repeats(self, reading: Reading, current: object) -> bool:
+        """ "Yes, to Joe" repeats the name "Joe Park"."""
+        slot = self.situation.slot(reading.field)
+        if slot and slot.kind in (Kind.NAME, Kind.PLACE) and len(reading.values) == 1 and not self.corrects:
+            return set(fold(reading.values[0]).split()) <= set(fold(str(current)).split())
+        return current in reading.values
 
     def evident(self, readings: Iterable[Reading]) -> list[Reading]:
         """Return the readings that are an id or the like. Free text is read only if it is one, or is named."""

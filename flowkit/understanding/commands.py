@@ -95,6 +95,11 @@ class CannotDo:
 
 
 @dataclass(frozen=True, slots=True)
+class Unserved:
+    """Beside the commands before it, the message asks for something that was not understood."""
+
+
+@dataclass(frozen=True, slots=True)
 class Closing:
     """A remark that ends an exchange and asks for nothing: "finally, something went right"."""
 
@@ -157,6 +162,7 @@ Command = (
     | Unusable
     | AskOutcome
     | CannotDo
+    | Unserved
     | Closing
     | LateAnswer
     | WhichValue

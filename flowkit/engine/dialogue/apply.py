@@ -28,6 +28,7 @@ from flowkit.understanding.commands import (
     SideQuestion,
     StartFlow,
     Unclear,
+    Unserved,
     WhichFlow,
     WhichValue,
 )
@@ -56,6 +57,8 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
     for ended in snapshot.finished:
         ended.fresh = False
     task = snapshot.task
+    if Unserved() in commands:
+        turn.preface(turn.phrase("rest_not_understood"))
     commands, *later = _by_request(commands)
     if not isinstance(commands[0], StartFlow):
         tasks.queue(turn, later, behind=task)
@@ -94,6 +97,8 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
         case SideQuestion() if task and about is not task:
             turn.preface(turn.phrase("still_waiting"))
             return Moved()
+        case Answer() if task and (question := task.runs[-1].question) and question.kind == "fields":
+            return repairs.at_a_field(turn, task, question)
         case Answer(yes) if task:
             return Moved() if early else _answer(turn, task, yes=yes)
         case Request() | SideQuestion() | Unclear() as command if task:
@@ -134,8 +139,6 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     run = task.runs[-1]
     flow = turn.flow_of(run)
     node = flow.nodes.get(run.node or "")
-    if run.question and run.question.kind == "fields":
-        run.question.options = []  # The value that it suggested has been turned down.
     if run.halted:
         run.halted = not yes
         return Moved() if yes else tasks.cancel(turn, task)

@@ -66,6 +66,20 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
     return Moved()
 
 
+def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
+    """A yes, a no or a "great" was given where a value is needed. It counts as a miss only once that has been said."""
+    run, field = task.runs[-1], question.fields[0]
+    if question.options:
+        question.options = []  # The value that it suggested has been turned down.
+        return Moved()
+    hint = hint_for(turn, turn.glossary.slot(collect_of(turn, run, field).form.slots[field]))
+    if run.hinted == field or turn.snapshot.misses or not hint:
+        return in_flow(turn, task, Unclear())
+    run.hinted = field
+    turn.preface(hint)
+    return Moved()
+
+
 def at_aside(turn: TurnState, aside: Question, command: Command) -> Outcome:
     if command in _PAUSES:
         turn.say(turn.phrase(_PAUSES[command]))

@@ -137,16 +137,20 @@ def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> lis
     """
     own = [phrase for phrase in phrases if clause.first <= phrase.at < clause.first + len(clause.words)]
     spans = [message.span_of(phrase) for phrase in own if phrase.tag == UNKNOWN]
-    if not spans or tags(own) & {*_RESERVATIONS, "wish"}:
+    if not spans:
         return phrases
     part = message.part(clause.start, clause.end)
-    openers = part.find("remarks.openers clauses.gratitude clauses.reason")
+    # "It didn't fit" says why, where "I don't want it" takes the yes back.
+    explains = part.holds("remarks.reasons") and "approval" not in tags(own)
+    if tags(own) & {*_RESERVATIONS, "wish"} - ({"negation"} if explains else set()):
+        return phrases
+    openers = part.find("remarks.openers remarks.reasons clauses.gratitude clauses.reason")
     subjects = part.find("remarks.subjects") if part.holds("remarks.verbs") else []
     opens = any(clause.start + start <= spans[0][0] for start, _ in (*openers, *subjects))
     # A name or an emoji may be a value, or a protest.
     if not opens or part.holds("remarks.limits") or not all(message.text[a:b].islower() for a, b in spans):
         return phrases
-    return [one._replace(tag="remark") if one in own and one.tag == UNKNOWN else one for one in phrases]
+    return [one._replace(tag="remark") if one in own and one.tag in (UNKNOWN, "negation") else one for one in phrases]
 
 
 def _agrees(message: Message, reply: _Reply) -> bool:

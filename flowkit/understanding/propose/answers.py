@@ -104,7 +104,7 @@ def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
     changes = analysis.changes(readings)
     if not changes or analysis.corrects:
         return new + changes
-    if analysis.asks:
+    if analysis.asks and not analysis.message.holds("stance.changes"):
         return new
     # A number alone is more likely a bad answer to this question than a new one to an earlier.
     numbers = {slot.name for slot in analysis.filled if slot.kind in (Kind.INTEGER, Kind.AMOUNT)}

@@ -7,7 +7,7 @@ from typing import Any
 from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.state.snapshot import Question
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, Reopen, SetValue, StartFlow
+from flowkit.understanding.commands import Answer, Command, HalfValue, PassTo, Reopen, SetValue
 from flowkit.understanding.intents.consent import read_consent
 from flowkit.understanding.intents.cues import declines
 from flowkit.understanding.intents.requests import Request
@@ -36,7 +36,7 @@ async def _answer_to(aside: Question, analysis: Analysis) -> list[Command] | Non
         case "another" if (
             message.holds("prompts.another") and message.word_count < 6 and aside.fields[0] in situation.flows
         ):
-            return list(start(analysis, StartFlow(aside.fields[0], afresh=True)).commands)
+            return list(start(analysis, aside.fields[0], afresh=True).commands)
         case "approval" if (consent := read_consent(message, aside.text)) is not None:
             return [Answer(consent)]
         case "meant" if aside.fields[0] == date_checks.INTENT:

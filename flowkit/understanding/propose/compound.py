@@ -1,15 +1,17 @@
 """Proposes that a message holds several requests, or an answer and a request, each with its own values."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from itertools import pairwise
 
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import Answer, Command, HalfValue, SetValue, StartFlow, WhichValue
+from flowkit.understanding.commands import Answer, Command, HalfValue, SetValue, StartFlow, Unserved, WhichValue
 from flowkit.understanding.intents.cues import content_of, wants_switch
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import start
 from flowkit.understanding.rank import Ranking
 from flowkit.understanding.situation import SELF_EVIDENT
+from flowkit.understanding.text.clauses import Asking
 
 _MOST_PARTS = 8
 """How many parts of one message are routed on their own."""
@@ -26,7 +28,7 @@ async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
     heads = [(at, flow) for at, to in pairwise([*cuts, end]) if (flow := await _request(analysis, at, to))]
     heads = await _distinct(analysis, heads)
     if not heads:
-        return await _request_then_answer(analysis, cuts, read) if situation.asked else []
+        return await _request_then_answer(analysis, cuts, read) or await _unknown_request(analysis, cuts, read)
     ranking = await read(analysis.part(0, heads[0][0]))
     first = ranking.best
     if not _can_lead(analysis, first, heads[0][0]):
@@ -64,31 +66,26 @@ async def _request(analysis: Analysis, start: int, end: int) -> str | None:
         return None
     if route.strong:
         return route.flows[0]
-    answers = any(reading.field in {slot.name for slot in part.situation.asked} for reading in part.readings)
-    marked = part.message.holds("clauses.addition") or (_has_id(part, route.flows[0]) and not answers)
-    return route.flows[0] if marked and not part.asks_in_general else None
-
-
-def _has_id(part: Analysis, flow: str) -> bool:
-    """Return True if a part opens like a request and names its own id, as "and track CD-5678" does."""
-    ids = {slot.name for slot in part.situation.flows[flow].slots if slot.kind in SELF_EVIDENT}
-    request = start(part, flow)
-    return not request.unexplained and any(reading.field in ids for reading in request.readings)
+    if part.asks_in_general or any(part.situation.slot(one.field) in part.situation.asked for one in part.readings):
+        return route.flows[0] if part.message.holds("clauses.addition") and not part.asks_in_general else None
+    # Without a word of asking, it must read like an order: "and send 25 dollars to Ana".
+    request = start(part, route.flows[0])
+    is_an_order = request.readings and not request.unexplained and not part.message.holds("remarks.verbs")
+    return route.flows[0] if is_an_order or part.message.holds("clauses.addition asking.asking") else None
 
 
 async def _distinct(analysis: Analysis, heads: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """Drop each request that only says again what the part before it asked for."""
     kept: list[tuple[int, str]] = []
-    for (at, flow), to in zip(heads, [*(at for at, _ in heads[1:]), len(analysis.message.text)], strict=False):
-        before = analysis.part(kept[-1][0] if kept else 0, at)
+    ends = [*(at for at, _ in heads[1:]), len(analysis.message.text)]
+    for (at, flow), end in zip(heads, ends, strict=False):
+        before, part = analysis.part(kept[-1][0] if kept else 0, at), analysis.part(at, end)
         earlier = [kept[-1][1]] if kept else [analysis.situation.flow, *(await before.route()).flows[:1]]
-        in_progress = not kept and flow == analysis.situation.flow
-        if flow not in earlier:
+        own, theirs = _ids(part, flow), _ids(before, flow)
+        is_another = (own and theirs and own != theirs) or (not theirs and part.evident(part.changes(part.readings)))
+        added = part.message.holds("clauses.addition") or part.message.precedes(0, "numbers.and")
+        if flow not in earlier or (is_another and added):
             kept.append((at, flow))
-        elif (own := _ids(analysis.part(at, to), flow)) and own != (theirs := _ids(before, flow)):
-            added = analysis.part(at, to).message.holds("clauses.addition numbers.and")
-            if added and (theirs or in_progress):
-                kept.append((at, flow))
     return kept
 
 
@@ -118,7 +115,7 @@ def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
 
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
     """As in "I need to change my address too. The order is AB-1234"."""
-    flow = await _request(analysis, 0, cuts[-1])
+    flow = await _request(analysis, 0, cuts[-1]) if analysis.situation.asked else None
     if flow is None or flow == analysis.situation.flow or wants_switch(analysis.message):
         return []
     rest = analysis.part(cuts[-1], len(analysis.message.text))
@@ -127,6 +124,25 @@ async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read)
     if answer.reason != "an answer" or answer.evidence < Evidence.COMPLETE or is_its_own:
         return []
     return [_joined(answer, [start(analysis.part(0, cuts[-1]), flow)])]
+
+
+async def _unknown_request(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
+    """ "Also, can you gift wrap it?" asks for something that no flow plainly does. It is not passed over in silence."""
+    rests = (analysis.part(at, len(analysis.message.text)) for at in cuts)
+    rest = next((part for part in rests if part.message.precedes(0, "clauses.addition", "correcting.filler")), None)
+    if rest is None or rest.readings or rest.asks or not rest.unexplained():
+        return []
+    cut = len(analysis.message.text) - len(rest.message.text)
+    first = (await read(analysis.part(0, cut))).best
+    wishes = rest.message.holds("asking.asking") or any(c.asking is Asking.FAVOUR for c in rest.message.clauses)
+    if not wishes or first.reason in ("free text", "a clear yes") or not _can_lead(analysis, first, cut):
+        return []
+    command = first.commands[0]
+    flow = command.flow if isinstance(command, StartFlow) else analysis.situation.flow
+    if flow in (await rest.route()).flows or (isinstance(command, StartFlow) and start(rest, command.flow).readings):
+        return []
+    reason = f"{first.reason}, and then a request that fits no flow"
+    return [replace(first, reason=reason, evidence=Evidence.STATED, commands=[*first.commands, Unserved()])]
 
 
 def _joined(first: Interpretation, later: list[Interpretation]) -> Interpretation:

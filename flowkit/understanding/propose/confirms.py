@@ -33,7 +33,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     if not situation.in_flow or situation.asked:
         return []
     changing = situation.aside is not None and situation.aside.kind == "change"
-    objects = changing or analysis.corrects or consent is False
+    objects = changing or analysis.corrects or consent is False or message.holds("stance.changes")
     proposals = []
     if changes := changes_in(analysis, bare=changing or consent is None, strictly=not changing):
         proposals += _change(analysis, changes, objects=objects)

@@ -16,6 +16,7 @@ from flowkit.understanding.recall import leftover
 from flowkit.understanding.routing.route import Route
 from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import MARK
 from flowkit.understanding.values import commands_for, read
 
 _TAKE_NO_FIGURE = (Kind.CHOICE, Kind.BOOL, Kind.NAME, Kind.PLACE, Kind.EMAIL, Kind.SECRET)
@@ -36,21 +37,22 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     if len(route.flows) > 1:
         offer = WhichFlow(route.flows, message.text)
         return [Interpretation("a request that fits several flows", evidence, [offer], analysis.unexplained())]
-    switches = situation.in_flow and wants_switch(message)
-    another = not situation.in_flow and message.holds("prompts.another")
-    command = StartFlow(flow, another, switches, switches and message.holds("prompts.referring"))
-    proposal = replace(start(analysis, command), evidence=evidence)
+    proposal = replace(start(analysis, flow), evidence=evidence)
     if route.weak:
         return [replace(proposal, doubt="it is a weak match")]
     if _chases(message, situation.flows[flow]) and not situation.waiting:
         return [replace(proposal, doubt="it asks for news, which the flow does not give")]
+    if not route.strong and _only_praises(message):
+        return [replace(proposal, doubt="it praises, and asks for nothing")]
     return [_for_each_id(analysis, proposal)]
 
 
-def start(analysis: Analysis, command: StartFlow | str) -> Interpretation:
+def start(analysis: Analysis, name: str, *, afresh: bool = False) -> Interpretation:
     """Interpret the message as the request for a flow."""
-    command = StartFlow(command) if isinstance(command, str) else command
-    message, flow = analysis.message, analysis.situation.flows[command.flow]
+    message, situation, flow = analysis.message, analysis.situation, analysis.situation.flows[name]
+    switches = situation.in_flow and name != situation.flow and wants_switch(message)
+    afresh = afresh or (not situation.in_flow and message.holds("prompts.another"))
+    command = StartFlow(name, afresh, switches, switches and message.holds("prompts.referring"))
     slots = list(map(analysis.situation.glossary.slot, opening_slots(flow)))
     found = analysis.without_objections(read(message, slots), slots)
     found += _lone_number(analysis, flow, slots, found)
@@ -72,12 +74,14 @@ def wording_of(flow: Flow) -> str:
 
 def _evidence(analysis: Analysis, route: Route) -> Evidence:
     situation = analysis.situation
+    if situation.in_flow and wants_switch(analysis.message) and not analysis.readings:
+        return Evidence.STRONG
     if route.weak:
         return Evidence.FALLBACK
     if not situation.in_flow:
         return Evidence.STATED if route.strong else Evidence.LIKELY
     answered = any(situation.slot(reading.field) in situation.asked for reading in analysis.readings)
-    turns_away = situation.asked and not answered and (analysis.asks or wants_switch(analysis.message))
+    turns_away = situation.asked and not answered and analysis.asks
     return Evidence.STRONG if route.strong or turns_away else Evidence.POSSIBLE
 
 
@@ -90,13 +94,21 @@ def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
     changes = analysis.changes(analysis.readings)
     changing = situation.aside is not None and situation.aside.kind == "change"
     anew = analysis.evident(changes) or (changing and (changes or not analysis.named))
-    proposal = start(analysis, StartFlow(route.flows[0], afresh=True))
+    proposal = start(analysis, route.flows[0], afresh=True)
     if anew and not (free or analysis.corrects or analysis.message.holds("topics.cancel")):
         return [replace(proposal, reason="the same request, about something else", evidence=Evidence.STRONG)]
     if (analysis.asks and not (free and route.strong)) or (situation.asked and not route.strong):
         return []
     evidence = Evidence.STRONG if free and not proposal.unexplained else Evidence.FALLBACK
     return [Interpretation("the same request again", evidence, [Request.REPEAT], proposal.unexplained)]
+
+
+def _only_praises(message: Message) -> bool:
+    """Return True for a single statement such as "my last order was lovely"."""
+    if len(message.clauses) != 1 or message.clauses[0].negated or message.holds("asking.asking"):
+        return False
+    last = [phrase for phrase in message.scan("consent") if phrase.tag != MARK][-1]
+    return last.tag == "approval" and message.follows(message.span_of(last)[0], "remarks.verbs", "negation.adverbs")
 
 
 def _outcome(analysis: Analysis, route: Route) -> Interpretation | None:

@@ -25,6 +25,8 @@ def _in_flow(analysis: Analysis) -> list[Interpretation]:
         return [Interpretation("thanks", Evidence.POSSIBLE, [Request.THANKS])]
     if analysis.asks:
         return [Interpretation("a question on the side", Evidence.FALLBACK, [SideQuestion()])]
+    if situation.asked and not situation.aside and analysis.consent:
+        return [Interpretation("approval, where a value is needed", Evidence.FALLBACK, [Answer(True)])]
     if not (situation.question or situation.aside):
         return [Interpretation("the end of a pause", Evidence.FALLBACK, [Request.REPEAT])]
     late = [

@@ -1,5 +1,8 @@
 """Proposes the requests that work anywhere: a person, cancelling, going back, waiting and the like."""
 
+from collections.abc import Iterator
+from itertools import takewhile
+
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import CannotDo, Command, Guess, Unclear
@@ -8,7 +11,7 @@ from flowkit.understanding.intents.requests import Request, cancelling_clause, r
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import start, wording_of
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import listed
+from flowkit.understanding.text.phrases import MARK, listed
 from flowkit.understanding.text.tokens import words_of
 
 _PLEASANTRIES = (Request.GOODBYE, Request.THANKS, Request.GREETING)
@@ -41,7 +44,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
         return [_cancel(analysis, kinds)]
     # "Yes thanks" and "no thanks" are answers before they are thanks, and "it's useless" may say what went wrong.
     is_an_answer = (
-        (Kind.BOOL in kinds and bool(analysis.readings))
+        (bool(kinds & {Kind.BOOL, Kind.DURATION}) and bool(analysis.readings))
         or (request in _PLEASANTRIES and not kinds and analysis.consent is False)
         or (request is Request.COMPLAINT and Kind.TEXT in kinds and not message.holds("prompts.the_bot"))
     )
@@ -68,18 +71,30 @@ async def propose_in_part(analysis: Analysis) -> list[Interpretation]:
     if situation.asked and not any(slot.required for slot in situation.asked) and declines(message):
         proposals.append(Interpretation("nothing to give", Evidence.STRONG, [Request.SKIP]))
     free = any(slot.kind is Kind.TEXT for slot in situation.asked)
-    for clause in message.clauses if analysis.request is None and len(message.clauses) > 1 else ():
-        if (request := request_in(message, clause)) not in _NEED_NO_MORE or request is None:
-            continue
+    for request, start, end in () if analysis.request else _partial_requests(message):
+        rest = {word.text for word in content_of(message) if not start <= word.start < end}
         if request is Request.WAIT and (analysis.asks or analysis.consent is False):
             continue
-        rest = {word.text for word in content_of(message) if not clause.start <= word.start < clause.end}
         # Free text may hold any words, but "one sec, I'll find it" is no address.
-        pauses = free and request is Request.WAIT and clause is message.clauses[0] and len(rest) <= 2
+        pauses = free and request is Request.WAIT and message.only(0, start, "correcting.filler") and len(rest) <= 2
         doubt = "the rest of the message" if request is Request.CANCEL and rest and not _only_explains(analysis) else ""
         evidence = Evidence.STRONG if pauses else Evidence.POSSIBLE
-        proposals.append(Interpretation("a built-in request in one clause", evidence, [request], rest, doubt))
+        proposals.append(Interpretation("a built-in request among other words", evidence, [request], rest, doubt))
     return proposals
+
+
+def _partial_requests(message: Message) -> Iterator[tuple[Request, int, int]]:
+    """Yield each request that is a whole clause, a pause that opens the message, or a complaint that names the bot."""
+    for clause in message.clauses if len(message.clauses) > 1 else ():
+        if (request := request_in(message, clause)) and request in _NEED_NO_MORE:
+            yield request, clause.start, clause.end
+    phrases = [phrase for phrase in message.scan("requests") if phrase.tag not in (MARK, "filler")]
+    opening = list(takewhile(lambda phrase: phrase.tag == Request.WAIT, phrases))
+    if opening and (len(opening) > 1 or opening[0].words not in message.listed("prompts.other_senses").tags):
+        yield Request.WAIT, message.span_of(opening[0])[0], message.span_of(opening[-1])[1]
+    for phrase in phrases if message.holds("prompts.the_bot") else ():
+        if phrase.tag == Request.COMPLAINT:
+            yield Request.COMPLAINT, *message.span_of(phrase)
 
 
 def _only_explains(analysis: Analysis) -> bool:

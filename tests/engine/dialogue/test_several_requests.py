@@ -86,3 +86,8 @@ async def test_a_request_that_is_wanted_instead_replaces_the_flow_and_keeps_its_
     assert said.startswith('Okay, I\'ve stopped "Get a refund". Which one instead?')
     assert (await store.say("white", "yes")).startswith("AB-1234: white")
     assert ((await store.state()).flow, retailer.done) == (None, [])
+
+
+async def test_a_second_request_that_fits_no_flow_is_not_dropped_in_silence(store):
+    said = await store.say("I want a refund", "AB-1234. Also, could you print me a new loyalty badge?")
+    assert said == f"I didn't follow the last part, so please ask me that again afterwards. {ASK_REASON}"

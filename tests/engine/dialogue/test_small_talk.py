@@ -57,9 +57,10 @@ async def test_a_pause_or_a_preamble_leaves_a_free_text_question_open(store, tex
 
 async def test_a_re_ask_says_what_is_needed_and_differs_each_time(bot):
     chat = await bot(Flow("rate", collect("c", model(stars=(int, Field(ge=1, le=5))), ask="How did we do?")))
-    said = [(await chat.start()).text, await chat.say("great"), await chat.say("great")]
-    assert len(set(said)) == 3
+    said = [(await chat.start()).text, *[await chat.say("great") for _ in range(3)]]
+    assert len(set(said)) == 4
     assert all("I need a number from 1 to 5." in text for text in said[1:])
+    assert (await chat.send("great")).status == "held"
 
 
 @pytest.mark.parametrize("before", [[], ["I want a refund"], ["refund AB-1234"], ["refund AB-1234, late"]])
