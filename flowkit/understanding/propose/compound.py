@@ -55,10 +55,10 @@ def _cuts(analysis: Analysis) -> list[int]:
     return kept[:_MOST_PARTS]
 
 
-async def _request(analysis: Analysis, start: int, end: int) -> str | None:
+async def _request(analysis: Analysis, at: int, end: int) -> str | None:
     """Return the flow that one part of the message plainly asks for."""
-    part = analysis.part(start, end)
-    clause = analysis.message.clause_at(start)
+    part = analysis.part(at, end)
+    clause = analysis.message.clause_at(at)
     if clause is None or clause.link in ("reason", "exception", "condition"):
         return None
     route = await part.route()

@@ -71,12 +71,12 @@ async def propose_in_part(analysis: Analysis) -> list[Interpretation]:
     if situation.asked and not any(slot.required for slot in situation.asked) and declines(message):
         proposals.append(Interpretation("nothing to give", Evidence.STRONG, [Request.SKIP]))
     free = any(slot.kind is Kind.TEXT for slot in situation.asked)
-    for request, start, end in () if analysis.request else _partial_requests(message):
-        rest = {word.text for word in content_of(message) if not start <= word.start < end}
+    for request, begin, end in () if analysis.request else _partial_requests(message):
+        rest = {word.text for word in content_of(message) if not begin <= word.start < end}
         if request is Request.WAIT and (analysis.asks or analysis.consent is False):
             continue
         # Free text may hold any words, but "one sec, I'll find it" is no address.
-        pauses = free and request is Request.WAIT and message.only(0, start, "correcting.filler") and len(rest) <= 2
+        pauses = free and request is Request.WAIT and message.only(0, begin, "correcting.filler") and len(rest) <= 2
         doubt = "the rest of the message" if request is Request.CANCEL and rest and not _only_explains(analysis) else ""
         evidence = Evidence.STRONG if pauses else Evidence.POSSIBLE
         proposals.append(Interpretation("a built-in request among other words", evidence, [request], rest, doubt))

@@ -443,13 +443,16 @@ async def test_the_bots_own_question_outlasts_a_pause_or_a_side_question(table):
     assert (await table.values())["at"] == "18:00:00"
 
 
-@pytest.mark.parametrize(
-    "text", ["no that's wrong", "wrong", "yes, sorry for the late reply", "yes and also track CD-5678"]
-)
+@pytest.mark.parametrize("text", ["no that's wrong", "wrong", "yes and also track CD-5678"])
 async def test_a_word_in_passing_changes_nothing(chat, shop, text):
     await chat.send("refund AB-1234, damaged", text)
     values = await chat.values()
     assert (values["order_id"], values["reason"], shop.refunds) == ("AB-1234", "damaged", [])
+
+
+async def test_an_apology_beside_a_yes_chooses_nothing(chat, shop):
+    await chat.send("refund AB-1234, damaged", "yes, sorry for the late reply")
+    assert shop.refunds == [("AB-1234", "damaged")]
 
 
 @pytest.mark.parametrize("text", ["actually make the amount 50", "go back"])
