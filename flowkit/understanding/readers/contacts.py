@@ -200,6 +200,6 @@ def _phone(digits: str, region: str) -> tuple[str, bool] | None:
     )
     pattern = plan and plan.general_desc and plan.general_desc.national_number_pattern
     planned = pattern and re.fullmatch(pattern, phonenumbers.national_significant_number(number))
-    if valid or (possible and (planned or digits[0] == "+")):
+    if valid or (possible and (planned or digits.startswith(("+", "00")))):
         return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164), valid or digits[0] == "+"
     return None

@@ -25,7 +25,11 @@ _STUMBLE = 3
 
 def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
     """Return them in order. A date without its year or its week is the next to come, or the last for a past slot."""
-    found = _by_grammar(message, slot)
+    # Every reader of times asks for the dates too, and most fields read them alike.
+    key = (_by_grammar, slot and slot.tense, is_birth_date(slot))
+    if key not in message.found:
+        message.found[key] = _by_grammar(message, slot)
+    found: list[Candidate] = message.found[key]
     if slot and slot.name and not any(one.values for one in found):
         found = second_opinion(message) or found
     return qualified(message, slot, found, "earlier later near")

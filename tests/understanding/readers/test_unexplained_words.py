@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind
 from tests.understanding.readers.outcomes import NOW, Checked, Refused, outcome
 
@@ -248,6 +249,12 @@ def test_half_of_an_email_address_is_never_taken(text, result):
 )
 def test_a_phone_number_with_more_or_less_to_it_is_not_taken(text, result):
     assert outcome(text, Kind.PHONE) == result
+
+
+@pytest.mark.parametrize("language", languages())
+@pytest.mark.parametrize("table", ["numerals", "numbers", "units", "measures", "qualifiers", "currencies", "contacts"])
+def test_every_language_has_every_list(language, table):
+    assert parse_locale(language).table(table).keys() == parse_locale("en").table(table).keys()
 
 
 ZIP, POSTCODE = r"^\d{5}$", r"^[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}$"

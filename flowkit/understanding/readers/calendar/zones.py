@@ -58,12 +58,17 @@ def in_own_zone(message: Message, local: datetime) -> datetime | None:
     Return None if either zone is not known. A conversation without a zone runs on UTC, so UTC counts as not known.
     """
     own = local.replace(tzinfo=message.now.tzinfo)
-    moments = {local.replace(tzinfo=zone.info) if zone.info else None for zone in find_zones(message)}
+    moments = {local.replace(tzinfo=zone) if zone else None for zone in _distinct(message)}
     if len(moments) != 1 or (moment := moments.pop()) is None or not 1 < local.year < 9999:
         return None
     if moment.utcoffset() == own.utcoffset():
         return own
     return None if own.tzinfo in (UTC, None) else moment.astimezone(own.tzinfo)
+
+
+@once_per_message
+def _distinct(message: Message) -> set[tzinfo | None]:
+    return {zone.info for zone in find_zones(message)}
 
 
 def _offset(match: re.Match[str]) -> tzinfo:

@@ -9,7 +9,7 @@ from decimal import Context, Decimal
 from flowkit.authoring.locales import Locale
 from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.text.message import Message, once_per_message
-from flowkit.understanding.text.phrases import Phrases, per_language
+from flowkit.understanding.text.phrases import Phrases, listed, per_language
 
 # Our own context, so that whatever precision or traps the host has set change nothing here.
 EXACT = Context(prec=100, traps=[])
@@ -187,7 +187,7 @@ def _is_pronoun(message: Message, quantity: Quantity) -> bool:
 
 
 def _round_words(message: Message) -> Iterator[tuple[tuple[int, int], int]]:
-    """Words such as "a dozen", which text2num leaves alone, and the "a" of "a dollar"."""
+    """Yield words such as "a dozen", which text2num leaves alone, and the "a" of "a dollar"."""
     for start, end in message.find("numbers.articles"):
         if message.precedes(end, "numbers.currencies") and message.token_after(end).isalpha():
             yield (start, end), 1
@@ -198,7 +198,7 @@ def _round_words(message: Message) -> Iterator[tuple[tuple[int, int], int]]:
 
 def _multiplied(message: Message, quantity: Quantity) -> Quantity:
     """The factors are listed from small to large, which is their order in "2 hundred million"."""
-    if message.token_after(quantity.end).isalpha():
+    if message.precedes(quantity.end, _multipliers(message.locale)):
         for factor in message.locale.table("multipliers"):
             end = message.after(quantity.end, f"multipliers.{factor}")
             # "5m" may be metres or minutes, but "$5m" is not.
@@ -206,6 +206,11 @@ def _multiplied(message: Message, quantity: Quantity) -> Quantity:
             if end and (not short or _has_currency(message, quantity.start, end)):
                 quantity = replace(quantity, end=end, value=EXACT.multiply(quantity.value, Decimal(factor)))
     return quantity
+
+
+@per_language
+def _multipliers(locale: Locale) -> Phrases:
+    return listed(locale.language, " ".join(f"multipliers.{factor}" for factor in locale.table("multipliers")))
 
 
 def _has_currency(message: Message, start: int, end: int) -> bool:
