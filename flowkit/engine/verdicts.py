@@ -6,7 +6,7 @@ Recording needs no app. The decision is left on the task, and whichever process 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -27,7 +27,14 @@ from flowkit.state.text import shorten
 
 _TAKE_A_VALUE = ("approve", "provide", "substitute", "continue")
 _ON_EXPIRY = {"approval": "deny", "input": "cancel", "failure": "fail"}
-_FORMATS = {"date": date, "time": time, "date-time": datetime, "decimal": Decimal, "uuid": UUID}
+_FORMATS = {
+    "date": date,
+    "time": time,
+    "date-time": datetime,
+    "duration": timedelta,
+    "decimal": Decimal,
+    "uuid": UUID,
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -112,6 +112,10 @@ class Customer:
             return matching(slot.pattern, random)
         if slot.kind in (Kind.DATE, Kind.TIME, Kind.DATETIME):
             return self._when(slot, random)
+        if slot.kind is Kind.DURATION:
+            length = timedelta(minutes=random.choice((15, 30, 90, 24 * 60)))
+            length = min(max(length, slot.minimum or length), slot.maximum or timedelta.max)
+            return say_value(length, self.locale, self._stage.now)
         if slot.kind in (Kind.INTEGER, Kind.AMOUNT):
             limits = {"minimum": float(slot.minimum or 1), "maximum": float(slot.maximum or 10**9), "type": "integer"}
             return str(self._inventor.number(limits, random))

@@ -81,7 +81,7 @@ function inputFor(schema, value) {
   const numeric = schema.type === "integer" || schema.type === "number" || schema.format === "decimal";
   if (numeric || schema.type === "string") {
     const text = value?.rawJSON ?? String(value ?? "");
-    const placeholder = { "date-time": "2030-01-31T14:00:00Z", time: "14:00" }[schema.format];
+    const placeholder = { "date-time": "2030-01-31T14:00:00Z", time: "14:00", duration: "PT1H30M" }[schema.format];
     const input = text.includes("\n")
       ? h("textarea", { rows: 3 })
       : h("input", { type: INPUT_TYPES[schema.format] ?? "text", inputmode: numeric && "decimal", placeholder, dir: "auto" });
