@@ -4,9 +4,9 @@ from flowkit.authoring.slots import Kind, Option, Slot
 from tests.understanding.readers.answering import answer, choice, volunteered
 
 REASON = choice("reason", "damaged", "late", "wrong item", "not delivered")
-PIZZA = choice("pizza", "margherita", "pepperoni", "four cheese")
+PIZZA = choice("pizza", "margherita", "pepperoni", "four cheese", numbered=True)
 CARD = choice("card", "debit card", "credit card", "cash")
-TOPPINGS = choice("toppings", "cheese", "ham", "olives", many=True)
+TOPPINGS = choice("toppings", "cheese", "ham", "olives", many=True, numbered=True)
 FLIGHT = choice("flight", "BA 117 at 9:30 am", "BA 175 at 2:00 pm", "VS 3 at 6:15 pm")
 
 
@@ -106,13 +106,13 @@ def test_a_position_or_a_part_of_a_name_means_nothing_unless_asked():
     assert volunteered("one pepperoni to go", PIZZA) == "pepperoni"
 
 
-def test_numbers_as_labels_are_never_positions():
+def test_a_number_that_is_a_label_is_no_position():
     seats = choice("seats", "2", "4", "6")
     assert [answer(text, seats) for text in ("2", "four", "1", "the third one", "at 4 pm")] == [
         "2",
         "4",
         None,
-        None,
+        "6",
         None,
     ]
 

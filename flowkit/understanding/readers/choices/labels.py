@@ -1,112 +1,153 @@
-"""The names of a field's options, indexed so that a word finds them however it is inflected or mistyped."""
+"""Splits the labels of a field's options into attributes and terms, and indexes them."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
-from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.text.characters import fold, plain
-from flowkit.understanding.text.phrases import listed
+from flowkit.authoring.locales import Locale
+from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.negation import is_negative
+from flowkit.understanding.text.phrases import Phrases
+from flowkit.understanding.text.stems import stem
 from flowkit.understanding.text.tokens import tokens_of
 
-_TERM = re.compile(r"[^\W\d_]+|\d+(?:[:.,]\d+)*")
-_SHORTEST_STEM = 3
+NOT = "-"
+"""Goes before each term of a negative attribute, so that "not resistant" and "resistant" have no term in common."""
+
+_MINUTES = re.compile(r":(\d\d)(?!\d)")
+_DETAILS = re.compile(r"[(\[]| - ")
+_ATTRIBUTES = re.compile(r"[,;] | [/|·-] |[()\[\]]")
 _SHORTEST_TYPO = 5
 _LIKENESS = 0.8
 
 
-def terms(folded: str) -> Iterator[tuple[str, int, int]]:
-    """Words and numbers with their spans. "09:00" and "9" are the same term."""
-    for match in _TERM.finditer(folded):
-        term = match[0]
-        yield ((re.sub(r"[:.,]00$", "", term).lstrip("0") or "0") if term[0].isdigit() else term), *match.span()
+class Term(NamedTuple):
+    text: str
+    """A word's stem, or a number in digits. "Nine", "9th" and "09:00" are all "9"."""
+    word: str
+    start: int
+    end: int
+
+
+@once_per_message
+def find_terms(message: Message) -> list[Term]:
+    numerals = {numeral.start: numeral for numeral in find_numerals(message)}
+    terms: list[Term] = []
+    for word, start, end in message.stream:
+        if not word.isalnum() or (terms and start < terms[-1].end):
+            continue
+        if numeral := numerals.get(start):
+            minutes = _MINUTES.match(message.text, numeral.end)
+            number = int(numeral.value) if numeral.value == int(numeral.value) else numeral.value.normalize()
+            text = f"{number}{minutes[0] if minutes else ''}".removesuffix(":00")
+            terms.append(Term(text, word, start, minutes.end() if minutes else numeral.end))
+        else:
+            terms.append(Term(stem(word, message.language), word, start, end))
+    return terms
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Name:
-    """A label or a synonym."""
+    """A label or a synonym. "Desk Lamp (silver, USB)" has three attributes, of which the first is its head."""
 
     option: int
-    terms: tuple[str, ...]
-    content: frozenset[str]
-    """The terms that say something, which is all that a customer needs to give."""
-    negative: bool
-    """Such as "not delivered", which "it was never delivered" means and "delivered" does not."""
-    faults: frozenset[str] = frozenset()
-    """The terms that make it a complaint, as in "wrong colour"."""
+    attributes: tuple[tuple[str, ...], ...]
+    head: frozenset[str]
+    """All that stands before any brackets, but for a price."""
+    title: frozenset[str]
+    """The terms that say what the thing is. A label such as "black, 4 hours" has none."""
 
 
 class Labels:
-    def __init__(self, options: tuple[tuple[str, ...], ...], language: str) -> None:
-        self._language = language
-        self._endings = [fold(ending) for ending in parse_locale(language).table("choices")["endings"]]
-        self.by_first: dict[str, list[Name]] = {}
-        self.by_content: dict[str, set[Name]] = {}
-        names = [name for index, texts in enumerate(options) for text in texts for name in self._names(index, text)]
-        for name in sorted(names, key=lambda name: len(name.terms), reverse=True):
-            self.by_first.setdefault(name.terms[0], []).append(name)
-            for term in name.content:
-                self.by_content.setdefault(term, set()).add(name)
-        self._by_stem: dict[str, set[str]] = {}
-        for term in self.by_content:
-            for stem in self._stems(term):
-                self._by_stem.setdefault(stem, set()).add(term)
+    def __init__(self, options: tuple[tuple[str, ...], ...], locale: Locale) -> None:
+        self._locale, self.texts = locale, [texts[0] for texts in options]
+        self.exact: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        """The options, by the tokens of their labels."""
+        self.words: dict[str, set[str]] = defaultdict(set)
+        """The ways in which each term is written."""
+        self.names: dict[str, set[Name]] = defaultdict(set)
+        self.pairs: dict[tuple[str, str], set[Name]] = defaultdict(set)
+        """The names in which two terms follow each other, or in which a value has a key, as in "size: S"."""
+        self.keys: set[str] = set()
+        self.proper: set[str] = set()
+        """The terms that are written with a capital in a head."""
+        self.prices: dict[int, Decimal] = {}
+        for option, texts in enumerate(options):
+            self.exact[tokens_of(texts[0], locale.language)].add(option)
+            for text in texts:
+                self._add(option, text)
+        self.units = {second for first, second in self.pairs if first[0].isdigit() and second.isalpha()} - self.keys
+        self.spellings = self._spellings()
 
-    def _names(self, option: int, text: str) -> Iterator[Name]:
-        text = plain(text)
-        found = list(terms(fold(text)))
-        words = tuple(term for term, _, _ in found)
-        content = {
-            term
-            for (term, start, end), previous in zip(found, ("", *words), strict=False)
-            if self._is_content(text[start:end], previous)
+    def _add(self, option: int, text: str) -> None:
+        head, *details = _DETAILS.split(text, maxsplit=1)
+        parts = [
+            (*self._attribute(option, piece, in_head=not index), not index)
+            for index, section in enumerate([head, *details])
+            for piece in _ATTRIBUTES.split(section)
+        ]
+        heads = [terms for _, terms, is_price, in_head in parts if in_head and not (is_price and len(parts) > 1)]
+        title = heads[0] if heads and (len(heads) == 1 or (head[:1].isupper() and not parts[0][0])) else ()
+        name = Name(option, tuple(part[1] for part in parts if part[1]), frozenset().union(*heads), frozenset(title))
+        for keys, terms, _, _ in parts:
+            self.keys.update(keys)
+            for term in terms:
+                self.names[term].add(name)
+            for pair in [*pairwise(terms), *((term, key) for term in terms for key in keys)]:
+                self.pairs[pair].add(name)
+
+    def _attribute(self, option: int, text: str, *, in_head: bool) -> tuple[list[str], tuple[str, ...], bool]:
+        """Return the terms of an attribute's key and of its value, and whether it is a price."""
+        key, _, value = text.rpartition(": ")
+        message, keys = Message(value, self._locale), find_terms(Message(key, self._locale))
+        found = find_terms(message)
+        if keys and message.only(0, len(value), "choices.flags"):
+            found, keys = keys, []  # "Waterproof: no" means "not waterproof".
+        telling = [term for term in found if term.word not in message.listed("negation.words")]
+        sign = NOT if telling and is_negative(value, message.language) else ""
+        # A last word always counts, as in "Plan A" and "check in".
+        glue = message.listed("choices.glue")
+        found = [term for term in telling or found if term.word not in glue or term is found[-1]]
+        for term in found:
+            self.words[sign + term.text].add(term.word)
+            if in_head and message.text[term.start : term.end].istitle():
+                self.proper.add(term.text)
+        if is_price := message.holds("choices.currencies") and len(numerals := find_numerals(message)) == 1:
+            self.prices[option] = numerals[0].value
+        return [term.text for term in keys], tuple(sign + term.text for term in found), is_price
+
+    def _spellings(self) -> Phrases:
+        """Return other ways to write terms, such as "small" for "S" and "creditcard", tagged with those terms."""
+        language, spellings = self._locale.language, []
+        for group in self._locale.table("choices")["short_forms"]:
+            forms = [tokens_of(form, language) for form in group.split(", ")]
+            for terms in ([stem(word, language) for word in form] for form in forms):
+                if tuple(terms) in self.pairs or (len(terms) == 1 and terms[0] in self.names):
+                    spellings += [(form, " ".join(terms)) for form in forms]
+        for pair in self.pairs:
+            if (joined := "".join(min(self.words.get(term, {"0"})) for term in pair)).isalpha():
+                spellings.append(((joined,), " ".join(pair)))
+        return Phrases(spellings)
+
+    def mistyped(self, word: str) -> str | None:
+        """Return the term of which a word is a slip. A slip keeps the first letter: "undamaged" is another word."""
+        near = {
+            typed: term
+            for term, words in self.words.items()
+            for typed in words
+            if typed[0] == word[0] and abs(len(typed) - len(word)) <= 2 and typed.isalpha() and term[0] != NOT
         }
-        if words:
-            faults = frozenset(word for word in words if word in listed(self._language, "choices.faults"))
-            yield Name(option, words, frozenset(content), self._is_negative(text), faults)
-        if len(words) == 2 and (joined := "".join(words)).isalpha():
-            yield Name(option, (joined,), frozenset(), negative=False)
-
-    def _is_negative(self, text: str) -> bool:
-        """By tokens and not by terms, which lose the apostrophe of "doesn't"."""
-        return listed(self._language, "choices.negators choices.negated_verbs").occur_in(
-            tokens_of(text, self._language)
-        )
-
-    def _is_content(self, typed: str, previous: str) -> bool:
-        word = fold(typed)
-        if word not in listed(self._language, "vocabulary.small choices.negators"):
-            return True
-        # The letter of "Plan A" and the "am" of "9 am" only look like small words.
-        lettered = bool(previous) and len(typed) == 1 and typed.isupper()
-        return lettered or (previous[:1].isdigit() and word in listed(self._language, "choices.day_halves"))
-
-    def inflected(self, word: str) -> set[str]:
-        """The terms of which the word is a form."""
-        if word in self.by_content:
-            return {word}
-        found = {term for stem in self._stems(word) for term in self._by_stem.get(stem, ())}
-        if word in listed(self._language, "vocabulary.everyday"):
-            # "check" is too common to mean "checking".
-            return {term for term in found if abs(len(term) - len(word)) <= 1}
-        return found
-
-    def mistyped(self, word: str) -> set[str]:
-        if len(word) < _SHORTEST_TYPO - 1 or word in listed(self._language, "vocabulary.everyday"):
-            return set()
-        # A slip keeps the first letter, whereas "undamaged" is another word.
-        near = [t for t in self.by_content if t[0] == word[0] and abs(len(t) - len(word)) <= 2 and t.isalpha()]
-        near = [term for term in near if max(len(term), len(word)) >= _SHORTEST_TYPO]
-        return set(get_close_matches(word, near, n=1, cutoff=_LIKENESS)) if near else set()
-
-    def _stems(self, word: str) -> set[str]:
-        stems = {word.removesuffix(ending) for ending in self._endings} if word.isalpha() else set()
-        return {word} | {stem for stem in stems if len(stem) >= _SHORTEST_STEM}
+        close = get_close_matches(word, near, n=1, cutoff=_LIKENESS)
+        return near[close[0]] if close and max(len(word), len(close[0])) >= _SHORTEST_TYPO else None
 
 
 @lru_cache(maxsize=128)
-def labels_of(options: tuple[tuple[str, ...], ...], language: str) -> Labels:
+def labels_of(options: tuple[tuple[str, ...], ...], locale: Locale) -> Labels:
     """`options` holds, for each option, its label and its synonyms."""
-    return Labels(options, language)
+    return Labels(options, locale)

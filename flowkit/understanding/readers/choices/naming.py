@@ -1,177 +1,256 @@
-"""Where a message names an option: in whole or in part, inflected or mistyped."""
+"""Finds where a message names an option, in whole or in part, and which words beside the name it cannot explain."""
 
-from dataclasses import dataclass, replace
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
-from flowkit.understanding.readers.choices.labels import Labels, Name, terms
-from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.choices.labels import NOT, Labels, Name, Term, find_terms
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.tokens import Token
+from flowkit.understanding.text.negation import Subject, denial_of, negation_before
 
-_LONGEST_GAP = 2
-"""Small words that may stand between two words of a name."""
+_NO_TERM = Term(" ", " ", -1, -1)
+_EVERYDAY = "vocabulary.everyday vocabulary.small choices.commonplace choices.qualifiers"
+_MOST_HITS = 500
+"""A message with this many words from the labels is a pasted document, and no answer."""
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """A span that refers to one option, or that could refer to any of a few, by their indexes."""
+    """A span that fits some options, given by their indexes. If it has none, it names what is not on offer."""
 
     start: int
     end: int
     options: frozenset[int]
     whole: bool = True
-    """All of a name was said."""
-    exact: bool = False
-    """It was said letter for letter."""
+    """All of a name's head was said."""
+    exact: bool = True
+    """It has no typo, and no word in another form."""
     marked: bool = False
+    detail: bool = False
+    """It is only an attribute, such as a colour."""
+    plural: bool = False
+    """It means all the options that it fits, as in "both lamps"."""
+    doubt: str = ""
     refused: bool = False
 
 
-def by_name(message: Message, labels: Labels) -> list[Mention]:
-    words = _terms(message, labels)
-    likeness = {word: _likeness(message, labels, word) for word in {word.text for word in words}}
-    mentions, index = [], 0
-    while index < len(words):
-        exact, length = _exact(message, labels, words, index)
-        loose, loose_length = _loose(message, labels, words, index, likeness)
-        if loose and loose_length > length:
-            exact, length = loose, loose_length
-        mentions += [exact] if exact else []
-        index += length or 1
-    return [mention for mention in mentions if not _is_courtesy(message, mention)]
+class _Hit(NamedTuple):
+    """Words of the message that are terms of some names. `first` and `last` are indexes into the message's terms."""
 
-
-def _is_courtesy(message: Message, mention: Mention) -> bool:
-    """The "late" of "sorry for the late reply" chooses nothing."""
-    return message.follows(mention.start, "choices.courtesies", "stance.articles")
-
-
-def _terms(message: Message, labels: Labels) -> list[Token]:
-    """The message's terms, with a spelled number as digits where a label has them."""
-    spelled = {n.start: n for n in find_numerals(message) if n.spelled and not n.ordinal}
-    words: list[Token] = []
-    for term, start, end in terms(message.folded):
-        # The "m" of "I'm" is no size.
-        fragment = len(term) == 1 and "'" in (message.folded[start - 1 : start], message.folded[end : end + 1])
-        if fragment and (term,) in {name.terms for name in labels.by_first.get(term, ())}:
-            words.append(Token(term + "'", start, end))
-        elif (numeral := spelled.get(start)) and str(numeral.value) in labels.by_content:
-            words.append(Token(str(numeral.value), start, numeral.end))
-        elif not words or start >= words[-1].end:
-            words.append(Token(term, start, end))
-    return words
-
-
-def _likeness(message: Message, labels: Labels, word: str) -> tuple[set[str], bool]:
-    """The terms of the labels that a word may mean, and whether that takes it for a typo."""
-    if not message.is_content(word):
-        return {word} & labels.by_content.keys(), False
-    found = labels.inflected(word)
-    return (found, False) if found else (labels.mistyped(word), True)
-
-
-def _exact(message: Message, labels: Labels, words: list[Token], index: int) -> tuple[Mention | None, int]:
-    """The longest name that starts at a word, letter for letter."""
-    names = [
-        name
-        for name in labels.by_first.get(words[index].text, ())
-        if name.terms == tuple(word.text for word in words[index : index + len(name.terms)])
-    ]
-    if not names:
-        return None, 0
-    length = len(names[0].terms)
-    start, end = words[index].start, words[index + length - 1].end
-    telling = any(message.is_content(term) and len(term) > 1 for term in names[0].terms)
-    typed = message.text[start:end]
-    # An option called "A" or "other" is not meant by every "a" or "other".
-    if not (telling or typed[0].isdigit() or message.is_content(typed) or message.is_all(start, end)):
-        return None, 0
-    options = frozenset(name.option for name in names if len(name.terms) == length)
-    marked = telling and any(term.isalpha() for term in names[0].terms)
-    whole = telling or typed.isupper() or typed[0].isdigit()
-    return Mention(start, end, options, whole=whole, exact=True, marked=marked), length
-
-
-def _loose(
-    message: Message, labels: Labels, words: list[Token], first: int, likeness: dict[str, tuple[set[str], bool]]
-) -> tuple[Mention | None, int]:
-    """The words from one on that all belong to the same name, in any order and any form."""
-    if not likeness[words[first].text][0] or not message.is_content(words[first].text):
-        return None, 0
-    names: set[Name] = set()
-    said: set[str] = set()
-    last, index = first, first
-    while index < len(words) and index - last <= _LONGEST_GAP + 1:
-        meant = likeness[words[index].text][0] - said
-        holders = {name for term in meant for name in labels.by_content[term] if not said or name in names}
-        if holders and (message.is_content(words[index].text) or index == last + 1):
-            names, said, last = holders, said | meant, index
-        elif message.is_content(words[index].text) or words[index].text in message.listed("choices.breaks"):
-            break
-        index += 1
-        if index < len(words) and "," in message.text[words[index - 1].end : words[index].start]:
-            break
-    mistyped = any(likeness[word.text][1] and likeness[word.text][0] for word in words[first : last + 1])
-    mention = _judged(message, words[first].start, words[last].end, names, said)
-    return mention and replace(mention, marked=mention.marked and not mistyped), last - first + 1
-
-
-def _judged(message: Message, start: int, end: int, names: set[Name], said: set[str]) -> Mention | None:
-    denial = denial_before(message, start)
-    # The denial belongs to a name that is itself negative.
-    if denial is not None and any(name.negative for name in names):
-        names, start = {name for name in names if name.negative}, denial
-    else:
-        names = {name for name in names if not name.negative}
-    names = {name for name in names if not _lacks_the_complaint(message, start, end, name, said)}
-    if whole := {name.option for name in names if name.content <= said}:
-        return Mention(start, end, frozenset(whole), marked=any(map(str.isalpha, said)))
-    # A common word is a part of a name only where an answer would stand.
-    everyday = all(
-        term in message.listed("vocabulary.everyday") or (len(term) == 1 and term.isalpha()) for term in said
-    )
-    if not names or _is_contradicted(message, end, names):
-        return None
-    weighed = denial is not None or message.follows(start, "stance.repairs stance.alternatives", "stance.pauses")
-    answers = message.is_all(start, end) or is_offered(message, start, end)
-    if everyday and not (weighed or answers or message.precedes(end, "stance.alternatives")):
-        return None
-    return Mention(start, end, frozenset(name.option for name in names), whole=False)
-
-
-def _lacks_the_complaint(message: Message, start: int, end: int, name: Name, said: set[str]) -> bool:
-    """Neither "I love the colour" nor "the colour is fine" means "wrong colour", though "the colour" may."""
-    if not name.faults or name.faults & said:
-        return False
-    if message.precedes(end, "choices.approvals") or message.precedes(end, "choices.merits", "choices.copulas"):
-        return True
-    blamed = message.holds("choices.faults") or message.is_all(start, end)
-    return bool(name.faults & name.content) and not blamed
+    first: int
+    last: int
+    start: int
+    terms: list[str]
+    names: set[Name]
+    mistyped: bool
 
 
 def is_offered(message: Message, start: int, end: int) -> bool:
-    """The message only puts this span forward, or approves of it: "no, the afternoon would be best"."""
-    end = message.after(end, "choices.stand_ins choices.slots") or end
-    end = message.after(end, "choices.approvals") or end
-    opens = message.only(0, start, "choices.padding choices.proposals stance.fillers stance.openers")
+    """Return True if the message only puts this span forward, or approves of it: "no, the afternoon would be best"."""
+    end = message.after(end, "choices.stand_ins") or end
+    end = message.after(end, "negation.approvals") or end
+    opens = message.only(0, start, "choices.padding choices.proposals negation.fillers stance.openers")
     return opens and message.only(end, len(message.text), "choices.padding choices.afterthoughts")
 
 
-def _is_contradicted(message: Message, end: int, names: set[Name]) -> bool:
-    """The customer's "BA 118" is not a part of "BA 117", nor "9:30 pm" of "9:30 am"."""
-    numbered = any(term[0].isdigit() for name in names for term in name.content)
-    clock = any(term in message.listed("choices.day_halves") for name in names for term in name.content)
-    if clock and message.token_before(end).isdigit() and message.precedes(end, "choices.day_halves"):
-        return True
-    next_word = message.after(end, "choices.connectives") or end
-    return numbered and message.token_after(next_word).isdigit()
+class Naming:
+    def __init__(self, message: Message, labels: Labels, topic: frozenset[str]) -> None:
+        """`topic` holds the terms with which the bot itself speaks of the field."""
+        self.message, self.labels, self.topic = message, labels, topic | labels.keys
+        self.terms = [*find_terms(message), _NO_TERM]
+        self._used: set[int] = set()
+        self._hits = list(islice(self._find_hits(), _MOST_HITS))
+        self._used = {index for hit in self._hits for index in range(hit.first, hit.last + 1)}
 
+    def mentions(self, *, many: bool) -> list[Mention]:
+        runs: list[list[_Hit]] = []
+        for hit in self._hits if len(self._hits) < _MOST_HITS else ():
+            if runs and (last := runs[-1][-1]).names & hit.names and self._continues(last, hit):
+                runs[-1].append(hit._replace(names=last.names & hit.names))
+            else:
+                runs.append([hit])
+        return [mention for run in runs if (mention := self._judge(run, many=many))]
 
-def denial_before(message: Message, start: int) -> int | None:
-    """Where the words begin that deny what starts at a position."""
-    if message.follows(start, "stance.not_negators", "stance.fillers"):
+    def is_plain(self, position: int) -> bool:
+        """Return True if the clause at a position is about nothing but the choice."""
+        clause, terms = self.message.clause_at(position), find_terms(self.message)
+        edges = (clause.start, clause.end) if clause else (0, 0)
+        inside = range(*(bisect_left(terms, edge, key=lambda term: term.start) for edge in edges))
+        return not any(self._is_foreign(index) and len(self.terms[index].word) > 2 for index in inside)
+
+    def _find_hits(self) -> Iterator[_Hit]:
+        message, labels, words = self.message, self.labels, tuple(term.word for term in self.terms)
+        idioms = {place for span in message.find("choices.idioms") for place in range(*span)}
+        index = 0
+        while index < len(words) - 1:
+            term, length = self.terms[index], labels.spellings.starting(words, index)
+            start, terms, mistyped = term.start, [term.text], False
+            if NOT + term.text in labels.names and (negation := self._negation(term)) is not None:
+                start, terms = negation, [NOT + term.text]
+            elif length > (term.text in labels.names):
+                terms = labels.spellings.tags[words[index : index + length]].split()
+            elif term.text in labels.names:
+                terms = terms if self._is_meant(index) else []
+            else:
+                slip = labels.mistyped(term.word) if self._is_foreign(index, _EVERYDAY) else None
+                terms, mistyped = [slip] if slip else [], True
+            last = index + max(length, 1) - 1
+            if terms and term.start not in idioms and (names := self._holders(terms, index, last)):
+                yield _Hit(index, last, start, terms, names, mistyped)
+            index = last + 1
+
+    def _negation(self, term: Term) -> int | None:
+        denial = denial_of(self.message, term.start, term.end, Subject.OPTION)
+        return denial.start if denial and denial.start < term.start else negation_before(self.message, term.start)
+
+    def _is_meant(self, index: int) -> bool:
+        """Return False for a word that only looks like a term: "a" is not "Plan A", and "check" is not "checking"."""
+        message, (before, term, after) = self.message, (self.terms[index + step] for step in (-1, 0, 1))
+        if (before.text, term.text) in self.labels.pairs or (term.text, after.text) in self.labels.pairs:
+            return True
+        if len(term.word) == 1 and term.word.isalpha() and "'" not in message.text[term.start : term.end]:
+            return not (term.word in message.listed("choices.letters") and message.is_content(after.word))
+        if not message.is_content(term.word):
+            return after.word in self.labels.spellings or is_offered(message, term.start, term.end)
+        everyday = message.listed("vocabulary.everyday")
+        return term.text[0].isdigit() or any(
+            abs(len(word) - len(term.word)) <= 1 or not (word in everyday or term.word in everyday)
+            for word in self.labels.words[term.text]
+        )
+
+    def _holders(self, terms: list[str], first: int, last: int) -> set[Name]:
+        """Return the names that have the terms, under the unit or the key that stands beside them."""
+        labels, before, after = self.labels, self.terms[first - 1].text, self.terms[last + 1].text
+        if terms[-1][0].isdigit() and after in labels.units:
+            return labels.pairs.get((terms[-1], after), set())
+        keyed = (labels.pairs.get((terms[-1], key)) for key in (after, before) if key in labels.keys)
+        return next(filter(None, keyed), None) or set.intersection(*(labels.names[term] for term in terms))
+
+    def _continues(self, last: _Hit, hit: _Hit) -> bool:
+        # "And" and a comma part two names, unless they are inside one, such as "Fish and Chips".
+        gaps = "choices.gaps" + " choices.inner_marks" * ((last.terms[-1], hit.terms[0]) in self.labels.pairs)
+        return self.message.only(self.terms[last.last].end, hit.start, f"{gaps} choices.glue choices.stand_ins")
+
+    def _judge(self, run: list[_Hit], *, many: bool) -> Mention | None:
+        message, start, end = self.message, run[0].start, self.terms[run[-1].last].end
+        said = [term for hit in run for term in hit.terms]
+        names = _best([name for name in run[-1].names if not self._lacks_fault(name, said, start, end)], said)
+        if not names or message.follows(start, "choices.courtesies", "negation.articles"):
+            return None
+        options = frozenset(name.option for name in names)
+        telling = [term for term in said if self._is_telling(term)]
+        rival = self._rival(run, names, said, _EVERYDAY if telling else "")
+        if rival and (len(options) > 1 or not telling or rival.text[0].isdigit()):
+            # Either the option is not on offer, as in "grade 4", or a shared word has another sense.
+            return None if rival.word in message.listed(_EVERYDAY) else Mention(start, end, frozenset(), whole=False)
+        whole = any(name.head <= set(said) for name in names)
+        complete = any(name.attributes == (tuple(said),) for name in names)
+        vague = not (complete or telling or len(said) > 1 or said[0][0] == NOT or self.is_plain(start))
+        detail = not whole and all(name.title.isdisjoint(said) for name in names)
+        if vague and not (whole or (said[0].isalpha() and (detail or message.follows(start, "choices.determiners")))):
+            return None
+        stray = rival or self._qualifier(run, many=many) or self._stray(run, detail=detail, many=many)
+        doubt = message.text[stray.start : stray.end] if stray else message.text[start:end] * vague
+        words = [self.terms[hit.last].word for hit in run]
+        if whole:
+            marked = not vague and bool(telling or any(w.isalpha() and w[1:] and message.is_content(w) for w in words))
+        else:
+            pointed = len(said) > 1 or message.follows(start, "choices.pointers") or is_offered(message, start, end)
+            distinctive = any(term in self.labels.proper or term.isdigit() for term in telling)
+            marked = distinctive and pointed and not (detail or rival)
+        marked = marked and not any(hit.mistyped for hit in run)
+        exact = all(word in self.labels.words[hit.terms[-1]] for word, hit in zip(words, run, strict=True))
+        plural = self._is_plural(start, words[-1], said[-1], len(options))
+        if (key := self.terms[run[0].first - 1]).text in self.labels.keys and key.end + 1 == start:
+            start = key.start
+        return Mention(start, end, options, whole, exact, marked, detail, plural, doubt)
+
+    def _is_plural(self, start: int, word: str, term: str, count: int) -> bool:
+        quantifiers = "choices.everything" + " choices.both" * (count == 2)
+        endings = self.message.locale.table("choices")["plural_endings"]
+        inflected = any(word == typed + ending for typed in self.labels.words[term] for ending in endings)
+        counted = self.message.follows(start, quantifiers, "choices.determiners numbers.of")
+        return counted or (inflected and self.message.follows(start, "choices.determiners"))
+
+    def _is_telling(self, term: str) -> bool:
+        """Return True if a term is unlikely to come up by chance, unlike a small number or an everyday word."""
+        return len(term) > 2 and not any(word in self.message.listed(_EVERYDAY) for word in self.labels.words[term])
+
+    def _lacks_fault(self, name: Name, said: list[str], start: int, end: int) -> bool:
+        """Neither "I love the colour" nor "tight is good" means "wrong colour" or "too tight"."""
+        message, faults = self.message, self.message.listed("choices.faults")
+        if not any(word in faults for term in name.head.difference(said) for word in self.labels.words[term]):
+            return False
+        alone = message.only(0, start, "negation.articles") and message.only(end, len(message.text), "choices.padding")
+        return not (alone or message.holds("choices.faults"))
+
+    def _is_foreign(self, index: int, excused: str = "") -> bool:
+        """Return True if a term says something that belongs neither to a label nor to any answer."""
+        term = self.terms[index]
+        known = index in self._used or term.text in self.topic or term.text[0].isdigit()
+        harmless = term.word in self.message.listed(f"choices.harmless {excused}")
+        return self.message.is_content(term.word) and not (known or harmless)
+
+    def _beside(self, run: list[_Hit], skipping: str = "") -> Iterator[tuple[int, int]]:
+        """Yield the index of the term on each side of a run, with its side as -1 or 1, if nothing else is between."""
+        for index, side in ((run[0].first, -1), (run[-1].last, 1)):
+            edge = self.terms[index]
+            index += side
+            while self.terms[index].word in self.message.listed(skipping):
+                index += side
+            left, right = sorted((edge, self.terms[index]), key=lambda term: term.start)
+            # The full stop of "Dr." ends no sentence.
+            marks = "stance.dashes" + " choices.stops" * (left.word.isalpha() and len(left.word) <= 2)
+            if left is not _NO_TERM and self.message.only(left.end, right.start, f"{marks} {skipping}"):
+                yield index, side
+
+    def _rival(self, run: list[_Hit], names: list[Name], said: list[str], excused: str) -> Term | None:
+        """Return a word that stands where the rest of the name would: the "walking" of "walking boots"."""
+        for index, side in self._beside(run):
+            edge, term = said[0 if side < 0 else -1], self.terms[index]
+            parts = [part[::side] for name in names for part in name.attributes if edge in part]
+            missing = {other for part in parts for other in part[part.index(edge) + 1 :]}.difference(said)
+            if term.text[0].isdigit() and self.message.is_content(term.word):
+                if any(other[0].isdigit() for other in missing):
+                    return term
+            elif missing and (self._is_foreign(index, excused) or term.word in self.message.listed("choices.halves")):
+                return term
         return None
-    denial = message.before(start, "stance.negators stance.refusals", "stance.fillers")
-    if denial is None:
-        denial = message.before(start, "choices.negated_verbs", "choices.adverbs")
-    # "No ham" refuses it, and "no it's ham" does not.
-    return message.before(start, "choices.negators", "stance.articles") if denial is None else denial
+
+    def _qualifier(self, run: list[_Hit], *, many: bool) -> Term | None:
+        """Return a word that makes the thing another thing: "the big kettle", "iPhone 15 Pro Max", "W222b"."""
+        for index, side in self._beside(run, "choices.stand_ins choices.describing"):
+            term, edge = self.terms[index], self.terms[index - side]
+            if many and term.word in self.message.listed("choices.adding"):
+                continue
+            qualifiers = "choices.qualifiers " + ("choices.bounds" if side < 0 else "choices.models")
+            glued = edge.end == term.start or term.end == edge.start
+            suffix = side > 0 and edge.text.isdigit() and len(edge.text) < 3 and self._is_foreign(index, _EVERYDAY)
+            if suffix or (glued and self._is_foreign(index)) or term.word in self.message.listed(qualifiers):
+                return term
+        return None
+
+    def _stray(self, run: list[_Hit], *, detail: bool, many: bool) -> Term | None:
+        """Return a member of the same list that no label has: "the kettle and the blender", "blue, S, silk"."""
+        message, links = self.message, "negation.joiners negation.commas" + " choices.describing" * detail
+        for index, side in self._beside(run, f"{links} choices.determiners") if many or detail else ():
+            term = self.terms[index]
+            named = message.follows(term.start, "choices.determiners")
+            if side > 0:
+                listed = message.follows(term.start, links, "choices.determiners")
+            else:
+                opens = named or index == 0 or message.follows(term.start, links)
+                listed = opens and message.precedes(term.end, links)
+            # In "the red one, my wife loves it", the word is the subject of a new statement.
+            alone = not message.is_content(message.token_after(term.end)) or not detail
+            if listed and alone and self._is_foreign(index, "" if named else "vocabulary.everyday"):
+                return term
+        return None
+
+
+def _best(names: list[Name], said: list[str]) -> list[Name]:
+    """Prefer the names whose attributes were said in full, and in their order: "iPhone 15" is not "iPhone 15 Pro"."""
+    full = [name for name in names if all(set(a) <= set(said) or set(a).isdisjoint(said) for a in name.attributes)]
+    return [name for name in full if len(said) > 1 and tuple(said) in name.attributes] or full or names

@@ -1,56 +1,48 @@
-"""Where a message picks an option by its place in the list: "2", "the second one", "the last"."""
+"""Finds where a message picks an option by its place in the list: "2", "the second one", "the last"."""
 
-from bisect import bisect_left
 from dataclasses import replace
 
-from flowkit.understanding.readers.choices.naming import Mention
-from flowkit.understanding.readers.numerals import Numeral, find_numerals
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.choices.naming import Mention, is_offered
+from flowkit.understanding.readers.numerals import find_numerals
 from flowkit.understanding.text.message import Message
 
 MAX_LISTED = 100
 """A question lists this many options at most. The others can be picked by name, but not by position."""
+_MAX_UNNUMBERED = 10
 
 
-def with_positions(message: Message, named: list[Mention], count: int) -> list[Mention]:
-    count = min(count, MAX_LISTED)
-    positions = [Mention(*span, frozenset({count - 1}), whole=False) for span in message.find("choices.last")]
-    positions = [p for p in positions if _is_position(message, p.start, p.end, ordinal=True)]
-    positions += [
-        Mention(numeral.start, numeral.end, frozenset({int(numeral.value) - 1}), whole=False)
-        for numeral in find_numerals(message)
-        if _is_in_range(numeral, count) and _is_position(message, numeral.start, numeral.end, ordinal=numeral.ordinal)
-    ]
-    if count == 3:
-        positions += [Mention(*span, frozenset({1}), whole=False) for span in message.find("choices.middle")]
-    mentions, starts = list(named), [mention.start for mention in named]
-    for position in positions:
-        index = bisect_left(starts, position.end) - 1
-        if index < 0 or named[index].end <= position.start:
+def with_positions(message: Message, slot: Slot, named: list[Mention]) -> list[Mention]:
+    count = min(len(slot.options), MAX_LISTED)
+    places = [(n.start, n.end, int(n.value), n.ordinal) for n in find_numerals(message) if n.value in range(count + 1)]
+    places += [(*span, count, True) for span in message.find("choices.last")]
+    places += [(*span, 2, True) for span in message.find("choices.middle") if count == 3]
+    if len(places) > MAX_LISTED or not (slot.numbered or count <= _MAX_UNNUMBERED):
+        return named
+    mentions = list(named)
+    for start, end, place, ordinal in places:
+        explicit = message.follows(start, "choices.position_nouns") or (
+            ordinal and message.precedes(end, "choices.stand_ins")
+        )
+        if not place or not (explicit or ((ordinal or slot.numbered) and _stands_alone(message, start, end, ordinal))):
+            continue
+        position = Mention(start, end, frozenset({place - 1}), whole=False)
+        rival = next((mention for mention in mentions if mention.start < end and start < mention.end), None)
+        if rival is None:
             mentions.append(position)
-        elif named[index].start >= position.start and named[index].end <= position.end and not named[index].whole:
-            # A "2" that is also in a label could mean either.
-            mentions[index] = replace(position, options=position.options | named[index].options)
+        elif (rival.start, rival.end) == (start, end):
+            # A "2" that also names an option, such as "2 GB", could mean either.
+            both = position.options if explicit or rival.detail else position.options | rival.options
+            mentions[mentions.index(rival)] = replace(position, options=both)
     return sorted(mentions, key=lambda mention: mention.start)
 
 
-def _is_in_range(numeral: Numeral, count: int) -> bool:
-    return 1 <= numeral.value <= count and numeral.value == int(numeral.value)
-
-
-def _is_position(message: Message, start: int, end: int, *, ordinal: bool) -> bool:
-    """As in "the second one" and "option 2", but not in "get me two" or "the 2nd of May"."""
-    if message.follows(start, "choices.position_nouns") or (ordinal and message.precedes(end, "choices.stand_ins")):
-        return True
-    if ordinal and (slot := message.after(end, "choices.slots")):
-        return not message.precedes(slot, "stance.ruled_out")
+def _stands_alone(message: Message, start: int, end: int, ordinal: bool) -> bool:
+    """Return True for "the second" and "1 and 3", but not for "get me two", "on the 2nd" or "in the middle"."""
+    if message.follows(start, "choices.prepositions", "choices.position_articles") or message.holds("numbers.people"):
+        return False
+    closes = message.precedes(end, "choices.breaks") or message.only(end, len(message.text), "choices.padding")
     if ordinal and message.follows(start, "choices.position_articles"):
-        dated = message.follows(start, "choices.date_prepositions", "choices.position_articles")
-        following = message.token_after(end)
-        return not (dated or message.is_content(following) or message.precedes(end, "numbers.of"))
-    padding = "choices.padding"
-    opens = message.only(0, start, padding) or message.follows(start, "choices.breaks stance.repairs")
-    closes = message.only(end, len(message.text), padding) or message.precedes(end, "choices.breaks")
-    # A list, such as "1, 2".
-    opens = opens or (message.token_before(start) == "," and message.token_before(start - 2).isdigit())
-    closes = closes or (message.token_after(end) == "," and message.token_after(end + 1).isdigit())
-    return opens and closes and not message.holds("numbers.people")
+        return not (message.is_content(message.token_after(end)) or message.precedes(end, "numbers.of"))
+    opens = message.follows(start, "choices.breaks stance.repairs negation.before negation.exceptions")
+    return is_offered(message, start, end) or (closes and (opens or is_offered(message, start, len(message.text))))

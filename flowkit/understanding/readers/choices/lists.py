@@ -1,0 +1,114 @@
+"""Works out the new value of a field that takes several options."""
+
+from dataclasses import replace
+
+from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.choices.naming import Mention, Naming, is_offered
+from flowkit.understanding.readers.choices.refusals import Topic, is_kept
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.negation import Subject, denial_of
+
+_EDITS = "choices.adding choices.only choices.removing choices.swapping choices.removed choices.keeping choices.kept"
+_Options = frozenset[int]
+
+
+def find_list(
+    naming: Naming, topic: Topic, mentions: list[Mention], held: _Options, *, asked: bool
+) -> Candidate | None:
+    """Return a candidate whose values are sets of options. `held` are those that the field has now."""
+    message, mentions = naming.message, _described(naming.message, mentions)
+    everything = _everything(naming, mentions) if asked or held or mentions else None
+    spans = [(m.start, m.end) for m in mentions] + ([everything] if everything else [])
+    if not spans:
+        nothing = [span for span in message.find("choices.nothing") if asked and message.is_all(*span)]
+        return Candidate(*nothing[0], (frozenset(),), marked=False) if nothing else None
+    exceptions = message.find("negation.exceptions")
+    base, doubts = _Options(), [m.doubt for m in mentions if m.doubt]
+    if everything and topic.unwanted and is_kept(message, *everything):
+        # "Keep everything except the kettle" returns the kettle.
+        mentions = [replace(m, refused=False) if exceptions and m.start > exceptions[0][0] else m for m in mentions]
+    elif everything and (mentions or not exceptions):
+        base = frozenset(range(len(naming.labels.texts)))
+    elif held and mentions and _is_edit(message, mentions):
+        base = held
+    elif held and mentions and not (asked or message.holds("choices.only")):
+        if all(m.options <= held for m in mentions) and not message.precedes(0, "stance.openers"):
+            return None
+        if not is_offered(message, mentions[0].start, mentions[-1].end):
+            base, doubts = held, [message.text[slice(*spans[0])]]
+    if not topic.unwanted and message.holds("clauses.contrast choices.keeping"):
+        # Without knowing the question, "the kettle is fine but the boots leak" may or may not choose the kettle.
+        doubts += [message.text[m.start : m.end] for m in mentions if is_kept(message, m.start, m.end)]
+    lists = _lists(message, naming.labels.texts, mentions, base) if all(m.options for m in mentions) else []
+    edits = message.find(f"{_EDITS} negation.joiners negation.before") if held else []
+    marked = bool(held) or any(m.marked for m in mentions)
+    return Candidate(*_stretch(message, spans, edits), tuple(filter(None, lists)), marked, doubts[0] if doubts else "")
+
+
+def _is_edit(message: Message, mentions: list[Mention]) -> bool:
+    """Return True if the message adds to the list or takes from it, and does not give it anew."""
+    if message.holds("choices.adding") or message.follows(mentions[0].start, "negation.joiners", "choices.determiners"):
+        return True
+    only = any(message.follows(m.start, "choices.only", "negation.articles") for m in mentions if not m.refused)
+    return any(m.refused for m in mentions) and not only
+
+
+def _lists(message: Message, labels: list[str], mentions: list[Mention], base: _Options) -> list[_Options]:
+    """Return the list that the mentions make of `base`, or the few that they may make."""
+    refused, wanted = [m for m in mentions if m.refused], [m for m in mentions if not m.refused]
+    ruled_out = _Options().union(*(m.options for m in refused))
+    if len(wanted) == 2 and message.joins(wanted[0].end, wanted[1].start, "stance.alternatives", "negation.fillers"):
+        wanted = [replace(wanted[0], options=wanted[0].options | wanted[1].options)]
+    chosen, undecided = base, set[_Options]()
+    for mention in [*refused, *sorted(wanted, key=lambda m: len(m.options))]:
+        # These are the options whose place on the list the mention could change.
+        options = mention.options & chosen if mention.refused else mention.options - ruled_out - chosen
+        if mention.plural or not options:
+            chosen ^= options
+        elif mention.options & (chosen - base) and len({labels[option] for option in mention.options}) > 1:
+            continue  # In "the white lamp, that lamp is broken", there is one lamp.
+        elif len({labels[option] for option in options}) == 1:
+            chosen ^= {min(options)}  # Options with the same label cannot be told apart.
+        else:
+            undecided.add(options)
+    if len(undecided) > 1:
+        return []
+    return [chosen ^ {option} for options in undecided for option in sorted(options)] or [chosen]
+
+
+def _described(message: Message, mentions: list[Mention]) -> list[Mention]:
+    """Join each attribute to the name beside it. If it does not fit, as in "the silver kettle", that is in doubt."""
+    joined, gaps = mentions[:1], "choices.gaps choices.describing negation.commas"
+    for mention in mentions[1:]:
+        last = joined[-1]
+        if not ((last.detail or mention.detail) and message.only(last.end, mention.start, gaps)):
+            joined.append(mention)
+            continue
+        detail, name = (mention, last) if mention.detail else (last, mention)
+        common = last.options & mention.options
+        doubt = (last.doubt or mention.doubt) if common else message.text[detail.start : detail.end]
+        name = replace(name, options=common or name.options, doubt=doubt, refused=last.refused or mention.refused)
+        joined[-1] = replace(name, start=last.start, end=mention.end)
+    return joined
+
+
+def _everything(naming: Naming, mentions: list[Mention]) -> tuple[int, int] | None:
+    """Return the span of words such as "all of them" or "the rest", unless they belong to a name: "all the shirts"."""
+    message = naming.message
+    for start, end in message.find("choices.everything" + " choices.both" * (len(naming.labels.texts) == 2))[:5]:
+        counts = any(message.only(end, m.start, "choices.determiners numbers.of") for m in mentions if m.start >= end)
+        idiom = any(left <= start < right for left, right in message.find("choices.idioms"))
+        if not (counts or idiom or denial_of(message, start, end, Subject.OPTION)) and naming.is_plain(start):
+            return start, end
+    return None
+
+
+def _stretch(message: Message, spans: list[tuple[int, int]], edits: list[tuple[int, int]]) -> tuple[int, int]:
+    """Join the spans from the first on, as far as nothing stands between them that another field could want."""
+    between = "vocabulary.small stance.pauses numbers.and choices.harmless"
+    first = min(spans)
+    start, end = next((span for span in edits if span < first and message.only(span[1], first[0], between)), first)
+    for next_start, next_end in sorted([*spans, *edits]):
+        if message.only(end, next_start, between):
+            end = max(end, next_end)
+    return start, end

@@ -1,0 +1,78 @@
+"""Decides which of the options that a message names the customer wants.
+
+That depends on the question. "The kettle is fine" and "the kettle doesn't work" choose and refuse the kettle where it
+is for sale, but mean the opposite where the question is what to return.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from flowkit.authoring.locales import Locale
+from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.choices.labels import find_terms
+from flowkit.understanding.readers.choices.naming import Mention
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.negation import Subject, denials_of, negation_before
+from flowkit.understanding.text.phrases import Phrases
+
+_ARTICLES = "negation.articles"
+
+
+class Topic(NamedTuple):
+    """What the author's own words say about a field."""
+
+    nouns: Phrases
+    terms: frozenset[str]
+    unwanted: bool
+    """It asks which things the customer has trouble with, or wants to be rid of."""
+
+
+def topic_of(slot: Slot, locale: Locale) -> Topic:
+    return _topic(f"{slot.name} {slot.label}".replace("_", " "), slot.question, slot.wording, slot.many, locale)
+
+
+@lru_cache(maxsize=256)
+def _topic(name: str, question: str, wording: str, many: bool, locale: Locale) -> Topic:
+    own, flow = Message(f"{name}? {question}", locale), Message(wording, locale)
+    unwanted = own.holds("choices.troubles") or (many and any(m.holds("choices.returns") for m in (own, flow)))
+    terms = frozenset(term.text for each in (own, flow) for term in find_terms(each))
+    return Topic(Phrases.of(name.split(), locale.language), terms, unwanted)
+
+
+def with_refusals(message: Message, topic: Topic, mentions: list[Mention], held: frozenset[int]) -> Iterator[Mention]:
+    """Mark the mentions that are refused. One in doubt loses its options. `held` are those that the field has now."""
+    starts = [message.before(m.start, topic.nouns) or m.start for m in mentions]
+    ends = [message.after(m.end, topic.nouns) or message.after(m.end, "choices.stand_ins") or m.end for m in mentions]
+    denials = denials_of(message, list(zip(starts, ends, strict=True)), Subject.OPTION)
+    # In a list, what is said before the first name, or in the plural after the last, is said of them all.
+    joined = [
+        at for at in range(1, len(ends)) if message.joins(ends[at - 1], starts[at], "negation.joiners", _ARTICLES)
+    ]
+    for at in reversed(joined):
+        ends[at - 1] = ends[at] if message.precedes(ends[at], "choices.plural_verbs") else ends[at - 1]
+    for at in joined:
+        starts[at] = starts[at] if message.precedes(ends[at], "negation.copulas") else starts[at - 1]
+    for mention, start, end, denial in zip(mentions, starts, ends, denials, strict=True):
+        is_held = bool(mention.options & held)
+        # "I never got W222" is about that order, whatever the question is.
+        unwanted = topic.unwanted or (mention.marked and message.text[mention.end - 3 : mention.end].isdigit())
+        complains = message.follows(start, "choices.complaints", _ARTICLES) and not is_held
+        if unwanted and (complains or message.precedes(end, "choices.failures", "negation.adverbs")):
+            yield mention
+        elif denial:
+            yield replace(mention, refused=True) if denial.sure else replace(mention, options=frozenset())
+        else:
+            # "Swap the lamp" picks the lamp, unless it has been picked already.
+            removed = message.follows(start, "choices.removing" + " choices.swapping" * is_held, _ARTICLES)
+            removed = removed or (is_held and message.precedes(end, "choices.removed"))
+            yield replace(mention, refused=removed or (topic.unwanted and is_kept(message, start, end)))
+
+
+def is_kept(message: Message, start: int, end: int) -> bool:
+    """Return True if the customer is content with what a span names."""
+    keeping = message.before(start, "choices.keeping", f"{_ARTICLES} choices.both")
+    if keeping is not None:
+        return negation_before(message, keeping) is None
+    return message.precedes(end, "negation.approvals choices.kept", "negation.adverbs")
