@@ -29,6 +29,7 @@ RETURN = {"many": True, "numbered": True, "question": "Which items would you lik
 GOODS = choice("items", SILVER, WHITE, WATCH, "Toaster", "Running Shoes", **RETURN)
 HOME = choice("items", "Toaster", "Lamp", "Mug", "Smart Watch", **RETURN)
 ORDER = choice("order", "#W111 (1 item, $15)", "#W222 (2 items, $40)", numbered=True)
+VISIT = choice("visit", "Monday 9:00", "Monday 14:30", "Tuesday 9:00")
 WINDOW = choice("slot", "Morning (9 to 12)", "Evening (5 to 8 pm)", numbered=True)
 
 
@@ -90,6 +91,14 @@ def picked(text, slot, locale="en", *, asked=True, current=None):
         (BURGER, "chicken curry", CHECKED),
         (BURGER, "a lamb burger", None),
         (BURGER, "a double beef burger", CHECKED),
+        (FAULT, "what's wrong with you", None),
+        (VISIT, "monday 2:30pm", "Monday 14:30"),
+        (VISIT, "tuesday at 10", None),
+        (VISIT, "wednesday at 9", None),
+        (LEVEL, "first", None),
+        (choice("year", "Year 1", "Year 2"), "second year", "Year 2"),
+        (choice("method", "PayPal", "Cash"), "pay pal", "PayPal"),
+        (choice("step", "Publish", "Delete"), "don't publish it", CHECKED),
         (choice("way", "Leeds to York", "York to Leeds"), "york to leeds please", "York to Leeds"),
         (choice("age", "Under 18", "Adult"), "over 18", CHECKED),
         (choice("room", "Smoking", "Non-smoking"), "no smoking please", "Non-smoking"),
@@ -166,6 +175,7 @@ def test_an_option_is_matched_attribute_by_attribute(slot, text, value):
         ("the blender and the toaster", CHECKED),
         ("the tennis shoes", CHECKED),
         ("not all of them", None),
+        ("I like the toaster, the shoes go back", CHECKED),
     ],
 )
 def test_a_list_holds_what_is_wanted_and_not_what_is_kept(text, value):

@@ -36,9 +36,8 @@ def find_list(
             return None
         if not is_offered(message, mentions[0].start, mentions[-1].end):
             base, doubts = held, [message.text[slice(*spans[0])]]
-    if not topic.unwanted and message.holds("clauses.contrast choices.keeping"):
-        # Without knowing the question, "the kettle is fine but the boots leak" may or may not choose the kettle.
-        doubts += [message.text[m.start : m.end] for m in mentions if is_kept(message, m.start, m.end)]
+    if topic.unwanted or message.holds("clauses.contrast choices.keeping"):
+        doubts += [message.text[m.start : m.end] for m in mentions if not m.refused and _is_praised(message, m)]
     lists = _lists(message, naming.labels.texts, mentions, base) if all(m.options for m in mentions) else []
     edits = message.find(f"{_EDITS} negation.joiners negation.before") if held else []
     marked = bool(held) or any(m.marked for m in mentions)
@@ -51,6 +50,12 @@ def _is_edit(message: Message, mentions: list[Mention]) -> bool:
         return True
     only = any(message.follows(m.start, "choices.only", "negation.articles") for m in mentions if not m.refused)
     return any(m.refused for m in mentions) and not only
+
+
+def _is_praised(message: Message, mention: Mention) -> bool:
+    """Return True if the clause speaks well of an option, so that it may have been named only to set it aside."""
+    clause = message.clause_at(mention.start)
+    return clause is not None and not clause.negated and message.listed("choices.praise").occur_in(clause.words)
 
 
 def _lists(message: Message, labels: list[str], mentions: list[Mention], base: _Options) -> list[_Options]:

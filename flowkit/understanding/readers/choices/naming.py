@@ -9,6 +9,7 @@ from typing import NamedTuple
 from flowkit.understanding.readers.choices.labels import NOT, Labels, Name, Term, find_terms
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denial_of, negation_before
+from flowkit.understanding.text.stems import stem
 
 _NO_TERM = Term(" ", " ", -1, -1)
 _EVERYDAY = "vocabulary.everyday vocabulary.small choices.commonplace choices.qualifiers"
@@ -81,25 +82,36 @@ class Naming:
         return not any(self._is_foreign(index) and len(self.terms[index].word) > 2 for index in inside)
 
     def _find_hits(self) -> Iterator[_Hit]:
-        message, labels, words = self.message, self.labels, tuple(term.word for term in self.terms)
-        idioms = {place for span in message.find("choices.idioms") for place in range(*span)}
+        words = tuple(term.word for term in self.terms)
+        idioms = {place for span in self.message.find("choices.idioms") for place in range(*span)}
         index = 0
         while index < len(words) - 1:
-            term, length = self.terms[index], labels.spellings.starting(words, index)
-            start, terms, mistyped = term.start, [term.text], False
-            if NOT + term.text in labels.names and (negation := self._negation(term)) is not None:
-                start, terms = negation, [NOT + term.text]
-            elif length > (term.text in labels.names):
-                terms = labels.spellings.tags[words[index : index + length]].split()
-            elif term.text in labels.names:
-                terms = terms if self._is_meant(index) else []
-            else:
-                slip = labels.mistyped(term.word) if self._is_foreign(index, _EVERYDAY) else None
-                terms, mistyped = [slip] if slip else [], True
-            last = index + max(length, 1) - 1
+            term = self.terms[index]
+            negation = self._negation(term) if NOT + term.text in self.labels.names else None
+            terms, length = ([NOT + term.text], 1) if negation is not None else self._look_up(words, index)
+            slip = None if terms or not self._is_foreign(index, _EVERYDAY) else self.labels.mistyped(term.word)
+            terms, last = [slip] if slip else terms, index + length - 1
             if terms and term.start not in idioms and (names := self._holders(terms, index, last)):
-                yield _Hit(index, last, start, terms, names, mistyped)
+                yield _Hit(index, last, term.start if negation is None else negation, terms, names, bool(slip))
             index = last + 1
+
+    def _look_up(self, words: tuple[str, ...], index: int) -> tuple[list[str], int]:
+        """Return the labels' terms for the words at an index, and how many words they stand for."""
+        labels, term = self.labels, self.terms[index].text
+        if (length := labels.spellings.starting(words, index)) > (term in labels.names):
+            return labels.spellings.tags[words[index : index + length]].split(), length
+        compound = stem(words[index] + words[index + 1], self.message.language)
+        if compound in labels.names and compound != term and compound.isalpha():
+            return [compound], 2
+        hour, colon, minutes = term.partition(":")
+        if (
+            hour.isdecimal()
+            and len(hour) <= 2
+            and words[index + 1] == "pm"
+            and (late := f"{int(hour) + 12}{colon}{minutes}") in labels.names
+        ):
+            return [late], 2
+        return [term] if term in labels.names and self._is_meant(index) else [], 1
 
     def _negation(self, term: Term) -> int | None:
         denial = denial_of(self.message, term.start, term.end, Subject.OPTION)
@@ -142,7 +154,7 @@ class Naming:
         options = frozenset(name.option for name in names)
         telling = [term for term in said if self._is_telling(term)]
         rival = self._rival(run, names, said, _EVERYDAY if telling else "")
-        if rival and (len(options) > 1 or not telling or rival.text[0].isdigit()):
+        if rival and (len(options) > 1 or not telling or self._kind(rival.text, rival.word)):
             # Either the option is not on offer, as in "grade 4", or a shared word has another sense.
             return None if rival.word in message.listed(_EVERYDAY) else Mention(start, end, frozenset(), whole=False)
         whole = any(name.head <= set(said) for name in names)
@@ -179,12 +191,13 @@ class Naming:
         return len(term) > 2 and not any(word in self.message.listed(_EVERYDAY) for word in self.labels.words[term])
 
     def _lacks_fault(self, name: Name, said: list[str], start: int, end: int) -> bool:
-        """Neither "I love the colour" nor "tight is good" means "wrong colour" or "too tight"."""
+        """Return True for half of a complaint. Neither "I love the colour" nor "what's wrong" means "wrong colour"."""
         message, faults = self.message, self.message.listed("choices.faults")
-        if not any(word in faults for term in name.head.difference(said) for word in self.labels.words[term]):
+        if name.head <= set(said) or not any(word in faults for term in name.head for word in self.labels.words[term]):
             return False
         alone = message.only(0, start, "negation.articles") and message.only(end, len(message.text), "choices.padding")
-        return not (alone or message.holds("choices.faults"))
+        blamed = message.holds("choices.faults") and any(map(self._is_telling, said))
+        return not (alone or blamed or message.precedes(end, "choices.stand_ins"))
 
     def _is_foreign(self, index: int, excused: str = "") -> bool:
         """Return True if a term says something that belongs neither to a label nor to any answer."""
@@ -208,16 +221,21 @@ class Naming:
 
     def _rival(self, run: list[_Hit], names: list[Name], said: list[str], excused: str) -> Term | None:
         """Return a word that stands where the rest of the name would: the "walking" of "walking boots"."""
-        for index, side in self._beside(run):
+        for index, side in self._beside(run, "choices.glue"):
             edge, term = said[0 if side < 0 else -1], self.terms[index]
             parts = [part[::side] for name in names for part in name.attributes if edge in part]
             missing = {other for part in parts for other in part[part.index(edge) + 1 :]}.difference(said)
-            if term.text[0].isdigit() and self.message.is_content(term.word):
-                if any(other[0].isdigit() for other in missing):
-                    return term
-            elif missing and (self._is_foreign(index, excused) or term.word in self.message.listed("choices.halves")):
+            kinds = {self._kind(other, min(self.labels.words[other])) for other in missing} - {""}
+            touches = index in (run[0].first - 1, run[-1].last + 1)
+            if self._kind(term.text, term.word) in kinds or (missing and touches and self._is_foreign(index, excused)):
                 return term
         return None
+
+    def _kind(self, term: str, word: str) -> str:
+        """Return the name of a group of words that rule each other out, if the word is in one."""
+        groups = ("vocabulary.weekdays", "vocabulary.months", "choices.halves")
+        number = "number" if term[0].isdigit() and self.message.is_content(word) else ""
+        return next((group for group in groups if word in self.message.listed(group)), number)
 
     def _qualifier(self, run: list[_Hit], *, many: bool) -> Term | None:
         """Return a word that makes the thing another thing: "the big kettle", "iPhone 15 Pro Max", "W222b"."""

@@ -6,6 +6,7 @@ from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.choices.naming import Mention, is_offered
 from flowkit.understanding.readers.numerals import find_numerals
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.tokens import has_digit
 
 MAX_LISTED = 100
 """A question lists this many options at most. The others can be picked by name, but not by position."""
@@ -19,12 +20,15 @@ def with_positions(message: Message, slot: Slot, named: list[Mention]) -> list[M
     places += [(*span, 2, True) for span in message.find("choices.middle") if count == 3]
     if len(places) > MAX_LISTED or not (slot.numbered or count <= _MAX_UNNUMBERED):
         return named
+    # Among "Grade 5" to "Grade 9", "first" is no position.
+    counted = all(has_digit(option.label) for option in slot.options)
     mentions = list(named)
     for start, end, place, ordinal in places:
         explicit = message.follows(start, "choices.position_nouns") or (
             ordinal and message.precedes(end, "choices.stand_ins")
         )
-        if not place or not (explicit or ((ordinal or slot.numbered) and _stands_alone(message, start, end, ordinal))):
+        pointed = ordinal and (not counted or message.follows(start, "choices.position_articles"))
+        if not place or not (explicit or ((pointed or slot.numbered) and _stands_alone(message, start, end, ordinal))):
             continue
         position = Mention(start, end, frozenset({place - 1}), whole=False)
         rival = next((mention for mention in mentions if mention.start < end and start < mention.end), None)

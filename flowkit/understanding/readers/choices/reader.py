@@ -43,7 +43,7 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
         # Options with the same label cannot be told apart, and more than a question can list are no answer.
         options = frozenset({labels.texts[option]: option for option in sorted(mention.options, reverse=True)}.values())
         values = tuple(_values(slot, options)) if len(options) <= MAX_LISTED else ()
-        corrects = current is not None and mention.detail and is_offered(message, mention.start, mention.end)
+        corrects = current not in (None, *values) and mention.detail and is_offered(message, mention.start, mention.end)
         candidates.append(Candidate(mention.start, mention.end, values, mention.marked or corrects, mention.doubt))
     return candidates
 
@@ -71,7 +71,9 @@ def _wanted(message: Message, mentions: list[Mention], count: int, *, asked: boo
     left, denying = frozenset(range(count)) - refused, "negation.before negation.exceptions negation.refusals"
     start = message.before(mentions[0].start, denying, "negation.fillers") if asked and refused else None
     if start is not None and len(left) == 1 and message.is_all(start, mentions[-1].end):
-        return [Mention(start, mentions[-1].end, left, doubt=mentions[0].doubt)]
+        # "Don't send it" need not mean "discard it".
+        unsure = not is_offered(message, start, mentions[-1].end)
+        return [Mention(start, mentions[-1].end, left, doubt=mentions[0].doubt or message.text[start:] * unsure)]
     return []
 
 
