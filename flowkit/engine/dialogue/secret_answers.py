@@ -15,12 +15,12 @@ from flowkit.engine.trail import maker_of
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import MASK, Secrecy, learn
 from flowkit.understanding.commands import Command, SetValue, StartFlow, Unclear
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.readers.shapes import shape_of
-from flowkit.understanding.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Masked, says_nothing_else
 from flowkit.understanding.secrets.words import Secret, digits_in
-from flowkit.understanding.situation import opening_slots
+from flowkit.understanding.slots.ahead import opening_slots
 
 
 async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *, early: bool, unseen: bool) -> Outcome:
@@ -30,7 +30,7 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
         return await dispatch.attend(turn, text, early=early, unseen=unseen)
     lapses.drop_lapsed(turn)
     heard = await listen(turn, text, unseen=unseen)
-    first, situation = heard.commands[0], heard.hearing.situation
+    first, situation = heard.commands[0], heard.analysis.situation
     only_secrets = says_nothing_else(text)
     asked = [] if unseen else situation.asked
     opening = isinstance(first, StartFlow) and not (only_secrets and asked)
@@ -41,9 +41,12 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
     # As with any value, only a field with a pattern takes one that it has not asked for.
     takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN]
     if given := list(_values(takers, masked.secrets, situation.wording, asked)):
-        others = [c for c in heard.commands if isinstance(c, SetValue) and MASK not in str(c.value)]
+        # The values of a second request in the same message are not this flow's.
+        count = next((at for at, c in enumerate(heard.commands) if at and isinstance(c, StartFlow)), None)
+        later = heard.commands[count:] if count else []
+        others = [c for c in heard.commands[:count] if isinstance(c, SetValue) and MASK not in str(c.value)]
         others = [c for c in others if all(c.field != own.field for own in given)]
-        return respond(turn, [*([first] if opening else []), *others, *given], heard.about, early=early)
+        return respond(turn, [*([first] if opening else []), *others, *given, *later], heard.about, early=early)
     if only_secrets and (correction := _correction(turn, text, masked, earlier)):
         return respond(turn, [correction], snapshot.task)
     is_an_answer = any(_is_a_mask(command, situation.slots) for command in heard.commands)

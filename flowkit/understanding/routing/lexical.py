@@ -1,20 +1,34 @@
-"""The default router, which goes by shared words and needs no model."""
+"""The default router, which goes by shared words and needs no model, and the rule that turns scores into a route."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from flowkit.authoring.locales import Locale
-from flowkit.authoring.routing import Index, Route, Topic
-from flowkit.understanding.routing.legacy import clip, tokens_of
+from flowkit.authoring.routing import Topic
+from flowkit.understanding.routing.keywords import clipped, keywords_in, statements_in
 from flowkit.understanding.routing.matching import Match, Matcher
-from flowkit.understanding.routing.wishes import is_asking, read_wishes
+from flowkit.understanding.routing.route import Index, Route
+from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import per_language
 
-_FLOOR = 0.26
-# The rank passes over words that no example has, so it must not decide alone that a message is in scope.
-_LEAST_FIT = 0.24
-_MARGIN = 0.04
-_WIDE_MARGIN = 0.35
-_STRONG_SCORE = 0.4
+
+class Limits(NamedTuple):
+    """What a router's scores mean."""
+
+    start: float
+    offer: float
+    """The least scores at which a flow is started, and at which it is offered."""
+    tie: float
+    """A rival with this share of the best score is too close to call."""
+    rival: float
+    """So is one with this share, if the words of the message speak for it as well."""
+
+
+_LIMITS = Limits(start=0.34, offer=0.165, tie=0.95, rival=0.6)
+_WORTH_OFFERING = 0.6
+"""A flow with less than this share of the best score is not offered beside it."""
+_MOST_FLOWS = 3
+_LEAD_SHARE, _LONGEST_LEAD = 0.5, 0.1
+"""A lead over the next flow adds to the confidence in the best one, up to a point."""
 _STRONG_COVERAGE = 0.6
 
 
@@ -22,36 +36,78 @@ class LexicalRouter:
     """Routes by the words that a message shares with a flow's examples, allowing for endings, typos and synonyms."""
 
     async def index(self, topics: Mapping[str, Topic]) -> Index:
-        return _LexicalIndex(topics)
+        return LexicalIndex(topics)
 
 
-class _LexicalIndex:
+class LexicalIndex:
     def __init__(self, topics: Mapping[str, Topic]) -> None:
         # Stop words and endings depend on the language, which only a conversation knows.
         self._matcher = per_language(lambda locale: Matcher(topics, locale))
 
-    async def route(self, text: str, locale: Locale) -> Route:
-        matcher, words = self._matcher(locale), tokens_of(clip(text), locale)
-        return matcher.exact(words) or choose(matcher.match(read_wishes(words, locale)), words, locale)
+    async def route(self, message: Message) -> Route:
+        matcher, message = self._matcher(message.locale), clipped(message)
+        if flows := matcher.owners(message):
+            # An example such as "hi" is no reason to interrupt.
+            strong = any(statement.asks or statement.names_a_topic for statement in statements_in(message))
+            return Route(flows[:_MOST_FLOWS], strong=strong, score=1.0)
+        return await self._score(message, matcher)
 
-
-def choose(matches: Mapping[str, Match], words: tuple[str, ...], locale: Locale) -> Route:
-    scores = {name: match.rank for name, match in matches.items()}
-    flows = best_flows(scores, floor=_FLOOR, margin=_WIDE_MARGIN)
-    if not flows or all(match.score < _LEAST_FIT for match in matches.values()):
-        return Route()
-    best, rival = matches[flows[0]], matches[flows[-1]]
-    # A lone word that two flows share decides nothing, however much oftener one of them uses it.
-    if len(best.terms | rival.terms) > 1:
-        flows = best_flows(scores, floor=_FLOOR, margin=_MARGIN)
-    # A statement must be nearly an example to be strong, as it could be the answer to an open question.
-    fits = best.score >= _STRONG_SCORE and best.coverage >= _STRONG_COVERAGE
-    return Route(flows, strong=best.paraphrases or (fits and is_asking(words, locale)))
-
-
-def best_flows(scores: Mapping[str, float], *, floor: float, margin: float) -> tuple[str, ...]:
-    """The best flow if it reaches `floor`, and the next too if it is behind by less than the share `margin`."""
-    ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-    if not ranked or scores[ranked[0]] < floor:
+    async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
         return ()
-    return tuple(name for name in ranked if scores[name] >= scores[ranked[0]] * (1 - margin))
+
+    async def _score(self, message: Message, matcher: Matcher) -> Route:
+        matches = matcher.match(message)
+        return choose(message, {name: match.score for name, match in matches.items()}, matches, _LIMITS)
+
+
+def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, Match], limits: Limits) -> Route:
+    """Return the route that the scores call for. `matches` show how the words of the message bear them out."""
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_FLOWS]
+    best, second, *_ = [*(scores[name] for name in ranked), 0, 0]
+    if best < limits.offer:
+        return Route()
+    likely = [name for name in ranked if scores[name] >= max(limits.offer, _WORTH_OFFERING * best)]
+    score = min(best + _LEAD_SHARE * min(best - second, _LONGEST_LEAD), 1)
+    match = matches.get(likely[0])
+    if score < limits.start or (match and _only_mentions(message, match)):
+        return Route(tuple(likely), weak=True, score=score)
+    flows = tuple(
+        name
+        for name in likely
+        if scores[name] >= limits.tie * best
+        or (scores[name] >= limits.rival * best and _rivals(matches.get(name), match, message))
+    )
+    # A statement must be nearly an example to be strong, as it could be the answer to an open question.
+    asks = any(statement.asks for statement in statements_in(message))
+    strong = match is not None and (match.paraphrases or (asks and match.coverage >= _STRONG_COVERAGE))
+    return Route(flows, strong=strong, score=score)
+
+
+def _only_mentions(message: Message, match: Match) -> bool:
+    """Return True for a question that is not about the customer's own case and shares one topic with the flow.
+
+    "How much is delivery?" does not ask to change one, however few other words it has. A number, as in
+    "has AB-1234 shipped?", shows a case of the customer's own.
+    """
+    if match.topics != 1 or match.paraphrases:
+        return False
+    # A question may have no sign but its mark, as is usual in Spanish. "Refund?" names nothing else, and is a request.
+    marked = "?" in message.tokens and not any(statement.asks for statement in statements_in(message))
+    if not any(clause.is_question for clause in message.clauses) and not (marked and _topics(message) > 1):
+        return False
+    return not message.holds("prompts.own") and not any(map(str.isdigit, message.tokens))
+
+
+def _rivals(other: Match | None, best: Match | None, message: Message) -> bool:
+    """Return True if a flow must be offered beside the best one, although its score is lower."""
+    if other is None or best is None:
+        return False
+    # In "I booked a taxi, what is its status?", the story fits one flow and the question another.
+    if other.requested and not best.requested:
+        return True
+    # One word that two flows share decides nothing, however much oftener one of them uses it.
+    return other.terms >= best.terms and _topics(message) == 1
+
+
+def _topics(message: Message) -> int:
+    return sum(word.telling for word in keywords_in(message))

@@ -34,6 +34,23 @@ NAME = Slot("customer", Kind.NAME)
         ("Thanks, Ann Okafor", "Ann Okafor"),
         ("under Ann's name", "Ann"),
         ("not Ann, it's Anna", "Anna"),
+        ("Ana Sofía de las Heras y Soto", "Ana Sofía de las Heras y Soto"),
+        ("Yusuf ibn Ahmad ibn Khalid Al Mansour", "Yusuf ibn Ahmad ibn Khalid Al Mansour"),
+        ("jan van der meer", "jan van der meer"),
+        ("Ann marie okafor", "Ann marie okafor"),
+        ("my name is tom house", "tom house"),
+        ("my name is ann fleming", "ann fleming"),
+        ("Ann French", "Ann French"),
+        ("it's ann lol", "ann"),
+        ("Ann and Mary", ("Ann", "Mary")),
+        ("ann reed", "ann reed"),
+        ("tariq ahmed", "tariq ahmed"),
+        ("ann kindred", "ann kindred"),
+        ("Martin Luther King Jr.", "Martin Luther King Jr"),
+        ("Ann, and be quick about it", "Ann"),
+        ("Ann obviously", "Ann"),
+        ("I already told you, Ann", "Ann"),
+        ("i'm tariq", "tariq"),
     ],
 )
 def test_a_name_is_taken_as_typed(text, name):
@@ -64,6 +81,13 @@ def test_a_name_is_taken_as_typed(text, name):
         "seven",
         "what are your opening hours",
         "my parcel never arrived",
+        "package never came",
+        "kettle arrived damaged",
+        "screen is cracked",
+        "Bill me later",
+        "don't send Alex",
+        "I'm stuck",
+        "Ugh, why?",
     ],
 )
 def test_a_sentence_is_no_name(text):
@@ -88,4 +112,5 @@ def test_names_are_read_in_every_language(locale, text, name):
 
 def test_a_name_is_taken_unasked_only_when_it_is_stated():
     assert volunteered("hi, my name is Ann Okafor", NAME) == "Ann Okafor"
-    assert volunteered("a table for Ann Okafor", NAME) is None
+    assert volunteered("a table for Ann Okafor", NAME) == "Ann Okafor"
+    assert volunteered("a present for Ann Okafor", NAME) is None

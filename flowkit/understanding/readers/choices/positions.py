@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.choices.naming import Mention, is_offered
-from flowkit.understanding.readers.numerals import find_numerals
+from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.tokens import has_digit
 

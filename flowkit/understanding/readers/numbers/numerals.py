@@ -1,0 +1,156 @@
+"""Every number that a message holds, in digits or in words. What each one means is for the other readers to say."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cache, lru_cache
+
+from flowkit.authoring.locales import Locale
+from flowkit.authoring.saying import separators
+from flowkit.understanding.readers.compounds import compounds
+from flowkit.understanding.text.message import Message, once_per_message
+
+_LONGEST = 40
+"""Characters. Nobody means more as a number, and converting them costs more than linear time."""
+
+_DIGITS = re.compile(r"[0-9]+(?:[.,'][0-9]+)*")
+_SPACED_DIGITS = re.compile(r"[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9]))+(?:[.,][0-9]+)?|" + _DIGITS.pattern)
+_RUN = re.compile(r"[0-9]+")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([., '])(?:[0-9]{2,3}\1)*[0-9]{3}")
+_FRACTION = re.compile(r"(.+)([.,])([0-9]+)")
+_KEYCAPS = re.compile("(?:[0-9]\ufe0f?\u20e3)+|🔟")
+
+
+@dataclass(frozen=True, slots=True)
+class Numeral:
+    start: int
+    end: int
+    value: Decimal
+    """Never negative: a dash before it may as well be a range or a part of a code."""
+    ordinal: bool
+    spelled: bool
+
+
+@once_per_message
+def find_numerals(message: Message) -> tuple[Numeral, ...]:
+    """Return them in the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
+    found = [*_in_digits(message), *_in_keycaps(message), *_compounded(_in_words(message))]
+    return tuple(sorted(found, key=lambda numeral: numeral.start))
+
+
+def _compounded(numerals: Iterator[Numeral]) -> list[Numeral]:
+    """Join the halves of an ordinal such as "vigésimo segunda", which text2num leaves apart if their genders differ."""
+    joined: list[Numeral] = []
+    for numeral in numerals:
+        tens = joined[-1] if joined and joined[-1].end + 1 == numeral.start else None
+        if tens and tens.ordinal and numeral.ordinal and tens.value in (10, 20, 30) and numeral.value < 10:
+            numeral = replace(joined.pop(), end=numeral.end, value=Decimal(int(tens.value) + int(numeral.value)))
+        joined.append(numeral)
+    return joined
+
+
+def _in_digits(message: Message) -> Iterator[Numeral]:
+    text = message.folded
+    decimal_mark = separators(message.locale)[0]
+    # Wherever the comma marks decimals, people also group thousands with spaces.
+    for match in (_SPACED_DIGITS if decimal_mark == "," else _DIGITS).finditer(text):
+        if len(match[0]) > _LONGEST or _KEYCAPS.match(text, match.end() - 1):
+            continue
+        if (value := _value(match[0], decimal_mark)) is None:
+            for run in _RUN.finditer(text, *match.span()):
+                yield Numeral(*run.span(), Decimal(run[0]), ordinal=False, spelled=False)
+        else:
+            ending = _ordinal_ending(message, match.end()) if match[0].isdigit() else None
+            yield Numeral(match.start(), ending or match.end(), value, ordinal=bool(ending), spelled=False)
+
+
+def _ordinal_ending(message: Message, position: int) -> int | None:
+    """Return the end of the "rd" of "3rd"."""
+    if not (end := message.after(position, "numerals.ordinal_endings")):
+        return None
+    return None if message.folded[position].isspace() or message.folded[end : end + 1].isalnum() else end
+
+
+def _in_keycaps(message: Message) -> Iterator[Numeral]:
+    for match in _KEYCAPS.finditer(message.folded):
+        if len(digits := "".join(_RUN.findall(match[0])) or "10") <= _LONGEST:
+            yield Numeral(*match.span(), Decimal(digits), ordinal=False, spelled=True)
+
+
+def _value(digits: str, decimal_mark: str) -> Decimal | None:
+    """Read either convention. The locale only settles what could be both, such as "1.250"."""
+    if digits.isdigit():
+        return Decimal(digits)
+    if (grouped := _GROUPED.fullmatch(digits)) and (grouped[1] != decimal_mark or digits.count(decimal_mark) > 1):
+        return Decimal(digits.replace(grouped[1], ""))
+    if not (parts := _FRACTION.fullmatch(digits)):
+        return None
+    whole, mark, fraction = parts.groups()
+    if whole.isdigit() or (mark not in whole and _GROUPED.fullmatch(whole)):
+        return Decimal(f"{''.join(_RUN.findall(whole))}.{fraction}")
+    return None
+
+
+@dataclass(slots=True)
+class _Token:
+    """A word, in the shape that text2num asks for."""
+
+    word: str
+    plus_half: bool
+
+    def text(self) -> str:
+        return self.word
+
+    def nt_separated(self, previous: "_Token") -> bool:
+        return previous.plus_half
+
+    def not_a_number_part(self) -> bool:
+        return False
+
+
+def _in_words(message: Message) -> Iterator[Numeral]:
+    from text_to_num import find_numbers  # type: ignore[import-untyped]
+
+    words, locale = compounds(message, "-"), message.locale
+    tokens = [_Token(*_respelled(word.text[: _LONGEST * 2], locale)) for word in words]
+    found = find_numbers(tokens, locale.language, 0)
+    idioms = _idioms(message) if found else set()
+    ordinal_end = -2
+    for number in found:
+        start, end = words[number.start].start, words[number.end - 1].end
+        # In "the second one", the last word only stands in for a noun.
+        stand_in = start == ordinal_end + 1 and number.value == 1
+        if number.is_ordinal:
+            ordinal_end = end
+        if stand_in or len(number.text) > _LONGEST or {start, end - 1} <= idioms or _is_plain_word(message, start, end):
+            continue
+        value = Decimal(int(number.value)) if number.is_ordinal else Decimal(number.text.replace(",", "."))
+        if tokens[number.end - 1].plus_half:
+            value = Decimal(f"{int(value)}.5")
+        yield Numeral(start, end, value, ordinal=number.is_ordinal, spelled=True)
+
+
+def _idioms(message: Message) -> set[int]:
+    return {position for span in message.find("numerals.idioms") for position in range(*span)}
+
+
+def _is_plain_word(message: Message, start: int, end: int) -> bool:
+    word = message.folded[start:end]
+    if word in message.listed("numerals.articles") and message.token_after(end).isalpha():
+        return not message.precedes(end, "numerals.units")
+    return word in message.listed("numerals.never")
+
+
+@lru_cache(maxsize=4096)
+def _respelled(word: str, locale: Locale) -> tuple[str, bool]:
+    """Return the word as text2num spells it, and whether it had "and a half" built in, as "zweieinhalb" does."""
+    table = locale.table("numerals")
+    half = next((ending for ending in table["halves"] if word.endswith(ending)), "")
+    word = word.removesuffix(half) + table["halves"].get(half, "")
+    return _misspellings(locale).sub(lambda match: table["respell"][match[0]], word), bool(half)
+
+
+@cache
+def _misspellings(locale: Locale) -> re.Pattern[str]:
+    return re.compile("|".join(sorted(locale.table("numerals")["respell"], key=len, reverse=True)) or "(?!)")
