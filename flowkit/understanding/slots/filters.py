@@ -116,7 +116,7 @@ def _weight(message: Message, field: Field, match: Match) -> _Weight:
     supposed = clause.link == "condition" and not message.follows(clause.start, "mentions.whether")
     # "If we leave at ten, that would be good" is an answer, but it volunteers nothing.
     unlikely = supposed and (not field.asked or message.precedes(clause.start, "mentions.unless"))
-    if excepted or unlikely or _holds(message, clause, "mentions.unrelated"):
+    if excepted or unlikely or (clause.pleasantry and not field.asked) or _holds(message, clause, "mentions.unrelated"):
         return _Weight.UNRELATED
     minor = supposed or clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)
     return _Weight.MINOR if minor or _holds(message, clause, "mentions.others") else _Weight.MAIN

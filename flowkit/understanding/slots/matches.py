@@ -143,7 +143,7 @@ def _as_match(found: Candidate) -> Match:
 
 def _read(message: Message, field: Field) -> Sequence[Candidate]:
     if field.kind is Kind.CHOICE:
-        return find_choices(message, field.slot, asked=field.asked)
+        return find_choices(message, field.slot, asked=field.asked, current=field.current)
     if field.kind is Kind.PLACE:
         return find_places(message, towns="town" in field.terms.meanings)
     candidates = READERS[field.kind](message, field.slot)

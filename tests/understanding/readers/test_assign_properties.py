@@ -40,6 +40,7 @@ texts = st.text() | sentences.map(lambda parts: "".join(word + gap for word, gap
 @given(texts, st.sampled_from(LOCALES), st.sets(st.sampled_from(NAMES)), st.sets(st.sampled_from(NAMES)))
 def test_any_text_gives_readings_that_keep_apart(text, locale, asked, filled):
     said, current = message(text, locale), dict.fromkeys(filled - asked, 2)
+    current |= {"toppings": ["ham"]} if "toppings" in current else {}
     readings = assign(said, SLOTS, asked=sorted(asked), question=text, current=current)
     assert set(named_fields(said, SLOTS)) <= set(NAMES)
     assert all(reading.values or reading.problem for reading in readings)

@@ -187,6 +187,7 @@ def test_a_number_goes_to_the_field_that_the_words_beside_it_name(slots, text, v
         ("come on Friday, because I fly on Saturday", {"day": date(2026, 6, 5)}),
         ("cancel it unless it comes on Friday", {}),
         ("I have been waiting 3 hours", {}),
+        ("thanks for sorting CD-5678", {}),
     ],
 )
 def test_a_value_in_a_side_remark_does_not_compete_with_the_request(text, values):
