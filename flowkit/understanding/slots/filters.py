@@ -108,7 +108,8 @@ def _could_take(field: Field, match: Match) -> bool:
 
 
 def _weight(message: Message, field: Field, match: Match) -> _Weight:
-    clause = message.clause_at(match.start)
+    # A match that joins a slip and its repair stands where the repair does.
+    clause = message.clause_at(match.start if field.kind is Kind.CHOICE else match.end - 1)
     if clause is None or match.role is Role.CUSTOMER:
         return _Weight.MAIN
     # The reader of choices works out what an exception leaves.
