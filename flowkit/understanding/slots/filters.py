@@ -108,7 +108,8 @@ def _could_take(field: Field, match: Match) -> bool:
 
 
 def _weight(message: Message, field: Field, match: Match) -> _Weight:
-    clause = message.clause_at(match.start)
+    # A match that joins a slip and its repair stands where the repair does.
+    clause = message.clause_at(match.start if field.kind is Kind.CHOICE else match.end - 1)
     if clause is None or match.role is Role.CUSTOMER:
         return _Weight.MAIN
     # The reader of choices works out what an exception leaves.
@@ -116,7 +117,7 @@ def _weight(message: Message, field: Field, match: Match) -> _Weight:
     supposed = clause.link == "condition" and not message.follows(clause.start, "mentions.whether")
     # "If we leave at ten, that would be good" is an answer, but it volunteers nothing.
     unlikely = supposed and (not field.asked or message.precedes(clause.start, "mentions.unless"))
-    if excepted or unlikely or _holds(message, clause, "mentions.unrelated"):
+    if excepted or unlikely or (clause.pleasantry and not field.asked) or _holds(message, clause, "mentions.unrelated"):
         return _Weight.UNRELATED
     minor = supposed or clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)
     return _Weight.MINOR if minor or _holds(message, clause, "mentions.others") else _Weight.MAIN
