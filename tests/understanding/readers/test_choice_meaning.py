@@ -30,6 +30,7 @@ GOODS = choice("items", SILVER, WHITE, WATCH, "Toaster", "Running Shoes", **RETU
 HOME = choice("items", "Toaster", "Lamp", "Mug", "Smart Watch", **RETURN)
 ORDER = choice("order", "#W111 (1 item, $15)", "#W222 (2 items, $40)", numbered=True)
 VISIT = choice("visit", "Monday 9:00", "Monday 14:30", "Tuesday 9:00")
+BOOTS = choice("boots", "1, rubber", "3, suede", "2, suede", numbered=True)
 WINDOW = choice("slot", "Morning (9 to 12)", "Evening (5 to 8 pm)", numbered=True)
 
 
@@ -96,6 +97,7 @@ def picked(text, slot, locale="en", *, asked=True, current=None):
         (VISIT, "tuesday at 10", None),
         (VISIT, "wednesday at 9", None),
         (LEVEL, "first", None),
+        (choice("reason", "late", "broken"), "it has been noisy lately", None),
         (choice("year", "Year 1", "Year 2"), "second year", "Year 2"),
         (choice("method", "PayPal", "Cash"), "pay pal", "PayPal"),
         (choice("step", "Publish", "Delete"), "don't publish it", CHECKED),
@@ -135,6 +137,10 @@ def test_an_option_is_taken_only_if_the_words_beside_it_are_explained(slot, text
         (SHIRT, "red in large", CHECKED),
         (SHIRT, "red, XL, silk", CHECKED),
         (SHIRT, "the red one, my wife loves that colour", XL),
+        (BOOTS, "suede, 2", "2, suede"),
+        (BOOTS, "rubber, 4", CHECKED),
+        (BOOTS, "2", ("3, suede", "2, suede")),
+        (choice("laptop", "i5, 8GB", "i7, 8GB"), "the i7", "i7, 8GB"),
         (choice("camera", "4K, waterproof: yes", "4K, waterproof: no"), "not waterproof", "4K, waterproof: no"),
     ],
 )

@@ -111,9 +111,9 @@ class Labels:
             found, keys = keys, []  # "Waterproof: no" means "not waterproof".
         telling = [term for term in found if term.word not in message.listed("negation.words")]
         sign = NOT if telling and is_negative(value, message.language) else ""
-        # A last word always counts, as in "Plan A" and "check in".
-        glue = message.listed("choices.glue")
-        found = [term for term in telling or found if term.word not in glue or term is found[-1]]
+        # A last word always counts, as in "Plan A" and "check in", and so does the letter of "i7".
+        glue = [term for term in found[:-1] if term.word in message.listed("choices.glue")]
+        found = [term for term in telling or found if term not in glue or message.text[term.end].isdigit()]
         for term in found:
             self.words[sign + term.text].add(term.word)
             if in_head and message.text[term.start : term.end].istitle():

@@ -89,7 +89,8 @@ class Naming:
             term = self.terms[index]
             negation = self._negation(term) if NOT + term.text in self.labels.names else None
             terms, length = ([NOT + term.text], 1) if negation is not None else self._look_up(words, index)
-            slip = None if terms or not self._is_foreign(index, _EVERYDAY) else self.labels.mistyped(term.word)
+            unknown = not terms and term.text not in self.labels.names and self._is_foreign(index, _EVERYDAY)
+            slip = self.labels.mistyped(term.word) if unknown else None
             terms, last = [slip] if slip else terms, index + length - 1
             if terms and term.start not in idioms and (names := self._holders(terms, index, last)):
                 yield _Hit(index, last, term.start if negation is None else negation, terms, names, bool(slip))
@@ -263,7 +264,8 @@ class Naming:
                 listed = opens and message.precedes(term.end, links)
             # In "the red one, my wife loves it", the word is the subject of a new statement.
             alone = not message.is_content(message.token_after(term.end)) or not detail
-            if listed and alone and self._is_foreign(index, "" if named else "vocabulary.everyday"):
+            number = detail and term.word.isdigit() and index not in self._used
+            if listed and alone and (number or self._is_foreign(index, "" if named else "vocabulary.everyday")):
                 return term
         return None
 

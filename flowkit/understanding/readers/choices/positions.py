@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.choices.labels import Labels
 from flowkit.understanding.readers.choices.naming import Mention, is_offered
 from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.text.message import Message
@@ -13,7 +14,7 @@ MAX_LISTED = 100
 _MAX_UNNUMBERED = 10
 
 
-def with_positions(message: Message, slot: Slot, named: list[Mention]) -> list[Mention]:
+def with_positions(message: Message, slot: Slot, labels: Labels, named: list[Mention]) -> list[Mention]:
     count = min(len(slot.options), MAX_LISTED)
     places = [(n.start, n.end, int(n.value), n.ordinal) for n in find_numerals(message) if n.value in range(count + 1)]
     places += [(*span, count, True) for span in message.find("choices.last")]
@@ -30,13 +31,17 @@ def with_positions(message: Message, slot: Slot, named: list[Mention]) -> list[M
         pointed = ordinal and (not counted or message.follows(start, "choices.position_articles"))
         if not place or not (explicit or ((pointed or slot.numbered) and _stands_alone(message, start, end, ordinal))):
             continue
+        # Beside other attributes, as in "leather, 9", a number is one more of them.
+        if not (explicit or ordinal or slot.many) and any(m.detail and m.start != start for m in named):
+            continue
         position = Mention(start, end, frozenset({place - 1}), whole=False)
         rival = next((mention for mention in mentions if mention.start < end and start < mention.end), None)
         if rival is None:
             mentions.append(position)
         elif (rival.start, rival.end) == (start, end):
-            # A "2" that also names an option, such as "2 GB", could mean either.
-            both = position.options if explicit or rival.detail else position.options | rival.options
+            # A "2" that also names an option, such as "2 GB" or a size, could mean either.
+            bare = any((str(place),) in name.attributes for name in labels.names.get(str(place), ()))
+            both = position.options if explicit or (rival.detail and not bare) else position.options | rival.options
             mentions[mentions.index(rival)] = replace(position, options=both)
     return sorted(mentions, key=lambda mention: mention.start)
 

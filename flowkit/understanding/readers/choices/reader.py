@@ -29,7 +29,7 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
         mentions = [Mention(message.starts[0], message.ends[-1], frozenset(labels.exact[message.tokens]), marked=True)]
     elif asked:
         timed = None if any(mention.whole for mention in mentions) else by_hours(message, labels.texts)
-        mentions = [timed] if timed else with_positions(message, slot, mentions)
+        mentions = [timed] if timed else with_positions(message, slot, labels, mentions)
     elif current is None and not any(mention.marked or mention.whole for mention in mentions):
         return []
     held = _indexes(slot, current or ()) if slot.many else frozenset()
@@ -40,9 +40,8 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
     wanted = _wanted(message, mentions, len(slot.options), asked=asked)
     candidates = []
     for mention in _by_price(message, labels, wanted) if asked else wanted:
-        # Options with the same label cannot be told apart, and more than a question can list are no answer.
-        options = frozenset({labels.texts[option]: option for option in sorted(mention.options, reverse=True)}.values())
-        values = tuple(_values(slot, options)) if len(options) <= MAX_LISTED else ()
+        # Words that fit more options than a question can list are no answer.
+        values = tuple(_values(slot, mention.options)) if len(mention.options) <= MAX_LISTED else ()
         corrects = current not in (None, *values) and mention.detail and is_offered(message, mention.start, mention.end)
         candidates.append(Candidate(mention.start, mention.end, values, mention.marked or corrects, mention.doubt))
     return candidates
