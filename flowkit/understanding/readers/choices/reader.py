@@ -1,6 +1,7 @@
 """Reads one of a field's options, or several of them, by name, by attribute or by position."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -32,7 +33,7 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
         mentions = [timed] if timed else with_positions(message, slot, labels, mentions)
     elif current is None and not any(mention.marked or mention.whole for mention in mentions):
         return []
-    held = _indexes(slot, current or ()) if slot.many else frozenset()
+    held = _indexes(slot, current) if slot.many and isinstance(current, list | tuple) else frozenset()
     mentions = list(with_refusals(message, topic, mentions, held))
     if slot.many:
         found = find_list(naming, topic, mentions, held, asked=asked)
@@ -51,7 +52,7 @@ def _values(slot: Slot, options: frozenset[int]) -> list[Any]:
     return [slot.options[index].value for index in sorted(options)]
 
 
-def _indexes(slot: Slot, values: Any) -> frozenset[int]:
+def _indexes(slot: Slot, values: Iterable[Any]) -> frozenset[int]:
     """Return the options that a list holds. Two options may have the same value."""
     left, indexes = list(values), set()
     for index, option in enumerate(slot.options):
