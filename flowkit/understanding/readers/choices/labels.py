@@ -24,6 +24,7 @@ _MINUTES = re.compile(r":(\d\d)(?!\d)")
 _DETAILS = re.compile(r"[(\[]| - ")
 _ATTRIBUTES = re.compile(r"[,;] | [/|·-] |[()\[\]]")
 _SHORTEST_TYPO = 5
+"""A shorter word is too close to others: "latte" and "lately" are not "late"."""
 _LIKENESS = 0.8
 
 
@@ -144,7 +145,7 @@ class Labels:
             if typed[0] == word[0] and abs(len(typed) - len(word)) <= 2 and typed.isalpha() and term[0] != NOT
         }
         close = get_close_matches(word, near, n=1, cutoff=_LIKENESS)
-        return near[close[0]] if close and max(len(word), len(close[0])) >= _SHORTEST_TYPO else None
+        return near[close[0]] if close and len(close[0]) >= _SHORTEST_TYPO else None
 
 
 @lru_cache(maxsize=128)
