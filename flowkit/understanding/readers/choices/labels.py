@@ -24,6 +24,7 @@ _MINUTES = re.compile(r":(\d\d)(?!\d)")
 _DETAILS = re.compile(r"[(\[]| - ")
 _ATTRIBUTES = re.compile(r"[,;] | [/|·-] |[()\[\]]")
 _SHORTEST_TYPO = 5
+"""A shorter word is too close to others: "latte" and "lately" are not "late"."""
 _LIKENESS = 0.8
 
 
@@ -111,9 +112,9 @@ class Labels:
             found, keys = keys, []  # "Waterproof: no" means "not waterproof".
         telling = [term for term in found if term.word not in message.listed("negation.words")]
         sign = NOT if telling and is_negative(value, message.language) else ""
-        # A last word always counts, as in "Plan A" and "check in".
-        glue = message.listed("choices.glue")
-        found = [term for term in telling or found if term.word not in glue or term is found[-1]]
+        # A last word always counts, as in "Plan A" and "check in", and so does the letter of "i7".
+        glue = [term for term in found[:-1] if term.word in message.listed("choices.glue")]
+        found = [term for term in telling or found if term not in glue or message.text[term.end].isdigit()]
         for term in found:
             self.words[sign + term.text].add(term.word)
             if in_head and message.text[term.start : term.end].istitle():
@@ -144,7 +145,7 @@ class Labels:
             if typed[0] == word[0] and abs(len(typed) - len(word)) <= 2 and typed.isalpha() and term[0] != NOT
         }
         close = get_close_matches(word, near, n=1, cutoff=_LIKENESS)
-        return near[close[0]] if close and max(len(word), len(close[0])) >= _SHORTEST_TYPO else None
+        return near[close[0]] if close and len(close[0]) >= _SHORTEST_TYPO else None
 
 
 @lru_cache(maxsize=128)
