@@ -25,6 +25,8 @@ async def serve(bot, shop):
     async with AsyncExitStack() as stack:
 
         async def start(*channels, flows=(), conversation="c1", app=None, **options):
+            for channel in channels:
+                channel.wait_for_more = 0
             chat = await bot(*(flows or (shop.refund(), shop.balance())), channels=channels, **options)
             site = create_app(chat.runtime, staff_keys={"ana": ANA}, token_secret=SECRET, **(app or {}))
             chat.id, chat.http = conversation, await stack.enter_async_context(hosting(site))

@@ -27,6 +27,7 @@ from tests.support.shop import ASK_ORDER, CONFIRM, Order
 
 class Plain(Channel):
     name = "plain"
+    wait_for_more = 0
 
     def __init__(self):
         self.sent = []
@@ -48,7 +49,7 @@ async def test_what_was_acknowledged_is_run_in_order_by_another_process(bot, sho
             await front.accept("plain:1", text, message_id=f"m{number}")
     chat = await bot(shop.refund(), channels=[back := Plain()])
     await chat.runtime.run_due()
-    assert (back.sent, shop.refunds) == ([ASK_ORDER, CONFIRM, CONFIRM], [])  # That yes came before the question.
+    assert (back.sent, shop.refunds) == ([CONFIRM, CONFIRM], [])  # That yes came before the question.
 
 
 @pytest.mark.anyio
@@ -240,7 +241,7 @@ def test_the_public_names():
     }
     assert " ".join(name for name in dir(Channel) if not name.startswith("_")) == (
         "accept accept_answer accept_reply accept_resume has_customers numbered_choices "
-        "post recall receive remember send verify wants"
+        "post recall receive remember send verify wait_for_more wants"
     )
 
 

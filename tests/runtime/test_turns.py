@@ -5,7 +5,7 @@ import pytest
 
 from flowkit import Agent, Flow, FlowkitError, Runtime, action, confirm, reply, tool
 from tests.support.chat import of_type, refused
-from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE
+from tests.support.shop import ASK_REASON, CONFIRM, DONE
 
 pytestmark = [pytest.mark.anyio, pytest.mark.each_store]
 
@@ -52,8 +52,13 @@ async def test_copies_that_arrive_together_run_once(chat, shop):
 
 
 async def test_messages_that_arrive_together_are_read_in_order(chat):
-    turns = await asyncio.gather(chat.send("refund"), chat.send("AB-1234"))
-    assert [turn.text for turn in turns] == [ASK_ORDER, ASK_REASON]
+    turns = await asyncio.gather(chat.send("refund"), chat.send("AB-1234"), chat.send("cancel"))
+    assert [turn.events[0].text for turn in sorted(turns, key=lambda turn: turn.events[0].seq)] == [
+        "refund",
+        "AB-1234",
+        "cancel",
+    ]
+    assert ([turn.text for turn in turns[:2]], (await chat.state()).flow) == (["", ASK_REASON], None)
 
 
 async def test_a_doubled_yes_does_not_answer_the_next_confirm(bot):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, SecretStr
 
 from flowkit import REVIEW, Agent, Approval, Block, Flow, ToolContext, action, collect, confirm, reply, tool
 from flowkit.models.requests import Call, Client, ModelFailure, Response
+from tests.support.parcels import move
 from tests.support.process_bot import hang, record
 from tests.support.shop import Shop
 
@@ -100,6 +101,7 @@ agent = Agent(
     input_guards=[lambda text: Block("rude") if "idiot" in text else None],
     flows=[
         Shop().refund(),
+        move(),
         Flow(
             "gift",
             collect("how_much", Gift, ask="How much?"),

@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect
 
 from flowkit.server.pages import widget_script
+from tests.support.parcels import ADDRESS, ASK_ADDRESS, SEND_IT
 from tests.support.serving import SECRET, served, token
 from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE
 
@@ -324,6 +325,29 @@ def test_typing_ahead_and_changing_tabs_asks_nothing_twice(visit, server, custom
     expect(second.bubbles).to_contain_text([*TO_CONFIRM, "yes", "Done."])
     expect(second.bubbles).to_have_count(8)
     assert first.question_ids()[:2] == ["", ""]
+
+
+def test_an_address_in_several_messages_is_one_answer_with_one_reply(visit, server, customer):
+    customer.send("change my address")
+    widget = visit(token=customer.token)
+    widget.shows("change my address", ASK_ADDRESS)
+    widget.page.keyboard.type("".join(f"{line}\n" for line in ADDRESS), delay=40)
+    widget.shows("change my address", ASK_ADDRESS, *ADDRESS, SEND_IT)
+    assert heard(server, customer)[1:] == ADDRESS
+    widget.button("Yes").click()
+    expect(widget.bubbles.last).to_have_text("Moved.")
+
+
+def test_a_typed_yes_can_be_taken_back_at_once_and_a_click_does_not_wait(visit, server, customer):
+    customer.send("I want a refund", "AB-1234", "late")
+    widget = visit(token=customer.token)
+    expect(widget.button("Yes")).to_be_visible()
+    widget.page.keyboard.type("yes\nactually it's CD-5678\n")
+    expect(widget.bubbles.last).to_contain_text("Refund 75.00 for CD-5678?")
+    assert server.ledger(customer.id) == []
+    widget.page.clock.set_fixed_time(datetime.now(UTC))  # So that any wait would never end.
+    widget.button("Yes").click()
+    expect(widget.bubbles.last).to_contain_text("Done.")
 
 
 def test_a_question_that_is_on_screen_before_it_has_been_read_from_the_log_can_be_answered(visit, customer):

@@ -348,7 +348,9 @@ async def _after_values(turn: TurnState, first: _Part, second: _Part, ahead: Seq
 
 async def _after_a_request(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot]) -> str | None:
     """A request for a flow waits for its details, and a no for what is to change. Anything else acts at once."""
-    if any(isinstance(command, Request | Answer) for command in second.acts) or (second.asks and not second.acts):
+    if any(isinstance(command, Request | Answer) for command in second.acts):
+        return None
+    if not second.acts and (second.asks or Request.GREETING in second.commands):
         return None
     kept = first.text + (" " if first.is_unfinished or second.qualifies else "\n")
     joined = await _read(turn, kept + second.text)
