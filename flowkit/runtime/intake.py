@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from flowkit.authoring.slots import Kind
 from flowkit.engine import arrivals, masking
 from flowkit.engine.dialogue import bursts
 from flowkit.engine.turn import App
@@ -23,6 +24,7 @@ _FROM_CUSTOMER = ("message", "remark")
 _LOOKS, _SECONDS_BETWEEN = 10, 0.01
 MAX_WAIT = 10
 """The most seconds for which a channel may wait after one message."""
+_FREE_TEXT_WAIT = 1
 _MORE_WAIT = 6
 """The seconds by which later messages may put off the turn of the first."""
 
@@ -40,9 +42,8 @@ async def store_arrival(
     snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
     if record and arrival.kind in _FROM_CUSTOMER:
         seen = 0 if stale else await _last_seen(store, conversation_id, arrival.channel, record.seq)
-        # Nothing is read together with a secret, or while a person has the conversation.
-        at_once = snapshot.secret_asked or hold_of(record.interrupts)
-        arrival = replace(arrival, seq=seen, wait_until=0 if at_once else arrival.wait_until)
+        wait_until = 0 if hold_of(record.interrupts) else _wait_until(app, snapshot, arrival)
+        arrival = replace(arrival, seq=seen, wait_until=wait_until)
     with vault.serving(conversation_id):
         arrival = await masking.mask_arrival(
             app,
@@ -54,6 +55,14 @@ async def store_arrival(
         )
     if not await store.add_arrival(conversation_id, arrival, most if arrival.kind in _FROM_CUSTOMER else None):
         raise QueueFull(f"conversation {conversation_id!r} already has {most} messages waiting. Send this one later.")
+
+
+def _wait_until(app: App, snapshot: Snapshot, arrival: Arrival) -> float:
+    """A secret is joined to nothing, so it does not wait. Free text most often comes in parts, so it waits longer."""
+    if snapshot.secret_asked or not arrival.wait_until:
+        return 0
+    is_free = any(slot.kind in (Kind.TEXT, Kind.PLACE) for slot in masking.asked_slots(app, snapshot))
+    return min(arrival.wait_until + _FREE_TEXT_WAIT * is_free, time.time() + MAX_WAIT)
 
 
 async def _last_seen(store: Store, conversation_id: str, channel: str, last: int) -> int:

@@ -100,6 +100,16 @@ async def test_a_button_and_a_message_to_a_person_are_stored_with_no_wait(connec
     await line.chat.open()
 
 
+async def test_free_text_waits_longer_than_other_answers(connect, monkeypatch):
+    line = await connect(wait=2)
+    await answered(line, "change my address")
+    monkeypatch.setattr(time, "time", lambda: 100.0)  # It stands still, so neither wait ends.
+    await line.write("Flat 2")
+    await line.accept("line:2", "hello", message_id="m")
+    found = [await line.chat.runtime._core.store.arrivals(f"line:{number}") for number in (1, 2)]
+    assert [arrival.wait_until for [arrival] in found] == [103, 102]
+
+
 async def test_closing_answers_what_was_waiting_for_more(connect):
     line = await connect()
     await answered(line, "refund AB-1234, late")

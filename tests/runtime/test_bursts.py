@@ -343,5 +343,5 @@ async def test_a_greeting_does_not_hide_that_the_open_question_has_lapsed(moving
 
 async def test_a_model_gets_one_call_for_a_thought_in_parts(bot, llm):
     llm.says("Lovely.")
-    chat = await bot(model=llm)
+    chat = await bot(model=llm, instructions="Help.")
     assert await together(chat, "hi", "I was thinking about", "the weather") == ["", "", "Lovely."]
