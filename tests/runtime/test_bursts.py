@@ -115,10 +115,13 @@ async def test_a_correction_is_known_in_every_language(opened, locale, texts):
     assert await chat.values() == {"arrival": "2025-03-08"}
 
 
-async def test_a_denial_is_not_parted_from_its_value(opened):
+@pytest.mark.parametrize(
+    "texts", [["not", "Friday"], ["I can't do", "Friday"], ["I don't want", "to talk to a person"]]
+)
+async def test_a_denial_is_not_parted_from_what_it_denies(opened, texts):
     chat = await opened(stay())
-    await together(chat, "not", "Friday")
-    assert await chat.values() == {}
+    await together(chat, *texts)
+    assert (await chat.values(), (await chat.state()).status) == ({}, "active")
 
 
 async def test_answers_to_successive_questions_are_each_taken(chat, opened):

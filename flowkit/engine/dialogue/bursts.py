@@ -312,7 +312,8 @@ async def _after_an_opening(turn: TurnState, first: _Part, second: _Part) -> str
         return None
     # A line break would end the sentence, and would part a "not" from what it denies.
     spaced = await _read(turn, f"{first.text} {second.text}")
-    denies = first.has_content and any(clause.negated for clause in first.message.clauses[-1:])
+    runs_on = first.message.word_count > 1 and first.text[-1].isalnum() and not first.acts
+    denies = runs_on and first.message.clauses[-1].negated
     loses_urgent = any(command in _URGENT for command in second.commands) and not spaced.keeps(second)
     if (first.is_unfinished and denies) or ((first.is_unfinished or denies) and not loses_urgent):
         return first.text + " "
