@@ -4,11 +4,11 @@ from playwright.sync_api import expect
 
 from tests.support.serving import Server
 
-# The link, the kettle's name, how to drop the refund, and the flow's name in the reply to that.
+# The link, the send button, the kettle, how to drop the refund, and the flow's name in the reply to that.
 LANGUAGES = [
-    ("Español", "Hervidor", "cancelar", "Reembolsar un pedido"),
-    ("Français", "Bouilloire", "annuler", "Rembourser une commande"),
-    ("Deutsch", "Wasserkocher", "abbrechen", "Bestellung erstatten"),
+    ("Español", "Enviar", "Hervidor", "cancelar", "Reembolsar un pedido"),
+    ("Français", "Envoyer", "Bouilloire", "annuler", "Rembourser une commande"),
+    ("Deutsch", "Senden", "Wasserkocher", "abbrechen", "Bestellung erstatten"),
 ]
 
 
@@ -21,12 +21,12 @@ def test_the_page_and_its_bot_speak_the_language_that_is_chosen(new_page, shell,
         expect(chat).to_contain_text("Puedo reembolsar un pedido")
         expect(desk.get_by_text("All clear")).to_be_visible()
         assert "key" not in page.url
-        for link, item, cancel, stopped in LANGUAGES:
+        for link, send, item, cancel, stopped in LANGUAGES:
             page.get_by_role("link", name=link).click()
             expect(page.get_by_role("link", name=link)).to_have_attribute("aria-current", "true")
             for text, answer in ((page.locator("q").first.inner_text(), item), (cancel, stopped)):
                 chat.get_by_role("textbox").fill(text)
-                page.keyboard.press("Enter")
+                chat.get_by_role("button", name=send, exact=True).click()
                 expect(chat).to_contain_text(answer)
         expect(desk.get_by_text("All clear")).to_be_visible()
         audit(page)
