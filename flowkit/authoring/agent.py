@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, timedelta, tzinfo
 from pathlib import Path
 from typing import Any
@@ -54,7 +54,7 @@ class Agent:
         locale: str = "en-US",
         timezone: str | None = None,
         phrases: Mapping[str, Text] | None = None,
-        translations: Mapping[str, Mapping[str, str]] | None = None,
+        translations: Mapping[str, Mapping[str, str | Sequence[str]]] | None = None,
         lapse_after: timedelta = timedelta(hours=24),
     ) -> None:
         self.name = name

@@ -124,3 +124,14 @@ def test_pages_are_read_in_the_language_of_each_search(tmp_path, language, page,
     assert library.search(question, EN, sure=True) == []
     assert "30" in library.search(question, locale, sure=True)[0].text
     assert library.search(small_talk, locale, sure=True) == []
+
+
+def test_a_page_in_the_customers_language_takes_the_place_of_its_original(tmp_path):
+    (tmp_path / "help.md").write_text("## Warranty\nThe warranty lasts two years.")
+    (tmp_path / "help.es.md").write_text("## Warranty\nLa garantía dura dos años.", encoding="utf-8")
+    found = {tag: Library(tmp_path).search("warranty", parse_locale(tag), sure=False) for tag in ("en", "es", "fr")}
+    assert {tag: [passage.text[:3] for passage in passages] for tag, passages in found.items()} == {
+        "en": ["The"],
+        "es": ["La "],
+        "fr": ["The"],
+    }

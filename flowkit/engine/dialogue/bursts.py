@@ -17,7 +17,17 @@ from flowkit.engine.dialogue.next_fields import next_fields
 from flowkit.engine.today import todays
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import MASK
-from flowkit.understanding.commands import Answer, Command, Correction, LateAnswer, Reopen, SetValue, StartFlow
+from flowkit.understanding.commands import (
+    Answer,
+    AskOutcome,
+    CannotDo,
+    Command,
+    Correction,
+    LateAnswer,
+    Reopen,
+    SetValue,
+    StartFlow,
+)
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import may_hold_bare_secret
@@ -74,7 +84,7 @@ class _Part:
     @cached_property
     def acts(self) -> list[Command]:
         """The commands that must not be lost. A greeting, half a value or a puzzle has none."""
-        kinds = (SetValue, LateAnswer, Reopen, StartFlow, Answer, Correction)
+        kinds = (SetValue, LateAnswer, Reopen, StartFlow, AskOutcome, CannotDo, Answer, Correction)
         return [command for command in self.commands if isinstance(command, kinds) or command in _ACTING]
 
     @cached_property
