@@ -138,6 +138,7 @@ REBOOK_EXAMPLES = [
     "can you deliver on another day",
     "move my delivery",
     "move it to Friday",
+    "can it come on Thursday instead",
     "I won't be home",
     # Spanish
     "cambiar la fecha de entrega",

@@ -105,6 +105,8 @@ def _change(aside: Question, message: Message) -> list[Command] | None:
 async def _flow(aside: Question, analysis: Analysis) -> list[Command] | None:
     message, situation, flows = analysis.message, analysis.situation, aside.fields
     picked = _pick(aside, message)
+    if picked is None and len(flows) == 1 and analysis.consent:
+        picked = 0
     if picked is None and declines(message):
         return [Answer(False)]
     if picked is None:

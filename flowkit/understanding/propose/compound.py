@@ -68,10 +68,13 @@ async def _request(analysis: Analysis, at: int, end: int) -> str | None:
         return route.flows[0]
     if part.asks_in_general or any(part.situation.slot(one.field) in part.situation.asked for one in part.readings):
         return route.flows[0] if part.message.holds("clauses.addition") and not part.asks_in_general else None
-    # Without a word of asking, it must read like an order: "and send 25 dollars to Ana".
-    request = start(part, route.flows[0])
+    return route.flows[0] if _is_put_as_a_request(part, start(part, route.flows[0])) else None
+
+
+def _is_put_as_a_request(part: Analysis, request: Interpretation) -> bool:
+    """Without a word of asking or adding, a part must read like an order: "and send 25 dollars to Ana"."""
     is_an_order = request.readings and not request.unexplained and not part.message.holds("remarks.verbs")
-    return route.flows[0] if is_an_order or part.message.holds("clauses.addition asking.asking") else None
+    return bool(is_an_order) or part.message.holds("clauses.addition asking.asking")
 
 
 async def _distinct(analysis: Analysis, heads: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -103,7 +106,8 @@ def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
         return False
     if isinstance(command, StartFlow):
         # "I ordered a kettle. Where is it?" tells a story first, and asks for one thing.
-        return added or first.evidence >= Evidence.STRONG or bool(_ids(analysis.part(0, cut), command.flow))
+        asks = first.evidence >= Evidence.STRONG or _is_put_as_a_request(analysis.part(0, cut), first)
+        return added or asks or bool(_ids(analysis.part(0, cut), command.flow))
     if command == Answer(True):
         # "Yes, and send it to my new address" sets a condition. "Yes. Also, where is my other order?" does not.
         conditional = any(clause.link in ("contrast", "condition", "exception") for clause in rest.message.clauses)

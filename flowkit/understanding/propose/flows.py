@@ -21,13 +21,13 @@ from flowkit.understanding.values import commands_for, read
 
 _TAKE_NO_FIGURE = (Kind.CHOICE, Kind.BOOL, Kind.NAME, Kind.PLACE, Kind.EMAIL, Kind.SECRET)
 _MOST_AT_ONCE = 3
-"""How many ids one request can name, each for a run of its own."""
+"""How many runs one request can start, and how many flows are offered for an id."""
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
     route, message, situation = await analysis.route(), analysis.message, analysis.situation
     if not route.flows:
-        return []
+        return [] if situation.flow else _bare_id(analysis)
     flow = route.flows[0]
     if situation.in_flow and situation.flow in route.flows:
         return _again(analysis, route)
@@ -42,8 +42,8 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
         return [replace(proposal, doubt="it is a weak match")]
     if _chases(message, situation.flows[flow]) and not situation.waiting:
         return [replace(proposal, doubt="it asks for news, which the flow does not give")]
-    if not route.strong and _only_praises(message):
-        return [replace(proposal, doubt="it praises, and asks for nothing")]
+    if not route.strong and (_only_praises(message) or message.holds("prompts.vague")):
+        return [replace(proposal, doubt="it names a subject, and asks for nothing")]
     return [_for_each_id(analysis, proposal)]
 
 
@@ -101,6 +101,20 @@ def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
         return []
     evidence = Evidence.STRONG if free and not proposal.unexplained else Evidence.FALLBACK
     return [Interpretation("the same request again", evidence, [Request.REPEAT], proposal.unexplained)]
+
+
+def _bare_id(analysis: Analysis) -> list[Interpretation]:
+    """An order number with nothing open is about one of the flows that take one."""
+    message, flows = analysis.message, analysis.situation.flows
+    if len(message.clauses) > 1 or message.word_count > 5 or not any(map(str.isdigit, message.text)):
+        return []
+    takers = {name: [one for one in opening_slots(flow) if one.kind is Kind.PATTERN] for name, flow in flows.items()}
+    names = tuple(
+        name for name, slots in takers.items() if (ids := read(message, slots)) and not analysis.unexplained(ids)
+    )
+    if not 0 < len(names) <= _MOST_AT_ONCE:
+        return []
+    return [Interpretation("an id with no request", Evidence.POSSIBLE, [WhichFlow(names, message.text)])]
 
 
 def _only_praises(message: Message) -> bool:

@@ -115,6 +115,8 @@ def _refusals(message: Message, clause: Clause, cues: list[Phrase]) -> tuple[set
             refusing = True
             if cue is cues[-1]:  # The object came first, as it does in German.
                 refused.update(range(clause.first, cue.at))
+        elif cue.tag == "unwanted" and cue is cues[-1] and message.precedes(clause.start, "negation.bare"):
+            refused.update(range(clause.first, cue.at))
         elif cue.tag in ("wish", "turn"):
             refusing = False
         if refusing:

@@ -50,7 +50,8 @@ class LexicalIndex:
             # An example such as "hi" is no reason to interrupt.
             strong = any(statement.asks or statement.names_a_topic for statement in statements_in(message))
             return Route(flows[:_MOST_FLOWS], strong=strong, score=1.0)
-        return await self._score(message, matcher)
+        route = await self._score(message, matcher)
+        return route if route.flows else Route(matcher.framers(message)[:_MOST_FLOWS], weak=True)
 
     async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
         return ()
@@ -69,7 +70,7 @@ def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, 
     likely = [name for name in ranked if scores[name] >= max(limits.offer, _WORTH_OFFERING * best)]
     score = min(best + _LEAD_SHARE * min(best - second, _LONGEST_LEAD), 1)
     match = matches.get(likely[0])
-    if score < limits.start or (match and _only_mentions(message, match)):
+    if score < limits.start or (match and (_only_mentions(message, match) or (match.refused and not match.requested))):
         return Route(tuple(likely), weak=True, score=score)
     flows = tuple(
         name

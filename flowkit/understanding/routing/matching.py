@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
+from flowkit.understanding.intents.cues import is_question
 from flowkit.understanding.routing.keywords import Keyword, clipped, keywords_in, statements_in
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import UNKNOWN
@@ -42,6 +43,8 @@ _QUESTION_SHARE = 0.8
 """A question may only be about a flow's subject, so it is less likely than a request to ask for the flow."""
 _UNASKED_UNDO_SHARE = 0.75
 """For a flow that mostly undoes things, since "an appointment" asks to book one and not to cancel one."""
+_SHORTEST_FRAME = 3
+"""In words. An example without its last word must still say something."""
 _PARAPHRASE = 0.85
 """The cosine from which two texts say the same thing."""
 
@@ -58,6 +61,8 @@ class Match(NamedTuple):
     """The whole message is one of the examples in slightly other words."""
     coverage: float
     """The share of the whole message, by weight, that the flow explains."""
+    refused: bool
+    """The message turns down one of its topics: "I found my card, no need to block it"."""
 
 
 class _Flow(NamedTuple):
@@ -101,13 +106,26 @@ class Matcher:
         self.undoing = {name for name, texts in examples.items() if any(map(_undoes, texts))}
         """The flows for which a cancelling clause counts. "Cancel my order" does not ask to track it."""
         self._owners: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+        self._frames: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
         for name, texts in examples.items():
             for example in texts[: len(topics[name].examples)]:
                 self._owners[_wording(example)][name] = None
+                if (
+                    len(frame := _wording(example)[:-1]) >= _SHORTEST_FRAME
+                    and example.holds("prompts.own")
+                    and is_question(example)
+                ):
+                    self._frames[frame][name] = None
 
     def owners(self, message: Message) -> tuple[str, ...]:
         """Return the flows that have this very message as an example."""
         return tuple(self._owners.get(_wording(message), ())) if message.words else ()
+
+    def framers(self, message: Message) -> tuple[str, ...]:
+        """Return the flows with an example that asks the same about another thing, as for "where is my lamp?"."""
+        wordings = (clause.words for clause in message.clauses if clause.is_question)
+        frames = (words[:-size] for words in wordings for size in (1, 2, 3))
+        return next((tuple(self._frames[frame]) for frame in frames if frame in self._frames), ())
 
     def match(self, message: Message) -> dict[str, Match]:
         """Return the best match of each flow that has one."""
@@ -124,8 +142,9 @@ class Matcher:
                 score *= share * (_UNASKED_UNDO_SHARE if flow.mostly_undoes and not _is_against(message) else 1)
                 terms = flow.terms.intersection(whole.vector)
                 topics, requested = len(terms & whole.telling), not asked.isdisjoint(terms)
+                refused = any(term.removeprefix("not ") in flow.terms for term in whole.telling - flow.terms)
                 coverage = _mass(_unit(whole.vector), flow.terms | whole.excused)
-                matches[name] = Match(score, terms, topics, requested, _paraphrases(whole, flow), coverage)
+                matches[name] = Match(score, terms, topics, requested, _paraphrases(whole, flow), coverage, refused)
         return matches
 
     def _queries(self, clauses: list[list[Keyword]]) -> list[_Query]:

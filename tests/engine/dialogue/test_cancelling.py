@@ -8,7 +8,7 @@ from tests.support.retailer import ASK_REASON
 
 pytestmark = pytest.mark.anyio
 
-CANNOT = "I can't cancel that here, so it still stands. Would you like to talk to a person?"
+CANNOT = "I can't cancel that here, so nothing has changed. Would you like to talk to a person?"
 
 
 @pytest.mark.parametrize("text", ["please cancel", "cancel it", "cancel the order"])

@@ -76,3 +76,14 @@ async def test_a_yes_with_harmless_words_around_it_is_a_yes(store, retailer):
 async def test_a_general_question_with_a_flows_word_in_it_starts_nothing(store):
     assert await store.say("do you ship to Canada?") != ASK_ORDER
     assert (await store.state()).flow is None
+
+
+async def test_a_question_like_an_example_about_another_thing_is_offered(store):
+    assert await store.say("where's my lamp") == 'Did you mean "Track an order"?'
+    assert await store.say("yes") == ASK_ORDER
+
+
+async def test_an_id_with_no_request_is_kept_for_the_flow_that_is_picked(bot, retailer):
+    chat = await bot(retailer.refund(), retailer.track(), retailer.address())
+    assert await chat.say("cd5678") == 'Did you mean "Get a refund" or "Track an order"?'
+    assert await chat.say("track") == "CD-5678 is on its way."
