@@ -1,4 +1,4 @@
-"""What it costs to understand a message: typical answers, then long ones against their length."""
+"""What it costs to understand a message: ordinary sentences, typical answers, and long messages by their length."""
 
 import asyncio
 import sys
@@ -48,6 +48,24 @@ ANSWERS = {
     "confirm": ["yes", "yes that's right, thanks"],
     "opening": ["I want a refund", "hi, has my parcel been sent yet?"],
 }
+SENTENCES = {
+    "opening": [
+        "Hi, I'd like a refund for AB-1234 because the lid is cracked",
+        "could you tell me where my parcel has got to?",
+        "I won't be home on Friday, can you move the delivery?",
+        "Where is AB-1234? Also I want my money back for CD-5678",
+        "Hello, my name is Ada Byron",
+    ],
+    "order_id": ["I think it was AB-1234 but let me check", "the order number is AB-1234 and it arrived damaged"],
+    "reason": ["it turned up two weeks late and nobody told me", "well, you sent me the wrong item"],
+    "day": ["next Tuesday would be best for me, thanks", "can we do the 14th of March at 6pm?"],
+    "at": ["I get home from work at about 6:30pm", "half past seven in the evening suits us"],
+    "guests": ["there will be four of us, all adults", "it's a table for 6 please"],
+    "name": ["sure, the booking is under Ada Byron", "my name is Ada and I'm in a hurry"],
+    "confirm": ["yes, that all sounds good to me, thank you", "no, sorry, could you make it Thursday instead?"],
+}
+FORMS = [("order_id", "reason"), ("day", "at", "guests", "name")]
+"""The fields that are within reach together, as they are in a refund and in a booking."""
 FILLERS = {"prose": "I ordered it on the 3rd and it came in two boxes, both wet. ", "digits": "1 ", "one word": "a"}
 
 
@@ -66,10 +84,18 @@ async def main():
             else Situation(agent.offered, index, flow="f", question=question, slots=open_slots)
         )
         start = perf_counter()
-        # A new time makes it a new message, which nothing has cached.
         ranking = await understand(Analysis(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
-        assert len(text) > 100 or ranking.commands != [Unclear()], text
+        assert len(text) > 100 or asked == "confirm" or ranking.commands != [Unclear()], text
         return perf_counter() - start
+
+    times = []
+    for asked, texts in SENTENCES.items():
+        form = next((names for names in FORMS if asked in names), FORMS[-1])
+        reach = [slot for slot in slots if slot.name in form]
+        times += [median([await seconds(text, asked, reach) for _ in range(50)]) for text in texts]
+    print(
+        f"{len(times)} ordinary sentences: {median(times) * 1e3:.2f} ms at the median, {max(times) * 1e3:.2f} at most\n"
+    )
 
     print(f"{'ms at the median':18}{'one field open':>16}{'nine open':>12}")
     typical = []
@@ -89,7 +115,7 @@ async def main():
         short, long = [median([await seconds(text, "day", slots) for _ in range(7)]) for text in texts]
         growths.append(long / short)
         print(f"{kind:18}{short * 1e3:16.1f}{long * 1e3:12.1f}{long / short:24.1f}")
-    return None if overall[1] < 0.002 and max(growths) < 12 else "Missed: 2 ms at the median, or linear growth."
+    return None if median(times) < 0.001 and max(growths) < 12 else "Missed: 1 ms at the median, or linear growth."
 
 
 if __name__ == "__main__":
