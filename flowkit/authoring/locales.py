@@ -33,16 +33,12 @@ class Locale:
 
 @cache
 def languages() -> tuple[str, ...]:
-    return tuple(sorted(path.stem for path in _FOLDER.glob("??.toml")))
+    return tuple(sorted(path.stem for path in _FOLDER.glob("*.toml")))
 
 
 @cache
 def _load(language: str) -> Mapping[str, Any]:
-    tables: dict[str, Any] = {}
-    for path in sorted(_FOLDER.glob(f"{language}.*toml")):
-        for name, table in tomllib.loads(path.read_text(encoding="utf-8-sig")).items():
-            tables.setdefault(name, {}).update(table)
-    return tables
+    return tomllib.loads((_FOLDER / f"{language}.toml").read_text(encoding="utf-8-sig"))
 
 
 def parse_locale(tag: str) -> Locale:
