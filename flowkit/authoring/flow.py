@@ -90,11 +90,16 @@ class Flow:
         """Each collect's fields, with the question and the other wording that show what an answer means."""
         questions = [template for node in self.collects.values() for template in node.questions.values()]
         told = [node.template for node in self.nodes.values() if isinstance(node, Confirm | Reply) and node.template]
-        wording = "\n".join(source for template in (*questions, *told) for source in template.sources.values())
+        templates = (*questions, *told)
+        wording = "\n".join(source for template in templates for source in template.sources.values())
+        tags = dict.fromkeys(tag for template in templates for tag in template.sources)
+        wordings = {tag: "\n".join(template.sources.get(tag, "") for template in templates) for tag in tags}
 
         def described(node: Collect, slot: Slot) -> Slot:
             own = node.questions.get(slot.name) or (node.questions.get(None) if len(node.form.slots) == 1 else None)
-            return replace(slot, question="\n".join(own.sources.values()) if own else "", wording=wording)
+            asks = own.sources if own else {}
+            versions = tuple((tag, asks.get(tag, ""), text) for tag, text in wordings.items())
+            return replace(slot, question="\n".join(asks.values()), wording=wording, versions=versions)
 
         return {
             node.name: {name: described(node, slot) for name, slot in node.form.slots.items()}

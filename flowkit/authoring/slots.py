@@ -55,5 +55,7 @@ class Slot:
     """The author's own question for this field alone, as a template, in every language that it is written in."""
     wording: str = ""
     """All that the field's flow says to customers, as templates. It shows, for one, which currency the flow means."""
+    versions: tuple[tuple[str, str, str], ...] = ()
+    """For each language that the flow is written in, its tag with the `question` and the `wording` in it alone."""
     numbered: bool = False
     """The customer has been shown the options as a numbered list."""

@@ -123,7 +123,10 @@ def _phrases(words: tuple[str, ...], offset: int, language: str, echoes: set[tup
         phrase = Phrase("value" if tag == UNKNOWN and has_digit(run[0]) else tag, run, at)
         # A figure, or "to savings", means something else in another place, so it must echo the word before it too.
         placed = has_digit(run[0]) or before.tag == "preposition"
-        echoed = phrase.tag in (*_CONTENT, "change") and (before.words[-1:] + run if placed else run) in echoes
+        forms = [before.words[-1:] + run if placed else run]
+        if has_digit(run[0]) and before.tag in (MARK, *_AGREEMENT) and len(pair := words[at - offset :][:2]) == 2:
+            forms.append(pair)  # With no word before it, the one after it will do: "yes, 60 to Joe".
+        echoed = phrase.tag in (*_CONTENT, "change") and not echoes.isdisjoint(forms)
         phrases.append(phrase._replace(tag="echo" if phrase.tag == UNKNOWN else "filler") if echoed else phrase)
         before = phrase
     return phrases

@@ -87,12 +87,22 @@ def _suggestion(analysis: Analysis) -> Interpretation | None:
     """A question may put one value forward, such as the only payment method on its list. A yes takes that value."""
     situation = analysis.situation
     question, slot = situation.question, situation.asked[0]
-    if not (question and question.options) or situation.aside or analysis.consent is None:
+    if not (question and question.options) or situation.aside:
+        return None
+    if (consent := _points_at_it(analysis.message) or analysis.consent) is None:
         return None
     if any(reading.field == slot.name and reading.values for reading in analysis.readings):
         return None
-    command: Command = SetValue(slot.name, question.options[0]) if analysis.consent else Answer(False)
+    command: Command = SetValue(slot.name, question.options[0]) if consent else Answer(False)
     return Interpretation("a yes or no to the suggested value", Evidence.STATED, [command])
+
+
+def _points_at_it(message: Message) -> bool:
+    """Return True for "that one", and for "use that card", whichever one word the customer has for the thing."""
+    for start, end in message.find("choices.pointing")[:1]:
+        noun = next((token.end for token in message.stream if token.start >= end), end)
+        return message.is_all(start, noun) and not any(one.negated or one.is_question for one in message.clauses)
+    return False
 
 
 def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:

@@ -14,6 +14,7 @@ from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose import date_checks
 from flowkit.understanding.propose.flows import start
+from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.readers.times import settle_time
 from flowkit.understanding.situation import Situation
 from flowkit.understanding.slots.assign import named_fields
@@ -136,7 +137,9 @@ def _value(aside: Question, message: Message, slot: Slot) -> list[Command] | Non
         times = [time.fromisoformat(option.rpartition("T")[2]).replace(tzinfo=None) for option in aside.options]
         if len(set(times)) > 1 and (settled := settle_time(message, times)) in times:
             picked = times.index(settled)
-    if picked is None and slot.kind is not Kind.TIME:
+    # In a numbered list, "1 and 3" are places in that list, and not among the two or three that were asked about.
+    several = slot.many and len(find_numerals(message)) > 1
+    if picked is None and slot.kind is not Kind.TIME and not several:
         picked = _pick(aside, message)
     if picked is not None:
         return [SetValue(slot.name, aside.options[picked])]

@@ -8,7 +8,7 @@ from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, HalfValue, SetValue, StartFlow, Unserved, WhichValue
 from flowkit.understanding.intents.cues import content_of, wants_switch
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose.flows import start
+from flowkit.understanding.propose.flows import is_borne_out, start
 from flowkit.understanding.rank import Ranking
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.text.clauses import Asking
@@ -62,7 +62,7 @@ async def _request(analysis: Analysis, at: int, end: int) -> str | None:
     if clause is None or clause.link in ("reason", "exception", "condition"):
         return None
     route = await part.route()
-    if len(route.flows) != 1 or route.weak:
+    if len(route.flows) != 1 or (route.weak and not is_borne_out(start(part, route.flows[0]))):
         return None
     if route.strong:
         return route.flows[0]
@@ -73,8 +73,8 @@ async def _request(analysis: Analysis, at: int, end: int) -> str | None:
 
 def _is_put_as_a_request(part: Analysis, request: Interpretation) -> bool:
     """Without a word of asking or adding, a part must read like an order: "and send 25 dollars to Ana"."""
-    is_an_order = request.readings and not request.unexplained and not part.message.holds("remarks.verbs")
-    return bool(is_an_order) or part.message.holds("clauses.addition asking.asking")
+    is_an_order = is_borne_out(request) and not part.message.holds("remarks.verbs")
+    return is_an_order or part.message.holds("clauses.addition asking.asking")
 
 
 async def _distinct(analysis: Analysis, heads: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -133,7 +133,7 @@ async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read)
 async def _unknown_request(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
     """ "Also, can you gift wrap it?" asks for something that no flow plainly does. It is not passed over in silence."""
     rests = (analysis.part(at, len(analysis.message.text)) for at in cuts)
-    rest = next((part for part in rests if part.message.precedes(0, "clauses.addition", "correcting.filler")), None)
+    rest = next(iter([part for part in rests if await _adds_something(part)]), None)
     if rest is None or rest.readings or rest.asks or not rest.unexplained():
         return []
     cut = len(analysis.message.text) - len(rest.message.text)
@@ -147,6 +147,13 @@ async def _unknown_request(analysis: Analysis, cuts: list[int], read: _Read) -> 
         return []
     reason = f"{first.reason}, and then a request that fits no flow"
     return [replace(first, reason=reason, evidence=Evidence.STATED, commands=[*first.commands, Unserved()])]
+
+
+async def _adds_something(rest: Analysis) -> bool:
+    """Return True if a part opens with "also", or with an "and" before words that are somewhat like a flow's."""
+    if rest.message.precedes(0, "clauses.addition", "correcting.filler"):
+        return True
+    return rest.message.precedes(0, "numbers.and") and bool((await rest.route()).flows)
 
 
 def _joined(first: Interpretation, later: list[Interpretation]) -> Interpretation:

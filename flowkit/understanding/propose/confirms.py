@@ -36,7 +36,9 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     objects = changing or analysis.corrects or consent is False or message.holds("stance.changes")
     proposals = []
     if changes := changes_in(analysis, bare=changing or consent is None, strictly=not changing):
-        proposals += _change(analysis, changes, objects=objects)
+        lists = {slot.name for slot in analysis.filled if slot.many}
+        edits = any(one.field in lists for one in changes) and message.holds("choices.removing choices.removed")
+        proposals += _change(analysis, changes, objects=objects or edits)
     elif objects and analysis.named and not cancelling_clause(message):
         reopened = [Reopen(name) for name in analysis.named]
         unexplained = analysis.unexplained(known=analysis.about_fields)

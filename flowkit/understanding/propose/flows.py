@@ -38,7 +38,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
         offer = WhichFlow(route.flows, message.text)
         return [Interpretation("a request that fits several flows", evidence, [offer], analysis.unexplained())]
     proposal = replace(start(analysis, flow), evidence=evidence)
-    if route.weak:
+    if route.weak and not (is_borne_out(proposal) and not situation.in_flow):
         return [replace(proposal, doubt="it is a weak match")]
     if _chases(message, situation.flows[flow]) and not situation.waiting:
         return [replace(proposal, doubt="it asks for news, which the flow does not give")]
@@ -63,6 +63,11 @@ def start(analysis: Analysis, name: str, *, afresh: bool = False) -> Interpretat
     commands = [replace(command, said=said), *commands_for(readings, slots)]
     unexplained = analysis.unexplained(found, wording_of(flow))
     return Interpretation("a request for a flow", Evidence.LIKELY, commands, unexplained, readings=readings)
+
+
+def is_borne_out(request: Interpretation) -> bool:
+    """Return True if a request gives its flow some values and says nothing else: "send 25 dollars to Ana"."""
+    return bool(request.readings) and not request.unexplained
 
 
 @lru_cache(maxsize=1024)

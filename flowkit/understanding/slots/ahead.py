@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.calendar.date_forms import is_birth_date
 from flowkit.understanding.situation import ONLY_WHEN_ASKED
 from flowkit.understanding.slots.fields import ContestedSlot
 
@@ -39,7 +40,7 @@ def _ahead(flow: Flow, node: str) -> tuple[Slot, ...]:
 
 
 def _likeness(slot: Slot) -> object:
-    return slot.kind, slot.pattern, tuple(option.label for option in slot.options)
+    return slot.kind, is_birth_date(slot), slot.pattern, tuple(option.label for option in slot.options)
 
 
 def _contested(slot: Slot) -> ContestedSlot:

@@ -131,7 +131,9 @@ def _has_claim(message: Message, claim: _Claim, field: Field, match: Match) -> b
         case _Claim.ASKED:
             return field.asked
         case _Claim.VOLUNTEERED:
-            return _is_new(field) and _is_plain(match) and not isinstance(field.slot, ContestedSlot)
+            # Nobody volunteers a birth date without its year, so "on Thursday" is about something else.
+            fits = _is_plain(match) and match.problem != "need_year"
+            return _is_new(field) and fits and not isinstance(field.slot, ContestedSlot)
         case _Claim.CORRECTED | _Claim.RESTATED:
             alone = message.is_all(match.start, match.end) and field.kind in NUMERIC | TEMPORAL
             stands_out = claim is _Claim.CORRECTED and _stands_out(message, field, match)

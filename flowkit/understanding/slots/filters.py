@@ -12,6 +12,7 @@ from typing import Any
 
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.readers.proper_nouns import Role
+from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.slots.cues import is_range
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import MOST_VALUES, Field, Match, distinct
@@ -82,7 +83,8 @@ def _is_no_value(message: Message, field: Field, match: Match) -> bool:
     before, after = message.text[max(0, match.start - 12) : match.start], message.text[match.end : match.end + 12]
     if message.precedes(match.end, "stance.operators") and re.match(r"\D{1,10}\d", after):
         return True
-    return message.follows(match.start, "stance.shares" + " stance.operators" * any(map(str.isdigit, before)))
+    shares = "stance.shares" + " stance.operators" * any(map(str.isdigit, before))
+    return message.follows(match.start, shares, "stance.articles")
 
 
 def _without_asides(message: Message, field: Field, matches: list[Match]) -> list[Match]:
@@ -141,6 +143,11 @@ def _joined(message: Message, group: list[Field], earlier: Match, later: Match) 
     if ranged and _is_replacement(message, group, earlier):
         named = _holders(group, earlier.values) or (earlier.named if len(group) == 1 else frozenset())
         return replace(later, start=earlier.start, named=named)
+    if group[0].kind is Kind.INTEGER and message.joins(earlier.end, later.start, "numbers.out_of"):
+        same_scale = all(field.slot.maximum in later.values for field in group)
+        return replace(earlier, end=later.end, doubt="" if same_scale else message.text[earlier.end : later.end])
+    if len(group) == 1 and _is_rest_of_name(message, group[0], earlier, later):
+        return replace(later, start=earlier.start, values=(f"{earlier.values[0]} {later.values[0]}",))
     if earlier.named and later.named and earlier.named != later.named:
         return None
     both = replace(later, start=earlier.start, marked=earlier.marked or later.marked, named=earlier.named | later.named)
@@ -154,6 +161,18 @@ def _joined(message: Message, group: list[Field], earlier: Match, later: Match) 
     if (either or spread) and len(earlier.values) <= MOST_VALUES:
         return replace(both, values=distinct(earlier.values + later.values), doubt=earlier.doubt or later.doubt)
     return None
+
+
+def _is_rest_of_name(message: Message, field: Field, earlier: Match, later: Match) -> bool:
+    """Return True for "Anna, and the surname is Lund", unless the field is for only one of the two."""
+    if (
+        field.kind is not Kind.NAME
+        or " " in earlier.values[0]
+        or asks_about(field.slot, "names.surname names.forename")
+    ):
+        return False
+    cue = message.before(later.start, "names.surname", "mentions.introducers")
+    return cue is not None and message.only(earlier.end, cue, "numbers.and stance.pauses stance.articles")
 
 
 def _is_repair(message: Message, earlier: Match, later: Match) -> bool:

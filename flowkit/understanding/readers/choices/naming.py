@@ -13,6 +13,7 @@ from flowkit.understanding.text.stems import stem
 
 _NO_TERM = Term(" ", " ", -1, -1)
 _EVERYDAY = "vocabulary.everyday vocabulary.small choices.commonplace choices.qualifiers"
+_ENDING = "choices.ending"
 _MOST_HITS = 500
 """A message with this many words from the labels is a pasted document, and no answer."""
 
@@ -105,13 +106,14 @@ class Naming:
         if compound in labels.names and compound != term and compound.isalpha():
             return [compound], 2
         hour, colon, minutes = term.partition(":")
-        if (
-            hour.isdecimal()
-            and len(hour) <= 2
-            and words[index + 1] == "pm"
-            and (late := f"{int(hour) + 12}{colon}{minutes}") in labels.names
-        ):
-            return [late], 2
+        if hour.isdecimal() and len(hour) <= 2 and (late := f"{int(hour) + 12}{colon}{minutes}") in labels.names:
+            if words[index + 1] == "pm":
+                return [late], 2
+            if colon and term not in labels.names and words[index + 1] != "am" and words[index][0] != "0":
+                return [late], 1
+        if term.isdecimal() and term not in labels.names and self.message.follows(self.terms[index].start, _ENDING):
+            longer = [one for one in labels.names if one.isdecimal() and one.endswith(words[index])]
+            return longer if len(longer) == 1 else [], 1
         return [term] if term in labels.names and self._is_meant(index) else [], 1
 
     def _negation(self, term: Term) -> int | None:
@@ -178,6 +180,8 @@ class Naming:
         plural = self._is_plural(start, words[-1], said[-1], len(options))
         if (key := self.terms[run[0].first - 1]).text in self.labels.keys and key.end + 1 == start:
             start = key.start
+        if options <= self.labels.prices.keys() and (sign := message.before(start, "choices.currencies")) is not None:
+            start = sign
         return Mention(start, end, options, whole, exact, marked, detail, plural, doubt)
 
     def _is_plural(self, start: int, word: str, term: str, count: int) -> bool:
@@ -247,9 +251,19 @@ class Naming:
             qualifiers = "choices.qualifiers " + ("choices.bounds" if side < 0 else "choices.models")
             glued = edge.end == term.start or term.end == edge.start
             suffix = side > 0 and edge.text.isdigit() and len(edge.text) < 3 and self._is_foreign(index, _EVERYDAY)
+            if many and side > 0 and self._is_part_of_it(index):
+                return term
             if suffix or (glued and self._is_foreign(index)) or term.word in self.message.listed(qualifiers):
                 return term
         return None
+
+    def _is_part_of_it(self, index: int) -> bool:
+        """Return True for the "lid" of "the kettle lid" and "the kettle lid is bent", but not in "the kettle leaks"."""
+        message, term = self.message, self.terms[index]
+        if not self._is_foreign(index, f"{_EVERYDAY} choices.removed") or self.terms[index - 1].end + 1 != term.start:
+            return False
+        uninflected = term.text == term.word and not message.is_content(message.token_after(term.end))
+        return uninflected or message.precedes(term.end, "negation.copulas")
 
     def _stray(self, run: list[_Hit], *, detail: bool, many: bool) -> Term | None:
         """Return a member of the same list that no label has: "the kettle and the blender", "blue, S, silk"."""

@@ -24,6 +24,9 @@ def with_positions(message: Message, slot: Slot, labels: Labels, named: list[Men
     # Among "Grade 5" to "Grade 9", "first" is no position.
     counted = all(has_digit(option.label) for option in slot.options)
     mentions = list(named)
+    # A list of times is likely to be in order, but nothing says that it is.
+    for start, end in message.find("choices.earliest")[:1] if slot.numbered and not named else ():
+        mentions += [Mention(start, end, frozenset({0}), doubt=message.text[start:end])] * (not places)
     for start, end, place, ordinal in places:
         explicit = message.follows(start, "choices.position_nouns") or (
             ordinal and message.precedes(end, "choices.stand_ins")
@@ -35,6 +38,8 @@ def with_positions(message: Message, slot: Slot, labels: Labels, named: list[Men
         if not (explicit or ordinal or slot.many) and any(m.detail and m.start != start for m in named):
             continue
         position = Mention(start, end, frozenset({place - 1}), whole=False)
+        if (no := message.before(start, "negation.bare")) is not None and message.is_all(no, end) and not slot.many:
+            position = replace(position, start=no, doubt=message.text[no:end])  # "No 3" may well be "No. 3".
         rival = next((mention for mention in mentions if mention.start < end and start < mention.end), None)
         if rival is None:
             mentions.append(position)

@@ -31,8 +31,11 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
     elif asked:
         timed = None if any(mention.whole for mention in mentions) else by_hours(message, labels.texts)
         mentions = [timed] if timed else with_positions(message, slot, labels, mentions)
-    elif current is None and not any(mention.marked or mention.whole for mention in mentions):
-        return []
+    elif current is None:
+        if slot.numbered:  # These are the customer's own things, so "the socks" can only be the wool socks.
+            mentions = [replace(m, marked=m.marked or _is_pointed_at(message, m)) for m in mentions]
+        if not any(mention.marked or mention.whole for mention in mentions):
+            return []
     held = _indexes(slot, current) if slot.many and isinstance(current, list | tuple) else frozenset()
     mentions = list(with_refusals(message, topic, mentions, held))
     if slot.many:
@@ -46,6 +49,11 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
         corrects = current not in (None, *values) and mention.detail and is_offered(message, mention.start, mention.end)
         candidates.append(Candidate(mention.start, mention.end, values, mention.marked or corrects, mention.doubt))
     return candidates
+
+
+def _is_pointed_at(message: Message, mention: Mention) -> bool:
+    plain = mention.exact and len(mention.options) == 1 and not (mention.detail or mention.doubt)
+    return plain and message.follows(mention.start, "choices.determiners")
 
 
 def _values(slot: Slot, options: frozenset[int]) -> list[Any]:

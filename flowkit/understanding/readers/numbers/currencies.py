@@ -15,8 +15,11 @@ _BESIDE = "numbers.before_a_currency"
 
 def is_foreign(message: Message, slot: Slot, start: int, end: int) -> bool:
     """Return True if an amount, or a word beside it as in "$50 CAD", names a currency other than the flow's."""
-    wanted = _wanted(f"{title_of(slot)}\n{slot.question}", message.locale) or _wanted(slot.wording, message.locale)
-    if not wanted:
+    # A flow may name dollars in English and euros in French, so the conversation's own language comes first.
+    own = [one for tag in (message.locale.tag, message.language) for one in slot.versions if one[0] == tag]
+    versions = [*own, ("", slot.question, slot.wording)]
+    texts = (text for _, question, wording in versions for text in (f"{title_of(slot)}\n{question}", wording))
+    if not (wanted := next(filter(None, (_wanted(text, message.locale) for text in texts)), None)):
         return False
     names = _names(message.locale)
     start = start if (before := message.before(start, "currencies.codes")) is None else before
