@@ -14,7 +14,7 @@ from flowkit.authoring.forms import Record
 from flowkit.authoring.nodes import END, REVIEW, Action, Call, Collect, Confirm, Decide, Exit, Node, Reply, check_name
 from flowkit.authoring.places import caller, pin
 from flowkit.authoring.shapes import ANY, Shape, digest
-from flowkit.authoring.slots import Slot
+from flowkit.authoring.slots import Slot, is_numbered_in
 from flowkit.authoring.templates import Expression
 from flowkit.state.errors import FlowError, suggest
 
@@ -99,7 +99,9 @@ class Flow:
             own = node.questions.get(slot.name) or (node.questions.get(None) if len(node.form.slots) == 1 else None)
             asks = own.sources if own else {}
             versions = tuple((tag, asks.get(tag, ""), text) for tag, text in wordings.items())
-            return replace(slot, question="\n".join(asks.values()), wording=wording, versions=versions)
+            question = "\n".join(asks.values())
+            numbered = is_numbered_in(question, slot.options)
+            return replace(slot, question=question, wording=wording, versions=versions, numbered=numbered)
 
         return {
             node.name: {name: described(node, slot) for name, slot in node.form.slots.items()}

@@ -1,6 +1,7 @@
 """A field of a collect node, described in the terms that readers need."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
@@ -59,3 +60,9 @@ class Slot:
     """For each language that the flow is written in, its tag with the `question` and the `wording` in it alone."""
     numbered: bool = False
     """The customer has been shown the options as a numbered list."""
+
+
+def is_numbered_in(question: str, options: Sequence[Option]) -> bool:
+    """Return True if an author's own question numbers the options in order, as "1 for small, 2 for large" does."""
+    places = (rf"\b{place}\b\D{{1,8}}{re.escape(option.label)}" for place, option in enumerate(options, 1))
+    return len(options) > 1 and all(re.search(place, question, re.IGNORECASE) for place in places)

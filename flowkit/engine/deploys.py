@@ -9,7 +9,7 @@ from flowkit.engine.failures import park_unknown
 from flowkit.engine.handoffs import hand_over
 from flowkit.engine.invoke import CutOff
 from flowkit.engine.outcomes import Transfer
-from flowkit.engine.trail import go_back, maker_of, position, reopen
+from flowkit.engine.trail import did_anything, go_back, maker_of, position, reopen
 from flowkit.engine.turn import TurnState
 from flowkit.state.secrets import SecretLost, unseal
 from flowkit.state.snapshot import Run, Snapshot, Task
@@ -31,6 +31,10 @@ async def reconcile(turn: TurnState) -> bool:
     sound = True
     for task in reversed(snapshot.unparked):
         if (problem := obstacle(turn, task)) is None:
+            continue
+        if task.queued and not did_anything(task.runs[0]):
+            turn.preface(turn.phrase("queued_gone"))
+            snapshot.drop(task)
             continue
         sound = False
         turn.note(f"Flow {task.runs[0].flow!r} cannot go on after a change to the bot: {problem}.")

@@ -37,6 +37,8 @@ async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = 
         return
     if turn.owes_words:
         turn.say(turn.phrase("handoff"))
+    for queued in (other for other in reversed(turn.snapshot.tasks) if other.queued and other is not task):
+        turn.note(f"The customer has also asked for flow {queued.runs[0].flow!r}.", values=values_of(queued))
     await open_hold(turn, transfer, notify=True)
 
 

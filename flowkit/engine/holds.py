@@ -85,6 +85,8 @@ def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
         doubts.list_all(turn)
     snapshot.continuation = snapshot.continuation if keep_flows else None
     snapshot.failures.clear()
+    # A person who has written may have changed how things stand, so the bot no longer speaks of earlier flows.
+    snapshot.said, snapshot.finished = [], [] if hold.replied_at else snapshot.finished
     for task in snapshot.tasks:
         run = task.runs[-1]
         run.halted = False

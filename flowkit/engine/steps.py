@@ -107,6 +107,6 @@ def _finish(turn: TurnState, task: Task) -> Outcome:
     turn.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
     if not run.failed:
         tallies.resolved(turn)
-    turn.snapshot.settled = did_anything(run)
+    turn.snapshot.settled |= did_anything(run)
     turn.snapshot.drop(task)
     return Moved()

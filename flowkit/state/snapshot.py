@@ -186,6 +186,8 @@ class Said:
     """The fields that it has been read for. It is never read twice for one."""
     spent: list[str] = field(default_factory=list)
     """The kinds of field that it can no longer fill."""
+    unclear: bool = False
+    """It was not understood, so its values are only suggested."""
 
 
 @dataclass(slots=True)
@@ -198,6 +200,8 @@ class Finished:
     """Its answers that say who the customer is, or which order they meant."""
     outcome: str = ""
     """The bot's last words about it, if it did something or was stopped."""
+    acted: bool = False
+    """It had an effect."""
     fresh: bool = True
     """The customer has not written since."""
 

@@ -81,6 +81,13 @@ class StartFlow:
 
 
 @dataclass(frozen=True, slots=True)
+class Withdraw:
+    """The customer no longer wants these flows, which were waiting their turn."""
+
+    flows: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class AskOutcome:
     """The customer asks how a finished flow ended."""
 
@@ -160,6 +167,7 @@ class Unclear:
 Command = (
     SetValue
     | Unusable
+    | Withdraw
     | AskOutcome
     | CannotDo
     | Unserved

@@ -49,7 +49,8 @@ def leftover(
 def leftover_of(analysis: Analysis, ranking: Ranking) -> Said | None:
     """Return what is worth keeping of a message that starts no flow. A question or a request to the bot is not."""
     situation, first = analysis.situation, ranking.commands[0]
-    gives = isinstance(first, SetValue | WhichValue | HalfValue | Guess) and situation.in_flow
+    guessed = isinstance(first, Guess) and first.intent == "value"
+    gives = (guessed or isinstance(first, SetValue | WhichValue | HalfValue)) and situation.in_flow
     if ranking.best.evidence is Evidence.DECISIVE or not (gives or first in (Unclear(), Request.GREETING)):
         return None
     if (analysis.asks and first is not Request.GREETING) or any(isinstance(c, StartFlow) for c in ranking.commands):
@@ -61,7 +62,8 @@ def leftover_of(analysis: Analysis, ranking: Ranking) -> Said | None:
     later |= {one.field for one in (analysis.readings if gives else ()) if one.doubt and one not in readings}
     slots = [slot for slot in situation.slots if slot.name not in later]
     story = situation.in_flow and not readings
-    return leftover(analysis.message, slots, [one for one in readings if one.field not in later], story=story)
+    said = leftover(analysis.message, slots, [one for one in readings if one.field not in later], story=story)
+    return said and replace(said, unclear=first == Unclear())
 
 
 def can_hold(said: Said, slot: Slot) -> bool:

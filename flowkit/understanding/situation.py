@@ -39,6 +39,8 @@ class Situation:
     """Optional fields that the flow has passed without a value."""
     interrupted: Sequence[Slot] = ()
     """What was being asked for when the flow in progress began."""
+    queued: Sequence[str] = ()
+    """The flows that wait their turn."""
     finished: Sequence[str] = ()
     """The flows that the customer may ask the outcome of."""
     just_finished: str | None = None

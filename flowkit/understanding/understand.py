@@ -21,6 +21,10 @@ async def understand(analysis: Analysis) -> Ranking:
         # It is read on a thread, so that other conversations do not wait. Only the router needs this event loop.
         await analysis.route()
         return await to_thread.run_sync(lambda: asyncio.run(_rank_as_one(analysis)))
+    # An answer to the bot's own question is decisive, so a request beside it has to be looked for first.
+    adds = situation.aside and message.holds("clauses.addition")
+    if adds and (proposals := await compound.propose(analysis, _rank_as_one)):
+        return rank(proposals)
     proposals = await _propose(analysis)
     if not _is_settled(analysis, proposals):
         proposals[:0] = await compound.propose(analysis, _rank_as_one)

@@ -87,9 +87,8 @@ def phrases_named(cases: list[Case]) -> set[str]:
 
 @cache
 def built_in_phrases(language: str) -> dict[str, str]:
-    files = Path(flowkit.__file__).parent.glob(f"authoring/languages/{language}.*toml")
-    tables = (tomllib.loads(path.read_text(encoding="utf-8")).get("phrases", {}) for path in files)
-    return {key: text for table in tables for key, text in table.items()}
+    path = Path(flowkit.__file__).parent / "authoring" / "languages" / f"{language}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8"))["phrases"]
 
 
 def _marked(keys: set[str]) -> dict[str, dict[str, str]]:

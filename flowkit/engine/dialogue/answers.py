@@ -144,7 +144,9 @@ def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question 
                 return None
             hours = [value.hour for value in values if isinstance(value, time | datetime)]
             halves = len(hours) == 2 and hours[1] - hours[0] == 12
-            text = turn.phrase("which_half" if halves else "which", options=join_words(labels, turn.locale, "or"))
+            has_attributes = any(", " in label for label in labels) and not isinstance(values[0], date)
+            listed = [f'"{label}"' for label in labels] if has_attributes else labels
+            text = turn.phrase("which_half" if halves else "which", options=join_words(listed, turn.locale, "or"))
             return Question("which_value", text, labels, [field], plain_json(values))
         case HalfValue(field, values):
             said = join_words([say_value(value, turn.locale, turn.now) for value in values], turn.locale, "or")

@@ -31,6 +31,7 @@ from flowkit.understanding.commands import (
     Unserved,
     WhichFlow,
     WhichValue,
+    Withdraw,
 )
 from flowkit.understanding.intents.requests import Request
 
@@ -59,7 +60,14 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
     task = snapshot.task
     if Unserved() in commands:
         turn.preface(turn.phrase("rest_not_understood"))
+    if isinstance(commands[0], Withdraw):
+        tasks.withdraw(turn, commands[0].flows)
+        commands = commands[1:] or [Handled()]
     commands, *later = _by_request(commands)
+    if task and (sibling := tasks.queued_sibling(turn, task, commands)):
+        tasks.swap(turn, task, sibling)
+        tasks.queue(turn, later, behind=sibling)
+        return take(turn, sibling, commands, opening=True)
     if not isinstance(commands[0], StartFlow):
         tasks.queue(turn, later, behind=task)
     match commands[0]:
@@ -84,8 +92,10 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
             labels = list(map(turn.flow_label, flows))
             which = turn.phrase("which", options=join_words([f'"{label}"' for label in labels], turn.locale, "or"))
             return ask_aside(turn, Question("which_flow", which, labels, list(flows), [shorten(text, 1000)]))
-        case command if aside and _leaves_open(aside, command):
+        case command if aside and (_leaves_open(aside, command) or (command == Unclear() and task and task.queued)):
             return repairs.at_aside(turn, aside, command)
+        case Answer(yes=True) if aside and aside.kind.startswith("which"):
+            return repairs.at_aside(turn, aside, Unclear())
         case Answer(yes=False) if aside:
             return repairs.turned_down(turn, aside)
         case LateAnswer(field, value) if behind := snapshot.interrupted:
@@ -94,6 +104,8 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
             return Moved()
         case Request.CANCEL if about and about.parked:
             return tasks.cancel(turn, snapshot.to_front(about))
+        case Request.CANCEL if task:
+            return tasks.cancel(turn, task, late=settled)
         case SideQuestion() if task and about is not task:
             turn.preface(turn.phrase("still_waiting"))
             return Moved()

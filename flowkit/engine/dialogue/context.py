@@ -92,6 +92,7 @@ def situation_of(turn: TurnState, task: Task | None) -> Situation:
         slots=[slot for slot, _ in owners.values()],
         current=current,
         skipped={name for name in owners if name in run.values and name not in current},
+        queued=[other.runs[0].flow for other in snapshot.tasks if other.queued and other is not task],
         finished=finished,
         interrupted=[slot for slot in _slots(turn, behind) if slot.name in left_open] if behind and left_open else (),
     )

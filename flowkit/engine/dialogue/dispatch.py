@@ -51,6 +51,8 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     if early and _answers_unseen_question(turn, heard):
         return ask_again(turn)
     turn.app.probe.ranked(heard.ranking)
+    if heard.commands == [Correction()]:
+        snapshot.said = []
     if turn.heard and not unseen:
         recall.remember(turn, snapshot.task, leftover_of(heard.analysis, heard.ranking))
     if snapshot.talks and (outcome := await _about_calls(turn, heard, early=early)):
@@ -61,10 +63,12 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
         return await _talk(turn, heard, commands)
     answers = any(isinstance(one, SetValue) or (one == Answer(True) and snapshot.task) for one in commands)
     is_one_request = not any(isinstance(one, StartFlow) for one in commands[1:])
-    looks_up = answers and is_one_request and isinstance(turn.agent.knowledge, Path)
-    question = trailing_question(heard.analysis.message) if looks_up else None
-    if question and isinstance(told := await knowledge.tell(turn, question, sure=True), Transfer):
-        return told
+    if question := trailing_question(heard.analysis.message) if answers and is_one_request else None:
+        told = isinstance(turn.agent.knowledge, Path) and await knowledge.tell(turn, question, sure=True)
+        if isinstance(told, Transfer):
+            return told
+        if not told and commands == [Answer(True)] and heard.ranking.best.unexplained:
+            turn.preface(turn.phrase("unanswered"))
     return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
 
 
@@ -113,6 +117,9 @@ async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
     if task is None:
         return None
     in_flow = await listen(turn, text, unseen=False)
+    if in_flow.commands[0] is Request.CANCEL:
+        for queued in [other for other in snapshot.unparked if other.queued and other is not task]:
+            lapses.drop(turn, queued)
     if in_flow.commands[0] in (Request.PERSON, Request.CANCEL):
         return None
     if lapses.is_opening(turn, await listen(turn, text, unseen=False, afresh=True), in_flow):

@@ -50,7 +50,10 @@ def answer_from_memory(turn: TurnState, run: Run, node: Collect, slot: Slot) -> 
         reading, task.said[index] = read_again(said, message, slot, others.values())
         if reading and _fits(turn, run, node, slot, value := plain_json(reading.values[0])):
             # On another day, it is no longer known which day "tomorrow" was for the customer.
-            if reading.doubt or reading.unsure or (slot.kind in (Kind.DATE, Kind.DATETIME) and not same_day):
+            stale = slot.kind in (Kind.DATE, Kind.DATETIME) and not same_day
+            used = slot.kind in IDENTIFYING and any(value in other.given.values() for other in task.runs)
+            mentioned = said.unclear and slot.kind is not Kind.NAME  # A name is only read where it is stated.
+            if reading.doubt or reading.unsure or mentioned or stale or used:
                 return [value]
             turn.app.probe.understood([SetValue(slot.name, reading.values[0])])
             give(run, slot.name, value)
@@ -68,7 +71,11 @@ def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
             said = event.text
     failed = stopped or bool(run.failed)
     outcome = shorten(said, 500) if failed or did_anything(run) else ""
-    ended = Finished(run.flow, turn.now.astimezone(UTC), {} if failed else identifiers(turn, run), outcome)
+    # A refund that was paid is still the news, even if a second one has been started and dropped.
+    if not did_anything(run) and any(one.flow == run.flow and one.acted for one in turn.snapshot.finished):
+        outcome = ""
+    values = {} if failed else identifiers(turn, run)
+    ended = Finished(run.flow, turn.now.astimezone(UTC), values, outcome, did_anything(run))
     others = [one for one in turn.snapshot.finished if one.flow != run.flow or (one.outcome and not outcome)]
     turn.snapshot.finished = [*others, ended][-_MOST_FINISHED:]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from flowkit.authoring.saying import join_words
 from flowkit.engine.dialogue import tasks
 from flowkit.engine.dialogue.answers import ask_aside, collect_of, offer_person, too_late
 from flowkit.engine.dialogue.hints import hint_for
@@ -34,7 +35,7 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
         case Request.SKIP | Request.DONT_KNOW | Request.GOODBYE if optional:
             for name in asked:
                 give(run, name, None)
-        case Request.CANCEL | Request.GOODBYE:
+        case Request.GOODBYE:
             return tasks.cancel(turn, task)
         case Request.START_OVER:
             return _start_over(turn, task)
@@ -59,6 +60,8 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
             run.question = replace(run.question, options=[]) if slots and run.question else None
             turn.say(turn.phrase(_PAUSES[command]))
             return Wait()
+        case Request.HELP if slots and 0 < len(labels := [one.label for one in slots[0].options]) <= _MAX_MENU:
+            turn.preface(turn.phrase("options", options=join_words(labels, turn.locale, "or")))
         case Request.HELP:
             _menu(turn)
         case _:

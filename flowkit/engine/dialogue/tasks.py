@@ -78,9 +78,33 @@ def queue(turn: TurnState, requests: Sequence[Sequence[Command]], *, behind: Tas
             snapshot.tasks.insert(place, task)
 
 
-def cancel(turn: TurnState, task: Task) -> Outcome:
+def queued_sibling(turn: TurnState, task: Task, commands: Sequence[Command]) -> Task | None:
+    """Return the queued run of the same flow whose order the commands name, as in "do the other one first"."""
+    flow, given = task.runs[0].flow, _given(commands).items()
+    if isinstance(commands[0], StartFlow) and commands[0].flow != flow:
+        return None
+    own = recall.identifiers(turn, task.runs[0]).items()
+    siblings = (other for other in turn.snapshot.tasks if other.queued and other.runs[0].flow == flow)
+    return next((other for other in siblings if (recall.identifiers(turn, other.runs[0]).items() - own) & given), None)
+
+
+def swap(turn: TurnState, task: Task, sibling: Task) -> None:
+    """Let a queued task go first. The one in progress waits its turn."""
+    task.queued, task.runs[-1].question, sibling.queued = "told", None, None
+    turn.snapshot.to_front(sibling)
+
+
+def withdraw(turn: TurnState, flows: Sequence[str]) -> None:
+    for task in [task for task in turn.snapshot.tasks if task.queued and task is not turn.snapshot.task]:
+        if task.runs[0].flow in flows:
+            turn.preface(_stopped(turn, task))
+            turn.snapshot.drop(task)
+
+
+def cancel(turn: TurnState, task: Task, *, late: bool = False) -> Outcome:
+    """`late` says that another flow has just had its effect, which the customer may have meant."""
     tallies.gave_up(turn, task.runs[-1])
-    phrase = _stopped(turn, task)
+    phrase = _stopped(turn, task, late=late)
     if len(task.runs) > 1 and not obstacle(turn, task):
         task.unpark()
         task.runs[-1].intent = None
@@ -93,6 +117,8 @@ def cancel(turn: TurnState, task: Task) -> Outcome:
     recall.record_end(turn, task, stopped=True)
     if (following := turn.snapshot.task) and not following.queued:
         turn.preface(turn.phrase("back_to"))
+    elif following and following.queued == "told":
+        following.runs[-1].halted = True  # "Never mind" may have been meant for this one too, so it asks first.
     return Moved()
 
 
@@ -108,10 +134,10 @@ def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
     return recall.identifiers(turn, task.runs[0]) if command.refers_back else {}
 
 
-def _stopped(turn: TurnState, task: Task) -> str:
+def _stopped(turn: TurnState, task: Task, *, late: bool = False) -> str:
     name = task.runs[0].flow
     label = turn.flow_label(name) if name in turn.app.flows else ""
-    return turn.phrase("cancelled_late" if any(map(did_anything, task.runs)) else "cancelled", flow=label)
+    return turn.phrase("cancelled_late" if late or any(map(did_anything, task.runs)) else "cancelled", flow=label)
 
 
 def _given(values: Sequence[Command]) -> dict[str, object]:

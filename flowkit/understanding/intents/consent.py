@@ -42,8 +42,17 @@ def read_consent(message: Message, question: str = "") -> bool | None:
     Given the `question`, a yes may repeat its words: "yes, cancel it" agrees to "Cancel the order?" and to no other.
     """
     reply = _parse(message, question)
-    answer = True if _agrees(message, reply) else False if _refuses(reply.said) or _corrects(reply) else None
+    agrees = _agrees(message, reply) and not _is_content_as_it_is(message, reply, question)
+    answer = True if agrees else False if _refuses(reply.said) or _corrects(reply) else None
     return None if answer is False and read_request(message) is Request.PERSON else answer
+
+
+def yes_stands(first: Message, rest: Message) -> bool:
+    """Return True if the yes of `first` is a plain one, and the request that follows says nothing against it."""
+    objections = _RESERVATIONS - {"value", "change", "doubt"}
+    if tags(rest.scan("consent")) & objections or Request.WAIT in tags(rest.scan("requests")):
+        return False
+    return bool(tags(first.scan("consent")) & {"yes", "approval"})
 
 
 def read_boolean(message: Message, question: str = "") -> bool | None:
@@ -133,10 +142,10 @@ def _phrases(words: tuple[str, ...], offset: int, language: str, echoes: set[tup
 
 
 def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> list[Phrase]:
-    """Account for the unknown words of a clause that only thanks, praises or chats: "the kids will be thrilled".
+    """Account for the unknown words of a clause that only thanks, praises or explains: "the kids will love it".
 
-    It has to be a whole statement. A fragment such as "the blue one" may be choosing something, and a wish, an order
-    or a word such as "other" or "too" may be setting a condition.
+    It must show by a known word that it does so, since "I decided against it" has the same form. A fragment such as
+    "the blue one" may be choosing something, and a word such as "other" or "too" may be setting a condition.
     """
     own = [phrase for phrase in phrases if clause.first <= phrase.at < clause.first + len(clause.words)]
     spans = [message.span_of(phrase) for phrase in own if phrase.tag == UNKNOWN]
@@ -150,8 +159,13 @@ def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> lis
     openers = part.find("remarks.openers remarks.reasons clauses.gratitude clauses.reason")
     subjects = part.find("remarks.subjects") if part.holds("remarks.verbs") else []
     opens = any(clause.start + start <= spans[0][0] for start, _ in (*openers, *subjects))
+    friendly = "approval" in tags(own) or part.holds("remarks.friendly remarks.reasons clauses.gratitude")
     # A name or an emoji may be a value, or a protest.
-    if not opens or part.holds("remarks.limits") or not all(message.text[a:b].islower() for a, b in spans):
+    if (
+        not (opens and friendly)
+        or part.holds("remarks.limits")
+        or not all(message.text[a:b].islower() for a, b in spans)
+    ):
         return phrases
     return [one._replace(tag="remark") if one in own and one.tag in (UNKNOWN, "negation") else one for one in phrases]
 
@@ -167,6 +181,13 @@ def _agrees(message: Message, reply: _Reply) -> bool:
     found = {tag for run in runs for tag in _agreement(message, run)}
     # Before a question, "ok" only takes the floor.
     return bool(found - {"okay"} if reply.asked or "remark" in tags(reply.said) else found)
+
+
+def _is_content_as_it_is(message: Message, reply: _Reply, question: str) -> bool:
+    """Return True for "it works now" as the answer to a question about returning or cancelling something."""
+    if "yes" in tags(reply.said) or not message.holds("remarks.no_need"):
+        return False
+    return listed(message.language, "choices.returns").occur_in(words_of(question, message.language))
 
 
 def _agreement(message: Message, run: list[Phrase]) -> set[str]:

@@ -9,7 +9,7 @@ from flowkit.understanding.text.phrases import MARK, UNKNOWN, between_marks, tag
 from flowkit.understanding.text.stems import stem
 from flowkit.understanding.text.tokens import Token
 
-_CONTENT = frozenset({UNKNOWN, "action", "cancel", "common", "number"})
+_CONTENT = frozenset({UNKNOWN, "action", "cancel", "news", "common", "number"})
 
 
 def is_question(message: Message) -> bool:

@@ -15,6 +15,7 @@ PROPOSERS: tuple[Callable[[Analysis], Awaitable[list[Interpretation]]], ...] = (
     requests.propose_person,
     clarifications.propose,
     waiting.propose,
+    requests.propose_withdrawal,
     confirms.propose_yes,
     requests.propose,
     answers.propose,

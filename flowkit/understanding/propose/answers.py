@@ -7,6 +7,7 @@ from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Un
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.text_changes import text_changes
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.text.clauses import Asking
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import commands_for
 
@@ -111,6 +112,9 @@ def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
     asked = {slot.name for slot in situation.asked}
     # A doubtful value for a later field is offered when that field's question comes.
     new = [one for one in readings if one.field not in situation.current and (one.field in asked or not one.doubt)]
+    # In "how long does a late refund take?", no reason is being given.
+    mentioned = [one for one in new if one.field not in asked and _is_asked_about(analysis.message, one)]
+    new = [one for one in new if one not in mentioned or analysis.evident([one])]
     changes = analysis.changes(readings)
     if not changes or analysis.corrects:
         return new + changes
@@ -121,6 +125,11 @@ def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
     plain = not analysis.unexplained(readings, analysis.about_fields) or analysis.message.holds("stance.changes")
     sure = [change for change in changes if plain and change.field not in numbers] + analysis.evident(changes)
     return new + [change for change in changes if change in sure or change.field in analysis.named]
+
+
+def _is_asked_about(message: Message, reading: Reading) -> bool:
+    clause = message.clause_at(reading.start)
+    return clause is not None and clause.asking is Asking.FACT
 
 
 def _reopening(analysis: Analysis) -> list[Interpretation]:

@@ -6,9 +6,11 @@ from itertools import pairwise
 
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, HalfValue, SetValue, StartFlow, Unserved, WhichValue
+from flowkit.understanding.intents.consent import yes_stands
 from flowkit.understanding.intents.cues import content_of, wants_switch
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose.flows import is_borne_out, start
+from flowkit.understanding.propose.flows import for_each_id, is_borne_out, only_echoes, start
 from flowkit.understanding.rank import Ranking
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.text.clauses import Asking
@@ -23,7 +25,7 @@ async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
     """`read` interprets a part of the message as if it were the whole."""
     situation, end = analysis.situation, len(analysis.message.text)
     cuts = _cuts(analysis)
-    if not (cuts and situation.flows) or situation.aside or situation.waiting:
+    if not (cuts and situation.flows):
         return []
     heads = [(at, flow) for at, to in pairwise([*cuts, end]) if (flow := await _request(analysis, at, to))]
     heads = await _distinct(analysis, heads)
@@ -33,8 +35,11 @@ async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
     first = ranking.best
     if not _can_lead(analysis, first, heads[0][0]):
         return []
-    bounds = pairwise([*(at for at, _ in heads), end])
-    later = [start(analysis.part(*span), flow) for span, (_, flow) in zip(bounds, heads, strict=True)]
+    parts = [analysis.part(*span) for span in pairwise([*(at for at, _ in heads), end])]
+    # A further sentence that asks for nothing may be about the confirm: "Yes. Also track it. The reason is late".
+    if first.commands[0] == Answer(True) and any(_has_more_to_say(part) for part in parts):
+        return []
+    later = [for_each_id(part, start(part, flow)) for part, (_, flow) in zip(parts, heads, strict=True)]
     return [_joined(first, later)]
 
 
@@ -64,17 +69,31 @@ async def _request(analysis: Analysis, at: int, end: int) -> str | None:
     route = await part.route()
     if len(route.flows) != 1 or (route.weak and not is_borne_out(start(part, route.flows[0]))):
         return None
-    if route.strong:
+    if route.strong or (route.weak and part.asks):
         return route.flows[0]
-    if part.asks_in_general or any(part.situation.slot(one.field) in part.situation.asked for one in part.readings):
-        return route.flows[0] if part.message.holds("clauses.addition") and not part.asks_in_general else None
-    return route.flows[0] if _is_put_as_a_request(part, start(part, route.flows[0])) else None
+    flow = route.flows[0]
+    if part.asks_in_general:
+        return None
+    request = start(part, flow)
+    if any(part.situation.slot(one.field) in part.situation.asked for one in part.readings):
+        # It would also do as the answer, so it must plainly be something else.
+        is_other = flow != part.situation.flow and not only_echoes(part, part.situation.flows[flow])
+        return flow if part.message.holds("clauses.addition") or (is_other and _is_an_order(part, request)) else None
+    return flow if _is_put_as_a_request(part, request) else None
+
+
+def _has_more_to_say(part: Analysis) -> bool:
+    clauses = (part.message.clause_at(word.start) for word in content_of(part.message))
+    return len({clause.sentence for clause in clauses if clause}) > 1
 
 
 def _is_put_as_a_request(part: Analysis, request: Interpretation) -> bool:
-    """Without a word of asking or adding, a part must read like an order: "and send 25 dollars to Ana"."""
-    is_an_order = is_borne_out(request) and not part.message.holds("remarks.verbs")
-    return is_an_order or part.message.holds("clauses.addition asking.asking")
+    return _is_an_order(part, request) or part.message.holds("clauses.addition asking.asking")
+
+
+def _is_an_order(part: Analysis, request: Interpretation) -> bool:
+    """Return True for "and send 25 dollars to Ana", which has no word of asking and is no statement either."""
+    return is_borne_out(request) and not part.message.holds("remarks.verbs")
 
 
 async def _distinct(analysis: Analysis, heads: list[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -102,8 +121,10 @@ def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
     command, rest = first.commands[0], analysis.part(cut, len(analysis.message.text))
     added = rest.message.holds("clauses.addition")
     takes_back = wants_switch(rest.message) or (not added and rest.message.precedes(0, "correcting.opener"))
-    if first.doubt or first.evidence < Evidence.LIKELY or takes_back:
+    if first.doubt or first.evidence < Evidence.LIKELY or (takes_back and command is not Request.CANCEL):
         return False
+    if command is Request.CANCEL or command == Answer(False):
+        return added or (command is Request.CANCEL and analysis.situation.in_flow)
     if isinstance(command, StartFlow):
         # "I ordered a kettle. Where is it?" tells a story first, and asks for one thing.
         asks = first.evidence >= Evidence.STRONG or _is_put_as_a_request(analysis.part(0, cut), first)
@@ -111,10 +132,16 @@ def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
     if command == Answer(True):
         # "Yes, and send it to my new address" sets a condition. "Yes. Also, where is my other order?" does not.
         conditional = any(clause.link in ("contrast", "condition", "exception") for clause in rest.message.clauses)
-        return (added or rest.asks) and not conditional and not rest.message.holds("prompts.referring prompts.sooner")
-    if first.reason == "free text":
+        separate = (added or rest.asks) and not (conditional or rest.message.holds("prompts.referring prompts.sooner"))
+        return separate and yes_stands(analysis.part(0, cut).message, rest.message)
+    if _is_free_text(analysis, first):
         return added
     return isinstance(command, SetValue | WhichValue | HalfValue)
+
+
+def _is_free_text(analysis: Analysis, interpretation: Interpretation) -> bool:
+    command = interpretation.commands[0]
+    return isinstance(command, SetValue) and not interpretation.readings and not analysis.situation.aside
 
 
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
@@ -125,7 +152,8 @@ async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read)
     rest = analysis.part(cuts[-1], len(analysis.message.text))
     answer = (await read(rest)).best
     is_its_own = bool(start(rest, flow).readings) and not analysis.message.holds("clauses.addition")
-    if answer.reason != "an answer" or answer.evidence < Evidence.COMPLETE or is_its_own:
+    answers = any(analysis.situation.slot(one.field) in analysis.situation.asked for one in answer.readings)
+    if not answers or answer.evidence is not Evidence.COMPLETE or is_its_own:
         return []
     return [_joined(answer, [start(analysis.part(0, cuts[-1]), flow)])]
 
@@ -139,9 +167,11 @@ async def _unknown_request(analysis: Analysis, cuts: list[int], read: _Read) -> 
     cut = len(analysis.message.text) - len(rest.message.text)
     first = (await read(analysis.part(0, cut))).best
     wishes = rest.message.holds("asking.asking") or any(c.asking is Asking.FAVOUR for c in rest.message.clauses)
-    if not wishes or first.reason in ("free text", "a clear yes") or not _can_lead(analysis, first, cut):
-        return []
     command = first.commands[0]
+    if not wishes or isinstance(command, Answer) or _is_free_text(analysis, first):
+        return []
+    if not _can_lead(analysis, first, cut):
+        return []
     flow = command.flow if isinstance(command, StartFlow) else analysis.situation.flow
     if flow in (await rest.route()).flows or (isinstance(command, StartFlow) and start(rest, command.flow).readings):
         return []

@@ -10,6 +10,8 @@ from flowkit.understanding.intents.requests import Request, cancelling_clause
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.text_changes import text_changes
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.readers.choices.refusals import is_kept
+from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.values import commands_for, read
 
 _BARE = 20
@@ -43,6 +45,8 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
         reopened = [Reopen(name) for name in analysis.named]
         unexplained = analysis.unexplained(known=analysis.about_fields)
         proposals.append(Interpretation("a field to change", Evidence.LIKELY, reopened, unexplained))
+    elif consent is False and situation.question and _would_keep_it(analysis):
+        proposals.append(Interpretation("a no to the whole request", Evidence.STRONG, [Request.CANCEL]))
     elif consent is False and situation.question and not situation.aside:
         proposals.append(Interpretation("a no", Evidence.LIKELY, [Answer(False)], analysis.unexplained()))
     elif changing and consent is None and not analysis.asks and [slot.kind for slot in analysis.filled] == [Kind.TEXT]:
@@ -63,6 +67,14 @@ def changes_in(analysis: Analysis, *, bare: bool, strictly: bool = True) -> list
             readings = []
     changes = analysis.changes(readings) + [reading for reading in readings if reading.field in situation.skipped]
     return changes or text_changes(analysis)
+
+
+def _would_keep_it(analysis: Analysis) -> bool:
+    """Return True for "no, I'll keep it", where returning or cancelling something is what is being confirmed."""
+    message = analysis.message
+    undoes = parsed(analysis.situation.wording, message.language).holds("choices.returns")
+    kept = (span for span in message.find("choices.keeping") if message.precedes(span[1], "prompts.referring"))
+    return undoes and any(is_kept(message, end, end) for _, end in kept)
 
 
 def _change(analysis: Analysis, changes: list[Reading], *, objects: bool) -> list[Interpretation]:

@@ -13,6 +13,7 @@ from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.recall import leftover
+from flowkit.understanding.routing.keywords import keywords_in
 from flowkit.understanding.routing.route import Route
 from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.text.message import Message
@@ -31,20 +32,25 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     flow = route.flows[0]
     if situation.in_flow and situation.flow in route.flows:
         return _again(analysis, route)
+    if situation.asked and not analysis.asks and only_echoes(analysis, situation.flows[flow]):
+        return []
     if not situation.waiting and (outcome := _outcome(analysis, route)):
         return [outcome]
-    evidence = _evidence(analysis, route)
     if len(route.flows) > 1:
         offer = WhichFlow(route.flows, message.text)
+        evidence = _evidence(analysis, route)
         return [Interpretation("a request that fits several flows", evidence, [offer], analysis.unexplained())]
-    proposal = replace(start(analysis, flow), evidence=evidence)
-    if route.weak and not (is_borne_out(proposal) and not situation.in_flow):
+    proposal = start(analysis, flow)
+    if route.weak and is_borne_out(proposal) and (analysis.asks or not situation.in_flow):
+        route = replace(route, weak=False, strong=analysis.asks)
+    proposal = replace(proposal, evidence=_evidence(analysis, route))
+    if route.weak:
         return [replace(proposal, doubt="it is a weak match")]
     if _chases(message, situation.flows[flow]) and not situation.waiting:
         return [replace(proposal, doubt="it asks for news, which the flow does not give")]
     if not route.strong and (_only_praises(message) or message.holds("prompts.vague")):
         return [replace(proposal, doubt="it names a subject, and asks for nothing")]
-    return [_for_each_id(analysis, proposal)]
+    return [for_each_id(analysis, proposal)]
 
 
 def start(analysis: Analysis, name: str, *, afresh: bool = False) -> Interpretation:
@@ -108,6 +114,15 @@ def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
     return [Interpretation("the same request again", evidence, [Request.REPEAT], proposal.unexplained)]
 
 
+def only_echoes(analysis: Analysis, flow: Flow) -> bool:
+    """Return True if all that a message shares with a flow is in the open question, as with "back on my card"."""
+    situation = analysis.situation
+    labels = " ".join(option.label for slot in situation.asked for option in slot.options)
+    shared = {word.text for word in keywords_in(analysis.message) if word.telling}
+    shared -= analysis.unexplained(known=wording_of(flow))
+    return bool(shared) and shared.isdisjoint(analysis.unexplained(known=f"{situation.wording} {labels}"))
+
+
 def _bare_id(analysis: Analysis) -> list[Interpretation]:
     """An order number with nothing open is about one of the flows that take one."""
     message, flows = analysis.message, analysis.situation.flows
@@ -151,7 +166,7 @@ def _reports(flow: Flow, locale: Locale) -> bool:
     return any(Message(text, locale).holds("prompts.news prompts.reporting") for text in texts)
 
 
-def _for_each_id(analysis: Analysis, proposal: Interpretation) -> Interpretation:
+def for_each_id(analysis: Analysis, proposal: Interpretation) -> Interpretation:
     """ "Refund AB-1234 and CD-5678" is two requests, where "AB-1234 or CD-5678" is one in doubt."""
     message, (first, *values) = analysis.message, proposal.commands
     assert isinstance(first, StartFlow)
@@ -160,7 +175,8 @@ def _for_each_id(analysis: Analysis, proposal: Interpretation) -> Interpretation
     if several is None or len(several.values) > _MOST_AT_ONCE:
         return proposal
     after = next(reading.end for reading in proposal.readings if reading.field == several.field)
-    if not message.precedes(after, "numbers.and stance.pauses") or not message.holds("numbers.and"):
+    listed = message.precedes(after, "numbers.and negation.commas") and message.holds("numbers.and")
+    if not listed or any(clause.is_question and clause.start > after for clause in message.clauses):
         return proposal
     shared = [one for one in values if isinstance(one, SetValue)] if len(message.clauses) <= 2 else []
     commands: list[Command] = []

@@ -6,6 +6,8 @@ from flowkit.understanding.commands import Answer, Closing, Command, Correction,
 from flowkit.understanding.intents.cues import content_of, declines
 from flowkit.understanding.intents.requests import Request, request_in
 from flowkit.understanding.interpretation import Evidence, Interpretation
+from flowkit.understanding.propose.waiting import flow_named
+from flowkit.understanding.routing.keywords import is_refusal
 from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.phrases import tags
 from flowkit.understanding.values import read
@@ -46,6 +48,9 @@ async def _when_idle(analysis: Analysis) -> list[Interpretation]:
         ]
     if (analysis.consent or declines(message)) and not message.holds("requests.thanks requests.goodbye"):
         return [Interpretation("a yes or no with nothing open", Evidence.POSSIBLE, [Answer(bool(analysis.consent))])]
+    refusals = message.clauses and all(is_refusal(message, clause) for clause in message.clauses)
+    if refusals and flow_named(message, list(situation.flows.values())):
+        return [Interpretation("a flow that is not wanted", Evidence.POSSIBLE, [Answer(False)])]
     introduced = [(name.start, name.end) for name in read(message, [_OWN_NAME]) if name.values]
     if any(_has_business(analysis, clause, introduced) for clause in message.clauses):
         return []
@@ -60,7 +65,8 @@ async def _when_idle(analysis: Analysis) -> list[Interpretation]:
         return [Interpretation("thanks", evidence, [Request.THANKS])]
     if introduced or Request.GREETING in requests or message.holds("prompts.seeking_help"):
         return [Interpretation("a greeting", Evidence.FALLBACK, [Request.GREETING], analysis.unexplained())]
-    if situation.just_finished and message.word_count > 1:
+    has_an_id = any(token.isdigit() and len(token) > 2 for token in message.tokens)
+    if situation.just_finished and message.word_count > 1 and not has_an_id:
         return [Interpretation("a closing remark", Evidence.POSSIBLE, [Closing()])]
     return []
 

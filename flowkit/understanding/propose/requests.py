@@ -5,13 +5,16 @@ from itertools import takewhile
 
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import CannotDo, Command, Guess, Unclear
+from flowkit.understanding.commands import CannotDo, Command, Guess, Unclear, Withdraw
 from flowkit.understanding.intents.cues import content_of, declines
 from flowkit.understanding.intents.requests import Request, cancelling_clause, read_request, request_in
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import start, wording_of
+from flowkit.understanding.propose.waiting import flow_named
+from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.routing.keywords import is_refusal
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import MARK, listed
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, listed, tags
 from flowkit.understanding.text.tokens import words_of
 
 _PLEASANTRIES = (Request.GOODBYE, Request.THANKS, Request.GREETING)
@@ -67,7 +70,7 @@ def _cancel(analysis: Analysis, asked: set[Kind]) -> Interpretation:
 async def propose_in_part(analysis: Analysis) -> list[Interpretation]:
     """Propose the requests that leave some of the message unexplained."""
     message, situation = analysis.message, analysis.situation
-    proposals = _cancel_by_name(analysis)
+    proposals = _cancel_by_name(analysis) + _about_the_question(analysis)
     if situation.asked and not any(slot.required for slot in situation.asked) and declines(message):
         proposals.append(Interpretation("nothing to give", Evidence.STRONG, [Request.SKIP]))
     free = any(slot.kind is Kind.TEXT for slot in situation.asked)
@@ -81,6 +84,44 @@ async def propose_in_part(analysis: Analysis) -> list[Interpretation]:
         evidence = Evidence.STRONG if pauses else Evidence.POSSIBLE
         proposals.append(Interpretation("a built-in request among other words", evidence, [request], rest, doubt))
     return proposals
+
+
+def _about_the_question(analysis: Analysis) -> list[Interpretation]:
+    """Propose "I don't have the order number", "why do you need my email?" and "which colours do you have?"."""
+    message, situation = analysis.message, analysis.situation
+    if analysis.request or not situation.asked:
+        return []
+    found = tags(message.scan("requests"))
+    request = next((one for one in (Request.WHY, Request.DONT_KNOW) if one in found), None)
+    if analysis.asks and message.holds("prompts.on_offer") and situation.asked[0].options and not analysis.readings:
+        request = Request.HELP
+    known = " ".join([situation.wording, *(slot.label for slot in situation.asked)])
+    spans = [message.span_of(one) for one in message.scan("requests") if one.tag != UNKNOWN]
+    cues = [Reading("", *span, ()) for span in (*spans, *message.find("prompts.on_offer"))]
+    # Any words do for free text, and "I forgot my password" may well be the very problem that is asked about.
+    free = any(slot.kind is Kind.TEXT for slot in situation.asked) and request is Request.DONT_KNOW
+    if request is None or len(analysis.unexplained(cues, known)) > (request is Request.HELP):
+        return []
+    return [Interpretation("about the question itself", Evidence.POSSIBLE if free else Evidence.STRONG, [request])]
+
+
+async def propose_withdrawal(analysis: Analysis) -> list[Interpretation]:
+    """Propose to drop requests that wait their turn: all of them with the flow in progress, or one by its name."""
+    message, situation = analysis.message, analysis.situation
+    if not situation.queued:
+        return []
+    everything = analysis.request is Request.CANCEL and message.holds("choices.everything choices.both")
+    if everything or analysis.request is Request.GOODBYE:
+        commands: list[Command] = [Withdraw(tuple(situation.queued)), Request.CANCEL]
+        return [Interpretation("cancelling every request", Evidence.STATED, commands)]
+    clause = cancelling_clause(message) or next((one for one in message.clauses if is_refusal(message, one)), None)
+    if clause is None or analysis.readings:
+        return []
+    flows = [flow for name, flow in situation.flows.items() if name in (*situation.queued, situation.flow)]
+    named = flow_named(message.part(clause.start, clause.end), flows)
+    if named is None or named == situation.flow:
+        return []
+    return [Interpretation("cancelling a request that waits its turn", Evidence.STATED, [Withdraw((named,))])]
 
 
 def _partial_requests(message: Message) -> Iterator[tuple[Request, int, int]]:

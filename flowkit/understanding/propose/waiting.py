@@ -63,6 +63,10 @@ async def _amendment(analysis: Analysis) -> list[Command]:
         part = analysis.part(clause.start, clause.end)
         return [] if part.unexplained(part.readings, f"{known} {' '.join(table['dropping'])}") else [Request.CANCEL]
     changes = changes_in(analysis, bare=True)
+    # "Change my address and track AB-1234" has a word of correcting and an id, but is about other flows.
+    elsewhere = set(route.flows) - {situation.flow} and not route.weak
+    if elsewhere and analysis.unexplained(changes, f"{known} {analysis.about_fields}"):
+        return []
     if changes and (analysis.corrects or not (route.flows or analysis.asks or analysis.unexplained(changes))):
         return commands_for(changes, situation.slots)
     return [Reopen(name) for name in analysis.named] if analysis.corrects and not analysis.asks else []

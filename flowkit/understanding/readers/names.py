@@ -1,6 +1,6 @@
 """People's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.proper_nouns import (
@@ -55,7 +55,25 @@ def _names(message: Message) -> list[ProperNoun]:
         index += len(taken) or 1
         if taken and _is_possible(message, taken) and (name := _judge(message, _run(message, taken))):
             names.append(name)
-    return names
+    return _with_the_rest(message, words, names)
+
+
+def _with_the_rest(message: Message, words: list[Word], names: list[ProperNoun]) -> list[ProperNoun]:
+    """Offer all of a short message if its last words may be the rest of a name: "Ann long", "Lee, Ann"."""
+    if not names or names[0].start != words[0].start or len(words) > _MOST_LOWER_CASE_WORDS + 1 or names[0].doubt:
+        return names
+    rest = [word for word in words if word.start >= names[0].end]
+    joined = [word.gap for word in rest] in ([""], ["", ""], [","] * (len(words) == 2))
+    if not (rest and joined) or not all(_may_be_a_surname(message, word) for word in rest):
+        return names
+    text = message.text[: rest[-1].end].strip()
+    return [replace(names[0], end=rest[-1].end, values=(text,), doubt=rest[0].text)]
+
+
+def _may_be_a_surname(message: Message, word: Word) -> bool:
+    ordinary = message.precedes(word.start, "names.closers names.never vocabulary.weekdays numbers.moment_words")
+    plain = message.is_content(word.tokens[0]) or is_in(message, word, "names.also_words")
+    return plain and _is_letters(word) and not (ordinary or word.number or is_inflected(message, word))
 
 
 def _take(message: Message, words: list[Word]) -> list[Word]:

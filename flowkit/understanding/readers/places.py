@@ -309,8 +309,9 @@ def _is_before_a_place(message: Message, end: int) -> bool:
 def _is_other_end(message: Message, previous: ProperNoun | None, role: Role, cue: int | None) -> bool:
     if previous is None or cue is None:
         return False
+    is_next = message.only(previous.end, cue, "negation.commas places.to")
     credible = previous.evidence == Evidence.OFFERED or not previous.doubt
-    return credible and {role, previous.role} == {Role.START, Role.END} and message.only(previous.end, cue, "")
+    return credible and {role, previous.role} == {Role.START, Role.END} and is_next
 
 
 def _is_evident(message: Message, place: _Place, *, sure_cue: bool) -> bool:

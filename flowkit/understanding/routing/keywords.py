@@ -76,6 +76,11 @@ def keywords_in(message: Message) -> list[Keyword]:
     return [word for statement in statements_in(message) for word in statement.keywords]
 
 
+def is_refusal(message: Message, clause: Clause) -> bool:
+    """Return True if a clause turns down its topic, as "don't close my account" does."""
+    return any(word.refused and word.telling for word in _statement(message, clause).keywords)
+
+
 def _is_courtesy(message: Message, clause: Clause) -> bool:
     """Without its punctuation, "sorry for the delay I need a refund" is one clause that starts as a pleasantry."""
     return clause.pleasantry and not _asks(message, clause)
@@ -91,10 +96,12 @@ def _statement(message: Message, clause: Clause) -> Statement:
     ignored = set(_ignored(message, cues))
     prepositions = {cue.at for cue in cues if cue.tag == "preposition"}
     # All the ways to cancel are one word, so that "I don't need it any more" finds "cancel my booking".
-    cancel = fold(message.locale.table("topics")["cancel"][0])
+    cancel = _first_of(message, "cancel")
     keywords = [Keyword(cancel, "cancel", _WEIGHTS["cancel"], refused=False, detail=False)] if cancels else []
     share, has_topic = 1.0, False
     for tag, words, first in lexicon(message.language, "topics").scan(clause.words, clause.first):
+        if tag == "news":  # "Any update on it?" asks for the status, and not for a change.
+            keywords.append(Keyword(_first_of(message, "news"), UNKNOWN, 1.0, refused=False, detail=False))
         for at, word in enumerate(words, first):
             if has_topic and at in prepositions:
                 share = _PARTICULAR_SHARE
@@ -106,11 +113,16 @@ def _statement(message: Message, clause: Clause) -> Statement:
     return Statement(clause, keywords, text, cancels, _asks(message, clause))
 
 
+def _first_of(message: Message, name: str) -> str:
+    return fold(message.locale.table("topics")[name][0])
+
+
 def _refusals(message: Message, clause: Clause, cues: list[Phrase]) -> tuple[set[int], bool]:
     """Return the indexes of the words that a clause refuses, and whether it cancels something."""
     refused: set[int] = set()
     refusing = cancels = False
     for cue in cues:
+        refusing = refusing or (cue.tag == "prohibition" and cue.at == clause.first)
         if cue.tag == "dismissal" or (cue.tag in ("wish", "cancel") and _is_denied(message, clause, cue)):
             refusing = True
             if cue is cues[-1]:  # The object came first, as it does in German.

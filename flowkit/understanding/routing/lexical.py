@@ -26,6 +26,7 @@ class Limits(NamedTuple):
 _LIMITS = Limits(start=0.34, offer=0.165, tie=0.95, rival=0.6)
 _WORTH_OFFERING = 0.6
 """A flow with less than this share of the best score is not offered beside it."""
+_REQUESTED_SHARE = 0.85
 _MOST_FLOWS = 3
 _LEAD_SHARE, _LONGEST_LEAD = 0.5, 0.1
 """A lead over the next flow adds to the confidence in the best one, up to a point."""
@@ -51,7 +52,8 @@ class LexicalIndex:
             strong = any(statement.asks or statement.names_a_topic for statement in statements_in(message))
             return Route(flows[:_MOST_FLOWS], strong=strong, score=1.0)
         route = await self._score(message, matcher)
-        return route if route.flows else Route(matcher.framers(message)[:_MOST_FLOWS], weak=True)
+        flows = () if route.flows else matcher.framers(message)
+        return Route(flows[:_MOST_FLOWS], weak=True) if flows else route
 
     async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
         return ()
@@ -74,9 +76,8 @@ def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, 
         return Route(tuple(likely), weak=True, score=score)
     flows = tuple(
         name
-        for name in likely
-        if scores[name] >= limits.tie * best
-        or (scores[name] >= limits.rival * best and _rivals(matches.get(name), match, message))
+        for name in ranked
+        if scores[name] >= max(limits.offer, best * _share_needed(matches.get(name), match, message, limits))
     )
     # A statement must be nearly an example to be strong, as it could be the answer to an open question.
     asks = any(statement.asks for statement in statements_in(message))
@@ -99,15 +100,15 @@ def _only_mentions(message: Message, match: Match) -> bool:
     return not message.holds("prompts.own") and not any(map(str.isdigit, message.tokens))
 
 
-def _rivals(other: Match | None, best: Match | None, message: Message) -> bool:
-    """Return True if a flow must be offered beside the best one, although its score is lower."""
+def _share_needed(other: Match | None, best: Match | None, message: Message, limits: Limits) -> float:
+    """Return the share of the best score with which a flow is offered beside the best one."""
     if other is None or best is None:
-        return False
+        return limits.tie
     # In "I booked a taxi, what is its status?", the story fits one flow and the question another.
     if other.requested and not best.requested:
-        return True
+        return limits.rival * _REQUESTED_SHARE
     # One word that two flows share decides nothing, however much oftener one of them uses it.
-    return other.terms >= best.terms and _topics(message) == 1
+    return limits.rival if other.terms >= best.terms and _topics(message) == 1 else limits.tie
 
 
 def _topics(message: Message) -> int:

@@ -115,7 +115,8 @@ class Matcher:
                     and example.holds("prompts.own")
                     and is_question(example)
                 ):
-                    self._frames[frame][name] = None
+                    for key in (frame, *zip(_whereabouts(example))):
+                        self._frames[key][name] = None
 
     def owners(self, message: Message) -> tuple[str, ...]:
         """Return the flows that have this very message as an example."""
@@ -124,8 +125,15 @@ class Matcher:
     def framers(self, message: Message) -> tuple[str, ...]:
         """Return the flows with an example that asks the same about another thing, as for "where is my lamp?"."""
         wordings = (clause.words for clause in message.clauses if clause.is_question)
-        frames = (words[:-size] for words in wordings for size in (1, 2, 3))
-        return next((tuple(self._frames[frame]) for frame in frames if frame in self._frames), ())
+        frames = (words[:-size] for words in wordings for size in (1, 2, 3) if len(words) > size + 1)
+        if flows := next((tuple(self._frames[frame]) for frame in frames if frame in self._frames), ()):
+            return flows
+        # "Where is AB-1234?" and "when does it come?" name no topic at all.
+        points = message.holds("prompts.referring") or any(map(str.isdigit, message.tokens))
+        questions = [one for one in statements_in(message) if one.clause.is_question]
+        if not (points and questions) or questions[-1].names_a_topic:
+            return ()
+        return tuple({name: None for word in _whereabouts(message) for name in self._frames.get((word,), ())})
 
     def match(self, message: Message) -> dict[str, Match]:
         """Return the best match of each flow that has one."""
@@ -193,6 +201,10 @@ def _paraphrases(query: _Query, flow: _Flow) -> bool:
     vector = _unit(query.vector)
     possible = _mass(vector, flow.terms) >= _PARAPHRASE**2
     return possible and any(_dot(vector, example) >= _PARAPHRASE for example in flow.examples)
+
+
+def _whereabouts(message: Message) -> list[str]:
+    return [message.folded[start:end] for start, end in message.find("prompts.whereabouts")]
 
 
 def _undoes(example: Message) -> bool:

@@ -67,7 +67,10 @@ def assign(
     sharing = _Sharing(message, groups)
     for claim in _Claim if groups else ():
         sharing.serve(claim)
-    return [sharing.readings[slot.name] for slot in slots if slot.name in sharing.readings]
+    readings = [sharing.readings[slot.name] for slot in slots if slot.name in sharing.readings]
+    # In "red in XL", the word that the colour cannot explain is the size.
+    owners = {message.text[one.start : one.end]: one for one in readings}
+    return [one if owners.get(one.doubt, one) is one else replace(one, doubt="") for one in readings]
 
 
 def assign_for_todays(

@@ -98,7 +98,10 @@ def _is_mark(folded: str, token: Token) -> bool:
     before, after = folded[token.start - 1 : token.start], folded[token.end : token.end + 1]
     if token.text == "-":
         return before.isspace() and after.isspace()
-    return token.text in MARKS and not (token.text == "." and after.isdigit())
+    if token.text == "." and after.isalnum():
+        left, right = folded[max(0, token.start - 64) : token.start], folded[token.end : token.end + 64]
+        return not (after.isdigit() or "@" in left.rpartition(" ")[2] + right.partition(" ")[0])
+    return token.text in MARKS
 
 
 def _opened(text: str, language: str) -> list[tuple[str, int]]:

@@ -45,3 +45,9 @@ async def test_second_thoughts_are_the_free_text_answer_once_the_customer_says_s
     chat = await bot(Flow("f", collect("c", model(reason=str), ask="Why?"), reply("r", "<{{ reason }}>")))
     await chat.start()
     assert await chat.say("I changed my mind", "no") == "<I changed my mind>"
+
+
+async def test_keeping_the_order_drops_its_cancellation(bot, retailer):
+    chat = await bot(retailer.cancel())
+    said = await chat.say("cancel my order W111", "Actually no, don't cancel it. I'll keep it")
+    assert (said, retailer.done) == ('Okay, I\'ve stopped "Cancel an order".', [])

@@ -133,3 +133,33 @@ async def test_the_outcome_for_one_order_is_not_given_for_another(store):
 async def test_asking_after_a_refund_that_was_never_made_starts_none(store):
     await store.send("any news on my refund?")
     assert (await store.state()).flow is None
+
+
+async def test_a_value_that_was_said_twice_is_not_assumed_for_a_second_field(bot):
+    own = collect("own", model(email=Email), ask="Your email?")
+    chat = await bot(Flow("invite", own, call("friend", asking("theirs", other=Email)), examples=["invite a friend"]))
+    said = await chat.say("hi, I'm jo@example.com", "invite a friend, I'm jo@example.com")
+    assert said == "theirs? If it's jo@example.com, just say yes."
+
+
+async def test_a_value_from_a_message_that_was_not_understood_is_only_suggested(store):
+    assert (await store.say("the toaster is brilliant", "send things back")).endswith("If it's Toaster, just say yes.")
+
+
+@pytest.mark.parametrize("then", ["no sorry that's my wife's name", "I want a human"])
+async def test_a_greeting_is_forgotten_once_it_is_taken_back_or_a_person_has_had_the_conversation(store, then):
+    if (await store.send("hi, I'm Jane Doe", then)).status != "active":
+        await store.resume()
+    await store.send("find my account")
+    assert await store.values() == {}
+
+
+async def test_the_bot_has_no_news_of_a_flow_once_a_person_has_written(store):
+    await store.send("refund AB-1234 late", "never mind", "I want a human")
+    await store.runtime.operator_reply(store.id, "I have refunded it for you")
+    await store.resume()
+    assert "stopped" not in await store.say("any news on my refund?")
+
+
+async def test_the_values_of_a_flow_that_is_only_offered_are_not_kept_for_the_one_in_progress(store):
+    assert await store.say("find my account", "still waiting for my refund AB-1234") == 'Did you mean "Get a refund"?'

@@ -82,11 +82,27 @@ async def test_what_is_not_a_clear_yes_hears_the_confirm_again(chat, shop, text)
     assert shop.refunds == []
 
 
-@pytest.mark.parametrize(
-    "text", ["yes, no problem", "why not", "Yes, that's right. What's the address?", "ok thanks", "Yes"]
-)
+@pytest.mark.parametrize("text", ["yes, no problem", "why not", "ok thanks", "Yes"])
 async def test_a_clear_yes_goes_ahead(chat, text):
     assert await chat.say("refund AB-1234, damaged", text) == DONE
+
+
+async def test_a_question_beside_a_yes_is_not_passed_over(chat):
+    said = await chat.say("refund AB-1234, damaged", "Yes, that's right. What's the address?")
+    assert said == f"I can't answer your question here, but you can ask for a person. {DONE}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("yes, I take that back", "yes, I cancel", "yes, that was a typo", "yes, the amount is off"),
+        *("great, I decided against it", "great, I found it", "Great, you are useless", "fine, I give up"),
+        *("I'm happy with it", "it works now", "actually it's fine", "great, that sounds awful"),
+    ],
+)
+async def test_a_remark_that_is_not_known_to_be_friendly_makes_it_no_yes(chat, shop, text):
+    await chat.send("refund AB-1234, damaged", text)
+    assert shop.refunds == []
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Remarks that are neither answers nor requests get a fitting reply, and a re-ask says what is needed."""
 
+from typing import Literal
+
 import pytest
 from pydantic import Field
 
@@ -87,3 +89,20 @@ async def test_an_id_with_no_request_is_kept_for_the_flow_that_is_picked(bot, re
     chat = await bot(retailer.refund(), retailer.track(), retailer.address())
     assert await chat.say("cd5678") == 'Did you mean "Get a refund" or "Track an order"?'
     assert await chat.say("track") == "CD-5678 is on its way."
+
+
+async def test_an_authors_own_numbered_list_takes_a_number(bot):
+    size = collect("form", model(size=Literal["small", "large"]), ask="Which?\n1. small\n2. large")
+    chat = await bot(Flow("order", size, collect("more", model(note=str), ask="Any note?"), examples=["order one"]))
+    await chat.send("order one", "2")
+    assert await chat.values() == {"size": "large"}
+
+
+async def test_a_value_of_another_field_casts_no_doubt(bot):
+    form = collect("form", model(colour=Literal["red", "blue"], size=Literal["M", "XL"]), ask={"colour": "Colour?"})
+    chat = await bot(Flow("order", form, collect("more", model(note=str), ask="Any note?"), examples=["order one"]))
+    assert await chat.say("order one", "red in XL") == "Any note?"
+
+
+async def test_a_yes_to_a_choice_of_two_hears_them_again(store):
+    assert (await store.say("refund AB-1234 or CD-5678", "yes")).endswith("Did you mean AB-1234 or CD-5678?")

@@ -110,8 +110,10 @@ class Labels:
         found = find_terms(message)
         if keys and message.only(0, len(value), "choices.flags"):
             found, keys = keys, []  # "Waterproof: no" means "not waterproof".
-        telling = [term for term in found if term.word not in message.listed("negation.words")]
-        sign = NOT if telling and is_negative(value, message.language) else ""
+        negative = is_negative(value, message.language)
+        negations = message.listed("negation.words" + " negation.trailing" * negative)
+        telling = [term for term in found if term.word not in negations]
+        sign = NOT if telling and negative else ""
         # A last word always counts, as in "Plan A" and "check in", and so does the letter of "i7".
         glue = [term for term in found[:-1] if term.word in message.listed("choices.glue")]
         found = [term for term in telling or found if term not in glue or message.text[term.end].isdigit()]

@@ -58,8 +58,9 @@ def is_offered(message: Message, start: int, end: int) -> bool:
 
 
 class Naming:
-    def __init__(self, message: Message, labels: Labels, topic: frozenset[str]) -> None:
-        """`topic` holds the terms with which the bot itself speaks of the field."""
+    def __init__(self, message: Message, labels: Labels, topic: frozenset[str], *, goods: bool) -> None:
+        """`topic` holds the terms with which the bot speaks of the field. `goods` have parts, such as a lid."""
+        self._goods = goods
         self.message, self.labels, self.topic = message, labels, topic | labels.keys
         self.terms = [*find_terms(message), _NO_TERM]
         self._used: set[int] = set()
@@ -117,6 +118,8 @@ class Naming:
         return [term] if term in labels.names and self._is_meant(index) else [], 1
 
     def _negation(self, term: Term) -> int | None:
+        if self.message.precedes(term.end, "negation.trailing"):
+            return term.start
         denial = denial_of(self.message, term.start, term.end, Subject.OPTION)
         return denial.start if denial and denial.start < term.start else negation_before(self.message, term.start)
 
@@ -162,7 +165,8 @@ class Naming:
             return None if rival.word in message.listed(_EVERYDAY) else Mention(start, end, frozenset(), whole=False)
         whole = any(name.head <= set(said) for name in names)
         complete = any(name.attributes == (tuple(said),) for name in names)
-        vague = not (complete or telling or len(said) > 1 or said[0][0] == NOT or self.is_plain(start))
+        dated = message.follows(start, "vocabulary.weekdays numbers.moment_words")  # As in "Friday afternoon".
+        vague = not (complete or dated or telling or len(said) > 1 or said[0][0] == NOT or self.is_plain(start))
         detail = not whole and all(name.title.isdisjoint(said) for name in names)
         if vague and not (whole or (said[0].isalpha() and (detail or message.follows(start, "choices.determiners")))):
             return None
@@ -182,6 +186,7 @@ class Naming:
             start = key.start
         if options <= self.labels.prices.keys() and (sign := message.before(start, "choices.currencies")) is not None:
             start = sign
+        end = (said[-1][0] == NOT and message.after(end, "negation.trailing")) or end
         return Mention(start, end, options, whole, exact, marked, detail, plural, doubt)
 
     def _is_plural(self, start: int, word: str, term: str, count: int) -> bool:
@@ -251,7 +256,7 @@ class Naming:
             qualifiers = "choices.qualifiers " + ("choices.bounds" if side < 0 else "choices.models")
             glued = edge.end == term.start or term.end == edge.start
             suffix = side > 0 and edge.text.isdigit() and len(edge.text) < 3 and self._is_foreign(index, _EVERYDAY)
-            if many and side > 0 and self._is_part_of_it(index):
+            if self._goods and side > 0 and self._is_part_of_it(index):
                 return term
             if suffix or (glued and self._is_foreign(index)) or term.word in self.message.listed(qualifiers):
                 return term
@@ -261,6 +266,8 @@ class Naming:
         """Return True for the "lid" of "the kettle lid" and "the kettle lid is bent", but not in "the kettle leaks"."""
         message, term = self.message, self.terms[index]
         if not self._is_foreign(index, f"{_EVERYDAY} choices.removed") or self.terms[index - 1].end + 1 != term.start:
+            return False
+        if message.folded[self.terms[index - 1].end - 1] == "s":  # A noun before another is singular.
             return False
         uninflected = term.text == term.word and not message.is_content(message.token_after(term.end))
         return uninflected or message.precedes(term.end, "negation.copulas")

@@ -24,7 +24,7 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
     """
     labels = labels_of(tuple((option.label, *option.synonyms) for option in slot.options), message.locale)
     topic = topic_of(slot, message.locale)
-    naming = Naming(message, labels, topic.terms)
+    naming = Naming(message, labels, topic.terms, goods=slot.many or topic.unwanted)
     mentions = naming.mentions(many=slot.many)
     if asked and message.tokens in labels.exact and message.tokens and not message.text.strip().isdigit():
         mentions = [Mention(message.starts[0], message.ends[-1], frozenset(labels.exact[message.tokens]), marked=True)]
