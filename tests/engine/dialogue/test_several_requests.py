@@ -105,7 +105,7 @@ async def test_a_second_request_that_fits_no_flow_is_not_dropped_in_silence(stor
 @pytest.mark.parametrize(
     ("messages", "last_words"),
     [
-        (["refund AB-1234 damaged", "no. also track CD-5678", "cancel", "yes"], "CD-5678 is on its way."),
+        (["refund AB-1234 damaged", "no. also track CD-5678", "cancel"], "CD-5678 is on its way."),
         (["I want a refund", "cancel that and track CD-5678"], "CD-5678 is on its way."),
         (["I want a refund for AB-1234. And where is CD-5678?", "late", "yes"], "CD-5678 is on its way."),
         (["refund AB-1234, and track CD-5678 and EF-1111", "late", "yes"], "EF-1111 is on its way."),
