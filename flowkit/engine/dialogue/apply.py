@@ -59,7 +59,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
     task = snapshot.task
     if Unserved() in commands:
         turn.preface(turn.phrase("rest_not_understood"))
-    commands, *later = _by_request(commands)
+    commands, *later = by_request(commands)
     if not isinstance(commands[0], StartFlow):
         tasks.queue(turn, later, behind=task)
     match commands[0]:
@@ -117,7 +117,7 @@ def ask_again(turn: TurnState) -> Outcome:
     return respond(turn, [Handled()])
 
 
-def _by_request(commands: Sequence[Command]) -> list[list[Command]]:
+def by_request(commands: Sequence[Command]) -> list[list[Command]]:
     """Split the commands before each `StartFlow`, so that every request has its own values."""
     groups: list[list[Command]] = []
     for command in commands:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from pydantic import SecretStr
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import dispatch, lapses
-from flowkit.engine.dialogue.apply import ask_again, respond
+from flowkit.engine.dialogue.apply import ask_again, by_request, respond
 from flowkit.engine.dialogue.context import listen
 from flowkit.engine.masking import asked_slots, mask_note
 from flowkit.engine.outcomes import Outcome
@@ -42,11 +43,10 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
     takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN]
     if given := list(_values(takers, masked.secrets, situation.wording, asked)):
         # The values of a second request in the same message are not this flow's.
-        count = next((at for at, c in enumerate(heard.commands) if at and isinstance(c, StartFlow)), None)
-        later = heard.commands[count:] if count else []
-        others = [c for c in heard.commands[:count] if isinstance(c, SetValue) and MASK not in str(c.value)]
+        request, *later = by_request(heard.commands)
+        others = [c for c in request if isinstance(c, SetValue) and MASK not in str(c.value)]
         others = [c for c in others if all(c.field != own.field for own in given)]
-        return respond(turn, [*([first] if opening else []), *others, *given, *later], heard.about, early=early)
+        return respond(turn, [*([first] if opening else []), *others, *given, *chain(*later)], heard.about, early=early)
     if only_secrets and (correction := _correction(turn, text, masked, earlier)):
         return respond(turn, [correction], snapshot.task)
     is_an_answer = any(_is_a_mask(command, situation.slots) for command in heard.commands)

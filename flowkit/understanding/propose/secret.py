@@ -4,7 +4,7 @@ from pydantic import SecretStr
 
 from flowkit.authoring.slots import Slot
 from flowkit.state.secrets import MASK
-from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
 from flowkit.understanding.commands import Command, SetValue, SideQuestion, StartFlow, Unclear
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.readers.candidates import Reading
@@ -12,8 +12,6 @@ from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Context, mask_message
-
-_LONGEST = 1000
 
 
 async def read_secret(analysis: Analysis, slot: Slot) -> list[Command]:
@@ -48,6 +46,6 @@ def _picked_out(text: str, slot: Slot, question: str) -> str | None:
     kind = made_for(slot, question)
     # A password may be any words at all, so only a label picks one out.
     context = Context(asked=kind if kind in ("pin", "code") else None)
-    secrets = mask_message(text, context).secrets if " " in text and len(text) <= _LONGEST else []
+    secrets = mask_message(text, context).secrets if " " in text and len(text) <= LONG_MESSAGE else []
     values = {secret.value for secret in secrets if secret.kind == kind and secret.value}
     return values.pop() if len(values) == 1 else None
