@@ -1,6 +1,6 @@
 """Masks the secrets in what customers and staff write, before anything else sees it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -14,11 +14,15 @@ from flowkit.state.arrivals import Arrival
 from flowkit.state.events import Event
 from flowkit.state.secrets import MASK, Secrecy, seal_text
 from flowkit.state.snapshot import Snapshot
+from flowkit.understanding.intents.cues import is_question
 from flowkit.understanding.intents.requests import read_request
+from flowkit.understanding.routing.lexical import LexicalRouter
+from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets import fields, finding, labels
 from flowkit.understanding.secrets.fields import Patterns
 from flowkit.understanding.secrets.finding import Context, Masked
-from flowkit.understanding.secrets.words import text_of
+from flowkit.understanding.secrets.taken import find_taken, takes_any_words
+from flowkit.understanding.secrets.words import Secret, digits_in, text_of
 from flowkit.understanding.text.message import Message
 
 LastMessages = Callable[[int], Awaitable[list[Event]]]
@@ -53,7 +57,7 @@ async def mask_message(turn: TurnState, text: str, *, whole: bool) -> Masked:
         masked = _mask_whole(app, snapshot, text)
     else:
         context = await _context(app, snapshot, text, turn.journal.last_messages, held=turn.hold is not None)
-        masked = await _mask(text, context)
+        masked = await _mask(app, snapshot, text, context)
     snapshot.secrecy = masked.secrecy
     snapshot.secrecy.patterns = _declared(tuple(app.flows.values()))[1]
     return masked
@@ -97,7 +101,7 @@ async def mask_arrival(
         if may_ask and not earlier.kind:
             earlier = replace(earlier, kind="password", messages_left=1)
         context = replace(context, earlier=earlier, wants_number=False)
-    masked = await _mask(text, context)
+    masked = await _mask(app, snapshot, text, context)
     sealed = seal_text(text) if masked.text != text and arrival.kind == "message" else None
     secrecy = replace(masked.secrecy, patterns={})
     return replace(arrival, text=masked.text, sealed=sealed, secrecy=None if secrecy == Secrecy() else secrecy)
@@ -114,10 +118,46 @@ def asked_slots(app: App, snapshot: Snapshot) -> list[Slot]:
     return [known.get(name) or Slot(name, Kind.CUSTOM) for name in question.fields]
 
 
-async def _mask(text: str, context: Context) -> Masked:
+async def _mask(app: App, snapshot: Snapshot, text: str, context: Context) -> Masked:
+    """Mask what looks like a secret, and whatever a field that is made for one would take."""
+    slots, wording = asked_slots(app, snapshot), snapshot.question.text if snapshot.question else ""
+    kind = next(filter(None, (fields.made_for(slot, wording) for slot in slots)), None)
+    answers = not (kind and await _is_about_something_else(app, snapshot, text))
+
+    def search(text: str) -> Masked:
+        known = list(_taken(app, snapshot, text)) if answers or digits_in(text_of(text).plain) else []
+        return finding.mask_message(text, replace(context, known=known))
+
+    masked = await to_thread.run_sync(search, text) if len(text) > _LONG else search(text)
+    takes_all = answers and len(slots) == 1 and takes_any_words(slots[0]) and any(map(str.isalnum, text))
+    if kind and takes_all and not (masked.secrets or MASK in text) and fields.can_be(kind, text):
+        masked = finding.mask_message(text, replace(context, known=[Secret(kind, 0, len(text), text.strip())]))
+    return masked
+
+
+def _taken(app: App, snapshot: Snapshot, text: str) -> Iterator[Secret]:
+    """What the open flow's fields for secrets would take, and those of any flow that may begin now or later."""
+    message, run, asked = _message(app, snapshot, text), snapshot.run, asked_slots(app, snapshot)
+    open_flow = app.flows.get(run.flow) if run else None
+    slots = {slot.name: slot for slot in (*(open_flow.slots if open_flow else ()), *asked)}
+    wording = snapshot.question.text if snapshot.question else ""
+    names = [slot.name for slot in asked]
+    yield from find_taken(message, list(slots.values()), names, wording, run.given if run else ())
+    for flow in (flow for flow in app.flows.values() if flow is not open_flow):
+        for secret in find_taken(message, flow.slots):
+            if secret.kind != "card" and not fields.declared_by(_patterns(app, snapshot), secret.value):
+                yield secret
+
+
+async def _is_about_something_else(app: App, snapshot: Snapshot, text: str) -> bool:
+    """The text may be a secret, so it reaches no router that could be a model."""
     if len(text) > _LONG:
-        return await to_thread.run_sync(finding.mask_message, text, context)
-    return finding.mask_message(text, context)
+        return False
+    message = _message(app, snapshot, text)
+    if _is_request(app, snapshot, text) or is_question(message):
+        return True
+    flows = app.agent_of(snapshot).offered if app.agents else {}
+    return bool(flows) and (await (await LexicalRouter().index(topics_of(flows))).route(message)).strong
 
 
 def _mask_whole(app: App, snapshot: Snapshot, text: str) -> Masked:
@@ -158,7 +198,11 @@ def _is_the_closing_question(app: App, snapshot: Snapshot, text: str) -> bool:
 
 
 def _is_request(app: App, snapshot: Snapshot, text: str) -> bool:
-    return len(text) < 100 and read_request(Message(text, _locale(app, snapshot), app.clock())) is not None
+    return len(text) < 100 and read_request(_message(app, snapshot, text)) is not None
+
+
+def _message(app: App, snapshot: Snapshot, text: str) -> Message:
+    return Message(text, _locale(app, snapshot), app.clock())
 
 
 def _locale(app: App, snapshot: Snapshot) -> Locale:

@@ -88,6 +88,7 @@ async def hear(
         if not (queue and is_plain):
             snapshot.text_answer = None
         if outcome and not snapshot.burst:
+            secret_answers.seal_given(turn)
             await advance(turn, outcome)
     if not snapshot.burst:
         break_silence(turn)

@@ -1,6 +1,7 @@
 """Secrets that nobody asked for, or that a tool repeats, reach neither the store nor anybody who reads it."""
 
 import logging
+import re
 from decimal import Decimal
 
 import pytest
@@ -415,3 +416,89 @@ async def test_digits_inside_a_hexadecimal_id_are_no_card(chat, token):
     await chat.runtime.add_note("c1", f"See {token}.")
     assert (await chat.events("message"))[0].text == f"it says {token} and cc**********"
     assert (await chat.events("note"))[-1].text == f"See {token}."
+
+
+FOUR_DIGITS = (str, Field(pattern=r"^\d{4}$"))
+
+
+async def everything(chat, stored):
+    """All that was kept or shown, without the random ids and times in which any four digits may occur."""
+    text = f"{stored()} {await chat.transcript()} {await chat.values()}"
+    return re.sub(r"[0-9a-f]{12,}|[A-Za-z0-9+/]{40,}|\d\.\d{5,}", "", text)
+
+
+@pytest.mark.parametrize("field", [FOUR_DIGITS, str, int])
+@pytest.mark.parametrize(
+    ("locale", "message", "shown"),
+    [
+        ("en", "it's 4821 and I lost the card yesterday", "it's # and I lost the card yesterday"),
+        ("en", "4821 thanks mate", "# thanks mate"),
+        ("en", "well, um, four eight two one thanks mate", "well, um, # thanks mate"),
+        ("es", "es 4821 y perdí la tarjeta ayer", "es # y perdí la tarjeta ayer"),
+        ("fr", "c’est quatre huit deux un merci beaucoup", "c’est # merci beaucoup"),
+        ("de", "4821 danke schön", "# danke schön"),
+    ],
+)
+async def test_what_a_field_for_a_secret_takes_is_masked_in_any_sentence(bot, form, got, field, locale, message, shown):
+    guarded = []
+    chat = await bot(form(pin=field), locale=locale, input_guards=[lambda text: guarded.append(text)])
+    await chat.start()
+    assert await chat.say(message) == f"Use {MASK}?"
+    assert await said(chat) == guarded == [shown.replace("#", MASK)]
+    await chat.runtime.respond("c1", (await chat.state()).question.id, True)
+    assert got == [4821 if field is int else "4821"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "messages", "value"),
+    [
+        ({"pin": FOUR_DIGITS}, ["pay my bill", "4821 thanks mate"], "4821"),
+        ({"pin": FOUR_DIGITS}, ["pay my bill", "either 1937 or else 4821 mate", "4821 mate"], "4821"),
+        ({"pin": FOUR_DIGITS}, ["pay my bill", "1937", "no, put 4821 down instead"], "4821"),
+        ({"pin": FOUR_DIGITS, "new_pin": FOUR_DIGITS}, ["pay my bill", "4821 and 1937 thanks mate"], "4821"),
+        ({"cvv": (str, Field(pattern=r"^\d{3,4}$"))}, ["pay my bill", "it says 4821 on the front"], "4821"),
+        ({"password": str}, ["pay my bill", "open sesame"], "open sesame"),
+        ({"password": (str, Field(pattern=r"^.{8,}$"))}, ["pay my bill", "open sesame"], "open sesame"),
+        ({"password": str}, ["pay my bill", "hunter2", "no, I meant open sesame"], "open sesame"),
+        pytest.param(
+            {"pin": int},
+            ["pay my bill", "4821 thanks mate"],
+            4821,
+            marks=pytest.mark.xfail(reason="`seal` passes over an integer that is shorter than a card", strict=True),
+        ),
+    ],
+)
+@pytest.mark.each_store
+async def test_what_a_field_for_a_secret_takes_is_sealed(bot, form, got, stored, fields, messages, value):
+    chat = await bot(form(ask="Go on?", **fields))
+    await chat.send(*messages, "yes")
+    assert got == [value]
+    assert re.findall("4821|1937|sesame", await everything(chat, stored)) == []
+
+
+@pytest.mark.parametrize("field", [str, (str, Field(pattern=r"^\w{4,}$"))])
+@pytest.mark.parametrize("message", ["cancel", "get me a person", "why do you need it?", "check my balance"])
+async def test_a_request_at_a_plain_field_for_a_secret_stays_readable(bot, form, shop, field, message):
+    chat = await bot(form(password=field), shop.balance())
+    await chat.send("pay my bill", message)
+    assert (await said(chat))[-1] == message
+
+
+async def test_what_is_no_secret_stays_readable_beside_a_field_for_one(bot, form):
+    chat = await bot(form(card=str, amount=Decimal, pin=int))
+    messages = ["pay my bill, my PIN failed 3 times", "the gold one", "5000 thanks mate"]
+    await chat.send(*messages)
+    assert (await said(chat), await chat.say("4821")) == (messages, "Use the gold one?")
+
+
+async def test_an_arrival_is_stored_without_what_a_field_for_a_secret_will_take(bot, form, url, stored):
+    chat = await bot(form(pin=str), channels=[Plain()], secret_key="k" * 32)
+    chat.id = "plain:1"
+    await chat.start()
+    await chat.close()
+    async with Runtime(store=url, channels=[front := Plain()], secret_key="k" * 32):
+        await front.accept("plain:1", f"{PIN} thanks mate", message_id="1")
+    assert PIN not in stored()
+    await chat.open()
+    await chat.runtime.run_due()
+    assert await chat.values() == {"pin": MASK}

@@ -6,6 +6,7 @@ from itertools import chain
 
 from pydantic import SecretStr
 
+from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import dispatch, lapses
 from flowkit.engine.dialogue.apply import ask_again, by_request, respond
@@ -14,11 +15,11 @@ from flowkit.engine.masking import asked_slots, mask_note
 from flowkit.engine.outcomes import Outcome
 from flowkit.engine.trail import maker_of
 from flowkit.engine.turn import TurnState
-from flowkit.state.secrets import MASK, Secrecy, learn
+from flowkit.state.secrets import MASK, Secrecy, learn, scrub
 from flowkit.understanding.commands import Command, SetValue, StartFlow, Unclear
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.readers.shapes import shape_of
-from flowkit.understanding.secrets.fields import made_for
+from flowkit.understanding.secrets.fields import can_be, made_for
 from flowkit.understanding.secrets.finding import Masked, says_nothing_else
 from flowkit.understanding.secrets.words import Secret, digits_in
 from flowkit.understanding.slots.ahead import opening_slots
@@ -39,8 +40,9 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
         slots, asked = opening_slots(turn.app.flows[first.flow]), []
     else:
         slots = [] if first in (Request.PERSON, Request.CANCEL) else list(situation.slots)
-    # As with any value, only a field with a pattern takes one that it has not asked for.
-    takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN]
+    # As with any value, a field takes one that it has not asked for only if it has a pattern or its reader found it.
+    read_for = {secret.field for secret in masked.secrets}
+    takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN or slot.name in read_for]
     if given := list(_values(takers, masked.secrets, situation.wording, asked)):
         # The values of a second request in the same message are not this flow's.
         request, *later = by_request(heard.commands)
@@ -79,15 +81,33 @@ def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> lis
     return kept or [Unclear()]
 
 
+def seal_given(turn: TurnState) -> None:
+    """Seal what a field for a secret has taken in a way that masking did not foresee, as from a model's reading."""
+    if (task := turn.snapshot.task) is None:
+        return
+    for run, slot in ((run, slot) for run in task.runs for slot in turn.flow_of(run).slots):
+        value = run.given.get(slot.name)
+        if not (type(value) in (str, int) and (kind := made_for(slot)) and can_be(kind, str(value))):
+            continue
+        learn(str(value))
+        run.given[slot.name] = plain_json(value)
+        if run.given[slot.name] != value:
+            turn.unsay()  # "I've changed that to …" would repeat it.
+            task.said = [replace(said, text=scrub(said.text)) for said in task.said]
+            for event in (event for event in turn.events if event.type == "message"):
+                event.data["text"] = scrub(event.text)
+
+
 def _values(
     slots: Iterable[Slot], secrets: Sequence[Secret], question: str, asked: Sequence[Slot]
 ) -> Iterator[SetValue]:
-    """Each secret goes to the first field of its kind. It is sealed there, as the turn has learnt it."""
+    """Each secret goes to the field that it was read for, or else to the first of its kind, and is sealed there."""
     taken = set()
-    for slot in sorted(slots, key=lambda slot: slot not in asked):
+    for slot in sorted(slots, key=lambda slot: (all(one.field != slot.name for one in secrets), slot not in asked)):
         kind = made_for(slot, question if slot in asked else "")
-        values = {secret.value for secret in secrets if secret.kind == kind and secret.value}
-        if len(values) != 1 or kind in taken:
+        own = {secret.value for secret in secrets if secret.field == slot.name and secret.value}
+        values = own or {secret.value for secret in secrets if secret.kind == kind and secret.value}
+        if len(values) != 1 or (kind in taken and not own):
             continue
         typed = values.pop()
         value: object = typed

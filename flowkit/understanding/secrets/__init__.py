@@ -4,4 +4,5 @@ Start with `finding.py`. Every search takes time in proportion to the length of 
 
 The search does not use the parsed message. It runs before the message is stored or its language is settled, so it
 reads the words of all languages at once, and it keeps each character's place in the text as it was typed.
+Only `taken.py` uses the readers, to learn what a field would take.
 """

@@ -8,7 +8,7 @@ from typing import Any
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.shapes import shape_of
-from flowkit.understanding.secrets.words import WORD, SecretKind, listed, pattern
+from flowkit.understanding.secrets.words import WORD, SecretKind, digits_in, listed, pattern, text_of
 from flowkit.understanding.text.characters import fold
 
 Patterns = Mapping[str, str]
@@ -31,6 +31,11 @@ def made_for(slot: Slot, question: str = "") -> SecretKind | None:
     about = fold(f"{slot.description} {question}")
     is_a_card = fold(slot.name) in listed("numbers") and pattern("<card>").search(about)
     return "card" if is_a_card and not pattern("<other_cards>").search(about) else None
+
+
+def can_be(kind: SecretKind, value: str) -> bool:
+    """A field named `card` may also hold "the gold one" or the last four digits, which the customer must see."""
+    return kind != "card" or len(digits_in(text_of(value).plain)) > 4
 
 
 @lru_cache(maxsize=1024)

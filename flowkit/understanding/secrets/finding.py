@@ -1,7 +1,8 @@
 """Finds the secrets in one message, given what was asked and what the last messages held."""
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from flowkit.state.secrets import MASK, Secrecy
@@ -27,6 +28,8 @@ class Context:
     held: bool = False
     any_word: bool = False
     """Where a password is expected, even a message of one plain word is taken for it."""
+    known: Sequence[Secret] = ()
+    """Secrets that were found in other ways, with their places in the message as it was written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,8 @@ def mask_message(raw: str, context: Context) -> Masked:
     for code in [secret for secret in found if secret.kind == "code"] if near_card else ():
         found += (one for one in cards.details_after(text, code.end, "", context.patterns) if one.kind == "expiry")
     found = found or list(_expected(text, context))
+    for known in context.known:
+        _add(found, replace(known, start=bisect_right(text.ends, known.start), end=bisect_left(text.starts, known.end)))
     _watch(secrecy, text, found, context)
     placed = [replace(one, start=text.starts[one.start], end=text.ends[one.end - 1]) for one in found]
     return Masked(_replace(text, found), placed, secrecy)
@@ -111,6 +116,18 @@ def says_nothing_else(masked: str) -> bool:
     lists = "pin password code weak_code card expiry qualifiers links owners corrections"
     known = {word for phrase in listed(lists) for word in WORD.findall(phrase)} | {"here", "i", "it", "and"}
     return known.issuperset(re.findall(r"[^\W_]+", text_of(masked).plain.replace("cvv2", "")))
+
+
+def _add(found: list[Secret], new: Secret) -> None:
+    """Where two finds overlap, the first stands. It only learns which field it is for, and how far it reaches."""
+    for index, old in enumerate(found):
+        if old.start < new.end and new.start < old.end:
+            if old.kind == new.kind:
+                start, end = min(old.start, new.start), max(old.end, new.end)
+                found[index] = replace(old, start=start, end=end, field=old.field or new.field)
+            return
+    if new.start < new.end:
+        found.append(new)
 
 
 def _expected(text: Text, context: Context) -> Iterator[Secret]:

@@ -24,6 +24,8 @@ class Secret:
     end: int
     value: str = ""
     """What a field that was made for it gets."""
+    field: str = ""
+    """The field whose reader has found it, if one has."""
 
 
 @dataclass(frozen=True, slots=True)
