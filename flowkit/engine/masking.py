@@ -31,6 +31,16 @@ _TAKE_NO_NUMBER = (Kind.BOOL, Kind.EMAIL, Kind.NAME)
 _MESSAGES_BACK = 6
 _LONG = 1000
 """Characters. A longer message is searched on a thread, so that other conversations do not wait for it."""
+REACH = 200
+"""The characters on either side of a message in which the rest of a secret, or its label, is looked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Around:
+    """The other messages of a burst."""
+
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,17 +60,22 @@ def finder_for(app: App) -> BotFinder:
     return BotFinder(_declared(tuple(app.flows.values()))[0])
 
 
-async def mask_message(turn: TurnState, text: str, *, whole: bool) -> Masked:
+async def mask_message(turn: TurnState, text: str, around: Around, *, whole: bool) -> Masked:
     """Mask a customer's message, and remember what the next may hold. `whole` says that a secret was asked for."""
     app, snapshot = turn.app, turn.snapshot
     if whole:
         masked = _mask_whole(app, snapshot, text)
     else:
-        context = await _context(app, snapshot, text, turn.journal.last_messages, held=turn.hold is not None)
-        masked = await _mask(app, snapshot, text, context)
+        masked = await preview(turn, text, around)
     snapshot.secrecy = masked.secrecy
     snapshot.secrecy.patterns = _declared(tuple(app.flows.values()))[1]
     return masked
+
+
+async def preview(turn: TurnState, text: str, around: Around) -> Masked:
+    """Mask a customer's message as its turn would now, and remember nothing."""
+    context = await _context(turn.app, turn.snapshot, text, turn.journal.last_messages, held=turn.hold is not None)
+    return await _mask_in_burst(turn.app, turn.snapshot, text, context, around)
 
 
 def mask_note(turn: TurnState, text: str) -> str:
@@ -101,7 +116,7 @@ async def mask_arrival(
         if may_ask and not earlier.kind:
             earlier = replace(earlier, kind="password", messages_left=1)
         context = replace(context, earlier=earlier, wants_number=False)
-    masked = await _mask(app, snapshot, text, context)
+    masked = await _mask_in_burst(app, snapshot, text, context, Around([other.text for other in ahead]))
     sealed = seal_text(text) if masked.text != text and arrival.kind == "message" else None
     secrecy = replace(masked.secrecy, patterns={})
     return replace(arrival, text=masked.text, sealed=sealed, secrecy=None if secrecy == Secrecy() else secrecy)
@@ -118,18 +133,35 @@ def asked_slots(app: App, snapshot: Snapshot) -> list[Slot]:
     return [known.get(name) or Slot(name, Kind.CUSTOM) for name in question.fields]
 
 
-async def _mask(app: App, snapshot: Snapshot, text: str, context: Context) -> Masked:
-    """Mask what looks like a secret, and whatever a field that is made for one would take."""
+async def _mask_in_burst(app: App, snapshot: Snapshot, text: str, context: Context, around: Around) -> Masked:
+    """Also mask this message's share of the secrets that the burst would have as one message."""
+    before, after = " ".join([*around.before, ""])[-REACH:], " ".join(["", *around.after])[:REACH]
+    if before or after:
+        whole = await _mask(app, snapshot, before + text + after, replace(context, any_word=False), by_parts=True)
+        shares = []
+        for secret in whole.secrets:
+            start, end = secret.start - len(before), secret.end - len(before)
+            if start < len(text) and end > 0:
+                value = secret.value if end <= len(text) else ""  # A field gets it once, with its last part.
+                shares.append(replace(secret, start=max(start, 0), end=min(end, len(text)), value=value))
+        context = replace(context, known=shares)
+    return await _mask(app, snapshot, text, context)
+
+
+async def _mask(app: App, snapshot: Snapshot, text: str, context: Context, *, by_parts: bool = False) -> Masked:
+    """Mask what looks like a secret, and whatever a field for one would take. `by_parts` never masks all of it."""
     slots, wording = asked_slots(app, snapshot), snapshot.question.text if snapshot.question else ""
     kind = next(filter(None, (fields.made_for(slot, wording) for slot in slots)), None)
     answers = not (kind and await _is_about_something_else(app, snapshot, text))
 
     def search(text: str) -> Masked:
         known = list(_taken(app, snapshot, text)) if answers or digits_in(text_of(text).plain) else []
-        return finding.mask_message(text, replace(context, known=known))
+        return finding.mask_message(text, replace(context, known=[*known, *context.known]))
 
     masked = await to_thread.run_sync(search, text) if len(text) > _LONG else search(text)
-    takes_all = answers and len(slots) == 1 and takes_any_words(slots[0]) and any(map(str.isalnum, text))
+    takes_all = (
+        answers and not by_parts and len(slots) == 1 and takes_any_words(slots[0]) and any(map(str.isalnum, text))
+    )
     if kind and takes_all and not (masked.secrets or MASK in text) and fields.can_be(kind, text):
         masked = finding.mask_message(text, replace(context, known=[Secret(kind, 0, len(text), text.strip())]))
     return masked

@@ -47,7 +47,7 @@ async def hear(
     asking = bool(snapshot.question and snapshot.question.secret)
     secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
     earlier = snapshot.secrecy
-    masked = await masking.mask_message(turn, text, whole=secret)
+    masked = await masking.mask_message(turn, text, await bursts.around(turn, text, queue), whole=secret)
     screened = guards.Screened(text) if secret else await _screen(turn, masked.text, queue)
     _record(turn, MASK if secret else screened.text, message_id, attachments)
     guards.record(turn, screened, "input", message=turn.heard_seq)

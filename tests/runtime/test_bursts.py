@@ -1,17 +1,18 @@
 """Messages that are waiting at the same time, as concurrent calls to `send`."""
 
 import asyncio
+import re
 from datetime import date, datetime
 from typing import Literal
 
 import pytest
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
-from flowkit import Block, Email, Flow, PersonName, action, collect, confirm, reply
+from flowkit import Block, Email, Flow, PersonName, Runtime, action, collect, confirm, reply
 from flowkit.engine.dialogue.bursts import MAX_MESSAGES
 from flowkit.state.secrets import MASK
 from tests.support.chat import model
-from tests.support.parcels import ADDRESS, ASK_ADDRESS, SEND_IT, WHOLE, move, one_field, stay, then_ask
+from tests.support.parcels import ADDRESS, ASK_ADDRESS, SEND_IT, WHOLE, Line, move, one_field, stay, then_ask
 from tests.support.shop import ASK_ORDER, ASK_REASON, CONFIRM, DONE
 
 pytestmark = pytest.mark.anyio
@@ -348,3 +349,48 @@ async def test_a_model_gets_one_call_for_a_thought_in_parts(bot, llm):
     llm.says("Lovely.")
     chat = await bot(model=llm, instructions="Help.")
     assert await together(chat, "hi", "I was thinking about", "the weather") == ["", "", "Lovely."]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "my pin | is «4821»",
+        "my | pin | is | «4821»",
+        "«4821» | is my pin",
+        "my pin is «48» | «21»",
+        "my pin is «four» | «eight» | «two» | «one»",
+        "my password | is «hunter2»",
+        "the cvv | «737»",
+        "«4539» | «1488» | «0343» | «6467»",
+        "«4539 1488» | «0343 6467» | «737»",
+        "mi contraseña | es «girasol»",
+        "mon mot de | passe est «soleil123»",
+        "meine Geheimzahl | lautet «4821»",
+        "I forgot my pin | my order is AB-1234",
+    ],
+)
+@pytest.mark.parametrize("way", ["send", "channel"])
+async def test_a_secret_that_is_split_over_a_burst_is_masked_as_in_one_message(bot, shop, url, marked, way):
+    seen, texts = [], re.sub("[«»]", "", marked).split(" | ")
+    if way == "channel":
+        async with Runtime(store=url, channels=[front := Line()], secret_key="k" * 32):
+            await front.write(*texts)
+    chat = await bot(
+        shop.refund(), channels=[Line()], secret_key="k" * 32, input_guards=[lambda text: seen.append(text)]
+    )
+    if way == "channel":
+        chat.id = Line.ID
+        await chat.runtime.run_due()
+    else:
+        await together(chat, *texts)
+    shown = re.sub("«.*?»", MASK, marked).split(" | ")
+    assert [event.text for event in await chat.events("message") if event.role == "customer"] == shown
+    assert set(seen) <= set(shown)
+
+
+async def test_a_secret_that_is_split_over_a_burst_reaches_its_field_whole(opened):
+    got = []
+    ask = collect("c", model(pin=(str, Field(pattern=r"^\d{4}$"))))
+    chat = await opened(Flow("f", ask, action("a", lambda pin: got.append(pin))))
+    await together(chat, "48", "21")
+    assert (got, re.findall("48|21", await chat.transcript())) == (["4821"], [])

@@ -42,7 +42,11 @@ MAX_LENGTH = 8000
 Verdicts = dict[tuple[str, str], guards.Screened]
 """What the guards made of messages that were read ahead, by agent and text, so that they need not run twice."""
 
+_SO_FAR = ("", "")
+"""The key in `Verdicts` for the end of the burst so far. It may hold half a secret, so it is only kept in memory."""
+
 _FEWEST_SECRET_DIGITS = 3
+_MESSAGES_BACK = 6
 _FREE = (Kind.TEXT, Kind.PLACE)
 _URGENT = (Request.PERSON, Request.CANCEL)
 _TAKE_BACK = (Answer(False), Correction(), Request.CANCEL, Request.WAIT, Request.GO_BACK, Request.START_OVER)
@@ -133,6 +137,20 @@ class _Part:
         return all(command in self.commands for part in parts for command in part.acts)
 
 
+async def around(turn: TurnState, text: str, queue: Queue | None) -> masking.Around:
+    """Return the messages that were sent together with this one, and remember it for the next of them."""
+    if queue is None:
+        return masking.Around()
+    before = []
+    if queue.late or turn.snapshot.burst:
+        if _SO_FAR in queue.screened:
+            before = [queue.screened[_SO_FAR].text]
+        else:
+            before = [one.text for one in await turn.journal.last_messages(_MESSAGES_BACK) if one.role == "customer"]
+    queue.screened[_SO_FAR] = guards.Screened(" ".join([*before, text])[-masking.REACH :])
+    return masking.Around(before, [other.text for other in await queue.behind()])
+
+
 async def text_to_keep(
     turn: TurnState, text: str, queue: Queue, waiting: Sequence[Waiting], *, count: int, adds: bool
 ) -> str | None:
@@ -150,7 +168,7 @@ async def text_to_keep(
     repeats = following.strip() == first.text.rpartition("\n")[2]
     if too_much or repeats or not waiting[0].joinable or _may_be_secret(turn, following, secrets):
         return None
-    second = await _read_ahead(turn, following, queue)
+    second = await _read_ahead(turn, await _masked(turn, queue, waiting, 0), queue)
     if second is None or MASK in second.text or not second.text:
         return None
     if adds or _is_open_ended(turn, first, ahead):
@@ -193,9 +211,14 @@ async def _read(turn: TurnState, text: str) -> _Part:
     return _Part(Message(text, turn.locale, turn.now, todays(turn)), heard.commands)
 
 
+async def _masked(turn: TurnState, queue: Queue, waiting: Sequence[Waiting], index: int) -> str:
+    texts = [other.text for other in waiting]
+    others = masking.Around([queue.screened[_SO_FAR].text, *texts[:index]], texts[index + 1 :])
+    return (await masking.preview(turn, texts[index], others)).text
+
+
 async def _read_ahead(turn: TurnState, text: str, queue: Queue) -> _Part | None:
-    """Read a waiting message as its own turn will. Return None if a guard stops it."""
-    text = masking.mask_note(turn, text)
+    """Read a waiting message, once it is masked, as its own turn will. Return None if a guard stops it."""
     if (key := (turn.agent.name, text)) not in queue.screened:
         queue.screened[key] = await guards.screen(turn, turn.agent.input_guards, text)
     return await _read(turn, queue.screened[key].text.strip()) if queue.screened[key].passed else None
@@ -240,10 +263,10 @@ async def _is_taken_back(
 ) -> bool:
     """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
     filled = situation_of(turn, turn.snapshot.task).current
-    for other in waiting:
+    for index, other in enumerate(waiting):
         if secret_next and may_hold_bare_secret(other.text, {}):
             continue
-        later = await _read_ahead(turn, other.text, queue)
+        later = await _read_ahead(turn, await _masked(turn, queue, waiting, index), queue)
         if later is None or any(command in _TAKE_BACK for command in later.commands):
             return True
         if first.fields:  # A bare "no" may be typed ahead for another question of yes or no.

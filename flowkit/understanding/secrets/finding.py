@@ -60,6 +60,7 @@ def mask_message(raw: str, context: Context) -> Masked:
     found = found or list(_expected(text, context))
     for known in context.known:
         _add(found, replace(known, start=bisect_right(text.ends, known.start), end=bisect_left(text.starts, known.end)))
+    secrecy.card_hidden |= bool(secrecy.card_missing) and any(one.kind == "card" for one in found)
     _watch(secrecy, text, found, context)
     placed = [replace(one, start=text.starts[one.start], end=text.ends[one.end - 1]) for one in found]
     return Masked(_replace(text, found), placed, secrecy)
