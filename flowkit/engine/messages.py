@@ -1,9 +1,10 @@
 """The turn for a customer's message: record it, and then have the bot answer unless a person has the conversation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, timedelta
+from functools import partial
 from typing import Any
 
 from flowkit.engine import guards, masking, tallies
@@ -70,7 +71,12 @@ async def hear(
     text = "" if secret and not asking else (burst.text if burst else "") + screened.text
     early, late = early or bool(burst and burst.early), burst.late if burst else bool(queue and queue.late)
     turn.heard = None if secret or screened.block else text
-    is_plain = screened.passed and not (secret or commands or unseen or attachments or MASK in text)
+    has_mask = MASK in text and not secret
+    is_queued = screened.passed and not (secret or commands or unseen)
+    alone = bool(has_mask or attachments)
+    as_usual = partial(attend, turn, text, early=early, unseen=unseen)
+    if has_mask:
+        as_usual = partial(secret_answers.attend, turn, text, masked, earlier, early=early, unseen=unseen)
     outcome: Outcome | None = None
     with _counting_misses(turn, late=late):
         if not await reconcile(turn):
@@ -79,13 +85,13 @@ async def hear(
             outcome = turn_away(turn, screened)
         elif commands and not screened.rewritten:
             outcome = await safely(obey(turn, commands if secret else secret_answers.in_form(turn, commands, masked)))
-        elif MASK in text and not secret:
-            outcome = await safely(secret_answers.attend(turn, text, masked, earlier, early=early, unseen=unseen))
-        elif queue and is_plain:
-            outcome = await safely(_attend_in_queue(turn, text, queue, burst, early=early, late=late))
+        elif queue and is_queued:
+            outcome = await safely(
+                _attend_in_queue(turn, text, queue, burst, as_usual, early=early, late=late, alone=alone)
+            )
         else:
-            outcome = await safely(attend(turn, text, early=early, unseen=unseen))
-        if not (queue and is_plain):
+            outcome = await safely(as_usual())
+        if alone or not (queue and is_queued):
             snapshot.text_answer = None
         if outcome and not snapshot.burst:
             secret_answers.seal_given(turn)
@@ -145,15 +151,30 @@ def _counting_misses(turn: TurnState, *, late: bool) -> Iterator[None]:
 
 
 async def _attend_in_queue(
-    turn: TurnState, text: str, queue: bursts.Queue, burst: Burst | None, *, early: bool, late: bool
+    turn: TurnState,
+    text: str,
+    queue: bursts.Queue,
+    burst: Burst | None,
+    as_usual: Callable[[], Awaitable[Outcome]],
+    *,
+    early: bool,
+    late: bool,
+    alone: bool,
 ) -> Outcome:
-    """Keep the text for the next message, or add it to the last answer, or else deal with it as usual."""
+    """Keep the text for the next message, or add it to the last answer, or else deal with it as usual.
+
+    A message with a secret or an attachment stands `alone`: it is kept only if it is a yes that must not count.
+    """
     snapshot, run, answer = turn.snapshot, turn.snapshot.run, turn.snapshot.text_answer
-    adds = late and await bursts.adds_to_last_answer(turn, text, queue)
+    adds = late and not alone and await bursts.adds_to_last_answer(turn, text, queue)
     count = burst.count + 1 if burst else 1
     waiting = await queue.behind()
     try:
-        kept = await bursts.text_to_keep(turn, text, queue, waiting, count=count, adds=adds) if waiting else None
+        kept = (
+            await bursts.text_to_keep(turn, text, queue, waiting, count=count, adds=adds, alone=alone)
+            if waiting
+            else None
+        )
     except (StoreError, LockLost):
         raise
     except Exception:  # An author's reader or router has failed. The turn of the message that causes it reports that.
@@ -167,7 +188,7 @@ async def _attend_in_queue(
     if adds and run and answer:
         return await obey(turn, [SetValue(answer.field, f"{run.given[answer.field]}\n{text.strip()}")])
     field, snapshot.text_answer = bursts.free_text_field(turn), None
-    outcome = await attend(turn, text, early=early, unseen=False)
+    outcome = await as_usual()
     if field and run and run.given.get(field) == text.strip():
         snapshot.text_answer = TextAnswer(field, queue.question_id)
     return outcome

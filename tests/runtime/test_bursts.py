@@ -394,3 +394,42 @@ async def test_a_secret_that_is_split_over_a_burst_reaches_its_field_whole(opene
     chat = await opened(Flow("f", ask, action("a", lambda pin: got.append(pin))))
     await together(chat, "48", "21")
     assert (got, re.findall("48|21", await chat.transcript())) == (["4821"], [])
+
+
+@pytest.mark.parametrize("yes", ["yes", "yes, my pin is 4821", "yes, my password is hunter2"])
+@pytest.mark.parametrize(
+    "after",
+    [["no wait"], ["cancel"], ["only if it's free"], ["please", "oh wait"], ["actually 4812"], ["my wife must agree"]],
+)
+async def test_a_yes_with_a_secret_in_it_is_taken_back_as_any_other(chat, shop, yes, after):
+    await chat.send("refund AB-1234, late")
+    assert (await together(chat, yes, *after))[-1]
+    assert shop.refunds == []
+
+
+async def test_a_yes_with_a_secret_in_it_stands_when_nothing_objects(chat, shop):
+    await chat.send("refund AB-1234, late")
+    assert DONE in await together(chat, "yes, my pin is 4821", "thanks")
+    assert len(shop.refunds) == 1
+
+
+@pytest.mark.parametrize(("after", "node"), [("no wait, 4821", "check"), ("4821", "again")])
+async def test_a_yes_is_taken_back_though_a_secret_comes_next(opened, after, node):
+    flow = move(confirm("check", "Right?"), collect("more", model(pin=SecretStr)), confirm("again", "Sure?"))
+    chat = await opened(flow)
+    await chat.send("Flat 2")
+    await together(chat, "yes", after)
+    assert (await chat.state()).node == node
+
+
+async def test_a_yes_with_an_attachment_is_taken_back_as_any_other(bot, shop, url):
+    chat = await bot(shop.refund(), channels=[line := Line()])
+    await line.write("refund AB-1234, late")
+    await chat.runtime.run_due()
+    await chat.close()
+    async with Runtime(store=url, channels=[front := Line()]):
+        await front.accept(Line.ID, "yes", message_id="yes", attachments=["https://x.test/a.jpg"])
+        await front.write("no wait")
+    await chat.open()
+    await chat.runtime.run_due()
+    assert shop.refunds == []

@@ -30,7 +30,7 @@ from flowkit.understanding.commands import (
 )
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
-from flowkit.understanding.secrets.finding import may_hold_bare_secret
+from flowkit.understanding.secrets.finding import Context, mask_message
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
@@ -152,12 +152,12 @@ async def around(turn: TurnState, text: str, queue: Queue | None) -> masking.Aro
 
 
 async def text_to_keep(
-    turn: TurnState, text: str, queue: Queue, waiting: Sequence[Waiting], *, count: int, adds: bool
+    turn: TurnState, text: str, queue: Queue, waiting: Sequence[Waiting], *, count: int, adds: bool, alone: bool
 ) -> str | None:
     """Return what to put before the next message, or None if `text` must be answered now.
 
     It is empty if the next message replaces this one. The text is that of `count` messages, and `adds` says that it
-    adds to the last free-text answer.
+    adds to the last free-text answer. One that stands `alone` is joined only where that puts its yes in doubt.
     """
     first, following = await _read(turn, text.strip()), waiting[0].text
     ahead = next_fields(turn, () if adds else first.commands)
@@ -166,7 +166,9 @@ async def text_to_keep(
         return ""
     too_much = count >= MAX_MESSAGES or len(text) + len(following) >= min(MAX_LENGTH, turn.app.max_message_length)
     repeats = following.strip() == first.text.rpartition("\n")[2]
-    if too_much or repeats or not waiting[0].joinable or _may_be_secret(turn, following, secrets):
+    if too_much or repeats or not waiting[0].joinable or (alone and not agrees):
+        return None
+    if _may_be_secret(turn, following, secrets, after_a_yes=agrees):
         return None
     second = await _read_ahead(turn, await _masked(turn, queue, waiting, 0), queue)
     if second is None or MASK in second.text or not second.text:
@@ -175,7 +177,7 @@ async def text_to_keep(
         last = not any(Message(other.text, turn.locale).word_count > 1 for other in waiting[1:])
         return _after_free_text(turn, first, second, ahead, last=last)
     if agrees:
-        return await _after_a_yes(turn, first, second, ahead)
+        return await _after_a_yes(turn, first, second, ahead, alone=alone)
     if _is_only_an_opening(turn, first, second):
         return await _after_an_opening(turn, first, second)
     if first.only_gives_values:
@@ -243,9 +245,9 @@ def _secrets_next(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> list[
     return [slot for slot in ahead if slot.kind is Kind.SECRET or made_for(slot, slot.question)]
 
 
-def _may_be_secret(turn: TurnState, text: str, secrets: Sequence[Slot]) -> bool:
+def _may_be_secret(turn: TurnState, text: str, secrets: Sequence[Slot], *, after_a_yes: bool) -> bool:
     """Such a message must find its question open, so that it is masked. Any words at all may be a password."""
-    if turn.snapshot.secrecy.kind or turn.snapshot.secrecy.card_missing:
+    if not after_a_yes and (turn.snapshot.secrecy.kind or turn.snapshot.secrecy.card_missing):
         return True
     if any(made_for(slot, slot.question) in (None, "password") for slot in secrets):
         return True
@@ -263,11 +265,16 @@ async def _is_taken_back(
 ) -> bool:
     """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
     filled = situation_of(turn, turn.snapshot.task).current
-    for index, other in enumerate(waiting):
-        if secret_next and may_hold_bare_secret(other.text, {}):
+    for index in range(len(waiting)):
+        text = await _masked(turn, queue, waiting, index)
+        for kind in ("code", "password") if secret_next else ():
+            text = mask_message(text, Context(asked=kind)).text
+        if text.strip() == MASK:
             continue
-        later = await _read_ahead(turn, await _masked(turn, queue, waiting, index), queue)
+        later = await _read_ahead(turn, text, queue)
         if later is None or any(command in _TAKE_BACK for command in later.commands):
+            return True
+        if later.corrects and MASK in text:  # What it changes cannot be seen.
             return True
         if first.fields:  # A bare "no" may be typed ahead for another question of yes or no.
             if later.corrects and later.message.word_count > 1:
@@ -284,13 +291,16 @@ async def _is_taken_back(
     return False
 
 
-async def _after_a_yes(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot]) -> str | None:
+async def _after_a_yes(
+    turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot], *, alone: bool
+) -> str | None:
     """A remark after a yes is read with it, so that the rules for consent judge the two together."""
     if not first.keeps(second) or second.asks or (not second.acts and _may_answer(second, ahead)):
         return None
     joined = await _read(turn, f"{first.text}\n{second.text}")
     is_unexplained = second.has_content and not (second.acts or first.fields)
-    return first.text + "\n" if joined.keeps(first) or is_unexplained else None
+    joins = not alone if joined.keeps(first) else is_unexplained
+    return first.text + "\n" if joins else None
 
 
 def _is_open_ended(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> bool:

@@ -85,7 +85,7 @@ def seal_given(turn: TurnState) -> None:
     """Seal what a field for a secret has taken in a way that masking did not foresee, as from a model's reading."""
     if (task := turn.snapshot.task) is None:
         return
-    for run, slot in ((run, slot) for run in task.runs for slot in turn.flow_of(run).slots):
+    for run, slot in [(run, slot) for run in task.runs for slot in turn.flow_of(run).slots]:
         value = run.given.get(slot.name)
         if not (type(value) in (str, int) and (kind := made_for(slot)) and can_be(kind, str(value))):
             continue
