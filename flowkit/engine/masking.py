@@ -188,8 +188,10 @@ async def _is_about_something_else(app: App, snapshot: Snapshot, text: str) -> b
     message = _message(app, snapshot, text)
     if _is_request(app, snapshot, text) or is_question(message):
         return True
-    flows = app.agent_of(snapshot).offered if app.agents else {}
-    return bool(flows) and (await (await LexicalRouter().index(topics_of(flows))).route(message)).strong
+    if not (flows := app.agent_of(snapshot).offered if app.agents else {}):
+        return False
+    route = await (await LexicalRouter().index(topics_of(flows))).route(message)
+    return bool(route.flows) and not route.weak
 
 
 def _mask_whole(app: App, snapshot: Snapshot, text: str) -> Masked:

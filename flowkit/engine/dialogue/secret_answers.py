@@ -85,7 +85,7 @@ def seal_given(turn: TurnState) -> None:
     """Seal what a field for a secret has taken in a way that masking did not foresee, as from a model's reading."""
     if (task := turn.snapshot.task) is None:
         return
-    for run, slot in [(run, slot) for run in task.runs for slot in turn.flow_of(run).slots]:
+    for run, slot in ((one, slot) for one in task.runs for slot in turn.flow_of(one).slots):
         value = run.given.get(slot.name)
         if not (type(value) in (str, int) and (kind := made_for(slot)) and can_be(kind, str(value))):
             continue
@@ -94,8 +94,9 @@ def seal_given(turn: TurnState) -> None:
         if run.given[slot.name] != value:
             turn.unsay()  # "I've changed that to …" would repeat it.
             task.said = [replace(said, text=scrub(said.text)) for said in task.said]
-            for event in (event for event in turn.events if event.type == "message"):
-                event.data["text"] = scrub(event.text)
+            for index, event in enumerate(turn.events):
+                if event.type == "message":
+                    turn.events[index] = replace(event, data={**event.data, "text": scrub(event.text)})
 
 
 def _values(
