@@ -164,7 +164,7 @@ def seal(value: Any) -> Any:
         return {SEALED: token}
     if isinstance(value, str) and not isinstance(value, Enum) and scrub(value) != value:
         return _close_plain(str(value))
-    if type(value) is int and (scope := _scope.get()) and value >= 10**12 and str(value) in scope.embedded:
+    if type(value) is int and (scope := _scope.get()) and value >= 100 and str(value) in scope.embedded:
         return _close_plain(value)
     return value
 

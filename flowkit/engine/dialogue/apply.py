@@ -63,7 +63,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
     if isinstance(commands[0], Withdraw):
         tasks.withdraw(turn, commands[0].flows)
         commands = commands[1:] or [Handled()]
-    commands, *later = _by_request(commands)
+    commands, *later = by_request(commands)
     if task and (sibling := tasks.queued_sibling(turn, task, commands)):
         tasks.swap(turn, task, sibling)
         tasks.queue(turn, later, behind=sibling)
@@ -129,7 +129,7 @@ def ask_again(turn: TurnState) -> Outcome:
     return respond(turn, [Handled()])
 
 
-def _by_request(commands: Sequence[Command]) -> list[list[Command]]:
+def by_request(commands: Sequence[Command]) -> list[list[Command]]:
     """Split the commands before each `StartFlow`, so that every request has its own values."""
     groups: list[list[Command]] = []
     for command in commands:

@@ -30,7 +30,7 @@ from flowkit.understanding.commands import (
 )
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
-from flowkit.understanding.secrets.finding import may_hold_bare_secret
+from flowkit.understanding.secrets.finding import Context, mask_message
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
@@ -42,7 +42,11 @@ MAX_LENGTH = 8000
 Verdicts = dict[tuple[str, str], guards.Screened]
 """What the guards made of messages that were read ahead, by agent and text, so that they need not run twice."""
 
+_SO_FAR = ("", "")
+"""The key in `Verdicts` for the end of the burst so far. It may hold half a secret, so it is only kept in memory."""
+
 _FEWEST_SECRET_DIGITS = 3
+_MESSAGES_BACK = 6
 _FREE = (Kind.TEXT, Kind.PLACE)
 _URGENT = (Request.PERSON, Request.CANCEL)
 _TAKE_BACK = (Answer(False), Correction(), Request.CANCEL, Request.WAIT, Request.GO_BACK, Request.START_OVER)
@@ -133,13 +137,27 @@ class _Part:
         return all(command in self.commands for part in parts for command in part.acts)
 
 
+async def around(turn: TurnState, text: str, queue: Queue | None) -> masking.Around:
+    """Return the messages that were sent together with this one, and remember it for the next of them."""
+    if queue is None:
+        return masking.Around()
+    before = []
+    if queue.late or turn.snapshot.burst:
+        if _SO_FAR in queue.screened:
+            before = [queue.screened[_SO_FAR].text]
+        else:
+            before = [one.text for one in await turn.journal.last_messages(_MESSAGES_BACK) if one.role == "customer"]
+    queue.screened[_SO_FAR] = guards.Screened(" ".join([*before, text])[-masking.REACH :])
+    return masking.Around(before, [other.text for other in await queue.behind()])
+
+
 async def text_to_keep(
-    turn: TurnState, text: str, queue: Queue, waiting: Sequence[Waiting], *, count: int, adds: bool
+    turn: TurnState, text: str, queue: Queue, waiting: Sequence[Waiting], *, count: int, adds: bool, alone: bool
 ) -> str | None:
     """Return what to put before the next message, or None if `text` must be answered now.
 
     It is empty if the next message replaces this one. The text is that of `count` messages, and `adds` says that it
-    adds to the last free-text answer.
+    adds to the last free-text answer. One that stands `alone` is joined only where that puts its yes in doubt.
     """
     first, following = await _read(turn, text.strip()), waiting[0].text
     ahead = next_fields(turn, () if adds else first.commands)
@@ -148,16 +166,18 @@ async def text_to_keep(
         return ""
     too_much = count >= MAX_MESSAGES or len(text) + len(following) >= min(MAX_LENGTH, turn.app.max_message_length)
     repeats = following.strip() == first.text.rpartition("\n")[2]
-    if too_much or repeats or not waiting[0].joinable or _may_be_secret(turn, following, secrets):
+    if too_much or repeats or not waiting[0].joinable or (alone and not agrees):
         return None
-    second = await _read_ahead(turn, following, queue)
+    if _may_be_secret(turn, following, secrets, after_a_yes=agrees):
+        return None
+    second = await _read_ahead(turn, await _masked(turn, queue, waiting, 0), queue)
     if second is None or MASK in second.text or not second.text:
         return None
     if adds or _is_open_ended(turn, first, ahead):
         last = not any(Message(other.text, turn.locale).word_count > 1 for other in waiting[1:])
         return _after_free_text(turn, first, second, ahead, last=last)
     if agrees:
-        return await _after_a_yes(turn, first, second, ahead)
+        return await _after_a_yes(turn, first, second, ahead, alone=alone)
     if _is_only_an_opening(turn, first, second):
         return await _after_an_opening(turn, first, second)
     if first.only_gives_values:
@@ -193,9 +213,14 @@ async def _read(turn: TurnState, text: str) -> _Part:
     return _Part(Message(text, turn.locale, turn.now, todays(turn)), heard.commands)
 
 
+async def _masked(turn: TurnState, queue: Queue, waiting: Sequence[Waiting], index: int) -> str:
+    texts = [other.text for other in waiting]
+    others = masking.Around([queue.screened[_SO_FAR].text, *texts[:index]], texts[index + 1 :])
+    return (await masking.preview(turn, texts[index], others)).text
+
+
 async def _read_ahead(turn: TurnState, text: str, queue: Queue) -> _Part | None:
-    """Read a waiting message as its own turn will. Return None if a guard stops it."""
-    text = masking.mask_note(turn, text)
+    """Read a waiting message, once it is masked, as its own turn will. Return None if a guard stops it."""
     if (key := (turn.agent.name, text)) not in queue.screened:
         queue.screened[key] = await guards.screen(turn, turn.agent.input_guards, text)
     return await _read(turn, queue.screened[key].text.strip()) if queue.screened[key].passed else None
@@ -220,9 +245,9 @@ def _secrets_next(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> list[
     return [slot for slot in ahead if slot.kind is Kind.SECRET or made_for(slot, slot.question)]
 
 
-def _may_be_secret(turn: TurnState, text: str, secrets: Sequence[Slot]) -> bool:
+def _may_be_secret(turn: TurnState, text: str, secrets: Sequence[Slot], *, after_a_yes: bool) -> bool:
     """Such a message must find its question open, so that it is masked. Any words at all may be a password."""
-    if turn.snapshot.secrecy.kind or turn.snapshot.secrecy.card_missing:
+    if not after_a_yes and (turn.snapshot.secrecy.kind or turn.snapshot.secrecy.card_missing):
         return True
     if any(made_for(slot, slot.question) in (None, "password") for slot in secrets):
         return True
@@ -240,11 +265,16 @@ async def _is_taken_back(
 ) -> bool:
     """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
     filled = situation_of(turn, turn.snapshot.task).current
-    for other in waiting:
-        if secret_next and may_hold_bare_secret(other.text, {}):
+    for index in range(len(waiting)):
+        text = await _masked(turn, queue, waiting, index)
+        for kind in ("code", "password") if secret_next else ():
+            text = mask_message(text, Context(asked=kind)).text
+        if text.strip() == MASK:
             continue
-        later = await _read_ahead(turn, other.text, queue)
+        later = await _read_ahead(turn, text, queue)
         if later is None or any(command in _TAKE_BACK for command in later.commands):
+            return True
+        if later.corrects and MASK in text:  # What it changes cannot be seen.
             return True
         if first.fields:  # A bare "no" may be typed ahead for another question of yes or no.
             if later.corrects and later.message.word_count > 1:
@@ -261,13 +291,16 @@ async def _is_taken_back(
     return False
 
 
-async def _after_a_yes(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot]) -> str | None:
+async def _after_a_yes(
+    turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot], *, alone: bool
+) -> str | None:
     """A remark after a yes is read with it, so that the rules for consent judge the two together."""
     if not first.keeps(second) or second.asks or (not second.acts and _may_answer(second, ahead)):
         return None
     joined = await _read(turn, f"{first.text}\n{second.text}")
     is_unexplained = second.has_content and not (second.acts or first.fields)
-    return first.text + "\n" if joined.keeps(first) or is_unexplained else None
+    joins = not alone if joined.keeps(first) else is_unexplained
+    return first.text + "\n" if joins else None
 
 
 def _is_open_ended(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> bool:
