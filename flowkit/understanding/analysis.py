@@ -8,6 +8,7 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.intents.consent import read_consent
 from flowkit.understanding.intents.cues import content_of, is_correction, is_question, stems_of
 from flowkit.understanding.intents.requests import Request, read_request
+from flowkit.understanding.interpretation import Interpretation
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.routing.route import Route
 from flowkit.understanding.situation import SELF_EVIDENT, Situation
@@ -26,6 +27,8 @@ class Analysis:
     message: Message
     situation: Situation
     _route: Route | None = None
+    starts: dict[tuple[str, bool], Interpretation] = field(default_factory=dict)
+    """What it has been found to say as the request for a flow."""
     _parts: dict[tuple[int, int], "Analysis"] = field(default_factory=dict)
 
     def part(self, start: int, end: int) -> "Analysis":
@@ -77,6 +80,12 @@ class Analysis:
         )
         objects = not asked or (self.corrects and message.word_count > 1)
         return self.without_objections(readings, situation.slots) if objects else readings
+
+    @cached_property
+    def answers(self) -> bool:
+        """It has a value for a field of the open question."""
+        asked = {slot.name for slot in self.situation.asked}
+        return bool(asked) and any(one.field in asked for one in self.readings)
 
     @cached_property
     def filled(self) -> list[Slot]:

@@ -164,7 +164,7 @@ def test_no_built_in_phrase_quotes_an_opt_out_word_by_text(language):
 async def test_the_words_that_replace_cancel_do_cancel(phone):
     chat = await phone()
     assert '"never mind"' in (await chat.text(CLAIM, "no"))[0]
-    assert await chat.text("never mind") == ["Okay, I've stopped that."]
+    assert await chat.text("never mind") == ['Okay, I\'ve stopped "Refund".']
 
 
 async def test_an_opt_out_parks_a_delivery_and_opting_in_with_yes_confirms_nothing(phone, twilio, shop):

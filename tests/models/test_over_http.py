@@ -116,7 +116,8 @@ async def test_open_talk_apologises_and_a_flow_goes_on(provider, bot, shop, name
     assert name == "silent" or len(provider.requests) == attempts
     assert [event.data["fault"] for event in of_type(turn.events, "error")] == [fault]
     chat = await bot(shop.refund(), model=MODEL, model_timeout=timeout)
-    assert await chat.say("I want a refund", "blorp") == f"Sorry, I didn't catch that. {ASK_ORDER}"
+    said = await chat.say("I want a refund", "blorp")
+    assert said == f"Sorry, I didn't catch that. It tells me which order you mean. {ASK_ORDER}"
     assert await chat.say("AB-1234", "late", "yes") == DONE
 
 

@@ -106,4 +106,4 @@ def test_with_the_option_questions_are_interrupts_with_schemas(node, tmp_path):
         done = run(resume=resolve(check, True))
         assert (said(done)[-1], done["pending"], "tulip99" in json.dumps(done)) == ("Seated.", [], False)
         cancelled = [{"interruptId": run("pick a seat")["pending"][0]["id"], "status": "cancelled"}]
-        assert said(run(resume=cancelled))[-1] == "Okay, I've stopped that."
+        assert said(run(resume=cancelled))[-1] == 'Okay, I\'ve stopped "Seat".'

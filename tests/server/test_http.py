@@ -210,7 +210,5 @@ def test_the_usual_slips_say_what_to_do(server, customer):
     assert "Content-Type: application/json" in form.json()["error"]["message"]
     assert code_of(server.call("GET", "/v1/nothing")) == (404, "not_found")
     assert code_of(wrong := server.call("PUT", "/v1/inbox")) == (405, "method_not_allowed")
-    assert (wrong.headers["allow"], str(server.shell.folder) in server.call("GET", customer.path).text) == (
-        "GET",
-        False,
-    )
+    assert set(wrong.headers["allow"].split(", ")) - {"HEAD"} == {"GET"}
+    assert str(server.shell.folder) not in server.call("GET", customer.path).text

@@ -38,7 +38,8 @@ _AROUND_PERSON = frozenset({"link", "filler", "agent"})
 
 def read_request(message: Message) -> Request | None:
     """A person may be asked for anywhere. The rest must be the whole message, which could otherwise be an answer."""
-    if any(map(_asks_for_person, between_marks(message.scan("person")))):
+    phrases = message.scan("person")
+    if not tags(phrases).isdisjoint(_CALLED_BY) and any(map(_asks_for_person, between_marks(phrases))):
         return Request.PERSON
     return _request(message.scan("requests"))
 

@@ -24,8 +24,9 @@ _Read = Callable[[Analysis], Awaitable[Ranking]]
 async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
     """`read` interprets a part of the message as if it were the whole."""
     situation, end = analysis.situation, len(analysis.message.text)
-    cuts = _cuts(analysis)
-    if not (cuts and situation.flows):
+    # The router has scored each clause too, so without a flow there is at most an "also" that it does not know.
+    may_have_more = (await analysis.route()).flows or analysis.message.holds("clauses.addition")
+    if not (may_have_more and situation.flows and (cuts := _cuts(analysis))):
         return []
     heads = [(at, flow) for at, to in pairwise([*cuts, end]) if (flow := await _request(analysis, at, to))]
     heads = await _distinct(analysis, heads)
@@ -75,7 +76,7 @@ async def _request(analysis: Analysis, at: int, end: int) -> str | None:
     if part.asks_in_general:
         return None
     request = start(part, flow)
-    if any(part.situation.slot(one.field) in part.situation.asked for one in part.readings):
+    if part.answers:
         # It would also do as the answer, so it must plainly be something else.
         is_other = flow != part.situation.flow and not only_echoes(part, part.situation.flows[flow])
         return flow if part.message.holds("clauses.addition") or (is_other and _is_an_order(part, request)) else None
@@ -152,8 +153,7 @@ async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read)
     rest = analysis.part(cuts[-1], len(analysis.message.text))
     answer = (await read(rest)).best
     is_its_own = bool(start(rest, flow).readings) and not analysis.message.holds("clauses.addition")
-    answers = any(analysis.situation.slot(one.field) in analysis.situation.asked for one in answer.readings)
-    if not answers or answer.evidence is not Evidence.COMPLETE or is_its_own:
+    if not (rest.answers and answer.readings) or answer.evidence is not Evidence.COMPLETE or is_its_own:
         return []
     return [_joined(answer, [start(analysis.part(0, cuts[-1]), flow)])]
 

@@ -31,9 +31,10 @@ async def propose_yes(analysis: Analysis) -> list[Interpretation]:
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
-    message, situation, consent = analysis.message, analysis.situation, analysis.consent
+    message, situation = analysis.message, analysis.situation
     if not situation.in_flow or situation.asked:
         return []
+    consent = analysis.consent
     changing = situation.aside is not None and situation.aside.kind == "change"
     objects = changing or analysis.corrects or consent is False or message.holds("stance.changes")
     proposals = []

@@ -40,6 +40,9 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
         offer = WhichFlow(route.flows, message.text)
         evidence = _evidence(analysis, route)
         return [Interpretation("a request that fits several flows", evidence, [offer], analysis.unexplained())]
+    if analysis.answers and not analysis.asks and (evidence := _evidence(analysis, route)) < Evidence.LIKELY:
+        # It cannot beat the answer, so its values need not be read.
+        return [Interpretation("a request for a flow", evidence, [StartFlow(flow)], analysis.unexplained())]
     proposal = start(analysis, flow)
     if route.weak and is_borne_out(proposal) and (analysis.asks or not situation.in_flow):
         route = replace(route, weak=False, strong=analysis.asks)
@@ -55,6 +58,12 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 def start(analysis: Analysis, name: str, *, afresh: bool = False) -> Interpretation:
     """Interpret the message as the request for a flow."""
+    if (name, afresh) not in analysis.starts:
+        analysis.starts[name, afresh] = _start(analysis, name, afresh=afresh)
+    return analysis.starts[name, afresh]
+
+
+def _start(analysis: Analysis, name: str, *, afresh: bool) -> Interpretation:
     message, situation, flow = analysis.message, analysis.situation, analysis.situation.flows[name]
     switches = situation.in_flow and name != situation.flow and wants_switch(message)
     afresh = afresh or (not situation.in_flow and message.holds("prompts.another"))
@@ -91,8 +100,7 @@ def _evidence(analysis: Analysis, route: Route) -> Evidence:
         return Evidence.FALLBACK
     if not situation.in_flow:
         return Evidence.STATED if route.strong else Evidence.LIKELY
-    answered = any(situation.slot(reading.field) in situation.asked for reading in analysis.readings)
-    turns_away = situation.asked and not answered and analysis.asks
+    turns_away = situation.asked and not analysis.answers and analysis.asks
     return Evidence.STRONG if route.strong or turns_away else Evidence.POSSIBLE
 
 

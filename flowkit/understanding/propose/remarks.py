@@ -16,7 +16,7 @@ _OWN_NAME = Slot("name", Kind.NAME)
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
-    if analysis.request:
+    if analysis.request or analysis.answers:
         return []
     return _in_flow(analysis) if analysis.situation.in_flow else await _when_idle(analysis)
 

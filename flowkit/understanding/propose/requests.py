@@ -89,11 +89,11 @@ async def propose_in_part(analysis: Analysis) -> list[Interpretation]:
 def _about_the_question(analysis: Analysis) -> list[Interpretation]:
     """Propose "I don't have the order number", "why do you need my email?" and "which colours do you have?"."""
     message, situation = analysis.message, analysis.situation
-    if analysis.request or not situation.asked:
+    if analysis.request or not situation.asked or analysis.readings:
         return []
     found = tags(message.scan("requests"))
     request = next((one for one in (Request.WHY, Request.DONT_KNOW) if one in found), None)
-    if analysis.asks and message.holds("prompts.on_offer") and situation.asked[0].options and not analysis.readings:
+    if analysis.asks and message.holds("prompts.on_offer") and situation.asked[0].options:
         request = Request.HELP
     known = " ".join([situation.wording, *(slot.label for slot in situation.asked)])
     spans = [message.span_of(one) for one in message.scan("requests") if one.tag != UNKNOWN]

@@ -10,7 +10,6 @@ The whole message is scored, and so is each clause, and the best score counts. E
 such as those in another language, do not lower its score.
 """
 
-import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping
@@ -103,6 +102,7 @@ class Matcher:
             vocabulary = frozenset(term for label in labels[name] for term in self._query(keywords_in(label)).telling)
             mostly_undoes = 2 * sum(map(_undoes, texts)) > len(texts)
             self._flows[name] = _Flow(units, frozenset().union(*units), vocabulary, mostly_undoes)
+        self._terms = frozenset().union(*(flow.terms for flow in self._flows.values()))
         self.undoing = {name for name, texts in examples.items() if any(map(_undoes, texts))}
         """The flows for which a cancelling clause counts. "Cancel my order" does not ask to track it."""
         self._owners: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
@@ -140,6 +140,8 @@ class Matcher:
         statements = statements_in(message)
         share = _QUESTION_SHARE if any(statement.clause.is_question for statement in statements) else 1
         everything = self._queries([statement.keywords for statement in statements])
+        if everything[0].telling and everything[0].telling.isdisjoint(self._terms):
+            return {}
         kept = [statement.keywords for statement in statements if not statement.cancels]
         uncancelled = everything if len(kept) == len(statements) else self._queries(kept)
         asked = self._query([word for one in statements if one.asks for word in one.keywords]).telling
@@ -186,7 +188,7 @@ def _score(query: _Query, flow: _Flow) -> float:
         for term, weight in query.vector.items()
         if term in flow.terms or not (term in query.excused or term in flow.vocabulary)
     }
-    near = heapq.nlargest(NEIGHBOURS, ((_dot(vector, one), one) for one in flow.examples), key=itemgetter(0))
+    near = sorted([(_dot(vector, one), one) for one in flow.examples], key=itemgetter(0), reverse=True)[:NEIGHBOURS]
     blend: _Vector = defaultdict(float)
     for nearness, example in near:
         for term, weight in example.items():
@@ -236,7 +238,11 @@ def _unit(vector: _Vector) -> _Vector:
 
 
 def _dot(first: _Vector, second: _Vector) -> float:
-    return sum(first[term] * second[term] for term in first.keys() & second.keys())
+    total = 0.0
+    for term, weight in second.items():
+        if term in first:
+            total += weight * first[term]
+    return total
 
 
 def _mass(vector: _Vector, terms: Container[str]) -> float:

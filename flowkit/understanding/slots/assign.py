@@ -65,8 +65,9 @@ def assign(
     for group in groups:
         _weigh(message, group, question)
     sharing = _Sharing(message, groups)
-    for claim in _Claim if groups else ():
-        sharing.serve(claim)
+    for claim in _Claim:
+        if any(field.matches and field.name not in sharing.readings for group in groups for field in group):
+            sharing.serve(claim)
     readings = [sharing.readings[slot.name] for slot in slots if slot.name in sharing.readings]
     # In "red in XL", the word that the colour cannot explain is the size.
     owners = {message.text[one.start : one.end]: one for one in readings}

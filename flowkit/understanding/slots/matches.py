@@ -117,7 +117,7 @@ def find_matches(message: Message, fields: Sequence[Field]) -> None:
     kinds: list[tuple[Kind, Sequence[Candidate]]]
     kinds = [(field.kind, candidates) for field, candidates in found if field.kind not in (Kind.PATTERN, Kind.PLACE)]
     if find_numerals(message) or "@" in message.text:
-        read = {field.kind for field in fields}
+        read = {field.kind for field in fields} | ({Kind.EMAIL} if "@" not in message.text else set())
         kinds += [(kind, READERS[kind](message, Slot("", kind))) for kind in _ALWAYS_MASKED if kind not in read]
     masks = _masks(kinds)
     wanted = {Kind.AMOUNT, *(field.kind for field in fields if field.asked)}

@@ -6,9 +6,9 @@ of a long message stays linear.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from typing import Any, TypeVar
 
 from flowkit.authoring.locales import Locale
@@ -86,7 +86,9 @@ class Message:
 
     def part(self, start: int, end: int) -> "Message":
         """Return a stretch of the message as a message of its own. It shares this one's tokens."""
-        part = replace(self, raw=self.text[start:end])
+        if start == 0 and end >= len(self.text):
+            return self
+        part = Message(self.text[start:end], self.locale, self.now, self.todays)
         tokens = self.stream[bisect_left(self.starts, start) : bisect_right(self.ends, end)]
         vars(part).update(text=part.raw, stream=[Token(text, at - start, to - start) for text, at, to in tokens])
         return part
@@ -94,7 +96,7 @@ class Message:
     def scan(self, table: str) -> list[Phrase]:
         """Cut the words into the phrases of one table of the language's file."""
         if table not in self.found:
-            self.found[table] = lexicon(self.language, table).scan(tuple(word.text for word in self.words))
+            self.found[table] = lexicon(self.language, table).scan(self._spellings)
         phrases: list[Phrase] = self.found[table]
         return phrases
 
@@ -102,26 +104,26 @@ class Message:
         return self.words[phrase.at].start, self.words[phrase.at + len(phrase.words) - 1].end
 
     def listed(self, phrases: str | Phrases) -> Phrases:
-        return listed(self.language, phrases) if isinstance(phrases, str) else phrases
+        return self._lists[phrases]
 
     def before(self, position: int, phrases: str | Phrases, skipping: str = "") -> int | None:
         """Return the start of a phrase that ends just before the position, perhaps with a few of `skipping` between."""
-        wanted, index = self.listed(phrases), bisect_right(self.ends, position)
+        wanted, index = self._lists[phrases], bisect_right(self.ends, position)
         for _ in range(_MOST_SKIPPED + 1):
             if length := wanted.ending(self.tokens, index):
                 return self.starts[index - length]
-            if not (length := self.listed(skipping).ending(self.tokens, index)):
+            if not (skipping and (length := self._lists[skipping].ending(self.tokens, index))):
                 break
             index -= length
         return None
 
     def after(self, position: int, phrases: str | Phrases, skipping: str = "") -> int | None:
         """Return the end of a phrase that starts just after the position, perhaps with a few of `skipping` between."""
-        wanted, index = self.listed(phrases), bisect_left(self.starts, position)
+        wanted, index = self._lists[phrases], bisect_left(self.starts, position)
         for _ in range(_MOST_SKIPPED + 1):
             if length := wanted.starting(self.tokens, index):
                 return self.ends[index + length - 1]
-            if not (length := self.listed(skipping).starting(self.tokens, index)):
+            if not (skipping and (length := self._lists[skipping].starting(self.tokens, index))):
                 break
             index += length
         return None
@@ -158,10 +160,12 @@ class Message:
 
     def find(self, phrases: str | Phrases) -> list[tuple[int, int]]:
         """Return the spans of the phrases, in order and without overlap."""
-        wanted = self.listed(phrases)
+        wanted = self._lists[phrases]
+        if wanted.firsts.isdisjoint(self._distinct):
+            return []
         if wanted not in self.found:
             spans: list[tuple[int, int]] = []
-            for index, token in enumerate(() if wanted.firsts.isdisjoint(self.tokens) else self.tokens):
+            for index, token in enumerate(self.tokens):
                 free = token in wanted.firsts and not (spans and self.starts[index] < spans[-1][1])
                 if free and (length := wanted.starting(self.tokens, index)):
                     spans.append((self.starts[index], self.ends[index + length - 1]))
@@ -182,7 +186,7 @@ class Message:
 
     def is_content(self, token: str) -> bool:
         """Return True if a token says something, unlike punctuation or a word such as "the" or "please"."""
-        return token[:1].isalnum() and token not in listed(self.language, "vocabulary.small")
+        return token[:1].isalnum() and token not in self._lists["vocabulary.small"]
 
     def is_all(self, start: int, end: int) -> bool:
         """Return True if nothing outside a span says anything."""
@@ -190,8 +194,33 @@ class Message:
         return not content or (start <= content[0].start and content[-1].end <= end)
 
     @cached_property
+    def _lists(self) -> "_Lists":
+        return _lists_of(self.language)
+
+    @cached_property
+    def _spellings(self) -> tuple[str, ...]:
+        return tuple([word.text for word in self.words])
+
+    @cached_property
+    def _distinct(self) -> set[str]:
+        return set(self.tokens)
+
+    @cached_property
     def _content(self) -> list[Token]:
         return [token for token in self.stream if self.is_content(token.text)]
+
+
+class _Lists(dict[str | Phrases, Phrases]):
+    """A language's word lists by name. Phrases that are given in the place of a name stand for themselves."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+
+    def __missing__(self, name: str | Phrases) -> Phrases:
+        return self.setdefault(name, listed(self._language, name)) if isinstance(name, str) else name
+
+
+_lists_of = cache(_Lists)
 
 
 def once_per_message(work: Callable[[Message], _T]) -> Callable[[Message], _T]:

@@ -40,6 +40,9 @@ class Phrases:
             if words:
                 self.tags.setdefault(words, tag)
         self.firsts = {words[0] for words in self.tags}
+        self.lasts = {words[-1] for words in self.tags}
+        self._singles = {words[0]: tag for words, tag in self.tags.items() if len(words) == 1}
+        self._pairs = {words[:2] for words in self.tags if len(words) > 1}
         self._openings = {words[:size] for words in self.tags for size in range(1, len(words))}
         self._closings = {words[size:] for words in self.tags for size in range(1, len(words))}
 
@@ -49,7 +52,7 @@ class Phrases:
         return cls((tokens_of(text, language), "") for text in texts)
 
     def __contains__(self, word: str) -> bool:
-        return (word,) in self.tags
+        return word in self._singles
 
     def starting(self, words: _Words, index: int) -> int:
         """Return the length of the longest phrase that starts at an index, or 0."""
@@ -65,6 +68,8 @@ class Phrases:
 
     def ending(self, words: _Words, index: int) -> int:
         """Return the length of the longest phrase that ends just before an index, or 0."""
+        if index < 1 or words[index - 1] not in self.lasts:
+            return 0
         longest = 0
         for start in range(index - 1, -1, -1):
             if (run := words[start:index]) in self.tags:
@@ -78,11 +83,17 @@ class Phrases:
 
     def scan(self, words: _Words, offset: int = 0) -> list[Phrase]:
         """Cut `words` into phrases. `offset` is the index of the first of them in the whole message."""
-        phrases, start = [], 0
-        while start < len(words):
-            run = words[start : start + (self.starting(words, start) or 1)]
-            phrases.append(Phrase(self.tags.get(run, UNKNOWN), run, start + offset))
-            start += len(run)
+        # Each message is cut by a dozen tables, so this loop avoids calls, even that of the tuple's constructor.
+        phrases: list[Phrase] = []
+        start, count, singles, pairs, new = 0, len(words), self._singles, self._pairs, tuple.__new__
+        while start < count:
+            if words[start : start + 2] in pairs and (length := self.starting(words, start)) > 1:
+                run = words[start : start + length]
+                phrases.append(new(Phrase, (self.tags[run], run, start + offset)))
+                start += length
+            else:
+                phrases.append(new(Phrase, (singles.get(words[start], UNKNOWN), (words[start],), start + offset)))
+                start += 1
         return phrases
 
 
