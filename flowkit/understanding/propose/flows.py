@@ -13,7 +13,7 @@ from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.recall import leftover
-from flowkit.understanding.routing.keywords import keywords_in
+from flowkit.understanding.routing.keywords import keywords_in, statements_in
 from flowkit.understanding.routing.route import Route
 from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.text.message import Message
@@ -47,6 +47,8 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     if route.weak and is_borne_out(proposal) and (analysis.asks or not situation.in_flow):
         route = replace(route, weak=False, strong=analysis.asks)
     proposal = replace(proposal, evidence=_evidence(analysis, route))
+    if _is_rather_free_text(analysis, proposal):
+        return [replace(proposal, evidence=Evidence.POSSIBLE)]
     if route.weak:
         return [replace(proposal, doubt="it is a weak match")]
     if _chases(message, situation.flows[flow]) and not situation.waiting:
@@ -120,6 +122,13 @@ def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
         return []
     evidence = Evidence.STRONG if free and not proposal.unexplained else Evidence.FALLBACK
     return [Interpretation("the same request again", evidence, [Request.REPEAT], proposal.unexplained)]
+
+
+def _is_rather_free_text(analysis: Analysis, request: Interpretation) -> bool:
+    """Return True if free text is asked for, and the message has a flow's words among others: "4 Refund Lane"."""
+    if not any(slot.kind is Kind.TEXT for slot in analysis.situation.asked) or wants_switch(analysis.message):
+        return False
+    return bool(request.unexplained) and not any(statement.asks for statement in statements_in(analysis.message))
 
 
 def only_echoes(analysis: Analysis, flow: Flow) -> bool:

@@ -48,6 +48,12 @@ def _email(message: Message, start: int, end: int, address: str, *, alone: bool 
     `alone` says that the question was about nothing else, such as a name.
     """
     doubt = ""
+    rest, _, last = address.rpartition(".")
+    if rest.rpartition(".")[2].lower() in _ENDINGS and "." in rest.partition("@")[2] and len(last) > 2:
+        # After ".com" only a country can follow, so the space is missing in "jo@example.com.Thanks".
+        address, end = rest, end - len(last) - 1
+    elif "." in rest.partition("@")[2] and last.istitle() and not rest.rpartition(".")[2].istitle():
+        address, end, doubt = rest, end - len(last) - 1, last
     if before := _piece_before(message, start, address, alone=alone):
         start, doubt = before
         address = doubt + address

@@ -16,12 +16,15 @@ from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.slots.cues import is_range
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import MOST_VALUES, Field, Match, distinct
-from flowkit.understanding.text.clauses import Clause
+from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denials_of
 
 _LONGEST_REPAIR = 50
 """Characters between a slip and its repair. Further apart, they are two statements."""
+
+_WEIGHED = NUMERIC | TEMPORAL | {Kind.CHOICE, Kind.DURATION, Kind.PLACE}
+"""Kinds of value that a customer may ask about before they choose one."""
 
 
 class _Weight(IntEnum):
@@ -119,6 +122,8 @@ def _weight(message: Message, field: Field, match: Match) -> _Weight:
     supposed = clause.link == "condition" and not message.follows(clause.start, "mentions.whether")
     # "If we leave at ten, that would be good" is an answer, but it volunteers nothing.
     unlikely = supposed and (not field.asked or message.precedes(clause.start, "mentions.unless"))
+    # "Does Saturday cost more?" does not choose Saturday yet.
+    unlikely = unlikely or (clause.asking is Asking.FACT and field.asked and field.kind in _WEIGHED)
     if excepted or unlikely or (clause.pleasantry and not field.asked) or _holds(message, clause, "mentions.unrelated"):
         return _Weight.UNRELATED
     minor = supposed or clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)
@@ -177,7 +182,11 @@ def _is_rest_of_name(message: Message, field: Field, earlier: Match, later: Matc
 
 def _is_repair(message: Message, earlier: Match, later: Match) -> bool:
     start = message.before(later.start, "stance.repairs", "stance.fillers stance.pauses")
-    return start is not None and start >= earlier.end
+    if start is None or start < earlier.end:
+        return False
+    # Far from the first value, the "no" of "and please no Ubers" refuses the second.
+    at_once = message.only(earlier.end, start, "stance.repairs stance.pauses numbers.people hesitating.sounds")
+    return at_once or not message.follows(later.start, "negation.bare")
 
 
 def _is_replacement(message: Message, group: list[Field], earlier: Match) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from flowkit.authoring.slots import Slot
+from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.readers.choices.labels import Labels
 from flowkit.understanding.readers.choices.naming import Mention, is_offered
 from flowkit.understanding.readers.numbers import find_numerals
@@ -57,6 +58,16 @@ def _stands_alone(message: Message, start: int, end: int, ordinal: bool) -> bool
         return False
     closes = message.precedes(end, "choices.breaks") or message.only(end, len(message.text), "choices.padding")
     if ordinal and message.follows(start, "choices.position_articles"):
-        return not (message.is_content(message.token_after(end)) or message.precedes(end, "numbers.of"))
+        # In "it leaks from the bottom", the word is no place in the list.
+        return not message.precedes(end, "numbers.of") and _is_all_of_its_clause(message, start, end)
     opens = message.follows(start, "choices.breaks stance.repairs negation.before negation.exceptions")
     return is_offered(message, start, end) or (closes and (opens or is_offered(message, start, len(message.text))))
+
+
+def _is_all_of_its_clause(message: Message, start: int, end: int) -> bool:
+    clause, harmless = message.clause_at(start), message.listed("choices.harmless choices.last choices.middle")
+    numbers = {numeral.start for numeral in find_numerals(message)}
+    words = (word for word in content_of(message) if clause and clause.start <= word.start < clause.end)
+    before = (word for word in words if word.start < start and word.start not in numbers)
+    others = [word for word in before if word.text not in harmless and message.is_content(word.text)]
+    return not (others or message.is_content(message.token_after(end)))
