@@ -23,7 +23,7 @@ _MOST_DESCRIBING = 3
 _AGREEMENT = frozenset({"yes", "approval", "okay"})
 _PADDING = frozenset({MARK, "filler", "echo", "preposition", "wish", "aside", "apology", "rethink", "remark"})
 _CONTENT = frozenset({UNKNOWN, "value"})
-_RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "change", "rethink", "value"})
+_RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "change", "rethink", "value", "regret"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +63,16 @@ def read_boolean(message: Message, question: str = "") -> bool | None:
     if "doubt" in found:
         return None
     if _refuses(stated):
-        return False
-    opening = next((phrase.tag for phrase in stated if phrase.tag not in _PADDING), None)
+        # The "no" of "three times, no luck" answers nothing.
+        bare = any(UNKNOWN not in tags(part) and _is_refusal(part) for part in between_marks(stated))
+        return False if bare or _is_refusal(between_marks(stated)[0]) else None
+    opening = next((phrase.tag for phrase in stated if phrase.tag not in _PADDING - {"remark"}), None)
     if opening == "yes" and "negation" not in found and "condition" not in tags(message.scan("boolean")):
         return True
-    if _agrees(message, reply):
-        return True
+    # "It's perfect" is no yes to "Is it damaged?".
+    about_a_fault = listed(message.language, "remarks.faults").occur_in(words_of(question, message.language))
+    if "remark" not in found and _agrees(message, reply):
+        return None if about_a_fault and message.holds("remarks.verbs") and "yes" not in found else True
     return _short_answer(reply.said, message.language, question)
 
 
@@ -91,6 +95,9 @@ def _parse(message: Message, question: str) -> _Reply:
         (reply.proposed if "?" in words[first:cut] and _ends_in_doubt(stated) else reply.said).extend(stated)
         rest = _phrases(words[cut:last], cut, message.language, echoes)
         (reply.asked if asking is Asking.FACT else reply.proposed).extend(rest)
+    if "regret" in tags(reply.said):
+        tag = "filler" if "yes" in tags(reply.said) and _undoes(question, message.language) else "no"
+        reply.said[:] = [phrase._replace(tag=tag) if phrase.tag == "regret" else phrase for phrase in reply.said]
     return reply
 
 
@@ -131,7 +138,7 @@ def _phrases(words: tuple[str, ...], offset: int, language: str, echoes: set[tup
     for tag, run, at in lexicon(language, "consent").scan(words, offset):
         phrase = Phrase("value" if tag == UNKNOWN and has_digit(run[0]) else tag, run, at)
         # A figure, or "to savings", means something else in another place, so it must echo the word before it too.
-        placed = has_digit(run[0]) or before.tag == "preposition"
+        placed = (has_digit(run[0]) and len(run[0]) < 4) or before.tag == "preposition"
         forms = [before.words[-1:] + run if placed else run]
         if has_digit(run[0]) and before.tag in (MARK, *_AGREEMENT) and len(pair := words[at - offset :][:2]) == 2:
             forms.append(pair)  # With no word before it, the one after it will do: "yes, 60 to Joe".
@@ -187,7 +194,11 @@ def _is_content_as_it_is(message: Message, reply: _Reply, question: str) -> bool
     """Return True for "it works now" as the answer to a question about returning or cancelling something."""
     if "yes" in tags(reply.said) or not message.holds("remarks.no_need"):
         return False
-    return listed(message.language, "choices.returns").occur_in(words_of(question, message.language))
+    return _undoes(question, message.language)
+
+
+def _undoes(question: str, language: str) -> bool:
+    return listed(language, "choices.returns").occur_in(words_of(question, language))
 
 
 def _agreement(message: Message, run: list[Phrase]) -> set[str]:

@@ -14,9 +14,9 @@ from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import any_of
 
 _TYPED_EMAIL = re.compile(
-    r"(?<![\w.%+'@-])'?([\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})(?![\w@-]|\.+\w)"
+    r"(?<![\w.%+'@*-])'?([\w.%+-][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})(?![\w@-]|\.+\w)"
 )
-_HALF_AN_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w.,@-]{0,64}|(?<!\S)@[^\W\d][\w-]{0,63}\.\w{2,9}")
+_HALF_AN_EMAIL = re.compile(r"(?<![\w.+*-])[\w.+*-]{1,64}@[\w.,@-]{0,64}|(?<!\S)@[^\W\d][\w-]{0,63}\.\w{2,9}")
 _PIECE_BEFORE = re.compile(r"(?<![\w.@'-])(?P<piece>[^\W\d_]\w*?)(?P<gap> ?[._]\s?|- |[ ,])\Z")
 _PIECE_AFTER = re.compile(r"(?: ?[.,] ?| )(?P<piece>[a-z]{1,3})(?![\w@'])")
 _MISTYPED_COM = re.compile(r"\.(?:con|cmo|ocm|vom|xom|comm|coom)$", re.IGNORECASE)
@@ -121,7 +121,7 @@ def _dictation(locale: Locale) -> tuple[re.Pattern[str], re.Pattern[str]]:
     part = r"(?:(?:\w ){1,30}\w\b|[\w'+-]{1,64}+(?: \d{1,6}\b)?)"
     user = rf"{part}(?:(?:\.|{dot}|{underscore}|{dash}|{plus}){part}){{0,5}}"
     label = rf"[\w-]{{1,63}}+(?:{dash}\w{{1,63}}+)?"
-    address = rf"(?<![\w.'@+-])(?P<user>{user})(?:{at}| ?@ ?){label}(?:(?:\.|{dot}){label}){{1,4}}"
+    address = rf"(?<![\w.'@+*-])(?P<user>{user})(?:{at}| ?@ ?){label}(?:(?:\.|{dot}){label}){{1,4}}"
     symbols = "|".join(rf"(?<=[ (\[])(?P<{name}>{word})(?=[ )\]])" for name, word in words.items())
     return re.compile(address), re.compile(symbols)
 

@@ -77,7 +77,9 @@ def _is_half_read(match: Match, read: set[int]) -> bool:
         return True  # "the first Sunday"
     if match.follows("fraction") and match.opens_with("one"):
         return True  # "half a year ago"
-    if _is_cut_short(match, read):
+    if match.follows("unit") and match.first - 1 not in read and match.opens_with("near_day", "weekday_name"):
+        return match.follows("one", "number", skip=1) and not match.follows("lasting", skip=2)  # "a fortnight today"
+    if _is_cut_short(match, read) or match.precedes("or_so"):
         return True
     if written.year or not (written.day and written.month):
         return False

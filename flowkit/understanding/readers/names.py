@@ -178,6 +178,8 @@ def _judge(message: Message, run: _Run) -> ProperNoun | None:
 
 
 def _is_doubtful(message: Message, run: _Run, evidence: Evidence) -> bool:
+    if run.possessive and message.precedes(run.words[-1].end, "names.relations"):
+        return True  # "Ann's son" has a name of his own.
     if evidence is Evidence.IF_NAMED:
         return not run.convincing
     if evidence > Evidence.LIKELY or message.follows(run.start, "names.recipient"):

@@ -69,9 +69,13 @@ def assign(
         if any(field.matches and field.name not in sharing.readings for group in groups for field in group):
             sharing.serve(claim)
     readings = [sharing.readings[slot.name] for slot in slots if slot.name in sharing.readings]
-    # In "red in XL", the word that the colour cannot explain is the size.
-    owners = {message.text[one.start : one.end]: one for one in readings}
-    return [one if owners.get(one.doubt, one) is one else replace(one, doubt="") for one in readings]
+    return [_explained(message, one, readings) if one.doubt else one for one in readings]
+
+
+def _explained(message: Message, reading: Reading, readings: list[Reading]) -> Reading:
+    """In "red in XL", the word that the colour cannot explain is the size, so it is no reason for doubt."""
+    others = " ".join(message.text[one.start : one.end] for one in readings if one is not reading).split()
+    return replace(reading, doubt="") if set(reading.doubt.split()) <= set(others) else reading
 
 
 def assign_for_todays(

@@ -5,13 +5,14 @@ order was fine"), and joins alternatives ("Monday or Tuesday") into one match.
 """
 
 import re
-from bisect import bisect_left
 from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
 from flowkit.authoring.slots import Kind
+from flowkit.understanding.intents.cues import content_of, stems_of
 from flowkit.understanding.readers.proper_nouns import Role
+from flowkit.understanding.readers.remarks import is_a_remark, reservation_after
 from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.slots.cues import is_range
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
@@ -19,6 +20,7 @@ from flowkit.understanding.slots.matches import MOST_VALUES, Field, Match, disti
 from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denials_of
+from flowkit.understanding.text.stems import stem
 
 _LONGEST_REPAIR = 50
 """Characters between a slip and its repair. Further apart, they are two statements."""
@@ -57,6 +59,25 @@ def keep_meant(message: Message, group: list[Field]) -> None:
         if len(kept) == len(denied) == 1 and not kept[0].named:
             kept = [replace(kept[0], named=denied[0].named or _holders(group, denied[0].values))]
         field.matches = _without_asides(message, field, kept)
+        if field.asked and len(field.matches) == 1 and not (match := field.matches[0]).doubt:
+            field.matches = [replace(match, doubt=_doubt_about_answer(message, field, match))]
+
+
+def _doubt_about_answer(message: Message, field: Field, match: Match) -> str:
+    clause = message.clause_at(match.start)
+    if clause is None or message.is_all(match.start, match.end):
+        return reservation_after(message, match.end)
+    if message.has_in(clause, "mentions.disowning") and field.kind is not Kind.PATTERN and not field.slot.options:
+        return message.text[clause.start : clause.end]
+    if field.kind in (Kind.PATTERN, Kind.EMAIL, Kind.PHONE) and not match.named:
+        # What stands before such a value says what it is, as in "the printer is an XP-4200".
+        own = stems_of(f"{field.name} {field.slot.label} {field.slot.wording}", message.locale)
+        before = (word.text for word in content_of(message) if clause.start <= word.start < match.start)
+        words = [word for word in before if word.isalpha() and stem(word, message.language) not in own]
+        introduced = message.follows(match.start, "mentions.introducers stance.from", "negation.articles")
+        if introduced and is_a_remark(message, clause, words):
+            return " ".join(words)
+    return reservation_after(message, match.end)
 
 
 def _denied(message: Message, field: Field) -> list[Match]:
@@ -123,17 +144,16 @@ def _weight(message: Message, field: Field, match: Match) -> _Weight:
     # "If we leave at ten, that would be good" is an answer, but it volunteers nothing.
     unlikely = supposed and (not field.asked or message.precedes(clause.start, "mentions.unless"))
     # "Does Saturday cost more?" does not choose Saturday yet.
-    unlikely = unlikely or (clause.asking is Asking.FACT and field.asked and field.kind in _WEIGHED)
-    if excepted or unlikely or (clause.pleasantry and not field.asked) or _holds(message, clause, "mentions.unrelated"):
+    unlikely = unlikely or (clause.asking is Asking.FACT and field.asked and _is_weighed(message, field, clause))
+    if excepted or unlikely or (clause.pleasantry and not field.asked) or message.has_in(clause, "mentions.unrelated"):
         return _Weight.UNRELATED
     minor = supposed or clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)
-    return _Weight.MINOR if minor or _holds(message, clause, "mentions.others") else _Weight.MAIN
+    return _Weight.MINOR if minor or message.has_in(clause, "mentions.others") else _Weight.MAIN
 
 
-def _holds(message: Message, clause: Clause, phrases: str) -> bool:
-    spans = message.find(phrases)
-    index = bisect_left(spans, (clause.start, 0))
-    return index < len(spans) and spans[index][0] < clause.end
+def _is_weighed(message: Message, field: Field, clause: Clause) -> bool:
+    """A question about the customer's own affairs does choose, and so does "is 7 pm available?"."""
+    return field.kind in _WEIGHED and not message.has_in(clause, "prompts.own mentions.availability")
 
 
 def _answers_at_once(message: Message, match: Match) -> bool:

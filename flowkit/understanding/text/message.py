@@ -176,6 +176,11 @@ class Message:
     def holds(self, phrases: str | Phrases) -> bool:
         return bool(self.find(phrases))
 
+    def has_in(self, clause: Clause, phrases: str) -> bool:
+        spans = self.find(phrases)
+        index = bisect_left(spans, (clause.start, 0))
+        return index < len(spans) and spans[index][0] < clause.end
+
     def token_before(self, position: int) -> str:
         index = bisect_right(self.ends, position)
         return self.tokens[index - 1] if index else ""

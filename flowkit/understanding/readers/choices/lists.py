@@ -38,6 +38,14 @@ def find_list(
             base, doubts = held, [message.text[slice(*spans[0])]]
     if topic.unwanted or message.holds("clauses.contrast choices.keeping"):
         doubts += [message.text[m.start : m.end] for m in mentions if not m.refused and _is_praised(message, m)]
+    for (at, left), right in zip(enumerate(mentions), mentions[1:], strict=False):
+        # "Monday to Thursday" takes in those between, if the options are in order.
+        if message.joins(left.end, right.start, "stance.until stance.to") and left.options and right.options:
+            between = frozenset(range(min(left.options), max(right.options) + 1))
+            mentions[at] = replace(left, options=between or left.options, plural=True)
+            doubts.append(message.text[left.start : right.end])
+        elif len(mentions) > 2 and not left.refused and message.joins(left.end, right.start, "stance.alternatives"):
+            doubts.append(message.text[left.start : right.end])
     lists = _lists(message, naming.labels.texts, mentions, base) if all(m.options for m in mentions) else []
     edits = message.find(f"{_EDITS} negation.joiners negation.before") if held else []
     marked = bool(held) or any(m.marked for m in mentions)

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from flowkit.understanding.readers.choices.labels import NOT, Labels, Name, Term, find_terms
+from flowkit.understanding.text.clauses import Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denial_of, negation_before
 from flowkit.understanding.text.stems import stem
@@ -78,10 +79,15 @@ class Naming:
 
     def is_plain(self, position: int) -> bool:
         """Return True if the clause at a position is about nothing but the choice."""
-        clause, terms = self.message.clause_at(position), find_terms(self.message)
-        edges = (clause.start, clause.end) if clause else (0, 0)
-        inside = range(*(bisect_left(terms, edge, key=lambda term: term.start) for edge in edges))
-        return not any(self._is_foreign(index) and len(self.terms[index].word) > 2 for index in inside)
+        clause = self.message.clause_at(position)
+        return not (clause and self.foreign_in(clause))
+
+    def foreign_in(self, clause: Clause) -> list[str]:
+        """Return the words of a clause that belong neither to a label nor to any answer."""
+        terms = find_terms(self.message)
+        inside = range(*(bisect_left(terms, edge, key=lambda term: term.start) for edge in (clause.start, clause.end)))
+        foreign = (terms[index] for index in inside if self._is_foreign(index) and len(terms[index].word) > 2)
+        return [self.message.text[term.start : term.end] for term in foreign]
 
     def _find_hits(self) -> Iterator[_Hit]:
         words = tuple(term.word for term in self.terms)

@@ -12,7 +12,8 @@ from flowkit.understanding.readers.choices.labels import Labels, labels_of
 from flowkit.understanding.readers.choices.lists import find_list
 from flowkit.understanding.readers.choices.naming import Mention, Naming, is_offered
 from flowkit.understanding.readers.choices.positions import MAX_LISTED, with_positions
-from flowkit.understanding.readers.choices.refusals import topic_of, with_refusals
+from flowkit.understanding.readers.choices.refusals import Topic, topic_of, with_refusals
+from flowkit.understanding.readers.remarks import is_a_remark
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denial_of
 
@@ -38,6 +39,8 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
             return []
     held = _indexes(slot, current) if slot.many and isinstance(current, list | tuple) else frozenset()
     mentions = list(with_refusals(message, topic, mentions, held))
+    if asked and len(mentions) <= MAX_LISTED:
+        mentions = _with_doubts(naming, topic, mentions)
     if slot.many:
         found = find_list(naming, topic, mentions, held, asked=asked)
         return [replace(found, values=tuple(_values(slot, each) for each in found.values))] if found else []
@@ -49,6 +52,22 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
         corrects = current not in (None, *values) and mention.detail and is_offered(message, mention.start, mention.end)
         candidates.append(Candidate(mention.start, mention.end, values, mention.marked or corrects, mention.doubt))
     return candidates
+
+
+def _with_doubts(naming: Naming, topic: Topic, mentions: list[Mention]) -> list[Mention]:
+    """Put in doubt an option that is only spoken of, and any that a "but" follows: "red, but darker"."""
+    message, doubts = naming.message, {}
+    for mention in mentions:
+        if not mention.refused and (clause := message.clause_at(mention.start)):
+            words = naming.foreign_in(clause)
+            doubts[mention] = " ".join(words) if is_a_remark(message, clause, words) else ""
+    # Where the answer is a story, a sentence is expected, unless the other options are simply listed.
+    if topic.story and not any(naming.is_plain(mention.start) for mention in doubts):
+        doubts = {}
+    last = max((mention.end for mention in mentions), default=0)
+    buts = (one for one in message.clauses if one.start >= last and one.link == "contrast")
+    but = next((message.text[one.start : one.end] for one in buts if one.negated or not topic.story), "")
+    return [replace(one, doubt=one.doubt or doubts.get(one) or but) for one in mentions]
 
 
 def _is_pointed_at(message: Message, mention: Mention) -> bool:

@@ -27,6 +27,8 @@ class Topic(NamedTuple):
     terms: frozenset[str]
     unwanted: bool
     """It asks which things the customer has trouble with, or wants to be rid of."""
+    story: bool
+    """It asks that, or why, or what happened, which people answer with a sentence of their own."""
 
 
 def topic_of(slot: Slot, locale: Locale) -> Topic:
@@ -38,7 +40,7 @@ def _topic(name: str, question: str, wording: str, many: bool, locale: Locale) -
     own, flow = Message(f"{name}? {question}", locale), Message(wording, locale)
     unwanted = own.holds("choices.troubles") or (many and any(m.holds("choices.returns") for m in (own, flow)))
     terms = frozenset(term.text for each in (own, flow) for term in find_terms(each))
-    return Topic(Phrases.of(name.split(), locale.language), terms, unwanted)
+    return Topic(Phrases.of(name.split(), locale.language), terms, unwanted, unwanted or own.holds("choices.reasons"))
 
 
 def with_refusals(message: Message, topic: Topic, mentions: list[Mention], held: frozenset[int]) -> Iterator[Mention]:

@@ -217,7 +217,8 @@ def _with_bare_number(message: Message, measure: Measure, starting: dict[int, Qu
     if rival:
         return [measure, Measure(number.start, number.end, ((value, unit),), measure.dimension)]
     part = UNITS[unit].part
-    if not (part and number.whole and 0 <= value < UNITS[unit].size / UNITS[part].size):
+    stands_in = number.spelled and value == 1  # As in "the 3 hour one".
+    if stands_in or not (part and number.whole and 0 <= value < UNITS[unit].size / UNITS[part].size):
         return [measure]
     return [replace(measure, end=number.end, parts=(*measure.parts, (value, part)))]
 
