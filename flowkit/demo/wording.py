@@ -21,6 +21,7 @@ REFUND_EXAMPLES = [
     "it came broken and I want my money",
     "you sent the wrong item",
     "it leaks",
+    "it showed up dented or cracked",
     "the item is faulty or defective",
     # Spanish
     "quiero un reembolso",
@@ -139,12 +140,14 @@ REBOOK_EXAMPLES = [
     "move my delivery",
     "move it to Friday",
     "can it come on Thursday instead",
+    "can it come next Monday evening",
     "I won't be home",
     # Spanish
     "cambiar la fecha de entrega",
     "cambiar la entrega al viernes",
     "aplazar o reprogramar la entrega",
     "pueden entregarlo otro día",
+    "pueden traerlo el jueves",
     "no estaré en casa",
     # French
     "changer la date de livraison",

@@ -135,8 +135,9 @@ async def test_the_snapshot_does_not_grow_with_the_conversation(chat, path):
     for _ in range(20):
         await chat.send("refund ZZ-0000, late", "AB-1234", "no, CD-5678", "yes", "get me a person")
         await chat.resume(summary="Fine.")
-        sizes.add(sql(path, "SELECT length(snapshot) FROM conversations")[0])
-    assert len(sizes) == 1
+        sizes.add(sql(path, "SELECT length(snapshot) FROM conversations")[0][0])
+    # The last reference that the bot gave gains a digit.
+    assert max(sizes) - min(sizes) <= 1
 
 
 async def test_on_a_full_disk_nothing_is_paid_and_the_message_can_be_sent_again(chat, shop):

@@ -51,7 +51,7 @@ def drop(turn: TurnState, task: Task) -> None:
 
 def is_opening(turn: TurnState, afresh: Heard, in_flow: Heard) -> bool:
     """Decide from two readings of a message, one as if no flow were open, whether it begins something new."""
-    is_an_answer = in_flow.ranking.best.evidence is Evidence.COMPLETE  # A bare id could also open a flow.
+    is_an_answer = in_flow.ranking.best.evidence >= Evidence.COMPLETE  # A bare id could also open a flow.
     if isinstance(afresh.commands[0], StartFlow) or (isinstance(afresh.commands[0], WhichFlow) and not is_an_answer):
         return True
     if in_flow.about and is_half_done(turn, in_flow.about):

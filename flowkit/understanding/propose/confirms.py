@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import Answer, Reopen, SetValue
+from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear
 from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.intents.requests import Request, cancelling_clause
 from flowkit.understanding.interpretation import Evidence, Interpretation
@@ -24,7 +24,9 @@ async def propose_yes(analysis: Analysis) -> list[Interpretation]:
     if not situation.in_flow or situation.asked or not analysis.consent or changes_in(analysis, bare=False):
         return []
     # With a question of the bot's own in between, a yes is no longer a yes to the confirm.
-    command = Answer(True) if situation.question and not situation.aside else Request.REPEAT
+    command: Command = Answer(True) if situation.question and not situation.aside else Request.REPEAT
+    if situation.aside and situation.aside.kind.startswith("which"):
+        command = Unclear()
     questions = [clause for clause in message.clauses if clause.is_question]
     asked = {word.text for word in content_of(message) if questions and word.start >= questions[0].start}
     return [Interpretation("a clear yes", Evidence.STATED, [command], asked)]

@@ -25,6 +25,8 @@ def _in_flow(analysis: Analysis) -> list[Interpretation]:
     message, situation = analysis.message, analysis.situation
     if message.clauses and all(clause.pleasantry for clause in message.clauses) and message.holds("requests.thanks"):
         return [Interpretation("thanks", Evidence.POSSIBLE, [Request.THANKS])]
+    if message.clauses and request_in(message, message.clauses[-1]) is Request.GOODBYE and not analysis.readings:
+        return [Interpretation("a goodbye", Evidence.POSSIBLE, [Request.GOODBYE], analysis.unexplained())]
     if analysis.asks:
         return [Interpretation("a question on the side", Evidence.FALLBACK, [SideQuestion()])]
     if situation.asked and not situation.aside and analysis.consent:

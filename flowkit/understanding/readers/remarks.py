@@ -12,7 +12,7 @@ def is_a_remark(message: Message, clause: Clause, unexplained: list[str]) -> boo
 
     `unexplained` are its words that belong neither to the value nor to the question.
     """
-    everyday = message.listed("vocabulary.everyday")
+    everyday = message.listed("vocabulary.everyday choices.commonplace")
     if all(word.lower() in everyday for word in unexplained) or clause.asking in (Asking.FAVOUR, Asking.LEAVE):
         return False
     if message.has_in(clause, _CHOOSING):
