@@ -78,7 +78,8 @@ def _start(analysis: Analysis, name: str, *, afresh: bool) -> Interpretation:
     readings = [reading for reading in found if reading.field not in doubted]
     said = leftover(message, [slot for slot in slots if slot.name not in doubted], readings)
     commands = [replace(command, said=said), *commands_for(readings, slots)]
-    unexplained = analysis.unexplained(found, wording_of(flow))
+    asking = " ".join(message.locale.table("prompts")["telling"])
+    unexplained = analysis.unexplained(found, f"{wording_of(flow)} {asking}")
     return Interpretation("a request for a flow", Evidence.LIKELY, commands, unexplained, readings=readings)
 
 

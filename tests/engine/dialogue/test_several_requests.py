@@ -108,6 +108,7 @@ async def test_a_second_request_that_fits_no_flow_is_not_dropped_in_silence(stor
         (["refund AB-1234 damaged", "no. also track CD-5678", "cancel"], "CD-5678 is on its way."),
         (["I want a refund", "cancel that and track CD-5678"], "CD-5678 is on its way."),
         (["I want a refund for AB-1234. And where is CD-5678?", "late", "yes"], "CD-5678 is on its way."),
+        (["refund AB-1234 and tell me where CD-5678 is", "late", "yes"], "CD-5678 is on its way."),
         (["refund AB-1234, and track CD-5678 and EF-1111", "late", "yes"], "EF-1111 is on its way."),
         (["refund AB-1234 or CD-5678", "AB-1234. also I need to change my address", "late", "yes"], ASK_ADDRESS),
     ],
