@@ -8,7 +8,7 @@ from statistics import mean, median
 from time import perf_counter
 
 from flowkit import Agent, Runtime, tool
-from flowkit.models.requests import Call, Client, Response
+from flowkit.models.requests import Client, Response, ToolCall
 
 CONVERSATIONS = 5
 SPAN = 32
@@ -38,7 +38,7 @@ class Instant(Client):
             return Response(sentence(self.rng, 1000))
         self.size = sum(len(said.text) for said in prompt.messages)
         if prompt.messages[-1].text.startswith("look"):
-            return Response(calls=[Call("1", "look_up", {"item": "lid"})])
+            return Response(calls=[ToolCall("1", "look_up", {"item": "lid"})])
         for word in (text := sentence(self.rng, 40)).split():
             on_delta("text", f"{word} ")
         return Response(text)

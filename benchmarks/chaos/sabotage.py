@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
 
-from flowkit.engine import calls, holds, workers
-from flowkit.engine.exceptions import Effect
-from flowkit.runtime.tenure import Tenure
+from flowkit.engine.interrupts import holds
+from flowkit.engine.tools import journal, workers
+from flowkit.engine.tools.errors import Effect
+from flowkit.runtime.transaction import Tenure
 from flowkit.state.errors import LockLost
 from flowkit.stores.sqlite import leases
 
@@ -34,7 +35,7 @@ def without_journal() -> None:
 
 def without_doubts() -> None:
     """An effect that raised is taken not to have happened."""
-    patch.object(calls, "effect_of", lambda error: Effect.NONE).start()
+    patch.object(journal, "effect_of", lambda error: Effect.NONE).start()
 
 
 def without_withheld_words() -> None:

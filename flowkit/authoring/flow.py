@@ -11,8 +11,8 @@ from typing import Any, get_args, get_type_hints
 from pydantic import BaseModel
 
 from flowkit.authoring.forms import Record
+from flowkit.authoring.locations import caller, pin
 from flowkit.authoring.nodes import END, REVIEW, Action, Call, Collect, Confirm, Decide, Exit, Node, Reply, check_name
-from flowkit.authoring.places import caller, pin
 from flowkit.authoring.shapes import ANY, Shape, digest
 from flowkit.authoring.slots import Slot, is_numbered_in
 from flowkit.authoring.templates import Expression

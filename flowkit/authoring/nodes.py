@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from flowkit.authoring.fields import Choices
 from flowkit.authoring.forms import Form, Record
 from flowkit.authoring.locales import languages
-from flowkit.authoring.places import Place, caller
+from flowkit.authoring.locations import Location, caller
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.signatures import is_async
 from flowkit.authoring.templates import Expression, Predicate, Template, Text
@@ -53,7 +53,7 @@ class Node:
     name: str
     _: KW_ONLY
     next: str | None = None
-    place: Place = field(default_factory=caller, repr=False)
+    place: Location = field(default_factory=caller, repr=False)
 
     def check(self) -> None:
         """Raise FlowError for an option that is wrong in itself."""

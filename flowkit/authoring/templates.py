@@ -13,8 +13,8 @@ from jinja2 import meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from flowkit.authoring.formatting import say_value
 from flowkit.authoring.locales import Locale, parse_locale
-from flowkit.authoring.saying import say_value
 from flowkit.authoring.signatures import signature_of
 from flowkit.state.errors import FlowError, UnsupportedLocale
 

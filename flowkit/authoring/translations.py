@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from flowkit.authoring.annotations import options_in
+from flowkit.authoring.formatting import say_choice
 from flowkit.authoring.locales import Locale, parse_locale
-from flowkit.authoring.saying import say_choice
 from flowkit.authoring.slots import Option, Slot
 from flowkit.authoring.templates import locale_key
 from flowkit.state.errors import FlowError, suggest

@@ -16,9 +16,9 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.shapes import checked_value
 from flowkit.channels.wire import Request, Response, Socket
 from flowkit.runtime.arguments import check_name
-from flowkit.runtime.core import Core
-from flowkit.runtime.intake import MAX_WAIT
-from flowkit.runtime.tenure import snapshot_of
+from flowkit.runtime.arrivals import MAX_WAIT
+from flowkit.runtime.services import Core
+from flowkit.runtime.transaction import snapshot_of
 from flowkit.state.arrivals import Arrival
 from flowkit.state.deliveries import Delivery, channel_in
 from flowkit.state.errors import FlowkitError, InvalidInput, MissingExtra, NotReady, RetryLater, Undeliverable

@@ -9,11 +9,11 @@ from flowkit.authoring.shapes import digest
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
 from flowkit.channels.wire import Request, dig, is_fresh, json_object, same, text_at
-from flowkit.engine.notices import heading, one_line, particulars
-from flowkit.runtime.retention import record_activity
+from flowkit.runtime.background.retention import record_activity
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.notices import heading, one_line, particulars
 from flowkit.state.text import shorten
 from flowkit.state.views import hold_of
 

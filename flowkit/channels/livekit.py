@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from flowkit.channels.voice.call import Call
 from flowkit.channels.voice.cues import Finish, HangUp, Say, Transfer
-from flowkit.runtime.lanes import detach
 from flowkit.runtime.log import log_failure
+from flowkit.runtime.queue import detach
 from flowkit.runtime.runtime import Runtime, core_of
 from flowkit.state.errors import MissingExtra
 from flowkit.state.interrupts import Interrupt

@@ -7,8 +7,8 @@ import time
 
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
-from flowkit.runtime.late import current
-from flowkit.runtime.outbox import is_for_deliver
+from flowkit.runtime.background.late_results import current
+from flowkit.runtime.background.outbox import is_for_deliver
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
 

@@ -19,7 +19,7 @@ from typing import Any
 import click
 
 from flowkit.cli.output import one_line, print_json, tolerate_any_text
-from flowkit.runtime.apps import load_app
+from flowkit.runtime.loading import load_app
 from flowkit.runtime.runtime import Runtime, core_of, rewire
 from flowkit.state.errors import FlowkitError, InvalidInput, suggest
 from flowkit.state.secrets import Vault

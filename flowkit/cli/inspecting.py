@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import click
 
 from flowkit.authoring.agent import Agent
-from flowkit.authoring.charts import charts_of
-from flowkit.authoring.mermaid import mermaid
-from flowkit.authoring.places import NOWHERE, Place, place_of
-from flowkit.authoring.svg import svg
+from flowkit.authoring.locations import NOWHERE, Location, place_of
 from flowkit.authoring.team import catalog_of, flows_by_name
 from flowkit.cli.common import app_option, plain_command, refusals, runtime_for
 from flowkit.cli.output import one_line, print_json, tolerate_any_text
-from flowkit.runtime.apps import agents_of
+from flowkit.drawing.charts import charts_of
+from flowkit.drawing.mermaid import mermaid
+from flowkit.drawing.svg import svg
+from flowkit.runtime.loading import agents_of
 from flowkit.runtime.runtime import core_of
 from flowkit.state.errors import FlowError, InvalidInput, NotFound, suggest
 
@@ -92,8 +92,8 @@ def _agents(app: str | None) -> Sequence[Agent]:
 async def _check(app: str | None, url: str | None) -> tuple[list["Finding"], int, int | None]:
     """Also gives how many flows and conversations were checked."""
     from flowkit.testing.checks.bot import check_bot
+    from flowkit.testing.checks.deploys import check_store
     from flowkit.testing.checks.findings import Finding
-    from flowkit.testing.checks.stranding import check_store
 
     try:
         agents = _agents(app)
@@ -117,12 +117,12 @@ async def _check(app: str | None, url: str | None) -> tuple[list["Finding"], int
     return found + stranded, flows, conversations
 
 
-def _module(app: str | None) -> Place:
+def _module(app: str | None) -> Location:
     file = getattr(sys.modules.get((app or "").partition(":")[0]), "__file__", None)
-    return Place(file, 1) if file else NOWHERE
+    return Location(file, 1) if file else NOWHERE
 
 
-def _relative(place: Place) -> Place:
+def _relative(place: Location) -> Location:
     path, here = Path(place.file), Path.cwd()
     return place._replace(file=str(path.relative_to(here))) if path.is_relative_to(here) else place
 

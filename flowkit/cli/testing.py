@@ -11,11 +11,11 @@ import click
 
 from flowkit.cli.common import app_option, command, plain_command, runtime_for
 from flowkit.cli.output import inert, print_json
-from flowkit.runtime import records
-from flowkit.runtime.apps import load_app
+from flowkit.runtime import queries
 from flowkit.runtime.arguments import Customer
+from flowkit.runtime.loading import load_app
 from flowkit.runtime.runtime import core_of
-from flowkit.runtime.tenure import snapshot_of
+from flowkit.runtime.transaction import snapshot_of
 from flowkit.state.errors import Conflict, InvalidInput, NotFound
 
 # Each command imports its part of flowkit.testing itself, so that no other command waits for that.
@@ -69,7 +69,7 @@ async def record(conversation_id: str, output: Path | None, app: str | None, sto
     place = store or core_of(runtime_for(app, None, create=True)).parts.store
     async with runtime_for(None, str(place), create=False) as runtime:
         core, events = core_of(runtime), await runtime.events(conversation_id)
-        snapshot = snapshot_of(await records.load(core, conversation_id), conversation_id, core.store)
+        snapshot = snapshot_of(await queries.load(core, conversation_id), conversation_id, core.store)
     customer = Customer(snapshot.user_id, snapshot.locale, snapshot.timezone)
     made = await asyncio.to_thread(recording.record, bot, events, customer)
     problem = made.difference and made.difference.describe(str(output or "transcript"))

@@ -12,7 +12,7 @@ from typing import Any
 
 from flowkit.authoring.flow import Flow
 from flowkit.cli.common import runtime_for
-from flowkit.engine.probe import Probe
+from flowkit.engine.turn.app import Probe
 from flowkit.runtime.runtime import Runtime, core_of, rewire
 from flowkit.state.text import shorten
 from flowkit.stores.memory import MemoryStore

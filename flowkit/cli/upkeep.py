@@ -10,7 +10,7 @@ import click
 
 from flowkit.cli.common import app_option, channel_option, command, runtime_for
 from flowkit.cli.output import inert, print_json
-from flowkit.runtime.records import conversation_ids
+from flowkit.runtime.queries import conversation_ids
 from flowkit.runtime.runtime import core_of
 from flowkit.state.errors import InvalidInput, NotFound
 

@@ -11,7 +11,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from flowkit.authoring.tools import ToolContext
-from flowkit.runtime.leases import take_lease
+from flowkit.runtime.queue import take_lease
 
 _OWNER = ""
 """No conversation can have this id, so erasing conversations leaves these records."""

@@ -9,7 +9,8 @@ from anyio import to_thread
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.engine.turn import App, TurnState
+from flowkit.engine.turn.app import App
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.arrivals import Arrival
 from flowkit.state.events import Event
 from flowkit.state.secrets import MASK, Secrecy, seal_text

@@ -11,9 +11,9 @@ async def connect(model: object, stack: AsyncExitStack) -> Client:
     if isinstance(model, Client):
         return model
     try:
-        from flowkit.models.library import LibraryClient
+        from flowkit.models.adapter import PydanticAIClient
     except ImportError:
         raise MissingExtra("a language model", "llm") from None
-    client = LibraryClient(model)
+    client = PydanticAIClient(model)
     await stack.enter_async_context(client.model)
     return client

@@ -16,7 +16,7 @@ OnDelta = Callable[[Literal["text", "reasoning", "other"], str], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ToolCall:
     id: str
     tool: str
     arguments: dict[str, Any] | None
@@ -24,18 +24,18 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class ChatMessage:
     """One message of a prompt. A "tool" message is the result of its one call."""
 
     role: Literal["system", "user", "assistant", "tool"]
     text: str
-    calls: Sequence[Call] = ()
+    calls: Sequence[ToolCall] = ()
     original: Any = None
     """The response as the provider gave it. Some refuse a tool's result without the signed reasoning before it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class ToolDefinition:
     """A tool that the model may call."""
 
     name: str
@@ -46,8 +46,8 @@ class Offer:
 @dataclass(frozen=True, slots=True)
 class Prompt:
     purpose: Purpose
-    messages: Sequence[Said]
-    tools: Sequence[Offer] = ()
+    messages: Sequence[ChatMessage]
+    tools: Sequence[ToolDefinition] = ()
     schema: dict[str, Any] | None = None
     """Of the JSON object that is wanted instead of prose. Nothing says that the answer fits it."""
 
@@ -61,7 +61,7 @@ class Prompt:
 class Response:
     text: str = ""
     reasoning: str = ""
-    calls: Sequence[Call] = ()
+    calls: Sequence[ToolCall] = ()
     usage: Usage = field(default_factory=Usage)
     original: Any = None
     model: str | None = None

@@ -7,16 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from flowkit.engine import entries, holds, questions
-from flowkit.engine.dialogue import bursts
-from flowkit.engine.turn import TurnState
-from flowkit.engine.verdicts import Answer, check_repeat
-from flowkit.engine.waits import OF_A_FLOW
+from flowkit.engine.dialogue import forms
+from flowkit.engine.entry import bursts, decisions
+from flowkit.engine.interrupts import holds
+from flowkit.engine.interrupts.verdicts import Answer, check_repeat
+from flowkit.engine.interrupts.waiting import OF_A_FLOW
+from flowkit.engine.turn.state import TurnState
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.intake import run_next, seconds_to_wait
-from flowkit.runtime.lanes import Lane, Lanes, Sent, detach, is_detached
-from flowkit.runtime.leases import take_lease
-from flowkit.runtime.tenure import Entry, Listener, Services, Tenure, receipt_for
+from flowkit.runtime.arrivals import run_next, seconds_to_wait
+from flowkit.runtime.queue import Lane, Lanes, Sent, detach, is_detached, take_lease
+from flowkit.runtime.transaction import Entry, Listener, Services, Tenure, receipt_for
 from flowkit.state.errors import InvalidInput, NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -65,7 +65,7 @@ class Jobs:
             ends_a_burst = tenure.snapshot.burst is not None
 
             async def entry(turn: TurnState) -> None:
-                stale = sent is not None and sent.question_id is not None and questions.is_stale(turn, sent.question_id)
+                stale = sent is not None and sent.question_id is not None and forms.is_stale(turn, sent.question_id)
                 how: dict[str, Any] = {"early": early or stale, "unseen": unseen or turn.overtaken, "silent": silent}
                 if sent:
                     behind = partial(self._behind, turn, lane, sent, following)
@@ -150,7 +150,7 @@ class Jobs:
             tenure = self._existing(lane, lease)
             await tenure.catch_up()
             if interrupt := next((item for item in tenure.interrupts if item.id == asked.id), None):
-                return await tenure.run(partial(entries.answer, interrupt=interrupt, given=answer), None, listener)
+                return await tenure.run(partial(decisions.answer, interrupt=interrupt, given=answer), None, listener)
             if (closed := await self._store.interrupt(asked.id)) is None:
                 raise no_conversation(asked.conversation_id, self._store)
             check_repeat(closed, answer)
@@ -177,7 +177,7 @@ class Jobs:
             ]
             if not given:
                 return await tenure.result([], tenure.interrupts)
-            return await tenure.run(partial(entries.answer_many, answers=given), None, listener)
+            return await tenure.run(partial(decisions.answer_many, answers=given), None, listener)
 
         return self._submit(conversation_id, work)
 

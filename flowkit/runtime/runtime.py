@@ -12,15 +12,17 @@ from typing import Any, Self
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.shapes import checked_value, checked_values
 from flowkit.authoring.team import agents_by_name, flows_by_name
-from flowkit.engine import entries, holds, messages
-from flowkit.engine.turn import App
-from flowkit.engine.verdicts import Answer
-from flowkit.runtime import arguments, late, records, retention
+from flowkit.engine.entry import decisions, messages, starts
+from flowkit.engine.interrupts import holds
+from flowkit.engine.interrupts.verdicts import Answer
+from flowkit.engine.turn.app import App
+from flowkit.runtime import arguments, queries
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.core import Attachable, Core, Parts
-from flowkit.runtime.lanes import Sent, detach, outcome_of
+from flowkit.runtime.background import late_results, retention
+from flowkit.runtime.queue import Sent, detach, outcome_of
+from flowkit.runtime.services import Attachable, Core, Parts
 from flowkit.runtime.streams import TurnStream, in_parts, visible
-from flowkit.runtime.tenure import Entry
+from flowkit.runtime.transaction import Entry
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, NotFound, NotReady
 from flowkit.state.events import Audience, Event
@@ -180,7 +182,7 @@ class Runtime:
         core = self._ready(conversation_id, needs_agent=True)
         with core.vault.serving(conversation_id):
             given = checked_values(values, core.app.max_result_size)
-        start = partial(entries.start_later, at=at) if at is not None else entries.start
+        start = partial(starts.start_later, at=at) if at is not None else starts.start
         entry = partial(start, flow_name=flow_name, values=given, key=None if key is None else check_id("key", key))
         customer = Customer(user_id, locale, timezone)
         task = core.jobs.start(conversation_id, entry, customer, key, in_parts(listener), later=at is not None)
@@ -188,7 +190,7 @@ class Runtime:
 
     async def unschedule(self, conversation_id: str, key: str) -> Turn:
         """Cancel the start that is pending under a key."""
-        entry = partial(entries.unschedule, key=check_id("key", key))
+        entry = partial(starts.unschedule, key=check_id("key", key))
         return await self._ready(conversation_id).staff(conversation_id, entry)
 
     async def resume(
@@ -211,7 +213,7 @@ class Runtime:
         if values and not continue_flow:
             raise InvalidInput("values are for a flow that goes on. Continue the flow, or leave them out.")
         answer = self._answer(conversation_id, "continue" if continue_flow else "resume", values or None, summary, by)
-        entry = partial(entries.resume, answer=answer)
+        entry = partial(decisions.resume, answer=answer)
         return await self._on_hold(conversation_id, entry, interrupt_id, listener=in_parts(listener))
 
     async def answer(
@@ -329,7 +331,7 @@ class Runtime:
         equal = arguments.filters(kind=kind, queue=queue, assignee=assignee)
         if after is not None:
             await self.interrupt(after)
-        return late.current(await core.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
+        return late_results.current(await core.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
 
     async def inbox_size(
         self, *, kind: str | None = None, queue: str | None = None, assignee: str | None = None
@@ -347,10 +349,10 @@ class Runtime:
             raise NotFound(
                 f"there is no interrupt {interrupt_id!r} in {core.store.name}. The inbox lists the open ones."
             )
-        return late.current([interrupt])[0]
+        return late_results.current([interrupt])[0]
 
     async def conversation(self, conversation_id: str) -> Conversation:
-        return await records.conversation(self._ready(conversation_id), conversation_id)
+        return await queries.conversation(self._ready(conversation_id), conversation_id)
 
     async def conversations(
         self,
@@ -379,12 +381,12 @@ class Runtime:
             newest_first=newest_first,
         )
         if after is not None and newest_first:
-            await records.load(core, after)
+            await queries.load(core, after)
         return await core.store.conversations(search)
 
     async def overview(self, *, days: int = 30) -> Overview:
         """How the bot has done, over so many days up to today in UTC."""
-        return await records.overview(self._ready(), check_count("days", days, 1, 366))
+        return await queries.overview(self._ready(), check_count("days", days, 1, 366))
 
     async def events(
         self, conversation_id: str, *, after: int = 0, limit: int | None = None, audience: Audience | None = None
@@ -393,7 +395,7 @@ class Runtime:
         core = self._ready(conversation_id)
         arguments.check_audience(audience)
         most = None if limit is None else check_count("limit", limit, 1)
-        return await records.events(core, conversation_id, check_count("after", after, 0), most, audience)
+        return await queries.events(core, conversation_id, check_count("after", after, 0), most, audience)
 
     async def watch(
         self, conversation_id: str, *, after: int = 0, audience: Audience | None = None
@@ -412,7 +414,7 @@ class Runtime:
         core = self._ready(conversation_id)
         if await core.stop(conversation_id):
             return True
-        await records.load(core, conversation_id)
+        await queries.load(core, conversation_id)
         return False
 
     async def forget(self, conversation_id: str) -> None:

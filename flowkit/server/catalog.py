@@ -5,13 +5,13 @@ from dataclasses import asdict
 from typing import Any
 
 from flowkit.authoring.agent import Agent
+from flowkit.authoring.edges import ways_from
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.layout import layout
 from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Node
 from flowkit.authoring.shapes import ANY, Shape, object_schema
 from flowkit.authoring.team import catalog_of, owners_of
 from flowkit.authoring.tools import Tool
-from flowkit.authoring.ways import ways_from
+from flowkit.drawing.layout import layout
 from flowkit.runtime.runtime import Runtime
 from flowkit.state.errors import FlowError, NotFound, suggest
 

@@ -2,7 +2,7 @@
 
 import secrets
 
-from flowkit.runtime.leases import take_lease
+from flowkit.runtime.queue import take_lease
 from flowkit.runtime.runtime import Runtime, core_of
 from flowkit.state.errors import NotReady
 from flowkit.state.store import Store

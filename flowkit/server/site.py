@@ -12,7 +12,7 @@ from fastapi import Depends, Path
 from starlette.requests import HTTPConnection
 
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.lanes import Sent
+from flowkit.runtime.queue import Sent
 from flowkit.runtime.runtime import Runtime, core_of, send_with_following
 from flowkit.runtime.streams import visible
 from flowkit.server import bodies, errors

@@ -23,7 +23,8 @@ def adapter(kind: type) -> TypeAdapter[Any]:
 
 
 def encode(record: object) -> str:
-    return f"{_HEAD}{adapter(record.__class__).serializer.to_json(record, exclude_defaults=True).decode()}}}"
+    data = adapter(record.__class__).serializer.to_json(record, exclude_defaults=True, by_alias=True)
+    return f"{_HEAD}{data.decode()}}}"
 
 
 def is_format_1(text: str) -> bool:

@@ -12,7 +12,7 @@ REPLY_BOUNDS = (60, 300, 900, 3600, 14_400)
 """Seconds. They are part of the stored format."""
 
 
-class Tally(NamedTuple):
+class Metric(NamedTuple):
     day: str
     """In UTC, as YYYY-MM-DD."""
     name: str
@@ -74,12 +74,12 @@ class Overview:
         return data
 
 
-def overview_of(tallies: Iterable[tuple[Tally, int]], first: date, days: int) -> Overview:
+def overview_of(metrics: Iterable[tuple[Metric, int]], first: date, days: int) -> Overview:
     daily: Counter[tuple[str, str]] = Counter()
     sums: Counter[tuple[str, str, str]] = Counter()
-    for tally, count in tallies:
-        daily[tally.day, tally.name] += count
-        sums[tally.name, tally.flow, tally.detail] += count
+    for metric, count in metrics:
+        daily[metric.day, metric.name] += count
+        sums[metric.name, metric.flow, metric.detail] += count
 
     def on(day: date) -> Day:
         names = ("conversations", "resolved", "handed_off")

@@ -63,7 +63,7 @@ class Step:
 
 
 @dataclass(slots=True)
-class Kept:
+class KeptResult:
     """The outcome of a step that the run went back over, kept so that it need not be repeated."""
 
     step: Step
@@ -71,7 +71,7 @@ class Kept:
 
 
 @dataclass(slots=True)
-class Doubt:
+class UnknownOutcome:
     """A call whose outcome nobody knows. It has all that an inbox item needs, so that one can be opened with no app."""
 
     message: str
@@ -104,7 +104,7 @@ class Intent:
     """What a streaming tool gave before it failed."""
     signature: str = ""
     """Of the failure that staff are reviewing."""
-    mark: str = ""
+    fingerprint: str = field(default="", metadata={"alias": "mark"})
     """Of the tool and its arguments by value. Only where a model could ask for the same call."""
     repeat_asked: bool = False
     """The same effect was made earlier, and the customer has been asked whether to make it again."""
@@ -112,12 +112,12 @@ class Intent:
     """The process that made the last attempt."""
     raised: bool = False
     """An attempt raised an error which does not rule out that the effect happened."""
-    doubt: Doubt | None = None
+    unknown_outcome: UnknownOutcome | None = None
     """It is set until the call succeeds, or a person says what happened."""
 
     @property
     def may_have_happened(self) -> bool:
-        return bool(self.attempts or self.raised or self.doubt)
+        return bool(self.attempts or self.raised or self.unknown_outcome)
 
 
 @dataclass(slots=True)
@@ -148,9 +148,9 @@ class Run:
     """Fields to ask for again before any other, even if they are optional."""
     secrets: list[str] = field(default_factory=list)
     """The names that hold one, so that an operator's values can be sealed without the app."""
-    trail: list[Step] = field(default_factory=list)
+    history: list[Step] = field(default_factory=list, metadata={"alias": "trail"})
     """The way here, with finished loops cut out."""
-    kept: list[Kept] = field(default_factory=list)
+    kept: list[KeptResult] = field(default_factory=list)
     question: Question | None = None
     intent: Intent | None = None
     halted: bool = False
@@ -172,11 +172,11 @@ class Run:
     def in_doubt(self) -> Intent | None:
         """The call that was started, and whose end nobody has recorded."""
         intent = self.intent
-        return intent if intent and (intent.attempts or intent.doubt) and not intent.finished else None
+        return intent if intent and (intent.attempts or intent.unknown_outcome) and not intent.finished else None
 
 
 @dataclass(slots=True)
-class Said:
+class EarlierMessage:
     """An earlier message of the customer's, kept so that a later question can be answered from it."""
 
     text: str
@@ -191,7 +191,7 @@ class Said:
 
 
 @dataclass(slots=True)
-class Finished:
+class FinishedFlow:
     """A flow that has ended, as the customer may refer to it."""
 
     flow: str
@@ -220,7 +220,7 @@ class Task:
     """It is going on from an answer, and has not yet asked the customer anything."""
     opened_at: datetime | None = None
     """When the bot brought it up by itself. The customer's silence about it is counted from then at the earliest."""
-    said: list[Said] = field(default_factory=list)
+    said: list[EarlierMessage] = field(default_factory=list)
     """The latest messages of this request, oldest first."""
     queued: Literal["untold", "told"] | None = None
     """It was asked for beside another request, and waits its turn. The customer is told so once."""
@@ -230,7 +230,7 @@ class Task:
 
 
 @dataclass(slots=True)
-class Wish:
+class PendingTransfer:
     """A transfer that a tool or a model has asked for, which waits until the calls beside it are settled."""
 
     reason: str
@@ -256,7 +256,7 @@ class ModelCall:
     status: str = ""
     """As in its `tool_result` event."""
     effect: bool = False
-    marks: list[str] = field(default_factory=list)
+    fingerprints: list[str] = field(default_factory=list, metadata={"alias": "marks"})
     """Of the call as it was asked for, and as it was made."""
 
 
@@ -270,7 +270,7 @@ class Round:
 
 
 @dataclass(slots=True)
-class Talk:
+class AgentRun:
     """A model's work on one message. It is stored only while a call is running or waiting."""
 
     agent: str
@@ -280,7 +280,7 @@ class Talk:
     corrected: bool = False
     """It has had its one warning."""
     waited: bool = False
-    transfer: Wish | None = None
+    transfer: PendingTransfer | None = None
     flow: str | None = None
     """The one that it has asked to start."""
 
@@ -310,7 +310,7 @@ class Line:
 
 
 @dataclass(slots=True)
-class Context:
+class ModelContext:
     """What a model sees of the past: the summary, then the lines that are carried, then the log from `after` on."""
 
     after: int = 0
@@ -321,7 +321,7 @@ class Context:
 
 
 @dataclass(slots=True)
-class Asked:
+class CountedQuestion:
     """A question that the overview counts as unanswered."""
 
     day: str
@@ -341,7 +341,7 @@ class Schedule:
 
 
 @dataclass(slots=True)
-class Remembered:
+class CachedResult:
     result: Any
     until: datetime
 
@@ -405,11 +405,11 @@ class Snapshot:
     """The one by which the customer is reached. With none, that is `deliver`."""
     tasks: list[Task] = field(default_factory=list)
     """The last that is not parked is the one in progress. The others return as it ends."""
-    aside: Question | None = None
+    clarification: Question | None = field(default=None, metadata={"alias": "aside"})
     """A question of the bot's own, such as "A or B?". It stands over the flow's question for one message."""
-    said: list[Said] = field(default_factory=list)
+    said: list[EarlierMessage] = field(default_factory=list)
     """What the customer wrote before any flow was open, such as a greeting. The next flow gets it."""
-    finished: list[Finished] = field(default_factory=list)
+    finished: list[FinishedFlow] = field(default_factory=list)
     """The last few flows that have ended, oldest first."""
     secret_asked: bool = False
     """Since the last message, a secret was asked for. The next one is masked, whatever has happened meanwhile."""
@@ -420,7 +420,7 @@ class Snapshot:
     """Messages in a row that were not understood."""
     failures: dict[str, int] = field(default_factory=dict)
     """Recoverable errors of each action since its last success. Kept here so that starting over does not reset it."""
-    remembered: dict[str, Remembered] = field(default_factory=dict)
+    remembered: dict[str, CachedResult] = field(default_factory=dict)
     unheard: list[str] = field(default_factory=list)
     """Said in a turn whose caller had died, with no `deliver` to carry it. The next turn begins with it."""
     schedules: list[Schedule] = field(default_factory=list)
@@ -432,10 +432,10 @@ class Snapshot:
     """The marks of the latest effects, so that a model cannot repeat one unless the customer agrees."""
     acted_on: list[str] = field(default_factory=list)
     """The ids in those calls and their results, which are the ones that a model may say it has acted on."""
-    talks: list[Talk] = field(default_factory=list)
+    agent_runs: list[AgentRun] = field(default_factory=list, metadata={"alias": "talks"})
     memory: dict[str, Any] = field(default_factory=dict)
-    context: Context = field(default_factory=Context)
-    filtered: Context | None = None
+    context: ModelContext = field(default_factory=ModelContext)
+    filtered: ModelContext | None = None
     """Stands in for `context` while an agent with an input filter has the conversation."""
     arriving: bool = False
     """The agent has just been passed the conversation, and has yet to deal with the message."""
@@ -447,7 +447,7 @@ class Snapshot:
     """The day of the customer's first message."""
     outcome: str = ""
     """What the overview counts it as."""
-    asked: list[Asked] = field(default_factory=list)
+    asked: list[CountedQuestion] = field(default_factory=list)
     pair: list[str] = field(default_factory=list)
     """The two agents of the last handoff."""
     bounces: int = 0
@@ -464,13 +464,13 @@ class Snapshot:
     text_answer: TextAnswer | None = None
 
     @property
-    def seen(self) -> Context:
+    def seen(self) -> ModelContext:
         return self.filtered or self.context
 
     @property
     def calls(self) -> list[Task]:
         """The calls of models that have no result yet."""
-        return [task for talk in self.talks for task in talk.tasks]
+        return [task for agent_run in self.agent_runs for task in agent_run.tasks]
 
     @property
     def unparked(self) -> list[Task]:
@@ -496,7 +496,7 @@ class Snapshot:
 
     @property
     def last_asked(self) -> Question | None:
-        return self.aside or self.question
+        return self.clarification or self.question
 
     @property
     def interrupted(self) -> Run | None:
@@ -507,7 +507,7 @@ class Snapshot:
     @property
     def pending(self) -> bool:
         """Something is saved that a process with the app must carry on."""
-        for task in (*self.tasks, *self.calls) if self.talks else self.tasks:
+        for task in (*self.tasks, *self.calls) if self.agent_runs else self.tasks:
             if task.parked and task.decision:
                 return True
         return bool(self.turn or self.continuation)
@@ -522,8 +522,8 @@ class Snapshot:
     def drop(self, task: Task) -> None:
         self.tasks = [other for other in self.tasks if other is not task]
 
-    def end(self, talk: Talk) -> None:
-        self.talks = [other for other in self.talks if other is not talk]
+    def end(self, agent_run: AgentRun) -> None:
+        self.agent_runs = [other for other in self.agent_runs if other is not agent_run]
 
     def to_front(self, task: Task) -> Task:
         self.drop(task)

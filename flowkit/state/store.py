@@ -9,7 +9,7 @@ from flowkit.state.arrivals import Arrival
 from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.overview import Tally
+from flowkit.state.overview import Metric
 from flowkit.state.views import ConversationSummary
 
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
@@ -75,7 +75,7 @@ class Commit:
     """It removes the arrival of the same id."""
     memory: Mapping[str, str | None] = field(default_factory=dict)
     """Changes to the working memory of `user_id`, as JSON. None removes a key."""
-    tallies: Mapping[Tally, int] = field(default_factory=dict)
+    metrics: Mapping[Metric, int] = field(default_factory=dict)
     """To be added."""
 
 
@@ -141,7 +141,7 @@ class Store(Protocol):
 
     async def conversations(self, search: Search) -> list[ConversationSummary]: ...
 
-    async def tallies(self, first_day: str) -> list[tuple[Tally, int]]:
+    async def metrics(self, first_day: str) -> list[tuple[Metric, int]]:
         """From that day on. Erasing a conversation leaves them."""
 
     async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:

@@ -15,7 +15,7 @@ from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.overview import Tally
+from flowkit.state.overview import Metric
 from flowkit.state.store import AT_ONCE, Busy, Commit, Lease, Receipt, Record, Search
 from flowkit.state.views import ConversationSummary
 
@@ -43,7 +43,7 @@ class MemoryStore:
         self._kept: dict[str, tuple[str, str]] = {}
         self._memory: dict[str, dict[str, tuple[str, str]]] = {}
         """By user and key: the conversation that wrote it, and the value."""
-        self._tallies: Counter[Tally] = Counter()
+        self._tallies: Counter[Metric] = Counter()
         self._revision = 0
         self._positions = count()
         self._tokens: dict[str, str] = {}
@@ -89,7 +89,7 @@ class MemoryStore:
             kept.pop(key, None)
             if value is not None:
                 kept[key] = lease.conversation_id, value
-        self._tallies.update(commit.tallies)
+        self._tallies.update(commit.metrics)
         self._revision += bool(commit.interrupts)
         if commit.receipt:
             conversation.receipts[commit.receipt.message_id] = commit.receipt
@@ -150,8 +150,8 @@ class MemoryStore:
         found = (self._conversations[key].summary for key in ids)
         return list(islice((one for one in found if _fits(one, search)), search.limit))
 
-    async def tallies(self, first_day: str) -> list[tuple[Tally, int]]:
-        return [(tally, count) for tally, count in self._tallies.items() if tally.day >= first_day]
+    async def metrics(self, first_day: str) -> list[tuple[Metric, int]]:
+        return [(metric, count) for metric, count in self._tallies.items() if metric.day >= first_day]
 
     async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
         return {key: len(self._log(key)) for key in conversation_ids if key in self._conversations}

@@ -15,7 +15,7 @@ from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.errors import LockLost, StoreDamaged
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.overview import Tally
+from flowkit.state.overview import Metric
 from flowkit.state.store import Lease, Receipt, Search
 from flowkit.state.views import ConversationSummary
 
@@ -131,9 +131,9 @@ class SQLStore(ABC):
     async def inbox_revision(self) -> int:
         return int((await self._rows("SELECT coalesce(sum(revision), 0) FROM flowkit.inbox"))[0][0])
 
-    async def tallies(self, first_day: str) -> list[tuple[Tally, int]]:
+    async def metrics(self, first_day: str) -> list[tuple[Metric, int]]:
         query = "SELECT day, name, flow, detail, sum(count) FROM flowkit.tallies WHERE day >= ? GROUP BY 1, 2, 3, 4"
-        return [(Tally(*row[:-1]), int(row[-1])) for row in await self._rows(query, first_day)]
+        return [(Metric(*row[:-1]), int(row[-1])) for row in await self._rows(query, first_day)]
 
     async def arrivals(self, conversation_id: str) -> list[Arrival]:
         query = "SELECT data FROM flowkit.arrivals WHERE conversation_id = ? ORDER BY position"

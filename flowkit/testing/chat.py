@@ -10,12 +10,12 @@ from typing import Any, Self
 from flowkit.authoring.nodes import Action
 from flowkit.authoring.signatures import name_of
 from flowkit.authoring.tools import Tool, ToolContext
-from flowkit.engine.probe import Probe
+from flowkit.engine.turn.app import Probe
 from flowkit.runtime.arguments import Customer, check_moment
 from flowkit.runtime.blocking import BlockingRuntime
 from flowkit.state.errors import InvalidInput, NotFound, suggest
 from flowkit.state.views import Conversation, Turn, status_of, usage_in
-from flowkit.testing.stage import ID, MONDAY, Bot, Stage, playing
+from flowkit.testing.sandbox import ID, MONDAY, Bot, Sandbox, playing
 from flowkit.testing.transcripts.lines import text_of
 from flowkit.testing.transcripts.rendering import transcript_of
 
@@ -82,7 +82,7 @@ class Chat:
         timezone: str | None = None,
     ) -> None:
         self._stubs = _Stubs()
-        self._stage = Stage(app, self._stubs, deps=deps)
+        self._stage = Sandbox(app, self._stubs, deps=deps)
         self._stage.now, self._stage.customer = check_moment("now", now) or MONDAY, Customer(user_id, locale, timezone)
 
     def __enter__(self) -> Self:

@@ -7,7 +7,7 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Exit, Invocation, Node
 from flowkit.authoring.team import catalog_of
-from flowkit.engine.probe import Probe
+from flowkit.engine.turn.app import Probe
 
 
 @dataclass(frozen=True, slots=True)

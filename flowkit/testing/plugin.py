@@ -11,7 +11,7 @@ from flowkit.state.errors import FlowkitError, MissingExtra
 
 if TYPE_CHECKING:
     from flowkit.testing import Chat
-    from flowkit.testing.stage import Bot
+    from flowkit.testing.sandbox import Bot
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -71,7 +71,7 @@ class _Replay(pytest.Item):
 
 
 def _app(config: pytest.Config) -> "Bot":
-    from flowkit.runtime.apps import load_app
+    from flowkit.runtime.loading import load_app
 
     if not (name := config.getini("flowkit_app")):
         pytest.fail('Name the bot in pytest\'s settings, as in flowkit_app = "bot:agent".', pytrace=False)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, get_args
 
-from flowkit.models.requests import Call, Client, Fault, ModelFailure, OnDelta, Prompt, Response
+from flowkit.models.requests import Client, Fault, ModelFailure, OnDelta, Prompt, Response, ToolCall
 from flowkit.state.views import Usage
 
 _SPEECH = ("talk", "reply")
@@ -53,7 +53,9 @@ class ScriptedModel(Client):
 
     def calls(self, *calls: tuple[str, Mapping[str, Any]], text: str = "") -> Self:
         """Call tools in one response, as in `calls(("find_order", {"order_id": "AB-1234"}))`."""
-        made = [Call(f"call{self._calls + at}", tool, dict(arguments)) for at, (tool, arguments) in enumerate(calls)]
+        made = [
+            ToolCall(f"call{self._calls + at}", tool, dict(arguments)) for at, (tool, arguments) in enumerate(calls)
+        ]
         self._calls += len(made)
         return self._add(("talk",), Response(text, calls=made))
 

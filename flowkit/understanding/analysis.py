@@ -49,7 +49,7 @@ class Analysis:
     @cached_property
     def consent(self) -> bool | None:
         """The answer to whichever question was asked last, if it is a yes or a no."""
-        asked = self.situation.aside or self.situation.question
+        asked = self.situation.clarification or self.situation.question
         return read_consent(self.message, asked.text if asked else "")
 
     @cached_property

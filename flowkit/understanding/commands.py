@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from flowkit.state.snapshot import Said
+from flowkit.state.snapshot import EarlierMessage
 from flowkit.understanding.intents.requests import Request
 
 
@@ -76,7 +76,7 @@ class StartFlow:
     """The customer wants it instead of the flow in progress."""
     refers_back: bool = False
     """It is about the same thing as the flow that it replaces: "I'd rather exchange it"."""
-    said: Said | None = field(default=None, compare=False, repr=False)
+    said: EarlierMessage | None = field(default=None, compare=False, repr=False)
     """What is left of its part of the message, for its later questions."""
 
 

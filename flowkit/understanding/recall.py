@@ -6,7 +6,7 @@ from datetime import datetime
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import MASK
-from flowkit.state.snapshot import Said
+from flowkit.state.snapshot import EarlierMessage
 from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
 from flowkit.understanding.commands import Guess, HalfValue, SetValue, StartFlow, Unclear, WhichValue
 from flowkit.understanding.intents.cues import content_of
@@ -25,7 +25,7 @@ _GAP = ";"
 
 def leftover(
     message: Message, slots: Sequence[Slot], readings: Sequence[Reading], *, story: bool = False
-) -> Said | None:
+) -> EarlierMessage | None:
     """Return what is left of a message once `readings` are used, or None if that says nothing.
 
     `slots` are the fields that it has been read for. A `story` was the answer to a free-text question, so its dates
@@ -43,10 +43,10 @@ def leftover(
     for start, end in used:
         text = text[:start] + _GAP.center(end - start)[: end - start] + text[end:]
     spent = set(Kind) - IDENTIFYING - {Kind.CHOICE} if story else _TEMPORAL if timed else set()
-    return Said(text.replace(MASK, _GAP), message.now, sorted(kinds), sorted(spent))
+    return EarlierMessage(text.replace(MASK, _GAP), message.now, sorted(kinds), sorted(spent))
 
 
-def leftover_of(analysis: Analysis, ranking: Ranking) -> Said | None:
+def leftover_of(analysis: Analysis, ranking: Ranking) -> EarlierMessage | None:
     """Return what is worth keeping of a message that starts no flow. A question or a request to the bot is not."""
     situation, first = analysis.situation, ranking.commands[0]
     guessed = isinstance(first, Guess) and first.intent == "value"
@@ -66,11 +66,13 @@ def leftover_of(analysis: Analysis, ranking: Ranking) -> Said | None:
     return said and replace(said, unclear=first == Unclear())
 
 
-def can_hold(said: Said, slot: Slot) -> bool:
+def can_hold(said: EarlierMessage, slot: Slot) -> bool:
     return slot.kind not in ONLY_WHEN_ASKED and slot.kind not in said.spent and slot.name not in said.read_for
 
 
-def read_again(said: Said, message: Message, slot: Slot, others: Collection[Slot]) -> tuple[Reading | None, Said]:
+def read_again(
+    said: EarlierMessage, message: Message, slot: Slot, others: Collection[Slot]
+) -> tuple[Reading | None, EarlierMessage]:
     """Read an earlier message for a field. Return its one value, if it has one, and what is then left of it.
 
     `message` is the parsed text of `said`. `others` are the flow's other fields, which a value may belong to instead.

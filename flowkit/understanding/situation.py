@@ -30,7 +30,7 @@ class Situation:
     """The one in progress, or else the last of those that wait on staff."""
     waiting: bool = False
     question: Question | None = None
-    aside: Question | None = None
+    clarification: Question | None = None
     slots: Sequence[Slot] = ()
     """The fields that this message may fill or correct, in the flow's order."""
     current: Mapping[str, Any] = field(default_factory=dict)

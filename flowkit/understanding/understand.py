@@ -14,7 +14,7 @@ from flowkit.understanding.rank import Ranking, rank
 async def understand(analysis: Analysis) -> Ranking:
     message, situation = analysis.message, analysis.situation
     # A secret is a hard rule: no reader or proposer sees the message that may hold it.
-    if situation.question and situation.question.secret and message.text.strip() and not situation.aside:
+    if situation.question and situation.question.secret and message.text.strip() and not situation.clarification:
         commands = await read_secret(analysis, situation.asked[0])
         return rank([Interpretation("the answer to a secret question", Evidence.DECISIVE, commands)])
     if len(message.raw) > LONG_MESSAGE:
@@ -22,7 +22,7 @@ async def understand(analysis: Analysis) -> Ranking:
         await analysis.route()
         return await to_thread.run_sync(lambda: asyncio.run(_rank_as_one(analysis)))
     # An answer to the bot's own question is decisive, so a request beside it has to be looked for first.
-    adds = situation.aside and message.holds("clauses.addition")
+    adds = situation.clarification and message.holds("clauses.addition")
     if adds and (proposals := await compound.propose(analysis, _rank_as_one)):
         return rank(proposals)
     proposals = await _propose(analysis)

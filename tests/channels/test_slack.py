@@ -11,7 +11,7 @@ from slack_sdk import WebClient
 from flowkit import Flow, action, collect, handoff, reply, tool
 from flowkit.channels.slack import Slack
 from flowkit.channels.slack.blocks import plain
-from flowkit.engine import workers
+from flowkit.engine.tools import workers
 from tests.support.chat import model
 from tests.support.shop import DONE, Order, Receipt
 

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from flowkit import Runtime
-from flowkit.engine.dialogue.bursts import MAX_LENGTH, MAX_MESSAGES
-from flowkit.runtime.intake import MAX_WAIT, seconds_to_wait
+from flowkit.engine.entry.bursts import MAX_LENGTH, MAX_MESSAGES
+from flowkit.runtime.arrivals import MAX_WAIT, seconds_to_wait
 from flowkit.state.arrivals import Arrival
 from tests.support.chat import refused
 from tests.support.parcels import ADDRESS, ASK_ADDRESS, SEND_IT, WHOLE, Line, move

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from flowkit import Flow, StoreError, action, collect, reply
-from flowkit.engine import workers
+from flowkit.engine.tools import workers
 from tests.support.chat import MONDAY, model
 from tests.support.unreliable_shop import ALREADY, UnreliableShop
 
@@ -85,7 +85,7 @@ async def test_a_worker_that_fails_to_flag_anothers_call_does_not_report_that_ca
         # The call is journalled as another live process's, which has not reported back.
         with monkeypatch.context() as patch:
             patch.setattr(workers, "this_worker", lambda: f"process {other.pid} on {workers._machine()}")
-            patch.setattr("flowkit.runtime.late.LateCalls.salvage", lambda *arguments: None)
+            patch.setattr("flowkit.runtime.background.late_results.LateCalls.salvage", lambda *arguments: None)
             with pytest.raises(StoreError):
                 await chat.send("pay me")
         while failures or not await chat.runtime.inbox():

@@ -9,7 +9,7 @@ import pytest
 from pydantic import Field, SecretStr
 
 from flowkit import Block, Email, Flow, PersonName, Runtime, action, collect, confirm, reply
-from flowkit.engine.dialogue.bursts import MAX_MESSAGES
+from flowkit.engine.entry.bursts import MAX_MESSAGES
 from flowkit.state.secrets import MASK
 from tests.support.chat import model
 from tests.support.parcels import ADDRESS, ASK_ADDRESS, SEND_IT, WHOLE, Line, move, one_field, stay, then_ask

@@ -10,7 +10,7 @@ from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import LockLost
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.overview import Tally
+from flowkit.state.overview import Metric
 from flowkit.state.store import Busy, Commit, Lease, Receipt, Record, Search
 from flowkit.stores import store_for
 from tests.support.chat import MONDAY
@@ -198,11 +198,11 @@ async def test_conversations_are_listed_in_pages_and_by_age_status_and_user(stor
 
 
 async def test_tallies_add_up_and_outlast_their_conversation(store):
-    old, new = Tally("2025-03-02", "asked", "f", "q"), Tally("2025-03-03", "asked", "f", "q")
-    await write(store, tallies={old: 1, new: 3})
-    await write(store, tallies={new: -1})
+    old, new = Metric("2025-03-02", "asked", "f", "q"), Metric("2025-03-03", "asked", "f", "q")
+    await write(store, metrics={old: 1, new: 3})
+    await write(store, metrics={new: -1})
     await store.erase(await store.lock("c"))
-    assert await store.tallies("2025-03-03") == [(new, 2)]
+    assert await store.metrics("2025-03-03") == [(new, 2)]
 
 
 async def test_the_inbox_is_counted_and_its_revision_moves_only_with_it(store):

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from flowkit import Agent, Flow, FlowkitError, Runtime, action, reply
-from flowkit.runtime import watching
+from flowkit.runtime import events
 from flowkit.state.store import Commit
 from flowkit.stores import store_for
 from flowkit.stores.postgres import database
@@ -123,7 +123,7 @@ class TestWatching:
             return (await following).text
 
     async def test_another_worker_is_told_without_polling(self, url, monkeypatch):
-        monkeypatch.setattr(watching, "_SECONDS_WHEN_TOLD", 1e12)
+        monkeypatch.setattr(events, "_SECONDS_WHEN_TOLD", 1e12)
         async with Runtime(Agent("a"), store=url) as writer, Runtime(store=url) as reader:
 
             async def listening():

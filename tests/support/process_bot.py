@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from flowkit import Agent, Flow, Runtime, ToolContext, action, confirm, decide, reply, tool
-from flowkit.models.requests import Call, Client, Response
+from flowkit.models.requests import Client, Response, ToolCall
 from flowkit.stores.sqlite import SQLiteStore
 from tests.support.shop import Order, Receipt, Shop
 
@@ -114,7 +114,7 @@ class Cashier(Client):
     async def request(self, prompt, on_delta):
         if prompt.messages[-1].role == "tool":
             return Response(f"Result: {prompt.messages[-1].text}")
-        return Response(calls=[Call("1", "charge", {})])
+        return Response(calls=[ToolCall("1", "charge", {})])
 
 
 def charge_and_pass_on(ctx: ToolContext) -> None:

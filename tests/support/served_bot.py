@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, SecretStr
 
 from flowkit import REVIEW, Agent, Approval, Block, Flow, ToolContext, action, collect, confirm, reply, tool
-from flowkit.models.requests import Call, Client, ModelFailure, Response
+from flowkit.models.requests import Client, ModelFailure, Response, ToolCall
 from tests.support.parcels import move
 from tests.support.process_bot import hang, record
 from tests.support.shop import Shop
@@ -83,9 +83,9 @@ class Talker(Client):
         if prompt.purpose != "talk":
             return Response('{"intent": "other"}')
         if last.text == "two gifts":
-            return Response(calls=[Call(str(n), "donate", {"amount": n, "fee": 0}) for n in (1, 2)])
+            return Response(calls=[ToolCall(str(n), "donate", {"amount": n, "fee": 0}) for n in (1, 2)])
         if last.text == "two payouts":
-            return Response(calls=[Call(str(n), "pay_out", {"amount": n}) for n in (1, 2)])
+            return Response(calls=[ToolCall(str(n), "pay_out", {"amount": n}) for n in (1, 2)])
         on_delta("reasoning", "private thought")
         for word in (words := ["Well ", "now, ", "then."]):
             on_delta("text", word)

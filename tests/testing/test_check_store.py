@@ -8,10 +8,10 @@ import pytest
 from pydantic import SecretStr
 
 from flowkit import Agent, Flow, action, collect, confirm, reply, tool
-from flowkit.authoring.places import NOWHERE
+from flowkit.authoring.locations import NOWHERE
 from flowkit.state.secrets import Vault
 from flowkit.stores import sqlite_path, store_for
-from flowkit.testing.checks import stranding
+from flowkit.testing.checks import deploys
 from tests.support.chat import MONDAY, model
 
 pytestmark = pytest.mark.anyio
@@ -29,7 +29,7 @@ async def check(url, *flows, key=None, **options):
     store = store_for(url)
     await store.open()
     try:
-        found, _ = await stranding.check_store([Agent("support", flows=flows, **options)], store, Vault(key), NOWHERE)
+        found, _ = await deploys.check_store([Agent("support", flows=flows, **options)], store, Vault(key), NOWHERE)
     finally:
         await store.close()
     return found
@@ -110,7 +110,7 @@ async def test_a_secret_that_the_check_cannot_open_is_no_error(bot, url):
 
 @pytest.mark.sqlite_only
 async def test_a_store_is_paged_through_past_held_and_damaged_conversations(bot, url, monkeypatch):
-    monkeypatch.setattr(stranding, "PAGE", 2)
+    monkeypatch.setattr(deploys, "PAGE", 2)
     chat = await bot(Flow("f", ASK))
     for name in "abcde":
         await chat.runtime.start(name, "f")

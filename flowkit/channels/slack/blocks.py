@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from flowkit.channels.wire import dig, text_at
-from flowkit.engine.doubts import RISKY
-from flowkit.engine.notices import heading, one_line, particulars, recent
-from flowkit.runtime.late import current
+from flowkit.engine.interrupts.failures import RISKY
+from flowkit.runtime.background.late_results import current
 from flowkit.state.deliveries import Delivery
 from flowkit.state.interrupts import Interrupt
+from flowkit.state.notices import heading, one_line, particulars, recent
 from flowkit.state.text import brief, shorten
 
 LONGEST = 550

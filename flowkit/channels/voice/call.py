@@ -16,14 +16,14 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.channels.voice.cues import Cue, Finish, HangUp, Say, Transfer
 from flowkit.channels.voice.speakable import spoken_sentences
 from flowkit.channels.voice.voice import MOST_KEYS, Voice
-from flowkit.engine import phone
-from flowkit.engine.arrivals import can_number, picked
-from flowkit.engine.phone import Prompt, Utterance
+from flowkit.engine.entry import voice as phone
+from flowkit.engine.entry.arrivals import can_number, picked
+from flowkit.engine.entry.voice import Prompt, Utterance
 from flowkit.runtime.arguments import Customer, check_seconds
-from flowkit.runtime.core import Core
-from flowkit.runtime.lanes import outcome_of
 from flowkit.runtime.log import log_failure
-from flowkit.runtime.tenure import snapshot_of
+from flowkit.runtime.queue import outcome_of
+from flowkit.runtime.services import Core
+from flowkit.runtime.transaction import snapshot_of
 from flowkit.state.errors import NotReady, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt

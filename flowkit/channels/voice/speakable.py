@@ -12,8 +12,8 @@ from datetime import date
 from functools import cache
 from typing import Any
 
+from flowkit.authoring.formatting import conventions, separators
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.saying import conventions, separators
 
 _Rule = tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]
 

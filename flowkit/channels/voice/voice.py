@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Callable
 
+from flowkit.authoring.formatting import join_words
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.saying import join_words
 from flowkit.channels.voice.cues import Cue, Finish, Say
 from flowkit.channels.voice.playback import Line, Playback
 from flowkit.channels.voice.speakable import sentences, spoken_sentences
-from flowkit.engine.arrivals import can_number
+from flowkit.engine.entry.arrivals import can_number
 from flowkit.state.events import Event
 
 MOST_KEYS = 9

@@ -5,17 +5,19 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
-from flowkit.authoring.confirming import confirms_date
+from flowkit.authoring.date_confirms import confirms_date
+from flowkit.authoring.formatting import join_words, say_value
 from flowkit.authoring.nodes import Collect
-from flowkit.authoring.saying import join_words, say_value
 from flowkit.authoring.shapes import plain_json
-from flowkit.engine.collecting import slot_of
-from flowkit.engine.handoffs import out_of_patience
-from flowkit.engine.outcomes import Moved, Outcome, Wait
-from flowkit.engine.today import todays
-from flowkit.engine.trail import did_anything, give, go_back, is_settled, maker_of, reopen
-from flowkit.engine.turn import TurnState
-from flowkit.engine.waits import announce_queued, yes_and_no
+from flowkit.engine.dialogue.questions import (
+    clarify,
+    too_late,
+    yes_and_no,
+)
+from flowkit.engine.runs.history import did_anything, give, go_back, is_settled, maker_of, reopen
+from flowkit.engine.runs.values import slot_of
+from flowkit.engine.turn.outcomes import Moved, Outcome
+from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import Command, Guess, HalfValue, Reopen, SetValue, Unusable, WhichField, WhichValue
@@ -65,28 +67,11 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
         else:
             _set(turn, run, change)
     if unchecked:
-        return ask_aside(turn, _date_check(turn, run, unchecked, changed))
+        return clarify(turn, _date_check(turn, run, unchecked, changed))
     for command in (*changed, *(c for c in commands if isinstance(c, WhichField | Guess) and not opening)):
         if question := _doubt(turn, task, run, command):
-            return ask_aside(turn, question)
+            return clarify(turn, question)
     return Moved()
-
-
-def ask_aside(turn: TurnState, question: Question) -> Outcome:
-    if transfer := out_of_patience(turn):
-        return transfer
-    announce_queued(turn)
-    turn.snapshot.aside = turn.ask(question)
-    return Wait()
-
-
-def offer_person(turn: TurnState) -> Outcome:
-    return ask_aside(turn, Question("person", turn.phrase("offer_person"), yes_and_no(turn)))
-
-
-def too_late(turn: TurnState) -> Outcome:
-    turn.preface(turn.phrase("too_late"))
-    return offer_person(turn)
 
 
 def collect_of(turn: TurnState, run: Run, field: str) -> Collect:

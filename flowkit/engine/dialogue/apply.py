@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
+from flowkit.authoring.formatting import join_words
 from flowkit.authoring.nodes import Confirm, Exit
-from flowkit.authoring.saying import join_words
 from flowkit.authoring.shapes import plain_json
-from flowkit.engine import freshness
 from flowkit.engine.dialogue import repairs, tasks
-from flowkit.engine.dialogue.answers import ask_aside, field_label, take
-from flowkit.engine.dialogue.guesses import ask_about
-from flowkit.engine.outcomes import Agreed, Goto, Moved, Outcome, Transfer
-from flowkit.engine.trail import is_settled, maker_of
-from flowkit.engine.turn import TurnState
+from flowkit.engine.dialogue.answers import field_label, take
+from flowkit.engine.dialogue.questions import clarify
+from flowkit.engine.dialogue.repairs import ask_about
+from flowkit.engine.flows import freshness
+from flowkit.engine.runs.history import is_settled, maker_of
+from flowkit.engine.turn.outcomes import Agreed, Goto, Moved, Outcome, Transfer
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Decision, Question, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import (
@@ -53,7 +54,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
     """
     turn.app.probe.understood(commands)
     snapshot = turn.snapshot
-    aside, snapshot.aside = snapshot.aside, None
+    clarification, snapshot.clarification = snapshot.clarification, None
     settled, snapshot.settled = snapshot.settled, False
     for ended in snapshot.finished:
         ended.fresh = False
@@ -87,17 +88,23 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
             turn.heard, turn.heard_seq = text, seq
             return Transfer("the customer asked about something else", to=agent, leaves=True)
         case Handled():
-            return ask_aside(turn, aside) if aside and aside.kind not in ("person", "another") else Moved()
+            return (
+                clarify(turn, clarification)
+                if clarification and clarification.kind not in ("person", "another")
+                else Moved()
+            )
         case WhichFlow(flows, text):
             labels = list(map(turn.flow_label, flows))
             which = turn.phrase("which", options=join_words([f'"{label}"' for label in labels], turn.locale, "or"))
-            return ask_aside(turn, Question("which_flow", which, labels, list(flows), [shorten(text, 1000)]))
-        case command if aside and (_leaves_open(aside, command) or (command == Unclear() and task and task.queued)):
-            return repairs.at_aside(turn, aside, command)
-        case Answer(yes=True) if aside and aside.kind.startswith("which"):
-            return repairs.at_aside(turn, aside, Unclear())
-        case Answer(yes=False) if aside:
-            return repairs.turned_down(turn, aside)
+            return clarify(turn, Question("which_flow", which, labels, list(flows), [shorten(text, 1000)]))
+        case command if clarification and (
+            _leaves_open(clarification, command) or (command == Unclear() and task and task.queued)
+        ):
+            return repairs.at_clarification(turn, clarification, command)
+        case Answer(yes=True) if clarification and clarification.kind.startswith("which"):
+            return repairs.at_clarification(turn, clarification, Unclear())
+        case Answer(yes=False) if clarification:
+            return repairs.turned_down(turn, clarification)
         case LateAnswer(field, value) if behind := snapshot.interrupted:
             behind.given[field] = plain_json(value)
             turn.preface(turn.phrase("okay"))
@@ -119,7 +126,9 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
             return repairs.when_idle(turn, command, settled=settled)
     assert about
     turn.missed |= bool(
-        aside and isinstance(commands[0], WhichValue) and aside.options == plain_json(commands[0].values)
+        clarification
+        and isinstance(commands[0], WhichValue)
+        and clarification.options == plain_json(commands[0].values)
     )
     return take(turn, snapshot.to_front(about), commands)
 
@@ -139,12 +148,14 @@ def by_request(commands: Sequence[Command]) -> list[list[Command]]:
     return groups
 
 
-def _leaves_open(aside: Question, command: Command) -> bool:
-    if aside.kind == "another" or (aside.kind in ("person", "meant") and command in (Request.THANKS, Unclear())):
+def _leaves_open(clarification: Question, command: Command) -> bool:
+    if clarification.kind == "another" or (
+        clarification.kind in ("person", "meant") and command in (Request.THANKS, Unclear())
+    ):
         return False  # An offer needs no answer.
-    if aside.kind == "meant" and command in (Request.WAIT, Request.PREAMBLE):
+    if clarification.kind == "meant" and command in (Request.WAIT, Request.PREAMBLE):
         return False  # Or the "ok" that answers "take your time" would be taken for a yes.
-    return command in _LEAVE_THE_QUESTION or (command is Request.REPEAT and aside.kind != "change")
+    return command in _LEAVE_THE_QUESTION or (command is Request.REPEAT and clarification.kind != "change")
 
 
 def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
@@ -172,4 +183,4 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     )
     fields = [name for name in answered if not is_settled(flow, run, name)]
     labels = [field_label(turn, run, name) for name in fields]
-    return ask_aside(turn, Question("change", turn.phrase("ask_change"), labels, fields))
+    return clarify(turn, Question("change", turn.phrase("ask_change"), labels, fields))

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.engine.collecting import slot_of
-from flowkit.engine.deploys import obstacle
 from flowkit.engine.dialogue.recall import recently_finished
-from flowkit.engine.today import todays
-from flowkit.engine.trail import collects_met
-from flowkit.engine.turn import TurnState
-from flowkit.engine.waits import amendable
+from flowkit.engine.interrupts.waiting import amendable
+from flowkit.engine.runs.compatibility import obstacle
+from flowkit.engine.runs.history import collects_met
+from flowkit.engine.runs.values import slot_of
+from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.snapshot import Run, Task
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Command, SetValue
@@ -71,7 +70,9 @@ def situation_of(turn: TurnState, task: Task | None) -> Situation:
     # A parked task that a deploy has broken goes to a person when it is answered.
     if task is None or (task.parked and obstacle(turn, task)):
         last = next((one.flow for one in ended[-1:] if one.fresh), None)
-        return Situation(flows, index, turn.glossary, aside=snapshot.aside, finished=finished, just_finished=last)
+        return Situation(
+            flows, index, turn.glossary, clarification=snapshot.clarification, finished=finished, just_finished=last
+        )
     run = task.runs[-1]
     owners = {slot.name: (slot, run) for slot in _slots(turn, run)}
     hidden = set(turn.flow_of(run).answers)
@@ -88,7 +89,7 @@ def situation_of(turn: TurnState, task: Task | None) -> Situation:
         flow=task.runs[0].flow,
         waiting=task.parked,
         question=run.question,
-        aside=snapshot.aside,
+        clarification=snapshot.clarification,
         slots=[slot for slot, _ in owners.values()],
         current=current,
         skipped={name for name in owners if name in run.values and name not in current},

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from flowkit.authoring.slots import Kind
-from flowkit.engine import tallies
 from flowkit.engine.dialogue.context import Heard
-from flowkit.engine.trail import did_anything, effect_ahead
-from flowkit.engine.turn import TurnState
+from flowkit.engine.runs.history import did_anything, effect_ahead
+from flowkit.engine.turn import metrics
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Task
 from flowkit.understanding.commands import Command, SideQuestion, StartFlow, Unclear, WhichFlow
 from flowkit.understanding.intents.requests import Request
@@ -44,7 +44,7 @@ def drop_lapsed(turn: TurnState) -> None:
 
 
 def drop(turn: TurnState, task: Task) -> None:
-    tallies.gave_up(turn, task.runs[-1])
+    metrics.gave_up(turn, task.runs[-1])
     turn.snapshot.drop(task)
     turn.note(f"Flow {task.runs[0].flow!r} was dropped, as the customer left its question unanswered.", lapsed=True)
 

@@ -11,11 +11,10 @@ from typing import Any
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.engine.today import todays
-from flowkit.engine.trail import did_anything, give
-from flowkit.engine.turn import TurnState
+from flowkit.engine.runs.history import did_anything, give
+from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.secrets import MASK
-from flowkit.state.snapshot import Finished, Run, Said, Task
+from flowkit.state.snapshot import EarlierMessage, FinishedFlow, Run, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import SetValue
 from flowkit.understanding.recall import can_hold, read_again
@@ -27,7 +26,7 @@ _MOST_BEFORE_A_FLOW = 2
 _MOST_FINISHED = 3
 
 
-def remember(turn: TurnState, task: Task | None, said: Said | None) -> None:
+def remember(turn: TurnState, task: Task | None, said: EarlierMessage | None) -> None:
     """Keep a message for a task or, with none, for the next flow that the customer starts."""
     if said and task:
         task.said = [*task.said, said][-_MOST_SAID:]
@@ -75,7 +74,7 @@ def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
     if not did_anything(run) and any(one.flow == run.flow and one.acted for one in turn.snapshot.finished):
         outcome = ""
     values = {} if failed else identifiers(turn, run)
-    ended = Finished(run.flow, turn.now.astimezone(UTC), values, outcome, did_anything(run))
+    ended = FinishedFlow(run.flow, turn.now.astimezone(UTC), values, outcome, did_anything(run))
     others = [one for one in turn.snapshot.finished if one.flow != run.flow or (one.outcome and not outcome)]
     turn.snapshot.finished = [*others, ended][-_MOST_FINISHED:]
 
@@ -89,7 +88,7 @@ def identifiers(turn: TurnState, run: Run) -> dict[str, str]:
     return {name: one for name, one in run.given.items() if name in names and type(one) is str and MASK not in one}
 
 
-def recently_finished(turn: TurnState) -> list[Finished]:
+def recently_finished(turn: TurnState) -> list[FinishedFlow]:
     """An outcome can be asked about for as long as it is kept, but a value or a closing remark lapses."""
     since = turn.app.clock() - turn.agent.lapse_after
     return [one if one.at >= since else replace(one, values={}, fresh=False) for one in turn.snapshot.finished]

@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
-from flowkit.authoring.saying import join_words
+from flowkit.authoring.formatting import join_words
+from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import tasks
-from flowkit.engine.dialogue.answers import ask_aside, collect_of, offer_person, too_late
-from flowkit.engine.dialogue.hints import hint_for
-from flowkit.engine.handoffs import out_of_patience
-from flowkit.engine.outcomes import Moved, Outcome, Wait
-from flowkit.engine.trail import collects_met, did_anything, give, go_back, is_settled, maker_of, reopen
-from flowkit.engine.turn import TurnState
+from flowkit.engine.dialogue.answers import collect_of
+from flowkit.engine.dialogue.questions import clarify, offer_person, out_of_patience, too_late, yes_and_no
+from flowkit.engine.runs.history import collects_met, did_anything, give, go_back, is_settled, maker_of, reopen
+from flowkit.engine.turn.outcomes import Moved, Outcome, Wait
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Question, Run, Task
-from flowkit.state.text import sentence
-from flowkit.understanding.commands import Answer, Closing, Command, Correction, SideQuestion, Unclear
+from flowkit.state.text import sentence, shorten
+from flowkit.understanding.commands import Answer, Closing, Command, Correction, Guess, SideQuestion, Unclear
 from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.readers.calendar.date_forms import is_birth_date
 
 _MAX_MENU = 10
 _PAUSES: dict[object, str] = {Request.WAIT: "take_your_time", Request.PREAMBLE: "go_on"}
@@ -23,6 +24,19 @@ _REMARKS: dict[object, str] = {
     Request.WHY: "why_confirm",
     SideQuestion(): "cannot_answer",
     Unclear(): "not_understood",
+}
+_HINTS = {
+    Kind.BOOL: "hint_yes_or_no",
+    Kind.INTEGER: "hint_number",
+    Kind.AMOUNT: "hint_number",
+    Kind.DATE: "hint_date",
+    Kind.TIME: "hint_time",
+    Kind.DATETIME: "hint_datetime",
+    Kind.DURATION: "hint_duration",
+    Kind.EMAIL: "hint_email",
+    Kind.PHONE: "hint_phone",
+    Kind.NAME: "hint_name",
+    Kind.PLACE: "hint_place",
 }
 
 
@@ -83,13 +97,13 @@ def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
     return Moved()
 
 
-def at_aside(turn: TurnState, aside: Question, command: Command) -> Outcome:
+def at_clarification(turn: TurnState, clarification: Question, command: Command) -> Outcome:
     if command in _PAUSES:
         turn.say(turn.phrase(_PAUSES[command]))
-        turn.snapshot.aside = aside
+        turn.snapshot.clarification = clarification
         return Wait()
     _remark(turn, command)
-    return ask_aside(turn, aside)
+    return clarify(turn, clarification)
 
 
 def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
@@ -135,10 +149,10 @@ def offer_way_out(turn: TurnState, phrase: str) -> Outcome:
     return offer_person(turn)
 
 
-def turned_down(turn: TurnState, aside: Question) -> Outcome:
+def turned_down(turn: TurnState, clarification: Question) -> Outcome:
     """The customer has said no to a question of the bot's own."""
     turn.preface(turn.phrase("okay"))
-    if turn.snapshot.task is None and (aside.kind == "which_flow" or aside.fields[:1] == ["start"]):
+    if turn.snapshot.task is None and (clarification.kind == "which_flow" or clarification.fields[:1] == ["start"]):
         _menu(turn)
     return Moved()
 
@@ -180,3 +194,30 @@ def _menu(turn: TurnState) -> None:
     labels = list(map(turn.flow_label, turn.agent.offered))[:_MAX_MENU]
     lines = "".join(f"\n- {label}" for label in labels)
     turn.say(turn.phrase("menu") + lines if labels else turn.phrase("no_menu"), labels)
+
+
+def hint_for(turn: TurnState, slot: Slot) -> str:
+    """A choice needs no hint, as its question lists the options. An id has only the author's own description."""
+    if slot.kind is Kind.INTEGER and slot.minimum is not None and slot.maximum is not None:
+        return turn.phrase("hint_range", minimum=slot.minimum, maximum=slot.maximum)
+    if slot.kind is Kind.DATE and is_birth_date(slot):
+        return turn.phrase("need_year")
+    if slot.kind in _HINTS:
+        return turn.phrase(_HINTS[slot.kind])
+    return "" if slot.kind is Kind.CHOICE else sentence(slot.description)
+
+
+def ask_about(turn: TurnState, guess: Guess) -> Outcome:
+    """It counts as not understood until they agree, so guesses that keep being wrong lead to a person."""
+    turn.missed = True
+    kept = guess.value or shorten(turn.heard or "", 1000)
+    match guess.intent:
+        case "person":
+            return offer_person(turn)
+        case "start":
+            text = turn.phrase("which", options=f'"{turn.flow_label(guess.target)}"')
+        case _:
+            text = turn.phrase("ask_switch" if guess.intent == "transfer" else "ask_cancel")
+    return clarify(
+        turn, Question("meant", text, yes_and_no(turn), [guess.intent, guess.target], [kept, turn.heard_seq])
+    )

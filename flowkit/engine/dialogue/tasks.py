@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from flowkit.authoring.nodes import END
 from flowkit.authoring.shapes import plain_json
-from flowkit.engine import subflows, tallies
-from flowkit.engine.deploys import obstacle
 from flowkit.engine.dialogue import recall
-from flowkit.engine.dialogue.answers import ask_aside, take
-from flowkit.engine.outcomes import Goto, Moved, Outcome
-from flowkit.engine.trail import begin, did_anything
-from flowkit.engine.turn import TurnState
+from flowkit.engine.dialogue.answers import take
+from flowkit.engine.dialogue.questions import clarify
+from flowkit.engine.flows import subflows
+from flowkit.engine.runs.compatibility import obstacle
+from flowkit.engine.runs.history import begin, did_anything
+from flowkit.engine.turn import metrics
+from flowkit.engine.turn.outcomes import Goto, Moved, Outcome
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Question, Snapshot, Task
 from flowkit.understanding.commands import Command, SetValue, StartFlow
 
@@ -38,7 +40,7 @@ def start(
         queue(turn, later, behind=None)
         if snapshot.task or given:
             return Moved()
-        return ask_aside(turn, Question("another", turn.phrase("another"), fields=[command.flow]))
+        return clarify(turn, Question("another", turn.phrase("another"), fields=[command.flow]))
     inherited = _replace(turn, command) if command.replaces else {}
     task = next((task for task in reversed(same) if not task.parked), None)
     if task:
@@ -103,7 +105,7 @@ def withdraw(turn: TurnState, flows: Sequence[str]) -> None:
 
 def cancel(turn: TurnState, task: Task, *, late: bool = False) -> Outcome:
     """`late` says that another flow has just had its effect, which the customer may have meant."""
-    tallies.gave_up(turn, task.runs[-1])
+    metrics.gave_up(turn, task.runs[-1])
     phrase = _stopped(turn, task, late=late)
     if len(task.runs) > 1 and not obstacle(turn, task):
         task.unpark()
@@ -127,7 +129,7 @@ def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
     task = turn.snapshot.task
     if task is None or any(did_anything(run) or run.in_doubt for run in task.runs):
         return {}
-    tallies.gave_up(turn, task.runs[-1])
+    metrics.gave_up(turn, task.runs[-1])
     turn.preface(_stopped(turn, task))
     turn.snapshot.drop(task)
     turn.snapshot.said = task.said if command.refers_back else []

@@ -208,6 +208,6 @@ def _json(commit: Commit) -> str:
         ],
         "deliveries": _deliveries(commit.deliveries),
         "memory": sorted(commit.memory.items()),
-        "tallies": sorted((*map(_plain, tally), count) for tally, count in commit.tallies.items()),
+        "tallies": sorted((*map(_plain, metric), count) for metric, count in commit.metrics.items()),
     }
     return to_json(given | {name: value for name, value in optional.items() if value}).decode()

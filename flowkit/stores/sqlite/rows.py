@@ -41,10 +41,10 @@ def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
     enqueue(db, commit.deliveries)
     if commit.interrupts:
         db.execute(_REVISE)
-    if commit.tallies:
+    if commit.metrics:
         db.executemany(
             "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-            [(*tally, count) for tally, count in commit.tallies.items()],
+            [(*metric, count) for metric, count in commit.metrics.items()],
         )
     for name, value in commit.memory.items():
         db.execute("DELETE FROM memories WHERE user_id = ? AND name = ?", (commit.user_id, name))

@@ -7,9 +7,9 @@ from flowkit.authoring.nodes import REVIEW, Action
 from flowkit.state.errors import suggest
 from flowkit.testing.checks.findings import Finding
 from flowkit.testing.checks.graph import Graph, Path
+from flowkit.testing.checks.introspection import attributes_of, spell
 from flowkit.testing.checks.logic import Defined, Fact, Formula, Opaque, Term, atoms, both
 from flowkit.testing.checks.paths import find_path
-from flowkit.testing.checks.typelore import attributes_of, spell
 from flowkit.testing.checks.uses import Use, Uses
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from flowkit.authoring.agent import Agent
-from flowkit.authoring.places import NOWHERE, Place
+from flowkit.authoring.locations import NOWHERE, Location
 from flowkit.authoring.team import flows_by_name, owners_of
 from flowkit.testing.checks.attributes import wrong_attributes
 from flowkit.testing.checks.effects import unapproved_tools, unconfirmed_effects
@@ -18,7 +18,7 @@ from flowkit.testing.checks.translations import missing_translations
 from flowkit.testing.checks.uses import Uses
 
 
-async def check_bot(agents: Sequence[Agent], module: Place = NOWHERE) -> list[Finding]:
+async def check_bot(agents: Sequence[Agent], module: Location = NOWHERE) -> list[Finding]:
     """In the order of the source. `module` is where to look for what belongs to no flow."""
     graphs, found = graphs_of(agents), list(_unreachable_agents(agents, module))
     for graph in graphs.values():
@@ -43,7 +43,7 @@ def graphs_of(agents: Sequence[Agent]) -> dict[str, Graph]:
     return graphs
 
 
-def _unreachable_agents(agents: Sequence[Agent], module: Place) -> Iterator[Finding]:
+def _unreachable_agents(agents: Sequence[Agent], module: Location) -> Iterator[Finding]:
     reached = {agent.name for agent in agents[:1]}
     for _ in agents:
         reached |= {name for agent in agents if agent.name in reached for name in agent.handoffs}

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 
 from flowkit.authoring.agent import Agent
+from flowkit.authoring.edges import Edge
+from flowkit.authoring.locations import Location
 from flowkit.authoring.nodes import END, Action, Call, Confirm, Exit, Input
-from flowkit.authoring.places import Place
-from flowkit.authoring.ways import Way
 from flowkit.testing.checks.findings import Finding
 from flowkit.testing.checks.graph import Graph, Path, spell_way
 
@@ -31,7 +31,7 @@ def unapproved_tools(agent: Agent) -> Iterator[Finding]:
     for offer in agent.tools.values() if agent.model is not None else ():
         if not (offer.tool.read_only or offer.tool.approval):
             code = getattr(inspect.unwrap(offer.tool.function), "__code__", None)
-            place = Place(code.co_filename, code.co_firstlineno) if code else offer.place
+            place = Location(code.co_filename, code.co_firstlineno) if code else offer.place
             message = f"{offer.tool.name} has effects, and the model of agent {agent.name!r} may call it unasked."
             fix = f"Give it @tool(approval=Approval(audience='customer')), or call it from a flow. {_HARMLESS}"
             yield Finding("unconfirmed_effect", place, message, fix)
@@ -51,7 +51,7 @@ def _unagreed(graph: Graph) -> dict[str, Path]:
     return {name: path for (name, agreed), path in paths.items() if not agreed}
 
 
-def _agrees(graph: Graph, way: Way) -> bool:
+def _agrees(graph: Graph, way: Edge) -> bool:
     match way.source:
         case Confirm() | Input():
             return way.on != "on_no"

@@ -4,7 +4,7 @@ import linecache
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from flowkit.authoring.places import Place
+from flowkit.authoring.locations import Location
 
 Code = Literal[
     "invalid_flow",
@@ -29,7 +29,7 @@ Code = Literal[
 @dataclass(frozen=True, slots=True)
 class Finding:
     code: Code
-    place: Place
+    place: Location
     message: str
     fix: str
     error: bool = False
@@ -58,9 +58,9 @@ class Finding:
         }
 
 
-def near(place: Place, text: str) -> Place:
+def near(place: Location, text: str) -> Location:
     """The first line from a place on that has a string literal, for what does not record where it was written."""
     for number, line in enumerate(linecache.getlines(place.file), 1):
         if number >= place.line and (f'"{text}"' in line or f"'{text}'" in line):
-            return Place(place.file, number)
+            return Location(place.file, number)
     return place

@@ -12,7 +12,7 @@ from pydantic import RootModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from flowkit.authoring.shapes import Shape, plain_json
-from flowkit.testing.checks.typelore import element, fields_of, members, values_of
+from flowkit.testing.checks.introspection import element, fields_of, members, values_of
 
 _SPECIMENS: dict[object, Any] = {
     str: "text",

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from flowkit.authoring.edges import FAILURES, Edge, ways_from
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Decide, Exit, Invocation, Node
 from flowkit.authoring.signatures import name_of
 from flowkit.authoring.templates import Expression
-from flowkit.authoring.ways import FAILURES, Way, ways_from
 from flowkit.testing.checks.conditions import condition_of
 from flowkit.testing.checks.findings import Code, Finding
+from flowkit.testing.checks.introspection import at_path, either
 from flowkit.testing.checks.logic import Formula, Term, both, negate
-from flowkit.testing.checks.typelore import at_path, either
 
-Path = tuple[Way, ...]
+Path = tuple[Edge, ...]
 
 
 class Graph:
@@ -35,8 +35,8 @@ class Graph:
         }
 
     @cached_property
-    def ways(self) -> dict[str, list[Way]]:
-        def is_open(way: Way) -> bool:
+    def ways(self) -> dict[str, list[Edge]]:
+        def is_open(way: Edge) -> bool:
             if isinstance(way.source, Call) and way.on == "next":
                 return self.graphs[way.source.flow.name].finishes
             return self.condition(way) is not False or (way.on == "otherwise" and self._may_hold(way.source))
@@ -58,10 +58,10 @@ class Graph:
         nodes = (node for graph in self.graphs.values() for node in graph.flow.nodes.values())
         return any(isinstance(node, Call) and node.flow is self.flow for node in nodes)
 
-    def successes(self, names: Iterable[str]) -> list[Way]:
+    def successes(self, names: Iterable[str]) -> list[Edge]:
         return [way for name in names for way in self.ways[name] if way.on not in FAILURES]
 
-    def spread(self, start: str, allowed: Callable[[Way], bool] = lambda way: True) -> dict[str, Path]:
+    def spread(self, start: str, allowed: Callable[[Edge], bool] = lambda way: True) -> dict[str, Path]:
         paths: dict[str, Path] = {start: ()}
         queue = deque([start])
         while queue:
@@ -71,7 +71,7 @@ class Graph:
                     queue.append(way.target)
         return paths
 
-    def condition(self, way: Way) -> Formula:
+    def condition(self, way: Edge) -> Formula:
         earlier: list[Formula] = []
         for target, formula in self._cases.get(way.source.name, ()):
             if way.on == "case" and target is way.target:
@@ -93,7 +93,7 @@ class Graph:
         return any(target is HUMAN for target, _ in self._cases[node.name])
 
 
-def spell_way(way: Way) -> str:
+def spell_way(way: Edge) -> str:
     label = way.on
     if isinstance(way.source, Decide) and way.on == "case":
         condition = way.source.conditions[way.target]

@@ -11,7 +11,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from flowkit.testing.checks.typelore import members, values_of
+from flowkit.testing.checks.introspection import members, values_of
 
 Term = tuple[str, ...]
 """A name, and the attributes that are taken of it."""

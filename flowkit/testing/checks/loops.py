@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
+from flowkit.authoring.edges import FAILURES, Edge
 from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Exit, Handoff, Input, Node
 from flowkit.authoring.templates import Predicate
-from flowkit.authoring.ways import FAILURES, Way
 from flowkit.testing.checks.findings import Finding
 from flowkit.testing.checks.graph import Graph, Path
 from flowkit.testing.checks.logic import both, names_in
@@ -12,10 +12,10 @@ from flowkit.testing.checks.paths import find_path
 
 
 def busy_loops(graph: Graph) -> Iterator[Finding]:
-    def is_busy(way: Way) -> bool:
+    def is_busy(way: Edge) -> bool:
         return not _may_wait(way.source)
 
-    def is_steady(way: Way) -> bool:
+    def is_steady(way: Edge) -> bool:
         node = way.source
         if isinstance(node, Decide) and any(isinstance(one, Predicate) for one in node.conditions.values()):
             return False
@@ -46,7 +46,7 @@ def busy_loops(graph: Graph) -> Iterator[Finding]:
             yield graph.finding("loop_never_waits", node, (*way_in, *cycle), message, fix, error=endless)
 
 
-def _cycle(graph: Graph, name: str, allowed: Callable[[Way], bool]) -> Path:
+def _cycle(graph: Graph, name: str, allowed: Callable[[Edge], bool]) -> Path:
     for last, path in graph.spread(name, allowed).items():
         for way in graph.ways[last]:
             if way.target == name and not isinstance(way.target, Exit) and allowed(way):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from flowkit.authoring.edges import FAILURES
 from flowkit.authoring.nodes import Collect
-from flowkit.authoring.ways import FAILURES
 from flowkit.testing.checks.findings import Code, Finding
 from flowkit.testing.checks.graph import Graph, Path
 from flowkit.testing.checks.logic import Defined, Formula, Opaque, atoms, both, given, names_in, negate

@@ -7,9 +7,9 @@ from flowkit.testing.checks.attributes import is_tested
 from flowkit.testing.checks.findings import Finding
 from flowkit.testing.checks.fitting import fit, refuses
 from flowkit.testing.checks.graph import Graph, Path
+from flowkit.testing.checks.introspection import members, spell, values_of
 from flowkit.testing.checks.logic import Defined, Fact, Formula, Term, atoms, both
 from flowkit.testing.checks.paths import find_path
-from flowkit.testing.checks.typelore import members, spell, values_of
 from flowkit.testing.checks.uses import Argument, Uses
 
 

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from flowkit.authoring.edges import FAILURES, Edge
 from flowkit.authoring.nodes import END, Exit, Node
-from flowkit.authoring.ways import FAILURES, Way
 from flowkit.testing.checks.graph import Graph, Path
 from flowkit.testing.checks.logic import Formula, can_hold, conjuncts, given, names_in
 
@@ -61,6 +61,6 @@ def _next(graph: Graph, state: _State, *, succeeding: bool) -> Iterator[_State]:
         yield _State(None if leaves else way.target, names, tuple(dict.fromkeys(known)), (*state.path, way))
 
 
-def _fails(way: Way) -> bool:
+def _fails(way: Edge) -> bool:
     """A sub-flow that has taken it returns nothing."""
     return way.on in FAILURES or (way.on == "on_no" and isinstance(way.target, Exit))

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from jinja2 import nodes
 
 from flowkit.testing.checks.conditions import DEFAULT, formula_of, term_of
+from flowkit.testing.checks.introspection import Lacking, Method, attribute, element, may_be_none
 from flowkit.testing.checks.logic import Defined, Formula, Term, atoms, both, negate
-from flowkit.testing.checks.typelore import Lacking, Method, attribute, element, may_be_none
 
 _TOLERANT_TESTS = ("defined", "undefined", "none", "true", "false", "string", "number", "mapping", "boolean", "sameas")
 _SAME_ITEMS = ("list", "sort", "reverse", "unique", "select", "reject", "selectattr", "rejectattr")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from flowkit.authoring.edges import FAILURES, Edge
 from flowkit.authoring.nodes import HUMAN, Action, Call, Decide, Exit, Handoff, Node, Reply
-from flowkit.authoring.ways import FAILURES, Way
 from flowkit.testing.checks.findings import Finding
 from flowkit.testing.checks.graph import Graph, Path, spell_way
 
@@ -63,12 +63,12 @@ def fall_throughs(graph: Graph) -> Iterator[Finding]:
             break
 
 
-def _beside(graph: Graph, fork: Way, node: Node) -> Path | None:
+def _beside(graph: Graph, fork: Edge, node: Node) -> Path | None:
     """From where a branch leaves to a node, by another branch."""
     return graph.spread(fork.source.name, lambda way: way.target != fork.target).get(node.name)
 
 
-def _verdict(fork: Way, path: Path, node: Node, target: Node) -> bool | None:
+def _verdict(fork: Edge, path: Path, node: Node, target: Node) -> bool | None:
     """Whether it is an error. None if it is the usual way to skip some steps."""
     siblings = isinstance(fork.source, Decide) and fork.on == path[0].on == "case"
     into_failure = fork.on in FAILURES and path[0].on == "next"

@@ -7,15 +7,15 @@ from jinja2 import nodes
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.locales import parse_locale
+from flowkit.authoring.locations import Location
 from flowkit.authoring.nodes import Collect, Confirm, Handoff, Node, Reply
-from flowkit.authoring.places import Place
 from flowkit.authoring.templates import Template, parse
 from flowkit.state.text import shorten
 from flowkit.testing.checks.findings import Finding, near
 from flowkit.testing.checks.graph import Graph
 
 
-def missing_translations(agent: Agent, graphs: Mapping[str, Graph], place: Place) -> Iterator[Finding]:
+def missing_translations(agent: Agent, graphs: Mapping[str, Graph], place: Location) -> Iterator[Finding]:
     """An agent is taken to speak its own locale, and each that its templates or translations have a version for."""
     own = parse_locale(agent.locale).language
     used = {name: {tag for *_, one in _spoken(flow) for tag in one.sources} for name, flow in agent.catalog.items()}

@@ -10,9 +10,9 @@ from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression, Predicate, Template, parse
 from flowkit.testing.checks.conditions import condition_of, term_of, tree_of
 from flowkit.testing.checks.graph import Graph
+from flowkit.testing.checks.introspection import element
 from flowkit.testing.checks.logic import Formula, Term, both, negate
 from flowkit.testing.checks.reading import Read, Reader
-from flowkit.testing.checks.typelore import element
 
 
 @dataclass(frozen=True, slots=True)

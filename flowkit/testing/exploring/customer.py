@@ -7,15 +7,15 @@ from random import Random
 from typing import Any, Literal
 
 from flowkit.authoring.agent import Agent
+from flowkit.authoring.formatting import say_value
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.nodes import Collect
-from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.errors import InvalidInput
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.snapshot import Question, Snapshot
 from flowkit.testing.exploring.data import Inventor, matching
-from flowkit.testing.stage import Stage
+from flowkit.testing.sandbox import Sandbox
 
 Manner = Literal["helpful", "invalid", "contrary", "correction", "cancel", "detour", "absent"]
 Failure = Literal["", "rejects", "raises", "unknown"]
@@ -40,7 +40,7 @@ class Move:
 
 
 class Customer:
-    def __init__(self, stage: Stage, inventor: Inventor) -> None:
+    def __init__(self, stage: Sandbox, inventor: Inventor) -> None:
         self._stage, self._inventor = stage, inventor
         self._first = next(iter(stage.app.agents.values()))
         self.locale = parse_locale(self._first.locale)

@@ -17,7 +17,7 @@ from flowkit.state.views import hold_of
 from flowkit.testing.coverage import Coverage, Covered
 from flowkit.testing.exploring.customer import Customer, Failure, Manner, Move
 from flowkit.testing.exploring.data import Inventor
-from flowkit.testing.stage import Bot, Stage, State, Vanished, playing
+from flowkit.testing.sandbox import Bot, Sandbox, State, Vanished, playing
 from flowkit.testing.transcripts.lines import text_of
 from flowkit.testing.transcripts.rendering import transcript_of
 from flowkit.testing.transcripts.script import Script
@@ -59,7 +59,7 @@ class Explorer(Coverage):
     def __init__(self, bot: Bot) -> None:
         super().__init__()
         self.model = Script()  # With nothing loaded, it is a model that is down.
-        self.stage = Stage(bot, self)
+        self.stage = Sandbox(bot, self)
         self._inventor = Inventor(self.stage.app.flows.values())
         self._customer = Customer(self.stage, self._inventor)
         self._untyped: set[str] = set()
@@ -134,7 +134,7 @@ class Explorer(Coverage):
 
     def _count_answer(self, before: Snapshot | None, events: list[Event]) -> None:
         """One that reached a tool was taken, even if the tool then sent the flow back."""
-        run = before.run if before and not before.aside else None
+        run = before.run if before and not before.clarification else None
         if not (run and run.question and run.question.fields and any(event.role == "customer" for event in events)):
             return
         name, now = run.question.fields[0], (after := self.stage.state()[0]) and after.run

@@ -10,8 +10,8 @@ from random import Random
 from string import ascii_uppercase, digits
 from typing import Any
 
+from flowkit.authoring.formatting import say_value
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind
 from flowkit.state.secrets import Secrecy
 from flowkit.testing.transcripts import prose

@@ -7,7 +7,7 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.runtime.arguments import Customer
 from flowkit.state.errors import InvalidInput
 from flowkit.state.events import Event
-from flowkit.testing.stage import Bot
+from flowkit.testing.sandbox import Bot
 from flowkit.testing.transcripts.lines import Line, parse, text_of
 from flowkit.testing.transcripts.personal import Disguise
 from flowkit.testing.transcripts.rendering import transcript_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from flowkit.engine.exceptions import effect_of
+from flowkit.engine.tools.errors import effect_of
 from flowkit.models.requests import Response
 from flowkit.runtime.arguments import Customer
 from flowkit.state.events import Event

@@ -11,7 +11,7 @@ from flowkit.runtime.arguments import Customer
 from flowkit.state.errors import FlowkitError
 from flowkit.state.secrets import MASK
 from flowkit.testing.coverage import Coverage
-from flowkit.testing.stage import ID, Bot, Stage
+from flowkit.testing.sandbox import ID, Bot, Sandbox
 from flowkit.testing.transcripts.lines import ACTIONS, CHECKED, SETTINGS, Line, duration_of, moment_of
 from flowkit.testing.transcripts.rendering import outcomes
 from flowkit.testing.transcripts.script import Script
@@ -52,7 +52,7 @@ class Player(Coverage):
     def __init__(self, bot: Bot) -> None:
         super().__init__()
         self.model = self._script = Script()
-        self.stage = Stage(bot, self)
+        self.stage = Sandbox(bot, self)
 
     def __enter__(self) -> Self:
         self.stage.runtime.__enter__()

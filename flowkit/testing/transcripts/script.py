@@ -8,8 +8,8 @@ from typing import Any, cast
 
 from flowkit.authoring.shapes import describe
 from flowkit.authoring.tools import NoEffectError, RecoverableToolError, Tool, ToolContext
-from flowkit.models.requests import Call, Client, Fault, ModelFailure, OnDelta, Prompt, Response
-from flowkit.testing.stage import Vanished, playing
+from flowkit.models.requests import Client, Fault, ModelFailure, OnDelta, Prompt, Response, ToolCall
+from flowkit.testing.sandbox import Vanished, playing
 from flowkit.testing.transcripts.lines import OF_A_TOOL, Line, moment_of
 
 _TELLING = (NoEffectError, ConnectionRefusedError, ConnectionError, ConnectionResetError, TimeoutError)
@@ -66,7 +66,7 @@ class Script(Client):
         if prompt.schema:
             return Response(json.dumps(line.data))
         calls = [
-            Call(f"call{line.number}-{place}", str(name), arguments if isinstance(arguments, dict) else None)
+            ToolCall(f"call{line.number}-{place}", str(name), arguments if isinstance(arguments, dict) else None)
             for place, (name, arguments) in enumerate(line.data.get("calls", ()))
         ]
         return Response(str(line.data.get("text", "")), calls=calls)

@@ -88,7 +88,7 @@ def _suggestion(analysis: Analysis) -> Interpretation | None:
     """A question may put one value forward, such as the only payment method on its list. A yes takes that value."""
     situation = analysis.situation
     question, slot = situation.question, situation.asked[0]
-    if not (question and question.options) or situation.aside:
+    if not (question and question.options) or situation.clarification:
         return None
     if (consent := _points_at_it(analysis.message) or analysis.consent) is None:
         return None

@@ -23,14 +23,14 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 def _button(analysis: Analysis) -> Command | None:
     """A choice given word for word is that choice, even one that is called "cancel" or "agent"."""
     message, situation = analysis.message, analysis.situation
-    question = None if situation.aside else situation.question
+    question = None if situation.clarification else situation.question
     if question and question.kind in ("confirm", "approval") and is_exactly(message, question.choices[0]):
         return Answer(True)
     for slot in situation.asked:
         chosen = [option.value for option in slot.options if is_exactly(message, option.label)]
         if len(chosen) == 1:
             return SetValue(slot.name, chosen if slot.many else chosen[0])
-    for flow in () if situation.flow or situation.aside else situation.flows.values():
+    for flow in () if situation.flow or situation.clarification else situation.flows.values():
         if is_exactly(message, situation.glossary.text(flow.label)):
             return StartFlow(flow.name)
     return None
@@ -38,6 +38,11 @@ def _button(analysis: Analysis) -> Command | None:
 
 def _code(analysis: Analysis) -> Command | None:
     asked, text = analysis.situation.asked, analysis.message.text.strip()
-    if len(asked) != 1 or asked[0].kind is not Kind.PATTERN or analysis.situation.aside or not _CODE.fullmatch(text):
+    if (
+        len(asked) != 1
+        or asked[0].kind is not Kind.PATTERN
+        or analysis.situation.clarification
+        or not _CODE.fullmatch(text)
+    ):
         return None
     return SetValue(asked[0].name, text) if shape_of(asked[0].pattern).fits(text) else None

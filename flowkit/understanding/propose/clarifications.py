@@ -23,52 +23,54 @@ from flowkit.understanding.values import commands_for, is_exactly, read
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
-    aside = analysis.situation.aside
-    commands = await _answer_to(aside, analysis) if aside else None
+    clarification = analysis.situation.clarification
+    commands = await _answer_to(clarification, analysis) if clarification else None
     return [Interpretation("an answer to the bot's own question", Evidence.DECISIVE, commands)] if commands else []
 
 
-async def _answer_to(aside: Question, analysis: Analysis) -> list[Command] | None:
+async def _answer_to(clarification: Question, analysis: Analysis) -> list[Command] | None:
     message, situation = analysis.message, analysis.situation
-    slot = situation.slot(aside.fields[0]) if aside.fields else None
-    match aside.kind:
+    slot = situation.slot(clarification.fields[0]) if clarification.fields else None
+    match clarification.kind:
         case "person" if (consent := read_consent(message)) is not None:
             return [Request.PERSON if consent else Answer(False)]
         case "another" if (
-            message.holds("prompts.another") and message.word_count < 6 and aside.fields[0] in situation.flows
+            message.holds("prompts.another") and message.word_count < 6 and clarification.fields[0] in situation.flows
         ):
-            return list(start(analysis, aside.fields[0], afresh=True).commands)
-        case "approval" if (consent := read_consent(message, aside.text)) is not None:
+            return list(start(analysis, clarification.fields[0], afresh=True).commands)
+        case "approval" if (consent := read_consent(message, clarification.text)) is not None:
             return [Answer(consent)]
-        case "meant" if aside.fields[0] == date_checks.INTENT:
-            return await date_checks.answer_to(aside, analysis)
+        case "meant" if clarification.fields[0] == date_checks.INTENT:
+            return await date_checks.answer_to(clarification, analysis)
         case "meant" if analysis.consent is not None:
-            return _meant(aside, analysis) if analysis.consent else await _not_meant(aside, analysis)
-        case "meant" if aside.fields[0] == "start" and aside.fields[1] in situation.flows:
-            label = situation.glossary.text(situation.flows[aside.fields[1]].label)
-            return _meant(aside, analysis) if is_exactly(message, label) else None
+            return _meant(clarification, analysis) if analysis.consent else await _not_meant(clarification, analysis)
+        case "meant" if clarification.fields[0] == "start" and clarification.fields[1] in situation.flows:
+            label = situation.glossary.text(situation.flows[clarification.fields[1]].label)
+            return _meant(clarification, analysis) if is_exactly(message, label) else None
         case "change":
-            return _change(aside, message)
+            return _change(clarification, message)
         case "which_flow":
-            return await _flow(aside, analysis)
+            return await _flow(clarification, analysis)
         case "which_field":
-            return _field(aside, message, situation)
+            return _field(clarification, message, situation)
         case "which_value" if slot:
-            return _value(aside, message, slot)
+            return _value(clarification, message, slot)
         case "rest" if slot:
-            return _rest(aside, message, slot)
+            return _rest(clarification, message, slot)
     return None
 
 
-def _pick(aside: Question, message: Message) -> int | None:
+def _pick(clarification: Question, message: Message) -> int | None:
     """Which of the choices on offer a message names, in words or by position."""
-    slot = Slot("choice", Kind.CHOICE, options=tuple(Option(*one) for one in enumerate(aside.choices)), numbered=True)
-    readings = read(message, [slot], asked=[slot], question=aside.text)
+    slot = Slot(
+        "choice", Kind.CHOICE, options=tuple(Option(*one) for one in enumerate(clarification.choices)), numbered=True
+    )
+    readings = read(message, [slot], asked=[slot], question=clarification.text)
     return readings[0].values[0] if readings and len(readings[0].values) == 1 and not readings[0].doubt else None
 
 
-def _meant(aside: Question, analysis: Analysis) -> list[Command]:
-    (intent, target), (kept, seq), situation = aside.fields, aside.options, analysis.situation
+def _meant(clarification: Question, analysis: Analysis) -> list[Command]:
+    (intent, target), (kept, seq), situation = clarification.fields, clarification.options, analysis.situation
     if intent == "value" and situation.slot(target):
         return [SetValue(target, kept)]
     if intent == "start" and target in situation.flows:
@@ -78,9 +80,9 @@ def _meant(aside: Question, analysis: Analysis) -> list[Command]:
     return [Request.CANCEL if intent == "cancel" else Request.REPEAT]
 
 
-async def _not_meant(aside: Question, analysis: Analysis) -> list[Command] | None:
+async def _not_meant(clarification: Question, analysis: Analysis) -> list[Command] | None:
     """Read a no to "Did you mean…?". If it goes on to say what was meant, the other proposers have that."""
-    (intent, target), (kept, _) = aside.fields, aside.options
+    (intent, target), (kept, _) = clarification.fields, clarification.options
     if intent == "cancel" and analysis.situation.slot(target):
         return [SetValue(target, kept)]  # What sounded like giving up was the answer after all.
     if analysis.readings or ((route := await analysis.route()).flows and not route.weak and target not in route.flows):
@@ -93,8 +95,8 @@ def _start(analysis: Analysis, flow: str, opening: str) -> list[Command]:
     return list(start(Analysis(replace(analysis.message, raw=opening), analysis.situation), flow).commands)
 
 
-def _change(aside: Question, message: Message) -> list[Command] | None:
-    for name, label in zip(aside.fields, aside.choices, strict=True):
+def _change(clarification: Question, message: Message) -> list[Command] | None:
+    for name, label in zip(clarification.fields, clarification.choices, strict=True):
         if is_exactly(message, label):
             return [Reopen(name)]
     if declines(message):
@@ -103,9 +105,9 @@ def _change(aside: Question, message: Message) -> list[Command] | None:
     return None
 
 
-async def _flow(aside: Question, analysis: Analysis) -> list[Command] | None:
-    message, situation, flows = analysis.message, analysis.situation, aside.fields
-    picked = _pick(aside, message)
+async def _flow(clarification: Question, analysis: Analysis) -> list[Command] | None:
+    message, situation, flows = analysis.message, analysis.situation, clarification.fields
+    picked = _pick(clarification, message)
     if picked is None and len(flows) == 1 and analysis.consent:
         picked = 0
     if picked is None and declines(message):
@@ -115,48 +117,48 @@ async def _flow(aside: Question, analysis: Analysis) -> list[Command] | None:
         picked = flows.index(route.flows[0]) if len(route.flows) == 1 and route.flows[0] in flows else None
     if picked is None or flows[picked] not in situation.flows:
         return None
-    return _start(analysis, flows[picked], aside.options[0])
+    return _start(analysis, flows[picked], clarification.options[0])
 
 
-def _field(aside: Question, message: Message, situation: Situation) -> list[Command] | None:
-    named = named_fields(message, [slot for slot in situation.slots if slot.name in aside.fields])
-    picked = _pick(aside, message)
-    name = aside.fields[picked] if picked is not None else named[0] if len(named) == 1 else None
+def _field(clarification: Question, message: Message, situation: Situation) -> list[Command] | None:
+    named = named_fields(message, [slot for slot in situation.slots if slot.name in clarification.fields])
+    picked = _pick(clarification, message)
+    name = clarification.fields[picked] if picked is not None else named[0] if len(named) == 1 else None
     if name is None or not (slot := situation.slot(name)):
         return None
-    if len(aside.options) != 1 or slot.kind is Kind.DATETIME:
+    if len(clarification.options) != 1 or slot.kind is Kind.DATETIME:
         return [Reopen(name)]
     # The question named the fields and not the date, whose words are no longer known.
     unsure = slot.kind is Kind.DATE and len(message.todays) > 1
-    return [SetValue(name, aside.options[0], tuple(aside.options) if unsure else ())]
+    return [SetValue(name, clarification.options[0], tuple(clarification.options) if unsure else ())]
 
 
-def _value(aside: Question, message: Message, slot: Slot) -> list[Command] | None:
+def _value(clarification: Question, message: Message, slot: Slot) -> list[Command] | None:
     picked: int | None = None
     if slot.kind in (Kind.TIME, Kind.DATETIME):
-        times = [time.fromisoformat(option.rpartition("T")[2]).replace(tzinfo=None) for option in aside.options]
+        times = [time.fromisoformat(option.rpartition("T")[2]).replace(tzinfo=None) for option in clarification.options]
         if len(set(times)) > 1 and (settled := settle_time(message, times)) in times:
             picked = times.index(settled)
     # In a numbered list, "1 and 3" are places in that list, and not among the two or three that were asked about.
     several = slot.many and len(find_numerals(message)) > 1
     if picked is None and slot.kind is not Kind.TIME and not several:
-        picked = _pick(aside, message)
+        picked = _pick(clarification, message)
     if picked is not None:
-        return [SetValue(slot.name, aside.options[picked])]
+        return [SetValue(slot.name, clarification.options[picked])]
     return commands_for(read(message, [slot], asked=[slot]), [slot]) or None
 
 
-def _rest(aside: Question, message: Message, slot: Slot) -> list[Command] | None:
+def _rest(clarification: Question, message: Message, slot: Slot) -> list[Command] | None:
     whole = read(message, [slot], asked=[slot])
     if whole and (not whole[0].values or isinstance(whole[0].values[0], datetime)):
         return commands_for(whole, [slot])
-    has_time = ":" in aside.options[0]
+    has_time = ":" in clarification.options[0]
     half = Slot(slot.name, Kind.DATE if has_time else Kind.TIME, tense=slot.tense)
-    if not (readings := read(message, [half], asked=[half], question=aside.text)):
+    if not (readings := read(message, [half], asked=[half], question=clarification.text)):
         return [HalfValue(slot.name, whole[0].values)] if whole else None
     if not readings[0].values:
         return commands_for(readings, [half])
-    known: list[Any] = [(time if has_time else date).fromisoformat(option) for option in aside.options]
+    known: list[Any] = [(time if has_time else date).fromisoformat(option) for option in clarification.options]
     days, times = (readings[0].values, known) if has_time else (known, readings[0].values)
     moments = tuple(datetime.combine(day, at, message.now.tzinfo) for day in days for at in times)
     unsure = tuple(datetime.combine(day, times[0], message.now.tzinfo) for day in readings[0].unsure)

@@ -142,7 +142,7 @@ def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
 
 def _is_free_text(analysis: Analysis, interpretation: Interpretation) -> bool:
     command = interpretation.commands[0]
-    return isinstance(command, SetValue) and not interpretation.readings and not analysis.situation.aside
+    return isinstance(command, SetValue) and not interpretation.readings and not analysis.situation.clarification
 
 
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:

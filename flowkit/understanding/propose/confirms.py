@@ -24,8 +24,8 @@ async def propose_yes(analysis: Analysis) -> list[Interpretation]:
     if not situation.in_flow or situation.asked or not analysis.consent or changes_in(analysis, bare=False):
         return []
     # With a question of the bot's own in between, a yes is no longer a yes to the confirm.
-    command: Command = Answer(True) if situation.question and not situation.aside else Request.REPEAT
-    if situation.aside and situation.aside.kind.startswith("which"):
+    command: Command = Answer(True) if situation.question and not situation.clarification else Request.REPEAT
+    if situation.clarification and situation.clarification.kind.startswith("which"):
         command = Unclear()
     questions = [clause for clause in message.clauses if clause.is_question]
     asked = {word.text for word in content_of(message) if questions and word.start >= questions[0].start}
@@ -37,7 +37,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     if not situation.in_flow or situation.asked:
         return []
     consent = analysis.consent
-    changing = situation.aside is not None and situation.aside.kind == "change"
+    changing = situation.clarification is not None and situation.clarification.kind == "change"
     objects = changing or analysis.corrects or consent is False or message.holds("stance.changes")
     proposals = []
     if changes := changes_in(analysis, bare=changing or consent is None, strictly=not changing):
@@ -50,7 +50,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
         proposals.append(Interpretation("a field to change", Evidence.LIKELY, reopened, unexplained))
     elif consent is False and situation.question and _would_keep_it(analysis):
         proposals.append(Interpretation("a no to the whole request", Evidence.STRONG, [Request.CANCEL]))
-    elif consent is False and situation.question and not situation.aside:
+    elif consent is False and situation.question and not situation.clarification:
         proposals.append(Interpretation("a no", Evidence.LIKELY, [Answer(False)], analysis.unexplained()))
     elif changing and consent is None and not analysis.asks and [slot.kind for slot in analysis.filled] == [Kind.TEXT]:
         only = SetValue(analysis.filled[0].name, message.raw.strip())

@@ -114,7 +114,7 @@ def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
         return []
     free = any(slot.kind is Kind.TEXT for slot in situation.asked)
     changes = analysis.changes(analysis.readings)
-    changing = situation.aside is not None and situation.aside.kind == "change"
+    changing = situation.clarification is not None and situation.clarification.kind == "change"
     anew = analysis.evident(changes) or (changing and (changes or not analysis.named))
     proposal = start(analysis, route.flows[0], afresh=True)
     if anew and not (free or analysis.corrects or analysis.message.holds("topics.cancel")):

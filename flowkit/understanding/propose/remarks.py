@@ -29,9 +29,9 @@ def _in_flow(analysis: Analysis) -> list[Interpretation]:
         return [Interpretation("a goodbye", Evidence.POSSIBLE, [Request.GOODBYE], analysis.unexplained())]
     if analysis.asks:
         return [Interpretation("a question on the side", Evidence.FALLBACK, [SideQuestion()])]
-    if situation.asked and not situation.aside and analysis.consent:
+    if situation.asked and not situation.clarification and analysis.consent:
         return [Interpretation("approval, where a value is needed", Evidence.FALLBACK, [Answer(True)])]
-    if not (situation.question or situation.aside):
+    if not (situation.question or situation.clarification):
         return [Interpretation("the end of a pause", Evidence.FALLBACK, [Request.REPEAT])]
     late = [
         reading for reading in read(message, situation.interrupted) if len(reading.values) == 1 and not reading.doubt

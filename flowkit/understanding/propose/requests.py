@@ -56,7 +56,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 def _cancel(analysis: Analysis, asked: set[Kind]) -> Interpretation:
     message, situation = analysis.message, analysis.situation
-    confirming = not (asked or situation.aside) and _is_about_cancelling(situation.wording, message.language)
+    confirming = not (asked or situation.clarification) and _is_about_cancelling(situation.wording, message.language)
     if confirming and message.holds("topics.cancel"):
         return Interpretation('"cancel", where cancelling is what is being confirmed', Evidence.STATED, [Unclear()])
     if not (asked & {Kind.CHOICE, Kind.TEXT} and message.holds("prompts.second_thoughts")):

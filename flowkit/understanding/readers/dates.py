@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from flowkit.authoring.saying import NEARBY
+from flowkit.authoring.formatting import NEARBY
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.calendar.date_forms import VAGUE, is_birth_date, is_year, outlook_of
 from flowkit.understanding.readers.calendar.days import Days, Outlook, Written, distinct, in_week

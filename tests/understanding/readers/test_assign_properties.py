@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flowkit.authoring.formatting import say_value
 from flowkit.authoring.locales import languages, parse_locale
-from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.slots.assign import assign, named_fields
 from tests.understanding.readers.answering import NOW, answer, choice, message

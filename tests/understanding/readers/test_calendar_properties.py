@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flowkit.authoring.formatting import say_value
 from flowkit.authoring.locales import languages, parse_locale
-from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.datetimes import find_datetimes

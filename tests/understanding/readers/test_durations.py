@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from flowkit import Agent, Flow, collect, confirm, reply
+from flowkit.authoring.formatting import say_value
 from flowkit.authoring.locales import languages, parse_locale
-from flowkit.authoring.saying import say_value
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.testing import Chat
 from tests.understanding.readers.answering import volunteered

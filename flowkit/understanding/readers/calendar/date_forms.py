@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from flowkit.authoring.saying import conventions
+from flowkit.authoring.formatting import conventions
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.calendar.days import Outlook, Written, distinct, full_year
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match, Scene

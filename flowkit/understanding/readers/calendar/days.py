@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from flowkit.authoring.saying import NEARBY
+from flowkit.authoring.formatting import NEARBY
 
 Days = tuple[date, ...]
 

@@ -6,8 +6,8 @@ where there is none, so what it finds is always checked with the customer.
 
 import re
 
+from flowkit.authoring.formatting import conventions
 from flowkit.authoring.locales import languages
-from flowkit.authoring.saying import conventions
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.text.message import Message
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from flowkit.authoring.saying import conventions
+from flowkit.authoring.formatting import conventions
 from flowkit.understanding.readers.calendar.clocks import Clock
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match
 

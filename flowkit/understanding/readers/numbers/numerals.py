@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, lru_cache
 
+from flowkit.authoring.formatting import separators
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.saying import separators
 from flowkit.understanding.readers.compounds import compounds
 from flowkit.understanding.text.message import Message, once_per_message
 

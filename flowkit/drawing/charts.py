@@ -1,0 +1,125 @@
+"""What a picture of a bot shows, whichever format it is drawn in."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.edges import FAILURES, Edge, ways_from
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Collect, Decide, Exit, Handoff, Input, Node
+from flowkit.authoring.signatures import name_of
+from flowkit.authoring.team import catalog_of, owners_of
+from flowkit.authoring.templates import Expression
+
+_EXITS = {END: "end", HUMAN: "person", REVIEW: "staff review"}
+_LABELS = {"next": "", "on_no": "no", "on_error": "error", "on_denied": "denied", "on_fail": "failed"}
+_USUAL = {("on_error", HUMAN), ("on_fail", HUMAN)}
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    label: str
+    target: int | str
+    """The number of a step of the same chart, or the name of a way out."""
+    dashed: bool = False
+    onward: bool = False
+    """It is where the step goes if nothing else applies."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    name: str
+    kind: str
+    detail: str
+    links: list[Link]
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    subtitle: str
+    steps: list[Step]
+
+
+def charts_of(agents: Sequence[Agent], only: Flow | None = None) -> list[Chart]:
+    """The team, if there is one or nothing else, and then each flow. With `only`, that flow and those that it calls."""
+    flows = catalog_of(agents)
+    team = [_team(agents)] if only is None and (len(agents) > 1 or not flows) else []
+    shown = dict.fromkeys(_with_callees(only)) if only else flows.values()
+    return team + [_flow(flow, agents) for flow in shown]
+
+
+def printable(text: str) -> str:
+    """On one line, with nothing that a terminal would obey or that XML cannot hold."""
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in " ".join(text.split()))
+
+
+def _with_callees(flow: Flow) -> Iterator[Flow]:
+    yield flow
+    for node in flow.nodes.values():
+        if isinstance(node, Call):
+            yield from _with_callees(node.flow)
+
+
+def _team(agents: Sequence[Agent]) -> Chart:
+    number = {agent.name: at for at, agent in enumerate(agents)}
+    steps = []
+    for agent in agents:
+        by: dict[str, list[str]] = {name: [] for name in agent.handoffs}
+        for flow in agent.catalog.values():
+            for node in flow.nodes.values():
+                if isinstance(node, Handoff) and node.to != agent.name:
+                    by.setdefault(str(node.to), []).append(flow.name)
+        links = [
+            Link(", ".join(dict.fromkeys(flows)), number.get(name, _EXITS[HUMAN]), dashed=not flows)
+            for name, flows in by.items()
+        ]
+        steps.append(Step(agent.name, "agent", ", ".join(flow.name for flow in agent.flows), links))
+    return Chart("Agents", f"Conversations start with {agents[0].name}" if agents else "", steps)
+
+
+def _flow(flow: Flow, agents: Sequence[Agent]) -> Chart:
+    owners = owners_of(flow, agents)
+    number = {name: at for at, name in enumerate(flow.nodes)}
+    steps = []
+    for node in flow.nodes.values():
+        links = [
+            Link(
+                _label(way),
+                _EXITS[way.target] if isinstance(way.target, Exit) else number[way.target],
+                dashed=way.on in (*FAILURES, "continue"),
+                onward=way.on in ("next", "yes", "otherwise", "continue"),
+            )
+            for way in ways_from(flow, node, owners)
+            if not (isinstance(way.target, Exit) and (way.on, way.target) in _USUAL)
+        ]
+        steps.append(Step(node.name, *_describe(node), links))
+    about = [flow.description.strip(), ", ".join(owners) if len(agents) > 1 else ""]
+    return Chart(flow.name, " · ".join(filter(None, about)), steps)
+
+
+def _label(way: Edge) -> str:
+    if isinstance(way.source, Decide) and way.on == "case":
+        condition = way.source.conditions[way.target]
+        if isinstance(condition, Expression):
+            return condition.source
+        return f"{name_of(condition.function).strip('<>')}({', '.join(sorted(condition.names))})"
+    return _LABELS.get(way.on, way.on)
+
+
+def _describe(node: Node) -> tuple[str, str]:
+    match node:
+        case Collect():
+            return "collect", ", ".join(node.sets())
+        case Input():
+            return "collect", f"from staff: {', '.join(node.sets())}"
+        case Action():
+            return "action" if node.tool.read_only else "effect", node.tool.name + ", approval" * bool(
+                node.tool.approval
+            )
+        case Call():
+            return "call", node.flow.name
+        case Handoff():
+            person = f"queue {node.queue}" if node.queue else "to a person"
+            return "handoff", person if node.to == HUMAN else f"to {node.to}"
+    return type(node).__name__.lower(), ""

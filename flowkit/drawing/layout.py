@@ -1,0 +1,80 @@
+"""A flow as a drawing: one column of boxes in the author's order, with jumps ahead on the right and back on the left.
+
+It is plain geometry, for whatever draws it.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from flowkit.authoring.edges import ways_from
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import END, HUMAN, Exit
+
+_WIDTH, _HEIGHT, _GAP, _LANE, _MARGIN = 176, 36, 18, 12, 4
+_DEFAULTS = {("on_error", HUMAN), ("on_denied", END), ("on_fail", HUMAN)}
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    node: str
+    x: int
+    y: int
+    width: int
+    height: int
+    exits: list[str]
+    """The ways out of the flow that it has, other than those that every such node has."""
+
+
+@dataclass(frozen=True, slots=True)
+class Arrow:
+    source: str
+    target: str
+    points: list[tuple[int, int]]
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    width: int
+    height: int
+    boxes: list[Box]
+    arrows: list[Arrow]
+
+
+def layout(flow: Flow, owners: Collection[str]) -> Layout:
+    names, row = list(flow.nodes), {name: at for at, name in enumerate(flow.nodes)}
+    ways = {name: [(way.on, way.target) for way in ways_from(flow, node, owners)] for name, node in flow.nodes.items()}
+    pairs = {(row[name], row[target]) for name in names for _, target in ways[name] if not isinstance(target, Exit)}
+    ahead = lanes_for([pair for pair in pairs if pair[1] > pair[0] + 1])
+    back = lanes_for([pair for pair in pairs if pair[1] <= pair[0]])
+    left = _MARGIN + _LANE * max(back.values(), default=0)
+    right, middle = left + _WIDTH, left + _WIDTH // 2
+
+    def top(at: int) -> int:
+        return _MARGIN + at * (_HEIGHT + _GAP)
+
+    def points(source: int, target: int) -> list[tuple[int, int]]:
+        if target == source + 1:
+            return [(middle, top(source) + _HEIGHT), (middle, top(target))]
+        side, out = (right, _LANE * ahead[source, target]) if target > source else (left, -_LANE * back[source, target])
+        leaves, arrives = top(source) + _HEIGHT * 2 // 3, top(target) + _HEIGHT // 3
+        return [(side, leaves), (side + out, leaves), (side + out, arrives), (side, arrives)]
+
+    def exits(name: str) -> list[str]:
+        found = (str(target) for on, target in ways[name] if isinstance(target, Exit) and (on, target) not in _DEFAULTS)
+        return list(dict.fromkeys(found))
+
+    return Layout(
+        width=right + _LANE * max(ahead.values(), default=0) + _MARGIN,
+        height=top(len(names)) - _GAP + _MARGIN,
+        boxes=[Box(name, left, top(at), _WIDTH, _HEIGHT, exits(name)) for at, name in enumerate(names)],
+        arrows=[Arrow(names[source], names[target], points(source, target)) for source, target in sorted(pairs)],
+    )
+
+
+def lanes_for(jumps: list[tuple[int, int]]) -> dict[tuple[int, int], int]:
+    """From 1, with the shortest nearest to the boxes, and no two that pass the same row in one lane."""
+    lanes: dict[tuple[int, int], int] = {}
+    for jump in sorted(jumps, key=lambda jump: (abs(jump[0] - jump[1]), jump)):
+        taken = {lane for other, lane in lanes.items() if min(other) <= max(jump) and min(jump) <= max(other)}
+        lanes[jump] = next(lane for lane in range(1, len(jumps) + 1) if lane not in taken)
+    return lanes

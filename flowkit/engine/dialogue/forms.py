@@ -1,0 +1,114 @@
+"""A flow's open question as a form, for a host that answers it with data rather than words."""
+
+from typing import Any
+
+from pydantic import SecretStr
+
+from flowkit.authoring.nodes import Collect
+from flowkit.authoring.shapes import closed_object
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.authoring.translations import Glossary
+from flowkit.engine.interrupts.verdicts import check_schema
+from flowkit.engine.runs.values import slot_of
+from flowkit.engine.turn.app import App
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.errors import AlreadyAnswered, InvalidValue, NotFound
+from flowkit.state.snapshot import Snapshot
+from flowkit.state.text import brief
+from flowkit.state.views import QUESTION_PREFIX, OpenQuestion
+from flowkit.state.views import question_id as id_of
+from flowkit.understanding.commands import Answer, Command, SetValue, Unclear
+from flowkit.understanding.intents.requests import Request
+
+
+def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
+    """None while a question of the bot's own stands over it. Without the app, a collect has no schema."""
+    question = snapshot.question
+    if question is None or snapshot.clarification or question.kind == "approval":
+        return None
+    schema: dict[str, Any] | None = {"type": "boolean"}
+    if question.kind == "fields":
+        node = _node(app, snapshot)
+        schema = _form(node, question.fields, question.choices, app.glossary(snapshot)) if node else None
+    return OpenQuestion(
+        id=id_of(question.seq),
+        kind="collect" if question.kind == "fields" else "confirm",
+        text=question.text,
+        choices=list(question.choices),
+        response_schema=schema,
+    )
+
+
+def understand_value(turn: TurnState, question_id: str, value: Any) -> tuple[str, list[Command]]:
+    """The words that stand for it in the transcript, and its commands. Raises a refusal."""
+    question = open_question(turn.app, turn.snapshot)
+    if question is None or question.id != question_id or question.response_schema is None:
+        if _asked_at(turn, question_id):
+            raise AlreadyAnswered(f"question {question_id!r} is no longer the open one. Read the conversation again.")
+        raise NotFound(f"conversation {turn.conversation_id!r} has no question {question_id!r}.")
+    if value is None:
+        return turn.phrase("cancel"), [Request.CANCEL]
+    try:
+        check_schema(question.response_schema, value)
+    except ValueError as error:
+        raise InvalidValue(f"the value does not fit question {question_id!r}: {error}.") from None
+    if isinstance(value, bool):
+        return turn.phrase("yes" if value else "no"), [Answer(value)]
+    node, run = _node(turn.app, turn.snapshot), turn.snapshot.run
+    assert node and run
+    given = {name: item for name, item in value.items() if item is not None}
+    read = {name: _value(slot_of(turn, run, node, name), item) for name, item in given.items()}
+    commands: list[Command] = [SetValue(name, item) for name, item in read.items() if item is not None]
+    text = ", ".join(item if isinstance(item, str) else brief(item, 2000) for item in given.values())
+    return text or turn.phrase("skip"), commands or [Unclear() if given else Request.SKIP]
+
+
+def is_stale(turn: TurnState, question_id: str) -> bool:
+    """Whether a message was written while the customer looked at something other than the open question."""
+    asked = turn.snapshot.last_asked
+    if asked is None or question_id == id_of(asked.seq):
+        return False
+    turn.overtaken = _asked_at(turn, question_id) < turn.snapshot.unprompted
+    return True
+
+
+def _asked_at(turn: TurnState, question_id: str) -> int:
+    """The `seq` that an id stands for, or 0 if this conversation can have had no such question."""
+    number = question_id.removeprefix(QUESTION_PREFIX)
+    return (
+        int(number)
+        if number != question_id and number.isdecimal() and len(number) < 19 and int(number) <= turn.seq
+        else 0
+    )
+
+
+def _node(app: App, snapshot: Snapshot) -> Collect | None:
+    run = snapshot.run
+    flow = app.flows.get(run.flow) if run else None
+    node = flow.collects.get(run.node or "") if flow and run else None
+    return node if node and run and run.question and node.form.fields.keys() >= set(run.question.fields) else None
+
+
+def _form(node: Collect, fields: list[str], labels: list[str], glossary: Glossary) -> dict[str, Any]:
+    """A choice is given by its label, as its value may be a whole record that the customer has not seen."""
+    whole, properties = node.form.schema, {}
+    for name in fields:
+        slot = glossary.slot(node.form.slots[name])
+        schema = whole.get("properties", {}).get(name, {})
+        if slot.kind is Kind.CHOICE:
+            schema = {"type": "string", "enum": labels if name in node.offers else [o.label for o in slot.options]}
+            schema = {"type": "array", "items": schema} if slot.many else schema
+        elif slot.reader:
+            schema = {"type": "string", **({"format": "password"} if slot.kind is Kind.SECRET else {})}
+        properties[name] = {**schema, "title": slot.label}
+    required = [name for name in fields if node.form.slots[name].required]
+    form = closed_object(properties, required)
+    return form | ({"$defs": whole["$defs"]} if "$ref" in repr(properties) else {})
+
+
+def _value(slot: Slot, given: Any) -> Any:
+    if slot.kind is Kind.CHOICE:
+        by_label = {option.label: option.value for option in reversed(slot.options)}
+        return [by_label[label] for label in given if label in by_label] if slot.many else by_label.get(given)
+    read = slot.reader(given) if slot.reader else given
+    return SecretStr(read) if slot.kind is Kind.SECRET and isinstance(read, str) else read

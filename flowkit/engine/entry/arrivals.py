@@ -1,0 +1,160 @@
+"""The turn for each kind of thing that a channel has stored. One that raises a refusal has stored nothing."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from flowkit.engine import masking
+from flowkit.engine.entry import bursts, decisions, messages
+from flowkit.engine.entry.deliveries import for_customer, park_delivery
+from flowkit.engine.interrupts import holds
+from flowkit.engine.interrupts.verdicts import Answer, check_repeat
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.arrivals import Arrival
+from flowkit.state.errors import Conflict, FlowkitError, NotFound, NotHeld, WrongUser
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import MASK, SecretLost, unseal_text
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    """What waits behind an arrival."""
+
+    others: Callable[[], Awaitable[list[Arrival]]]
+    screened: bursts.Verdicts
+
+
+async def arrive(
+    turn: TurnState, arrival: Arrival, about: Interrupt | None, backlog: Backlog, *, unseen: bool, silent: bool
+) -> None:
+    """`about` is the interrupt that it names. `unseen` and `silent` are as for `messages.hear`."""
+    snapshot = turn.snapshot
+    if arrival.user_id and snapshot.user_id not in (None, arrival.user_id):
+        raise WrongUser(f"conversation {turn.conversation_id!r} belongs to another user.")
+    if arrival.kind in ("message", "remark"):  # This process may lack the channel, and the reply must wait for it.
+        snapshot.channel = arrival.channel
+    snapshot.user_id = snapshot.user_id or arrival.user_id
+    snapshot.locale = arrival.locale or snapshot.locale
+    match arrival.kind:
+        case "message":
+            await _hear(turn, arrival, backlog, unseen=unseen, silent=silent)
+        case "remark":
+            text = masking.mask_note(turn, arrival.text) or (MASK if arrival.sealed else "")
+            turn.emit("message", "customer", role="customer", text=text, message_id=arrival.id)
+            turn.note(f"That was meant for the {arrival.channel} carrier, so the bot has not answered.")
+            if asked := snapshot.last_asked:  # "Yes" is also how one opts in again.
+                asked.unheard = True
+        case "reply":
+            await _reply(turn, arrival, about)
+        case "past_reply":
+            turn.emit("message", "customer", role="operator", text=arrival.text, by=arrival.by, via=arrival.channel)
+        case "take_over":
+            await holds.take_over(turn, by=None if turn.hold else arrival.by)
+        case "resume" if turn.hold:
+            await decisions.resume(turn, Answer("resume", note=arrival.text or None, by=arrival.by))
+        case "answer":
+            await _answer(turn, arrival, about)
+        case "bounce":
+            await _bounce(turn, arrival)
+
+
+async def refuse(turn: TurnState, arrival: Arrival, refusal: FlowkitError) -> None:
+    """Its sender was acknowledged long ago, so the refusal goes into the log, with whatever they wrote."""
+    what = f"The {arrival.kind.replace('_', '-')} from {arrival.by or 'the customer'} was not taken: {refusal}"
+    wrote = f" They wrote: {masking.mask_note(turn, arrival.text)}" if arrival.text else ""
+    turn.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
+
+
+def picked(text: str, choices: Sequence[str]) -> str:
+    """The choice that a bare number stands for. Choices that are numbers themselves are never numbered."""
+    number = text.strip().rstrip(".)")
+    fits = can_number(choices) and number in map(str, range(1, len(choices) + 1))
+    return choices[int(number) - 1] if fits else text
+
+
+def can_number(choices: Sequence[str]) -> bool:
+    return bool(choices) and not any(choice[:1].isdigit() for choice in choices)
+
+
+async def _hear(turn: TurnState, arrival: Arrival, backlog: Backlog, *, unseen: bool, silent: bool) -> None:
+    turn.snapshot.secret_asked |= bool(arrival.sealed and not arrival.text)
+    text, early = await _words(turn, arrival), _is_early(turn, arrival)
+    queue = bursts.Queue(arrival.seq < turn.seq, None, partial(_behind, turn, arrival, backlog), backlog.screened)
+    if arrival.button:  # A button's words are no part of any other answer.
+        turn.snapshot.text_answer = None
+    await messages.hear(
+        turn,
+        arrival.text if text is None else text,
+        message_id=arrival.id,
+        early=early,
+        unseen=unseen,
+        silent=silent,
+        attachments=arrival.attachments,
+        queue=queue,
+    )
+    if text is None and arrival.secrecy:
+        turn.snapshot.secrecy = replace(arrival.secrecy, patterns=turn.snapshot.secrecy.patterns)
+
+
+async def _words(turn: TurnState, arrival: Arrival) -> str | None:
+    """Return what the customer wrote or picked. If its key is lost, the masked text must stand in for it."""
+    text = arrival.text
+    if arrival.sealed:
+        try:
+            return unseal_text(arrival.sealed)
+        except SecretLost:
+            return None
+    if arrival.numbered and len(text) < 8 and any(map(str.isdigit, text)):
+        said = [event for event in await turn.journal.last_messages(bursts.MAX_MESSAGES) if event.role != "customer"]
+        if said and said[-1].seq <= arrival.seq:
+            return picked(text, said[-1].choices)
+    return text
+
+
+def _is_early(turn: TurnState, arrival: Arrival) -> bool:
+    asked = turn.snapshot.last_asked
+    return asked is not None and asked.seq > arrival.seq
+
+
+async def _behind(turn: TurnState, first: Arrival, backlog: Backlog) -> list[bursts.Waiting]:
+    waiting, joinable = [], not first.button
+    for other in await backlog.others():
+        is_own = other.kind == "message" and other.user_id in (None, turn.snapshot.user_id)
+        is_alike = other.locale in (None, turn.snapshot.locale) and _is_early(turn, other) == _is_early(turn, first)
+        joinable = joinable and is_own and is_alike and not (other.button or other.attachments)
+        if is_own and other.text:
+            waiting.append(bursts.Waiting(other.id, await _words(turn, other) or other.text, joinable))
+        else:
+            joinable = False
+    return waiting
+
+
+async def _reply(turn: TurnState, arrival: Arrival, about: Interrupt | None) -> None:
+    if arrival.interrupt_id and not (about and turn.hold and turn.hold.id == about.id):
+        raise NotHeld("that hold has ended, and the customer did not get this.")
+    hold = turn.hold
+    # What was written in the customer's own channel has been said, whoever had the conversation.
+    if hold and hold.assignee and arrival.by not in (None, hold.assignee) and arrival.channel == turn.snapshot.channel:
+        await holds.assign(turn, to=arrival.by, queue=None, by=arrival.by)
+    await holds.operator_reply(turn, text=arrival.text, by=arrival.by, via=arrival.channel)
+
+
+async def _answer(turn: TurnState, arrival: Arrival, about: Interrupt | None) -> None:
+    answer = Answer(arrival.verdict, arrival.value, by=arrival.by)
+    if about is None or about.conversation_id != turn.conversation_id or about.audience != "staff":
+        raise NotFound(f"there is no interrupt {arrival.interrupt_id!r} for staff in this conversation.")
+    if about.status == "open":
+        await decisions.answer(turn, about, answer)
+    elif about.kind == "handoff" and turn.hold:
+        whose = f", which {turn.hold.assignee} has" if turn.hold.assignee else ""
+        raise Conflict(f"that hold has ended, so nothing was done. There is a later one{whose}.")
+    else:
+        check_repeat(about, answer)
+
+
+async def _bounce(turn: TurnState, arrival: Arrival) -> None:
+    """Each part of a long message bounces by itself, and is parked once."""
+    if all(item.kind != "delivery" or (item.arguments or {}).get("seq") != arrival.seq for item in turn.interrupts):
+        for event in await turn.journal.events(arrival.seq - 1, 1):
+            for delivery in for_customer(event, arrival.channel):
+                await park_delivery(turn, delivery, arrival.text)

@@ -1,0 +1,408 @@
+"""Decides whether a message and the one that waits behind it are parts of one thing, and how to join them.
+
+Each message has a turn of its own. If it belongs with the next, that turn stores it and says nothing, and its text is
+kept in `Snapshot.burst`. The last turn reads the whole. The decision comes from dry readings, which change nothing.
+When in doubt the messages stay apart, as each is then still answered.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.engine import masking
+from flowkit.engine.dialogue import lapses
+from flowkit.engine.dialogue.context import listen, situation_of
+from flowkit.engine.entry.lookahead import next_fields
+from flowkit.engine.tools import guards
+from flowkit.engine.turn.state import TurnState, todays
+from flowkit.state.secrets import MASK
+from flowkit.understanding.commands import (
+    Answer,
+    AskOutcome,
+    CannotDo,
+    Command,
+    Correction,
+    LateAnswer,
+    Reopen,
+    SetValue,
+    StartFlow,
+)
+from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.secrets.fields import made_for
+from flowkit.understanding.secrets.finding import Context, mask_message
+from flowkit.understanding.situation import SELF_EVIDENT
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.values import read
+
+MAX_MESSAGES = 20
+MAX_LENGTH = 8000
+"""No more messages, and no more characters, than these are read as one."""
+
+Verdicts = dict[tuple[str, str], guards.Screened]
+"""What the guards made of messages that were read ahead, by agent and text, so that they need not run twice."""
+
+_SO_FAR = ("", "")
+"""The key in `Verdicts` for the end of the burst so far. It may hold half a secret, so it is only kept in memory."""
+
+_FEWEST_SECRET_DIGITS = 3
+_MESSAGES_BACK = 6
+_FREE = (Kind.TEXT, Kind.PLACE)
+_URGENT = (Request.PERSON, Request.CANCEL)
+_TAKE_BACK = (Answer(False), Correction(), Request.CANCEL, Request.WAIT, Request.GO_BACK, Request.START_OVER)
+_ACTING = (*_URGENT, Request.START_OVER, Request.GO_BACK, Request.SKIP, Request.DONT_KNOW, Request.HELP, Request.WHY)
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """A customer's message that has yet to have its turn, as it was written."""
+
+    key: str
+    text: str
+    joinable: bool
+    """It is plain text for the same question, and nothing else comes before it. Any message can take back a yes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    """A message's place among the others of its conversation."""
+
+    late: bool
+    """It was written before the bot's last reply could be seen."""
+    question_id: str | None
+    behind: Callable[[], Awaitable[list[Waiting]]]
+    screened: Verdicts
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A text, with what it would mean if it were the whole message."""
+
+    message: Message
+    commands: list[Command]
+
+    @property
+    def text(self) -> str:
+        return self.message.raw
+
+    @cached_property
+    def acts(self) -> list[Command]:
+        """The commands that must not be lost. A greeting, half a value or a puzzle has none."""
+        kinds = (SetValue, LateAnswer, Reopen, StartFlow, AskOutcome, CannotDo, Answer, Correction)
+        return [command for command in self.commands if isinstance(command, kinds) or command in _ACTING]
+
+    @cached_property
+    def fields(self) -> set[str]:
+        return {command.field for command in self.commands if isinstance(command, SetValue)}
+
+    @cached_property
+    def touches(self) -> set[str]:
+        """The fields that it says anything about, even if that leaves their values in doubt."""
+        return {name for command in self.commands if (name := getattr(command, "field", None))}
+
+    @property
+    def starts_a_flow(self) -> bool:
+        return any(isinstance(command, StartFlow) for command in self.commands)
+
+    @property
+    def only_gives_values(self) -> bool:
+        return bool(self.acts) and all(isinstance(command, SetValue) for command in self.acts)
+
+    @property
+    def asks(self) -> bool:
+        return any(clause.is_question for clause in self.message.clauses)
+
+    @property
+    def has_content(self) -> bool:
+        polite = all(clause.pleasantry for clause in self.message.clauses)
+        return not polite and any(map(self.message.is_content, self.message.tokens))
+
+    @property
+    def is_unfinished(self) -> bool:
+        """It stops in the middle of a sentence."""
+        return self.message.follows(len(self.message.text), "bursts.unfinished")
+
+    @property
+    def corrects(self) -> bool:
+        starred = self.text.startswith("*") != self.text.endswith("*")  # As in "*Saturday".
+        opens = self.message.precedes(0, "bursts.correcting", "bursts.lead_ins")
+        return starred or opens or any(clause.correction for clause in self.message.clauses)
+
+    @property
+    def qualifies(self) -> bool:
+        """It changes the meaning of what came before it, as "or Saturday" and "except the kettle" do."""
+        return self.message.precedes(0, "bursts.qualifying", "bursts.lead_ins")
+
+    def keeps(self, *parts: "_Part") -> bool:
+        return all(command in self.commands for part in parts for command in part.acts)
+
+
+async def around(turn: TurnState, text: str, queue: Queue | None) -> masking.Around:
+    """Return the messages that were sent together with this one, and remember it for the next of them."""
+    if queue is None:
+        return masking.Around()
+    before = []
+    if queue.late or turn.snapshot.burst:
+        if _SO_FAR in queue.screened:
+            before = [queue.screened[_SO_FAR].text]
+        else:
+            before = [one.text for one in await turn.journal.last_messages(_MESSAGES_BACK) if one.role == "customer"]
+    queue.screened[_SO_FAR] = guards.Screened(" ".join([*before, text])[-masking.REACH :])
+    return masking.Around(before, [other.text for other in await queue.behind()])
+
+
+async def text_to_keep(
+    turn: TurnState, text: str, queue: Queue, waiting: Sequence[Waiting], *, count: int, adds: bool, alone: bool
+) -> str | None:
+    """Return what to put before the next message, or None if `text` must be answered now.
+
+    It is empty if the next message replaces this one. The text is that of `count` messages, and `adds` says that it
+    adds to the last free-text answer. One that stands `alone` is joined only where that puts its yes in doubt.
+    """
+    first, following = await _read(turn, text.strip()), waiting[0].text
+    ahead = next_fields(turn, () if adds else first.commands)
+    secrets, agrees = _secrets_next(turn, first, ahead), _agrees(turn, first)
+    if agrees and await _is_taken_back(turn, first, queue, waiting, secret_next=bool(secrets)):
+        return ""
+    too_much = count >= MAX_MESSAGES or len(text) + len(following) >= min(MAX_LENGTH, turn.app.max_message_length)
+    repeats = following.strip() == first.text.rpartition("\n")[2]
+    if too_much or repeats or not waiting[0].joinable or (alone and not agrees):
+        return None
+    if _may_be_secret(turn, following, secrets, after_a_yes=agrees):
+        return None
+    second = await _read_ahead(turn, await _masked(turn, queue, waiting, 0), queue)
+    if second is None or MASK in second.text or not second.text:
+        return None
+    if adds or _is_open_ended(turn, first, ahead):
+        last = not any(Message(other.text, turn.locale).word_count > 1 for other in waiting[1:])
+        return _after_free_text(turn, first, second, ahead, last=last)
+    if agrees:
+        return await _after_a_yes(turn, first, second, ahead, alone=alone)
+    if _is_only_an_opening(turn, first, second):
+        return await _after_an_opening(turn, first, second)
+    if first.only_gives_values:
+        return await _after_values(turn, first, second, ahead)
+    return await _after_a_request(turn, first, second, ahead)
+
+
+async def adds_to_last_answer(turn: TurnState, text: str, queue: Queue) -> bool:
+    """Return True if a message is more of the free text that the bot has just taken, and came too late to be joined."""
+    snapshot = turn.snapshot
+    answer, run = snapshot.text_answer, snapshot.run
+    if not (answer and run and answer.question_id == queue.question_id) or lapses.has_lapsed(turn, snapshot.task):
+        return False
+    given = run.given.get(answer.field)
+    if not isinstance(given, str) or len(given) + len(text) >= MAX_LENGTH:
+        return False
+    part = await _read(turn, text)
+    answers_this = part.fields & _asked(turn, *_FREE, Kind.CUSTOM, Kind.CHOICE, Kind.BOOL)
+    if answers_this or part.corrects or not part.has_content:
+        return False
+    return _is_more_text(turn, part, next_fields(turn), last=True)
+
+
+def free_text_field(turn: TurnState) -> str | None:
+    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
+    asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
+    return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None
+
+
+async def _read(turn: TurnState, text: str) -> _Part:
+    lapsed = turn.snapshot.task is not None and lapses.has_lapsed(turn, turn.snapshot.task)
+    heard = await listen(turn, text, unseen=False, afresh=lapsed)
+    return _Part(Message(text, turn.locale, turn.now, todays(turn)), heard.commands)
+
+
+async def _masked(turn: TurnState, queue: Queue, waiting: Sequence[Waiting], index: int) -> str:
+    texts = [other.text for other in waiting]
+    others = masking.Around([queue.screened[_SO_FAR].text, *texts[:index]], texts[index + 1 :])
+    return (await masking.preview(turn, texts[index], others)).text
+
+
+async def _read_ahead(turn: TurnState, text: str, queue: Queue) -> _Part | None:
+    """Read a waiting message, once it is masked, as its own turn will. Return None if a guard stops it."""
+    if (key := (turn.agent.name, text)) not in queue.screened:
+        queue.screened[key] = await guards.screen(turn, turn.agent.input_guards, text)
+    return await _read(turn, queue.screened[key].text.strip()) if queue.screened[key].passed else None
+
+
+def _asked(turn: TurnState, *kinds: Kind) -> set[str]:
+    """Return the names of the open question's fields, or of those that are of these kinds."""
+    return {slot.name for slot in masking.asked_slots(turn.app, turn.snapshot) if slot.kind in kinds or not kinds}
+
+
+def _may_answer(part: _Part, slots: Sequence[Slot]) -> bool:
+    """Return True if a message could have been typed ahead, as the answer to a question for one of these fields."""
+    takes_anything = any(slot.kind in _FREE or (slot.kind is Kind.CHOICE and not slot.options) for slot in slots)
+    return (takes_anything and part.has_content) or any(read(part.message, [slot], asked=[slot]) for slot in slots)
+
+
+def _secrets_next(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> list[Slot]:
+    """Return the secrets that may be asked for next. A model may start any flow from what the readers cannot read."""
+    has_model = turn.agent.talks or turn.agent.understanding_model is not None
+    if has_model and not first.acts and first.has_content:
+        ahead = [slot for flow in turn.app.flows.values() for slot in flow.slots]
+    return [slot for slot in ahead if slot.kind is Kind.SECRET or made_for(slot, slot.question)]
+
+
+def _may_be_secret(turn: TurnState, text: str, secrets: Sequence[Slot], *, after_a_yes: bool) -> bool:
+    """Such a message must find its question open, so that it is masked. Any words at all may be a password."""
+    if not after_a_yes and (turn.snapshot.secrecy.kind or turn.snapshot.secrecy.card_missing):
+        return True
+    if any(made_for(slot, slot.question) in (None, "password") for slot in secrets):
+        return True
+    return bool(secrets) and sum(map(str.isdigit, text)) >= _FEWEST_SECRET_DIGITS
+
+
+def _agrees(turn: TurnState, part: _Part) -> bool:
+    """Return True for a yes to a confirm, and for either answer to a field of yes or no."""
+    consents = turn.snapshot.last_asked is not None and Answer(True) in part.commands
+    return consents or (len(part.commands) == 1 and bool(part.fields & _asked(turn, Kind.BOOL)))
+
+
+async def _is_taken_back(
+    turn: TurnState, first: _Part, queue: Queue, waiting: Sequence[Waiting], *, secret_next: bool
+) -> bool:
+    """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
+    filled = situation_of(turn, turn.snapshot.task).current
+    for index in range(len(waiting)):
+        text = await _masked(turn, queue, waiting, index)
+        for kind in ("code", "password") if secret_next else ():
+            text = mask_message(text, Context(asked=kind)).text
+        if text.strip() == MASK:
+            continue
+        later = await _read_ahead(turn, text, queue)
+        if later is None or any(command in _TAKE_BACK for command in later.commands):
+            return True
+        if later.corrects and MASK in text:  # What it changes cannot be seen.
+            return True
+        if first.fields:  # A bare "no" may be typed ahead for another question of yes or no.
+            if later.corrects and later.message.word_count > 1:
+                return True
+            continue
+        changes = not later.starts_a_flow and not later.touches.isdisjoint(filled)
+        negated = any(clause.negated for clause in later.message.clauses)
+        if changes or (later.corrects and later.has_content and not negated):
+            return True
+        # "No rush" leaves a yes standing, and "not that one" does not. The rules for consent can tell.
+        objects = negated or later.corrects or later.qualifies
+        if objects and not (await _read(turn, f"{first.text}\n{later.text}")).keeps(first):
+            return True
+    return False
+
+
+async def _after_a_yes(
+    turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot], *, alone: bool
+) -> str | None:
+    """A remark after a yes is read with it, so that the rules for consent judge the two together."""
+    if not first.keeps(second) or second.asks or (not second.acts and _may_answer(second, ahead)):
+        return None
+    joined = await _read(turn, f"{first.text}\n{second.text}")
+    is_unexplained = second.has_content and not (second.acts or first.fields)
+    joins = not alone if joined.keeps(first) else is_unexplained
+    return first.text + "\n" if joins else None
+
+
+def _is_open_ended(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> bool:
+    """Return True for an answer that nothing shows to be complete: free text, a place, or a name of one word."""
+    half_a_name = first.message.word_count == 1 and not any(slot.kind in (*_FREE, Kind.NAME) for slot in ahead)
+    kinds = (*_FREE, Kind.NAME) if half_a_name else _FREE
+    return first.only_gives_values and bool(first.fields & _asked(turn, *kinds))
+
+
+def _after_free_text(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot], *, last: bool) -> str | None:
+    """`last` says that nothing of substance waits behind `second`."""
+    is_name = bool(first.fields & _asked(turn, Kind.NAME)) and first.message.word_count == 1
+    if second.commands == [Request.CANCEL] or (is_name and second.corrects and first.fields <= second.fields):
+        return ""
+    if is_name and not first.fields <= second.fields:
+        return None
+    # A lone "thanks" or "yes" at the end is no part of an address, but "and so" in the middle is part of a story.
+    says_something = second.has_content or first.is_unfinished or not last
+    if not (says_something and _is_more_text(turn, second, ahead, last=last)):
+        return None
+    return first.text + (" " if is_name or first.is_unfinished else "\n")
+
+
+def _is_more_text(turn: TurnState, part: _Part, ahead: Sequence[Slot], *, last: bool) -> bool:
+    """Return False for a request, a question, a change to another answer, or an answer to the next question."""
+    is_text = bool(part.fields & _asked(turn, *_FREE, Kind.NAME))
+    is_loose = part.fields <= _asked(turn) - _asked(turn, *SELF_EVIDENT)  # As the 5 of "5 High St" is for a number.
+    if part.acts and not (part.only_gives_values and (is_text or is_loose)):
+        return False
+    if not is_text and (part.asks or any(isinstance(command, Request) for command in part.commands)):
+        return False
+    # "Leeds" would do as a name or as a place, so only a full name at the very end is taken for the next answer.
+    is_full_name = last and part.message.word_count > 1 and part.text.istitle()
+    unclear = (*_FREE, Kind.BOOL) if is_full_name else (*_FREE, Kind.BOOL, Kind.NAME)
+    readings = (one for slot in ahead if slot.kind not in unclear for one in read(part.message, [slot], asked=[slot]))
+    return not any(part.message.is_all(reading.start, reading.end) for reading in readings)
+
+
+def _is_only_an_opening(turn: TurnState, first: _Part, second: _Part) -> bool:
+    """Return True if `first` does nothing by itself. It may be a greeting, half a value, or the start of a sentence."""
+    snapshot = turn.snapshot
+    if first.commands == [Request.SKIP]:  # As "next" is, before "Friday".
+        return first.is_unfinished and bool(second.touches & (_asked(turn) - _asked(turn, *_FREE)))
+    is_idle = not (snapshot.tasks or snapshot.agent_runs or snapshot.clarification or snapshot.settled)
+    return not first.acts or (is_idle and first.commands in ([Answer(True)], [Answer(False)], [Request.CANCEL]))
+
+
+async def _after_an_opening(turn: TurnState, first: _Part, second: _Part) -> str | None:
+    if not (first.has_content or first.is_unfinished) and free_text_field(turn):
+        return ""
+    if first.asks and not first.is_unfinished and (first.text.endswith("?") or second.asks or second.acts):
+        return None
+    # A line break would end the sentence, and would part a "not" from what it denies.
+    spaced = await _read(turn, f"{first.text} {second.text}")
+    runs_on = first.message.word_count > 1 and first.text[-1].isalnum() and not first.acts
+    denies = runs_on and first.message.clauses[-1].negated
+    loses_urgent = any(command in _URGENT for command in second.commands) and not spaced.keeps(second)
+    if (first.is_unfinished and denies) or ((first.is_unfinished or denies) and not loses_urgent):
+        return first.text + " "
+    broken = await _read(turn, f"{first.text}\n{second.text}")
+    if broken.keeps(second) and (broken.acts or not spaced.acts):
+        return first.text + "\n"
+    # These are two halves of one value, as "0113" and "496 0000" are.
+    if spaced.acts and (spaced.keeps(second) or second.fields & spaced.fields):
+        return first.text + " "
+    return None if first.has_content else ""
+
+
+async def _after_values(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot]) -> str | None:
+    """A complete answer waits only for what changes it or completes it, and for a remark that answers nothing."""
+    corrected = second.corrects or first.message.follows(len(first.message.text), "bursts.correcting")
+    if second.commands == [Request.CANCEL] or (corrected and first.fields <= second.touches):
+        return ""
+    if second.asks or not (second.only_gives_values or not second.acts):
+        return None
+    spaced = await _read(turn, f"{first.text} {second.text}")
+    is_free = not _may_answer(second, ahead)
+    # Together they are another value than either, as "the 5th" and "of April" are.
+    is_one_value = is_free and not spaced.keeps(first) and not (second.acts and spaced.keeps(second))
+    if second.qualifies or ((first.is_unfinished or is_one_value) and first.fields <= spaced.fields):
+        return first.text + " "
+    joined = await _read(turn, f"{first.text}\n{second.text}")
+    lists = {slot.name for slot in masking.asked_slots(turn.app, turn.snapshot) if slot.many}
+    adds_items = lists & first.fields & second.fields & joined.fields
+    answers_more = _asked(turn) & (joined.fields - first.fields)
+    is_a_remark = not second.acts and (is_free or (second.corrects and second.message.word_count > 1))
+    return first.text + "\n" if adds_items or ((answers_more or is_a_remark) and joined.keeps(first)) else None
+
+
+async def _after_a_request(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot]) -> str | None:
+    """A request for a flow waits for its details, and a no for what is to change. Anything else acts at once."""
+    if any(isinstance(command, Request | Answer) for command in second.acts):
+        return None
+    if not second.acts and (second.asks or Request.GREETING in second.commands):
+        return None
+    kept = first.text + (" " if first.is_unfinished or second.qualifies else "\n")
+    joined = await _read(turn, kept + second.text)
+    if first.commands == [Answer(False)]:
+        return kept if second.acts and not second.starts_a_flow and joined.keeps(second) else None
+    flows = [command for command in first.acts if isinstance(command, StartFlow)]
+    if not flows or any(command not in joined.commands for command in flows):
+        return None
+    changed = (second.corrects or second.qualifies or first.is_unfinished) and not second.starts_a_flow
+    loses_nothing = len(joined.acts) > len(first.acts) or not _may_answer(second, ahead)
+    return kept if changed or (joined.keeps(first, second) and loses_nothing) else None

@@ -1,0 +1,110 @@
+"""The ways into a turn that can run flows. One that raises a refusal has stored nothing."""
+
+from collections.abc import Sequence
+
+from flowkit.engine.entry import handbacks
+from flowkit.engine.entry.messages import break_silence
+from flowkit.engine.flows.deploys import reconcile
+from flowkit.engine.flows.interpreter import advance, safely
+from flowkit.engine.interrupts import verdicts
+from flowkit.engine.interrupts.verdicts import Answer
+from flowkit.engine.llm import loop
+from flowkit.engine.prompts import window
+from flowkit.engine.tools import guards
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import MASK
+from flowkit.state.snapshot import AgentRun
+
+
+async def resume(turn: TurnState, answer: Answer) -> None:
+    """An answer to the hold, which ends it unless it only says that a call did not happen."""
+    await handbacks.hand_back(turn, answer)
+    if turn.app.agents and any(task.decision for task in (*turn.snapshot.tasks, *turn.snapshot.calls)):
+        await turn.checkpoint()
+        await _pick_up_answers(turn)
+        await handbacks.go_on(turn)
+
+
+async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
+    if interrupt.kind == "handoff":
+        await resume(turn, given)
+    else:
+        await answer_many(turn, [(interrupt, given)])
+
+
+async def answer_many(turn: TurnState, answers: Sequence[tuple[Interrupt, Answer]]) -> None:
+    """All are recorded before any is acted on, so that one refusal leaves every interrupt open."""
+    for interrupt, given in answers:
+        if interrupt.audience == "customer" and isinstance(given.value, dict):
+            await guards.screen_edits(turn, interrupt.arguments or {}, given.value)
+    for interrupt, given in answers:
+        verdicts.record(turn, interrupt, given)
+    if turn.app.agents and turn.snapshot.pending:
+        await turn.checkpoint()  # The answers are safe before any of the author's code runs.
+        await _pick_up_answers(turn)
+
+
+async def carry_on(turn: TurnState, *, answering: bool = False) -> None:
+    """Work that needs no message: a turn that was cut off, deadlines, and what was saved without the app.
+
+    `answering` says that the turn which was cut off was a customer's, who is owed a reply.
+    """
+    continuation, turn.snapshot.continuation = turn.snapshot.continuation, None
+    if turn.snapshot.turn:
+        await _finish_talking(turn, answering=answering)
+    if continuation:
+        await handbacks.take_up(turn, continuation)
+    elif turn.snapshot.turn:
+        await handbacks.go_on(turn)
+    if answering:
+        break_silence(turn)
+    was_held = turn.hold
+    verdicts.expire(turn)
+    if was_held and not turn.hold:
+        await handbacks.go_on(turn)
+    await _pick_up_answers(turn)
+
+
+async def _finish_talking(turn: TurnState, *, answering: bool) -> None:
+    """What a model, or an agent that had just taken over, was doing when the turn was cut off."""
+    snapshot = turn.snapshot
+    cut_off = [
+        agent_run
+        for agent_run in snapshot.agent_runs
+        if not agent_run.tasks or not all(task.interrupt for task in agent_run.tasks)
+    ]
+    if answering and (cut_off or snapshot.arriving):
+        lines = window.lines_of(snapshot.seen, await window.events_of(turn, snapshot.seen))
+        for line in [line for line in lines if line.role == "customer"][-1:]:
+            turn.heard, turn.heard_seq = None if line.text in (MASK, window.BLOCKED) else line.text, line.seq
+    for agent_run in cut_off:
+        await _pursue(turn, agent_run)
+    if snapshot.arriving:
+        await advance(turn)
+
+
+async def _pursue(turn: TurnState, agent_run: AgentRun) -> None:
+    await reconcile(turn)
+    await advance(turn, await safely(loop.pursue(turn, agent_run)))
+    turn.say()
+
+
+async def _pick_up_answers(turn: TurnState) -> None:
+    snapshot = turn.snapshot
+    for agent_run in [agent_run for agent_run in snapshot.agent_runs if any(task.decision for task in agent_run.tasks)]:
+        turn.spoke = False
+        await _pursue(turn, agent_run)
+    while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
+        await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
+        snapshot.to_front(task)
+        assert task.decision
+        verdict, run, node = task.decision.verdict, task.runs[-1], task.runs[-1].node
+        task.parked, task.background, turn.spoke = False, True, False
+        if await reconcile(turn):
+            await advance(turn)
+        turn.say()
+        # The customer was promised word of how it ended, even if the flow has no reply for that.
+        made = any(step.node == node and step.effect for step in run.history)
+        if made and verdict != "skip" and not turn.spoke:
+            turn.say(turn.phrase("went_through"))

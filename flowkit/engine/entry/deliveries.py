@@ -1,0 +1,106 @@
+"""What a turn puts in the outbox."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from flowkit.engine.interrupts import failures
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.codec import adapter
+from flowkit.state.deliveries import Delivery
+from flowkit.state.events import Audience, Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.notices import notice, one_line
+from flowkit.state.text import shorten
+
+
+def deliveries_for(turn: TurnState, events: Sequence[Event], *, own: bool) -> Iterator[Delivery]:
+    """In a customer's `own` turn, the bot's words go back to the caller instead."""
+    hold = turn.hold
+    began = max((e.seq for e in turn.events if e.type == "handoff"), default=0) if hold else 0
+    for event in events:
+        if event.type == "message" and not own:
+            yield from for_customer(event, turn.snapshot.channel)
+        elif event.type == "interrupt" and event.data["interrupt_id"] in turn.to_notify:
+            item = turn.changed[event.data["interrupt_id"]]
+            item = failures.as_shown(item)
+            yield _telling(event, "staff", text=notice(item), kind="notice", interrupt=item, interrupt_id=item.id)
+        if refused := event.data.get("refused"):
+            yield _telling(event, "staff", text=event.text, kind="mirror", role="note", interrupt_id=refused)
+        elif hold and event.seq > began and _is_mirrored(event):
+            who = {"role": event.role or "note", "by": event.data.get("by"), "via": event.data.get("via")}
+            yield _telling(event, "staff", text=event.text, kind="mirror", interrupt_id=hold.id, **who)
+
+
+def _is_mirrored(event: Event) -> bool:
+    return event.role in ("customer", "operator") or "attachment" in event.data or "withheld" in event.data
+
+
+def updates_for(turn: TurnState, before: Mapping[str, Interrupt]) -> Iterator[Delivery]:
+    """For channels that show an interrupt for as long as it is open. `before` is as of the last commit."""
+    for item in turn.changed.values():
+        old = before.get(item.id)
+        told = _shown(old) == _shown(item) if old else item.id in turn.to_notify and item.status == "open"
+        # That news for staff was not delivered is no news to send them, as it could only fail as well.
+        circular = item.kind == "delivery" and (item.arguments or {}).get("audience") == "staff"
+        if item.audience == "staff" and not (told or circular):
+            yield Delivery(
+                id=_new_id(),
+                conversation_id=turn.conversation_id,
+                audience="staff",
+                text="",
+                kind="update",
+                interrupt_id=item.id,
+            )
+
+
+def for_customer(event: Event, channel: str | None) -> Iterator[Delivery]:
+    # "One moment" is no use when it arrives together with the result.
+    if event.role in ("bot", "operator") and not event.interim and not (channel and event.data.get("via") == channel):
+        details = {"role": event.role, "by": event.data.get("by"), "choices": tuple(event.choices)}
+        yield _telling(event, "customer", text=event.text, channel=channel, question_id=event.question_id, **details)
+
+
+async def park_delivery(turn: TurnState, delivery: Delivery, why: str) -> None:
+    """Into the inbox, and out of the way of those behind it. `deliver` gets no notice, which could only fail too."""
+    stored = adapter(Delivery).dump_python(delivery, mode="json", exclude_defaults=True)
+    if delivery.audience == "customer" and (asked := turn.snapshot.last_asked) and asked.seq == delivery.seq:
+        asked.unheard = True
+    whom = "staff" if delivery.audience == "staff" else "the customer"
+    message = shorten(f"A message for {whom} was not delivered{_by_channel(delivery)}: {why}", 2000)
+    turn.open_interrupt("delivery", message, notify=False, verdicts=("retry", "skip"), arguments=stored)
+
+
+async def record_stale(turn: TurnState, deliveries: Sequence[Delivery], *, park: bool) -> None:
+    """Note that these will not be sent. With `park`, the customer's messages also become one item in the inbox."""
+    messages = [delivery for delivery in deliveries if delivery.audience == "customer"]
+    if (asked := turn.snapshot.last_asked) and any(message.seq == asked.seq for message in messages):
+        asked.unheard = True
+    counts = {"the customer": len(messages), "staff": len(deliveries) - len(messages)}
+    what = " and ".join(f"{n} message{'s' * (n > 1)} for {whom}" for whom, n in counts.items() if n)
+    quotes = "".join(f"\n> {one_line(message.text)}" for message in messages)
+    text = shorten(f"Out of date, so not sent{_by_channel(deliveries[0])}: {what}.{quotes}", 2000)
+    turn.note(text, not_sent=[delivery.seq for delivery in deliveries])
+    if park and messages:
+        together = replace(messages[-1], text="\n\n".join(message.text for message in messages))
+        await park_delivery(turn, together, "it waited for over a week, and may be out of date.")
+
+
+def _by_channel(delivery: Delivery) -> str:
+    return f" by {delivery.channel}" if delivery.channel not in (None, "deliver") else ""
+
+
+def _shown(item: Interrupt) -> tuple[object, ...]:
+    doubt = item.verdicts, item.unknown_outcome, item.running, item.late_result
+    return item.status, item.assignee, item.queue, item.summary, item.taken_at is None, item.withheld, *doubt
+
+
+def _telling(event: Event, audience: Audience, **details: Any) -> Delivery:
+    return Delivery(
+        id=_new_id(), conversation_id=event.conversation_id, audience=audience, seq=event.seq, at=event.at, **details
+    )
+
+
+def _new_id() -> str:
+    return f"dlv_{secrets.token_hex(12)}"

@@ -1,0 +1,243 @@
+"""Who deals with a message: the guards, then the readers, a model's opinion, knowledge, free talk or the flows."""
+
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+from flowkit.authoring.slots import Kind
+from flowkit.engine.dialogue import lapses, recall, repairs
+from flowkit.engine.dialogue.apply import ask_again, respond
+from flowkit.engine.dialogue.context import Heard, listen
+from flowkit.engine.llm import knowledge, loop, tool_calls
+from flowkit.engine.llm.fallback import second_opinion
+from flowkit.engine.tools import guards
+from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer, Wait
+from flowkit.engine.turn.state import TurnState
+from flowkit.understanding.commands import (
+    Answer,
+    CannotDo,
+    Closing,
+    Command,
+    Correction,
+    Guess,
+    SetValue,
+    SideQuestion,
+    StartFlow,
+    Unclear,
+    WhichFlow,
+)
+from flowkit.understanding.intents.cues import trailing_question
+from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.llm.doubts import Doubt, doubt_about
+from flowkit.understanding.recall import leftover_of
+
+_TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
+_TIME_TO_TYPE = timedelta(seconds=10)
+
+
+async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Outcome:
+    """`early` and `unseen` are as for `messages.hear`."""
+    snapshot = turn.snapshot
+    if lapses.has_lapsed(turn, snapshot.task):
+        if outcome := await _after_silence(turn, text):
+            return outcome
+        early = early or snapshot.last_asked is not None
+    else:
+        lapses.drop_lapsed(turn)
+    early = early or _was_being_typed(turn)
+    if early and snapshot.clarification and snapshot.clarification.kind == "meant":
+        snapshot.clarification = None
+    heard = await listen(turn, text, unseen=unseen)
+    if early and _answers_unseen_question(turn, heard):
+        return ask_again(turn)
+    turn.app.probe.ranked(heard.ranking)
+    if heard.commands == [Correction()]:
+        snapshot.said = []
+    if turn.heard and not unseen:
+        recall.remember(turn, snapshot.task, leftover_of(heard.analysis, heard.ranking))
+    if snapshot.agent_runs and (outcome := await _about_calls(turn, heard, early=early)):
+        return outcome
+    if not isinstance(commands := heard.commands if unseen else await _understood(turn, heard), list):
+        return commands
+    if snapshot.task is None and _is_for_talk(turn, heard, commands[0]):
+        return await _talk(turn, heard, commands)
+    answers = any(isinstance(one, SetValue) or (one == Answer(True) and snapshot.task) for one in commands)
+    is_one_request = not any(isinstance(one, StartFlow) for one in commands[1:])
+    if question := trailing_question(heard.analysis.message) if answers and is_one_request else None:
+        told = isinstance(turn.agent.knowledge, Path) and await knowledge.tell(turn, question, sure=True)
+        if isinstance(told, Transfer):
+            return told
+        if not told and commands == [Answer(True)] and heard.ranking.best.unexplained:
+            turn.preface(turn.phrase("unanswered"))
+    return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
+
+
+async def obey(turn: TurnState, commands: list[Command]) -> Outcome:
+    """Commands that came as data, for the very question that is open."""
+    return respond(turn, commands, turn.snapshot.task)
+
+
+def turn_away(turn: TurnState, screened: guards.Screened) -> Outcome:
+    """A message that a guard has stopped. Whatever was being asked is asked again."""
+    transfer = guards.refuse(turn, screened)
+    return replace(transfer, leaves=True) if transfer else ask_again(turn)
+
+
+async def receive(turn: TurnState) -> Outcome:
+    """An agent that has just been passed the conversation deals with the same message, as a request of its own."""
+    if turn.unsaved_result:
+        await turn.checkpoint()
+    turn.snapshot.arriving = False
+    screened = await guards.screen(turn, turn.agent.input_guards if turn.heard else (), turn.heard or "")
+    guards.record(turn, screened, "input", message=turn.heard_seq, text=screened.text if screened.rewritten else None)
+    if not screened.passed:
+        return turn_away(turn, screened)
+    turn.heard = screened.text or None
+    heard = await listen(turn, screened.text, unseen=False, afresh=True)
+    if not isinstance(commands := await _understood(turn, heard), list):
+        return commands
+    first = commands[0]
+    if isinstance(first, WhichFlow | Guess) or (isinstance(first, StartFlow) and first.flow not in turn.snapshot.spent):
+        return await _answer(turn, heard, commands) or respond(turn, commands)
+    if turn.agent.talks and (outcome := await loop.begin(turn, arriving=True)):
+        return outcome
+    if outcome := await knowledge.answer(turn, sure=not heard.analysis.asks):
+        return outcome
+    if turn.agent.talks and not turn.agent.offered:
+        return loop.give_up(turn)
+    return Moved() if turn.snapshot.task else repairs.when_idle(turn, Request.HELP, settled=False)
+
+
+async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
+    """The open question has lapsed. Gives None if the message is now to be read in the ordinary way."""
+    snapshot, task = turn.snapshot, turn.snapshot.task
+    snapshot.misses, snapshot.settled, snapshot.said = 0, False, []
+    if snapshot.clarification and snapshot.clarification.kind != "approval":
+        snapshot.clarification = None
+    if task is None:
+        return None
+    in_flow = await listen(turn, text, unseen=False)
+    if in_flow.commands[0] is Request.CANCEL:
+        for queued in [other for other in snapshot.unparked if other.queued and other is not task]:
+            lapses.drop(turn, queued)
+    if in_flow.commands[0] in (Request.PERSON, Request.CANCEL):
+        return None
+    if lapses.is_opening(turn, await listen(turn, text, unseen=False, afresh=True), in_flow):
+        lapses.drop_lapsed(turn)
+        return None
+    turn.preface(turn.phrase("recall", flow=turn.flow_label(task.runs[0].flow)))
+    return ask_again(turn)
+
+
+def _was_being_typed(turn: TurnState) -> bool:
+    """A channel has no `question_id`, so a message just after the bot has cut in is taken to be for earlier words."""
+    cut_in_at, turn.snapshot.cut_in_at = turn.snapshot.cut_in_at, None
+    return bool(turn.snapshot.channel and cut_in_at and turn.app.clock() - cut_in_at < _TIME_TO_TYPE)
+
+
+def _answers_unseen_question(turn: TurnState, heard: Heard) -> bool:
+    """Whether a message that was written before the open question would be taken for an answer that it is not."""
+    first = heard.commands[0]
+    if turn.overtaken:
+        return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(heard.commands)
+    situation = heard.analysis.situation
+    agrees = bool(situation.question and situation.question.options and heard.analysis.consent)
+    yes_or_no = {slot.name for slot in situation.asked if slot.kind is Kind.BOOL or agrees}
+    return isinstance(first, SetValue) and first.field in yes_or_no and len(heard.commands) == 1
+
+
+async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome | None:
+    """A message while a model's calls wait: a yes or no to one, or a cancellation of those that wait on staff."""
+    snapshot, command, cancelled = turn.snapshot, heard.commands[0], []
+    if snapshot.clarification and snapshot.clarification.kind == "approval":
+        if command in (Request.REPEAT, Request.WAIT, Request.WHY) or (early and isinstance(command, Answer)):
+            turn.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
+            turn.ask(snapshot.clarification)
+            return Wait()
+        if isinstance(command, Answer) and (
+            agent_run := tool_calls.decide(turn, snapshot.clarification.fields[0], yes=command.yes)
+        ):
+            return await loop.pursue(turn, agent_run)
+        if heard.analysis.asks and (outcome := await knowledge.answer(turn, sure=True)):
+            return outcome
+        snapshot.clarification = None
+        if (cancelled := tool_calls.withdraw(turn, "customer")) and command is not Request.CANCEL:
+            turn.preface(turn.phrase("denied"))
+    elif command is Request.CANCEL and snapshot.task is None:
+        cancelled = tool_calls.withdraw(turn, "staff")
+    if not cancelled or command is not Request.CANCEL:
+        return None
+    turn.say(turn.phrase("cancelled_late" if any(agent_run.acted for agent_run in cancelled) else "cancelled", flow=""))
+    return Moved()
+
+
+async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
+    """A general question that the help pages plainly answer is answered here, and needs no understanding."""
+    agent, commands, analysis = turn.agent, heard.commands, heard.analysis
+    names_a_flow = agent.knowledge is not None and _names_a_flow(commands)
+    if agent.understanding_model is None and not (names_a_flow and analysis.asks):
+        return commands
+    doubt = await doubt_about(analysis, heard.ranking)
+    if agent.talks and commands == [Answer(True)] and not (turn.snapshot.task or turn.snapshot.clarification):
+        doubt = Doubt(commands, True)  # The model may have offered to start a flow.
+    if doubt is None:
+        return commands
+    plain = doubt.open and analysis.asks_in_general and isinstance(agent.knowledge, Path)
+    if plain and (outcome := await knowledge.answer(turn, sure=True)):
+        return outcome
+    if (opinion := await second_opinion(turn, analysis, doubt)) is not None:
+        return opinion
+    return (
+        [SideQuestion()]
+        if doubt.open and analysis.asks and _names_a_flow(commands) and len(commands) == 1
+        else commands
+    )
+
+
+def _names_a_flow(commands: list[Command]) -> bool:
+    first = commands[0]
+    return isinstance(first, StartFlow | WhichFlow) or (isinstance(first, Guess) and first.intent == "start")
+
+
+def _is_for_talk(turn: TurnState, heard: Heard, command: Command) -> bool:
+    snapshot = turn.snapshot
+    if not (turn.agent.talks and turn.heard and turn.heard.strip()):
+        return False
+    if command is Request.PERSON or (command == Answer(False) and snapshot.clarification):
+        return False
+    if command in _TAKE_BACK and (snapshot.settled or heard.about):
+        return False
+    return isinstance(command, Unclear | Answer | Correction | Closing | CannotDo | Request)
+
+
+async def _talk(turn: TurnState, heard: Heard, commands: list[Command]) -> Outcome:
+    turn.snapshot.clarification, turn.snapshot.settled = None, False
+    if outcome := await loop.begin(turn):
+        return outcome
+    # The model has failed before doing anything. A greeting needs none, and a question may be in the knowledge.
+    if commands != [Unclear()] or _names_a_flow(heard.commands):
+        return respond(turn, heard.commands, heard.about)
+    return await knowledge.answer(turn, sure=True) or loop.give_up(turn)
+
+
+async def _answer(turn: TurnState, heard: Heard, commands: list[Command]) -> Outcome | None:
+    """From knowledge. A question that was only set aside from a flow for this goes back to it if nothing is found."""
+    first, idle = commands[0], turn.snapshot.task is None
+    set_aside = _names_a_flow(heard.commands) and isinstance(first, SideQuestion | Unclear)
+    chasing = heard.commands == [SideQuestion()] and heard.about is not None and heard.about.parked
+    if chasing or not (isinstance(first, SideQuestion) or (idle and isinstance(first, Unclear))):
+        return None
+    asks = heard.analysis.asks or isinstance(first, SideQuestion)
+    if outcome := await knowledge.answer(turn, sure=set_aside or not asks):
+        return outcome
+    if set_aside:
+        start = heard.commands[0]
+        if isinstance(start, StartFlow) and turn.consulted and not idle:  # A model doubts it, and it would cut in.
+            return respond(turn, [Guess("start", start.flow)], heard.about)
+        # A weak match is no answer to a general question, such as "do you ship to Canada?".
+        if not (isinstance(start, Guess) and heard.analysis.asks_in_general and turn.agent.knowledge):
+            return respond(turn, heard.commands, heard.about)
+    if turn.agent.knowledge is None or not asks or (idle and turn.snapshot.tasks):
+        return None
+    turn.preface(turn.phrase("dont_know"))
+    return ask_again(turn)

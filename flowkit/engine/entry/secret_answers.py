@@ -1,0 +1,148 @@
+"""Deals with a message whose secrets were masked. A field that is for one gets it, and no mask is an answer."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from pydantic import SecretStr
+
+from flowkit.authoring.shapes import plain_json
+from flowkit.authoring.slots import Kind, Slot
+from flowkit.engine.dialogue import lapses
+from flowkit.engine.dialogue.apply import ask_again, by_request, respond
+from flowkit.engine.dialogue.context import listen
+from flowkit.engine.entry import dispatch
+from flowkit.engine.masking import asked_slots, mask_note
+from flowkit.engine.runs.history import maker_of
+from flowkit.engine.turn.outcomes import Outcome
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.secrets import MASK, Secrecy, learn, scrub
+from flowkit.understanding.commands import Command, SetValue, StartFlow, Unclear
+from flowkit.understanding.intents.requests import Request
+from flowkit.understanding.readers.shapes import shape_of
+from flowkit.understanding.secrets.fields import can_be, made_for
+from flowkit.understanding.secrets.finding import Masked, says_nothing_else
+from flowkit.understanding.secrets.words import Secret, digits_in
+from flowkit.understanding.slots.ahead import opening_slots
+
+
+async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *, early: bool, unseen: bool) -> Outcome:
+    """`text` is the masked message as the guards have left it. `earlier` is what was remembered before it."""
+    snapshot = turn.snapshot
+    if lapses.has_lapsed(turn, snapshot.task):  # Nothing answers a question that has lapsed.
+        return await dispatch.attend(turn, text, early=early, unseen=unseen)
+    lapses.drop_lapsed(turn)
+    heard = await listen(turn, text, unseen=unseen)
+    first, situation = heard.commands[0], heard.analysis.situation
+    only_secrets = says_nothing_else(text)
+    asked = [] if unseen else situation.asked
+    opening = isinstance(first, StartFlow) and not (only_secrets and asked)
+    if isinstance(first, StartFlow) and opening:
+        slots, asked = opening_slots(turn.app.flows[first.flow]), []
+    else:
+        slots = [] if first in (Request.PERSON, Request.CANCEL) else list(situation.slots)
+    # As with any value, a field takes one that it has not asked for only if it has a pattern or its reader found it.
+    read_for = {secret.field for secret in masked.secrets}
+    takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN or slot.name in read_for]
+    if given := list(_values(takers, masked.secrets, situation.wording, asked)):
+        # The values of a second request in the same message are not this flow's.
+        request, *later = by_request(heard.commands)
+        others = [c for c in request if isinstance(c, SetValue) and MASK not in str(c.value)]
+        others = [c for c in others if all(c.field != own.field for own in given)]
+        return respond(turn, [*([first] if opening else []), *others, *given, *chain(*later)], heard.about, early=early)
+    if only_secrets and (correction := _correction(turn, text, masked, earlier)):
+        return respond(turn, [correction], snapshot.task)
+    is_an_answer = any(_is_a_mask(command, situation.slots) for command in heard.commands)
+    if snapshot.last_asked and (only_secrets or is_an_answer):
+        turn.preface(turn.phrase("secret_hidden"))
+        turn.missed = True
+        return ask_again(turn)
+    return await dispatch.attend(turn, text, early=early, unseen=unseen)
+
+
+def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> list[Command]:
+    """The commands of a form, with its secrets masked in every field that was not made for them."""
+    question = turn.snapshot.question
+    if not (masked.secrets and question):
+        return list(commands)
+    slots = {slot.name: slot for slot in asked_slots(turn.app, turn.snapshot)}
+    kept: list[Command] = []
+    for command in commands:
+        if not (isinstance(command, SetValue) and type(command.value) in (str, int)):
+            kept.append(command)
+        elif made_for(slots[command.field], question.text):
+            learn(str(command.value))
+            kept.append(command)
+        elif str(command.value) in masked.text:
+            kept.append(command)
+        elif (shown := mask_note(turn, str(command.value))) != str(command.value) and not says_nothing_else(shown):
+            kept.append(replace(command, value=shown))
+        else:
+            turn.preface(turn.phrase("secret_hidden"))
+    return kept or [Unclear()]
+
+
+def seal_given(turn: TurnState) -> None:
+    """Seal what a field for a secret has taken in a way that masking did not foresee, as from a model's reading."""
+    if (task := turn.snapshot.task) is None:
+        return
+    for run, slot in ((one, slot) for one in task.runs for slot in turn.flow_of(one).slots):
+        value = run.given.get(slot.name)
+        if not (type(value) in (str, int) and (kind := made_for(slot)) and can_be(kind, str(value))):
+            continue
+        learn(str(value))
+        run.given[slot.name] = plain_json(value)
+        if run.given[slot.name] != value:
+            turn.unsay()  # "I've changed that to …" would repeat it.
+            task.said = [replace(said, text=scrub(said.text)) for said in task.said]
+            for index, event in enumerate(turn.events):
+                if event.type == "message":
+                    turn.events[index] = replace(event, data={**event.data, "text": scrub(event.text)})
+
+
+def _values(
+    slots: Iterable[Slot], secrets: Sequence[Secret], question: str, asked: Sequence[Slot]
+) -> Iterator[SetValue]:
+    """Each secret goes to the field that it was read for, or else to the first of its kind, and is sealed there."""
+    taken = set()
+    for slot in sorted(slots, key=lambda slot: (all(one.field != slot.name for one in secrets), slot not in asked)):
+        kind = made_for(slot, question if slot in asked else "")
+        own = {secret.value for secret in secrets if secret.field == slot.name and secret.value}
+        values = own or {secret.value for secret in secrets if secret.kind == kind and secret.value}
+        if len(values) != 1 or (kind in taken and not own):
+            continue
+        typed = values.pop()
+        value: object = typed
+        if slot.reader:
+            value = slot.reader(typed)
+        elif slot.pattern:
+            value = shape_of(slot.pattern).repair(typed) or (typed if slot in asked else None)
+        elif slot.kind is Kind.INTEGER:
+            value = int(digits) if (digits := digits_in(typed)) else None
+        if value is not None:
+            learn(str(value) if isinstance(value, str | int) else typed)
+            taken.add(kind)
+            yield SetValue(slot.name, value)
+
+
+def _correction(turn: TurnState, text: str, masked: Masked, earlier: Secrecy) -> SetValue | None:
+    """A new value for the secret that was just given, if nothing has used it and no other number could be meant."""
+    run, name = turn.snapshot.run, earlier.field_name
+    if not (run and name in run.given and len(masked.secrets) == 1 and text.strip() != MASK):
+        return None
+    flow, secret = turn.flow_of(run), masked.secrets[0]
+    since = run.history[index:] if (index := maker_of(flow, run, name)) is not None else []
+    numbers = [slot for slot in flow.slots if slot.kind in (Kind.INTEGER, Kind.AMOUNT) and slot.name in run.given]
+    if secret.kind != earlier.kind or numbers or any(step.node not in flow.collects for step in since):
+        return None
+    turn.snapshot.secrecy.field_name = name
+    return SetValue(name, SecretStr(secret.value))
+
+
+def _is_a_mask(command: Command, slots: Sequence[Slot]) -> bool:
+    """Whether a command would give a mask to a field that wants an exact value. Free text may have masks in it."""
+    if not (isinstance(command, SetValue) and MASK in str(command.value)):
+        return False
+    slot = next((slot for slot in slots if slot.name == command.field), None)
+    is_free = slot is not None and (slot.kind in (Kind.TEXT, Kind.CUSTOM) or shape_of(slot.pattern).prose)
+    return not (slot and is_free) or bool(made_for(slot)) or says_nothing_else(str(command.value))

@@ -1,0 +1,81 @@
+"""The ways into a turn that only a call has: words that were talked over, keys, and silence."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from flowkit.engine import masking
+from flowkit.engine.entry import messages
+from flowkit.engine.turn.state import TurnState
+from flowkit.understanding.commands import Command
+from flowkit.understanding.intents.requests import Request, read_request
+from flowkit.understanding.text.message import Message
+
+Cuts = Mapping[int, str]
+"""What was heard of each message that was not heard whole, by its `seq`."""
+Prompt = Literal["greet", "go_on", "repeat", "check", "goodbye", "leave"]
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    text: str
+    seen: int
+    """The last message that the caller can have heard to its end."""
+    over: bool = False
+    """The bot was still talking, or about to."""
+    wants_person: bool = False
+
+
+async def hear(
+    turn: TurnState,
+    utterance: Utterance,
+    cuts: Cuts,
+    *,
+    message_id: str | None,
+    early: bool,
+    unseen: bool,
+    silent: bool,
+) -> None:
+    _record(turn, cuts)
+    if asked := turn.snapshot.last_asked:
+        early = early or asked.seq > utterance.seen
+        # If they have heard none of it, no free text of theirs answers it.
+        unseen = unseen or (asked.seq in cuts and asked.seq > utterance.seen and not cuts[asked.seq])
+        if utterance.over and not (asked.unheard or asked.secret) and _is_greeting(turn, utterance.text):
+            turn.emit("message", "customer", role="customer", text=masking.mask_note(turn, utterance.text))
+            return  # The question that is on its way answers a "hello?".
+    commands: list[Command] | None = [Request.PERSON] if utterance.wants_person else None
+    await messages.hear(
+        turn, utterance.text, message_id=message_id, early=early, unseen=unseen, silent=silent, commands=commands
+    )
+
+
+async def prompt(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
+    """What the bot says when the caller says nothing."""
+    _record(turn, cuts)
+    asked, snapshot = turn.snapshot.last_asked, turn.snapshot
+    if turn.hold or step == "leave":
+        return
+    if step in ("check", "goodbye"):
+        turn.say(turn.phrase("still_there" if step == "check" else "call_goodbye"))
+        if asked:
+            asked.unheard = True  # A yes to "Are you still there?" is no yes to a refund.
+    elif asked and (step != "go_on" or asked.unheard):
+        turn.ask(asked)
+    elif step == "greet":
+        turn.say(turn.phrase("call_greeting"))
+    elif step == "repeat":
+        turn.say(turn.phrase("still_waiting" if turn.status == "waiting" else "anything_else"))
+    snapshot.secret_asked |= bool(asked and asked.secret)
+
+
+def _record(turn: TurnState, cuts: Cuts) -> None:
+    asked = turn.snapshot.last_asked
+    for seq, heard in cuts.items():
+        turn.emit("cut_off", message=seq, text=heard)
+        if asked and asked.seq == seq:
+            asked.unheard = True
+
+
+def _is_greeting(turn: TurnState, text: str) -> bool:
+    return len(text) < 100 and read_request(Message(text, turn.locale, turn.now)) is Request.GREETING

@@ -1,0 +1,235 @@
+"""The action node: fill the tool's parameters, call it unless that is done already, and act on how it went."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC
+from typing import Any
+
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Collect, Confirm, Exit, Reply
+from flowkit.authoring.optional_results import is_read
+from flowkit.authoring.shapes import describe, digest
+from flowkit.authoring.tools import RecoverableToolError
+from flowkit.engine.flows.recovery import recover
+from flowkit.engine.interrupts.approvals import approve, needs_approval, request_approval
+from flowkit.engine.interrupts.failures import doubt_call, not_done_phrase, park_unknown, to_a_person
+from flowkit.engine.runs.history import (
+    ANY_ARGUMENTS,
+    after_effects,
+    age_look_ups,
+    did_anything,
+    effect_ahead,
+    go_back,
+    reuse,
+)
+from flowkit.engine.runs.values import arguments_for, typed_arguments
+from flowkit.engine.tools import fingerprints
+from flowkit.engine.tools.invocation import CutOff, Raised, Returned
+from flowkit.engine.tools.journal import Result, Unusable, call_tool, new_intent
+from flowkit.engine.turn.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.secrets import masked
+from flowkit.state.snapshot import Decision, Intent, Run, Step, Task
+from flowkit.state.text import brief
+
+
+async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Transfer | None]:
+    """Also gives the transfer that the tool asked for, if any."""
+    run = task.runs[-1]
+    decision, task.decision = task.decision, None
+    if decision and (outcome := follow_verdict(turn, task, node, decision)):
+        return outcome, None
+    try:
+        intent = _intent(turn, run, node)
+        if intent is not run.intent and (kept := reuse(run, node.name, digest(intent.arguments))):
+            step = kept.step if kept.step.effect else replace(kept.step, digest=digest(intent.arguments))
+            return succeed(turn, run, step, kept.result), None
+        typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
+        if turn.app.models and (node.tool.approval or not node.tool.read_only):
+            intent.fingerprint = fingerprints.fingerprint_of(node.tool, typed)
+        # While a call waited for its approval, another like it may have come into doubt.
+        unchecked = intent is not run.intent or (intent.approved and not intent.may_have_happened)
+        if unchecked and (outcome := _already_made(turn, task, intent, typed)):
+            return outcome, None
+        if needs_approval(node, intent, typed):
+            return await request_approval(turn, task, node, intent, typed), None
+    except (StoreError, LockLost):
+        raise
+    except Exception as error:
+        if run.in_doubt:
+            return park_unknown(turn, task, node), None
+        run.intent = None
+        return Failed(error, node.on_error, node.tool.name), None
+    result, transfer = await call_tool(turn, run, node, intent, typed)
+    run.values.pop(node.name, None)
+    outcome = _conclude(turn, task, node, intent, result)
+    if isinstance(outcome, Failed) and outcome.target is REVIEW:
+        run.intent, intent.attempts = intent, 0  # A retry is the same call, with its key and its approval.
+    return outcome, transfer
+
+
+def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
+    flow = turn.flow_of(run)
+    run.values[step.node], run.intent = result, None
+    if step.effect:  # It may have changed what the conversation's other flows looked up.
+        others = (task for task in turn.snapshot.tasks if all(one is not run for one in task.runs))
+        age_look_ups(one for task in others for one in task.runs)
+    run.failed = [name for name in run.failed if name != step.node]
+    turn.snapshot.failures.pop(f"{flow.name}.{step.node}", None)
+    return Goto(flow.after(flow.nodes[step.node]), step)
+
+
+def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
+    """Once a call is approved or started, the journal says what its arguments are."""
+    if run.intent and (run.intent.approved or run.in_doubt):
+        return run.intent
+    arguments = arguments_for(turn.flow_of(run), run, node)
+    return run.intent if run.intent and run.intent.arguments == arguments else new_intent(node.tool, arguments)
+
+
+def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[str, Any]) -> Outcome | None:
+    """Stop a call that a model has made for this same message, or that another run or a model is waiting on."""
+    if turn.heard and turn.snapshot.made.get(intent.fingerprint):
+        return Transfer(f"a model has just made the call to {intent.tool} that flow {task.runs[0].flow!r} would make")
+    for other in (*turn.snapshot.tasks, *turn.snapshot.calls):
+        theirs = other.runs[-1]
+        waits = other is not task and (other.parked or other.interrupt) and theirs.intent
+        if not waits or waits.tool != intent.tool:
+            continue
+        same = waits.arguments == intent.arguments or waits.fingerprint == intent.fingerprint != ""
+        by_model = not theirs.node and other.parked
+        if same and (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(did_anything, task.runs)):
+            turn.say(turn.phrase("still_waiting") if other.parked else "")
+            turn.snapshot.drop(task)
+            return Moved()
+        mine, earlier = (
+            [typed, *(run.given for run in task.runs)],
+            [waits.arguments, *(run.given for run in other.runs)],
+        )
+        if waits.may_have_happened and (same or fingerprints.may_be_the_same(mine, earlier)):
+            _take_back(turn, task)
+            turn.preface(turn.phrase("still_waiting"))
+            call = f"{intent.tool} {brief(masked(intent.arguments), 300)}"
+            return Transfer(f"{call} was not run, as it may repeat a call of unknown outcome", cause="error")
+    return None
+
+
+def _take_back(turn: TurnState, task: Task) -> None:
+    """Drop or rewind a flow, so that continuing it cannot make its call without a new look-up and a new yes."""
+    run = task.runs[-1]
+    if not any(map(did_anything, task.runs)):
+        turn.snapshot.drop(task)
+    elif (index := after_effects(run)) < len(run.history):
+        go_back(turn.flow_of(run), run, index)
+        age_look_ups(task.runs)
+
+
+def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result: Result) -> Outcome:
+    run, name = task.runs[-1], node.tool.name
+    match result:
+        case Returned(value):
+            return succeed(turn, run, _step(turn, node, intent), value)
+        case Raised(RecoverableToolError() as recoverable):
+            return recover(turn, run, node, recoverable, node.on_error)
+        case Raised(error):
+            return Failed(error, node.on_error, name)
+        case Unusable(why):
+            # After an effect, a node for errors would tell the customer that something failed which did not.
+            target = HUMAN if intent.finished and node.on_error is not REVIEW else node.on_error
+            apology = turn.phrase("done_with_error") if intent.finished else None
+            return Failed(f"{name} ran, but {why}.", target, name, apology)
+        case CutOff():
+            return park_unknown(turn, task, node, result)
+
+
+def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision) -> Outcome | None:
+    """Act on a verdict. None means that the tool is now to be called."""
+    run = task.runs[-1]
+    if (intent := run.intent) is None:
+        return None
+    if decision.verdict == "approve":
+        approve(turn, task, node, decision.value)
+        return None
+    if decision.verdict == "deny":
+        run.intent = None
+        phrase = "approval_expired" if decision.expired else "denied"
+        return Declined(f"{node.tool.name} was not approved", node.on_denied, phrase)
+    run.decisions += 1
+    if decision.sticky:
+        run.standing[intent.signature] = decision
+    match decision.verdict:
+        case "retry" if not intent.finished:
+            run.retries[node.name] = run.retries.get(node.name, 0) + 1
+            intent.attempts = 0
+            return None
+        case "fail":
+            return _give_up(turn, task, node, intent, decision)
+        case "did_not_happen" if not intent.finished:
+            run.intent = None
+            # A person has just looked into it, so it does not go to one again.
+            target = END if isinstance(node.on_error, Exit) else node.on_error
+            turn.preface(turn.phrase(phrase := not_done_phrase(task)))
+            return Declined(f"{node.tool.name} did not happen", target, phrase)
+        case "substitute":
+            try:
+                result = node.tool.result.accept(decision.value)
+            except ValueError as error:  # It was given without the app, and only the type's own validators could tell.
+                problem = f"The substitute for {node.tool.name} does not fit: {describe(error)}"
+                return Failed(problem, REVIEW, node.tool.name)
+        case "skip" | "end_stream":
+            result = intent.chunks if decision.verdict == "end_stream" else None
+        case _:  # It went through, as staff have said or as its late result has shown since they answered.
+            late = intent.unknown_outcome and intent.unknown_outcome.late_result
+            result = late.get("result") if late else None
+            if not (late and late["status"] == "ok") and is_read(turn.flow_of(run), node, returns=len(task.runs) > 1):
+                return _stop_without_result(turn, task, node, intent)
+    if intent.unknown_outcome and run.node and decision.verdict != "skip" and _may_ask_before_replying(turn, run, node):
+        turn.preface(turn.phrase("went_through"))
+    if intent.fingerprint and not node.tool.read_only and decision.verdict != "skip":
+        fingerprints.keep(turn.snapshot, intent, result, by_model=not run.node)
+    return succeed(turn, run, replace(_step(turn, node, intent), supplied=True), result)
+
+
+def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision: Decision) -> Outcome:
+    """Hand a failure to a person. If the effect may have happened, the doubt goes with it."""
+    if intent.unknown_outcome is None and intent.raised and not intent.finished:
+        doubt_call(turn, task, node, "it raised an error, and nobody has said whether that was before its effect")
+    if intent.unknown_outcome:
+        return to_a_person(turn, task)
+    task.runs[-1].intent = intent if intent.finished else None
+    return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
+
+
+def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Intent) -> Outcome:
+    """The call went through, and the flow reads its result. Going on with None could take the way for a failure."""
+    run = task.runs[-1]
+    starts = [(one, turn.flow_of(one).after(turn.flow_of(one).nodes[one.node or ""])) for one in task.runs]
+    age_look_ups(one for other in turn.snapshot.tasks for one in other.runs)
+    turn.preface(turn.phrase("went_through"))
+    if any(effect_ahead(turn.flow_of(one), start) for one, start in starts):
+        intent.finished, intent.unknown_outcome = True, None
+        reason = f"{node.tool.name} went through, and there is more to do. To go on, supply its result as {node.name!r}"
+        return Transfer(reason, cause=f"node {run.flow}.{node.name}")
+    turn.say()
+    turn.emit("flow_ended", flow=task.runs[0].flow, status="finished")
+    turn.snapshot.settled = True
+    turn.snapshot.drop(task)
+    return Moved()
+
+
+def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
+    """Whether the flow may put a question after this action without first replying.
+
+    A customer who does not answer that question would never hear the outcome.
+    """
+    flow = turn.flow_of(run)
+    first = flow.after(node)
+    if first not in flow.nodes or isinstance(flow.nodes[first], Reply):
+        return False
+    return any(isinstance(later, Collect | Confirm | Call) for later in flow.nodes_from(first))
+
+
+def _step(turn: TurnState, node: Action, intent: Intent) -> Step:
+    """Arguments that staff replaced match no second pass, so that call counts as made whatever the arguments."""
+    made = Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)
+    return made if made.effect else replace(made, at=turn.now.astimezone(UTC))

@@ -1,0 +1,108 @@
+"""Checking that what the customer is asked to agree to, or has agreed to, is still what would happen.
+
+Old look-ups are made again before a confirm or a customer's approval is put, when the yes comes, and before the effect
+that the yes was for. If anything that the customer was told has changed, they are told again and asked again.
+"""
+
+import re
+from typing import Any
+
+from flowkit.authoring.nodes import Action, Confirm, Node
+from flowkit.engine.flows import freshness
+from flowkit.engine.flows.replies import reply
+from flowkit.engine.runs.history import after_effects, did_anything, go_back
+from flowkit.engine.runs.values import arguments_for, render
+from flowkit.engine.turn.outcomes import Goto, Moved, Outcome
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.snapshot import Run, Task
+
+_FIGURE = re.compile(r"\d+")
+
+
+def figures_in(text: str) -> list[str]:
+    return sorted(_FIGURE.findall(text))
+
+
+async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None:
+    """Gives None if the node may run as the flow stands."""
+    run = task.runs[-1]
+    if run.intent and run.intent.may_have_happened:
+        return None
+    if _asks(node) and (task.decision is None or task.decision.verdict == "approve"):
+        if freshness.reopen_past_dates(turn, run):
+            task.decision = None
+            return Moved()
+        return await _check(turn, task, node, agreed=task.decision is not None)
+    if task.decision and task.decision.verdict == "approve" and _is_overtaken(turn, task):
+        return await _check(turn, task, node, agreed=True)
+    begins_effect = isinstance(node, Action) and not (node.tool.read_only or run.intent or task.decision)
+    return await _check(turn, task, node, agreed=True) if begins_effect and _last_confirm(turn, task) else None
+
+
+async def at_yes(turn: TurnState, task: Task, then: Goto) -> Outcome:
+    run = task.runs[-1]
+    node = turn.flow_of(run).nodes[run.node or ""]
+    seen = run.question.figures if run.question else None
+    try:
+        changed = seen is not None and seen != figures_in(_shown(turn, run, node))
+    except ValueError:  # It prints a secret whose key has been lost, which the node asks for when it runs again.
+        return Moved()
+    if changed:
+        turn.preface(turn.phrase("details_changed"))
+        return Moved()
+    return await _check(turn, task, node, agreed=True) or then
+
+
+async def _check(turn: TurnState, task: Task, node: Node, *, agreed: bool) -> Outcome | None:
+    run = task.runs[-1]
+    before, was_asked = Run(run.flow, run.definition, run.node, dict(run.values)), agreed or run.question is not None
+    found = await freshness.refresh(turn, task)
+    if found.transfer or not (found.changed or found.runs or found.replies):
+        return found.transfer
+    if not (found.runs or found.replies or _shown(turn, before, node) != _shown(turn, run, node)):
+        # A change that they cannot see, such as a timestamp, is put to them once. More would never end.
+        if run.rechecked or not (agreed and _asks(node)):
+            return None
+        run.rechecked = True
+    task.unpark()
+    task.decision = run.question = run.intent = None
+    if was_asked or found.replies:
+        turn.preface(turn.phrase("details_changed"))
+    for owner, outdated, step in found.replies:
+        if not isinstance(said := await reply(turn, owner, outdated), Goto):
+            return said
+        step.digest = said.step.digest if said.step else step.digest
+    if not (found.runs or _asks(node)) and (place := _last_confirm(turn, task)):
+        del task.runs[place[0] + 1 :]
+        go_back(turn.flow_of(task.runs[-1]), task.runs[-1], place[1])
+    return Moved()
+
+
+def _asks(node: Node) -> bool:
+    approval = node.tool.approval if isinstance(node, Action) else None
+    return isinstance(node, Confirm) or (approval is not None and approval.audience == "customer")
+
+
+def _is_overtaken(turn: TurnState, task: Task) -> bool:
+    """Whether another flow's effect has aged a look-up of this task, as when both were waiting for approval."""
+    passed = ((step, turn.flow_of(run).nodes.get(step.node)) for run in task.runs for step in run.history)
+    return any(isinstance(node, Action) and node.tool.read_only and step.at is None for step, node in passed)
+
+
+def _shown(turn: TurnState, run: Run, node: Node) -> Any:
+    """What a node shows the customer: a confirm's words, or the arguments that an approval reads out."""
+    if isinstance(node, Confirm):
+        return render(turn, run, node.template)
+    return arguments_for(turn.flow_of(run), run, node) if isinstance(node, Action) and _asks(node) else None
+
+
+def _last_confirm(turn: TurnState, task: Task) -> tuple[int, int] | None:
+    """The run and the place in its trail of the last confirm that no effect has followed."""
+    for depth, run in reversed(list(enumerate(task.runs))):
+        nodes = turn.flow_of(run).nodes
+        for index in reversed(range(after_effects(run), len(run.history))):
+            if isinstance(nodes.get(run.history[index].node), Confirm):
+                return depth, index
+        if did_anything(run):
+            break
+    return None

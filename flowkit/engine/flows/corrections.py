@@ -1,0 +1,171 @@
+"""The values that an operator supplies or corrects when handing a flow back.
+
+A correction takes the flow back to where the value was given, as a customer's does, so that the look-ups, branches,
+choices and confirms after it are passed again. It never goes back over an effect. A value can no longer be changed
+once an effect was made with it, or once the customer confirmed it for an effect that was then made.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Handoff, Input, Invocation, Node, Reply
+from flowkit.authoring.shapes import describe, digest, plain_json
+from flowkit.engine.flows.actions import succeed
+from flowkit.engine.runs.history import (
+    ANY_ARGUMENTS,
+    after_effects,
+    did_anything,
+    give,
+    go_back,
+    maker_of,
+    position,
+    sealed,
+)
+from flowkit.engine.runs.values import arguments_for
+from flowkit.engine.turn.outcomes import Moved, Outcome
+from flowkit.engine.turn.state import TurnState, todays
+from flowkit.state.errors import InvalidValue, suggest
+from flowkit.state.snapshot import KeptResult, Run, Step, Task
+
+
+def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
+    """Raises InvalidValue for values that do not fit. A result for the node that failed takes the flow past it."""
+    names = [_suppliable(turn.flow_of(run), run) for run in task.runs]
+    for name in values:
+        if not any(name in known for known in names):
+            fix = suggest(name, set().union(*names))
+            raise InvalidValue(f"flow {task.runs[0].flow!r} has no value {name!r} to set here. {fix}")
+    for depth, known in enumerate(names):
+        own = {name: value for name, value in values.items() if name in known}
+        if own and (outcome := _supply(turn, task, depth, own, values.keys())):
+            for name in values.keys() - set().union(*names[: depth + 1]):
+                raise InvalidValue(
+                    f"{name!r} belongs to a sub-flow that starts again with this correction. Leave it out."
+                )
+            return outcome
+    return Moved()
+
+
+def _supply(
+    turn: TurnState, task: Task, depth: int, values: Mapping[str, Any], supplied: Collection[str]
+) -> Outcome | None:
+    """Set the values of one run. Gives None if the run stays at its node."""
+    run = task.runs[depth]
+    flow, before = turn.flow_of(run), run.given | run.values
+    try:
+        _set(turn, flow, run, sealed(flow.secrets, values))
+    except ValueError as error:
+        raise InvalidValue(f"the values do not fit flow {flow.name!r}: {describe(error)}.") from None
+    node = flow.nodes.get(run.node or "")
+    done = node if isinstance(node, Invocation) and node.name in values else None
+    effect = done is not None and not (isinstance(done, Action) and done.tool.read_only)
+    acted = effect or bool(run.intent and run.intent.finished) or any(map(did_anything, task.runs[depth + 1 :]))
+    changed = [name for name, value in run.values.items() if before.get(name) != value and name != run.node]
+    starts = [_first_step_to_repeat(flow, run, name, acted=acted) for name in changed]
+    for name, start in zip(changed, starts, strict=True):
+        _check_consent(turn, task, depth, name, start, supplied)
+    index = min(starts, default=None)
+    result = run.values.get(run.node or "")
+    if index is not None and not acted:
+        del task.runs[depth + 1 :]
+        _return_to(flow, task, index, values)
+        if done and run.node != done.name:
+            run.values.pop(done.name)
+            run.kept.append(KeptResult(Step(done.name, ANY_ARGUMENTS, supplied=True), result))
+        if not (done and run.node == done.name):
+            return Moved()
+    if done is None:
+        return None
+    del task.runs[depth + 1 :]
+    return succeed(turn, run, Step(done.name, digest(arguments_for(flow, run, done)), effect, supplied=True), result)
+
+
+def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> int:
+    """Where a change to a name takes the run. `acted` says that the node at which it stands has had an effect too."""
+    made = maker_of(flow, run, name)
+    maker = None if made is None else flow.nodes[run.history[made].node]
+    start = 0 if made is None else made + 1
+    end = len(run.history) if acted else after_effects(run)
+    settled = [step.node for step in run.history[start:end]] + [run.node or ""] * acted
+    for node in (flow.nodes.get(key) for key in (*settled, *(kept.step.node for kept in run.kept if kept.step.effect))):
+        chosen = isinstance(maker, Collect) and name in maker.offers
+        if node is None or chosen or (name in node.needs() and not isinstance(node, Reply | Handoff)):
+            raise InvalidValue(
+                f"{name!r} cannot be changed, as flow {flow.name!r} has already acted on it. "
+                "Go on without that change, or hand back clean and put it right by hand."
+            )
+    # A collect is passed again itself, so that a choice is checked against what is on offer.
+    return end if settled else made if made is not None and isinstance(maker, Collect) else start
+
+
+def _check_consent(turn: TurnState, task: Task, depth: int, name: str, start: int, supplied: Collection[str]) -> None:
+    """Refuse a change that would get past a confirm which the customer gave for the old value."""
+    run = task.runs[depth]
+    flow, made = turn.flow_of(run), maker_of(turn.flow_of(run), run, name)
+    if depth and made is None:
+        caller = turn.flow_of(task.runs[depth - 1]).nodes[task.runs[depth - 1].node or ""]
+        assert isinstance(caller, Call)
+        if missing := sorted(caller.sources.get(name, frozenset()).difference(supplied)):
+            raise InvalidValue(f"flow {flow.name!r} gets {name!r} from its caller. Correct {missing[0]!r} instead.")
+    since = [flow.nodes.get(step.node) for step in run.history[made or 0 : start]]
+    if run.node is None or not any(map(_confirms, since)):
+        return
+    again = any(isinstance(flow.nodes.get(step.node), Confirm) for step in run.history[start:])
+    if not (again or flow.always_meets(run.node, lambda node: isinstance(node, Confirm), or_ends=True)):
+        raise InvalidValue(
+            f"{name!r} cannot be changed, as the customer has confirmed it and flow {flow.name!r} would not ask them "
+            "again. Go on without that change, or hand back clean."
+        )
+
+
+def _confirms(node: Node | None) -> bool:
+    return isinstance(node, Confirm) or (isinstance(node, Call) and any(map(_confirms, node.flow.nodes.values())))
+
+
+def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) -> None:
+    run = task.runs[-1]
+    task.unpark()
+    run.failed, run.intent = [name for name in run.failed if name != run.node], None
+    if index == len(run.history):
+        return
+    # The operator's own results stand, and the node that led to this hold does not lead to another.
+    standing = [step for step in run.history[index:] if step.node in supplied and step.digest]
+    kept = [KeptResult(replace(step, digest=ANY_ARGUMENTS), run.values[step.node]) for step in standing]
+    last = run.history[-1]
+    waived = run.waived or (last.node if last.held else None)
+    go_back(flow, run, index, redo=[step.node for step in standing])
+    run.kept += kept
+    run.waived = waived
+
+
+def _suppliable(flow: Flow, run: Run) -> set[str]:
+    """A result that is still to come is left out, as its node would only replace it."""
+    reached = (name for name in flow.shapes if name == run.node or maker_of(flow, run, name) is not None)
+    return {*flow.accepts, *reached}
+
+
+def _set(turn: TurnState, flow: Flow, run: Run, values: Mapping[str, Any]) -> None:
+    inputs = flow.inputs.fields if flow.inputs else {}
+    for name, value in values.items():
+        if name in flow.answers:
+            give(run, name, plain_json(value))
+        if name not in flow.answers or name in inputs:
+            try:
+                run.values[name] = flow.shapes[name].accept(value)
+            except ValueError as error:
+                raise ValueError(f"{name}: {describe(error)}") from None
+    if flow.inputs and values.keys() & inputs.keys():
+        flow.inputs.validate(run.values | run.given)
+    for step in run.history:
+        step.supplied |= step.node in values
+        if isinstance(node := flow.nodes.get(step.node), Input) and values.keys() & node.record.fields.keys():
+            run.values |= node.record.validate(run.values, todays(turn))
+    for node in flow.collects.values():
+        if values.keys() & node.form.fields.keys():
+            valid = node.form.require_valid(run.given, todays(turn))
+            if position(run, node.name) is not None:
+                if valid is None:
+                    raise ValueError(f"a required field of {node.model.__name__} has no value")
+                run.values |= valid

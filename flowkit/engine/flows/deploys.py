@@ -1,0 +1,94 @@
+"""Carrying a conversation over a deploy: a changed flow, or a restart that has lost the key to its secrets."""
+
+from flowkit.authoring.flow import Flow
+from flowkit.engine.interrupts.failures import park_unknown
+from flowkit.engine.interrupts.handoffs import hand_over
+from flowkit.engine.runs.compatibility import is_lost, obstacle
+from flowkit.engine.runs.history import did_anything, go_back, maker_of, reopen
+from flowkit.engine.tools.invocation import CutOff
+from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.snapshot import Task
+
+_CALL_THE_TOOL = ("approve", "retry")
+_OUTCOMES = {
+    "went_through": "went_through",
+    "substitute": "went_through",
+    "did_not_happen": "did_not_happen",
+    "deny": "denied",
+}
+"""The phrase that tells the customer of each verdict, when the flow can no longer do so."""
+
+
+async def reconcile(turn: TurnState) -> bool:
+    """Whether the flows in progress can go on under the code that runs now. If not, a person has been called."""
+    snapshot = turn.snapshot
+    snapshot.agent = turn.agent.name
+    sound = True
+    for task in reversed(snapshot.unparked):
+        if (problem := obstacle(turn, task)) is None:
+            continue
+        if task.queued and not did_anything(task.runs[0]):
+            turn.preface(turn.phrase("queued_gone"))
+            snapshot.drop(task)
+            continue
+        sound = False
+        turn.note(f"Flow {task.runs[0].flow!r} cannot go on after a change to the bot: {problem}.")
+        verdict = task.decision and task.decision.verdict
+        if task.runs[-1].in_doubt and verdict in (None, "retry", "fail"):
+            park_unknown(turn, task, None, CutOff("its flow has changed since it was called") if verdict else None)
+        elif verdict in _OUTCOMES:
+            turn.preface(turn.phrase(_OUTCOMES[verdict]))
+        await hand_over(turn, Transfer(f"the flow changed while it was in progress: {problem}"))
+        if not task.parked:
+            snapshot.drop(task)
+    return sound
+
+
+def ask_new_fields(flow: Flow, task: Task) -> None:
+    """Go back to the first collect that has gained a required field. No effect runs again because of it."""
+    run = task.runs[-1]
+    if _is_committed(task):
+        return
+    run.definition, run.secrets = flow.definition, sorted(flow.secrets)
+    ahead = flow.nodes_from(run.node) if run.node else []
+    needed = {name for node in ahead for name in node.needs()}
+    for index, step in enumerate(run.history):
+        missing = flow.nodes[step.node].sets().keys() - run.values.keys() if step.node in flow.collects else set()
+        # A customer who is waiting for an effect's outcome is not asked for a field that nothing will use.
+        if missing & needed or (missing and (flow.returns or not run.history[-1].effect)):
+            _return_to(flow, task, index)
+            return
+
+
+def ask_lost_secrets(flow: Flow, task: Task) -> None:
+    """Go back for the secrets that this process cannot open, if anything ahead needs them."""
+    run = task.runs[-1]
+    lost = [name for name, value in run.given.items() if isinstance(value, dict) and is_lost(value)]
+    if not lost or run.node is None or _is_committed(task):
+        return
+    ahead = flow.nodes_from(run.node)
+    needed = {name for node in ahead for name in node.needs()}
+    if not (lost := [name for name in lost if name in needed]):
+        return
+    passed = [index for name in lost if (index := maker_of(flow, run, name)) is not None]
+    if not passed or _return_to(flow, task, min(passed)):
+        reopen(run, *lost)
+
+
+def _return_to(flow: Flow, task: Task, index: int) -> bool:
+    """Never over a denial or a failure, as the way forward would make that call again."""
+    run = task.runs[-1]
+    if any(step.node in run.failed for step in run.history[index:]):
+        return False
+    go_back(flow, run, index, pin_effects=True)
+    task.decision = None  # The call may now have other arguments, which no approval covers.
+    return True
+
+
+def _is_committed(task: Task) -> bool:
+    """Its node has to be settled before it can go back: a call was started, or staff have said how it ends."""
+    intent, decision = task.runs[-1].intent, task.decision
+    return bool(intent and (intent.attempts or intent.finished or intent.unknown_outcome)) or bool(
+        decision and decision.verdict not in _CALL_THE_TOOL
+    )

@@ -1,0 +1,217 @@
+"""Looking up again the read-only results of a flow that have grown old.
+
+The trail is gone through in order, and each old result is replaced where it stands. The flow goes back only if a
+branch, a choice, a question or an earlier confirm would now come out differently, or if a look-up now fails.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, timedelta
+from typing import Any
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Node, Reply
+from flowkit.authoring.shapes import digest
+from flowkit.engine.flows.subflows import result_of
+from flowkit.engine.runs.history import (
+    after_effects,
+    begin,
+    did_anything,
+    go_back,
+    is_settled,
+    position,
+    reopen,
+    used_by,
+)
+from flowkit.engine.runs.values import arguments_for, evaluate, is_offered, render, slot_of, typed_arguments
+from flowkit.engine.tools.invocation import Returned
+from flowkit.engine.tools.journal import call_tool, new_intent
+from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.state import TurnState, todays
+from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.snapshot import Run, Step, Task
+
+FRESH_FOR = timedelta(minutes=10)
+
+
+@dataclass(slots=True)
+class Found:
+    """What came of looking a flow's old results up again."""
+
+    changed: set[str] = field(default_factory=set)
+    """The names that now have another value."""
+    replies: list[tuple[Run, Reply, Step]] = field(default_factory=list)
+    """The replies that told the customer something which is no longer so."""
+    runs: list[Run] = field(default_factory=list)
+    """If the run had to go back: itself, and any sub-flow that it has gone back into."""
+    transfer: Transfer | None = None
+
+
+async def refresh(turn: TurnState, task: Task) -> Found:
+    total, inputs = Found(), dict[str, Any]()
+    for depth, run in enumerate(task.runs):
+        inner = task.runs[depth + 1 :]
+        found = await _refresh(turn, run, inputs, acted=any(map(did_anything, inner)))
+        total = Found(total.changed | found.changed, total.replies + found.replies, found.runs, found.transfer)
+        if found.runs and not found.transfer:
+            task.runs[depth:] = found.runs
+        if found.runs or found.transfer:
+            break
+        inputs = _pass_inputs(turn, run, run.node or "", inner[0]) if inner and found.changed else {}
+    return total
+
+
+def reopen_past_dates(turn: TurnState, run: Run) -> bool:
+    """Go back for a date that has gone by since the customer gave it. Returns True if there is one."""
+    flow = turn.flow_of(run)
+    for node in flow.collects.values():
+        index = position(run, node.name)
+        if index is not None and any(slot.tense == "future" for slot in node.form.slots.values()):
+            problems = node.form.review(run.given, todays(turn)).problems
+            if any(p.kind == "date_future" and not is_settled(flow, run, p.field) for p in problems):
+                go_back(flow, run, index)
+                return True
+    return False
+
+
+async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Found:
+    """Look up one run's old results again, and take the run back to the first step that no longer stands.
+
+    `inputs` has the old values of the inputs that the calling flow has changed. `acted` says that a sub-flow has had
+    an effect since the last step of this run's trail.
+    """
+    flow, found = turn.flow_of(run), Found(set(inputs))
+    floor, before = len(run.history) if acted else after_effects(run), replace(run, values=run.values | inputs)
+    for index, step in enumerate(list(run.history)):
+        node = flow.nodes.get(step.node)
+        if node is None or step.supplied:
+            continue
+        affected = bool(found.changed) and (isinstance(node, Decide) or bool(found.changed & node.needs()))
+        if isinstance(node, Reply):
+            if affected and not _comes_out_alike(turn, before, run, node):
+                found.replies.append((run, node, step))
+            continue
+        if index < floor and not _may_change(flow, run, index, floor):
+            continue
+        if isinstance(node, Action):
+            stands = await _look_up(turn, run, node, step, found, affected=affected)
+        elif isinstance(node, Call):
+            stands = await _check_call(turn, run, node, step, found, settled=index < floor, affected=affected)
+        else:
+            stands = not affected or _comes_out_alike(turn, before, run, node)
+            if not stands and isinstance(node, Collect):
+                reopen(run, *_asked_differently(turn, before, run, node))
+        if not stands and index < floor:
+            found.transfer = found.transfer or Transfer(f"{step.node!r} could not be looked up again", cause="error")
+        if found.transfer:
+            break
+        if not stands:
+            go_back(flow, run, index, redo=[step.node])
+            found.runs = [run, *found.runs]
+            break
+    return found
+
+
+def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
+    """A result from before an effect is kept as it is if anything up to that effect depended on it."""
+    name = run.history[index].node
+    if run.history[index].effect or name not in run.values:
+        return False
+    if any(name in used_by(flow, step) for step in run.history[index + 1 : floor]):
+        return False
+    return any(name in flow.nodes[later].needs() for later in flow.reach[name])
+
+
+async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: Found, *, affected: bool) -> bool:
+    """Returns False if the node has to run again in the ordinary way, which deals with errors and approvals."""
+    old = step.at is None or turn.now - step.at > FRESH_FOR
+    if not (node.tool.read_only and step.digest and (affected or (old and not node.tool.approval))):
+        return True
+    flow = turn.flow_of(run)
+    try:
+        arguments = arguments_for(flow, run, node)
+        typed = typed_arguments(flow, node, arguments)
+    except Exception:
+        return False
+    if node.tool.approval:
+        return digest(arguments) == step.digest
+    scratch = Run(run.flow, run.definition, node.name)
+    result, found.transfer = await call_tool(turn, scratch, node, new_intent(node.tool, arguments), typed)
+    if not isinstance(result, Returned):
+        return False
+    step.digest, step.at = digest(arguments), turn.now.astimezone(UTC)
+    _keep(run, node.name, result.value, found)
+    return True
+
+
+async def _check_call(
+    turn: TurnState, run: Run, node: Call, step: Step, found: Found, *, settled: bool, affected: bool
+) -> bool:
+    """Returns False if the run has to go back to the call."""
+    arguments = digest(arguments_for(turn.flow_of(run), run, node)) if affected else step.digest
+    if (inner := step.run) is None:
+        return arguments == step.digest
+    if inner.flow != node.flow.name or inner.definition != node.flow.definition:
+        return settled  # Since a deploy, only running it again can tell.
+    inputs = _pass_inputs(turn, run, node.name, inner) if affected else {}
+    within = await _refresh(turn, inner, inputs, acted=False)
+    found.transfer, found.runs, step.digest = within.transfer, within.runs, arguments
+    found.replies += within.replies
+    if within.changed and not (within.runs or within.transfer):
+        _keep(run, node.name, result_of(node.flow, inner), found)
+    return not within.runs
+
+
+def _keep(run: Run, name: str, value: Any, found: Found) -> None:
+    if run.values.get(name) != value:
+        run.values[name] = value
+        found.changed.add(name)
+
+
+def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> dict[str, Any]:
+    """Give a sub-flow its caller's values as they are now. Returns the old values of those that have changed."""
+    node = turn.flow_of(caller).nodes[name]
+    assert isinstance(node, Call)
+    fresh = begin(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
+    changed = {key for key, value in fresh.items() if inner.values.get(key) != value and key not in node.flow.answers}
+    old = {key: inner.values.get(key) for key in changed}
+    inner.values |= {key: fresh[key] for key in changed}
+    return old
+
+
+def _comes_out_alike(turn: TurnState, before: Run, run: Run, node: Node) -> bool:
+    try:
+        return bool(_outcome_of(turn, before, node) == _outcome_of(turn, run, node))
+    except (StoreError, LockLost):
+        raise
+    except Exception:
+        return False
+
+
+def _outcome_of(turn: TurnState, run: Run, node: Node) -> Any:
+    """Return what a node decides or says with a run's values, in a form that can be compared."""
+    flow = turn.flow_of(run)
+    match node:
+        case Decide():
+            true = (target for target, case in node.conditions.items() if evaluate(flow, run, case))
+            first = next(true, None)
+            return first, next(true, None) if first is HUMAN else None  # After a hand-back, the next one was taken.
+        case Confirm():
+            return render(turn, run, node.template)
+        case Reply():
+            return [render(turn, run, part) for part in (node.template, node.prompt_template) if part]
+        case Collect():
+            chosen = {name: given for name in node.offers if (given := run.given.get(name)) is not None}
+            offered = [is_offered(slot_of(turn, run, node, name), given) for name, given in chosen.items()]
+            return offered, [render(turn, run, question) for question in node.questions.values()]
+    return None
+
+
+def _asked_differently(turn: TurnState, before: Run, run: Run, node: Collect) -> list[str]:
+    """The fields whose question quoted something that has changed, so that their answers were to another question."""
+    names: list[str] = []
+    for name, question in node.questions.items():
+        with suppress(Exception):
+            if render(turn, before, question) != render(turn, run, question):
+                names += [name] if name else node.form.fields
+    return names

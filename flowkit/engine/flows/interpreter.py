@@ -1,0 +1,173 @@
+"""Walks the flow in progress, node by node, until it needs the customer or a person, or nothing is left to do."""
+
+from collections.abc import Awaitable
+from dataclasses import replace
+
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Confirm, Decide, Exit, Handoff
+from flowkit.engine.dialogue.questions import put_behind
+from flowkit.engine.entry.dispatch import receive
+from flowkit.engine.flows import consent, subflows
+from flowkit.engine.flows.nodes import step
+from flowkit.engine.interrupts.failures import review
+from flowkit.engine.interrupts.handoffs import hand_over
+from flowkit.engine.runs.history import go_on
+from flowkit.engine.turn.outcomes import Agreed, Declined, Failed, Goto, Moved, Outcome, Transfer, Wait
+from flowkit.engine.turn.state import TurnState, apologise, record_error
+from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.snapshot import Step, Task
+
+
+async def advance(turn: TurnState, outcome: Outcome | None = None) -> None:
+    """`outcome` is that of the node which was waiting, if the customer's message has settled it."""
+    if not turn.snapshot.arriving:
+        await _Walk(turn).run(outcome or Moved())
+    while turn.snapshot.arriving:
+        outcome = await safely(receive(turn))
+        await _Walk(turn).run(outcome)
+
+
+async def safely(work: Awaitable[Outcome]) -> Outcome:
+    """An error in the author's own readers, validators or router is a failure of the turn, not of its caller."""
+    try:
+        return await work
+    except (StoreError, LockLost):
+        raise
+    except Exception as error:
+        return Failed(error, HUMAN)
+
+
+class _Walk:
+    def __init__(self, turn: TurnState) -> None:
+        self.turn = turn
+        self.task = turn.snapshot.task
+        self.steps = 0
+        self.asked_for: Transfer | None = None
+        """By a tool. It takes place before the next node."""
+
+    async def run(self, outcome: Outcome) -> None:
+        turn = self.turn
+        if isinstance(outcome, Agreed) and self.task:
+            outcome = await safely(consent.at_yes(turn, self.task, outcome.then))
+        while True:
+            ending = self._apply(outcome)
+            task = turn.snapshot.task
+            if isinstance(ending, Transfer) or (self.asked_for and not self._at_handoff(task)):
+                transfer = _merge(self.asked_for, ending)
+                return await hand_over(turn, transfer, self.task if self.steps or transfer.leaves else None)
+            if ending or task is None or not self._may_walk(task) or await self._halted(task):
+                return None
+            if task.queued:
+                task.queued = None
+                turn.preface(turn.phrase("now_next", flow=turn.flow_label(task.runs[0].flow)))
+            elif task is not self.task and not task.background:
+                turn.preface(turn.phrase("back_to"))
+            self.task = task
+            outcome = await self._step(task)
+
+    async def _step(self, task: Task) -> Outcome:
+        self.steps += task.runs[-1].node is not None
+        if self.steps > (most := self.turn.app.max_steps):
+            problem = f"The turn ran {most} nodes without waiting. Look for a loop, or raise max_steps."
+            return Transfer(_report(self.turn, Failed(problem, HUMAN)))
+        try:
+            outcome, transfer = await step(self.turn, task)
+        except (StoreError, LockLost):
+            raise
+        except Exception as error:
+            return Failed(error, HUMAN)
+        self.asked_for = self.asked_for or transfer
+        return outcome
+
+    def _apply(self, outcome: Outcome) -> Transfer | Wait | None:
+        """Make an outcome happen. Gives what ends the walk, if it does."""
+        turn, task = self.turn, self.task
+        match outcome:
+            case Goto(target, passed) if task:
+                return self._go(task, target, passed)
+            case Transfer(then=Goto(target, passed)) if task:
+                self._go(task, target, passed or Step(task.runs[-1].node or "", held=True))
+                return outcome
+            case Failed(_, target):
+                reason = _report(turn, outcome)
+                return self._apply(_divert(turn, task, reason, target) if task else Transfer(reason))
+            case Declined(reason, target, phrase) if task:
+                diverted = _divert(turn, task, reason, target)
+                if not isinstance(diverted, Goto) or isinstance(diverted.target, Exit):  # A node speaks for itself.
+                    turn.preface(turn.phrase(phrase))
+                return self._apply(diverted)
+            case Transfer() | Wait():
+                return outcome
+        return None
+
+    def _go(self, task: Task, target: str, passed: Step | None) -> Transfer | None:
+        run = task.runs[-1]
+        flow = self.turn.flow_of(run)
+        node = flow.nodes[run.node or ""]
+        self.turn.app.probe.left(flow, node.name, target)
+        if target is not HUMAN:
+            go_on(flow, run, passed or Step(node.name), target)
+            return None
+        if run.waived == node.name and node.name not in run.failed:
+            go_on(flow, run, replace(passed or Step(node.name), held=True), END)
+            return None
+        # At a hand-back, a decide goes on to its other branches, and a declined confirm is asked again.
+        if isinstance(node, Decide):
+            run.waived = node.name
+        elif not (isinstance(node, Confirm) and node.name in run.failed):
+            go_on(flow, run, replace(passed or Step(node.name), held=True), END)
+        return Transfer(
+            f"flow {flow.name!r} passed it to a person at {node.name!r}", cause=f"node {flow.name}.{node.name}"
+        )
+
+    def _may_walk(self, task: Task) -> bool:
+        run = task.runs[-1]
+        if self.turn.hold:
+            return task.background or run.in_doubt is not None
+        # A flow that went on in the background leaves the question that the customer has in hand as it is.
+        return not (task is not self.task and self.task and self.task.background and run.question)
+
+    def _at_handoff(self, task: Task | None) -> bool:
+        """A handoff node straight after a tool that asked for one is the same transfer, not a second."""
+        if task is None or task is not self.task:
+            return False
+        run = task.runs[-1]
+        return isinstance(self.turn.flow_of(run).nodes.get(run.node or ""), Handoff)
+
+    async def _halted(self, task: Task) -> bool:
+        run = task.runs[-1]
+        must_go_on = run.in_doubt or task.decision or self.asked_for or (run.node is None and len(task.runs) == 1)
+        if must_go_on or not await self.turn.journal.stop_requested():
+            return False
+        run.halted, run.question = True, None
+        put_behind(self.turn, task)
+        self.turn.unsay()
+        self.turn.note(f"Stopped before node {run.node!r} of flow {run.flow!r}.", node=run.node)
+        return True
+
+
+def _merge(by_tool: Transfer | None, other: Transfer | Wait | None) -> Transfer:
+    causes = [cause for cause in (by_tool, other) if isinstance(cause, Transfer)]
+    queue = next((cause.queue for cause in causes if cause.queue), None)
+    reason = "; ".join(dict.fromkeys(cause.reason for cause in causes))
+    to = HUMAN.value if any(cause.to == HUMAN for cause in causes) else causes[-1].to
+    return replace(causes[-1], reason=reason, queue=queue, to=to)
+
+
+def _divert(turn: TurnState, task: Task, reason: str, target: str) -> Outcome:
+    """Where a run goes when its node did not succeed."""
+    run = task.runs[-1]
+    if run.node:
+        run.failed = [*dict.fromkeys([*run.failed, run.node])]
+    if target is REVIEW and isinstance(node := turn.flow_of(run).nodes[run.node or ""], Action):
+        return review(turn, task, node, reason)
+    if run.intent or (target is HUMAN and len(task.runs) == 1):
+        return Transfer(reason)
+    return subflows.abandon(turn, task, reason) if isinstance(target, Exit) and len(task.runs) > 1 else Goto(target)
+
+
+def _report(turn: TurnState, failure: Failed) -> str:
+    """Gives the reason for a handoff or a review."""
+    run = turn.snapshot.run
+    text = record_error(turn, failure.error, flow=run and run.flow, node=run and run.node, tool=failure.tool)
+    apologise(turn, failure.apology)
+    return f"error in flow {run.flow!r} at {run.node or 'its end'!r}: {text}" if run else f"error: {text}"

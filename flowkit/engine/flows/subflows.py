@@ -1,0 +1,85 @@
+"""The call node, and the two ways out of a sub-flow: with its result, or by `on_fail`."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import from_json
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.forms import Record
+from flowkit.authoring.nodes import HUMAN, Action, Call, Exit
+from flowkit.authoring.shapes import digest
+from flowkit.engine.flows.actions import succeed
+from flowkit.engine.runs.history import begin, did_anything, reuse
+from flowkit.engine.runs.values import arguments_for, evaluate
+from flowkit.engine.turn.outcomes import Goto, Moved, Outcome, Transfer
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.snapshot import CachedResult, Intent, Run, Step, Task
+
+
+def enter(turn: TurnState, task: Task, node: Call) -> Outcome:
+    run = task.runs[-1]
+    arguments = arguments_for(turn.flow_of(run), run, node)
+    step = Step(node.name, digest(arguments))
+    if kept := reuse(run, node.name, step.digest):
+        return succeed(turn, run, replace(kept.step, digest=step.digest), kept.result)
+    now = turn.now
+    remembered = turn.snapshot.remembered = {k: r for k, r in turn.snapshot.remembered.items() if r.until > now}
+    if node.remember and (memory := remembered.get(_memory_key(node, step))):
+        return succeed(turn, run, step, memory.result)
+    task.runs.append(begin(node.flow, arguments))
+    return Moved()
+
+
+def leave(turn: TurnState, task: Task) -> Outcome:
+    """The sub-flow has reached its end."""
+    inner, caller = task.runs[-1], task.runs[-2]
+    node = _call_node(turn, caller)
+    flow = node.flow
+    if inner.failed:
+        return abandon(turn, task, f"flow {flow.name!r} ended without success at {inner.failed[-1]!r}")
+    result = result_of(flow, inner)
+    step = Step(node.name, digest(arguments_for(turn.flow_of(caller), caller, node)), did_anything(inner))
+    passed = [(one, flow.nodes.get(one.node)) for one in inner.history]
+    looked_up = any(one.run or (isinstance(made, Action) and made.tool.read_only) for one, made in passed)
+    step.run = inner if looked_up else None
+    task.runs.pop()
+    if node.remember:
+        turn.snapshot.remembered[_memory_key(node, step)] = CachedResult(result, turn.now + node.remember)
+    return succeed(turn, caller, step, result)
+
+
+def result_of(flow: Flow, run: Run) -> Any:
+    if isinstance(flow.returns, Record):
+        return flow.returns.validate(run.values)
+    return from_json(flow.result.dump(evaluate(flow, run, flow.returns))) if flow.returns else None
+
+
+def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
+    """Take the `on_fail` of the nearest call that names a node, or else that of the outermost."""
+    depth = len(task.runs) - 2
+    while depth and isinstance(_call_node(turn, task.runs[depth]).on_fail, Exit):
+        depth -= 1
+    caller = task.runs[depth]
+    node = _call_node(turn, caller)
+    if node.on_fail is HUMAN and task.runs[-1].node is not None:
+        return Transfer(reason)  # Left as it stands, so that an operator can have it go on from there.
+    effect = any(map(did_anything, task.runs[depth + 1 :]))
+    del task.runs[depth + 1 :]
+    if node.on_fail is HUMAN:
+        if effect:
+            caller.intent = Intent("", node.flow.name, {}, finished=True)
+        return Transfer(reason)
+    caller.values.pop(node.name, None)
+    caller.failed = [*dict.fromkeys([*caller.failed, node.name])]
+    return Goto(node.on_fail, Step(node.name, effect=effect))
+
+
+def _call_node(turn: TurnState, caller: Run) -> Call:
+    node = turn.flow_of(caller).nodes[caller.node or ""]
+    assert isinstance(node, Call)
+    return node
+
+
+def _memory_key(node: Call, step: Step) -> str:
+    return f"{node.flow.name}.{node.flow.definition}.{step.digest}"

@@ -1,0 +1,178 @@
+"""Asking for an approval. It covers one call, with its exact arguments."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.formatting import join_words, say_value
+from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
+from flowkit.authoring.shapes import ANY, Shape, describe, object_schema, plain_json
+from flowkit.authoring.tools import Approval
+from flowkit.engine.dialogue.questions import ask, yes_and_no
+from flowkit.engine.interrupts.edits import apply_edits, check_edits, with_rules
+from flowkit.engine.interrupts.waiting import wait_on
+from flowkit.engine.runs.history import maker_of
+from flowkit.engine.runs.values import parameter_shape, typed_arguments
+from flowkit.engine.tools.guards import vet
+from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.errors import FlowError
+from flowkit.state.secrets import holds_secret, masked
+from flowkit.state.snapshot import Intent, Question, Run, Task
+
+
+def needs_approval(node: Action, intent: Intent, typed: Mapping[str, Any]) -> bool:
+    tool = node.tool
+    if tool.approval is None or intent.approved or intent.may_have_happened:
+        return False
+    if (condition := tool.condition) is None:
+        return True
+    given, wanted = tool.defaults | dict(typed), condition.names | condition.optional
+    return bool(condition.evaluate({k: v for k, v in given.items() if k in wanted or condition.takes_any_name}))
+
+
+async def request_approval(
+    turn: TurnState, task: Task, node: Action, intent: Intent, typed: Mapping[str, Any]
+) -> Outcome:
+    assert node.tool.approval
+    run, text = task.runs[-1], approval_message(turn, node, typed)
+    message = await vet(turn, text) if node.tool.approval.audience == "customer" else text
+    if isinstance(message, Transfer):
+        return message
+    if run.intent is not intent or task.interrupt is None:  # Otherwise the customer is being asked again.
+        open_approval(turn, task, node, intent, message, node.tool.approval)
+    if task.parked:
+        turn.say(turn.phrase("needs_approval"))
+        return Moved()
+    return ask(turn, run, Question("approval", message, yes_and_no(turn)))
+
+
+def approval_message(turn: TurnState, node: Action, typed: Mapping[str, Any]) -> str:
+    tool = node.tool
+    if tool.approval and tool.approval.audience == "customer":
+        return question_for_customer(turn, node, typed)
+    return f"{tool.name} needs approval{f': {_what(node)}' if tool.description else ''}."
+
+
+def question_for_customer(turn: TurnState, node: Action, typed: Mapping[str, Any]) -> str:
+    labels: dict[str, str] = {}
+    for name in typed.keys() & node.tool.parameters.keys():
+        labels |= turn.glossary.choices(node.tool.parameters[name].annotation, typed[name])
+    details = join_words([_said(turn, name, value, labels) for name, value in typed.items()], turn.locale, "and")
+    return turn.phrase("ask_approval", what=turn.glossary.text(_what(node)).rstrip("."), details=details)
+
+
+def open_approval(turn: TurnState, task: Task, node: Action, intent: Intent, message: str, approval: Approval) -> None:
+    run = task.runs[-1]
+    run.intent, intent.asked = intent, approval.audience
+    wait_on(
+        turn,
+        task,
+        "approval",
+        message,
+        expires=approval.expires,
+        audience=approval.audience,
+        verdicts=("approve", "deny"),
+        description=node.tool.description,
+        response_schema=_schema(turn.flow_of(run), run, node, intent),
+    )
+
+
+def check_replacement(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any]) -> None:
+    """Raises TypeError."""
+    run = task.runs[-1]
+    flow, intent = turn.flow_of(run), run.intent
+    assert intent
+    shown = {name: value for name, value in replacement.items() if name not in _hidden(intent)}
+    typed_arguments(flow, node, shown)
+    changed = {name: value for name, value in shown.items() if value != intent.arguments.get(name)}
+    try:
+        check_edits(turn, task, node, changed if run.node else {})
+    except ValueError as error:
+        raise TypeError(describe(error).removeprefix("ValueError: ")) from None
+
+
+def approve(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any] | None) -> None:
+    """A replacement that was given without the app may prove not to fit. The approval is then asked for again."""
+    run = task.runs[-1]
+    intent = run.intent
+    assert intent
+    if intent.asked == "customer" and node.tool.approval and node.tool.approval.audience == "staff":
+        turn.note("The customer has agreed, but this call needs the approval of staff too.")
+        return
+    try:
+        check_replacement(turn, task, node, replacement or {})
+    except TypeError as error:
+        turn.note(f"The approval could not be used: {error}.")
+        return
+    intent.approved = True
+    if replacement is None:
+        return
+    # Whoever approves cannot see a secret, so the arguments that hold one stay as they were.
+    hidden = {name: intent.arguments[name] for name in _hidden(intent)}
+    defaults = {name: value for name, value in node.tool.defaults.items() if name in intent.arguments}
+    before, intent.arguments, intent.replaced = intent.arguments, {**replacement, **hidden}, True
+    edited = {name: value for name, value in {**defaults, **replacement}.items() if name not in hidden}
+    apply_edits(turn, task, node, {name: value for name, value in edited.items() if value != before.get(name)})
+
+
+def _what(node: Action) -> str:
+    return (node.tool.description or node.tool.name.replace("_", " ")).rstrip(".")
+
+
+def _hidden(intent: Intent) -> set[str]:
+    return {name for name, value in intent.arguments.items() if holds_secret(value)}
+
+
+def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any]:
+    shapes = {name: with_rules(flow, node, name, parameter_shape(flow, node, name)) for name in intent.arguments}
+    for name, parameter in node.tool.parameters.items():
+        if name not in shapes:
+            with suppress(FlowError):  # A parameter that the flow never fills may be of any type.
+                shapes[name] = Shape(parameter.annotation)
+    hidden = _hidden(intent)
+    required = [name for name, needed in node.parameters().items() if needed and name not in hidden]
+    shapes |= dict.fromkeys(hidden, ANY)
+    if intent.asked == "customer" and run.node:
+        # A flow's customer may change only what they could have said in the first place.
+        given = [name for name in intent.arguments if name not in hidden]
+        schema = object_schema({name: shapes[name] for name in (*given, *hidden)}, given)
+        fixed = hidden | {name for name in given if _own_answer(flow, run, node, name) is None}
+    else:
+        schema, fixed = object_schema(shapes, required), hidden
+        for name in node.tool.defaults.keys() & shapes.keys():
+            with suppress(ValueError, TypeError):  # A default need not be JSON.
+                schema["properties"][name]["default"] = masked(plain_json(node.tool.defaults[name]))
+    for name in fixed:
+        value = intent.arguments[name]
+        schema["properties"][name] = {"const": masked(value) if name in hidden else value}
+    return schema
+
+
+def _filled_from(node: Action, parameter: str) -> str | None:
+    """The one name that a parameter is given whole."""
+    path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
+    return path[0] if len(path) == 1 else None
+
+
+def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Collect, str] | None:
+    """The field that fills a parameter, if nothing has yet looked anything up by it, branched on it or acted on it."""
+    if (name := _filled_from(node, parameter)) is None or (index := maker_of(flow, run, name)) is None:
+        return None
+    maker, *since = (flow.nodes.get(step.node) for step in run.history[index:])
+    used = any(not isinstance(other, Reply | Confirm) and (other is None or name in other.needs()) for other in since)
+    shared = any(name in sources for other, sources in node.sources.items() if other != parameter)
+    return (maker, name) if isinstance(maker, Collect) and name not in maker.offers and not (used or shared) else None
+
+
+def _said(turn: TurnState, name: str, value: Any, labels: Mapping[str, str]) -> str:
+    fields = dict(value) if isinstance(value, BaseModel) else value
+    if is_dataclass(value) and not isinstance(value, type):
+        fields = asdict(value)
+    if isinstance(fields, Mapping):
+        return ", ".join(_said(turn, f"{name} {key}", item, labels) for key, item in fields.items() if item is not None)
+    return f"{turn.glossary.text(name.replace('_', ' '))} {say_value(value, turn.locale, turn.now, labels)}"

@@ -1,0 +1,164 @@
+"""An approver's edit, traced back to the fields and results from which the arguments were filled.
+
+A tool's parameter is often a bare `Decimal`, while the limit stands on the field that the customer answered. So the
+edit must obey the rules of its source, and the source takes the new value, which keeps later replies true.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import ValidationError
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.forms import Record
+from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Decide, Input, Invocation
+from flowkit.authoring.shapes import Shape
+from flowkit.authoring.templates import Expression
+from flowkit.engine.runs.history import maker_of
+from flowkit.engine.runs.values import evaluate, slot_of, typed
+from flowkit.engine.tools import fingerprints
+from flowkit.engine.turn.state import TurnState, todays
+from flowkit.state.errors import FlowError
+from flowkit.state.snapshot import Run, Task
+
+_Edits = Mapping[tuple[str, ...], Any]
+"""New values, each under the `name.attribute` path that it takes the place of."""
+
+
+def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
+    """`changed` has the new arguments by parameter. Raises ValueError for one that breaks a rule."""
+    for run, edits in _sources(turn, task, node, changed):
+        _check(turn, turn.flow_of(run), run, edits)
+        _check_way_here(turn.flow_of(run), run, edits)
+
+
+def apply_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
+    for run, edits in _sources(turn, task, node, changed):
+        for path, value in edits.items():
+            if (name := path[0]) not in run.values:
+                continue
+            with suppress(LookupError, ValueError):  # The source's type cannot hold the new value.
+                run.values[name] = turn.flow_of(run).shapes[name].accept(_replaced(run.values[name], path[1:], value))
+                if name in run.given:
+                    run.given[name] = run.values[name]
+
+
+def _sources(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> Iterator[tuple[Run, _Edits]]:
+    """Yield the edits in the terms of the run that makes the call, and then of each caller that passed them in."""
+    edits: _Edits = {(name,): value for name, value in changed.items()}
+    for run in reversed(task.runs):
+        taker = node if run is task.runs[-1] else turn.flow_of(run).nodes[run.node or ""]
+        assert isinstance(taker, Invocation)
+        edits = {(*source, *path[1:]): value for path, value in edits.items() if (source := _source(taker, path[0]))}
+        yield run, edits
+
+
+def _replaced(data: Any, path: tuple[str, ...], value: Any) -> Any:
+    """A copy of JSON with one attribute replaced. Raises LookupError if it has no such attribute."""
+    if not path:
+        return value
+    if not isinstance(data, dict):
+        raise LookupError(path[0])
+    return {**data, path[0]: _replaced(data[path[0]], path[1:], value)}
+
+
+def with_rules(flow: Flow, node: Action, parameter: str, shape: Shape) -> Shape:
+    """Add the source's limits to a parameter's type, so that they can be checked from the schema with no app."""
+    path = _source(node, parameter)
+    with suppress(LookupError, NameError, TypeError, FlowError):
+        if len(path) > 1:
+            owner = flow.shape_at(path[:-1]).annotation
+            info = getattr(owner, "model_fields", {}).get(path[-1])
+            hint = get_type_hints(owner, include_extras=True)[path[-1]]
+        else:
+            infos = [record.fields[path[0]] for record in _records(flow) if path[0] in record.fields]
+            info, hint = infos[0] if len(infos) == 1 else None, flow.shapes[path[0]].annotation
+        if flow.shape_at(path).annotation == shape.annotation:
+            return Shape(Annotated[(info.annotation, *info.metadata)] if info and info.metadata else hint)
+    return shape
+
+
+def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
+    whole = {path[0]: value for path, value in edits.items() if len(path) == 1}
+    if flow.inputs and whole.keys() & flow.inputs.fields.keys():
+        flow.inputs.validate(run.values | whole, todays(turn))
+    for path, value in edits.items():
+        index = maker_of(flow, run, path[0])
+        maker = None if index is None else flow.nodes[run.history[index].node]
+        if isinstance(maker, Call):
+            _check_returned(turn, maker.flow, path, value)
+        if isinstance(maker, Collect) and len(path) == 1:
+            _check_answers(turn, run, maker, whole)
+        elif isinstance(maker, Input) and len(path) == 1:
+            maker.record.validate(run.values | whole, todays(turn))
+        elif path[0] in run.values:
+            _check_part(flow.shapes[path[0]], run.values[path[0]], path, value)
+
+
+def _check_way_here(flow: Flow, run: Run, edits: _Edits) -> None:
+    """An edit passes no node again, so it may not name another record than was looked up, or break a branch's rule."""
+    edited = replace(run, values=dict(run.values))
+    for path, value in edits.items():
+        with suppress(LookupError, ValueError):
+            new = flow.shapes[path[0]].accept(_replaced(run.values[path[0]], path[1:], value))
+            edited.values[path[0]] = new
+    for name in [name for name, value in edited.values.items() if value != run.values[name]]:
+        old_ids, new_ids = (set(fingerprints.ids_in(typed(flow, one, [name]))) for one in (run, edited))
+        for node in (flow.nodes.get(step.node) for step in run.history):
+            if new_ids - old_ids and isinstance(node, Invocation) and (node.name == name or name in node.needs()):
+                raise ValueError(
+                    f"{name}: {node.name!r} was for another id. Deny this call, and have the flow start again"
+                )
+            if isinstance(node, Decide) and name in node.needs():
+                was, now = _branch(flow, run, node), _branch(flow, edited, node)
+                if now != was and not (now == run.node or run.node in flow.reach.get(now, ())):
+                    raise ValueError(f"{name}: with that value, {node.name!r} would not have led to this call")
+
+
+def _branch(flow: Flow, run: Run, node: Decide) -> str:
+    """A branch to a person is passed over, as the approver is one."""
+    true = (target for target, case in node.conditions.items() if target is not HUMAN and evaluate(flow, run, case))
+    return next(true, flow.after(node))
+
+
+def _check_answers(turn: TurnState, run: Run, node: Collect, edits: Mapping[str, Any]) -> None:
+    node.form.require_valid(run.given | dict(edits), todays(turn))
+    for name in edits.keys() & node.offers.keys():
+        slot = slot_of(turn, run, node, name)
+        offered = [option.value for option in slot.options]
+        if any(item not in offered for item in (edits[name] if slot.many else [edits[name]])):
+            raise ValueError(f"{name}: it is not one of the choices")
+
+
+def _check_returned(turn: TurnState, inner: Flow, path: tuple[str, ...], value: Any) -> None:
+    """What a sub-flow returns has the rules of the field in which it collected it."""
+    rest = (*inner.returns.path, *path[1:]) if isinstance(inner.returns, Expression) else path[1:]
+    for node in inner.collects.values() if len(rest) == 1 else ():
+        if rest[0] in node.form.fields:
+            node.form.require_valid({rest[0]: value}, todays(turn))
+
+
+def _check_part(shape: Shape, data: Any, path: tuple[str, ...], value: Any) -> None:
+    """Check one attribute by putting it in its record. A rule about the record as a whole is no rule for the call."""
+    try:
+        shape.load(_replaced(data, path[1:], value))
+    except LookupError:
+        return  # It is a property, which has no rules of its own.
+    except ValidationError as error:
+        for problem in error.errors(include_url=False, include_input=False):
+            if len(path) == 1 or path[-1] in problem["loc"]:
+                raise ValueError(f"{'.'.join(path)}: {problem['msg']}") from None
+
+
+def _source(node: Invocation, parameter: str) -> tuple[str, ...]:
+    """The path that a parameter is filled from. It is empty if the parameter is worked out, or not filled at all."""
+    if parameter in node.remapped:
+        return node.remapped[parameter].path
+    return (parameter,) if parameter in node.parameters() else ()
+
+
+def _records(flow: Flow) -> list[Record]:
+    staff = (node.record for node in flow.nodes.values() if isinstance(node, Input))
+    return [*filter(None, [flow.inputs]), *(node.form for node in flow.collects.values()), *staff]

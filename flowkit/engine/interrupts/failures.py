@@ -1,0 +1,209 @@
+"""Failures that staff decide: an unknown outcome, and an error under `on_error=REVIEW`."""
+
+from dataclasses import replace
+from typing import Any
+
+from flowkit.authoring.nodes import HUMAN, Action
+from flowkit.authoring.optional_results import can_do_without
+from flowkit.authoring.shapes import digest
+from flowkit.authoring.tools import Tool
+from flowkit.engine.interrupts.waiting import wait_on
+from flowkit.engine.runs.history import did_anything
+from flowkit.engine.tools import workers
+from flowkit.engine.tools.invocation import CutOff, Returned, left_unfinished
+from flowkit.engine.tools.journal import Result, as_json, new_intent, report_of
+from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer
+from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import masked, scrub
+from flowkit.state.snapshot import Intent, Snapshot, Task, UnknownOutcome
+from flowkit.state.views import values_of
+
+MAX_RETRIES = 3
+"""Of one node in one run."""
+MAX_DECISIONS = 10
+"""In one run."""
+RISKY = ("retry", "did_not_happen")
+"""The verdicts after which the effect could happen twice, if the first call is still at work."""
+
+
+def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff | None = None) -> Moved | Transfer:
+    """Leave a call of unknown outcome for staff. If the tool raised under the default `on_error`, that is a handoff.
+
+    Without `cut`, the call was found unfinished in the store. Without `node`, a deploy has removed the action.
+    """
+    run = task.runs[-1]
+    intent = run.intent
+    assert intent
+    cut = cut or left_unfinished(intent)
+    if cut.still_running and node:
+        turn.journal.follow(intent.id, node.tool, cut.still_running)
+    if cut.error:
+        record_error(turn, cut.error, flow=run.flow if run.node else None, node=run.node or None, tool=intent.tool)
+    doubt_call(turn, task, node, cut.why)
+    turn.unsay()
+    turn.preface(turn.phrase("unknown_outcome"))
+    if cut.error and node and node.on_error is HUMAN:
+        return to_a_person(turn, task)
+    list_all(turn)
+    turn.say()
+    return Moved()
+
+
+def doubt_call(turn: TurnState, task: Task, node: Action | None, why: str) -> None:
+    """Record that nobody knows the outcome of a task's call, and park the task."""
+    run = task.runs[-1]
+    intent = run.intent
+    assert intent
+    intent.unknown_outcome = UnknownOutcome(
+        scrub(
+            f"The outcome of {intent.tool} is unknown: {why}. It may or may not have happened. "
+            f"Look for it in the system that it calls (idempotency key {intent.id})."
+        ),
+        ["went_through", "did_not_happen", *(_verdicts(turn, task, node) if node else ())],
+        turn.phrase(not_done_phrase(task)),
+        node.tool.description if node else None,
+        node.tool.result.schema if node else None,
+        running=workers.may_be_running(intent.worker, intent.id),
+        late_result=intent.unknown_outcome.late_result if intent.unknown_outcome and intent.finished else None,
+    )
+    task.interrupt, task.parked, task.decision, run.question = None, True, None, None
+
+
+def not_done_phrase(task: Task) -> str:
+    """Name the phrase that tells the customer of a failed call, which depends on whether earlier calls went through.
+
+    A customer who heard only that it did not go through would ask again for the part that did.
+    """
+    return "partly_happened" if any(map(did_anything, task.runs)) else "did_not_happen"
+
+
+def to_a_person(turn: TurnState, task: Task) -> Moved | Transfer:
+    """Hold the conversation over an unknown outcome. If it is held already, the outcome is an item of its own."""
+    intent = task.runs[-1].intent
+    assert intent and intent.unknown_outcome
+    task.interrupt, task.parked = None, True
+    if not turn.hold:
+        return Transfer(intent.unknown_outcome.message, cause="error")
+    list_all(turn)
+    turn.say()
+    return Moved()
+
+
+def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
+    run = task.runs[-1]
+    if run.intent and run.intent.unknown_outcome:
+        return park_unknown(turn, task, node, CutOff(problem.rstrip(".")))
+    if run.decisions >= MAX_DECISIONS:
+        return Transfer(f"{problem} (this run has already had {MAX_DECISIONS} verdicts)")
+    run.intent = run.intent or new_intent(node.tool, {})
+    run.intent.signature = digest([node.name, problem])
+    verdicts = (*_verdicts(turn, task, node), "fail")
+    standing = run.standing.get(run.intent.signature)
+    if standing and standing.verdict in verdicts:
+        turn.note(f"The verdict {standing.verdict!r} on an earlier failure like this one stands.")
+        turn.unsay()
+        task.decision = standing
+    else:
+        wait_on(
+            turn,
+            task,
+            "failure",
+            problem,
+            expires=node.expires,
+            verdicts=verdicts,
+            description=node.tool.description,
+            response_schema=node.tool.result.schema,
+        )
+        turn.say(turn.phrase("in_review"))
+    return Moved()
+
+
+async def attach_late_result(turn: TurnState, call_id: str, tool: Tool[..., Any], ending: Result) -> None:
+    """A call that timed out has ended after all."""
+    report = report_of(as_json(turn, tool, ending.value) if isinstance(ending, Returned) else ending)
+    turn.emit("tool_result", tool=tool.name, tool_call_id=call_id, late=True, **report)
+    _show_late_result(turn, call_id, report)
+
+
+async def attach_lost_result(turn: TurnState, call_id: str, report: dict[str, Any]) -> None:
+    """A call ended in a turn that could not be stored, as when its worker was frozen for longer than its lease."""
+    for item in [item for item in turn.interrupts if item.unknown_outcome and item.tool_call_id == call_id]:
+        turn.emit("tool_result", tool=item.tool, tool_call_id=call_id, late=True, **report)
+        _show_late_result(turn, call_id, report)
+
+
+def can_skip(turn: TurnState, task: Task, node: Action) -> bool:
+    """Whether the flow can go on from an action with None as its result."""
+    return can_do_without(turn.flow_of(task.runs[-1]), node, returns=len(task.runs) > 1)
+
+
+def _verdicts(turn: TurnState, task: Task, node: Action) -> list[str]:
+    run = task.runs[-1]
+    assert run.intent
+    spent = run.retries.get(node.name, 0) >= MAX_RETRIES or run.decisions >= MAX_DECISIONS
+    allowed = {
+        "retry": not (spent or run.intent.finished),
+        "substitute": not node.tool.result.has_secrets,  # Answers are kept, and shown to staff.
+        "skip": can_skip(turn, task, node),
+        "end_stream": node.tool.streams and bool(run.intent.chunks),
+    }
+    return [verdict for verdict in allowed if allowed[verdict]]
+
+
+def unlisted(snapshot: Snapshot) -> list[Task]:
+    """The tasks with an unknown outcome that no interrupt shows yet."""
+    waiting = (task for task in (*snapshot.tasks, *snapshot.calls) if task.parked)
+    return [task for task in waiting if not (task.interrupt or task.decision) and _doubted(task)]
+
+
+def list_all(turn: TurnState) -> None:
+    """Open a failure for each unknown outcome that is not in the inbox. This runs before every commit."""
+    for task in unlisted(turn.snapshot):
+        intent = _doubted(task)
+        assert intent and intent.unknown_outcome
+        task.interrupt = turn.open_interrupt("failure", intent.unknown_outcome.message, **details(task, "failure")).id
+
+
+def details(task: Task, kind: str) -> dict[str, Any]:
+    """The attributes of the interrupt that shows a task's unknown outcome."""
+    intent = _doubted(task)
+    assert intent and intent.unknown_outcome
+    doubt = intent.unknown_outcome
+    verdicts = [verdict for verdict in doubt.verdicts if not (intent.finished and verdict in RISKY)]
+    return {
+        "verdicts": (*verdicts, "resume" if kind == "handoff" else "fail"),
+        "flow": task.runs[0].flow if task.runs[-1].node else None,  # A model's call is in no flow.
+        "values": values_of(task),
+        "tool": intent.tool,
+        "tool_call_id": intent.id,
+        "arguments": masked(intent.arguments),
+        "description": doubt.description,
+        "response_schema": doubt.response_schema,
+        "unknown_outcome": True,
+        "running": doubt.running,
+        "worker": intent.worker if doubt.running else None,
+        "late_result": masked(doubt.late_result),
+    }
+
+
+def _show_late_result(turn: TurnState, call_id: str, report: dict[str, Any]) -> None:
+    """Show staff how a call ended after its outcome had been flagged as unknown."""
+    for task in (*turn.snapshot.tasks, *turn.snapshot.calls):
+        if (intent := _doubted(task)) and intent.unknown_outcome and intent.id == call_id:
+            intent.unknown_outcome.running, intent.unknown_outcome.late_result = False, report
+            intent.finished = report["status"] in ("ok", "unusable")  # A finished call never runs again.
+            for item in [item for item in turn.interrupts if item.id == task.interrupt]:
+                turn.update_interrupt(replace(item, **details(task, item.kind)))
+
+
+def as_shown(item: Interrupt) -> Interrupt:
+    """While the call may be running, the risky verdicts are left out, as they need `force`."""
+    if workers.is_running(item):
+        return replace(item, verdicts=tuple(verdict for verdict in item.verdicts if verdict not in RISKY))
+    return replace(item, running=False) if item.running else item
+
+
+def _doubted(task: Task) -> Intent | None:
+    intent = task.runs[-1].intent
+    return intent if intent and intent.unknown_outcome else None

@@ -1,0 +1,110 @@
+"""What people do with a hold: take it, pass it on, talk to the customer, and end it. None of it needs the app."""
+
+from dataclasses import replace
+from datetime import UTC
+
+from flowkit.engine import masking
+from flowkit.engine.interrupts import failures
+from flowkit.engine.interrupts.handoffs import open_hold
+from flowkit.engine.turn import metrics
+from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.errors import AlreadyClaimed, Conflict, NotHeld
+from flowkit.state.interrupts import Interrupt
+
+
+def require_hold(turn: TurnState, doing: str) -> Interrupt:
+    if turn.hold is None:
+        raise NotHeld(
+            f"conversation {turn.conversation_id!r} is not held for a person, so there is nothing to {doing}."
+        )
+    return turn.hold
+
+
+def check_current(turn: TurnState, interrupt_id: str) -> None:
+    """Refuse an action that was meant for a hold other than the one that is open now."""
+    if turn.hold is None:
+        raise NotHeld(f"hold {interrupt_id!r} has ended, and conversation {turn.conversation_id!r} is with the bot.")
+    if turn.hold.id != interrupt_id:
+        whose = f", which {turn.hold.assignee} has" if turn.hold.assignee else ""
+        raise Conflict(
+            f"hold {interrupt_id!r} is not the open one. Conversation {turn.conversation_id!r} is now in hold "
+            f"{turn.hold.id!r}{whose}. Read the conversation again."
+        )
+
+
+async def take_over(turn: TurnState, *, by: str | None) -> None:
+    """From now on the bot says nothing, and the hold has no deadline."""
+    hold = turn.hold or await open_hold(
+        turn, Transfer(f"{by or 'an operator'} took over", cause="operator"), notify=False
+    )
+    _check_claim(turn, hold, by)
+    if hold.taken_at is None or (by and hold.assignee is None):
+        now = turn.app.clock().astimezone(UTC)
+        turn.update_interrupt(replace(hold, assignee=by or hold.assignee, taken_at=now, expires_at=None))
+        turn.emit("taken_over", by=by)
+
+
+async def operator_reply(turn: TurnState, *, text: str, by: str | None, via: str | None = None) -> None:
+    await take_over(turn, by=by)
+    hold = require_hold(turn, "reply to")
+    # Nobody was kept waiting by a hold that the operator began.
+    if hold.replied_at is None and hold.cause != "operator":
+        metrics.first_reply(turn, hold)
+    turn.update_interrupt(replace(hold, replied_at=hold.replied_at or turn.app.clock().astimezone(UTC), unanswered=0))
+    turn.emit("message", "customer", role="operator", text=masking.mask_reply(turn, text), by=by, via=via)
+
+
+async def add_note(turn: TurnState, *, text: str, by: str | None) -> None:
+    turn.note(masking.mask_note(turn, text), by=by, private=True)
+
+
+async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str | None) -> None:
+    """Pass the hold to a colleague or a queue. Until that person takes over, the customer is waiting again."""
+    hold = require_hold(turn, "assign")
+    taken_at = hold.taken_at if to and to == hold.assignee else None
+    withheld = hold.withheld if taken_at else ()
+    turn.update_interrupt(replace(hold, assignee=to, queue=queue or hold.queue, taken_at=taken_at, withheld=withheld))
+    turn.emit("assigned", assignee=to, queue=queue or hold.queue, by=by)
+    for text in () if taken_at else hold.withheld:
+        turn.say(text)
+
+
+async def release(turn: TurnState, *, by: str | None) -> None:
+    _check_claim(turn, require_hold(turn, "release"), by)
+    await assign(turn, to=None, queue=None, by=by)
+
+
+def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
+    """Whatever waits on an answer, has had one, or is in the middle of an effect outlives even a clean resume."""
+    snapshot = turn.snapshot
+    snapshot.misses, snapshot.heard_at = 0, turn.app.clock().astimezone(UTC)
+    snapshot.cut_in_at = snapshot.heard_at if hold.replied_at else None
+    for text in hold.withheld:
+        turn.say(text)
+    if doubted := snapshot.waiting_on(hold.id):
+        doubted.interrupt = None
+        failures.list_all(turn)
+    snapshot.continuation = snapshot.continuation if keep_flows else None
+    snapshot.failures.clear()
+    # A person who has written may have changed how things stand, so the bot no longer speaks of earlier flows.
+    snapshot.said, snapshot.finished = [], [] if hold.replied_at else snapshot.finished
+    for task in snapshot.tasks:
+        run = task.runs[-1]
+        run.halted = False
+        if not (keep_flows or task.parked or task.interrupt or task.background or run.in_doubt):
+            snapshot.drop(task)
+
+
+def expire(turn: TurnState, hold: Interrupt) -> None:
+    turn.close_interrupt(hold, "expired", verdict="resume")
+    turn.emit("resumed", continue_flow=False, expired=True)
+    end(turn, hold, keep_flows=False)
+    turn.say(turn.phrase("hold_expired"))
+
+
+def _check_claim(turn: TurnState, hold: Interrupt, by: str | None) -> None:
+    if by and hold.assignee and by != hold.assignee:
+        raise AlreadyClaimed(
+            f"{hold.assignee} already has conversation {turn.conversation_id!r}. Ask them to release it, or assign it."
+        )

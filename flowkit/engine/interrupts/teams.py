@@ -1,0 +1,80 @@
+"""Passing a conversation from one agent to another."""
+
+from copy import deepcopy
+from typing import Any
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.hooks import Briefing
+from flowkit.authoring.shapes import checked_values
+from flowkit.engine.prompts import window
+from flowkit.engine.runs.history import did_anything
+from flowkit.engine.tools import memory
+from flowkit.engine.tools.invocation import run_hook
+from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.snapshot import Line, ModelContext, Task
+from flowkit.state.text import shorten, storable
+
+
+async def pass_on(turn: TurnState, transfer: Transfer, leaving: Task | None) -> str | None:
+    """`leaving` is the flow that asked for it, which ends. Gives why a person must take over instead, if so."""
+    snapshot, source, most = turn.snapshot, turn.agent.name, turn.app.max_handoffs
+    pair = sorted((source, transfer.to))
+    bounces = snapshot.bounces + 1 if pair == snapshot.pair else 1
+    if (receiver := turn.app.agents.get(transfer.to)) is None:
+        return f"there is no agent {transfer.to!r} to pass it to"
+    if turn.handoffs >= most:
+        return f"it was passed between agents {most} times in one turn"
+    if bounces > most + 1:
+        return f"it was passed between {pair[0]} and {pair[1]} {most + 1} times in a row"
+    reason = shorten(transfer.reason, 2000)
+    try:
+        filtered = await _filtered(turn, receiver, reason)
+    except (StoreError, LockLost):
+        raise
+    except Exception as error:
+        record_error(turn, error)
+        return f"the input filter of {receiver.name} failed"
+
+    if leaving and not (leaving.parked or leaving.interrupt):
+        snapshot.drop(leaving)
+        if any(map(did_anything, leaving.runs)):
+            snapshot.spent.append(leaving.runs[0].flow)
+    turn.say()
+    turn.record_handoff(receiver.name, reason)
+    if filtered:
+        filtered.after = turn.seq
+    snapshot.agent, snapshot.filtered, snapshot.pair, snapshot.bounces = receiver.name, filtered, pair, bounces
+    snapshot.clarification, snapshot.arriving = None, True
+    turn.handoffs, turn.missed = turn.handoffs + 1, False
+    return None
+
+
+async def _filtered(turn: TurnState, receiver: Agent, reason: str) -> ModelContext | None:
+    """The filter runs once, and what it leaves is stored, so that later turns show no more than this one."""
+    if receiver.input_filter is None:
+        return None
+    await memory.load(turn)
+    context, known = turn.snapshot.context, memory.everything(turn)
+    lines = window.latest(window.lines_of(context, await window.events_of(turn, context)), turn.app.max_history)
+    given = Briefing(
+        source=turn.agent.name, reason=reason, summary=context.summary, history=deepcopy(lines), memory=deepcopy(known)
+    )
+    left, _ = await run_hook(turn, receiver.input_filter, given)
+    if not (isinstance(left, Briefing) and all(isinstance(line, Line) for line in left.history)):
+        raise TypeError("an input filter must return its briefing, or dataclasses.replace(briefing, history=…)")
+    carried = [_copy(line) for line in left.history]
+    # Whatever else it hides, the receiver has to deal with the customer's message.
+    message = [line for line in lines if line.role == "customer" and turn.heard_seq in (0, line.seq)][-1:]
+    carried += [line for line in message if all(line.seq != kept.seq for kept in carried)]
+    carried.append(Line("note", window.passed(turn.agent.name, receiver.name, storable(str(left.reason)))))
+    shown: dict[str, Any] = checked_values(left.memory, 4 * memory.MAX_SIZE)
+    changed = {key: shown.get(key) for key in (*known, *shown) if shown.get(key) != known.get(key)}
+    summary = shorten(storable(left.summary or ""), window.MAX_SUMMARY)
+    return ModelContext(summary=summary, carried=window.latest(carried, turn.app.max_history), memory=changed)
+
+
+def _copy(line: Line) -> Line:
+    arguments = None if line.arguments is None else checked_values(line.arguments, window.MAX_RESULT * 10)
+    return Line(str(line.role), storable(line.text), line.tool, arguments, line.seq)

@@ -1,0 +1,162 @@
+"""Answering from an agent's knowledge, and naming the source."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from anyio import to_thread
+
+from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.shapes import closed_object
+from flowkit.authoring.tools import Tool
+from flowkit.engine.dialogue.apply import ask_again
+from flowkit.engine.prompts.builder import persona, recall, setting
+from flowkit.engine.prompts.request import request
+from flowkit.engine.tools import guards
+from flowkit.engine.tools.invocation import run_hook
+from flowkit.engine.turn import metrics
+from flowkit.engine.turn.outcomes import Outcome, Transfer, Wait
+from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.models import tracing
+from flowkit.models.requests import Prompt
+from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.text import brief, shorten, storable
+from flowkit.understanding.intents.cues import content_stems
+from flowkit.understanding.text.negation import is_negative
+
+_MOST, _LONGEST = 3, 2_000
+_LEAST_SHARED = 0.5
+_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
+_FIGURE = re.compile(r"\d+")
+_TASK = (
+    "Answer the customer's last message from the numbered passages alone, in one to three sentences, and ask nothing. "
+    'Give one JSON object: {"passage": the number of the passage that answers it, or 0 if none does, "answer": …}'
+)
+
+
+async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
+    """Answer the message, and ask again whatever was open. None if nothing answers it."""
+    told = await tell(turn, turn.heard, sure=sure)
+    if isinstance(told, Transfer) or turn.stopped:
+        return told if isinstance(told, Transfer) else Wait()
+    return ask_again(turn) if told else None
+
+
+async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | Transfer:
+    """Whether there was an answer. Without `sure`, a model may choose among passages that fit only loosely."""
+    client = turn.app.models.get(turn.agent.name)
+    if not (passages := await retrieve(turn, question, sure=sure or client is None or client in turn.down)):
+        return False
+    chosen = await _choose(turn, passages) if client else None
+    if chosen is None and not turn.stopped:  # No model has an opinion, so the best passage speaks for itself.
+        chosen = [(passage, passage.text) for passage in await retrieve(turn, question, sure=True)]
+    if not chosen:
+        return False
+    passage, text = chosen[0]
+    if not (screened := await guards.screen_output(turn, with_source(turn, text, passage))).passed:
+        return guards.refuse(turn, screened) or True
+    turn.say(screened.text)
+    if turn.snapshot.task is None:
+        metrics.resolved(turn)
+    return True
+
+
+async def for_talk(turn: TurnState) -> list[Passage]:
+    """A follow-up such as "and to London?" is looked up together with the message before it."""
+    if (found := await retrieve(turn, turn.heard, sure=False)) or not isinstance(turn.agent.knowledge, Path):
+        return found
+    said = [line.text for line in (await recall(turn)).lines if line.role == "customer"]
+    return await retrieve(turn, " ".join(said[-2:]), sure=False) if len(said) > 1 else []
+
+
+async def retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Passage]:
+    agent = turn.agent
+    if agent.knowledge is None or not query:
+        return []
+    if agent.name in turn.retrieved:
+        return turn.retrieved[agent.name]
+    attributes = {"gen_ai.operation.name": "retrieval", "gen_ai.data_source.id": agent.name}
+    with tracing.span(f"retrieval {agent.name}", attributes):
+        if not isinstance(agent.knowledge, Tool):
+            # On a thread, as the first search in a language builds its index.
+            return await to_thread.run_sync(
+                partial(turn.app.libraries[agent.name].search, query, turn.locale, sure=sure)
+            )
+        turn.retrieved[agent.name] = await _from_retriever(turn, agent.knowledge, query)
+        return turn.retrieved[agent.name]
+
+
+def listing(passages: Sequence[Passage], *, compact: bool) -> str:
+    shown = enumerate(passages[: 1 if compact else _MOST], 1)
+    return "\n".join(f"Passage {number}, from {brief(p.source)}: {brief(p.text, 2 * _LONGEST)}" for number, p in shown)
+
+
+def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
+    """The passage that a text is made from: it has most of its words and all its figures, and no "not" is lost."""
+
+    def terms(words: str) -> frozenset[str]:
+        return content_stems(words, turn.locale)
+
+    asked = turn.heard or ""
+    figures = set(_FIGURE.findall(" ".join([asked, *(f"{passage.source} {passage.text}" for passage in passages)])))
+    said = terms(text) - terms(asked) or terms(text)
+    shares = [len(said & terms(f"{passage.source} {passage.text}")) / len(said) for passage in passages if said]
+    if not shares or max(shares) < _LEAST_SHARED or not figures.issuperset(_FIGURE.findall(text)):
+        return None
+    passage = passages[shares.index(max(shares))]
+    nearest = max(_SENTENCE.split(passage.text), key=lambda sentence: len(terms(sentence) & terms(text)))
+    return passage if is_negative(nearest, turn.locale.language) == is_negative(text, turn.locale.language) else None
+
+
+async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
+    """The passage that a text is made from, if the text has a figure that the model was given nowhere."""
+    past = await recall(turn, summarise=False)
+    given = [turn.agent.instructions, turn.snapshot.seen.summary, str(past.memory), *(line.text for line in past.lines)]
+    known = set(_FIGURE.findall(" ".join([*given, *(passage.text for passage in passages)])))
+    if known.issuperset(_FIGURE.findall(text)):
+        return None
+    passage = basis(turn, _FIGURE.sub("", text), passages)
+    return passage if passage and _FIGURE.search(passage.text) else None
+
+
+def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
+    return f"{text}\n{turn.phrase('source', source=passage.source)}" if passage else text
+
+
+async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Passage, str]] | None:
+    """The passage that answers and the words to say, or nothing if none does. None if the model was no use."""
+    past, numbers = await recall(turn, summarise=False), list(range(len(passages) + 1))
+    properties = {"passage": {"type": "integer", "enum": numbers}, "answer": {"type": "string"}}
+    schema = closed_object(properties, properties)
+
+    def make(compact: bool) -> Prompt:
+        facts, system = [setting(turn), listing(passages, compact=compact)], f"{persona(turn.agent)}\n\n{_TASK}"
+        return Prompt("answer", past.messages(system, compact=compact, facts=facts, most=4), schema=schema)
+
+    response = await request(turn, turn.app.models[turn.agent.name], make)
+    given = (response.as_object() if response else None) or {}
+    number, text = given.get("passage"), given.get("answer")
+    if type(number) is not int or number not in numbers:
+        return None
+    if number == 0:
+        turn.retrieved[turn.agent.name] = []  # So that it is not asked about the same passages again.
+        return []
+    text = storable(text).strip() if isinstance(text, str) else ""
+    # An answer that strays from its passage gives way to the passage, if that is a sure match.
+    return [(passages[number - 1], text)] if basis(turn, text, passages[number - 1 : number]) else None
+
+
+async def _from_retriever(turn: TurnState, retriever: Tool[..., object], query: str) -> list[Passage]:
+    try:
+        found, _ = await run_hook(turn, retriever, query)
+        listed = list(islice(found, _MOST)) if isinstance(found, Iterable) else [] if found is None else [found]
+        if not all(isinstance(passage, Passage) for passage in listed):
+            raise TypeError("a retriever must return a list of Passage(text, source)")
+        return [Passage(shorten(p.text.strip(), _LONGEST), shorten(p.source, 200)) for p in listed if p.text.strip()]
+    except (StoreError, LockLost):
+        raise
+    except Exception as error:
+        record_error(turn, error, tool=retriever.name)
+        return []

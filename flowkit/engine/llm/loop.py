@@ -1,0 +1,230 @@
+"""Free conversation: the model answers or calls tools, a bounded number of times, and the customer hears something."""
+
+import re
+from collections.abc import Sequence
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.knowledge import Passage
+from flowkit.engine.dialogue.apply import respond
+from flowkit.engine.dialogue.context import analyse
+from flowkit.engine.dialogue.questions import offer_person, yes_and_no
+from flowkit.engine.interrupts.waiting import withdraw_unwanted
+from flowkit.engine.llm import knowledge, tool_calls
+from flowkit.engine.llm.tool_checks import admit, offers
+from flowkit.engine.prompts.builder import persona, recall, setting
+from flowkit.engine.prompts.request import request
+from flowkit.engine.prompts.streaming import Speech
+from flowkit.engine.tools import fingerprints, guards
+from flowkit.engine.turn import metrics
+from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer, Wait
+from flowkit.engine.turn.state import TurnState
+from flowkit.models.requests import ChatMessage, Prompt, Response, ToolCall
+from flowkit.state.snapshot import AgentRun, Question, Round
+from flowkit.state.text import brief, shorten
+from flowkit.understanding.llm.claims import Claim
+from flowkit.understanding.llm.opinions import on_trust
+from flowkit.understanding.propose.flows import start
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+_ARRIVED = "You have just taken over. Deal with what the customer wants. Do not greet them, or introduce yourself."
+_SETTLED = "The calls below had to wait, and are now settled. Go on from their results, and tell the customer."
+_LAST = "You may call no more tools. Answer the customer now, with what you know."
+_UNTRUE = {
+    "transfer": "It was not sent, as the customer is not being transferred. Write it again.",
+    "done": "It was not sent, as it says that something has been done which has not. Write it again.",
+}
+_USE_PASSAGES = "Answer questions of fact only from your instructions, your tools and any passages below."
+_ADMIT_IGNORANCE = "If none of those has the answer, say that you don't know."
+
+
+async def begin(turn: TurnState, *, arriving: bool = False) -> Outcome | None:
+    """None if the model failed before anything was said or done."""
+    agent_run = AgentRun(turn.agent.name, remark=_ARRIVED if arriving else "")
+    turn.snapshot.agent_runs.append(agent_run)
+    return await _carry_on(turn, agent_run, await knowledge.for_talk(turn))
+
+
+async def pursue(turn: TurnState, agent_run: AgentRun) -> Outcome:
+    """Go on from the store: after an answer to one of its calls, or after a crash."""
+    return await _carry_on(turn, agent_run, []) or give_up(turn)
+
+
+def give_up(turn: TurnState, agent_run: AgentRun | None = None) -> Outcome:
+    """What was done is never passed off as a failure, or the customer would ask for it again."""
+    acted, denied = agent_run and agent_run.acted, agent_run and any(map(tool_calls.was_denied, agent_run.calls))
+    turn.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
+    turn.missed = turn.heard is not None
+    if turn.snapshot.task or turn.snapshot.clarification or (agent_run and agent_run.agent != turn.agent.name):
+        return _hand_back(turn)
+    return offer_person(turn)
+
+
+async def _carry_on(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
+    try:
+        return await _rounds(turn, agent_run, passages)
+    except Exception:  # After a failed commit this changes nothing, as no more is stored.
+        tool_calls.abandon(turn, agent_run)
+        raise
+    finally:
+        if not agent_run.tasks:
+            turn.snapshot.end(agent_run)
+
+
+async def _rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
+    agent, warning = turn.agent, ""
+    while True:
+        if agent_run.rounds:
+            await tool_calls.settle(turn, agent_run)
+            withdraw_unwanted(turn)
+        if outcome := _pause(turn, agent_run):
+            return outcome
+        if agent_run.agent != agent.name:  # Its history, filter and guards are no longer those of the conversation.
+            break
+        last = len(agent_run.rounds) + 1 >= turn.app.max_model_calls
+        speech = Speech(turn, _forbidden(agent_run))
+        if (response := await _ask(turn, agent, agent_run, passages, speech, _LAST if last else warning)) is None:
+            break
+        claim = _untrue_claim(turn, speech, response.text)
+        if claim or (last and response.calls) or not response.text:
+            speech.withdraw()
+        elif ending := await _say(turn, agent_run, speech, response, passages):
+            return ending
+        if last:
+            turn.emit("error", text=f"The model had not answered after {turn.app.max_model_calls} calls.")
+            break
+        sound = (
+            _take_calls(turn, agent, agent_run, response, "" if claim else response.text) if response.calls else False
+        )
+        if not sound and agent_run.corrected:
+            turn.emit("error", text="The model twice named what does not exist, or claimed what has not happened.")
+            tool_calls.abandon(turn, agent_run)
+            break
+        agent_run.corrected |= not sound
+        warning = f"You drafted {brief(response.text, 500)}. {_UNTRUE[claim]}" if claim and not response.calls else ""
+    if turn.stopped:
+        return Wait()
+    return give_up(turn, agent_run) if agent_run.rounds else None
+
+
+def _pause(turn: TurnState, agent_run: AgentRun) -> Outcome | None:
+    """Why the model is not to be asked now, if there is a reason."""
+    transfer, flow, agent_run.transfer, agent_run.flow = agent_run.transfer, agent_run.flow, None, None
+    if transfer and transfer.to == turn.agent.name:
+        transfer = None
+    if not (transfer or flow or agent_run.tasks or turn.hold or turn.stopped):
+        return None
+    agent_run.waited = True
+    if turn.hold and not agent_run.tasks:
+        results = "; ".join(f"{call.tool}: {shorten(call.result or '', 300)}" for call in agent_run.calls)
+        turn.note(f"The model's calls have ended during the hold. {results}")
+        last = agent_run.rounds[-1].calls if agent_run.rounds else []
+        if any(call.status == "ok" for call in last):
+            turn.preface(turn.phrase("done_unsaid"))
+        if any(map(tool_calls.was_denied, last)):
+            turn.preface(turn.phrase("denied"))
+        turn.say()
+    if transfer:
+        turn.spoke = False  # So that a hold is announced.
+        return Transfer(transfer.reason, transfer.queue, to=transfer.to, cause=transfer.cause)
+    if turn.hold or turn.stopped:
+        return Wait()
+    if any(not task.parked for task in agent_run.tasks):  # The customer's approval comes first.
+        agent_run.flow = flow
+    elif flow in turn.agent.offered and flow not in turn.snapshot.spent:
+        heard = analyse(turn, turn.heard or "", None)
+        commands = on_trust(heard, list(start(heard, flow).commands), interrupting=turn.snapshot.task is not None)
+        return respond(turn, commands)
+    return _hand_back(turn)
+
+
+def _hand_back(turn: TurnState) -> Outcome:
+    """What is open is asked again after the model's words, so that a yes is never to something else."""
+    snapshot = turn.snapshot
+    waiting = {task.interrupt for task in snapshot.calls}
+    for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
+        question = Question("approval", interrupt.message, yes_and_no(turn), [interrupt.id])
+        if question != snapshot.clarification or turn.spoke or turn.has_preface:
+            snapshot.clarification = turn.ask(question)
+        return Wait()
+    if not (turn.spoke or turn.has_preface or turn.heard):
+        return Wait()
+    if snapshot.clarification:
+        turn.ask(snapshot.clarification)
+    return Wait() if snapshot.clarification else Moved()
+
+
+def _forbidden(agent_run: AgentRun) -> tuple[Claim, ...]:
+    return ("transfer",) if agent_run.acted else ("transfer", "done")
+
+
+def _untrue_claim(turn: TurnState, speech: Speech, text: str) -> Claim | None:
+    """After an earlier effect, a sentence may say that something was done, unless it is about another id."""
+    for sentence in _SENTENCE_END.split(text):
+        claim = speech.claim_in(sentence)
+        if claim and (
+            claim != "done" or not turn.snapshot.acted or fingerprints.names_other_ids(turn.snapshot, sentence)
+        ):
+            return claim
+    return None
+
+
+async def _say(
+    turn: TurnState, agent_run: AgentRun, speech: Speech, response: Response, passages: Sequence[Passage]
+) -> Outcome | None:
+    """Gives how the talk ends, if it does. Words that are blocked take the calls that came with them along."""
+    text = response.text
+    if passages and not response.calls:
+        # After a tool call, a figure that the passage lacks may well be the tool's.
+        misquoted = None if agent_run.rounds else await knowledge.misquoted(turn, text, passages)
+        text = misquoted.text if misquoted else text
+        text = knowledge.with_source(turn, text, misquoted or knowledge.basis(turn, text, passages))
+    screened = await speech.say(text, interim=bool(response.calls))
+    if screened.passed:
+        if agent_run.acted and not response.calls:
+            metrics.resolved(turn)
+        return None if response.calls else _hand_back(turn)
+    if agent_run.acted:  # A refusal would have the customer ask for it again.
+        turn.preface(turn.phrase("done_unsaid"))
+    return (guards.refuse(turn, screened) if screened.transfer or not agent_run.acted else None) or _hand_back(turn)
+
+
+def _take_calls(turn: TurnState, agent: Agent, agent_run: AgentRun, response: Response, text: str) -> bool:
+    """False if one of them names something that does not exist."""
+    agent_run.rounds.append(Round(text, [], response.original))
+    admitted = [admit(turn, agent, agent_run, call) for call in response.calls]
+    return all(admitted)
+
+
+async def _ask(
+    turn: TurnState, agent: Agent, agent_run: AgentRun, passages: Sequence[Passage], speech: Speech, last_word: str
+) -> Response | None:
+    past, tools = await recall(turn, skip={call.key for call in agent_run.calls}), offers(turn, agent)
+    system = persona(agent)
+    if agent.offered and not tools:
+        system += f"\n\nThe customer can ask for these: {brief([flow.label for flow in agent.offered.values()], 2000)}"
+    before = " ".join(filter(None, (agent_run.remark, _SETTLED if agent_run.waited else "")))
+
+    def make(compact: bool) -> Prompt:
+        facts = [setting(turn), *_waiting(turn)]
+        if agent.knowledge is not None:
+            facts += filter(None, (_USE_PASSAGES, _ADMIT_IGNORANCE, knowledge.listing(passages, compact=compact)))
+        messages = past.messages(system, compact=compact, facts=facts, tools=bool(tools))
+        if before or messages[-1].role == "assistant":
+            messages.append(ChatMessage("system", before or "Go on from here."))
+        for made in agent_run.rounds:
+            asked = [ToolCall(call.id, call.tool, call.arguments) for call in made.calls]
+            messages.append(ChatMessage("assistant", made.text, asked, made.original))
+            results = [shorten(call.result or "", 500) if compact else call.result or "" for call in made.calls]
+            messages += [ChatMessage("tool", result, [call]) for call, result in zip(asked, results, strict=True)]
+        return Prompt("talk", [*messages, ChatMessage("system", last_word)] if last_word else messages, tools)
+
+    return await request(turn, turn.app.models.get(agent.name), make, speech)
+
+
+def _waiting(turn: TurnState) -> list[str]:
+    return [
+        f"This waits for a colleague, and must not be asked for again: {item.tool or item.flow}"
+        + (f" {brief(item.arguments, 300)}" if item.arguments and not (item.flow or turn.snapshot.filtered) else "")
+        for item in turn.interrupts
+        if item.kind in ("approval", "input", "failure") and item.audience == "staff"
+    ]

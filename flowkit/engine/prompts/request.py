@@ -1,0 +1,60 @@
+"""The one way from a turn to a model."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from flowkit.engine.prompts.streaming import Speech
+from flowkit.engine.turn.state import TurnState
+from flowkit.models.calls import ModelCaller, Stopped
+from flowkit.models.requests import Client, ModelFailure, Prompt, Response
+from flowkit.state.text import shorten, storable
+
+_WILL_FAIL_AGAIN = ("timeout", "unavailable", "rate_limited")
+_STORED_LENGTH = 16_000
+
+
+async def request(
+    turn: TurnState, client: Client | None, make: Callable[[bool], Prompt], speech: Speech | None = None
+) -> Response | None:
+    """None if there is no model, it failed, or the turn was stopped. Staff have then been told, and nothing is said."""
+    if client is None or client in turn.down or turn.hold:
+        return None
+    if turn.unsaved_result:
+        await turn.checkpoint()
+    asking = ModelCaller(
+        client,
+        turn.conversation_id,
+        turn.app.model_timeout,
+        account=lambda details: turn.emit("model_call", agent=turn.agent.name, **details),
+        on_delta=speech.hear if speech else None,
+        stop_requested=turn.journal.stop_requested,
+        kept=partial(_kept, guarded=bool(turn.agent.output_guards)),
+    )
+    response = None
+    try:
+        if await turn.journal.stop_requested():
+            raise Stopped
+        response = await asking.ask(make)
+    except Stopped:
+        turn.stopped = True
+    except ModelFailure as failure:
+        if failure.fault in _WILL_FAIL_AGAIN:  # One turn does not wait for it twice.
+            turn.down.append(client)
+        problem = f"The model {client.name} gave no usable answer ({failure.fault}): {shorten(str(failure), 1000)}"
+        turn.emit("error", text=problem, error="ModelFailure", fault=failure.fault)
+    if speech and response is None:
+        speech.withdraw()
+    if response and response.reasoning:
+        turn.emit("reasoning", text=shorten(response.reasoning, _STORED_LENGTH))
+    return response
+
+
+def _kept(prompt: Prompt, response: Response, *, guarded: bool) -> dict[str, Any]:
+    """Enough to replay the turn, but no words that an output guard has yet to see."""
+    calls = json.dumps([[call.tool, call.arguments] for call in response.calls], ensure_ascii=False)
+    return {
+        "output": None if guarded and prompt.purpose != "understand" else response.text or None,
+        "calls": json.loads(storable(calls)) if response.calls and len(calls) <= _STORED_LENGTH else None,
+    }

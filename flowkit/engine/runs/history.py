@@ -1,0 +1,177 @@
+"""Moving a run forward and back.
+
+There are two ways to meet a node again. Going back, for a recovery or a correction, keeps what was done, so that
+only what has changed is redone. A loop that the author drew forgets, so that everything is asked and run afresh.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date
+from typing import Any
+
+from pydantic import SecretStr
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Reply
+from flowkit.authoring.regions import Todays
+from flowkit.authoring.shapes import describe
+from flowkit.state.errors import InvalidInput, suggest
+from flowkit.state.secrets import seal
+from flowkit.state.snapshot import KeptResult, Run, Step
+
+ANY_ARGUMENTS = "*"
+
+
+def begin(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | None = None) -> Run:
+    """A new run. `values` are JSON: its inputs, and any answers that need not be asked for.
+
+    Answers that do not fit are asked for again, unless `check_on` gives the day as of which to refuse them.
+    """
+    for name in values.keys() - flow.accepts:
+        raise InvalidInput(f"flow {flow.name!r} takes no value {name!r}. {suggest(name, flow.accepts)}")
+    values = sealed(flow.secrets, values)
+    run = Run(flow.name, flow.definition, flow.first, secrets=sorted(flow.secrets))
+    run.given = {name: value for name, value in values.items() if name in flow.answers and value is not None}
+    try:
+        run.values = flow.inputs.validate(values) if flow.inputs else {}
+        for node in flow.collects.values() if run.given and check_on else ():
+            node.form.require_valid(run.given, check_on)
+    except ValueError as error:
+        raise InvalidInput(f"the values do not fit flow {flow.name!r}: {describe(error)}.") from None
+    return run
+
+
+def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A host may give a secret as a plain string."""
+    return {k: seal(SecretStr(v)) if k in secrets and isinstance(v, str) else v for k, v in values.items()}
+
+
+def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:
+    run.history.append(step)
+    run.question = None
+    run.rechecked = False
+    if run.waived == step.node or step.effect:
+        run.waived = None
+    run.node = None if isinstance(target, Exit) else target
+    start = position(run, run.node)
+    if start is None:
+        return
+    body, run.history, run.waived = run.history[start:], run.history[:start], None
+    run.kept = [kept for kept in run.kept if all(kept.step.node != passed.node for passed in body)]
+    answered = {
+        name for passed in run.history if passed.node in flow.collects for name in flow.nodes[passed.node].sets()
+    }
+    run.given = {name: value for name, value in run.given.items() if name in answered}
+    if any(passed.effect for passed in body):
+        # The loop is cut from the trail, but nothing before it may be corrected any more.
+        used = {
+            name for passed in (*body, *(one for one in run.history if not one.node)) for name in used_by(flow, passed)
+        }
+        run.history = [passed for passed in run.history if passed.node] + [Step("", effect=True, used=sorted(used))]
+
+
+def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin_effects: bool = False) -> None:
+    """Return to a step of the trail. Answers stay given, and results are kept, except those of the nodes in `redo`.
+
+    With `pin_effects`, an effect counts as done even if its arguments change.
+    """
+    # What an operator settled for the values as they were does not cover a further change.
+    run.kept = [kept for kept in run.kept if kept.step.effect or kept.step.digest != ANY_ARGUMENTS]
+    run.waived = None
+    for step in run.history[index:]:
+        node = flow.nodes.get(step.node)
+        result = (
+            {name: run.values.get(name) for name in node.sets()}
+            if isinstance(node, Input)
+            else run.values.get(step.node)
+        )
+        for name in node.sets() if node else ():
+            run.values.pop(name, None)
+        if step.digest:
+            # Every effect is kept, as the customer may return to an earlier value. Of the rest, only the last.
+            run.kept = [kept for kept in run.kept if kept.step.node != step.node or kept.step.effect]
+            pinned = Step(step.node, ANY_ARGUMENTS, effect=True) if pin_effects and step.effect else step
+            run.kept.append(KeptResult(pinned, result))
+    run.kept = [kept for kept in run.kept if kept.step.node not in redo]
+    run.node = run.history[index].node
+    run.history = run.history[:index] + [step for step in run.history[index:] if not step.node]
+    run.question = run.intent = None
+
+
+def reuse(run: Run, node: str, digest: str) -> KeptResult | None:
+    for index, kept in enumerate(run.kept):
+        if kept.step.node == node and kept.step.digest in (digest, ANY_ARGUMENTS):
+            return run.kept.pop(index)
+    return None
+
+
+def position(run: Run, node: str | None) -> int | None:
+    return next((index for index, step in enumerate(run.history) if step.node == node), None)
+
+
+def collects_met(flow: Flow, run: Run) -> list[Collect]:
+    """Those that were passed, and the one that is open."""
+    return [flow.collects[name] for name in (*(step.node for step in run.history), run.node) if name in flow.collects]
+
+
+def maker_of(flow: Flow, run: Run, name: str) -> int | None:
+    """Where in the trail a name was set."""
+    makers = (
+        i for i, step in enumerate(run.history) if step.node in flow.nodes and name in flow.nodes[step.node].sets()
+    )
+    return next(makers, None)
+
+
+def is_settled(flow: Flow, run: Run, field: str) -> bool:
+    """Whether an effect has come after an answer, which the customer can therefore no longer change.
+
+    A recovery goes back past effects, but only for the fields that it reopens.
+    """
+    if (index := maker_of(flow, run, field)) is not None and any(step.effect for step in run.history[index:]):
+        return True
+    later = {name for node in flow.collects.values() if field in node.sets() for name in flow.reach[node.name]}
+    return field in run.given and any(kept.step.effect and kept.step.node in later for kept in run.kept)
+
+
+def used_by(flow: Flow, step: Step) -> set[str]:
+    """Return the names whose values a step depended on. What a reply or a handoff only mentions does not count."""
+    node = flow.nodes.get(step.node)
+    return set(step.used) if node is None or isinstance(node, Reply | Handoff) else node.needs()
+
+
+def effect_ahead(flow: Flow, start: str | None) -> bool:
+    """Whether a node, or one that can follow it, may have an effect."""
+    nodes = flow.nodes_from(start) if start in flow.nodes else []
+    return any(
+        effect_ahead(node.flow, node.flow.first) if isinstance(node, Call) else not node.tool.read_only
+        for node in nodes
+        if isinstance(node, Action | Call)
+    )
+
+
+def age_look_ups(runs: Iterable[Run]) -> None:
+    """Have the read-only results of some runs looked up again before anything is agreed to on the strength of them."""
+    for step in (step for run in runs for step in (*run.history, *(kept.step for kept in run.kept))):
+        step.at = None
+        age_look_ups(filter(None, [step.run]))
+
+
+def after_effects(run: Run) -> int:
+    """The first place in the trail that no effect comes at or after."""
+    return max((index + 1 for index, step in enumerate(run.history) if step.effect), default=0)
+
+
+def did_anything(run: Run) -> bool:
+    return any(step.effect for step in (*run.history, *(kept.step for kept in run.kept)))
+
+
+def give(run: Run, field: str, value: Any) -> None:
+    """`value` is JSON. None passes over an optional field."""
+    run.given[field] = value
+    run.reopened = [name for name in run.reopened if name != field]
+
+
+def reopen(run: Run, *fields: str) -> None:
+    for name in fields:
+        run.given.pop(name, None)
+        if name not in run.reopened:
+            run.reopened.append(name)

@@ -1,0 +1,130 @@
+"""A run's values, typed again for templates, expressions and tools."""
+
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import is_dataclass, replace
+from datetime import datetime, tzinfo
+from inspect import Parameter
+from typing import Any
+
+from pydantic import BaseModel, SecretStr
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Action, Collect, Invocation
+from flowkit.authoring.shapes import Shape, describe, plain_json
+from flowkit.authoring.slots import Option, Slot
+from flowkit.authoring.templates import Expression, Predicate, Template
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.secrets import SecretLost, apart, as_shown, is_secret, scrub_reply
+from flowkit.state.snapshot import Run
+
+
+def typed(flow: Flow, run: Run, names: Iterable[str]) -> dict[str, Any]:
+    """Those of `names` that are set. A collect also sees the answers that it has so far."""
+    node = flow.nodes.get(run.node or "")
+    own = node.form.fields if isinstance(node, Collect) else ()
+    found = {}
+    for name in names:
+        if name in run.values:
+            found[name] = load(flow.shapes[name], run.values[name])
+        elif name in own and name in run.given:
+            found[name] = load(flow.shapes[name], run.given[name])
+    return found
+
+
+def load(shape: Shape, data: Any) -> Any:
+    """Whatever its type, a result that staff skipped is None."""
+    return None if data is None else shape.load(data)
+
+
+def render(turn: TurnState, run: Run, template: Template, extra: Mapping[str, Any] | None = None) -> str:
+    flow, labels = turn.flow_of(run), dict[str, str]()
+    try:
+        values = typed(flow, run, template.names)
+    except SecretLost:  # A plain value is printed masked in any case, so it needs no key.
+        values = typed(flow, replace(run, values=as_shown(run.values), given=as_shown(run.given)), template.names)
+    for name, value in values.items():
+        labels |= turn.glossary.choices(flow.shapes[name].annotation, value)
+    return scrub_reply(template.render({**values, **(extra or {})}, turn.locale, turn.now, labels))
+
+
+def evaluate(flow: Flow, run: Run, expression: Expression | Predicate) -> Any:
+    names = expression.names | expression.optional if isinstance(expression, Predicate) else expression.names
+    return expression.evaluate(typed(flow, run, names))
+
+
+def arguments_for(flow: Flow, run: Run, node: Invocation) -> dict[str, Any]:
+    """As JSON."""
+    arguments = {}
+    for name, required in node.parameters().items():
+        if name in run.values:
+            arguments[name] = run.values[name]
+        elif required and name not in node.remapped:
+            raise LookupError(f"the parameter {name!r} has no value, as the way here passed no node that sets it")
+    for name, expression in node.remapped.items():
+        if len(expression.path) == 1 and expression.path[0] in run.values:
+            arguments[name] = run.values[expression.path[0]]
+        else:
+            with apart():  # Arguments that differed from one turn to the next would repeat an effect.
+                value = evaluate(flow, run, expression)
+                arguments[name] = plain_json(SecretStr(value) if is_secret(value) else value)
+    return arguments
+
+
+def parameter_shape(flow: Flow, node: Action, name: str) -> Shape:
+    """By the parameter's annotation. One without any gets the value as the flow has it."""
+    shape = flow.parameter_shapes[node.name].get(name)
+    if shape is None and name in node.tool.parameters:  # Staff have given a value that the flow never fills.
+        shape = Shape(node.tool.parameters[name].annotation)
+    path = node.remapped[name].path if name in node.remapped else (name,) if name in flow.shapes else ()
+    return shape if shape and shape.annotation is not Any else flow.shape_at(path)
+
+
+def typed_arguments(flow: Flow, node: Action, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    typed = {}
+    for name, value in arguments.items():
+        shape = parameter_shape(flow, node, name)
+        annotated = name in node.tool.parameters and node.tool.parameters[name].annotation is not Parameter.empty
+        try:
+            typed[name] = shape.load(value) if annotated else load(shape, value)
+        except ValueError as error:
+            raise TypeError(f"the parameter {name!r} of {node.tool.name} does not fit: {describe(error)}") from None
+    return typed
+
+
+def in_zone(value: Any, zone: tzinfo | None) -> Any:
+    """Give each datetime in a value its zone back, as JSON keeps only an offset and "a week later" needs the zone."""
+    if isinstance(value, datetime):
+        fits = (
+            value.tzinfo is not None
+            and 1 < value.year < 9999
+            and value.astimezone(zone).utcoffset() == value.utcoffset()
+        )
+        return value.astimezone(zone) if fits else value
+    if type(value) is dict:
+        return {key: in_zone(item, zone) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(in_zone(item, zone) for item in value)
+    if (isinstance(value, BaseModel) or is_dataclass(value)) and hasattr(value, "__dict__"):
+        value = copy(value)
+        vars(value).update(in_zone(vars(value), zone))
+    return value
+
+
+def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
+    """In the customer's language, and with its options if they are found at run time."""
+    slot = turn.glossary.slot(turn.flow_of(run).slots_by_node[node.name][name])
+    if name not in node.offers:
+        return slot
+    source, label = node.offers[name]
+    items = evaluate(turn.flow_of(run), run, source)
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
+        raise TypeError(f"the choices for {name!r} must be a list, not {type(items).__name__}")
+    options = (Option(plain_json(item), render(turn, run, label, {"item": item})) for item in items)
+    return replace(slot, options=tuple(options), numbered=True)
+
+
+def is_offered(slot: Slot, given: Any) -> bool:
+    """Whether an answer, or each item of a list of answers, is among a slot's options."""
+    offered = [option.value for option in slot.options]
+    return all(item in offered for item in (given if slot.many and isinstance(given, list) else [given]))

@@ -1,0 +1,110 @@
+"""The author's checks on what comes in and what goes out. One that fails lets nothing through."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from flowkit.authoring.hooks import Block
+from flowkit.authoring.tools import Tool
+from flowkit.engine.tools.invocation import run_hook
+from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.state.errors import InvalidValue, LockLost, StoreError
+from flowkit.state.secrets import masked, scrub_reply
+from flowkit.state.text import check_text, shorten, storable
+
+
+@dataclass(frozen=True, slots=True)
+class Screened:
+    text: str
+    """As the guards have left it."""
+    block: Block | None = None
+    transfer: Transfer | None = None
+    guard: str | None = None
+    """The last that did anything."""
+    rewritten: bool = False
+    error: Exception | None = field(default=None, repr=False)
+
+    @property
+    def passed(self) -> bool:
+        return not (self.block or self.transfer)
+
+
+async def screen(turn: TurnState, guards: Sequence[Tool[..., Any]], text: str) -> Screened:
+    """Records nothing, so that a message can be stored as its guards have rewritten it."""
+    if guards and turn.unsaved_result:
+        await turn.checkpoint()
+    screened = Screened(text)
+    for guard in guards:
+        try:
+            verdict, transfer = await run_hook(turn, guard, screened.text)
+            if not (verdict is None or isinstance(verdict, str | Block)):
+                raise TypeError(f"a guard must return a text, None or Block(…), not {type(verdict).__name__}")
+        except (StoreError, LockLost):
+            raise
+        except Exception as error:
+            failed = Block("it failed", say=turn.phrase("apology"))
+            transfer = Transfer(f"the guard {guard.name} failed")
+            return replace(screened, block=failed, transfer=transfer, guard=guard.name, error=error)
+        if isinstance(verdict, str) and not verdict.strip() and screened.text.strip():
+            verdict = Block("it left no text")
+        if isinstance(verdict, str) and verdict != screened.text:
+            screened = Screened(storable(verdict), guard=guard.name, rewritten=True)
+        if isinstance(verdict, Block) or transfer:
+            block = verdict if isinstance(verdict, Block) else None
+            transfer = transfer and replace(transfer, cause=f"guard {guard.name}")
+            return replace(screened, block=block, transfer=transfer, guard=guard.name)
+    return screened
+
+
+def record(turn: TurnState, screened: Screened, stage: str, **details: Any) -> None:
+    if screened.error:
+        record_error(turn, screened.error, guard=screened.guard)
+    if screened.guard:
+        action = "blocked" if screened.block else "handed_off" if screened.transfer else "rewritten"
+        reason = screened.block and shorten(str(screened.block.reason), 2000)
+        turn.emit("guard", stage=stage, guard=screened.guard, action=action, reason=reason, **details)
+
+
+async def screen_output(turn: TurnState, text: str) -> Screened:
+    screened = await screen(turn, turn.agent.output_guards if text else (), text)
+    record(turn, screened, "output", text=None if screened.passed else screened.text)
+    return screened
+
+
+async def screen_edits(turn: TurnState, arguments: Mapping[str, Any], edited: Mapping[str, Any]) -> None:
+    """What a customer changes in an approval is their input too. It is taken as it is, or refused."""
+    changed = [value for name, value in masked(dict(edited)).items() if value != arguments.get(name)]
+    text = "\n".join(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in changed)
+    check_text("change", text, turn.app.max_message_length)
+    screened = await screen(turn, turn.agent.input_guards if turn.app.agents and text else (), text)
+    if screened.rewritten or not screened.passed:
+        raise InvalidValue("that change cannot be accepted here. Approve the call as it is, or deny it.")
+
+
+def refuse(turn: TurnState, screened: Screened) -> Transfer | None:
+    """Tell the customer that a text was stopped. Gives the transfer that follows, if any."""
+    own = screened.block.say if screened.block and screened.block.say else ""
+    if screened.transfer:
+        turn.spoke = False  # So that a hold is announced.
+    turn.preface(turn.glossary.text(str(own)) or ("" if screened.transfer else turn.phrase("blocked")))
+    return screened.transfer
+
+
+async def vet(turn: TurnState, text: str) -> str | Transfer:
+    """A flow's own words. It cannot go on without them, so if they are stopped it stays where it is, for a person."""
+    text = scrub_reply(text)
+    if not turn.agent.output_guards:
+        return text
+    screened = await screen_output(turn, text)
+    return screened.text if screened.passed else hold_back(turn, screened)
+
+
+def hold_back(turn: TurnState, screened: Screened) -> Transfer:
+    turn.unsay()
+    transfer = screened.transfer or Transfer(
+        f"the guard {screened.guard} blocked what a flow had to say", cause=f"guard {screened.guard}"
+    )
+    refuse(turn, replace(screened, transfer=transfer))
+    return transfer

@@ -1,0 +1,224 @@
+"""Running a tool's function once: off the event loop if it is sync, and for no longer than its time-out."""
+
+import asyncio
+import inspect
+import sys
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+from anyio import CapacityLimiter, to_thread
+
+from flowkit.authoring.nodes import HUMAN
+from flowkit.authoring.shapes import within_limits
+from flowkit.authoring.tools import Tool, ToolContext
+from flowkit.engine.runs import schedules
+from flowkit.engine.tools import memory, workers
+from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.secrets import scrub
+from flowkit.state.snapshot import Intent
+from flowkit.state.store import Store
+from flowkit.state.text import check_id, storable
+
+_SECONDS_TO_CANCEL = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Returned:
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Raised:
+    error: BaseException
+
+
+@dataclass(frozen=True, slots=True)
+class CutOff:
+    """It neither returned nor failed, so nobody knows how far it got."""
+
+    why: str
+    still_running: "asyncio.Task[Ending] | None" = None
+    error: BaseException | None = None
+    """What the tool raised, if that is what leaves its outcome in doubt."""
+
+
+Ending = Returned | Raised | CutOff
+
+
+def left_unfinished(intent: Intent) -> CutOff:
+    """Say how a call ended that is found in the store as started."""
+    if workers.may_be_running(intent.worker, intent.id):
+        return CutOff("its worker is not answering, and the call may still run")
+    return CutOff("its process stopped")
+
+
+class Attempt:
+    """One run of a tool, and its line back to the turn. Whatever the tool asks for once it is over is dropped."""
+
+    def __init__(self, turn: TurnState, tool: Tool[..., Any], intent: Intent) -> None:
+        self.transfer: Transfer | None = None
+        self._turn = turn
+        self._tool = tool
+        self._intent = intent
+        self._schedules = list(turn.snapshot.schedules)
+        self._memory = memory.Draft(turn)
+        self._loop = asyncio.get_running_loop()
+        self._live = True
+
+    @property
+    def memory(self) -> Mapping[str, Any]:
+        return MappingProxyType(self._memory.read())
+
+    @property
+    def store(self) -> Store:
+        return self._turn.journal.store
+
+    def remember(self, key: str, value: Any, scope: str) -> None:
+        self._memory.write(key, value, scope)
+
+    def say(self, text: str) -> None:
+        if self._live:
+            self._loop.call_soon_threadsafe(self._say, text)
+
+    def handoff(self, reason: str | None, to: str, queue: str | None) -> None:
+        agent = self._turn.agent
+        if not self._live or to == agent.name or (self.transfer and (self.transfer.to == HUMAN or to != HUMAN)):
+            return
+        reason = storable(reason or f"a tool asked for {'a person' if to == HUMAN else to}")
+        if to not in (HUMAN, *agent.handoffs):
+            # Raising here would make an effect that has happened look like a failure.
+            to, reason = HUMAN.value, f"{reason} ({to!r:.60} is not among the handoffs of {agent.name})"
+        self.transfer = Transfer(reason, queue, to=to, cause=f"tool {self._tool.name}")
+
+    def schedule(self, flow: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> None:
+        self._schedules = schedules.added(self._schedules, schedules.plan(self._turn, flow, at, key, values))
+
+    def unschedule(self, key: str) -> None:
+        self._schedules = schedules.without(self._schedules, check_id("key", key))
+
+    async def run(self, arguments: Mapping[str, Any]) -> Ending:
+        if self._tool.context_parameters:
+            await memory.load(self._turn)
+        # In a task of its own, so that a tool that ignores being cancelled cannot keep the turn past the time-out.
+        task = asyncio.create_task(self._call({**arguments, **self._contexts()}))
+        if not self._tool.read_only:
+            workers.calls_in_progress[task] = self._intent.id
+            task.add_done_callback(workers.calls_in_progress.pop)
+        try:
+            done = await ended(task, self._tool.timeout)
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        finally:
+            self._live = False
+        if done:
+            if isinstance(ending := task.result(), Returned):
+                self._turn.snapshot.schedules = self._schedules
+                self._memory.keep()
+            return ending
+        # A thread cannot be stopped, so it is left to finish, and its result is not lost.
+        if self._tool.is_async or self._tool.streams:
+            task.cancel()
+            await ended(task, _SECONDS_TO_CANCEL)
+        return CutOff(f"it did not finish within {self._tool.timeout:g} seconds", None if task.done() else task)
+
+    def _say(self, text: str) -> None:
+        if self._live:
+            self._turn.say_interim(scrub(self._turn.glossary.text(text)))
+
+    def _contexts(self) -> dict[str, ToolContext]:
+        turn = self._turn
+        return {
+            name: ToolContext(
+                conversation_id=turn.conversation_id,
+                user_id=turn.snapshot.user_id,
+                deps=turn.app.deps,
+                now=turn.now,
+                idempotency_key=self._intent.id,
+                _host=self,
+            )
+            for name in self._tool.context_parameters
+        }
+
+    async def _call(self, arguments: Mapping[str, Any]) -> Ending:
+        call = partial(self._tool.function, **arguments)
+        try:
+            if self._tool.streams:
+                return Returned(await self._gather(call()))
+            if self._tool.is_async:
+                result = call()
+            else:
+                # A limiter for each call: the shared one is the host's, and waiting for it would eat the time-out.
+                result = await to_thread.run_sync(
+                    _as_a_request, call, abandon_on_cancel=True, limiter=CapacityLimiter(1)
+                )
+            return Returned(await result if inspect.isawaitable(result) else result)
+        except Exception as error:
+            return Raised(error)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            return CutOff(f"it was ended by {type(error).__name__}")
+
+    async def _gather(self, stream: AsyncGenerator[Any, None]) -> list[Any]:
+        chunks, room = [], self._turn.app.max_result_size
+        async with aclosing(stream):
+            async for chunk in stream:
+                text = self._tool.chunk.dump(chunk)
+                data = within_limits("what it yields", text, room)
+                room -= len(text) + 1
+                chunks.append(chunk)
+                if self._live:
+                    self._intent.chunks.append(data)
+                    call = {"tool": self._tool.name, "tool_call_id": self._intent.id}
+                    self._turn.emit("tool_result", **call, status="partial", preliminary=True, result=data)
+                await asyncio.sleep(0)  # A generator that never waits must still be able to time out.
+        return chunks
+
+
+def _as_a_request(call: Callable[[], Any]) -> Any:
+    """Django keeps a connection for each thread, and drops a dead one only around requests, which this never serves."""
+    if (django := sys.modules.get("django.db")) is None or not sys.modules["django.conf"].settings.configured:
+        return call()
+    django.close_old_connections()
+    try:
+        return call()
+    finally:
+        django.close_old_connections()
+
+
+async def run_hook(turn: TurnState, hook: Tool[..., Any], value: Any) -> tuple[Any, Transfer | None]:
+    """What a guard, retriever or input filter returns, and the transfer that it asked for. Raises what it raised."""
+    attempt = Attempt(turn, hook, Intent("", hook.name, {}))
+    match await attempt.run({next(iter(hook.parameters)): value}):
+        case Returned(result):
+            return result, attempt.transfer
+        case Raised(error):
+            raise error
+        case CutOff(why):
+            raise TimeoutError(f"{hook.name}: {why}")
+
+
+async def ended(task: asyncio.Task[Any], timeout: float | None = None) -> bool:
+    """As `asyncio.wait` for one task, at half its cost. Every turn and every tool call comes through here."""
+    loop = task.get_loop()
+    waiter = loop.create_future()
+
+    def wake(_: object = None) -> None:
+        if not waiter.done():
+            waiter.set_result(None)
+
+    task.add_done_callback(wake)
+    timer = None if timeout is None else loop.call_later(timeout, wake)
+    try:
+        await waiter
+    finally:
+        if timer:
+            timer.cancel()
+    return task.done()

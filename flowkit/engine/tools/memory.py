@@ -1,0 +1,71 @@
+"""Working memory: a few values that tools write and models see, kept for the conversation or for its user."""
+
+import json
+from copy import deepcopy
+from typing import Any
+
+from flowkit.authoring.shapes import checked_value
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.errors import InvalidInput, TooLarge
+from flowkit.state.secrets import as_shown, holds_secret, masked
+from flowkit.state.text import check_id
+
+MAX_SIZE = 8_000
+"""Characters of JSON in each scope. All of it goes into every prompt."""
+
+
+async def load(turn: TurnState) -> None:
+    if turn.user_memory is None:
+        turn.user_memory = await turn.journal.user_memory() if turn.snapshot.user_id else {}
+
+
+def everything(turn: TurnState) -> dict[str, Any]:
+    return (turn.user_memory or {}) | turn.snapshot.memory
+
+
+def visible(turn: TurnState) -> dict[str, Any]:
+    """To the agent that has the conversation."""
+    return _without_gaps(everything(turn) | turn.snapshot.seen.memory)
+
+
+class Draft:
+    """What one tool call has written. It counts only if the tool returns."""
+
+    def __init__(self, turn: TurnState) -> None:
+        self._turn = turn
+        self._own: dict[str, Any] = {}
+        self._users: dict[str, Any] = {}
+
+    def read(self) -> dict[str, Any]:
+        return deepcopy(_without_gaps(visible(self._turn) | self._users | self._own))
+
+    def write(self, key: str, value: Any, scope: str) -> None:
+        if scope not in ("conversation", "user"):
+            raise InvalidInput(f"the scope must be 'conversation' or 'user', not {scope!r:.40}.")
+        turn, data = self._turn, checked_value(value, MAX_SIZE)
+        if holds_secret(as_shown(data)):
+            raise InvalidInput("working memory is shown to models, so it cannot hold a secret. Keep that in a flow.")
+        for_user = scope == "user" and turn.snapshot.user_id is not None
+        kept, changes = (turn.user_memory or {}, self._users) if for_user else (turn.snapshot.memory, self._own)
+        change = {check_id("memory key", key): masked(data)}
+        size = len(json.dumps(_without_gaps(kept | changes | change), ensure_ascii=False))
+        if data is not None and size > MAX_SIZE:
+            raise TooLarge(f"working memory would take {size:,} characters, and holds {MAX_SIZE:,}. Remove some keys.")
+        changes |= change
+        if for_user and (key in turn.snapshot.memory or key in self._own):
+            self._own[key] = None  # Or it would lie over the new value.
+
+    def keep(self) -> None:
+        if not (self._own or self._users):
+            return
+        turn, snapshot = self._turn, self._turn.snapshot
+        snapshot.memory = _without_gaps(snapshot.memory | self._own)
+        if self._users:
+            turn.user_memory = _without_gaps((turn.user_memory or {}) | self._users)
+            turn.memory_changes |= self._users
+        for key in (*self._own, *self._users):
+            snapshot.seen.memory.pop(key, None)
+
+
+def _without_gaps(memory: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in memory.items() if value is not None}

@@ -1,0 +1,73 @@
+"""Where tests and traces look into a turn, and put stand-ins in the place of tools and models."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.locales import parse_locale
+from flowkit.authoring.tools import Tool
+from flowkit.authoring.translations import Glossary
+from flowkit.knowledge.library import Library
+from flowkit.models.requests import Client
+from flowkit.state.snapshot import Snapshot
+from flowkit.understanding.commands import Command
+from flowkit.understanding.rank import Ranking
+from flowkit.understanding.routing.route import Index
+
+
+class Probe:
+    """This one sees nothing, and changes nothing."""
+
+    model: Client | None = None
+    """For every agent that has one."""
+
+    def ranked(self, ranking: Ranking) -> None:
+        pass
+
+    def understood(self, commands: Sequence[Command]) -> None:
+        pass
+
+    def entered(self, flow: Flow, node: str) -> None:
+        pass
+
+    def left(self, flow: Flow, node: str, target: str) -> None:
+        pass
+
+    def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:
+        """What runs for one call, however often that is attempted."""
+        return tool
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    """All that is the same for every conversation of a runtime."""
+
+    agents: Mapping[str, Agent]
+    flows: Mapping[str, Flow]
+    """Of all of them."""
+    clock: Callable[[], datetime]
+    deps: Any
+    max_steps: int
+    max_message_length: int
+    max_result_size: int
+    max_handoffs: int
+    max_model_calls: int
+    max_history: int
+    model_timeout: float
+    probe: Probe = field(default_factory=Probe)
+    # By agent, and filled when the runtime opens.
+    indexes: dict[str, Index] = field(default_factory=dict)
+    models: dict[str, Client] = field(default_factory=dict)
+    understanders: dict[str, Client] = field(default_factory=dict)
+    libraries: dict[str, Library] = field(default_factory=dict)
+
+    def agent_of(self, snapshot: Snapshot) -> Agent:
+        """The first agent takes over from one that a deploy has removed."""
+        return self.agents.get(snapshot.agent) or next(iter(self.agents.values()))
+
+    def glossary(self, snapshot: Snapshot) -> Glossary:
+        agent = self.agent_of(snapshot)
+        return agent.translations.into(parse_locale(snapshot.locale or agent.locale))

@@ -1,0 +1,91 @@
+"""What a turn adds to the overview. Tallies hold only names that the author chose, and nothing that anyone said."""
+
+from bisect import bisect_left
+from datetime import UTC
+
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.overview import REPLY_BOUNDS, Metric
+from flowkit.state.snapshot import CountedQuestion, Run
+
+_GIVING_UP = ("customer", "not_understood", "operator")
+
+
+def began(turn: TurnState) -> None:
+    """At a customer's first message."""
+    if not turn.snapshot.began:
+        turn.snapshot.began = _today(turn)
+        turn.metrics[Metric(turn.snapshot.began, "conversations")] += 1
+        if turn.hold:
+            _became(turn, "handed_off")
+
+
+def resolved(turn: TurnState) -> None:
+    if not turn.snapshot.outcome:
+        _became(turn, "resolved")
+
+
+def handed_off(turn: TurnState, cause: str) -> None:
+    turn.metrics[Metric(_today(turn), "handoff", "", cause)] += 1
+    _became(turn, "handed_off")
+    if cause in _GIVING_UP and turn.snapshot.run:
+        gave_up(turn, turn.snapshot.run)
+
+
+def gave_up(turn: TurnState, run: Run) -> None:
+    for asked in turn.snapshot.asked:
+        asked.left |= asked.flow == run.flow
+
+
+def first_reply(turn: TurnState, hold: Interrupt) -> None:
+    seconds = max(0, round((turn.app.clock() - hold.created_at).total_seconds()))
+    turn.metrics[Metric(_today(turn), "first_reply", "", str(bisect_left(REPLY_BOUNDS, seconds)))] += 1
+    turn.metrics[Metric(_today(turn), "first_reply_seconds")] += seconds
+
+
+def questions(turn: TurnState) -> None:
+    """At the end of a turn: which question it has left open, against those that it found."""
+    snapshot, now = turn.snapshot, None
+    if (run := snapshot.run) and (question := run.question):
+        now = CountedQuestion(
+            _today(turn), run.flow, run.node or "", question.fields[0] if question.fields else run.node or ""
+        )
+    elif run and not turn.hold:  # It is only paused.
+        return
+    same = next((one for one in snapshot.asked if now and (one.flow, one.question) == (now.flow, now.question)), None)
+    snapshot.asked = [one for one in snapshot.asked if one is same or _still_owed(turn, one, now)]
+    if same:
+        same.left = False
+        if turn.missed or any(event.type == "note" and event.data.get("for_models") for event in turn.events):
+            turn.metrics[Metric(same.day, "asked_again", same.flow, same.question)] += 1
+    elif now and run:
+        snapshot.asked.append(now)
+        turn.metrics[Metric(now.day, "asked", now.flow, now.question)] += 1
+        if now.question in run.reopened:
+            turn.metrics[Metric(now.day, "asked_again", now.flow, now.question)] += 1
+
+
+def _still_owed(turn: TurnState, asked: CountedQuestion, now: CountedQuestion | None) -> bool:
+    """Whether its flow may yet come back to it. If not, it is counted as answered, unless the customer had left it."""
+    run = next((run for task in turn.snapshot.tasks for run in task.runs if run.flow == asked.flow), None)
+    filled = bool(run and asked.question in run.given)
+    waiting = run and run.node == asked.node and not filled and not (now and now.flow == asked.flow)
+    if waiting and (asked.left or run is not turn.snapshot.run):
+        asked.left = True
+        return True
+    if filled or not asked.left:  # Under the day on which it was asked, so that any span of days adds up.
+        turn.metrics[Metric(asked.day, "answered", asked.flow, asked.question)] += 1
+    return False
+
+
+def _became(turn: TurnState, outcome: str) -> None:
+    snapshot = turn.snapshot
+    if snapshot.began and snapshot.outcome != outcome:
+        if snapshot.outcome:
+            turn.metrics[Metric(snapshot.began, snapshot.outcome)] -= 1
+        turn.metrics[Metric(snapshot.began, outcome)] += 1
+        snapshot.outcome = outcome
+
+
+def _today(turn: TurnState) -> str:
+    return turn.app.clock().astimezone(UTC).date().isoformat()

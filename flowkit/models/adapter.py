@@ -1,0 +1,177 @@
+"""A client made of pydantic-ai's direct request API. Its agent loop is not used."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic_ai import direct, exceptions
+from pydantic_ai import messages as parts
+from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+from pydantic_core import from_json
+
+from flowkit.authoring.shapes import describe
+from flowkit.models.requests import ChatMessage, Client, Fault, ModelFailure, OnDelta, Prompt, Response, ToolCall
+from flowkit.models.retention import without_storage
+from flowkit.state.errors import FlowError
+from flowkit.state.views import Usage
+
+_RESULT = "result"
+# The library does not recognise the wording of local servers.
+_OVERFLOW = re.compile(r"exceed\w*[ _](the )?(available )?context|context[ _](length|size|window)|prompt is too long")
+
+
+class PydanticAIClient(Client):
+    def __init__(self, model: object) -> None:
+        if not isinstance(model, str | Model):
+            raise FlowError(f"{model!r:.60} is not a model. Pass a 'provider:name' string or a pydantic-ai model.")
+        try:
+            self.model = without_storage(infer_model(model))
+        except Exception as error:
+            form = "" if ":" in str(model) else " Write it as 'provider:name', such as 'ollama:llama3.2'."
+            raise FlowError(f"the model {model!r:.60} cannot be used: {str(error).rstrip('.')}.{form}") from None
+        self.name, self.provider = self.model.model_name, self.model.system
+        leaves = list(_leaves(self.model))
+        for leaf in leaves:
+            # Or half a stream passes for a whole answer.
+            profile: Any = leaf.profile
+            profile.setdefault("openai_chat_streaming_requires_finish_reason", True)
+        self._takes_schemas = all(leaf.profile.get("supports_json_schema_output") for leaf in leaves)
+        self._hosted = all(leaf.provider is not None for leaf in leaves)
+        self._streams = all(getattr(leaf, "stream_function", True) is not None for leaf in leaves)
+        # A provider's own client would retry unseen, and its pauses would eat the deadline.
+        has_retries = all(hasattr(getattr(leaf, "client", None), "max_retries") for leaf in leaves)
+        self._settings = ModelSettings(max_retries=0) if has_retries else None
+
+    async def request(self, prompt: Prompt, on_delta: OnDelta | None) -> Response:
+        try:
+            parameters = self._parameters(prompt)
+            messages = self.model.prepare_messages(_messages(prompt.messages), parameters)
+            options: dict[str, Any] = {"model_settings": self._settings, "model_request_parameters": parameters}
+            if on_delta and self._streams:
+                async with direct.model_request_stream(self.model, messages, instrument=False, **options) as stream:
+                    async for event in stream:
+                        _forward(event, on_delta)
+                    response = stream.get()
+                if response.finish_reason is None and self._hosted:
+                    raise ModelFailure("cut_off", "its stream stopped before its end")
+            else:
+                response = await direct.model_request(self.model, messages, instrument=False, **options)
+            return _response(response, prompt)
+        except ModelFailure:
+            raise
+        except Exception as error:
+            raise _failure(error) from error
+
+    def _parameters(self, prompt: Prompt) -> ModelRequestParameters:
+        if prompt.schema is None:
+            tools = [
+                ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
+                for tool in prompt.tools
+            ]
+            return ModelRequestParameters(function_tools=tools)
+        wanted = OutputObjectDefinition(json_schema=prompt.schema, name=_RESULT)
+        return ModelRequestParameters(output_mode="native" if self._takes_schemas else "prompted", output_object=wanted)
+
+
+def _leaves(model: Any) -> Iterator[Model]:
+    """The models inside a wrapper or a fallback."""
+    inner = getattr(model, "models", None) or ([model.wrapped] if hasattr(model, "wrapped") else [])
+    if not inner:
+        yield model
+    for one in inner:
+        yield from _leaves(one)
+
+
+def _messages(prompt: Sequence[ChatMessage]) -> list[parts.ModelMessage]:
+    messages: list[parts.ModelMessage] = []
+    for said in prompt:
+        if said.role == "assistant":
+            messages.append(_own_words(said))
+            continue
+        part: parts.ModelRequestPart
+        if said.role == "tool":
+            part = parts.ToolReturnPart(said.calls[0].tool, said.text, tool_call_id=said.calls[0].id)
+        else:
+            part = parts.SystemPromptPart(said.text) if said.role == "system" else parts.UserPromptPart(said.text)
+        last = messages.pop().parts if messages and isinstance(messages[-1], parts.ModelRequest) else []
+        earlier: Any = last
+        messages.append(parts.ModelRequest([*earlier, part]))
+    return messages
+
+
+def _own_words(said: ChatMessage) -> parts.ModelMessage:
+    if said.original:
+        with suppress(ValueError):  # Stored by a version of the library that wrote it differently.
+            return parts.ModelMessagesTypeAdapter.validate_json(said.original)[0]
+    calls = [parts.ToolCallPart(call.tool, call.arguments or {}, tool_call_id=call.id) for call in said.calls]
+    return parts.ModelResponse([*([parts.TextPart(said.text)] if said.text else []), *calls])
+
+
+def _forward(event: parts.ModelResponseStreamEvent, on_delta: OnDelta) -> None:
+    match event:
+        case parts.PartStartEvent(part=parts.TextPart(content=text)):
+            on_delta("text", text)
+        case parts.PartDeltaEvent(delta=parts.TextPartDelta(content_delta=text)):
+            on_delta("text", text)
+        case parts.PartStartEvent(part=parts.ThinkingPart(content=text)):
+            on_delta("reasoning", text)
+        case parts.PartDeltaEvent(delta=parts.ThinkingPartDelta(content_delta=thought)):
+            on_delta("reasoning", thought or "")
+        case _:
+            on_delta("other", "")
+
+
+def _response(response: parts.ModelResponse, prompt: Prompt) -> Response:
+    spent = response.usage
+    usage = Usage(
+        input_tokens=spent.input_tokens,
+        output_tokens=spent.output_tokens,
+        cached_tokens=spent.cache_read_tokens,
+        reasoning_tokens=spent.output_reasoning_tokens or spent.details.get("reasoning_tokens", 0),
+    )
+    if response.finish_reason in ("length", "content_filter", "error"):
+        raise ModelFailure("cut_off", f"it ended early ({response.finish_reason})", usage=usage)
+    calls = [
+        ToolCall(part.tool_call_id, part.tool_name, _arguments(part.args))
+        for part in response.parts
+        if isinstance(part, parts.ToolCallPart) and prompt.schema is None
+    ]
+    whole = calls and all(call.arguments is not None for call in calls)
+    return Response(
+        text="".join(part.content for part in response.parts if isinstance(part, parts.TextPart)),
+        reasoning="\n".join(part.content for part in response.parts if isinstance(part, parts.ThinkingPart)),
+        calls=calls,
+        usage=usage,
+        original=parts.ModelMessagesTypeAdapter.dump_json([response]).decode() if whole else None,
+        model=response.model_name,
+        id=response.provider_response_id,
+    )
+
+
+def _arguments(given: object) -> dict[str, Any] | None:
+    try:
+        found = from_json(given, allow_inf_nan=False) if isinstance(given, str) and given.strip() else given or {}
+    except ValueError:
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def _failure(error: BaseException) -> ModelFailure:
+    while isinstance(error, ExceptionGroup):  # Every model of a fallback has failed.
+        error = error.exceptions[-1]
+    status = getattr(error, "status_code", None)
+    known: list[tuple[bool, Fault]] = [
+        (isinstance(error, exceptions.ModelRateLimitError) or status == 429, "rate_limited"),
+        (isinstance(error, exceptions.ModelContextWindowExceededError), "overflow"),
+        (isinstance(error, exceptions.ModelAPIError) and bool(_OVERFLOW.search(str(error).lower())), "overflow"),
+        (isinstance(error, exceptions.ModelTimeoutError | exceptions.ModelRequestTimeout | TimeoutError), "timeout"),
+        (isinstance(status, int) and 400 <= status < 500 and status != 408, "rejected"),
+        (isinstance(error, exceptions.ModelAPIError | OSError), "unavailable"),
+        (isinstance(error, exceptions.UserError), "rejected"),
+    ]
+    fault: Fault = next((fault for applies, fault in known if applies), "junk")
+    return ModelFailure(fault, describe(error), retry_after=getattr(error, "retry_after", None))

@@ -1,0 +1,159 @@
+"""Asking a model in such a way that the answer, or the failure, comes in bounded time and is accounted for."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass, replace
+from time import monotonic
+from typing import Any, Literal
+
+from flowkit.authoring.shapes import describe
+from flowkit.models import tracing
+from flowkit.models.requests import ChatMessage, Client, ModelFailure, OnDelta, Prompt, Response
+from flowkit.state.text import shorten, storable
+from flowkit.state.views import Usage
+
+MAX_TEXT = 16_000
+"""Characters in one response. Past this, a model is repeating itself."""
+MAX_CALLS = 16
+"""Tool calls in one response."""
+
+_MAX_REASONING = 200_000
+_PATIENCE = 5
+"""A stream that keeps coming may take this many time-outs in all."""
+_POLL_SECONDS = 0.1
+_PAUSE, _LONGEST_PAUSE = 0.2, 2.0
+
+
+class Stopped(Exception):
+    """The turn was told to stop while it waited."""
+
+
+@dataclass
+class ModelCaller:
+    """One question to a model. `account` gets the details of a `model_call` event for each attempt."""
+
+    client: Client
+    conversation_id: str
+    timeout: float
+    account: Callable[[dict[str, Any]], None]
+    on_delta: OnDelta | None = None
+    stop_requested: Callable[[], Awaitable[bool]] | None = None
+    kept: Callable[[Prompt, Response], dict[str, Any]] | None = None
+    """What of a response the account is to hold."""
+    _begun: bool = False
+
+    async def ask(self, make: Callable[[bool], Prompt]) -> Response:
+        """`make` is told whether the prompt must be compact. Raises `ModelFailure` or `Stopped`."""
+        prompt, retried, compact = make(False), False, False
+        while True:
+            try:
+                return await self._attempt(prompt)
+            except ModelFailure as failure:
+                pause = _PAUSE if failure.retry_after is None else failure.retry_after
+                passing = failure.fault in ("rate_limited", "unavailable") and pause <= _LONGEST_PAUSE
+                if failure.fault == "overflow" and not (compact or self._begun):
+                    prompt, compact = make(True), True
+                elif passing and not (retried or self._begun):
+                    retried = True
+                    await asyncio.sleep(pause)
+                else:
+                    raise
+
+    async def _attempt(self, prompt: Prompt) -> Response:
+        name, began = self.client.name, monotonic()
+        attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": self.client.provider,
+            "gen_ai.request.model": name,
+            "gen_ai.conversation.id": self.conversation_id,
+            "gen_ai.output.type": "json" if prompt.schema else "text",
+            "flowkit.purpose": prompt.purpose,
+        }
+        status, usage, kept = "stopped", Usage(), {}
+        with tracing.span(f"chat {name}", attributes, client=True) as span:
+            span.content("gen_ai.input.messages", lambda: [_convention(said) for said in prompt.messages])
+            try:
+                response = await self._within_deadline(prompt)
+                usage = response.usage
+                _check(prompt, response)
+                status, kept = "ok", self.kept(prompt, response) if self.kept else {}
+            except ModelFailure as failure:
+                status, usage = failure.fault, failure.usage if failure.usage != Usage() else usage
+                raise
+            finally:
+                tokens = {key: count for key, count in asdict(usage).items() if count and key != "calls"}
+                seconds = round(monotonic() - began, 3)
+                about = {"purpose": prompt.purpose, "model": name, "status": status, "seconds": seconds}
+                self.account(about | tokens | kept)
+            _describe(span, response)
+        return replace(response, text=storable(response.text).strip(), reasoning=storable(response.reasoning).strip())
+
+    async def _within_deadline(self, prompt: Prompt) -> Response:
+        began = heard = monotonic()
+        room, live = {"text": MAX_TEXT, "reasoning": _MAX_REASONING, "other": 1}, True
+
+        def hear(kind: Literal["text", "reasoning", "other"], text: str) -> None:
+            nonlocal heard
+            heard, room[kind] = monotonic(), room[kind] - len(text)
+            if room[kind] < 0:
+                raise ModelFailure("junk", f"its {kind} went on and on")
+            if live and text and self.on_delta:
+                self._begun = True
+                self.on_delta(kind, text)
+
+        # In a task of its own, so that a client that ignores being cancelled cannot keep the turn.
+        task = asyncio.create_task(self.client.request(prompt, hear if self.on_delta else None))
+        try:
+            while not task.done():
+                left = min(heard + self.timeout, began + _PATIENCE * self.timeout) - monotonic()
+                if left <= 0:
+                    raise ModelFailure("timeout", f"no whole answer after {monotonic() - began:.1f} seconds")
+                await asyncio.wait([task], timeout=min(left, _POLL_SECONDS))
+                if not task.done() and self.stop_requested and await self.stop_requested():
+                    raise Stopped
+        finally:
+            live = False
+            if task.cancel():
+                task.add_done_callback(lambda task: task.cancelled() or task.exception())
+        if task.cancelled():
+            raise ModelFailure("unavailable", "the request was cancelled")
+        if (error := task.exception()) and not isinstance(error, ModelFailure):
+            raise ModelFailure("junk", shorten(describe(error), 500))
+        return task.result()
+
+
+def _check(prompt: Prompt, response: Response) -> None:
+    if len(response.text) > MAX_TEXT or len(response.calls) > MAX_CALLS:
+        raise ModelFailure("junk", f"it gave over {MAX_TEXT:,} characters or {MAX_CALLS} tool calls")
+    if prompt.schema is not None and response.as_object() is None:
+        raise ModelFailure("junk", "it did not give the JSON object that was asked for")
+    if not (response.text.strip() or (response.calls and prompt.purpose == "talk")):
+        raise ModelFailure("junk", "it gave nothing")
+
+
+def _describe(span: tracing.Span, response: Response) -> None:
+    usage, reason = response.usage, "tool_call" if response.calls else "stop"
+    span.set(
+        {
+            "gen_ai.response.model": response.model,
+            "gen_ai.response.id": response.id,
+            "gen_ai.response.finish_reasons": [reason],
+            "gen_ai.usage.input_tokens": usage.input_tokens,
+            "gen_ai.usage.output_tokens": usage.output_tokens,
+            "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+            "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
+        }
+    )
+    said = ChatMessage("assistant", response.text, response.calls)
+    span.content("gen_ai.output.messages", lambda: [{**_convention(said), "finish_reason": reason}])
+
+
+def _convention(said: ChatMessage) -> dict[str, Any]:
+    if said.role == "tool":
+        return {
+            "role": "tool",
+            "parts": [{"type": "tool_call_response", "id": said.calls[0].id, "response": said.text}],
+        }
+    text = [{"type": "text", "content": said.text}] if said.text else []
+    calls = [{"type": "tool_call", "id": c.id, "name": c.tool, "arguments": c.arguments} for c in said.calls]
+    return {"role": said.role, "parts": [*text, *calls]}

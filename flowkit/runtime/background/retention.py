@@ -1,0 +1,98 @@
+"""Erasing conversations: one by its id, or all that are old and have no open work."""
+
+from datetime import datetime, timedelta
+from functools import partial
+
+from flowkit.runtime.background.outbox import is_stale
+from flowkit.runtime.jobs import no_conversation
+from flowkit.runtime.queries import conversation_ids
+from flowkit.runtime.queue import outcome_of
+from flowkit.runtime.services import Core
+from flowkit.runtime.transaction import snapshot_of
+from flowkit.state.deliveries import Queued, channel_in
+from flowkit.state.errors import InvalidInput
+from flowkit.state.store import Lease
+
+_LONGEST = timedelta(days=36_500)
+# `prune` often runs in a process that has no channels, so it must know these by name.
+_BUILT_IN_CHANNELS = ("sms", "whatsapp", "voice", "chatwoot")
+
+
+async def forget(core: Core, conversation_id: str) -> None:
+    async def work(lease: Lease) -> None:
+        store = core.store
+        if not (lease.record or await store.arrivals(conversation_id) or await _last_activity(core, conversation_id)):
+            raise no_conversation(conversation_id, store)
+        await store.erase(lease)
+        core.observers.announce(conversation_id, ())
+
+    await outcome_of(core.jobs.with_lease(conversation_id, work), conversation_id)
+
+
+async def prune(core: Core, older_than: timedelta) -> int:
+    if not isinstance(older_than, timedelta) or not timedelta() <= older_than <= _LONGEST:
+        raise InvalidInput(f"older_than must be a timedelta from zero to 100 years, not {older_than!r:.60}.")
+    since, count = core.app.clock() - older_than, 0
+    async for name in conversation_ids(core, since):
+        count += await outcome_of(core.jobs.with_lease(name, partial(_prune_conversation, core, since)), name)
+    for name in await core.store.channel_data_only():
+        if not name:  # The server and the demo keep records under the empty id, which is no conversation's.
+            continue
+        await outcome_of(core.jobs.with_lease(name, partial(_prune_channel_data, core, since)), name)
+    return count
+
+
+async def record_activity(core: Core, conversation_id: str) -> None:
+    """Date what a channel has remembered, so that `prune` can tell its age if no conversation ever follows."""
+    await core.store.remember(conversation_id, _activity_key(conversation_id), core.app.clock().isoformat())
+
+
+async def _prune_conversation(core: Core, since: datetime, lease: Lease) -> bool:
+    if not (await _is_finished(core, lease, since) and await core.store.erase(lease, spare_arrivals=True)):
+        return False
+    core.observers.announce(lease.conversation_id, ())
+    return True
+
+
+async def _prune_channel_data(core: Core, since: datetime, lease: Lease) -> None:
+    if lease.record:
+        return
+    if (last := await _last_activity(core, lease.conversation_id)) is None:
+        await record_activity(core, lease.conversation_id)  # Its age is unknown, so it counts from now.
+    elif last < since:
+        await core.store.erase(lease, spare_arrivals=True)
+
+
+async def _is_finished(core: Core, lease: Lease, since: datetime) -> bool:
+    record = lease.record
+    # An interrupt that waits on the customer is a question that they have abandoned.
+    if record is None or record.updated_at >= since or any(item.audience == "staff" for item in record.interrupts):
+        return False
+    snapshot = snapshot_of(record, lease.conversation_id, core.store)
+    if snapshot.pending or snapshot.schedules:
+        return False
+    for queued in await core.store.deliveries(lease.conversation_id):
+        if await _awaits_a_worker(core, queued):
+            return False
+    return True
+
+
+async def _awaits_a_worker(core: Core, queued: Queued) -> bool:
+    """A bot with no `deliver` and no channel never empties its outbox, and that must not keep `prune` away."""
+    delivery = queued.delivery
+    if delivery.channel or queued.attempts:
+        return True
+    if delivery.audience == "staff":  # It is about an interrupt that has closed.
+        return False
+    if channel_in(delivery.conversation_id) in (*_BUILT_IN_CHANNELS, *core.channels):
+        return True
+    return not await is_stale(core.store, delivery, core.app.clock())
+
+
+async def _last_activity(core: Core, conversation_id: str) -> datetime | None:
+    found = await core.store.recall(_activity_key(conversation_id))
+    return datetime.fromisoformat(found) if found else None
+
+
+def _activity_key(conversation_id: str) -> str:
+    return f"\nactivity {conversation_id}"  # No channel's key has a line break.

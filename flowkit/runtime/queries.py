@@ -1,0 +1,72 @@
+"""Reading stored conversations, and going through all of them."""
+
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime, timedelta
+
+from flowkit.engine.dialogue.forms import open_question
+from flowkit.runtime.background import late_results
+from flowkit.runtime.jobs import no_conversation
+from flowkit.runtime.services import Core
+from flowkit.runtime.streams import visible
+from flowkit.runtime.transaction import snapshot_of
+from flowkit.state.events import Audience, Event
+from flowkit.state.overview import Overview, overview_of
+from flowkit.state.store import Record, Search
+from flowkit.state.views import Conversation, Handoff, Scheduled, hold_of, status_of, values_of
+
+_PAGE = 500
+
+
+async def load(core: Core, conversation_id: str) -> Record:
+    if (record := await core.store.load(conversation_id)) is None:
+        raise no_conversation(conversation_id, core.store)
+    return record
+
+
+async def conversation(core: Core, conversation_id: str) -> Conversation:
+    record = await load(core, conversation_id)
+    snapshot = snapshot_of(record, conversation_id, core.store)
+    hold = hold_of(record.interrupts)
+    task = (hold and snapshot.waiting_on(hold.id)) or snapshot.task or next(reversed(snapshot.tasks), None)
+    transfers = [event for event in await core.store.handoffs(conversation_id) if event.seq <= record.seq]
+    return Conversation(
+        id=conversation_id,
+        status=status_of(record.interrupts),
+        seq=record.seq,
+        question=open_question(core.app, snapshot),
+        agent=snapshot.agent,
+        user_id=snapshot.user_id,
+        flow=task.runs[-1].flow if task else None,
+        node=task.runs[-1].node if task else None,
+        path=[step.node for step in task.runs[-1].history if step.node] if task else [],
+        values=values_of(task),
+        interrupts=late_results.current(record.interrupts),
+        handoffs=[Handoff(**{key: e.data[key] for key in ("source", "target", "reason")}, at=e.at) for e in transfers],
+        scheduled=[Scheduled(flow=item.flow, at=item.at, key=item.key) for item in snapshot.schedules],
+    )
+
+
+async def events(
+    core: Core, conversation_id: str, after: int, limit: int | None, audience: Audience | None
+) -> list[Event]:
+    last, found = (await load(core, conversation_id)).seq, list[Event]()
+    while after < last and (limit is None or len(found) < limit):
+        if not (page := await core.store.events(conversation_id, after, limit)):
+            break
+        found += (event for event in page if visible(event, audience))
+        after = page[-1].seq
+    return found[:limit]
+
+
+async def conversation_ids(core: Core, idle_since: datetime | None = None) -> AsyncIterator[str]:
+    page = [""]
+    while page := [
+        one.id for one in await core.store.conversations(Search(after=page[-1], limit=_PAGE, idle_since=idle_since))
+    ]:
+        for conversation_id in page:
+            yield conversation_id
+
+
+async def overview(core: Core, days: int) -> Overview:
+    first = core.app.clock().astimezone(UTC).date() - timedelta(days=days - 1)
+    return overview_of(await core.store.metrics(first.isoformat()), first, days)

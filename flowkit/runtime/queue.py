@@ -1,0 +1,158 @@
+"""One job at a time for each conversation, in the order of arrival, owned by the runtime and not by its caller."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+from flowkit.engine.entry.bursts import Verdicts
+from flowkit.engine.tools.invocation import ended
+from flowkit.runtime.arguments import Customer
+from flowkit.runtime.log import bind_conversation, log_failure
+from flowkit.state.aliases import aliased
+from flowkit.state.errors import QueueFull
+from flowkit.state.store import Busy, Lease, Store
+
+_T = TypeVar("_T")
+_detached: WeakSet[asyncio.Task[Any]] = WeakSet()
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """A customer's text that a caller has passed in."""
+
+    text: str
+    message_id: str | None
+    question_id: str | None
+    customer: Customer
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def key(self) -> str:
+        return self.message_id or self.token
+
+
+@dataclass(slots=True)
+class Lane:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    jobs: int = 0
+    turns: int = 0
+    """Finished since the lane was last empty."""
+    running: bool = False
+    """A job has the lease."""
+    stop: bool = False
+    claims: int = 0
+    """Waiting jobs in which a person takes over."""
+    queue: dict[asyncio.Task[Any], Sent | None] = field(default_factory=dict)
+    """The jobs that have yet to begin, in order, each with its message if it is for one."""
+    screened: Verdicts = field(default_factory=dict)
+
+
+class Lanes:
+    def __init__(self, max_queued: int) -> None:
+        self.max_queued = max_queued
+        self._lanes: dict[str, Lane] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def __contains__(self, conversation_id: str) -> bool:
+        return conversation_id in self._lanes
+
+    def stop(self, conversation_id: str) -> bool:
+        """Whether there was a running job to tell."""
+        lane = self._lanes.get(conversation_id)
+        if lane is None or not lane.running:
+            return False
+        lane.stop = True
+        return True
+
+    def submit(
+        self,
+        conversation_id: str,
+        job: Callable[[Lane, bool], Awaitable[_T]],
+        *,
+        limited: bool = False,
+        claiming: bool = False,
+        sent: Sent | None = None,
+    ) -> asyncio.Task[_T]:
+        """The job is told its lane, and whether another turn ended while it waited."""
+        lane = self._lanes.setdefault(conversation_id, Lane())
+        if limited and lane.jobs > self.max_queued:
+            raise QueueFull(
+                f"conversation {conversation_id!r} already has {self.max_queued} messages waiting. "
+                "Send this one again when they have been answered."
+            )
+        lane.jobs += 1
+        lane.claims += claiming
+        lane.stop |= claiming and lane.running
+        turns = lane.turns
+
+        async def run() -> _T:
+            bind_conversation(conversation_id)
+            async with lane.lock:
+                lane.claims -= claiming
+                del lane.queue[task]
+                return await job(lane, lane.turns != turns)
+
+        def done(task: asyncio.Task[_T]) -> None:
+            self._tasks.discard(task)
+            lane.queue.pop(task, None)
+            lane.jobs -= 1
+            if not lane.jobs:
+                del self._lanes[conversation_id]
+
+        task = asyncio.create_task(run(), name=f"flowkit {aliased(conversation_id)}")
+        task.add_done_callback(done)
+        self._tasks.add(task)
+        lane.queue[task] = sent
+        return task
+
+    async def drain(self) -> None:
+        """Wait for every job. If that wait is itself cancelled, they are cut off, as by a crash."""
+        try:
+            while self._tasks:
+                await asyncio.wait(self._tasks)
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
+
+async def outcome_of(task: asyncio.Task[_T], conversation_id: str) -> _T:
+    """Cancelling this only detaches from the task."""
+    try:
+        await ended(task)
+    except asyncio.CancelledError:
+        detach(task, conversation_id)
+        raise
+    return task.result()
+
+
+def detach(
+    task: asyncio.Task[Any], conversation_id: str, problem: str = "a turn failed after its caller had left"
+) -> None:
+    def done(task: asyncio.Task[Any]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            log_failure(problem, error, conversation_id=conversation_id)
+
+    _detached.add(task)
+    task.add_done_callback(done)
+
+
+def is_detached(task: asyncio.Task[Any] | None) -> bool:
+    """Return True if nobody is waiting for the result of a job any more."""
+    return task in _detached
+
+
+async def take_lease(
+    store: Store, name: str, message_id: str | None = None, *, patient: bool = True
+) -> tuple[Lease | None, Busy | None]:
+    """Also gives what stood in the way at first. Unless `patient`, gives up on seeing that the holder is alive."""
+    pause = _FIRST_PAUSE
+    first = last = await store.lock(name, message_id)
+    while isinstance(last, Busy) and (patient or last == first):
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE)
+        last = await store.lock(name, message_id)
+    return last if isinstance(last, Lease) else None, first if isinstance(first, Busy) else None

@@ -1,0 +1,44 @@
+"""What each agent needs before its first turn: its router's index, its models and its knowledge."""
+
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from anyio import to_thread
+
+from flowkit.authoring.locales import parse_locale
+from flowkit.engine.turn.app import App
+from flowkit.knowledge.library import Library
+from flowkit.models.connecting import connect
+from flowkit.models.requests import Client
+from flowkit.state.errors import FlowError
+from flowkit.understanding.routing.lexical import LexicalRouter
+from flowkit.understanding.routing.route import topics_of
+from flowkit.understanding.secrets.finding import prepare
+from flowkit.understanding.text.message import Message
+
+
+async def equip(app: App, stack: AsyncExitStack) -> None:
+    """Agents that name the same model, or the same folder, share it."""
+    clients: dict[object, Client] = {}
+    libraries: dict[Path, Library] = {}
+    if app.agents:
+        prepare()
+    for name, agent in app.agents.items():
+        locale = parse_locale(agent.locale)
+        index = app.indexes[name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))
+        if agent.offered:
+            # Examples and pages are read at the first use of a language, which no customer should have to wait for.
+            await index.route(Message(name, locale))
+        try:
+            for model, table in ((agent.model, app.models), (agent.understanding_model, app.understanders)):
+                if model is not None:
+                    key = model if isinstance(model, str) else id(model)
+                    table[name] = clients[key] = clients.get(key) or app.probe.model or await connect(model, stack)
+            if isinstance(folder := agent.knowledge, Path):
+                if folder not in libraries:
+                    libraries[folder] = await to_thread.run_sync(Library, folder)
+                library = app.libraries[name] = libraries[folder]
+                await to_thread.run_sync(partial(library.search, name, locale, sure=True))
+        except FlowError as error:
+            raise FlowError(f"agent {name!r}: {error}") from None

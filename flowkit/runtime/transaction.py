@@ -1,0 +1,357 @@
+"""The commit protocol: all that happens between taking a conversation's lease and giving it up."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from time import monotonic
+from typing import Any
+
+from flowkit.authoring.tools import Tool
+from flowkit.engine.entry import decisions, messages, starts
+from flowkit.engine.entry.deliveries import deliveries_for, for_customer, updates_for
+from flowkit.engine.entry.upgrade import upgrade
+from flowkit.engine.interrupts import failures
+from flowkit.engine.interrupts.waiting import withdraw_unwanted
+from flowkit.engine.llm.tool_calls import withdraw_unasked
+from flowkit.engine.runs import schedules
+from flowkit.engine.turn import metrics
+from flowkit.engine.turn.app import App
+from flowkit.engine.turn.state import TurnState
+from flowkit.models import tracing
+from flowkit.runtime.background.late_results import LateCalls, current
+from flowkit.runtime.background.summaries import Summaries
+from flowkit.runtime.events import Observers
+from flowkit.runtime.queue import Lane
+from flowkit.state.codec import decode, encode, is_format_1
+from flowkit.state.deliveries import Delivery, channel_in
+from flowkit.state.errors import LockLost, StoreDamaged, StoreError
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.snapshot import OpenTurn, Snapshot
+from flowkit.state.store import AT_ONCE, Commit, Lease, Receipt, Record, Store
+from flowkit.state.views import Turn, status_of, usage_in
+
+_STOP_CHECK_SECONDS = 0.005
+
+Entry = Callable[[TurnState], Awaitable[None]]
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    app: App
+    store: Store
+    observers: Observers
+    late: LateCalls
+    summaries: Summaries
+    dispatch: Callable[[tuple[str, str]], None] | None
+    """Starts on the deliveries of a conversation and a channel. None in a runtime that can send nothing."""
+    has_deliver: bool
+    channels: Collection[str]
+    """Those that have conversations of their own, whose ids begin with the name and a colon."""
+
+
+def snapshot_of(record: Record, conversation_id: str, store: Store) -> Snapshot:
+    snapshot = decode(Snapshot, record.snapshot, f"conversation {conversation_id!r} in {store.name}")
+    if is_format_1(record.snapshot):
+        snapshot.heard_at = record.updated_at
+        snapshot.upgrading = bool(
+            record.interrupts
+            or snapshot.continuation
+            or '"schedules":[{' in record.snapshot  # As the migration has it.
+        )
+    return snapshot
+
+
+def receipt_for(key: str | None) -> str | None:
+    """A start's key is kept like a message id, under a name that no message id can have."""
+    return key and f"\nstart {key}"
+
+
+class Tenure:
+    """Runs turns under one lease, and is their `Journal`."""
+
+    def __init__(self, services: Services, lane: Lane, lease: Lease) -> None:
+        self._services = services
+        self._app, self._store = services.app, services.store
+        self._lane = lane
+        self._lease = lease
+        self._id = lease.conversation_id
+        record = lease.record
+        self.snapshot = (
+            snapshot_of(record, self._id, self._store) if record else Snapshot(next(iter(self._app.agents), ""))
+        )
+        if (name := channel_in(self._id)) in services.channels:
+            self.snapshot.channel = name
+        self.receipt = lease.receipt
+        self.interrupts = list(record.interrupts) if record else []
+        self._stored = {item.id: item for item in self.interrupts}
+        self._seq = record.seq if record else 0
+        self._open = OpenTurn(0)
+        self._committed = 0
+        self._listener: Listener | None = None
+        self._unpublished: deque[Event] = deque()
+        self._stop_checked = monotonic()
+
+    @property
+    def store(self) -> Store:
+        return self._store
+
+    @property
+    def exists(self) -> bool:
+        return self._seq > 0
+
+    async def catch_up(self, message_id: str | None = None, key: str | None = None) -> bool:
+        """Do what is overdue, as a turn of its own. True if there was anything.
+
+        Messages that were kept to be read with the next are overdue, unless `key` names that one or this is a repeat.
+        """
+        if self.snapshot.upgrading and self._app.agents:
+            await self._upgrade()
+        burst = self.snapshot.burst
+        abandoned = bool(burst and burst.next_key != key and self._app.agents and not self.receipt)
+        if abandoned:
+            await self._run(self._answer_burst, OpenTurn(self._seq + 1, owed=True), release=False)
+        overdue = self.interrupts and any(item.is_overdue(self._app.clock()) for item in self.interrupts)
+        if not (self._app.agents and (overdue or self.snapshot.pending)):
+            return abandoned
+        opened = self.snapshot.turn or OpenTurn(self._seq + 1)
+        repeated = message_id is not None and opened.message_id == message_id
+        entry: Entry = partial(decisions.carry_on, answering=opened.own or opened.owed)
+        if opened.own and not repeated:
+            entry = partial(self._finish_for_nobody, opened)
+        receipt = (await self._run(entry, opened, release=False))[1]
+        self.receipt = receipt if repeated else self.receipt
+        return True
+
+    async def question_is_undelivered(self) -> bool:
+        """Whether the open question was asked outside the customer's turn, and has so far failed to reach them."""
+        asked = self.snapshot.last_asked
+        if asked is None or asked.seq != self.snapshot.unprompted or self._services.dispatch is None:
+            return False
+        queues = (await self._store.next_deliveries(self._id)).values()
+        return any(
+            one.attempts and one.delivery.audience == "customer" and one.delivery.seq <= asked.seq for one in queues
+        )
+
+    async def start_scheduled(self) -> None:
+        """Never as part of a customer's call, whose message would be taken for the answer to the flow's question."""
+        while (at := self._next_start()) and at <= self._app.clock():
+            due = self.snapshot.schedules[0]
+            name = receipt_for(due.key)
+            if name and await self._store.receipt(self._id, name):
+                await self._run(partial(starts.drop_repeat, schedule=due), OpenTurn(self._seq + 1), release=False)
+            else:
+                await self._run(
+                    partial(starts.start_scheduled, schedule=due), OpenTurn(self._seq + 1, name), release=False
+                )
+
+    async def run(
+        self,
+        entry: Entry,
+        message_id: str | None = None,
+        listener: Listener | None = None,
+        *,
+        own: bool = False,
+        owed: bool = False,
+    ) -> Turn:
+        self._listener = listener
+        return (await self._run(entry, OpenTurn(self._seq + 1, message_id, own=own, owed=owed), release=True))[0]
+
+    def reply_without_caller(self, turn: TurnState) -> None:
+        """The caller of a turn that also answers earlier messages has left, and their callers got no reply."""
+        self._deliver_instead(turn, turn.events[: self._committed])
+        self._keep_if_undeliverable(turn.events)
+
+    async def amend(self, change: Callable[[TurnState], None]) -> None:
+        """A change that is no turn: it has no `done`, and overtakes no message."""
+        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts)
+        change(turn)
+        await self._commit(turn, None, release=True)
+
+    async def replay(self, receipt: Receipt, listener: Listener | None = None) -> Turn:
+        """The result that a message id had the first time."""
+        events = await self._store.events(self._id, receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1)
+        # Staff with only the store may have had a turn while this one lay unfinished.
+        events = [event for event in events if event.type != "done" or event.seq == receipt.last_seq]
+        interrupts = [item for key in receipt.interrupt_ids if (item := await self._store.interrupt(key))]
+        for event in events:
+            if listener:
+                listener(event)
+        return await self.result(events, interrupts)
+
+    async def result(self, events: list[Event], interrupts: list[Interrupt]) -> Turn:
+        shown = current(deepcopy(interrupts)) if interrupts else []
+        return Turn(
+            conversation_id=self._id,
+            status=status_of(shown),
+            events=events,
+            interrupts=shown,
+            pending=self.snapshot.pending or self.snapshot.burst is not None,
+            usage=usage_in(events),
+        )
+
+    async def checkpoint(self, turn: TurnState) -> None:
+        self._open.spoke = turn.spoke
+        self.snapshot.turn = self._open
+        withdraw_unwanted(turn)
+        failures.list_all(turn)
+        await self._commit(turn, None, release=False)
+
+    async def stop_requested(self) -> bool:
+        # A stop from another process is looked for only once enough time has passed for one to have come.
+        if not self._lane.stop and monotonic() - self._stop_checked > _STOP_CHECK_SECONDS:
+            self._lane.stop |= await self._store.stop_requested(self._lease)
+            self._stop_checked = monotonic()
+        return self._lane.stop
+
+    async def last_messages(self, count: int) -> list[Event]:
+        return await self._store.last_messages(self._id, count)
+
+    async def events(self, after: int, limit: int) -> list[Event]:
+        return await self._store.events(self._id, after, limit)
+
+    async def user_memory(self) -> dict[str, Any]:
+        stored = await self._store.memory(self.snapshot.user_id or "")
+        try:
+            return {key: json.loads(value) for key, value in stored.items()}
+        except (ValueError, TypeError):
+            raise StoreDamaged(f"a user's memory in {self._store.name} is damaged. Restore it from a backup.") from None
+
+    def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
+        self._services.late.follow(self._id, call_id, tool, call)
+
+    def publish(self, event: Event) -> None:
+        """Once the turn next waits, so that a listener hears nothing of one that is refused straight away."""
+        if self._listener and event.type != "done":  # That one says that the turn is on disk.
+            if not self._unpublished:
+                asyncio.get_running_loop().call_soon(self._flush)
+            self._unpublished.append(event)
+
+    def _flush(self) -> None:
+        while self._listener and self._unpublished:
+            self._listener(self._unpublished.popleft())
+
+    async def _upgrade(self) -> None:
+        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts)
+        await upgrade(turn)
+        failures.list_all(turn)
+        await self._commit(turn, None, release=False)
+
+    async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
+        """The caller of this turn has died, so its words must reach the customer some other way."""
+        earlier = [event for event in await self._store.events(self._id, opened.first_seq - 1) if event.role == "bot"]
+        self._deliver_instead(turn, earlier)
+        await decisions.carry_on(turn, answering=True)
+        self._keep_if_undeliverable([*earlier, *turn.events])
+
+    async def _answer_burst(self, turn: TurnState) -> None:
+        await messages.answer_burst(turn)
+        self._keep_if_undeliverable(turn.events)
+
+    def _deliver_instead(self, turn: TurnState, stored: list[Event]) -> None:
+        """Send the open turn's words through the outbox and not to its caller. `stored` are those committed so far."""
+        turn.deliveries += [delivery for event in stored for delivery in for_customer(event, self.snapshot.channel)]
+        self._open.own = False
+
+    def _keep_if_undeliverable(self, events: list[Event]) -> None:
+        if not (self._services.has_deliver or self.snapshot.channel):
+            self.snapshot.unheard += [delivery.text for event in events for delivery in for_customer(event, None)]
+
+    async def _run(self, entry: Entry, opened: OpenTurn, *, release: bool) -> tuple[Turn, Receipt | None]:
+        # Staff may act while a turn that another process left lies unfinished. It stays so.
+        left = None if self.snapshot.turn is opened else self.snapshot.turn
+        self._open, self._committed = opened, 0
+        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts, spoke=opened.spoke)
+        agent = self.snapshot.agent
+        about = {
+            "gen_ai.operation.name": "invoke_agent",
+            "gen_ai.agent.name": agent,
+            "gen_ai.conversation.id": self._id,
+        }
+        with tracing.span(f"invoke_agent {agent}", about) as span, self._salvaging(turn):
+            try:
+                await entry(turn)
+            except BaseException:
+                self._unpublished.clear()
+                raise
+            withdraw_unasked(turn)
+            withdraw_unwanted(turn)
+            failures.list_all(turn)
+            metrics.questions(turn)
+            turn.emit("done", "customer", status=turn.status)
+            self.snapshot.turn = left
+            ids = tuple(interrupt.id for interrupt in turn.interrupts)
+            receipt = Receipt(opened.message_id, opened.first_seq, turn.seq, ids) if opened.message_id else None
+            await self._commit(turn, receipt, release=release)
+            turn.unsaved_result = None
+            span.set({"flowkit.status": turn.status})
+            self._services.summaries.after(turn)
+        self._lane.turns += not self.snapshot.burst  # A turn that says nothing overtakes nobody.
+        if self._listener:
+            self._flush()
+            self._listener(turn.events[-1])
+        return await self.result(turn.events, turn.interrupts), receipt
+
+    @contextmanager
+    def _salvaging(self, turn: TurnState) -> Iterator[None]:
+        """If the turn cannot be stored after an effect, staff are still told how that call ended."""
+        try:
+            yield
+        except (LockLost, StoreError):
+            if turn.unsaved_result:
+                self._services.late.salvage(self._id, turn.unsaved_result)
+            raise
+
+    async def _commit(self, turn: TurnState, receipt: Receipt | None, *, release: bool) -> None:
+        snapshot, events, now = self.snapshot, turn.events[self._committed :], self._app.clock()
+        if turn.heard_seq:
+            snapshot.heard_at = now.astimezone(UTC)
+        commit = Commit(
+            snapshot=encode(snapshot),
+            seq=turn.seq,
+            at=now,
+            status=turn.status,
+            user_id=snapshot.user_id,
+            due_at=self._due_at(),
+            events=events,
+            interrupts=tuple(turn.changed.values()),
+            deliveries=self._deliveries(turn, events),
+            receipt=receipt,
+            metrics=dict(turn.metrics),
+            memory={key: None if value is None else json.dumps(value) for key, value in turn.memory_changes.items()},
+        )
+        await self._store.commit(self._lease, commit, release=release)
+        self._lane.running = not release
+        self._seq, self._committed = commit.seq, self._committed + len(events)
+        self._stored |= turn.changed
+        turn.changed.clear()
+        turn.deliveries.clear()
+        turn.memory_changes.clear()
+        turn.metrics.clear()
+        self._services.observers.announce(self._id, events)
+        if commit.deliveries and self._services.dispatch:
+            for name in {delivery.channel or "" for delivery in commit.deliveries}:
+                self._services.dispatch((self._id, name))
+
+    def _deliveries(self, turn: TurnState, events: list[Event]) -> tuple[Delivery, ...]:
+        told = deliveries_for(turn, events, own=self._open.own)
+        return (*turn.deliveries, *told, *(updates_for(turn, self._stored) if turn.changed else ()))
+
+    def _due_at(self) -> datetime | None:
+        if self.snapshot.pending or self.snapshot.upgrading:
+            return AT_ONCE
+        burst = self.snapshot.burst
+        if not (self.interrupts or self.snapshot.schedules or burst):
+            return None
+        times = [*(item.expires_at for item in self.interrupts), self._next_start(), burst.due_at if burst else None]
+        return min(filter(None, times), default=None)
+
+    def _next_start(self) -> datetime | None:
+        return schedules.next_start(self.snapshot, held=status_of(self.interrupts) == "held")

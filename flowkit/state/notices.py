@@ -1,0 +1,44 @@
+"""The wording of the notices that tell staff about an interrupt."""
+
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.text import brief
+
+_VALUE_LENGTH = 300
+_HEADINGS = {
+    "handoff": "needs a person",
+    "approval": "needs an approval",
+    "input": "has a question for staff",
+    "delivery": "has an undelivered message",
+}
+
+
+def heading(interrupt: Interrupt) -> str:
+    return f"Conversation {interrupt.conversation_id} {_HEADINGS.get(interrupt.kind, 'needs a verdict')}"
+
+
+def particulars(interrupt: Interrupt) -> list[str]:
+    """One line each, so that nothing a customer wrote can pass for a line of ours."""
+    lines = [f"Summary: {interrupt.summary}"] if interrupt.summary else []
+    if interrupt.queue:
+        lines.append(f"Queue: {interrupt.queue}")
+    if interrupt.tool:
+        lines.append(f"Call: {interrupt.tool} {brief(interrupt.arguments, _VALUE_LENGTH)}")
+    if interrupt.flow:
+        lines.append(f"Flow: {interrupt.flow}")
+        lines += [f"  {name} = {brief(value, _VALUE_LENGTH)}" for name, value in interrupt.values.items()]
+    return [one_line(line) for line in lines]
+
+
+def recent(interrupt: Interrupt) -> list[str]:
+    lines = [one_line(f"  {message['role']}: {message['text']}") for message in interrupt.recent]
+    return ["Recent messages:", *lines] if lines else []
+
+
+def notice(interrupt: Interrupt) -> str:
+    first = one_line(f"{heading(interrupt)}: {interrupt.message}")
+    last = f"Interrupt {interrupt.id} takes: {', '.join(interrupt.verdicts)}"
+    return "\n".join([first, *particulars(interrupt), *recent(interrupt), last])
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.splitlines())

@@ -1,0 +1,160 @@
+"""Which stored conversations a deploy would send to a person. It only reads the store, and takes no lease."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import replace
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.locations import Location
+from flowkit.authoring.shapes import describe
+from flowkit.authoring.team import flows_by_name
+from flowkit.authoring.tool_flows import ToolFlow
+from flowkit.engine.runs.compatibility import obstacle_under
+from flowkit.engine.runs.history import begin
+from flowkit.engine.runs.values import typed_arguments
+from flowkit.state.codec import decode
+from flowkit.state.errors import FlowkitError, StoreDamaged
+from flowkit.state.secrets import SecretLost, Vault, scrub
+from flowkit.state.snapshot import Run, Schedule, Snapshot, Task
+from flowkit.state.store import Record, Search, Store
+from flowkit.state.views import hold_of
+from flowkit.testing.checks.bot import graphs_of
+from flowkit.testing.checks.findings import Finding
+from flowkit.testing.checks.graph import spell_way
+from flowkit.testing.checks.names import unset_on
+from flowkit.testing.checks.uses import Uses
+
+PAGE = 200
+
+_KEEP = "Keep what they need until they have ended, or deploy and let staff take them over."
+
+
+async def check_store(
+    agents: Sequence[Agent], store: Store, vault: Vault, module: Location
+) -> tuple[list[Finding], int]:
+    """One finding for all the conversations that have the same trouble, and how many conversations there are."""
+    deploy, count = _Deploy(agents, module), 0
+    troubled: dict[Finding, list[str]] = {}
+    async for conversation_id, record in _records(store):
+        count += 1
+        with vault.serving(conversation_id):
+            for finding in dict.fromkeys(deploy.troubles(record)):
+                troubled.setdefault(finding, []).append(conversation_id)
+    found = [replace(finding, conversations=tuple(ids)) for finding, ids in troubled.items()]
+    return sorted(found, key=lambda finding: (not finding.error, finding.place)), count
+
+
+async def _records(store: Store) -> AsyncIterator[tuple[str, Record | None]]:
+    """A damaged one is None. One that is erased meanwhile is left out."""
+    page = [""]
+    while page := [one.id for one in await store.conversations(Search(after=page[-1], limit=PAGE))]:
+        loaded = await asyncio.gather(*map(store.load, page), return_exceptions=True)
+        for conversation_id, record in zip(page, loaded, strict=True):
+            if isinstance(record, StoreDamaged):
+                yield conversation_id, None
+            elif isinstance(record, BaseException):
+                raise record
+            elif record:
+                yield conversation_id, record
+
+
+class _Deploy:
+    def __init__(self, agents: Sequence[Agent], module: Location) -> None:
+        self.module = module
+        self.flows = flows_by_name(agents)
+        self.startable = {flow.name: flow for agent in agents for flow in agent.flows}
+        self.uses = {name: Uses(graph) for name, graph in graphs_of(agents).items()}
+        self._gaps: dict[tuple[str, str, frozenset[str]], Finding | None] = {}
+
+    def troubles(self, record: Record | None) -> Iterator[Finding]:
+        try:
+            snapshot = decode(Snapshot, record and record.snapshot, "it")
+        except StoreDamaged:
+            yield Finding("not_checked", self.module, "what is stored is damaged.", "Restore it from a backup.")
+            return
+        held = record and hold_of(record.interrupts)
+        found = [self._task(snapshot, task) for task in snapshot.tasks]
+        found += [*map(self._call, snapshot.calls), *map(self._schedule, snapshot.schedules)]
+        for finding in filter(None, found):
+            if str(SecretLost()) in finding.message:
+                fix = "Set FLOWKIT_SECRET_KEY to the key that the bot runs with."
+                yield replace(finding, code="not_checked", message="a secret cannot be opened.", fix=fix, error=False)
+            elif held:
+                yield replace(finding, message=f"{finding.message} A person already has them.", error=False)
+            else:
+                yield finding
+
+    def _task(self, snapshot: Snapshot, task: Task) -> Finding | None:
+        changed = [run for run in task.runs if run.flow in self.flows and self._has_changed(run)]
+        if problem := obstacle_under(self.flows, snapshot, task):
+            when = "once staff have answered" if task.parked else "at the next message"
+            path = tuple(
+                filter(None, (name for run in task.runs for name in (*(s.node for s in run.history), run.node)))
+            )
+            last = task.runs[-1]
+            return replace(self._finding(last.flow, last.node, f"it cannot go on {when}: {problem}"), path=path)
+        if task.decision and task.decision.verdict in ("deny", "cancel", "fail"):
+            return None
+        return next(filter(None, map(self._gap, changed)), None)
+
+    def _has_changed(self, run: Run) -> bool:
+        return run.definition != self.flows[run.flow].definition
+
+    def _gap(self, run: Run) -> Finding | None:
+        """A node that is new, and that the run is already past, leaves unset what it would have set."""
+        flow = self.flows[run.flow]
+        passed = [flow.collects[step.node] for step in run.history if step.node in flow.collects]
+        if run.node is None or any(not node.sets().keys() <= run.values.keys() for node in passed):
+            return None  # It goes back for a new field, and comes forward through the new nodes.
+        key = run.flow, run.node, frozenset(run.values)
+        if key not in self._gaps:
+            self._gaps[key] = self._find_gap(*key)
+        return self._gaps[key]
+
+    def _find_gap(self, flow: str, at: str, names: frozenset[str]) -> Finding | None:
+        uses = self.uses[flow]
+        for use in uses.reads:
+            path = unset_on(uses.graph, use, (at, names))
+            if path is None or unset_on(uses.graph, use) is not None:  # That one is the flow's own fault.
+                continue
+            name, goal = use.read.term[0], use.node.name if use.node else "END"
+            finding = self._finding(flow, at, f"it is past where {name!r} is now set, which {goal!r} needs")
+            sure = use.read.guard is True and all(way.on in ("next", "yes") for way in path)
+            fix = f"Set {name!r} later in the flow, or guard its use with `{name} is defined`."
+            return replace(finding, path=(*map(spell_way, path), goal), fix=fix, error=sure)
+        return None
+
+    def _call(self, task: Task) -> Finding | None:
+        run = task.runs[0]
+        if (intent := run.intent) is None:
+            return None
+        what = f"a model's call to {intent.tool} is waiting"
+        if not isinstance(offer := self.flows.get(run.flow), ToolFlow):
+            return self._finding(None, None, f"{what}, and its agent no longer has that tool")
+        if task.decision and task.decision.verdict not in ("approve", "retry"):
+            return None
+        try:
+            typed_arguments(offer, offer.action, intent.arguments)
+        except Exception as error:
+            return self._finding(None, None, f"{what}, and {error if type(error) is TypeError else describe(error)}")
+        needed = {name for name, required in offer.action.parameters().items() if required}
+        unknown = set() if offer.tool.takes_any_name else intent.arguments.keys() - offer.tool.parameters.keys()
+        for name in sorted(needed - intent.arguments.keys() | unknown):
+            change = "no longer takes" if name in unknown else "now needs"
+            return self._finding(None, None, f"{what}, and the tool {change} {name!r}")
+        return None
+
+    def _schedule(self, schedule: Schedule) -> Finding | None:
+        if (flow := self.startable.get(schedule.flow)) is None:
+            return self._finding(schedule.flow, None, "it is scheduled to start, and no agent has it any more")
+        try:
+            begin(flow, schedule.values, check_on=schedule.at.date())
+        except Exception as error:
+            why = str(error) if isinstance(error, FlowkitError) else describe(error)
+            return self._finding(flow.name, None, f"it is scheduled to start, and {why}")
+        return None
+
+    def _finding(self, flow: str | None, node: str | None, problem: str) -> Finding:
+        known = self.flows.get(flow or "")
+        place = known.nodes.get(node or "", known).place if known else self.module
+        return Finding("stranded_conversation", place, f"{scrub(problem).rstrip('.?')}.", _KEEP, True, flow, node)

@@ -1,0 +1,103 @@
+"""A bot on a memory store, with a clock that stands still, and nothing that reaches the outside by itself."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from datetime import UTC, datetime
+from inspect import isawaitable
+from typing import Any
+
+from flowkit.authoring.agent import Agent
+from flowkit.authoring.tools import Tool, ToolContext
+from flowkit.engine.turn.app import Probe
+from flowkit.runtime.arguments import Customer
+from flowkit.runtime.blocking import BlockingRuntime
+from flowkit.runtime.runtime import Runtime, core_of, rewire
+from flowkit.runtime.transaction import snapshot_of
+from flowkit.state.errors import NotFound
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.snapshot import Snapshot
+from flowkit.state.views import Turn
+
+Bot = Agent | Iterable[Agent] | Runtime
+State = tuple[Snapshot | None, list[Interrupt]]
+
+MONDAY = datetime(2026, 1, 5, 10, tzinfo=UTC)
+ID = "test"
+
+
+class Sandbox:
+    """It holds one conversation at a time."""
+
+    def __init__(self, bot: Bot, probe: Probe, *, deps: Any = None) -> None:
+        runtime = copy(bot) if isinstance(bot, Runtime) else Runtime(bot)
+        parts = core_of(runtime).parts
+        fresh: dict[str, Any] = {name: {} for name in ("indexes", "models", "understanders", "libraries")}
+        deps = parts.app.deps if deps is None else deps
+        self.app = replace(parts.app, clock=lambda: self.now, probe=probe, deps=deps, **fresh)
+        rewire(runtime, replace(parts, store="memory:", app=self.app, deliver=None, channels=(), on_event=None))
+        self.runtime, self._core = BlockingRuntime(runtime), core_of(runtime)
+        self.now, self.customer, self._seq = MONDAY, Customer(), 0
+
+    def reset(self, customer: Customer) -> None:
+        with suppress(NotFound):
+            self.runtime.forget(ID)
+        self.now, self.customer, self._seq = MONDAY, customer, 0
+
+    def state(self) -> State:
+        record = self.runtime._portal().call(self._core.store.load, ID)
+        return (snapshot_of(record, ID, self._core.store), list(record.interrupts)) if record else (None, [])
+
+    def events(self) -> list[Event]:
+        return self.runtime._portal().call(self._core.store.events, ID)
+
+    def news(self) -> list[Event]:
+        """Since this was last asked, once the work that is due is done."""
+
+        async def settled() -> list[Event]:
+            await self._core.run_due()
+            return await self._core.store.events(ID, self._seq)
+
+        events = self.runtime._portal().call(settled)
+        self._seq += len(events)
+        return events
+
+    def send(self, text: str) -> Turn:
+        return self.runtime.send(ID, text, **self._who)
+
+    def start(self, flow: str, values: Mapping[str, Any] | None) -> Turn:
+        return self.runtime.start(ID, flow, values=values, **self._who)
+
+    def answer(self, verdict: str, value: Any = None, place: int = 1) -> Turn:
+        """The oldest interrupt that takes the verdict, or a later one."""
+        _, waiting = self.state()
+        if len(taking := [item for item in waiting if verdict in item.verdicts]) < place:
+            allowed = ", ".join(dict.fromkeys(one for item in waiting for one in item.verdicts))
+            raise NotFound(
+                f"nothing waits for the verdict {verdict!r}. "
+                + (f"What is open takes: {allowed}." if allowed else "The conversation has no open interrupt.")
+            )
+        return self.runtime.answer(taking[place - 1].id, verdict, value=value)
+
+    @property
+    def _who(self) -> dict[str, Any]:
+        return {"user_id": self.customer.user_id, "locale": self.customer.locale, "timezone": self.customer.timezone}
+
+
+def playing(tool: Tool[..., Any], part: Callable[[ToolContext, dict[str, Any]], Any]) -> Tool[..., Any]:
+    """A stand-in for the tool, which is given the context and the arguments."""
+
+    async def stand_in(_context: ToolContext, **arguments: Any) -> Any:
+        try:
+            return await result if isawaitable(result := part(_context, arguments)) else result
+        finally:
+            await asyncio.sleep(0)  # What it has said is only stored while it still runs.
+
+    return replace(tool, function=stand_in)
+
+
+class Vanished(BaseException):
+    """Ends a stand-in with no outcome, as a time-out or a crash would."""
