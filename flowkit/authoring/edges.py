@@ -17,7 +17,7 @@ class Edge:
     target: str
 
 
-def ways_from(flow: Flow, node: Node, owners: Collection[str]) -> Iterator[Edge]:
+def edges_from(flow: Flow, node: Node, owners: Collection[str]) -> Iterator[Edge]:
     """`owners` are the agents that have the flow. A handoff to any other ends it."""
     match node:
         case Decide():

@@ -18,9 +18,8 @@ from flowkit.runtime.arguments import Customer
 from flowkit.runtime.runtime import Runtime
 from flowkit.state.errors import FlowkitError, NotFound, TooLarge
 from flowkit.state.events import Event
-from flowkit.state.questions import last_question
 from flowkit.state.text import brief
-from flowkit.state.views import hold_of
+from flowkit.state.views import hold_of, last_question
 
 _PROMPT = "you> "
 

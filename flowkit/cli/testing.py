@@ -45,7 +45,7 @@ def test(paths: tuple[Path, ...], update: bool, app: str | None, as_json: bool) 
                     click.style(f"{status:8}", fg="red" if status == "failed" else "green")
                     + inert(problem or str(path))
                 )
-        coverage = player.report(player.stage.app.agents.values())
+        coverage = player.report(player.sandbox.app.agents.values())
     failed = sum(result["status"] == "failed" for result in results)
     if as_json:
         print_json({"transcripts": results, "coverage": list(map(asdict, coverage))})

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from flowkit.authoring.agent import Agent
-from flowkit.authoring.edges import FAILURES, Edge, ways_from
+from flowkit.authoring.edges import FAILURES, Edge, edges_from
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Collect, Decide, Exit, Handoff, Input, Node
 from flowkit.authoring.signatures import name_of
@@ -90,7 +90,7 @@ def _flow(flow: Flow, agents: Sequence[Agent]) -> Chart:
                 dashed=way.on in (*FAILURES, "continue"),
                 onward=way.on in ("next", "yes", "otherwise", "continue"),
             )
-            for way in ways_from(flow, node, owners)
+            for way in edges_from(flow, node, owners)
             if not (isinstance(way.target, Exit) and (way.on, way.target) in _USUAL)
         ]
         steps.append(Step(node.name, *_describe(node), links))

@@ -6,7 +6,7 @@ It is plain geometry, for whatever draws it.
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from flowkit.authoring.edges import ways_from
+from flowkit.authoring.edges import edges_from
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END, HUMAN, Exit
 
@@ -42,7 +42,7 @@ class Layout:
 
 def layout(flow: Flow, owners: Collection[str]) -> Layout:
     names, row = list(flow.nodes), {name: at for at, name in enumerate(flow.nodes)}
-    ways = {name: [(way.on, way.target) for way in ways_from(flow, node, owners)] for name, node in flow.nodes.items()}
+    ways = {name: [(way.on, way.target) for way in edges_from(flow, node, owners)] for name, node in flow.nodes.items()}
     pairs = {(row[name], row[target]) for name in names for _, target in ways[name] if not isinstance(target, Exit)}
     ahead = lanes_for([pair for pair in pairs if pair[1] > pair[0] + 1])
     back = lanes_for([pair for pair in pairs if pair[1] <= pair[0]])

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from flowkit.authoring.agent import Agent
-from flowkit.authoring.edges import ways_from
+from flowkit.authoring.edges import edges_from
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Node
 from flowkit.authoring.shapes import ANY, Shape, object_schema
@@ -74,11 +74,11 @@ def flow_view(runtime: Runtime, name: str) -> dict[str, Any]:
 
 
 def _node_view(flow: Flow, node: Node, owners: list[str]) -> dict[str, Any]:
-    ways = [
-        {"on": way.on, "exit" if isinstance(way.target, Exit) else "node": str(way.target)}
-        for way in ways_from(flow, node, owners)
+    edges = [
+        {"on": edge.on, "exit" if isinstance(edge.target, Exit) else "node": str(edge.target)}
+        for edge in edges_from(flow, node, owners)
     ]
-    view: dict[str, Any] = {"name": node.name, "kind": type(node).__name__.lower(), "edges": ways}
+    view: dict[str, Any] = {"name": node.name, "kind": type(node).__name__.lower(), "edges": edges}
     match node:
         case Collect() | Input():
             view |= {"kind": "collect", "fields": list(node.sets())}

@@ -156,3 +156,13 @@ class Conversation:
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = adapter(Conversation).dump_python(self, mode="json")
         return data
+
+
+def last_question(conversation: Conversation | None, events: Sequence[Event]) -> str:
+    """Return the id of the last question among these events, or "" if there is none."""
+    # An open question that an earlier version asked has an id, which its event lacks.
+    open_id = conversation.question.id if conversation and conversation.question else None
+    for event in reversed(events):
+        if event.question_id or question_id(event.seq) == open_id:
+            return question_id(event.seq)
+    return ""

@@ -140,12 +140,12 @@ def test_whatever_a_customer_writes_stays_one_message(text):
 @pytest.mark.parametrize("app", [demo.agent, bank.agent, clinic.agent, team.team], ids=range(4))
 def test_any_conversation_replays_from_its_own_transcript(app, monkeypatch):
     explorer, typed = Explorer(app), []
-    send = explorer.stage.send
-    monkeypatch.setattr(explorer.stage, "send", lambda text: typed.append(text) or send(text))
-    with explorer.stage.runtime, Player(app) as player:
+    send = explorer.sandbox.send
+    monkeypatch.setattr(explorer.sandbox, "send", lambda text: typed.append(text) or send(text))
+    with explorer.sandbox.runtime, Player(app) as player:
         for seed in range(20):
             explorer.play(moves_of(Random(seed)))
-            lines = transcript_of(explorer.stage.events(), explorer.stage.customer)
+            lines = transcript_of(explorer.sandbox.events(), explorer.sandbox.customer)
             # The log cannot tell a valid secret from one that was turned down.
             text = text_of(Line("customer", typed.pop(0)) if line.kind == "customer" else line for line in lines)
             difference = player.play(parse(text, "t")).difference

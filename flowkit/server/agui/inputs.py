@@ -13,8 +13,7 @@ from flowkit.server.live import Call
 from flowkit.server.site import Visit
 from flowkit.state.errors import AlreadyAnswered, Conflict, InvalidInput, InvalidValue, NotFound, TooLarge
 from flowkit.state.events import Event
-from flowkit.state.questions import last_question
-from flowkit.state.views import Conversation, Turn
+from flowkit.state.views import Conversation, Turn, last_question
 
 _MOST_NEW = 10
 _MOST_ENTRIES = 100

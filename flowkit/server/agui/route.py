@@ -13,9 +13,8 @@ from flowkit.server.live import LiveTurn
 from flowkit.server.site import Anyone, Visit
 from flowkit.server.sse import MEDIA_TYPE, EventStream, Frames
 from flowkit.state.errors import FlowkitError, InvalidInput
-from flowkit.state.questions import last_question
 from flowkit.state.text import check_id, storable
-from flowkit.state.views import Conversation
+from flowkit.state.views import Conversation, last_question
 
 router = APIRouter(tags=["AG-UI"])
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from flowkit.authoring.edges import FAILURES, Edge, ways_from
+from flowkit.authoring.edges import FAILURES, Edge, edges_from
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Decide, Exit, Invocation, Node
 from flowkit.authoring.signatures import name_of
@@ -42,7 +42,7 @@ class Graph:
             return self.condition(way) is not False or (way.on == "otherwise" and self._may_hold(way.source))
 
         nodes = self.flow.nodes
-        return {name: list(filter(is_open, ways_from(self.flow, node, self.owners))) for name, node in nodes.items()}
+        return {name: list(filter(is_open, edges_from(self.flow, node, self.owners))) for name, node in nodes.items()}
 
     @cached_property
     def reached(self) -> dict[str, Path]:

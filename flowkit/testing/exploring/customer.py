@@ -40,32 +40,32 @@ class Move:
 
 
 class Customer:
-    def __init__(self, stage: Sandbox, inventor: Inventor) -> None:
-        self._stage, self._inventor = stage, inventor
-        self._first = next(iter(stage.app.agents.values()))
+    def __init__(self, sandbox: Sandbox, inventor: Inventor) -> None:
+        self._sandbox, self._inventor = sandbox, inventor
+        self._first = next(iter(sandbox.app.agents.values()))
         self.locale = parse_locale(self._first.locale)
-        self._flows = [flow for agent in stage.app.agents.values() for flow in agent.flows]
+        self._flows = [flow for agent in sandbox.app.agents.values() for flow in agent.flows]
 
     def make(self, move: Move, snapshot: Snapshot | None, waiting: list[Interrupt]) -> None:
         random = Random(move.seed)
         for_staff = [item for item in waiting if item.audience == "staff"]
         if move.manner == "absent" and snapshot:
-            self._stage.now += timedelta(days=random.choice((1, 40)))
+            self._sandbox.now += timedelta(days=random.choice((1, 40)))
         elif for_staff and (move.manner in ("helpful", "contrary") or for_staff[-1].kind == "handoff"):
             self._decide(for_staff[-1], waiting, move, random)
         elif snapshot is None or move.manner == "detour" or (move.manner == "helpful" and not snapshot.last_asked):
             self._open(snapshot, random)
         else:
-            self._stage.send(self._words(snapshot, move.manner, random))
+            self._sandbox.send(self._words(snapshot, move.manner, random))
 
     def _open(self, snapshot: Snapshot | None, random: Random) -> None:
         flow = random.choice(self._flows)
         if flow.name in self._agent(snapshot).offered:
-            self._stage.send(random.choice(flow.examples))
+            self._sandbox.send(random.choice(flow.examples))
             return
         for _ in range(10):
             with suppress(InvalidInput):
-                self._stage.start(flow.name, self._invent(flow.inputs.schema, random) if flow.inputs else None)
+                self._sandbox.start(flow.name, self._invent(flow.inputs.schema, random) if flow.inputs else None)
                 return
 
     def _decide(self, item: Interrupt, waiting: list[Interrupt], move: Move, random: Random) -> None:
@@ -75,15 +75,15 @@ class Customer:
         for _ in range(10):
             wanted = item.response_schema if verdict in ("provide", "substitute") else None
             with suppress(InvalidInput):
-                self._stage.answer(verdict, wanted and self._invent(wanted, random), place)
+                self._sandbox.answer(verdict, wanted and self._invent(wanted, random), place)
                 return
 
     def _words(self, snapshot: Snapshot, manner: Manner, random: Random) -> str:
         def phrase(key: str) -> str:
-            return self._agent(snapshot).phrases.render(key, self.locale, self._stage.now, {})
+            return self._agent(snapshot).phrases.render(key, self.locale, self._sandbox.now, {})
 
         run, question = snapshot.run, snapshot.last_asked
-        collects = list(self._stage.app.flows[run.flow].collects.values()) if run else []
+        collects = list(self._sandbox.app.flows[run.flow].collects.values()) if run else []
         given = [(node, name) for node in collects for name in node.form.fields if run and name in run.given]
         if manner == "correction" and (given := [one for one in given if one[1] not in one[0].form.secrets]):
             return f"{phrase('no')}, {self._answer(*random.choice(given), None, random)}"
@@ -104,7 +104,7 @@ class Customer:
         slot = node.form.slots[name]
         labels = question.choices if question else [option.label for option in slot.options]
         if examples := node.form.fields[name].examples:
-            return say_value(random.choice(examples), self.locale, self._stage.now)
+            return say_value(random.choice(examples), self.locale, self._sandbox.now)
         if labels:
             place = random.randrange(len(labels))
             return labels[place] if labels.count(labels[place]) == 1 else str(place + 1)
@@ -115,21 +115,21 @@ class Customer:
         if slot.kind is Kind.DURATION:
             length = timedelta(minutes=random.choice((15, 30, 90, 24 * 60)))
             length = min(max(length, slot.minimum or length), slot.maximum or timedelta.max)
-            return say_value(length, self.locale, self._stage.now)
+            return say_value(length, self.locale, self._sandbox.now)
         if slot.kind in (Kind.INTEGER, Kind.AMOUNT):
             limits = {"minimum": float(slot.minimum or 1), "maximum": float(slot.maximum or 10**9), "type": "integer"}
             return str(self._inventor.number(limits, random))
         return _TEXTS.get(slot.kind, "a sample answer")
 
     def _when(self, slot: Slot, random: Random) -> str:
-        day = self._stage.now.date() + timedelta(days=random.randint(1, 14) * (-1 if slot.tense == "past" else 1))
+        day = self._sandbox.now.date() + timedelta(days=random.randint(1, 14) * (-1 if slot.tense == "past" else 1))
         hours = [bound.hour for bound in (slot.minimum, slot.maximum) if isinstance(bound, time)]
         hour = random.randint(min(hours), max(hours)) if hours else random.randint(9, 20)
-        clock = say_value(time(hour), self.locale, self._stage.now)
+        clock = say_value(time(hour), self.locale, self._sandbox.now)
         return {Kind.DATE: str(day), Kind.TIME: clock}.get(slot.kind, f"{day} {clock}")
 
     def _invent(self, schema: dict[str, Any], random: Random) -> Any:
-        return self._inventor.value(schema, random, self._stage.now, {})
+        return self._inventor.value(schema, random, self._sandbox.now, {})
 
     def _agent(self, snapshot: Snapshot | None) -> Agent:
-        return self._stage.app.agents[snapshot.agent] if snapshot else self._first
+        return self._sandbox.app.agents[snapshot.agent] if snapshot else self._first

@@ -59,9 +59,9 @@ class Explorer(Coverage):
     def __init__(self, bot: Bot) -> None:
         super().__init__()
         self.model = Script()  # With nothing loaded, it is a model that is down.
-        self.stage = Sandbox(bot, self)
-        self._inventor = Inventor(self.stage.app.flows.values())
-        self._customer = Customer(self.stage, self._inventor)
+        self.sandbox = Sandbox(bot, self)
+        self._inventor = Inventor(self.sandbox.app.flows.values())
+        self._customer = Customer(self.sandbox, self._inventor)
         self._untyped: set[str] = set()
         self._turned_down = Counter[str]()
         self._answered: set[str] = set()
@@ -70,10 +70,10 @@ class Explorer(Coverage):
         self._move, self._random = Move(0), Random(0)
 
     def explore(self, customers: int, seed: int) -> Exploration:
-        if not any(agent.flows for agent in self.stage.app.agents.values()):
+        if not any(agent.flows for agent in self.sandbox.app.agents.values()):
             raise InvalidInput("the bot has no flows, so there is nothing to explore.")
         found: dict[Finding, list[Move]] = {}
-        with self.stage.runtime:
+        with self.sandbox.runtime:
             for number in range(customers):
                 finding, played = self.play(moves_of(Random(f"{seed} {number}")))
                 if finding and len(played) < len(found.get(finding, played * 2)):
@@ -81,7 +81,7 @@ class Explorer(Coverage):
             tried = (name for name, count in self._turned_down.items() if count >= _FAIR_TRIES)
             unanswered = sorted(set(tried) - self._answered)
             findings = [self._shortest(finding, moves) for finding, moves in found.items()]
-        coverage = self.report(self.stage.app.agents.values())
+        coverage = self.report(self.sandbox.app.agents.values())
         return Exploration(findings, coverage, sorted(self._untyped), unanswered)
 
     def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:
@@ -105,17 +105,17 @@ class Explorer(Coverage):
 
     def play(self, moves: Sequence[Move], patience: int = _PATIENCE) -> tuple[Finding | None, list[Move]]:
         """The moves, and then helpful ones until nothing is open. Also gives those that it took to find something."""
-        self.stage.reset(arguments.Customer())
+        self.sandbox.reset(arguments.Customer())
         self._is_guessing = False
         played: list[Move] = []
         for move in (*moves, *(Move(seed) for seed in range(patience))):
-            snapshot, waiting = state = self.stage.state()
+            snapshot, waiting = state = self.sandbox.state()
             if len(played) >= len(moves) and not (snapshot and (snapshot.tasks or waiting)):
                 return None, played
             played.append(move)
             if finding := self._make(move, state):
                 return None if self._is_guessing else finding, played
-        run = (snapshot := self.stage.state()[0]) and snapshot.tasks and snapshot.tasks[-1].runs[-1]
+        run = (snapshot := self.sandbox.state()[0]) and snapshot.tasks and snapshot.tasks[-1].runs[-1]
         why = f"A helpful customer, with tools that work, is still in it after {_PATIENCE} turns."
         return (Finding("dead_end", run.flow, None, why) if run else None), list(moves)
 
@@ -127,7 +127,7 @@ class Explorer(Coverage):
             pass
         except Exception as error:
             return Finding("crash", None, None, describe(error))
-        events = self.stage.news()
+        events = self.sandbox.news()
         if move.manner == "helpful":
             self._count_answer(state[0], events)
         return next(self._faults(events), None)
@@ -137,7 +137,7 @@ class Explorer(Coverage):
         run = before.run if before and not before.clarification else None
         if not (run and run.question and run.question.fields and any(event.role == "customer" for event in events)):
             return
-        name, now = run.question.fields[0], (after := self.stage.state()[0]) and after.run
+        name, now = run.question.fields[0], (after := self.sandbox.state()[0]) and after.run
         stuck = now and (now.flow, now.node) == (run.flow, run.node) and name not in now.given
         if stuck and not any(event.type == "tool_call" for event in events):
             self._turned_down[f"{run.flow}.{name}"] += 1
@@ -150,19 +150,19 @@ class Explorer(Coverage):
             if event.type == "error" and not (made_to_fail or "fault" in event.data):
                 yield Finding("crash", event.data.get("flow"), event.data.get("node"), event.text)
         ended = next((event for event in events if event.type == "flow_ended"), None)
-        agent = next(iter(self.stage.app.agents.values()))
-        filler = agent.phrases.render("okay", self._customer.locale, self.stage.now, {})
+        agent = next(iter(self.sandbox.app.agents.values()))
+        filler = agent.phrases.render("okay", self._customer.locale, self.sandbox.now, {})
         words = [event for event in events if event.role == "bot" and not event.interim]
         acted = any(event.type in ("tool_result", "answered") or event.role == "customer" for event in events)
         unsaid = not words or (ended and words[0].seq > ended.seq and words[0].text == filler)
-        if ended and acted and unsaid and not hold_of(self.stage.state()[1]):
+        if ended and acted and unsaid and not hold_of(self.sandbox.state()[1]):
             yield Finding("silence", ended.data["flow"], None, "It ends without telling the customer how it went.")
 
     def _shortest(self, finding: Finding, moves: list[Move]) -> Finding:
         while simpler := next((tried for tried in _simpler(moves) if self._finds(finding, tried)), None):
             moves = simpler
         found = self.play(moves, _SHOWN_OF_A_LOOP if finding.kind == "dead_end" else 0)[0] or finding
-        transcript = text_of(transcript_of(self.stage.events(), self.stage.customer))
+        transcript = text_of(transcript_of(self.sandbox.events(), self.sandbox.customer))
         return replace(finding, message=found.message if found == finding else finding.message, transcript=transcript)
 
     def _finds(self, finding: Finding, moves: list[Move]) -> bool:

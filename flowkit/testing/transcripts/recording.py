@@ -46,7 +46,7 @@ def record(bot: Bot, events: Sequence[Event], customer: Customer) -> Recording:
         )
     with _Listener(bot) as player:
         player.play(lines)
-        app = player.stage.app
+        app = player.sandbox.app
         locale = parse_locale(customer.locale or next(iter(app.agents.values())).locale)
         disguise = Disguise(locale, events[0].at, patterns_of(app.flows.values()))
         slots = [slot for flow in app.flows.values() for slot in flow.slots]

@@ -52,21 +52,21 @@ class Player(Coverage):
     def __init__(self, bot: Bot) -> None:
         super().__init__()
         self.model = self._script = Script()
-        self.stage = Sandbox(bot, self)
+        self.sandbox = Sandbox(bot, self)
 
     def __enter__(self) -> Self:
-        self.stage.runtime.__enter__()
+        self.sandbox.runtime.__enter__()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.stage.runtime.close()
+        self.sandbox.runtime.close()
 
     def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:
         return self._script.stand_in(tool)
 
     def play(self, lines: Sequence[Line]) -> Replay:
         settings = {line.kind: line.text for line in lines if line.kind in SETTINGS}
-        self.stage.reset(Customer(*map(settings.get, SETTINGS)))
+        self.sandbox.reset(Customer(*map(settings.get, SETTINGS)))
         replay = Replay()
         for action, *rest in _turns(lines):
             if action.kind not in ACTIONS:
@@ -77,7 +77,7 @@ class Player(Coverage):
                 self._act(action)
             except FlowkitError as refusal:
                 self._script.gaps.append(f"It was refused: {refusal}")
-            happened = list(outcomes(self.stage.news()))
+            happened = list(outcomes(self.sandbox.news()))
             expected, actual = ([line for line in some if line.kind in CHECKED] for some in (rest, happened))
             if _all_fit(expected, actual) and not self._script.gaps:
                 replay.lines += [action, *rest]
@@ -92,30 +92,30 @@ class Player(Coverage):
 
     def _asks_for_a_secret(self) -> bool:
         """At any other time, a mask is replayed as a mask."""
-        snapshot = self.stage.state()[0]
-        slots = asked_slots(self.stage.app, snapshot) if snapshot else []
+        snapshot = self.sandbox.state()[0]
+        slots = asked_slots(self.sandbox.app, snapshot) if snapshot else []
         return bool(snapshot and snapshot.secret_asked) or any(map(made_for, slots))
 
     def _act(self, line: Line) -> None:
-        stage, (verb, _, place) = self.stage, line.text.partition(" #")
+        sandbox, (verb, _, place) = self.sandbox, line.text.partition(" #")
         match line.kind:
             case "customer":
-                stage.send(SECRET if line.text == MASK and self._asks_for_a_secret() else line.text)
+                sandbox.send(SECRET if line.text == MASK and self._asks_for_a_secret() else line.text)
             case "operator":
-                stage.runtime.operator_reply(ID, line.text)
+                sandbox.runtime.operator_reply(ID, line.text)
             case "start":
-                stage.start(line.text, line.data)
+                sandbox.start(line.text, line.data)
             case "wait":
-                stage.now += duration_of(line.text)
+                sandbox.now += duration_of(line.text)
             case "at":
-                zone = parse_timezone(stage.customer.timezone or next(iter(stage.app.agents.values())).timezone)
-                stage.now = moment_of(line.text, zone)
+                zone = parse_timezone(sandbox.customer.timezone or next(iter(sandbox.app.agents.values())).timezone)
+                sandbox.now = moment_of(line.text, zone)
             case "staff" if verb == "take_over":
-                stage.runtime.take_over(ID)
+                sandbox.runtime.take_over(ID)
             case "staff" if verb == "release":
-                stage.runtime.release(ID)
+                sandbox.runtime.release(ID)
             case _:
-                stage.answer(verb, line.data, int(place or 1))
+                sandbox.answer(verb, line.data, int(place or 1))
 
 
 def _turns(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
