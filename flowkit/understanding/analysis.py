@@ -14,22 +14,24 @@ from flowkit.understanding.routing.route import Route
 from flowkit.understanding.situation import SELF_EVIDENT, Situation
 from flowkit.understanding.slots.assign import named_fields
 from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.excerpts import excerpt
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.stems import stem
 from flowkit.understanding.values import read
-
-LONG_MESSAGE = 1000
-"""In characters. A longer message is read for one request only, is never a yes, and is not read again later."""
 
 
 @dataclass
 class Analysis:
     message: Message
+    """What is read of the message. A long one is replaced by its two ends."""
     situation: Situation
     _route: Route | None = None
     starts: dict[tuple[str, bool], Interpretation] = field(default_factory=dict)
     """What it has been found to say as the request for a flow."""
     _parts: dict[tuple[int, int], "Analysis"] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.message = excerpt(self.message)
 
     def part(self, start: int, end: int) -> "Analysis":
         """Return the analysis of a stretch of the message, as if that were all of it."""

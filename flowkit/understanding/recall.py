@@ -7,7 +7,7 @@ from datetime import datetime
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import EarlierMessage
-from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Guess, HalfValue, SetValue, StartFlow, Unclear, WhichValue
 from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.intents.requests import Request
@@ -15,11 +15,12 @@ from flowkit.understanding.interpretation import Evidence
 from flowkit.understanding.rank import Ranking
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import IDENTIFYING, ONLY_WHEN_ASKED
+from flowkit.understanding.text.excerpts import GAP
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
 
 _TEMPORAL = frozenset({Kind.DATE, Kind.TIME, Kind.DATETIME})
-_GAP = ";"
+_USED = ";"
 """Stands where a value has been taken out, so that the words on either side of it do not join up."""
 
 
@@ -31,8 +32,6 @@ def leftover(
     `slots` are the fields that it has been read for. A `story` was the answer to a free-text question, so its dates
     and numbers are about what happened, and answer nothing else.
     """
-    if len(message.text) > LONG_MESSAGE:
-        return None
     kinds = {slot.name: slot.kind for slot in slots}
     # A day or a time stays in the text, as "Thursday morning" may also pick from a later list of time slots.
     timed = any(kinds[reading.field] in _TEMPORAL for reading in readings)
@@ -41,9 +40,9 @@ def leftover(
         return None
     text = message.text
     for start, end in used:
-        text = text[:start] + _GAP.center(end - start)[: end - start] + text[end:]
+        text = text[:start] + _USED.center(end - start)[: end - start] + text[end:]
     spent = set(Kind) - IDENTIFYING - {Kind.CHOICE} if story else _TEMPORAL if timed else set()
-    return EarlierMessage(text.replace(MASK, _GAP), message.now, sorted(kinds), sorted(spent))
+    return EarlierMessage(text.replace(MASK, _USED), message.now, sorted(kinds), sorted(spent))
 
 
 def leftover_of(analysis: Analysis, ranking: Ranking) -> EarlierMessage | None:
@@ -77,6 +76,8 @@ def read_again(
 
     `message` is the parsed text of `said`. `others` are the flow's other fields, which a value may belong to instead.
     """
+    if GAP in said.text:
+        message = replace(message, abridged_from=said.text)
     found = (one for one in read(message, [*others, slot]) if one.field == slot.name and len(one.values) == 1)
     whole = (one for one in found if slot.kind is not Kind.DATETIME or isinstance(one.values[0], datetime))
     reading = next(whole, None)

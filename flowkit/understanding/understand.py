@@ -1,10 +1,6 @@
 """The way from a message to its commands: propose interpretations, and rank them."""
 
-import asyncio
-
-from anyio import to_thread
-
-from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose import PROPOSERS, compound
 from flowkit.understanding.propose.secret import read_secret
@@ -17,10 +13,8 @@ async def understand(analysis: Analysis) -> Ranking:
     if situation.question and situation.question.secret and message.text.strip() and not situation.clarification:
         commands = await read_secret(analysis, situation.asked[0])
         return rank([Interpretation("the answer to a secret question", Evidence.DECISIVE, commands)])
-    if len(message.raw) > LONG_MESSAGE:
-        # It is read on a thread, so that other conversations do not wait. Only the router needs this event loop.
-        await analysis.route()
-        return await to_thread.run_sync(lambda: asyncio.run(_rank_as_one(analysis)))
+    if message.partial:
+        return await _rank_as_one(analysis)
     # An answer to the bot's own question is decisive, so a request beside it has to be looked for first.
     adds = situation.clarification and message.holds("clauses.addition")
     if adds and (proposals := await compound.propose(analysis, _rank_as_one)):

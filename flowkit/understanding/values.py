@@ -12,6 +12,7 @@ from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import ONLY_WHEN_ASKED
 from flowkit.understanding.slots.assign import assign_for_todays
 from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.text.excerpts import is_at_gap
 from flowkit.understanding.text.message import Message
 
 
@@ -26,8 +27,11 @@ def read(
     readable = [slot for slot in slots if slot.kind not in ONLY_WHEN_ASKED]
     names = [slot.name for slot in asked]
     readings = assign_for_todays(message, readable, names, question, current or {}) if readable else []
+    if message.partial:
+        whole = (one for one in readings if not is_at_gap(message, one.start, one.end))
+        readings = [replace(one, doubt="the unread part of the message") for one in whole]
     for slot in asked:
-        if slot.reader and (value := slot.reader(message.raw.strip())) is not None:
+        if slot.reader and (value := slot.reader(message.verbatim)) is not None:
             readings.append(Reading(slot.name, 0, len(message.text), (value,)))
     # One yes cannot answer two questions, so it goes to the first.
     for slot in [slot for slot in asked if slot.kind is Kind.BOOL][:1]:
@@ -62,5 +66,5 @@ def command_for(field: str, kind: Kind, values: tuple[Any, ...], unsure: tuple[A
 
 
 def is_exactly(message: Message, label: str, ignoring: str = "") -> bool:
-    """As when a button was pressed."""
-    return message.folded.strip(f" .!{ignoring}") == fold(plain(label)).strip(f" .!{ignoring}")
+    """Return True if the message is the label and nothing else, as when a button was pressed."""
+    return not message.partial and message.folded.strip(f" .!{ignoring}") == fold(plain(label)).strip(f" .!{ignoring}")

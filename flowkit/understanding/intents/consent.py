@@ -10,12 +10,10 @@ from itertools import pairwise, takewhile
 
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.clauses import Asking, Clause, sentence_spans
+from flowkit.understanding.text.excerpts import LONG_MESSAGE
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, listed, tags
 from flowkit.understanding.text.tokens import has_digit, words_of
-
-# Nobody answers a yes-or-no question at this length, and reading it all would hold up other conversations.
-_LONGEST = 1000
 
 _MOST_DESCRIBING = 3
 """How many words may say whose address or number is asked for."""
@@ -78,7 +76,8 @@ def read_boolean(message: Message, question: str = "") -> bool | None:
 
 def _parse(message: Message, question: str) -> _Reply:
     reply = _Reply([], [], [])
-    if len(message.text) > _LONGEST:
+    # The unread part of a message could take a yes back, and nobody answers a yes-or-no question at such length.
+    if message.partial or len(message.text) > LONG_MESSAGE:
         return reply
     words, echoes = tuple(word.text for word in message.words), _echoes(question, message.language)
     for number, (first, last) in enumerate(sentence_spans(words)):

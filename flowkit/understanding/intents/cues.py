@@ -40,7 +40,7 @@ def wants_switch(message: Message) -> bool:
 
 def declines(message: Message) -> bool:
     """Return True if the whole message says that there is nothing to give."""
-    return tags(message.scan("declining")) - {MARK, "filler"} == {"nothing"}
+    return not message.partial and tags(message.scan("declining")) - {MARK, "filler"} == {"nothing"}
 
 
 @once_per_message

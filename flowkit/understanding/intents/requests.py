@@ -41,7 +41,7 @@ def read_request(message: Message) -> Request | None:
     phrases = message.scan("person")
     if not tags(phrases).isdisjoint(_CALLED_BY) and any(map(_asks_for_person, between_marks(phrases))):
         return Request.PERSON
-    return _request(message.scan("requests"))
+    return None if message.partial else _request(message.scan("requests"))
 
 
 def request_in(message: Message, clause: Clause) -> Request | None:

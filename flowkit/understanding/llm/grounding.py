@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -40,7 +40,7 @@ def ground(analysis: Analysis, doubt: Doubt, slot: Slot, quote: str, value: str)
     if any(reading.start < span[1] and span[0] < reading.end for reading in doubt.readings):
         return None
     said = message.text[slice(*span)]
-    disputed = analysis.asks or denial_of(message, *span, Subject.OPTION) is not None
+    disputed = message.partial or analysis.asks or denial_of(message, *span, Subject.OPTION) is not None
     if found := _read(analysis, slot, said):
         meant = _parse(slot, value.strip(), message.now)
         # "Half of 80" quotes 80, and means 40.
@@ -75,7 +75,7 @@ def _bare(text: str) -> str:
 
 def _read(analysis: Analysis, slot: Slot, text: str) -> Reading | None:
     slots: Sequence[Slot] = [slot]
-    readings = read(replace(analysis.message, raw=text), slots, asked=slots)
+    readings = read(analysis.message.with_text(text), slots, asked=slots)
     # "The 2 mugs" is not the second of some choices, though "2" alone would be.
     if slot.kind is Kind.CHOICE and not any(_mentions(text, option.label, *option.synonyms) for option in slot.options):
         return None

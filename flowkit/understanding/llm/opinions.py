@@ -69,7 +69,7 @@ class Opinion:
     def _start(self, name: str, readers: list[Command]) -> list[Command]:
         analysis, first = self.analysis, readers[0]
         if isinstance(first, StartFlow) and first.flow != name:
-            return [WhichFlow((first.flow, name), analysis.message.text)]
+            return [WhichFlow((first.flow, name), analysis.message.abridged_from or analysis.message.text)]
         if isinstance(first, StartFlow):
             return readers + self._opening_values(analysis.situation.flows[name], readers)
         if self.place and name == analysis.situation.flow:

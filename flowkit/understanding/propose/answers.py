@@ -2,7 +2,7 @@
 
 from flowkit.authoring.slots import Kind
 from flowkit.state.secrets import MASK
-from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear, WhichValue
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.text_changes import text_changes
@@ -43,7 +43,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     if meant:
         complete = (answered or corrects) and not (unexplained or analysis.asks)
         evidence = Evidence.COMPLETE if complete else Evidence.STRONG if corrects else Evidence.LIKELY
-        if analysis.message.word_count > _SHORT and not answered and any(s.kind is Kind.TEXT for s in situation.asked):
+        if not _is_short(analysis.message) and not answered and any(s.kind is Kind.TEXT for s in situation.asked):
             evidence = Evidence.POSSIBLE
         commands = commands_for(meant, situation.slots, asked=names)
         reason = "a correction" if corrects else "an answer" if answered else "a value for another field"
@@ -58,12 +58,12 @@ async def propose_free_text(analysis: Analysis) -> list[Interpretation]:
     others = {slot.name for slot in situation.asked if slot not in free}
     if len(free) != 1 or situation.waiting or any(reading.field in others for reading in analysis.readings):
         return []
-    if not (any(map(str.isalnum, message.text)) or MASK in message.text):
+    if not (message.partial or any(map(str.isalnum, message.text)) or MASK in message.text):
         return [Interpretation("only marks or emoji", Evidence.LIKELY, [Unclear()])]
     invited = Message(f"{situation.wording} {free[0].name}", message.locale).holds("prompts.invite_questions")
-    if analysis.asks and message.word_count <= _SHORT and not invited:
+    if analysis.asks and _is_short(message) and not invited:
         return []
-    return [Interpretation("free text", Evidence.LIKELY, [SetValue(free[0].name, message.raw.strip())])]
+    return [Interpretation("free text", Evidence.LIKELY, [SetValue(free[0].name, message.verbatim)])]
 
 
 async def propose_by_meaning(analysis: Analysis) -> list[Interpretation]:
@@ -72,7 +72,7 @@ async def propose_by_meaning(analysis: Analysis) -> list[Interpretation]:
     slot = next((slot for slot in situation.asked if slot.options), None)
     if slot is None or analysis.readings or analysis.request or analysis.asks or not analysis.unexplained():
         return []
-    if len(analysis.message.raw) > LONG_MESSAGE:
+    if analysis.message.partial:
         return []
     picked = await situation.index.by_meaning(analysis.message, [(one.label, *one.synonyms) for one in slot.options])
     values = tuple([slot.options[index].value] if slot.many else slot.options[index].value for index in picked)
@@ -84,11 +84,15 @@ async def propose_by_meaning(analysis: Analysis) -> list[Interpretation]:
     return [Interpretation("a choice given by its meaning", Evidence.POSSIBLE, [command])]
 
 
+def _is_short(message: Message) -> bool:
+    return message.word_count <= _SHORT and not message.partial
+
+
 def _suggestion(analysis: Analysis) -> Interpretation | None:
     """A question may put one value forward, such as the only payment method on its list. A yes takes that value."""
     situation = analysis.situation
     question, slot = situation.question, situation.asked[0]
-    if not (question and question.options) or situation.clarification:
+    if not (question and question.options) or situation.clarification or analysis.message.partial:
         return None
     if (consent := _points_at_it(analysis.message) or analysis.consent) is None:
         return None

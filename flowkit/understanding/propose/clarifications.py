@@ -24,7 +24,7 @@ from flowkit.understanding.values import commands_for, is_exactly, read
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
     clarification = analysis.situation.clarification
-    commands = await _answer_to(clarification, analysis) if clarification else None
+    commands = await _answer_to(clarification, analysis) if clarification and not analysis.message.partial else None
     return [Interpretation("an answer to the bot's own question", Evidence.DECISIVE, commands)] if commands else []
 
 
@@ -92,7 +92,7 @@ async def _not_meant(clarification: Question, analysis: Analysis) -> list[Comman
 
 def _start(analysis: Analysis, flow: str, opening: str) -> list[Command]:
     """Start the flow that was picked, with the values of the message that led to the question."""
-    return list(start(Analysis(replace(analysis.message, raw=opening), analysis.situation), flow).commands)
+    return list(start(Analysis(analysis.message.with_text(opening), analysis.situation), flow).commands)
 
 
 def _change(clarification: Question, message: Message) -> list[Command] | None:

@@ -53,7 +53,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     elif consent is False and situation.question and not situation.clarification:
         proposals.append(Interpretation("a no", Evidence.LIKELY, [Answer(False)], analysis.unexplained()))
     elif changing and consent is None and not analysis.asks and [slot.kind for slot in analysis.filled] == [Kind.TEXT]:
-        only = SetValue(analysis.filled[0].name, message.raw.strip())
+        only = SetValue(analysis.filled[0].name, message.verbatim)
         proposals.append(Interpretation("new text for the only field", Evidence.FALLBACK, [only]))
     return proposals
 

@@ -37,7 +37,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     if not situation.waiting and (outcome := _outcome(analysis, route)):
         return [outcome]
     if len(route.flows) > 1:
-        offer = WhichFlow(route.flows, message.text)
+        offer = WhichFlow(route.flows, message.abridged_from or message.text)
         evidence = _evidence(analysis, route)
         return [Interpretation("a request that fits several flows", evidence, [offer], analysis.unexplained())]
     if analysis.answers and not analysis.asks and (evidence := _evidence(analysis, route)) < Evidence.LIKELY:
@@ -144,7 +144,7 @@ def only_echoes(analysis: Analysis, flow: Flow) -> bool:
 def _bare_id(analysis: Analysis) -> list[Interpretation]:
     """An order number with nothing open is about one of the flows that take one."""
     message, flows = analysis.message, analysis.situation.flows
-    if len(message.clauses) > 1 or message.word_count > 5 or not any(map(str.isdigit, message.text)):
+    if message.partial or len(message.clauses) > 1 or message.word_count > 5 or not any(map(str.isdigit, message.text)):
         return []
     takers = {name: [one for one in opening_slots(flow) if one.kind is Kind.PATTERN] for name, flow in flows.items()}
     names = tuple(

@@ -63,7 +63,7 @@ def _cancel(analysis: Analysis, asked: set[Kind]) -> Interpretation:
         return Interpretation("a built-in request", Evidence.STATED, [Request.CANCEL])
     # "I changed my mind" may be the very reason that is being asked for.
     free = next((slot.name for slot in situation.asked if slot.kind is Kind.TEXT), "")
-    check = Guess("cancel", free, message.raw.strip() if free else None)
+    check = Guess("cancel", free, message.verbatim if free else None)
     return Interpretation("second thoughts", Evidence.STRONG if free else Evidence.POSSIBLE, [check])
 
 

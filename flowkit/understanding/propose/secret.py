@@ -4,7 +4,7 @@ from pydantic import SecretStr
 
 from flowkit.authoring.slots import Slot
 from flowkit.state.secrets import MASK
-from flowkit.understanding.analysis import LONG_MESSAGE, Analysis
+from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Command, SetValue, SideQuestion, StartFlow, Unclear
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.readers.candidates import Reading
@@ -12,11 +12,12 @@ from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Context, mask_message
+from flowkit.understanding.text.excerpts import LONG_MESSAGE
 
 
 async def read_secret(analysis: Analysis, slot: Slot) -> list[Command]:
     message, situation = analysis.message, analysis.situation
-    text = message.raw.strip()
+    text = message.verbatim
     if MASK in text:  # The secret was masked on its way here, and the key to it is lost.
         return [Request.REPEAT]
     if analysis.request and not any(map(str.isdigit, text)):
@@ -26,7 +27,7 @@ async def read_secret(analysis: Analysis, slot: Slot) -> list[Command]:
         return [Unclear() if value is None else SetValue(slot.name, SecretStr(value) if type(value) is str else value)]
     if value := _picked_out(text, slot, situation.wording):
         return [SetValue(slot.name, SecretStr(value))]
-    *lead, last = text.split()
+    *lead, last = [text] if message.partial else text.split()
     if lead and any(map(str.isdigit, last)):
         tail = Reading(slot.name, len(message.text.rstrip()) - len(last), len(message.text), ())
         wordy = not any(character.isdigit() for word in lead for character in word)

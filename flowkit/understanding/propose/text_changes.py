@@ -13,7 +13,7 @@ _LONGEST = 200
 
 def text_changes(analysis: Analysis) -> list[Reading]:
     slots = [slot for slot in analysis.filled if slot.kind is Kind.TEXT]
-    if not slots or len(analysis.message.text) > _LONGEST:
+    if not slots or analysis.message.partial or len(analysis.message.text) > _LONGEST:
         return []
     return [reading for slot in slots for reading in _code(analysis, slot)] or _stated(analysis, slots)
 

@@ -18,7 +18,7 @@ _LONGEST = 300
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
-    if not analysis.situation.waiting or len(analysis.message.text) > _LONGEST or analysis.request is Request.PERSON:
+    if not analysis.situation.waiting or _is_long(analysis.message) or analysis.request is Request.PERSON:
         return []
     commands = await _amendment(analysis)
     return [Interpretation("about the request that waits on staff", Evidence.STATED, commands)] if commands else []
@@ -26,7 +26,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 def flow_named(message: Message, flows: Sequence[Flow]) -> str | None:
     """Return the one of these flows that a message mentions, by a word that the others do not share."""
-    if len(message.text) > _LONGEST:
+    if _is_long(message):
         return None
     said = content_stems(message.text, message.locale)
     shared = [said & stems_of(wording_of(flow), message.locale) for flow in flows]
@@ -36,6 +36,10 @@ def flow_named(message: Message, flows: Sequence[Flow]) -> str | None:
         if words.difference(*shared[:at], *shared[at + 1 :])
     ]
     return named[0] if len(named) == 1 else None
+
+
+def _is_long(message: Message) -> bool:
+    return len(message.verbatim) > _LONGEST or message.partial
 
 
 async def _amendment(analysis: Analysis) -> list[Command]:

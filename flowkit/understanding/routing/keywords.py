@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.excerpts import LONG_MESSAGE
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.negation import negation_before
 from flowkit.understanding.text.phrases import UNKNOWN, Phrase, lexicon, tags
@@ -22,7 +23,6 @@ CAPITALISED_NOUNS = frozenset({"de"})
 _WEIGHTS = {UNKNOWN: 1.0, "cancel": 1.0, "action": 0.8, "common": 0.6, "slight": 0.6, "stop": 0.4}
 _PARTICULAR_SHARE = 0.7
 """What is left of the weight of the words after a preposition, as in "a ride to the airport"."""
-_LONGEST = 1000
 _QUOTED = re.compile(r"""(?<!\w)(['"]).{1,60}?\1(?!\w)""")
 # An email address, a link, or the letters that lead an id such as "AB-1234".
 _CODE = re.compile(r"(?<!\S)\S+(?:@|://)\S+|\b[^\W\d]{1,3}-\d+|\b[A-Z]{2} \d{3}")
@@ -61,9 +61,9 @@ class Statement(NamedTuple):
 
 def clipped(message: Message) -> Message:
     """Return the message, or only its two ends if it is very long, since a request is seldom in the middle."""
-    if len(message.raw) <= _LONGEST:
+    if len(message.raw) <= LONG_MESSAGE:
         return message
-    return Message(f"{message.raw[: _LONGEST // 2]}\n{message.raw[-_LONGEST // 2 :]}", message.locale)
+    return Message(f"{message.raw[: LONG_MESSAGE // 2]}\n{message.raw[-LONG_MESSAGE // 2 :]}", message.locale)
 
 
 @once_per_message

@@ -30,12 +30,27 @@ class Message:
     """In the conversation's own zone, or in UTC if it has none. The default is for texts in which no date is read."""
     todays: Todays = ()
     """The days that it may be for the customer. If this is empty, it is the date of `now`."""
+    abridged_from: str = field(default="", repr=False)
+    """All that the customer wrote, if `raw` is only its beginning and its end. See `excerpts`."""
     found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     """What has been worked out about it so far."""
 
     @property
     def today(self) -> date:
         return self.todays[0] if self.todays else self.now.date()
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.abridged_from)
+
+    @property
+    def verbatim(self) -> str:
+        """All that the customer wrote, read or not, as a free-text field takes it."""
+        return (self.abridged_from or self.raw).strip()
+
+    def with_text(self, text: str) -> "Message":
+        """Return another text as a message in the same locale, sent at the same time."""
+        return Message(text, self.locale, self.now, self.todays)
 
     @cached_property
     def language(self) -> str:
@@ -88,7 +103,7 @@ class Message:
         """Return a stretch of the message as a message of its own. It shares this one's tokens."""
         if start == 0 and end >= len(self.text):
             return self
-        part = Message(self.text[start:end], self.locale, self.now, self.todays)
+        part = self.with_text(self.text[start:end])
         tokens = self.stream[bisect_left(self.starts, start) : bisect_right(self.ends, end)]
         vars(part).update(text=part.raw, stream=[Token(text, at - start, to - start) for text, at, to in tokens])
         return part
