@@ -22,7 +22,7 @@ from flowkit.state.interrupts import Interrupt
 from flowkit.state.views import Conversation, Turn
 
 # Defining a bot needs none of the engine, so these are loaded when they are first named.
-_LOADED_LATER = {
+_LAZY = {
     "BlockingRuntime": "flowkit.runtime.blocking",
     "EmbeddingRouter": "flowkit.understanding.routing.embedding",
     "Runtime": "flowkit.runtime.runtime",
@@ -35,9 +35,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LOADED_LATER:
+        if name not in _LAZY:
             raise AttributeError(f"module 'flowkit' has no attribute {name!r}")
-        return getattr(import_module(_LOADED_LATER[name]), name)
+        return getattr(import_module(_LAZY[name]), name)
 
     def __dir__() -> list[str]:
         return __all__

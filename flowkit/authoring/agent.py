@@ -71,9 +71,8 @@ class Agent:
             check_name("an agent's name", name)
             if name == HUMAN:
                 raise FlowError("in handoffs that name means a person. Choose another.")
-            if (router is not None and not inspect.iscoroutinefunction(getattr(router, "index", None))) or isinstance(
-                router, type
-            ):
+            can_index = inspect.iscoroutinefunction(getattr(router, "index", None)) and not isinstance(router, type)
+            if router is not None and not can_index:
                 raise FlowError(f"{router!r:.60} is not a router. Leave it out, or pass EmbeddingRouter().")
             if not isinstance(phrases or {}, Mapping):
                 raise FlowError("phrases must be a dict.")
@@ -83,13 +82,13 @@ class Agent:
             self.translations = Translations(translations or {})
             self.handoffs = self._targets(handoffs)
             self.flows = tuple(dict.fromkeys(map(self._register, _items("flows", flows, "refund"))))
-            self.tools = self._offer(tools)
+            self.tools = self._tool_flows(tools)
             self.input_filter = None if input_filter is None else hook("input_filter", input_filter)
             self.knowledge = _knowledge(knowledge)
             self.input_guards = _guards("input_guards", input_guards)
             self.output_guards = _guards("output_guards", output_guards)
             self.phrases = Phrases(phrases or {})
-            self.translations.check_apart("flows", (flow.label for flow in self.flows if flow.examples))
+            self.translations.check_distinct("flows", (flow.label for flow in self.flows if flow.examples))
         except FlowError as error:
             raise FlowError(f"agent {name!r}: {error}") from None
         self.offered = {flow.name: flow for flow in self.flows if flow.examples}
@@ -105,13 +104,13 @@ class Agent:
             raise FlowError(f"handoffs holds {name!r:.60}. Give the names of agents, as in handoffs=['billing'].")
         return tuple(dict.fromkeys(str(name) for name in names if name != self.name))
 
-    def _offer(self, tools: Iterable[Callable[..., Any]]) -> dict[str, ToolFlow]:
-        offers: dict[str, ToolFlow] = {}
+    def _tool_flows(self, tools: Iterable[Callable[..., Any]]) -> dict[str, ToolFlow]:
+        flows: dict[str, ToolFlow] = {}
         for function in _items("tools", tools, "find_order"):
-            offer = ToolFlow(self.name, function)
-            if offers.setdefault(offer.tool.name, offer).tool.function != offer.tool.function:
-                raise FlowError(f"two tools are named {offer.tool.name!r}. Rename one of them.")
-        return offers
+            flow = ToolFlow(self.name, function)
+            if flows.setdefault(flow.tool.name, flow).tool.function != flow.tool.function:
+                raise FlowError(f"two tools are named {flow.tool.name!r}. Rename one of them.")
+        return flows
 
     def _register(self, flow: Flow) -> Flow:
         if not isinstance(flow, Flow):
@@ -119,7 +118,7 @@ class Agent:
         if self.catalog.setdefault(flow.name, flow) is not flow:
             raise FlowError(f"two flows are named {flow.name!r}. Rename one of them.")
         for slot in flow.slots:
-            self.translations.check_apart("choices", (option.label for option in slot.options))
+            self.translations.check_distinct("choices", (option.label for option in slot.options))
         for node in flow.nodes.values():
             where = f"flow {flow.name!r}, node {node.name!r}"
             if isinstance(node, Call):

@@ -40,8 +40,8 @@ _PYDANTIC_KINDS = {
 
 def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
     """`offered` says that the node has `Choices` for the field."""
-    base, marks, nullable = _unwrap(field.annotation)
-    marks += _flatten(field.metadata)
+    base, metadata, nullable = _unwrap(field.annotation)
+    metadata += _flatten(field.metadata)
     slot = Slot(
         name,
         Kind.CHOICE,
@@ -49,26 +49,26 @@ def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
         description=field.description or "",
         label=field.title or name.replace("_", " ").strip(),
     )
-    if reader := _find(marks, Reader):
+    if reader := _find(metadata, Reader):
         return replace(slot, kind=Kind.SECRET if base is SecretStr else Kind.CUSTOM, reader=reader.read)
     base, inner, many = _items(base)
-    marks += inner
-    options = _options(name, base, _find(marks, Synonyms))
+    metadata += inner
+    options = _options(name, base, _find(metadata, Synonyms))
     if offered or options:
         return replace(slot, options=options, many=many)
     own = base.__name__ if getattr(base, "__module__", "").startswith("pydantic.") else ""
-    kind = _find(marks, Kind) or _PYDANTIC_KINDS.get(own) or _KINDS.get(base)
+    kind = _find(metadata, Kind) or _PYDANTIC_KINDS.get(own) or _KINDS.get(base)
     if many or kind is None:
         raise FlowError(
             f"there is no reader for the field {name!r} ({getattr(field.annotation, '__name__', field.annotation)}). "
             "Use a text, number, date, time or choice type, offer Choices for it, or annotate it with Reader(function)."
         )
-    if kind is Kind.TEXT and (pattern := _limit(marks, "pattern")):
+    if kind is Kind.TEXT and (pattern := _constraint(metadata, "pattern")):
         return replace(slot, kind=Kind.PATTERN, pattern=pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
     if own.startswith(("Past", "Future")):
-        marks.append(Tense("past" if own.startswith("Past") else "future"))
-    tense = _find(marks, Tense)
-    minimum, maximum = _limit(marks, "ge", "gt"), _limit(marks, "le", "lt")
+        metadata.append(Tense("past" if own.startswith("Past") else "future"))
+    tense = _find(metadata, Tense)
+    minimum, maximum = _constraint(metadata, "ge", "gt"), _constraint(metadata, "le", "lt")
     return replace(slot, kind=kind, minimum=minimum, maximum=maximum, tense=tense.side if tense else None)
 
 
@@ -86,32 +86,32 @@ def _items(base: Any) -> tuple[Any, list[Any], bool]:
 
 def _unwrap(annotation: Any) -> tuple[Any, list[Any], bool]:
     """Return the type under `Annotated`, `| None` and aliases, its metadata, and whether None is allowed."""
-    marks: list[Any] = []
+    metadata: list[Any] = []
     nullable = False
     while True:
         origin, arguments = get_origin(annotation), get_args(annotation)
         if origin is Annotated:
             annotation = arguments[0]
-            marks += _flatten(arguments[1:])
+            metadata += _flatten(arguments[1:])
         elif origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
             annotation, nullable = next(argument for argument in arguments if argument is not NoneType), True
         elif inner := getattr(annotation, "__supertype__", None) or getattr(annotation, "__value__", None):
             annotation = inner
         else:
-            return annotation, marks, nullable
+            return annotation, metadata, nullable
 
 
-def _flatten(marks: Iterable[Any]) -> Iterator[Any]:
-    for mark in marks:
-        yield from mark.metadata if isinstance(mark, FieldInfo) else (mark,)
+def _flatten(metadata: Iterable[Any]) -> Iterator[Any]:
+    for item in metadata:
+        yield from item.metadata if isinstance(item, FieldInfo) else (item,)
 
 
-def _find(marks: list[Any], kind: type) -> Any:
-    return next((mark for mark in marks if isinstance(mark, kind)), None)
+def _find(metadata: list[Any], kind: type) -> Any:
+    return next((item for item in metadata if isinstance(item, kind)), None)
 
 
-def _limit(marks: list[Any], *names: str) -> Any:
-    found = (getattr(mark, name, None) for mark in marks for name in names)
+def _constraint(metadata: list[Any], *names: str) -> Any:
+    found = (getattr(item, name, None) for item in metadata for name in names)
     return next((limit for limit in found if limit is not None), None)
 
 

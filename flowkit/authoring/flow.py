@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, get_args, get_type_hints
+from typing import get_args, get_type_hints
 
 from pydantic import BaseModel
 
 from flowkit.authoring.forms import Record
-from flowkit.authoring.locations import caller, pin
+from flowkit.authoring.locations import attach_location, caller
 from flowkit.authoring.nodes import END, REVIEW, Action, Call, Collect, Confirm, Decide, Exit, Node, Reply, check_name
 from flowkit.authoring.shapes import ANY, Shape, digest
 from flowkit.authoring.slots import Slot, is_numbered_in
@@ -43,7 +43,7 @@ class Flow:
         """The type of every name in a run's namespace."""
         self.parameter_shapes: dict[str, dict[str, Shape]] = {}
         self._attribute_shapes: dict[tuple[str, ...], Shape] = {}
-        with self._blame():
+        with self._locate_errors():
             check_name("a flow's name", name)
             if not isinstance(description, str):
                 raise FlowError(f"description must be a string, not {type(description).__name__}.")
@@ -55,10 +55,11 @@ class Flow:
         self._following: dict[str, str] = dict(zip(self.nodes, [*list(self.nodes)[1:], END], strict=True))
         for check in (lambda node: node.check(), self._check_targets, self._declare, self._check_names):
             for node in nodes:
-                with self._blame(node):
+                with self._locate_errors(node):
                     check(node)
-        with self._blame():
+        with self._locate_errors():
             self.result = self._result()
+        self._records = [record for record in (self.inputs, *(node.form for node in self.collects.values())) if record]
 
     def __repr__(self) -> str:
         return f"<Flow {self.name!r}: {', '.join(self.nodes)}>"
@@ -111,8 +112,7 @@ class Flow:
     @cached_property
     def secrets(self) -> frozenset[str]:
         """The names of its secret inputs and fields."""
-        records = filter(None, (self.inputs, *(node.form for node in self.collects.values())))
-        return frozenset(name for record in records for name in record.secrets)
+        return frozenset(name for record in self._records for name in record.secrets)
 
     @cached_property
     def accepts(self) -> frozenset[str]:
@@ -160,20 +160,18 @@ class Flow:
         """A fingerprint of all that stored values depend on. The same in every process that runs the same code."""
         parts: list[object] = [(name, type(node).__name__) for name, node in self.nodes.items()]
         parts += [(name, shape.schema) for name, shape in self.shapes.items()]
-        for record in filter(None, (self.inputs, *(node.form for node in self.collects.values()))):
-            rules = record.model.__pydantic_decorators__
-            validators: list[Any] = [*rules.field_validators.values(), *rules.model_validators.values()]
-            codes = [getattr(inspect.unwrap(validator.func), "__code__", None) for validator in validators]
+        for record in self._records:
+            codes = [getattr(inspect.unwrap(validator.func), "__code__", None) for validator in record.validators]
             parts += [record.fields, [(code.co_code, code.co_consts) for code in codes if code]]
         return digest(re.sub(r" at 0x[0-9a-fA-F]+", "", repr(parts)))
 
     @contextmanager
-    def _blame(self, node: Node | None = None) -> Iterator[None]:
+    def _locate_errors(self, node: Node | None = None) -> Iterator[None]:
         try:
             yield
         except FlowError as error:
             named = FlowError(f"flow {self.name!r}{f', node {node.name!r}' if node else ''}: {error}")
-            raise pin(named, (node or self).place) from None
+            raise attach_location(named, (node or self).place) from None
 
     def _add(self, nodes: tuple[Node, ...]) -> None:
         if not nodes:
@@ -189,10 +187,8 @@ class Flow:
         self.shapes.update(self.inputs.shapes if self.inputs else {})
 
     def _check_targets(self, node: Node) -> None:
-        for parameter, target in (
-            ("otherwise" if isinstance(node, Decide) else "next", self.after(node)),
-            *node.branches(),
-        ):
+        onward = "otherwise" if isinstance(node, Decide) else "next", self.after(node)
+        for parameter, target in (onward, *node.branches()):
             if target is REVIEW and parameter != "on_error":
                 raise FlowError(f"{parameter} goes to REVIEW, which is only for the on_error of an action.")
             if isinstance(target, Exit) or (isinstance(target, str) and target in self.nodes):
@@ -222,9 +218,9 @@ class Flow:
 
     def _check_names(self, node: Node) -> None:
         known = set(self.inputs.fields if self.inputs else ())
-        stranded = node.name != self.first and node.name not in self.reach[self.first]
+        unreachable = node.name != self.first and node.name not in self.reach[self.first]
         for other in self.nodes.values():
-            if stranded or node.name in self.reach[other.name]:
+            if unreachable or node.name in self.reach[other.name]:
                 known.update(other.sets())
         for what, names in node.uses():
             for name in sorted(names - known):
@@ -236,10 +232,8 @@ class Flow:
                     fix = suggest(name, known)
                 raise FlowError(f"{what} uses {name!r}, which nothing before it sets. {fix}")
         if isinstance(node, Action):
-            filled = {
-                name: p for name, p in node.tool.parameters.items() if name in self.shapes or name in node.remapped
-            }
-            self.parameter_shapes[node.name] = {name: Shape(p.annotation) for name, p in filled.items()}
+            filled = (p for name, p in node.tool.parameters.items() if name in self.shapes or name in node.remapped)
+            self.parameter_shapes[node.name] = {p.name: Shape(p.annotation) for p in filled}
 
     def _result(self) -> Shape:
         if self.returns is None:

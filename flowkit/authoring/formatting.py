@@ -20,20 +20,20 @@ def say_value(value: object, locale: Locale, now: datetime, labels: Mapping[str,
     """Put a value into words. `now` is in the customer's zone. `labels` has other words for choices."""
     match value:
         case Enum() | str():
-            said = say_choice(value)
-            return labels.get(said, said) if labels else said
+            text = format_choice(value)
+            return labels.get(text, text) if labels else text
         case bool():
             return str(conventions(locale)["yes" if value else "no"])
         case datetime():
-            return _say_datetime(value, locale, now)
+            return _format_datetime(value, locale, now)
         case date():
-            return _say_date(value, locale, now.date())
+            return _format_date(value, locale, now.date())
         case time():
-            return _say_time(value, locale)
+            return _format_time(value, locale)
         case timedelta():
-            return _say_duration(value, locale)
+            return _format_duration(value, locale)
         case Decimal() if value.is_finite():
-            return _say_amount(value, locale)
+            return _format_amount(value, locale)
         case float():
             return format(Decimal(str(value)), "f").removesuffix(".0").replace(".", separators(locale)[0])
         case list() | tuple():
@@ -44,7 +44,7 @@ def say_value(value: object, locale: Locale, now: datetime, labels: Mapping[str,
     return str(value)
 
 
-def say_choice(value: object) -> str:
+def format_choice(value: object) -> str:
     if isinstance(value, Enum):
         return value.value if isinstance(value.value, str) else value.name.replace("_", " ").lower()
     return str(value)
@@ -77,7 +77,7 @@ def conventions(locale: Locale) -> Mapping[str, Any]:
     return table
 
 
-def _say_date(day: date, locale: Locale, today: date) -> str:
+def _format_date(day: date, locale: Locale, today: date) -> str:
     words = conventions(locale)
     year_is_plain = abs(day - today) <= NEARBY and (day >= today or day.year == today.year)
     template: str = words["date" if year_is_plain else "date_with_year"]
@@ -89,7 +89,7 @@ def _say_date(day: date, locale: Locale, today: date) -> str:
     )
 
 
-def _say_time(moment: time, locale: Locale) -> str:
+def _format_time(moment: time, locale: Locale) -> str:
     words = conventions(locale)
     template: str = words["time_with_seconds" if moment.second else "time" if moment.minute else "time_on_the_hour"]
     return template.format(
@@ -101,24 +101,26 @@ def _say_time(moment: time, locale: Locale) -> str:
     )
 
 
-def _say_datetime(moment: datetime, locale: Locale, now: datetime) -> str:
+def _format_datetime(moment: datetime, locale: Locale, now: datetime) -> str:
     if moment.tzinfo and now.tzinfo:
         moment = moment.astimezone(now.tzinfo)
     template: str = conventions(locale)["datetime"]
-    return template.format(date=_say_date(moment.date(), locale, now.date()), time=_say_time(moment.time(), locale))
+    return template.format(
+        date=_format_date(moment.date(), locale, now.date()), time=_format_time(moment.time(), locale)
+    )
 
 
-def _say_duration(length: timedelta, locale: Locale) -> str:
+def _format_duration(length: timedelta, locale: Locale) -> str:
     words, left, parts = conventions(locale), round(abs(length).total_seconds()), []
     for unit, seconds in _TIME_UNITS.items():
         count, left = divmod(left, seconds)
         if count:
             parts.append(f"{count} {words[unit][count != 1]}")
-    said = join_words(parts, locale, "and") or f"0 {words['minutes'][1]}"
-    return f"-{said}" if parts and length < timedelta() else said
+    text = join_words(parts, locale, "and") or f"0 {words['minutes'][1]}"
+    return f"-{text}" if parts and length < timedelta() else text
 
 
-def _say_amount(amount: Decimal, locale: Locale) -> str:
+def _format_amount(amount: Decimal, locale: Locale) -> str:
     decimal_mark, group_mark = separators(locale)
     whole, _, places = format(amount, ",f").partition(".")
     return whole.replace(",", group_mark) + (decimal_mark + places.ljust(2, "0") if places else "")

@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails, from_json, to_json
 
 from flowkit.authoring.annotations import slot_for
 from flowkit.authoring.regions import Todays
-from flowkit.authoring.shapes import Shape, in_the_clear
+from flowkit.authoring.shapes import Shape, unsealed_json
 from flowkit.state.errors import FlowError
 
 
@@ -46,6 +46,8 @@ class Record:
         self.fields = model.model_fields
         # Without the field's own validators, which must not be applied to their own output.
         self.shapes = {name: Shape(info.annotation) for name, info in self.fields.items()}
+        decorators = model.__pydantic_decorators__
+        self.validators: list[Any] = [*decorators.field_validators.values(), *decorators.model_validators.values()]
 
     @cached_property
     def schema(self) -> dict[str, Any]:
@@ -58,7 +60,7 @@ class Record:
         ]
 
     def validate(self, given: Mapping[str, Any], today: date | Todays | None = None) -> dict[str, Any]:
-        data = in_the_clear(to_json({name: given[name] for name in self.fields if name in given}))
+        data = unsealed_json(to_json({name: given[name] for name in self.fields if name in given}))
         todays = (today,) if isinstance(today, date) else today
         context = {"today": todays[0] if todays else None, "todays": todays}
         valid = self.model.model_validate_json(data, by_alias=False, by_name=True, context=context)
@@ -81,12 +83,12 @@ class Form(Record):
             return Review(values=self.validate(answers, today))
         except ValidationError as error:
             wrong = [e for e in error.errors(include_url=False) if e["type"] != "missing" or len(e["loc"]) > 1]
-            problems = [problem for details in wrong if (problem := self._blame(details, given))]
-            if problems or self._lacks(answers):
+            problems = [problem for details in wrong if (problem := self._problem_for(details, given))]
+            if problems or self._is_incomplete(answers):
                 return Review(problems)
             raise
         except (KeyError, AttributeError, TypeError):
-            if self._lacks(answers):
+            if self._is_incomplete(answers):
                 return Review()  # A validator looked at a field that is still to come.
             raise
 
@@ -97,17 +99,17 @@ class Form(Record):
             raise ValueError("; ".join(f"{problem.field}: {problem.message}" for problem in review.problems))
         return review.values
 
-    def _lacks(self, answers: Mapping[str, Any]) -> bool:
+    def _is_incomplete(self, answers: Mapping[str, Any]) -> bool:
         return any(slot.required and name not in answers for name, slot in self.slots.items())
 
-    def _blame(self, details: ErrorDetails, given: Mapping[str, Any]) -> Problem | None:
+    def _problem_for(self, details: ErrorDetails, given: Mapping[str, Any]) -> Problem | None:
         context = details.get("ctx", {})
         if details["loc"] and details["loc"][0] in self.fields:
             name = str(details["loc"][0])
         else:
             # Of the fields that a rule across fields involves, the later one gives way: check-out, not check-in.
             answered = [name for name in self.fields if given.get(name) is not None]
-            if self._lacks(given) or not answered:
+            if self._is_incomplete(given) or not answered:
                 return None
             name = (self._involved(context.get("error"), answered) or answered)[-1]
         return Problem(name, details["type"], context, details["msg"])
@@ -117,8 +119,8 @@ class Form(Record):
         """Pydantic does not say which fields a model validator used. Its message may, and its code does."""
         if not isinstance(error, BaseException):
             return []
-        if said := [name for name in names if re.search(rf"(?i)\b{name.replace('_', '[-_ ]?')}\b", str(error))]:
-            return said
+        if named := [name for name in names if re.search(rf"(?i)\b{name.replace('_', '[-_ ]?')}\b", str(error))]:
+            return named
         # Only as far as the line that raised, as one validator may hold several rules.
         used: dict[str, int] = {}
         for frame, line in traceback.walk_tb(error.__traceback__):

@@ -23,7 +23,7 @@ def caller() -> Location:
     return Location(frame.f_code.co_filename, frame.f_lineno) if frame else NOWHERE
 
 
-def pin(error: Exception, place: Location) -> Exception:
+def attach_location(error: Exception, place: Location) -> Exception:
     """A flow checks its nodes all at once, so a traceback alone would not tell which line is at fault."""
     vars(error)["place"] = place
     return error

@@ -62,8 +62,12 @@ class Node:
         """Each target other than `next`, with the parameter that names it."""
         yield from ()
 
+    def templates(self) -> list[tuple[str, Template]]:
+        """Return the node's questions and other templates, each with the words that an error message calls it by."""
+        return []
+
     def uses(self) -> Iterator[Use]:
-        yield from ()
+        return ((what, template.names) for what, template in self.templates())
 
     def sets(self) -> Mapping[str, Shape]:
         return {}
@@ -113,6 +117,9 @@ class Collect(Node):
                 raise FlowError(f"the choices for {name!r} must be Choices('name'). For a fixed list, use a Literal.")
             offers[self._field("choices", name)] = Expression(choices.items), Template(choices.label)
         return offers
+
+    def templates(self) -> list[tuple[str, Template]]:
+        return [("the question", question) for question in self.questions.values()]
 
     def uses(self) -> Iterator[Use]:
         earlier: frozenset[str] = frozenset()
@@ -164,9 +171,8 @@ class Input(Node):
         by_field = isinstance(ask, Mapping) and ask.keys() <= self.record.fields.keys()
         return [] if ask is None else [Template(text) for text in (ask.values() if by_field else [ask])]
 
-    def uses(self) -> Iterator[Use]:
-        for question in self.questions:
-            yield "the question", question.names
+    def templates(self) -> list[tuple[str, Template]]:
+        return [("the question", question) for question in self.questions]
 
     def sets(self) -> Mapping[str, Shape]:
         return self.record.shapes
@@ -285,10 +291,9 @@ class Reply(Node):
     def prompt_template(self) -> Template | None:
         return None if self.prompt is None else Template(self.prompt)
 
-    def uses(self) -> Iterator[Use]:
-        for what, template in (("the template", self.template), ("the prompt", self.prompt_template)):
-            if template:
-                yield what, template.names
+    def templates(self) -> list[tuple[str, Template]]:
+        both = ("the template", self.template), ("the prompt", self.prompt_template)
+        return [(what, template) for what, template in both if template]
 
 
 @dataclass(frozen=True, eq=False)
@@ -301,8 +306,8 @@ class Confirm(Node):
     def template(self) -> Template:
         return Template(self.text)
 
-    def uses(self) -> Iterator[Use]:
-        yield "the template", self.template.names
+    def templates(self) -> list[tuple[str, Template]]:
+        return [("the template", self.template)]
 
     def branches(self) -> Iterator[tuple[str, str]]:
         if self.on_no is not None:
@@ -359,9 +364,12 @@ class Handoff(Node):
     def template(self) -> Template | None:
         return None if self.say is None else Template(self.say)
 
+    def templates(self) -> list[tuple[str, Template]]:
+        both = ("the template", self.template), ("the reason", self.reason_template)
+        return [(what, template) for what, template in both if template]
+
     def uses(self) -> Iterator[Use]:
-        for template in filter(None, (self.template, self.reason_template)):
-            yield "the template", template.names
+        return (("the template", template.names) for _, template in self.templates())
 
 
 def check_name(what: str, name: object) -> None:

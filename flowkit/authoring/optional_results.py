@@ -7,7 +7,7 @@ from jinja2 import nodes as jinja
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.forms import Record
-from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Invocation, Node, Reply
+from flowkit.authoring.nodes import Action, Call, Collect, Decide, Invocation, Node
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression, Predicate, Template, parse
 
@@ -31,7 +31,7 @@ def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
                 return False
         elif not _allows_none(flow.returns, name):
             return False
-    return all(_copes(node, name) for node in _after(flow, action) if _reads(node, name))
+    return all(_handles_none(node, name) for node in _after(flow, action) if _reads(node, name))
 
 
 def _after(flow: Flow, action: Action) -> list[Node]:
@@ -43,7 +43,7 @@ def _reads(node: Node, name: str) -> bool:
     return name in node.needs() or any(isinstance(part, Predicate) and name in part.optional for part in _parts(node))
 
 
-def _copes(node: Node, name: str) -> bool:
+def _handles_none(node: Node, name: str) -> bool:
     if not isinstance(node, Invocation):
         return all(_allows_none(part, name, condition=isinstance(node, Decide)) for part in _parts(node))
     for parameter, sources in node.sources.items():
@@ -56,30 +56,12 @@ def _copes(node: Node, name: str) -> bool:
     return True
 
 
-def _parts(node: Node) -> Iterator[Template | Expression | Predicate | None]:
-    match node:
-        case Reply():
-            yield from (node.template, node.prompt_template)
-        case Confirm():
-            yield node.template
-        case Handoff():
-            yield from (node.template, node.reason_template)
-        case Decide():
-            yield from node.conditions.values()
-        case Input():
-            yield from node.questions
-        case Collect():
-            yield from node.questions.values()
-            yield from (part for offer in node.offers.values() for part in offer)
-
-
-def _shape_of(node: Invocation, parameter: str) -> Shape | None:
-    """The declared type of a parameter. One with no annotation is not known to take None."""
-    if isinstance(node, Call):
-        return node.flow.shapes.get(parameter)
-    assert isinstance(node, Action)
-    declared = node.tool.parameters.get(parameter)
-    return Shape(declared.annotation) if declared and declared.annotation is not declared.empty else None
+def _parts(node: Node) -> Iterator[Template | Expression | Predicate]:
+    yield from (template for _, template in node.templates())
+    if isinstance(node, Decide):
+        yield from node.conditions.values()
+    elif isinstance(node, Collect):
+        yield from (part for offer in node.offers.values() for part in offer)
 
 
 def _takes_none(shape: Shape | None) -> bool:
@@ -88,8 +70,16 @@ def _takes_none(shape: Shape | None) -> bool:
     return False
 
 
-def _allows_none(part: Template | Expression | Predicate | None, name: str, *, condition: bool = False) -> bool:
-    if part is None or name not in part.names | (part.optional if isinstance(part, Predicate) else frozenset()):
+def _shape_of(node: Invocation, parameter: str) -> Shape | None:
+    if isinstance(node, Call):
+        return node.flow.shapes.get(parameter)
+    assert isinstance(node, Action)
+    declared = node.tool.parameters.get(parameter)
+    return Shape(declared.annotation) if declared and declared.annotation is not declared.empty else None
+
+
+def _allows_none(part: Template | Expression | Predicate, name: str, *, condition: bool = False) -> bool:
+    if name not in part.names | (part.optional if isinstance(part, Predicate) else frozenset()):
         return True
     if isinstance(part, Predicate):
         with suppress(Exception):

@@ -16,13 +16,13 @@ HELD_FOR_HUMAN_MESSAGE: str = _ENGLISH.table("phrases")["held"]
 
 class Phrases:
     def __init__(self, overrides: Mapping[str, Text]) -> None:
-        self._overrides = {key: _override(key, text) for key, text in overrides.items()}
+        self.overrides = {key: _override(key, text) for key, text in overrides.items()}
 
     def __contains__(self, key: str) -> bool:
         return key in _ENGLISH.table("phrases")
 
     def render(self, key: str, locale: Locale, now: datetime, values: Mapping[str, object]) -> str:
-        template = self._overrides.get(key)
+        template = self.overrides.get(key)
         if template is None or not template.covers(locale):
             template = _built_in(locale, key)
         return template.render(values, locale, now)

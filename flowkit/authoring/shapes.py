@@ -40,7 +40,7 @@ class Shape:
     def dump(self, value: Any) -> bytes:
         """Raises ValueError unless the value fits and can be read back."""
         text = self.dump_valid(self._adapter.validate_python(value, by_name=True))
-        self._adapter.validate_json(in_the_clear(text), by_alias=False, by_name=True)
+        self._adapter.validate_json(unsealed_json(text), by_alias=False, by_name=True)
         return text
 
     def dump_valid(self, value: Any) -> bytes:
@@ -54,7 +54,7 @@ class Shape:
 
     def load(self, data: Any) -> Any:
         """A fresh value each time, so that no tool can change what the flow holds."""
-        return self._adapter.validate_json(in_the_clear(to_json(data)), by_alias=False, by_name=True)
+        return self._adapter.validate_json(unsealed_json(to_json(data)), by_alias=False, by_name=True)
 
     def accept(self, value: Any) -> Any:
         """The stored form of a value from outside, which may be of the type or be its JSON."""
@@ -122,7 +122,7 @@ def checked_values(values: Mapping[str, Any] | None, size: int) -> dict[str, Any
     return data
 
 
-def in_the_clear(text: bytes) -> bytes:
+def unsealed_json(text: bytes) -> bytes:
     return to_json(unseal(from_json(text))) if _SEALED in text else text
 
 

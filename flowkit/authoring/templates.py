@@ -21,7 +21,7 @@ from flowkit.state.errors import FlowError, UnsupportedLocale
 Text = str | Mapping[str, str]
 """A template, or one for each locale: `{"en": …, "es": …, "en-GB": …}`. The first is the fallback."""
 
-_SETTING = "flowkit setting"  # Not a name that a template can spell.
+_FORMATTING = "flowkit setting"  # Not a name that a template can spell.
 
 
 class _Environment(ImmutableSandboxedEnvironment):
@@ -33,13 +33,13 @@ class _Environment(ImmutableSandboxedEnvironment):
 
 
 @jinja2.pass_context
-def _say(context: Context, value: object) -> str:
+def _format(context: Context, value: object) -> str:
     if callable(value) and not isinstance(value, jinja2.Undefined):
         raise TypeError("a template prints a method rather than a value. Call it, or check its name.")
-    return "" if value is None else say_value(value, *context[_SETTING])
+    return "" if value is None else say_value(value, *context[_FORMATTING])
 
 
-_ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, finalize=_say)
+_ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, finalize=_format)
 _ENVIRONMENT.globals.clear()
 
 
@@ -80,7 +80,7 @@ class Template:
         version = self._versions[self._key(locale)]
         if isinstance(version, str):
             return version.strip()
-        return version.render({**values, _SETTING: (locale, now, labels)}).strip()
+        return version.render({**values, _FORMATTING: (locale, now, labels)}).strip()
 
     def prints_date(self, name: str, locale: Locale) -> bool:
         """Return True if the locale's version prints the date called `name`, outside any condition or loop."""

@@ -1,6 +1,5 @@
 """A tool as a model may call it."""
 
-import inspect
 import re
 from collections.abc import Callable
 from typing import Any
@@ -30,12 +29,12 @@ class ToolFlow(Flow):
                 f"a model's tool cannot be named {tool.name!r}. Use up to 64 ASCII letters, digits and underscores, "
                 f"other than {TRANSFER!r} and {START_FLOW!r}."
             )
-        super().__init__(flow_name(agent, tool.name), self.action)
+        super().__init__(f"{agent}.{tool.name}()", self.action)
         shapes = self.parameter_shapes[""]
         for name in (name for name, shape in shapes.items() if shape.has_secrets):
             raise FlowError(f"{tool.name!r} takes the secret {name!r}, which no model may see. Collect it in a flow.")
         self.schema = object_schema(shapes, [name for name, needed in self.action.parameters().items() if needed])
-        self.description = inspect.getdoc(getattr(tool.function, "func", tool.function)) or ""
+        self.description = tool.docstring
 
     def _add(self, nodes: tuple[Node, ...]) -> None:
         self.nodes[""] = self.action
@@ -43,7 +42,3 @@ class ToolFlow(Flow):
 
     def _check_names(self, node: Node) -> None:
         self.parameter_shapes[""] = {name: self.shapes[name] for name in self.tool.parameters}
-
-
-def flow_name(agent: str, tool: str) -> str:
-    return f"{agent}.{tool}()"

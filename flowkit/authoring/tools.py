@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 DEFAULT_TIMEOUT = 30.0
 
-_MOST_RETRIES = 10
-_LONGEST = timedelta(days=3660)
+_MAX_RETRIES = 10
+_MAX_DURATION = timedelta(days=3660)
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -169,12 +169,12 @@ class Tool(Generic[_P, _R]):
         return is_async(self.function)
 
     @cached_property
+    def docstring(self) -> str:
+        return inspect.getdoc(getattr(self.function, "func", self.function)) or ""
+
+    @cached_property
     def description(self) -> str | None:
-        """The first paragraph of its docstring."""
-        return (
-            " ".join((inspect.getdoc(getattr(self.function, "func", self.function)) or "").split("\n\n")[0].split())
-            or None
-        )
+        return " ".join(self.docstring.split("\n\n")[0].split()) or None
 
     @cached_property
     def streams(self) -> bool:
@@ -271,7 +271,7 @@ def tool(
 
 
 def check_duration(what: str, duration: object) -> None:
-    if duration is not None and not (isinstance(duration, timedelta) and timedelta() < duration <= _LONGEST):
+    if duration is not None and not (isinstance(duration, timedelta) and timedelta() < duration <= _MAX_DURATION):
         raise FlowError(
             f"{what} is {duration!r:.40}. Give a timedelta above zero and up to ten years, such as timedelta(hours=1)."
         )
@@ -290,8 +290,8 @@ def _seconds(timeout: float | timedelta) -> float:
 
 
 def _check_retries(retries: object, *, safe: bool) -> None:
-    if type(retries) is not int or not 0 <= retries <= _MOST_RETRIES:
-        raise FlowError(f"retries is {retries!r:.40}. Give a whole number from 0 to {_MOST_RETRIES}.")
+    if type(retries) is not int or not 0 <= retries <= _MAX_RETRIES:
+        raise FlowError(f"retries is {retries!r:.40}. Give a whole number from 0 to {_MAX_RETRIES}.")
     if retries and not safe:
         raise FlowError("retries could repeat its effects. Mark it idempotent or read_only if that is harmless.")
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from flowkit.authoring.annotations import options_in
-from flowkit.authoring.formatting import say_choice
+from flowkit.authoring.formatting import format_choice
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.slots import Option, Slot
 from flowkit.authoring.templates import locale_key
@@ -25,15 +25,15 @@ class Glossary:
 
     def __init__(self, versions: Mapping[str, Sequence[str]]) -> None:
         self._versions = versions
-        self._keys = {_loose(text): text for text in versions}
+        self._keys = {_normalise(text): text for text in versions}
         self._patterns = {text: _pattern(text) for text in versions if _PLACEHOLDER.search(text)}
 
     def __contains__(self, text: str) -> bool:
-        return _loose(text) in self._keys
+        return _normalise(text) in self._keys
 
     def text(self, text: str) -> str:
         if (key := self._key(text)) is None:
-            return self._filled(text)
+            return self._by_pattern(text)
         version = self._versions[key][0]
         return version[0].upper() + version[1:] if text[0].isupper() and key[0].islower() else version
 
@@ -50,7 +50,7 @@ class Glossary:
             spelling: self.text(option.label)
             for option in (options_in(annotation) if self._versions else ())
             if option.value in chosen and option.label in self
-            for spelling in (say_choice(option.value), option.label)
+            for spelling in (format_choice(option.value), option.label)
         }
 
     def _option(self, option: Option) -> Option:
@@ -61,9 +61,9 @@ class Glossary:
         return replace(option, label=label, synonyms=synonyms if label == option.label else (option.label, *synonyms))
 
     def _key(self, text: str) -> str | None:
-        return text if text in self._versions else self._keys.get(_loose(text)) if self._keys else None
+        return text if text in self._versions else self._keys.get(_normalise(text)) if self._keys else None
 
-    def _filled(self, text: str) -> str:
+    def _by_pattern(self, text: str) -> str:
         """Translate a text by the first entry with placeholders that it fits."""
         for key, pattern in self._patterns.items():
             if match := pattern.fullmatch(text.strip().rstrip(".")):
@@ -92,13 +92,13 @@ class Translations:
     def into(self, locale: Locale) -> Glossary:
         return self._glossaries.get(locale.tag) or self._glossaries.get(locale.language) or UNTRANSLATED
 
-    def check_apart(self, what: str, labels: Iterable[str]) -> None:
+    def check_distinct(self, what: str, labels: Iterable[str]) -> None:
         """A customer could not pick between two buttons that read the same."""
         distinct = list(dict.fromkeys(labels))
         for tag, glossary in self._glossaries.items():
             seen: dict[str, str] = {}
             for label in distinct:
-                if _loose(other := seen.setdefault(_loose(glossary.text(label)), label)) != _loose(label):
+                if _normalise(other := seen.setdefault(_normalise(glossary.text(label)), label)) != _normalise(label):
                     raise FlowError(f"the {what} {other!r} and {label!r} read the same in {tag}. Translate them apart.")
 
 
@@ -131,9 +131,9 @@ def _fill(text: str, values: Mapping[str, str]) -> str:
 
 
 def _is_text(text: object) -> bool:
-    return isinstance(text, str) and bool(_loose(text))
+    return isinstance(text, str) and bool(_normalise(text))
 
 
-def _loose(text: str) -> str:
+def _normalise(text: str) -> str:
     """A label is made from a name or a description, so its case, underscores and full stop may differ from theirs."""
     return " ".join(text.replace("_", " ").casefold().split()).rstrip(".")

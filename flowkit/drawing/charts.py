@@ -33,6 +33,10 @@ class Step:
     detail: str
     links: list[Link]
 
+    @property
+    def caption(self) -> str:
+        return f"{self.kind} · {self.detail}" if self.detail else self.kind
+
 
 @dataclass(frozen=True, slots=True)
 class Chart:
@@ -85,26 +89,26 @@ def _flow(flow: Flow, agents: Sequence[Agent]) -> Chart:
     for node in flow.nodes.values():
         links = [
             Link(
-                _label(way),
-                _EXITS[way.target] if isinstance(way.target, Exit) else number[way.target],
-                dashed=way.on in (*FAILURES, "continue"),
-                onward=way.on in ("next", "yes", "otherwise", "continue"),
+                _label(edge),
+                _EXITS[edge.target] if isinstance(edge.target, Exit) else number[edge.target],
+                dashed=edge.on in (*FAILURES, "continue"),
+                onward=edge.on in ("next", "yes", "otherwise", "continue"),
             )
-            for way in edges_from(flow, node, owners)
-            if not (isinstance(way.target, Exit) and (way.on, way.target) in _USUAL)
+            for edge in edges_from(flow, node, owners)
+            if not (isinstance(edge.target, Exit) and (edge.on, edge.target) in _USUAL)
         ]
         steps.append(Step(node.name, *_describe(node), links))
     about = [flow.description.strip(), ", ".join(owners) if len(agents) > 1 else ""]
     return Chart(flow.name, " · ".join(filter(None, about)), steps)
 
 
-def _label(way: Edge) -> str:
-    if isinstance(way.source, Decide) and way.on == "case":
-        condition = way.source.conditions[way.target]
+def _label(edge: Edge) -> str:
+    if isinstance(edge.source, Decide) and edge.on == "case":
+        condition = edge.source.conditions[edge.target]
         if isinstance(condition, Expression):
             return condition.source
         return f"{name_of(condition.function).strip('<>')}({', '.join(sorted(condition.names))})"
-    return _LABELS.get(way.on, way.on)
+    return _LABELS.get(edge.on, edge.on)
 
 
 def _describe(node: Node) -> tuple[str, str]:
@@ -114,9 +118,8 @@ def _describe(node: Node) -> tuple[str, str]:
         case Input():
             return "collect", f"from staff: {', '.join(node.sets())}"
         case Action():
-            return "action" if node.tool.read_only else "effect", node.tool.name + ", approval" * bool(
-                node.tool.approval
-            )
+            detail = f"{node.tool.name}, approval" if node.tool.approval else node.tool.name
+            return "action" if node.tool.read_only else "effect", detail
         case Call():
             return "call", node.flow.name
         case Handoff():

@@ -12,6 +12,7 @@ from flowkit.authoring.nodes import END, HUMAN, Exit
 
 _WIDTH, _HEIGHT, _GAP, _LANE, _MARGIN = 176, 36, 18, 12, 4
 _DEFAULTS = {("on_error", HUMAN), ("on_denied", END), ("on_fail", HUMAN)}
+_Lanes = dict[tuple[int, int], int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +43,11 @@ class Layout:
 
 def layout(flow: Flow, owners: Collection[str]) -> Layout:
     names, row = list(flow.nodes), {name: at for at, name in enumerate(flow.nodes)}
-    ways = {name: [(way.on, way.target) for way in edges_from(flow, node, owners)] for name, node in flow.nodes.items()}
-    pairs = {(row[name], row[target]) for name in names for _, target in ways[name] if not isinstance(target, Exit)}
-    ahead = lanes_for([pair for pair in pairs if pair[1] > pair[0] + 1])
-    back = lanes_for([pair for pair in pairs if pair[1] <= pair[0]])
+    edges = {
+        name: [(edge.on, edge.target) for edge in edges_from(flow, node, owners)] for name, node in flow.nodes.items()
+    }
+    pairs = {(row[name], row[target]) for name in names for _, target in edges[name] if not isinstance(target, Exit)}
+    ahead, back = assign_lanes(pairs)
     left = _MARGIN + _LANE * max(back.values(), default=0)
     right, middle = left + _WIDTH, left + _WIDTH // 2
 
@@ -60,7 +62,9 @@ def layout(flow: Flow, owners: Collection[str]) -> Layout:
         return [(side, leaves), (side + out, leaves), (side + out, arrives), (side, arrives)]
 
     def exits(name: str) -> list[str]:
-        found = (str(target) for on, target in ways[name] if isinstance(target, Exit) and (on, target) not in _DEFAULTS)
+        found = (
+            str(target) for on, target in edges[name] if isinstance(target, Exit) and (on, target) not in _DEFAULTS
+        )
         return list(dict.fromkeys(found))
 
     return Layout(
@@ -71,10 +75,16 @@ def layout(flow: Flow, owners: Collection[str]) -> Layout:
     )
 
 
-def lanes_for(jumps: list[tuple[int, int]]) -> dict[tuple[int, int], int]:
-    """From 1, with the shortest nearest to the boxes, and no two that pass the same row in one lane."""
-    lanes: dict[tuple[int, int], int] = {}
-    for jump in sorted(jumps, key=lambda jump: (abs(jump[0] - jump[1]), jump)):
-        taken = {lane for other, lane in lanes.items() if min(other) <= max(jump) and min(jump) <= max(other)}
-        lanes[jump] = next(lane for lane in range(1, len(jumps) + 1) if lane not in taken)
-    return lanes
+def assign_lanes(arrows: Collection[tuple[int, int]]) -> tuple[_Lanes, _Lanes]:
+    """Return the lanes of the arrows that jump ahead, and of those that jump back. An arrow is a pair of rows.
+
+    Lanes count from 1, with the shortest jumps nearest to the boxes. Jumps that pass the same row never share a lane.
+    """
+    ahead: _Lanes = {}
+    back: _Lanes = {}
+    for jump in sorted(arrows, key=lambda jump: (abs(jump[0] - jump[1]), jump)):
+        if jump[1] != jump[0] + 1:
+            lanes = ahead if jump[1] > jump[0] else back
+            taken = {lane for other, lane in lanes.items() if min(other) <= max(jump) and min(jump) <= max(other)}
+            lanes[jump] = next(lane for lane in range(1, len(arrows) + 1) if lane not in taken)
+    return ahead, back

@@ -29,8 +29,7 @@ def mermaid(charts: Sequence[Chart]) -> str:
 def _body(chart: Chart, prefix: str) -> Iterator[str]:
     for at, step in enumerate(chart.steps):
         opening, closing = _SHAPES.get(step.kind, ("[", "]"))
-        about = " · ".join(filter(None, (step.kind, step.detail)))
-        yield f"{prefix}n{at}{opening}{_quoted(step.name, about)}{closing}"
+        yield f"{prefix}n{at}{opening}{_quoted(step.name, step.caption)}{closing}"
     for at, step in enumerate(chart.steps):
         for count, link in enumerate(step.links):
             arrow = ("-.->" if link.dashed else "-->") + (f"|{_quoted(link.label)}|" if link.label else "")

@@ -10,7 +10,7 @@ from html import escape
 from unicodedata import east_asian_width
 
 from flowkit.drawing.charts import Chart, Link, Step, printable
-from flowkit.drawing.layout import lanes_for
+from flowkit.drawing.layout import assign_lanes
 
 _BOX, _HEIGHT, _GAP, _ROW, _LANE, _PAD, _HEAD, _PAGE = 232, 48, 36, 24, 14, 24, 76, 1500
 _LETTER, _LONGEST_LABEL = 6.7, 300
@@ -71,8 +71,7 @@ class _Card:
         self.chart = chart
         jumps = [(at, link.target) for at, step in enumerate(chart.steps) for link in step.links]
         pairs = {(at, target) for at, target in jumps if isinstance(target, int)}
-        self.ahead = lanes_for([pair for pair in pairs if pair[1] > pair[0] + 1])
-        self.back = lanes_for([pair for pair in pairs if pair[1] <= pair[0]])
+        self.ahead, self.back = assign_lanes(pairs)
         self.rows: list[_Row] = []
         top = _HEAD
         for at, step in enumerate(chart.steps):
@@ -114,7 +113,7 @@ class _Card:
         size = f'x="{self.x}" y="{row.top}" width="{_BOX}" height="{row.height}" rx="8"'
         yield f'<rect {size} fill="{colour}" fill-opacity=".12" stroke="{colour}" stroke-width="1.3"/>'
         yield _text(self.x + 12, middle - 3, step.name, _BOX - 24, "name", scale=1.3)
-        yield _text(self.x + 12, middle + 14, " · ".join(filter(None, (step.kind, step.detail))), _BOX - 20)
+        yield _text(self.x + 12, middle + 14, step.caption, _BOX - 20)
 
     def _down(self, row: _Row) -> Iterator[str]:
         if not row.down:

@@ -34,16 +34,16 @@ class PydanticAIClient(Client):
             form = "" if ":" in str(model) else " Write it as 'provider:name', such as 'ollama:llama3.2'."
             raise FlowError(f"the model {model!r:.60} cannot be used: {str(error).rstrip('.')}.{form}") from None
         self.name, self.provider = self.model.model_name, self.model.system
-        leaves = list(_leaves(self.model))
-        for leaf in leaves:
+        models = list(_inner_models(self.model))
+        for one in models:
             # Or half a stream passes for a whole answer.
-            profile: Any = leaf.profile
+            profile: Any = one.profile
             profile.setdefault("openai_chat_streaming_requires_finish_reason", True)
-        self._takes_schemas = all(leaf.profile.get("supports_json_schema_output") for leaf in leaves)
-        self._hosted = all(leaf.provider is not None for leaf in leaves)
-        self._streams = all(getattr(leaf, "stream_function", True) is not None for leaf in leaves)
+        self._takes_schemas = all(one.profile.get("supports_json_schema_output") for one in models)
+        self._hosted = all(one.provider is not None for one in models)
+        self._streams = all(getattr(one, "stream_function", True) is not None for one in models)
         # A provider's own client would retry unseen, and its pauses would eat the deadline.
-        has_retries = all(hasattr(getattr(leaf, "client", None), "max_retries") for leaf in leaves)
+        has_retries = all(hasattr(getattr(one, "client", None), "max_retries") for one in models)
         self._settings = ModelSettings(max_retries=0) if has_retries else None
 
     async def request(self, prompt: Prompt, on_delta: OnDelta | None) -> Response:
@@ -77,38 +77,39 @@ class PydanticAIClient(Client):
         return ModelRequestParameters(output_mode="native" if self._takes_schemas else "prompted", output_object=wanted)
 
 
-def _leaves(model: Any) -> Iterator[Model]:
+def _inner_models(model: Any) -> Iterator[Model]:
     """The models inside a wrapper or a fallback."""
     inner = getattr(model, "models", None) or ([model.wrapped] if hasattr(model, "wrapped") else [])
     if not inner:
         yield model
     for one in inner:
-        yield from _leaves(one)
+        yield from _inner_models(one)
 
 
 def _messages(prompt: Sequence[ChatMessage]) -> list[parts.ModelMessage]:
     messages: list[parts.ModelMessage] = []
-    for said in prompt:
-        if said.role == "assistant":
-            messages.append(_own_words(said))
+    for message in prompt:
+        if message.role == "assistant":
+            messages.append(_assistant_message(message))
             continue
         part: parts.ModelRequestPart
-        if said.role == "tool":
-            part = parts.ToolReturnPart(said.calls[0].tool, said.text, tool_call_id=said.calls[0].id)
+        if message.role == "tool":
+            part = parts.ToolReturnPart(message.calls[0].tool, message.text, tool_call_id=message.calls[0].id)
         else:
-            part = parts.SystemPromptPart(said.text) if said.role == "system" else parts.UserPromptPart(said.text)
-        last = messages.pop().parts if messages and isinstance(messages[-1], parts.ModelRequest) else []
-        earlier: Any = last
+            part = (
+                parts.SystemPromptPart(message.text) if message.role == "system" else parts.UserPromptPart(message.text)
+            )
+        earlier: Any = messages.pop().parts if messages and isinstance(messages[-1], parts.ModelRequest) else []
         messages.append(parts.ModelRequest([*earlier, part]))
     return messages
 
 
-def _own_words(said: ChatMessage) -> parts.ModelMessage:
-    if said.original:
+def _assistant_message(message: ChatMessage) -> parts.ModelMessage:
+    if message.original:
         with suppress(ValueError):  # Stored by a version of the library that wrote it differently.
-            return parts.ModelMessagesTypeAdapter.validate_json(said.original)[0]
-    calls = [parts.ToolCallPart(call.tool, call.arguments or {}, tool_call_id=call.id) for call in said.calls]
-    return parts.ModelResponse([*([parts.TextPart(said.text)] if said.text else []), *calls])
+            return parts.ModelMessagesTypeAdapter.validate_json(message.original)[0]
+    calls = [parts.ToolCallPart(call.tool, call.arguments or {}, tool_call_id=call.id) for call in message.calls]
+    return parts.ModelResponse([*([parts.TextPart(message.text)] if message.text else []), *calls])
 
 
 def _forward(event: parts.ModelResponseStreamEvent, on_delta: OnDelta) -> None:
@@ -126,12 +127,12 @@ def _forward(event: parts.ModelResponseStreamEvent, on_delta: OnDelta) -> None:
 
 
 def _response(response: parts.ModelResponse, prompt: Prompt) -> Response:
-    spent = response.usage
+    counts = response.usage
     usage = Usage(
-        input_tokens=spent.input_tokens,
-        output_tokens=spent.output_tokens,
-        cached_tokens=spent.cache_read_tokens,
-        reasoning_tokens=spent.output_reasoning_tokens or spent.details.get("reasoning_tokens", 0),
+        input_tokens=counts.input_tokens,
+        output_tokens=counts.output_tokens,
+        cached_tokens=counts.cache_read_tokens,
+        reasoning_tokens=counts.output_reasoning_tokens or counts.details.get("reasoning_tokens", 0),
     )
     if response.finish_reason in ("length", "content_filter", "error"):
         raise ModelFailure("cut_off", f"it ended early ({response.finish_reason})", usage=usage)

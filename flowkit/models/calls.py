@@ -18,7 +18,7 @@ MAX_CALLS = 16
 """Tool calls in one response."""
 
 _MAX_REASONING = 200_000
-_PATIENCE = 5
+_MAX_TIMEOUTS = 5
 """A stream that keeps coming may take this many time-outs in all."""
 _POLL_SECONDS = 0.1
 _PAUSE, _LONGEST_PAUSE = 0.2, 2.0
@@ -40,7 +40,7 @@ class ModelCaller:
     stop_requested: Callable[[], Awaitable[bool]] | None = None
     kept: Callable[[Prompt, Response], dict[str, Any]] | None = None
     """What of a response the account is to hold."""
-    _begun: bool = False
+    _streamed: bool = False
 
     async def ask(self, make: Callable[[bool], Prompt]) -> Response:
         """`make` is told whether the prompt must be compact. Raises `ModelFailure` or `Stopped`."""
@@ -50,10 +50,10 @@ class ModelCaller:
                 return await self._attempt(prompt)
             except ModelFailure as failure:
                 pause = _PAUSE if failure.retry_after is None else failure.retry_after
-                passing = failure.fault in ("rate_limited", "unavailable") and pause <= _LONGEST_PAUSE
-                if failure.fault == "overflow" and not (compact or self._begun):
+                transient = failure.fault in ("rate_limited", "unavailable") and pause <= _LONGEST_PAUSE
+                if failure.fault == "overflow" and not (compact or self._streamed):
                     prompt, compact = make(True), True
-                elif passing and not (retried or self._begun):
+                elif transient and not (retried or self._streamed):
                     retried = True
                     await asyncio.sleep(pause)
                 else:
@@ -71,7 +71,7 @@ class ModelCaller:
         }
         status, usage, kept = "stopped", Usage(), {}
         with tracing.span(f"chat {name}", attributes, client=True) as span:
-            span.content("gen_ai.input.messages", lambda: [_convention(said) for said in prompt.messages])
+            span.content("gen_ai.input.messages", lambda: [_genai_message(message) for message in prompt.messages])
             try:
                 response = await self._within_deadline(prompt)
                 usage = response.usage
@@ -85,27 +85,27 @@ class ModelCaller:
                 seconds = round(monotonic() - began, 3)
                 about = {"purpose": prompt.purpose, "model": name, "status": status, "seconds": seconds}
                 self.account(about | tokens | kept)
-            _describe(span, response)
+            _record_response(span, response)
         return replace(response, text=storable(response.text).strip(), reasoning=storable(response.reasoning).strip())
 
     async def _within_deadline(self, prompt: Prompt) -> Response:
-        began = heard = monotonic()
+        began = last_delta = monotonic()
         room, live = {"text": MAX_TEXT, "reasoning": _MAX_REASONING, "other": 1}, True
 
-        def hear(kind: Literal["text", "reasoning", "other"], text: str) -> None:
-            nonlocal heard
-            heard, room[kind] = monotonic(), room[kind] - len(text)
+        def on_delta(kind: Literal["text", "reasoning", "other"], text: str) -> None:
+            nonlocal last_delta
+            last_delta, room[kind] = monotonic(), room[kind] - len(text)
             if room[kind] < 0:
                 raise ModelFailure("junk", f"its {kind} went on and on")
             if live and text and self.on_delta:
-                self._begun = True
+                self._streamed = True
                 self.on_delta(kind, text)
 
         # In a task of its own, so that a client that ignores being cancelled cannot keep the turn.
-        task = asyncio.create_task(self.client.request(prompt, hear if self.on_delta else None))
+        task = asyncio.create_task(self.client.request(prompt, on_delta if self.on_delta else None))
         try:
             while not task.done():
-                left = min(heard + self.timeout, began + _PATIENCE * self.timeout) - monotonic()
+                left = min(last_delta + self.timeout, began + _MAX_TIMEOUTS * self.timeout) - monotonic()
                 if left <= 0:
                     raise ModelFailure("timeout", f"no whole answer after {monotonic() - began:.1f} seconds")
                 await asyncio.wait([task], timeout=min(left, _POLL_SECONDS))
@@ -131,7 +131,7 @@ def _check(prompt: Prompt, response: Response) -> None:
         raise ModelFailure("junk", "it gave nothing")
 
 
-def _describe(span: tracing.Span, response: Response) -> None:
+def _record_response(span: tracing.Span, response: Response) -> None:
     usage, reason = response.usage, "tool_call" if response.calls else "stop"
     span.set(
         {
@@ -144,16 +144,14 @@ def _describe(span: tracing.Span, response: Response) -> None:
             "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens,
         }
     )
-    said = ChatMessage("assistant", response.text, response.calls)
-    span.content("gen_ai.output.messages", lambda: [{**_convention(said), "finish_reason": reason}])
+    message = ChatMessage("assistant", response.text, response.calls)
+    span.content("gen_ai.output.messages", lambda: [{**_genai_message(message), "finish_reason": reason}])
 
 
-def _convention(said: ChatMessage) -> dict[str, Any]:
-    if said.role == "tool":
-        return {
-            "role": "tool",
-            "parts": [{"type": "tool_call_response", "id": said.calls[0].id, "response": said.text}],
-        }
-    text = [{"type": "text", "content": said.text}] if said.text else []
-    calls = [{"type": "tool_call", "id": c.id, "name": c.tool, "arguments": c.arguments} for c in said.calls]
-    return {"role": said.role, "parts": [*text, *calls]}
+def _genai_message(message: ChatMessage) -> dict[str, Any]:
+    if message.role == "tool":
+        result = {"type": "tool_call_response", "id": message.calls[0].id, "response": message.text}
+        return {"role": "tool", "parts": [result]}
+    text = [{"type": "text", "content": message.text}] if message.text else []
+    calls = [{"type": "tool_call", "id": c.id, "name": c.tool, "arguments": c.arguments} for c in message.calls]
+    return {"role": message.role, "parts": [*text, *calls]}

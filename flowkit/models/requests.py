@@ -54,7 +54,7 @@ class Prompt:
     @property
     def text(self) -> str:
         """Every message, one after another."""
-        return "\n".join(f"{said.role}: {said.text}" for said in self.messages)
+        return "\n".join(f"{message.role}: {message.text}" for message in self.messages)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
 # An author who sets one of the last three relies on stored responses.
-_AUTHORS_CHOICE = ("openai_store", "openai_background", "openai_previous_response_id", "openai_conversation_id")
+_STORAGE_SETTINGS = ("openai_store", "openai_background", "openai_previous_response_id", "openai_conversation_id")
 
 
 def without_storage(model: Model) -> Model:
@@ -23,7 +23,7 @@ def without_storage(model: Model) -> Model:
     while isinstance(inner, WrapperModel):
         inner = inner.wrapped
     settings: dict[str, Any] = {**(inner.settings or {}), **(model.settings or {})}
-    if any(settings.get(name) is not None for name in _AUTHORS_CHOICE):
+    if any(settings.get(name) is not None for name in _STORAGE_SETTINGS):
         return model
     if isinstance(inner, FallbackModel):
         model = copy(model)

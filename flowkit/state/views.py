@@ -42,10 +42,6 @@ def question_id(seq: int) -> str:
     return f"{QUESTION_PREFIX}{seq}"
 
 
-def said_in(events: Iterable[Event]) -> list[str]:
-    return [event.text for event in events if event.type == "message" and event.role == "bot"]
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Usage:
     """What a turn spent on language models."""
@@ -85,7 +81,7 @@ class Turn:
     @property
     def text(self) -> str:
         """All that the bot said, one message a line."""
-        return "\n".join(said_in(self.events))
+        return "\n".join(event.text for event in self.events if event.type == "message" and event.role == "bot")
 
     def to_json(self) -> dict[str, Any]:
         return {

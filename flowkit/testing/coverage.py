@@ -22,26 +22,22 @@ class Covered:
 class Coverage(Probe):
     def __init__(self) -> None:
         self._nodes: set[tuple[str, str]] = set()
-        self._ways: set[tuple[str, str, str]] = set()
+        self._edges: set[tuple[str, str, str]] = set()
 
     def entered(self, flow: Flow, node: str) -> None:
         self._nodes.add((flow.name, node))
 
     def left(self, flow: Flow, node: str, target: str) -> None:
-        self._ways.add((flow.name, node, _label(target)))
+        self._edges.add((flow.name, node, _label(target)))
 
     def report(self, agents: Iterable[Agent]) -> list[Covered]:
         return [self._of(flow) for flow in catalog_of(agents).values()]
 
     def _of(self, flow: Flow) -> Covered:
         branches = [(name, target) for name, node in flow.nodes.items() for target in _branches(flow, node)]
-        return Covered(
-            flow.name,
-            len(flow.nodes),
-            len(branches),
-            [name for name in flow.nodes if (flow.name, name) not in self._nodes],
-            [f"{name} -> {target}" for name, target in branches if (flow.name, name, target) not in self._ways],
-        )
+        missed_nodes = [name for name in flow.nodes if (flow.name, name) not in self._nodes]
+        missed = [f"{name} -> {target}" for name, target in branches if (flow.name, name, target) not in self._edges]
+        return Covered(flow.name, len(flow.nodes), len(branches), missed_nodes, missed)
 
 
 def _branches(flow: Flow, node: Node) -> Iterator[str]:

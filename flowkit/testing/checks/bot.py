@@ -5,15 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.locations import NOWHERE, Location
 from flowkit.authoring.team import flows_by_name, owners_of
-from flowkit.testing.checks.attributes import wrong_attributes
 from flowkit.testing.checks.effects import unapproved_tools, unconfirmed_effects
 from flowkit.testing.checks.examples import confusable_examples
-from flowkit.testing.checks.findings import Finding, near
+from flowkit.testing.checks.findings import Finding, find_literal
 from flowkit.testing.checks.graph import Graph
-from flowkit.testing.checks.loops import busy_loops
-from flowkit.testing.checks.names import missing_inputs, unset_names
+from flowkit.testing.checks.names import missing_inputs, unset_names, wrong_attributes
 from flowkit.testing.checks.parameters import wrong_types
-from flowkit.testing.checks.structure import fall_throughs, unreachable_nodes
+from flowkit.testing.checks.structure import busy_loops, fall_throughs, unreachable_nodes
 from flowkit.testing.checks.translations import missing_translations
 from flowkit.testing.checks.uses import Uses
 
@@ -50,7 +48,7 @@ def _unreachable_agents(agents: Sequence[Agent], module: Location) -> Iterator[F
     for agent in (agent for agent in agents if agent.name not in reached):
         message = f"conversations start with agent {agents[0].name!r}, and no handoff leads to {agent.name!r}."
         fix = f"Add {agent.name!r} to the handoffs of another agent."
-        yield Finding("unreachable_agent", near(module, agent.name), message, fix)
+        yield Finding("unreachable_agent", find_literal(module, agent.name), message, fix)
 
 
 def _in_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,18 +1,184 @@
-"""From an expression of Jinja's to a formula."""
+"""Conditions as formulas, and whether several can hold at once.
 
-from collections.abc import Collection
+This is what keeps a path that no conversation can take, such as `vip` at one decide and `not vip` at the next, from
+being reported. A value that is compared with constants is tried at each of them and on either side.
+"""
+
+import operator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+from typing import Any
 
 from jinja2 import nodes
 
 from flowkit.authoring.templates import Expression, Predicate, parse
-from flowkit.testing.checks.logic import OPERATORS, Defined, Fact, Formula, Opaque, Term, both, negate, one_of
+from flowkit.testing.checks.introspection import members, values_of
 
-DEFAULT = ("default", "d")
+Term = tuple[str, ...]
+"""A name, and the attributes that are taken of it."""
 
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "eq": operator.eq,
+    "lt": operator.lt,
+    "lteq": operator.le,
+    "gt": operator.gt,
+    "gteq": operator.ge,
+    "is": operator.is_,
+    "in": lambda value, constants: value in constants,
+    "true": lambda value, _: bool(value),
+}
+_MAX_TRIES = 20_000
+DEFAULT_FILTERS = ("default", "d")
 _OPPOSITE = {"ne": "eq", "notin": "in"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "lteq": "gteq", "gteq": "lteq"}
 _IDENTITIES = {"none": None, "true": True, "false": False}
-_VARIES = object()
+_NOT_CONSTANT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    term: Term
+    operator: str
+    constant: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """A predicate, or an expression that is not looked into. It is only known to equal itself."""
+
+    key: object
+    names: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Defined:
+    term: Term
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Formula"
+
+
+@dataclass(frozen=True, slots=True)
+class All:
+    parts: "tuple[Formula, ...]"
+
+
+Atom = Comparison | Opaque | Defined
+Formula = bool | Atom | Not | All
+
+
+def negate(formula: Formula) -> Formula:
+    return not formula if isinstance(formula, bool) else formula.part if isinstance(formula, Not) else Not(formula)
+
+
+def all_of(*formulas: Formula) -> Formula:
+    parts = tuple(part for formula in formulas for part in conjuncts(formula))
+    return False if any(part is False for part in parts) else All(parts) if len(parts) > 1 else next(iter(parts), True)
+
+
+def any_of(*formulas: Formula) -> Formula:
+    return negate(all_of(*map(negate, formulas)))
+
+
+def conjuncts(formula: Formula) -> tuple[Formula, ...]:
+    return formula.parts if isinstance(formula, All) else () if formula is True else (formula,)
+
+
+def atoms(*formulas: Formula) -> Iterator[Atom]:
+    for formula in formulas:
+        if isinstance(formula, Not | All):
+            yield from atoms(*((formula.part,) if isinstance(formula, Not) else formula.parts))
+        elif not isinstance(formula, bool):
+            yield formula
+
+
+def names_in(*formulas: Formula) -> set[str]:
+    return {name for atom in atoms(*formulas) for name in (atom.names if isinstance(atom, Opaque) else atom.term[:1])}
+
+
+def simplify(formula: Formula, names: Collection[str]) -> Formula:
+    """With what follows from which names are set."""
+    match formula:
+        case Not(part):
+            return negate(simplify(part, names))
+        case All(parts):
+            return all_of(*(simplify(part, names) for part in parts))
+        case Defined((name,)):
+            return name in names
+        case Comparison((name,), "is") if name not in names:
+            return False
+    return formula
+
+
+def is_satisfiable(new: Formula, known: Iterable[Formula], type_of: Callable[[Term], Any]) -> bool:
+    """Whether values were found that make it true, along with what is known, which is taken to be consistent."""
+    formulas, rest = [new], list(known)
+    while linked := [formula for formula in rest if names_in(formula) & names_in(*formulas)]:
+        formulas, rest = formulas + linked, [formula for formula in rest if formula not in linked]
+    found = list(dict.fromkeys(atoms(*formulas)))
+    domains: dict[object, list[Any]] = {}
+    for atom in found:
+        if isinstance(atom, Comparison):
+            facts = [other for other in found if isinstance(other, Comparison) and other.term == atom.term]
+            domains[atom.term] = _candidates(type_of(atom.term), facts)
+        else:
+            domains[atom] = [True, False]
+    whole, keys, tries = all_of(*formulas), list(domains), iter(range(_MAX_TRIES))
+
+    def extend(chosen: dict[object, Any]) -> bool:
+        try:
+            verdict = _evaluate(whole, chosen)
+        except TypeError:  # The engine would not get past this comparison either.
+            return False
+        if verdict is not None or next(tries, None) is None:
+            return bool(verdict)
+        key = keys[len(chosen)]
+        return any(extend({**chosen, key: value}) for value in domains[key])
+
+    return extend({})
+
+
+def _evaluate(formula: Formula, chosen: Mapping[object, Any]) -> bool | None:
+    """None while it depends on something that has not been chosen."""
+    match formula:
+        case bool():
+            return formula
+        case Not(part):
+            return None if (value := _evaluate(part, chosen)) is None else not value
+        case All(parts):
+            result: bool | None = True
+            for part in parts:
+                if (value := _evaluate(part, chosen)) is False:
+                    return False
+                result = result and value
+            return result
+        case Comparison(term, name, constant):
+            return bool(OPERATORS[name](chosen[term], constant)) if term in chosen else None
+    return chosen.get(formula)
+
+
+def _candidates(annotation: Any, facts: list[Comparison]) -> list[Any]:
+    constants = [one for fact in facts for one in (fact.constant if fact.operator == "in" else [fact.constant])]
+    numbers = sorted({0, *(one for one in constants if type(one) in (int, float))})
+    whole = [int(number) + step for number in numbers for step in (0, 1, -1)]
+    texts = [*(one for one in constants if isinstance(one, str)), "", "\U0010ffff"]
+    found: list[Any] = []
+    for member in members(annotation):
+        if (values := values_of(member)) is not None:
+            found += values
+        elif member in (int, str):
+            found += whole if member is int else texts
+        elif member in (float, Decimal):
+            found += [*numbers, *whole, *((low + high) / 2 for low, high in pairwise(numbers))]
+        else:
+            # A record is always true, but a list need not be.
+            found += [*numbers, *whole, *texts, None, True, False] if member is Any else [object()]
+            found += [()] if hasattr(member, "__len__") else []
+    return found
 
 
 def tree_of(expression: Expression) -> nodes.Node:
@@ -47,25 +213,27 @@ def formula_of(tree: nodes.Node, local: Collection[str]) -> Formula:
         case nodes.Not(node=inner):
             return negate(formula_of(inner, local))
         case nodes.And(left=left, right=right):
-            return both(formula_of(left, local), formula_of(right, local))
+            return all_of(formula_of(left, local), formula_of(right, local))
         case nodes.Or(left=left, right=right):
-            return one_of(formula_of(left, local), formula_of(right, local))
+            return any_of(formula_of(left, local), formula_of(right, local))
         case nodes.Test(node=inner, name="defined" | "undefined" as test) if term := term_in(inner):
             return Defined(term) if test == "defined" else negate(Defined(term))
         case nodes.Test(node=inner, name=test) if test in _IDENTITIES and (term := term_in(inner)):
-            return Fact(term, "is", _IDENTITIES[test])
-        case nodes.Filter(node=inner, name=name, args=args) if name in DEFAULT and (term := term_in(inner)):
+            return Comparison(term, "is", _IDENTITIES[test])
+        case nodes.Filter(node=inner, name=name, args=args) if name in DEFAULT_FILTERS and (term := term_in(inner)):
             if not args or not _constant(args[0]):
-                return both(Defined(term), Fact(term, "true"))
+                return all_of(Defined(term), Comparison(term, "true"))
         case nodes.Compare(expr=left, ops=[nodes.Operand(op=op, expr=right)]):
-            if op in _MIRRORED and _constant(left) is not _VARIES:
+            if op in _MIRRORED and _constant(left) is not _NOT_CONSTANT:
                 left, op, right = right, _MIRRORED[op], left
             plain, constant = _OPPOSITE.get(op, op), _constant(right)
-            fits = constant is not _VARIES and plain in OPERATORS and (plain == "in") == isinstance(constant, tuple)
+            fits = (
+                constant is not _NOT_CONSTANT and plain in OPERATORS and (plain == "in") == isinstance(constant, tuple)
+            )
             if fits and (term := term_in(left)):
-                return Fact(term, op, constant) if op == plain else negate(Fact(term, plain, constant))
+                return Comparison(term, op, constant) if op == plain else negate(Comparison(term, plain, constant))
         case _ if term := term_in(tree):
-            return Fact(term, "true")
+            return Comparison(term, "true")
     used = [tree] if isinstance(tree, nodes.Name) else tree.find_all(nodes.Name)
     return Opaque(repr(tree), frozenset(name.name for name in used))
 
@@ -78,5 +246,5 @@ def _constant(tree: nodes.Node) -> object:
             return -number
         case nodes.List(items=items) | nodes.Tuple(items=items):
             values = tuple(map(_constant, items))
-            return _VARIES if _VARIES in values else values
-    return _VARIES
+            return _NOT_CONSTANT if _NOT_CONSTANT in values else values
+    return _NOT_CONSTANT

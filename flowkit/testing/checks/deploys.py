@@ -20,13 +20,13 @@ from flowkit.state.store import Record, Search, Store
 from flowkit.state.views import hold_of
 from flowkit.testing.checks.bot import graphs_of
 from flowkit.testing.checks.findings import Finding
-from flowkit.testing.checks.graph import spell_way
+from flowkit.testing.checks.graph import describe_edge
 from flowkit.testing.checks.names import unset_on
 from flowkit.testing.checks.uses import Uses
 
 PAGE = 200
 
-_KEEP = "Keep what they need until they have ended, or deploy and let staff take them over."
+_FIX = "Keep what they need until they have ended, or deploy and let staff take them over."
 
 
 async def check_store(
@@ -34,13 +34,13 @@ async def check_store(
 ) -> tuple[list[Finding], int]:
     """One finding for all the conversations that have the same trouble, and how many conversations there are."""
     deploy, count = _Deploy(agents, module), 0
-    troubled: dict[Finding, list[str]] = {}
+    affected: dict[Finding, list[str]] = {}
     async for conversation_id, record in _records(store):
         count += 1
         with vault.serving(conversation_id):
-            for finding in dict.fromkeys(deploy.troubles(record)):
-                troubled.setdefault(finding, []).append(conversation_id)
-    found = [replace(finding, conversations=tuple(ids)) for finding, ids in troubled.items()]
+            for finding in dict.fromkeys(deploy.findings(record)):
+                affected.setdefault(finding, []).append(conversation_id)
+    found = [replace(finding, conversations=tuple(ids)) for finding, ids in affected.items()]
     return sorted(found, key=lambda finding: (not finding.error, finding.place)), count
 
 
@@ -64,9 +64,9 @@ class _Deploy:
         self.flows = flows_by_name(agents)
         self.startable = {flow.name: flow for agent in agents for flow in agent.flows}
         self.uses = {name: Uses(graph) for name, graph in graphs_of(agents).items()}
-        self._gaps: dict[tuple[str, str, frozenset[str]], Finding | None] = {}
+        self._unset_names: dict[tuple[str, str, frozenset[str]], Finding | None] = {}
 
-    def troubles(self, record: Record | None) -> Iterator[Finding]:
+    def findings(self, record: Record | None) -> Iterator[Finding]:
         try:
             snapshot = decode(Snapshot, record and record.snapshot, "it")
         except StoreDamaged:
@@ -88,30 +88,29 @@ class _Deploy:
         changed = [run for run in task.runs if run.flow in self.flows and self._has_changed(run)]
         if problem := obstacle_under(self.flows, snapshot, task):
             when = "once staff have answered" if task.parked else "at the next message"
-            path = tuple(
-                filter(None, (name for run in task.runs for name in (*(s.node for s in run.history), run.node)))
-            )
+            visited = (name for run in task.runs for name in (*(step.node for step in run.history), run.node))
+            path = tuple(filter(None, visited))
             last = task.runs[-1]
             return replace(self._finding(last.flow, last.node, f"it cannot go on {when}: {problem}"), path=path)
         if task.decision and task.decision.verdict in ("deny", "cancel", "fail"):
             return None
-        return next(filter(None, map(self._gap, changed)), None)
+        return next(filter(None, map(self._unset_name, changed)), None)
 
     def _has_changed(self, run: Run) -> bool:
         return run.definition != self.flows[run.flow].definition
 
-    def _gap(self, run: Run) -> Finding | None:
+    def _unset_name(self, run: Run) -> Finding | None:
         """A node that is new, and that the run is already past, leaves unset what it would have set."""
         flow = self.flows[run.flow]
         passed = [flow.collects[step.node] for step in run.history if step.node in flow.collects]
         if run.node is None or any(not node.sets().keys() <= run.values.keys() for node in passed):
             return None  # It goes back for a new field, and comes forward through the new nodes.
         key = run.flow, run.node, frozenset(run.values)
-        if key not in self._gaps:
-            self._gaps[key] = self._find_gap(*key)
-        return self._gaps[key]
+        if key not in self._unset_names:
+            self._unset_names[key] = self._find_unset_name(*key)
+        return self._unset_names[key]
 
-    def _find_gap(self, flow: str, at: str, names: frozenset[str]) -> Finding | None:
+    def _find_unset_name(self, flow: str, at: str, names: frozenset[str]) -> Finding | None:
         uses = self.uses[flow]
         for use in uses.reads:
             path = unset_on(uses.graph, use, (at, names))
@@ -119,9 +118,9 @@ class _Deploy:
                 continue
             name, goal = use.read.term[0], use.node.name if use.node else "END"
             finding = self._finding(flow, at, f"it is past where {name!r} is now set, which {goal!r} needs")
-            sure = use.read.guard is True and all(way.on in ("next", "yes") for way in path)
+            sure = use.read.guard is True and all(edge.on in ("next", "yes") for edge in path)
             fix = f"Set {name!r} later in the flow, or guard its use with `{name} is defined`."
-            return replace(finding, path=(*map(spell_way, path), goal), fix=fix, error=sure)
+            return replace(finding, path=(*map(describe_edge, path), goal), fix=fix, error=sure)
         return None
 
     def _call(self, task: Task) -> Finding | None:
@@ -129,16 +128,16 @@ class _Deploy:
         if (intent := run.intent) is None:
             return None
         what = f"a model's call to {intent.tool} is waiting"
-        if not isinstance(offer := self.flows.get(run.flow), ToolFlow):
+        if not isinstance(tool_flow := self.flows.get(run.flow), ToolFlow):
             return self._finding(None, None, f"{what}, and its agent no longer has that tool")
         if task.decision and task.decision.verdict not in ("approve", "retry"):
             return None
         try:
-            typed_arguments(offer, offer.action, intent.arguments)
+            typed_arguments(tool_flow, tool_flow.action, intent.arguments)
         except Exception as error:
             return self._finding(None, None, f"{what}, and {error if type(error) is TypeError else describe(error)}")
-        needed = {name for name, required in offer.action.parameters().items() if required}
-        unknown = set() if offer.tool.takes_any_name else intent.arguments.keys() - offer.tool.parameters.keys()
+        needed = {name for name, required in tool_flow.action.parameters().items() if required}
+        unknown = set() if tool_flow.tool.takes_any_name else intent.arguments.keys() - tool_flow.tool.parameters.keys()
         for name in sorted(needed - intent.arguments.keys() | unknown):
             change = "no longer takes" if name in unknown else "now needs"
             return self._finding(None, None, f"{what}, and the tool {change} {name!r}")
@@ -157,4 +156,4 @@ class _Deploy:
     def _finding(self, flow: str | None, node: str | None, problem: str) -> Finding:
         known = self.flows.get(flow or "")
         place = known.nodes.get(node or "", known).place if known else self.module
-        return Finding("stranded_conversation", place, f"{scrub(problem).rstrip('.?')}.", _KEEP, True, flow, node)
+        return Finding("stranded_conversation", place, f"{scrub(problem).rstrip('.?')}.", _FIX, True, flow, node)

@@ -9,16 +9,16 @@ from flowkit.authoring.edges import Edge
 from flowkit.authoring.locations import Location
 from flowkit.authoring.nodes import END, Action, Call, Confirm, Exit, Input
 from flowkit.testing.checks.findings import Finding
-from flowkit.testing.checks.graph import Graph, Path, spell_way
+from flowkit.testing.checks.graph import Graph, Path, describe_edge
 
 _HARMLESS = "If it changes nothing, mark it @tool(read_only=True)."
 
 
 def unconfirmed_effects(graph: Graph, callers: tuple[str, ...] = ()) -> Iterator[Finding]:
     """From the start of a flow, and on into those that it calls before anybody has agreed."""
-    for name, path in _unagreed(graph).items():
+    for name, path in _unconfirmed_paths(graph).items():
         node = graph.flow.nodes[name]
-        steps = (*callers, *map(spell_way, path))
+        steps = (*callers, *map(describe_edge, path))
         if isinstance(node, Call):
             yield from unconfirmed_effects(graph.graphs[node.flow.name], (*steps, f"{name} [calls {node.flow.name}]"))
         elif isinstance(node, Action) and not (node.tool.read_only or node.tool.approval):
@@ -28,37 +28,39 @@ def unconfirmed_effects(graph: Graph, callers: tuple[str, ...] = ()) -> Iterator
 
 
 def unapproved_tools(agent: Agent) -> Iterator[Finding]:
-    for offer in agent.tools.values() if agent.model is not None else ():
-        if not (offer.tool.read_only or offer.tool.approval):
-            code = getattr(inspect.unwrap(offer.tool.function), "__code__", None)
-            place = Location(code.co_filename, code.co_firstlineno) if code else offer.place
-            message = f"{offer.tool.name} has effects, and the model of agent {agent.name!r} may call it unasked."
+    for tool_flow in agent.tools.values() if agent.model is not None else ():
+        if not (tool_flow.tool.read_only or tool_flow.tool.approval):
+            code = getattr(inspect.unwrap(tool_flow.tool.function), "__code__", None)
+            place = Location(code.co_filename, code.co_firstlineno) if code else tool_flow.place
+            message = f"{tool_flow.tool.name} has effects, and the model of agent {agent.name!r} may call it unasked."
             fix = f"Give it @tool(approval=Approval(audience='customer')), or call it from a flow. {_HARMLESS}"
             yield Finding("unconfirmed_effect", place, message, fix)
 
 
-def _unagreed(graph: Graph) -> dict[str, Path]:
+def _unconfirmed_paths(graph: Graph) -> dict[str, Path]:
     """The nodes that can be reached with no agreement standing. A no takes back an earlier yes."""
     paths: dict[tuple[str, bool], Path] = {(graph.flow.first, False): ()}
     queue = deque(paths)
     while queue:
         name, agreed = state = queue.popleft()
-        for way in graph.ways[name]:
-            after = way.target, _agrees(graph, way) or (agreed and way.on not in ("on_no", "on_denied"))
-            if not isinstance(way.target, Exit) and after not in paths:
-                paths[after] = (*paths[state], way)
+        for edge in graph.edges[name]:
+            after = edge.target, _confirms(graph, edge) or (agreed and edge.on not in ("on_no", "on_denied"))
+            if not isinstance(edge.target, Exit) and after not in paths:
+                paths[after] = (*paths[state], edge)
                 queue.append(after)
     return {name: path for (name, agreed), path in paths.items() if not agreed}
 
 
-def _agrees(graph: Graph, way: Edge) -> bool:
-    match way.source:
+def _confirms(graph: Graph, edge: Edge) -> bool:
+    match edge.source:
         case Confirm() | Input():
-            return way.on != "on_no"
+            return edge.on != "on_no"
         case Action(tool=tool):
-            return way.on != "on_denied" and tool.approval is not None
-        case Call(flow=flow) if way.on == "next":
+            return edge.on != "on_denied" and tool.approval is not None
+        case Call(flow=flow) if edge.on == "next":
             inner = graph.graphs[flow.name]
-            ends = (one for one in inner.successes(_unagreed(inner)) if one.target is END and one.on != "on_no")
-            return all(_agrees(inner, one) for one in ends)
-    return way.on == "continue"
+            ends = (
+                one for one in inner.successes(_unconfirmed_paths(inner)) if one.target is END and one.on != "on_no"
+            )
+            return all(_confirms(inner, one) for one in ends)
+    return edge.on == "continue"

@@ -5,12 +5,12 @@ from dataclasses import replace
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.shapes import describe
-from flowkit.testing.checks.findings import Finding, near
+from flowkit.testing.checks.findings import Finding, find_literal
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.text.message import Message
 
-_MOST_ROUNDS = 23
+_MAX_ROUNDS = 23
 """Each round has the router learn the flows anew. With more examples than this, a round leaves out several."""
 
 
@@ -32,7 +32,7 @@ async def _confusable(agent: Agent) -> list[Finding]:
 
     def report(name: str, text: str, message: str, *, error: bool) -> None:
         fix = "Reword it to say what sets this flow apart, or keep it in one flow only."
-        place = near(agent.offered[name].place, text)
+        place = find_literal(agent.offered[name].place, text)
         found.setdefault((name, text), Finding("confusable_examples", place, message, fix, error, name))
 
     index = await router.index(topics)
@@ -42,8 +42,8 @@ async def _confusable(agent: Agent) -> list[Finding]:
             outcome = f"fits flow {rival!r} as well, so the bot has to ask which" if len(flows) > 1 else None
             report(name, text, f"its example {text!r} {outcome or f'starts flow {rival!r}'}.", error=True)
     # A router knows its own examples by heart. Left out, one stands for a customer who words it a little otherwise.
-    for first in range(min(len(examples), _MOST_ROUNDS)):
-        hidden = examples[first::_MOST_ROUNDS]
+    for first in range(min(len(examples), _MAX_ROUNDS)):
+        hidden = examples[first::_MAX_ROUNDS]
         rest = {
             name: replace(topic, examples=tuple(text for text in topic.examples if (name, text) not in hidden))
             for name, topic in topics.items()

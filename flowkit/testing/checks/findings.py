@@ -58,7 +58,7 @@ class Finding:
         }
 
 
-def near(place: Location, text: str) -> Location:
+def find_literal(place: Location, text: str) -> Location:
     """The first line from a place on that has a string literal, for what does not record where it was written."""
     for number, line in enumerate(linecache.getlines(place.file), 1):
         if number >= place.line and (f'"{text}"' in line or f"'{text}'" in line):

@@ -1,7 +1,8 @@
 """A flow as a graph: its ways, what each takes to be true, and what each sets."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +11,24 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Decide, Exit, Invocation, Node
 from flowkit.authoring.signatures import name_of
 from flowkit.authoring.templates import Expression
-from flowkit.testing.checks.conditions import condition_of
+from flowkit.testing.checks.conditions import (
+    Formula,
+    Opaque,
+    Term,
+    all_of,
+    atoms,
+    condition_of,
+    conjuncts,
+    is_satisfiable,
+    names_in,
+    negate,
+    simplify,
+)
 from flowkit.testing.checks.findings import Code, Finding
-from flowkit.testing.checks.introspection import at_path, either
-from flowkit.testing.checks.logic import Formula, Term, both, negate
+from flowkit.testing.checks.introspection import at_path, union_of
 
 Path = tuple[Edge, ...]
+_MAX_STATES = 5_000
 
 
 class Graph:
@@ -25,7 +38,7 @@ class Graph:
         self.types = {name: shape.annotation for name, shape in flow.shapes.items()}
         for name, node in flow.nodes.items():
             if isinstance(node, Action) and node.on_error is REVIEW:  # Staff may skip it.
-                self.types[name] = either([self.types[name], None])
+                self.types[name] = union_of([self.types[name], None])
         self.inputs = frozenset(flow.inputs.fields if flow.inputs else ())
         self.results = frozenset(name for name, node in flow.nodes.items() if isinstance(node, Invocation))
         self._cases = {
@@ -35,11 +48,11 @@ class Graph:
         }
 
     @cached_property
-    def ways(self) -> dict[str, list[Edge]]:
-        def is_open(way: Edge) -> bool:
-            if isinstance(way.source, Call) and way.on == "next":
-                return self.graphs[way.source.flow.name].finishes
-            return self.condition(way) is not False or (way.on == "otherwise" and self._may_hold(way.source))
+    def edges(self) -> dict[str, list[Edge]]:
+        def is_open(edge: Edge) -> bool:
+            if isinstance(edge.source, Call) and edge.on == "next":
+                return self.graphs[edge.source.flow.name].finishes
+            return self.condition(edge) is not False or (edge.on == "otherwise" and self._may_hold(edge.source))
 
         nodes = self.flow.nodes
         return {name: list(filter(is_open, edges_from(self.flow, node, self.owners))) for name, node in nodes.items()}
@@ -47,11 +60,11 @@ class Graph:
     @cached_property
     def reached(self) -> dict[str, Path]:
         """The shortest path to each node that has one."""
-        return self.spread(self.flow.first)
+        return self.paths_from(self.flow.first)
 
     @cached_property
     def finishes(self) -> bool:
-        return any(way.target is END or way.target is HUMAN for way in self.successes(self.reached))
+        return any(edge.target is END or edge.target is HUMAN for edge in self.successes(self.reached))
 
     @cached_property
     def called(self) -> bool:
@@ -59,32 +72,32 @@ class Graph:
         return any(isinstance(node, Call) and node.flow is self.flow for node in nodes)
 
     def successes(self, names: Iterable[str]) -> list[Edge]:
-        return [way for name in names for way in self.ways[name] if way.on not in FAILURES]
+        return [edge for name in names for edge in self.edges[name] if edge.on not in FAILURES]
 
-    def spread(self, start: str, allowed: Callable[[Edge], bool] = lambda way: True) -> dict[str, Path]:
+    def paths_from(self, start: str, allowed: Callable[[Edge], bool] = lambda edge: True) -> dict[str, Path]:
         paths: dict[str, Path] = {start: ()}
         queue = deque([start])
         while queue:
-            for way in self.ways[name := queue.popleft()]:
-                if not isinstance(way.target, Exit) and way.target not in paths and allowed(way):
-                    paths[way.target] = (*paths[name], way)
-                    queue.append(way.target)
+            for edge in self.edges[name := queue.popleft()]:
+                if not isinstance(edge.target, Exit) and edge.target not in paths and allowed(edge):
+                    paths[edge.target] = (*paths[name], edge)
+                    queue.append(edge.target)
         return paths
 
-    def condition(self, way: Edge) -> Formula:
+    def condition(self, edge: Edge) -> Formula:
         earlier: list[Formula] = []
-        for target, formula in self._cases.get(way.source.name, ()):
-            if way.on == "case" and target is way.target:
-                return both(*earlier, formula)
+        for target, formula in self._cases.get(edge.source.name, ()):
+            if edge.on == "case" and target is edge.target:
+                return all_of(*earlier, formula)
             earlier.append(negate(formula))
-        return both(*earlier)
+        return all_of(*earlier)
 
     def type_of(self, term: Term) -> Any:
         return at_path(self.types.get(term[0], Any), term[1:])
 
     def finding(self, code: Code, node: Node | None, path: Path, message: str, fix: str, *, error: bool) -> Finding:
         """With no node, it is about the end of the flow."""
-        steps = (*map(spell_way, path), node.name if node else "END")
+        steps = (*map(describe_edge, path), node.name if node else "END")
         place = (node or self.flow).place
         return Finding(code, place, message, fix, error, self.flow.name, node.name if node else None, steps)
 
@@ -93,9 +106,69 @@ class Graph:
         return any(target is HUMAN for target, _ in self._cases[node.name])
 
 
-def spell_way(way: Edge) -> str:
-    label = way.on
-    if isinstance(way.source, Decide) and way.on == "case":
-        condition = way.source.conditions[way.target]
+def describe_edge(edge: Edge) -> str:
+    label = edge.on
+    if isinstance(edge.source, Decide) and edge.on == "case":
+        condition = edge.source.conditions[edge.target]
         label = condition.source if isinstance(condition, Expression) else f"{name_of(condition.function)}()"
-    return way.source.name if way.on in ("next", "yes") else f"{way.source.name} [{label}]"
+    return edge.source.name if edge.on in ("next", "yes") else f"{edge.source.name} [{label}]"
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    at: str | None
+    names: frozenset[str]
+    known: tuple[Formula, ...]
+    path: Path
+
+
+def find_path(
+    graph: Graph, goal: Node | None, wanted: Formula, *, start: tuple[str, frozenset[str]] | None = None
+) -> Path | None:
+    """The shortest. With no `goal`, one on which the flow succeeds. `start` is a node, and the names set there."""
+    first, names = start or (graph.flow.first, graph.inputs)
+    target, asked = goal.name if goal else None, names_in(wanted)
+    tested = {name: names_in(*map(graph.condition, edges)) for name, edges in graph.edges.items()}
+    live: dict[str | None, set[str]] = {None: asked}
+    queue, seen = deque([_State(first, names, (), ())]), set[object]()
+    while queue and len(seen) < _MAX_STATES:
+        state = queue.popleft()
+        if state.at == target and is_satisfiable(simplify(wanted, state.names), state.known, graph.type_of):
+            return state.path
+        for after in _next_states(graph, state, succeeding=goal is None):
+            if target is not None and target != after.at and target not in graph.flow.reach.get(after.at or "", ()):
+                continue
+            if after.at is not None and after.at not in live:
+                live[after.at] = asked.union(*(tested[name] for name in (after.at, *graph.flow.reach[after.at])))
+            # Paths that differ only in what nothing ahead tests are one, which keeps the search from doubling.
+            matter = live[after.at]
+            key = after.at, after.names & matter, frozenset(one for one in after.known if names_in(one) & matter)
+            if key not in seen:
+                seen.add(key)
+                queue.append(after)
+    return None
+
+
+def _next_states(graph: Graph, state: _State, *, succeeding: bool) -> Iterator[_State]:
+    for edge in graph.edges[state.at] if state.at is not None else ():
+        leaves = isinstance(edge.target, Exit)
+        if (leaves and edge.target is not END) or (succeeding and _fails(edge)):
+            continue
+        condition = simplify(graph.condition(edge), state.names)
+        if condition is not True and not is_satisfiable(condition, state.known, graph.type_of):
+            continue
+        changed = set() if edge.on == "on_denied" else edge.source.sets().keys()
+        names = state.names.difference(changed) if edge.on in FAILURES else state.names.union(changed)
+        known = [one for one in (*state.known, *conjuncts(condition)) if not names_in(one) & changed]
+        yield _State(None if leaves else edge.target, names, tuple(dict.fromkeys(known)), (*state.path, edge))
+
+
+def _fails(edge: Edge) -> bool:
+    """A sub-flow that has taken it returns nothing."""
+    return edge.on in FAILURES or (edge.on == "on_no" and isinstance(edge.target, Exit))
+
+
+def is_tested(graph: Graph, path: Path, guard: Formula, term: Term) -> bool:
+    """By a predicate or an expression that is not looked into, and which may well rule a value out."""
+    found = atoms(guard, *map(graph.condition, path))
+    return any(isinstance(atom, Opaque) and term[0] in atom.names for atom in found)

@@ -23,7 +23,7 @@ class Method:
     returns: Any
 
 
-class Lacking:
+class Missing:
     """The type of an attribute that is not there."""
 
 
@@ -39,7 +39,7 @@ def members(annotation: Any) -> list[Any]:
     return [NoneType if annotation is None else annotation]
 
 
-def either(annotations: Sequence[Any]) -> Any:
+def union_of(annotations: Sequence[Any]) -> Any:
     if not annotations or any(one is Any or isinstance(one, Method) for one in annotations):
         return annotations[0] if len(annotations) == 1 else Any
     union: Any = Union
@@ -62,13 +62,13 @@ def may_be_none(annotation: Any) -> bool:
 def attribute(annotation: Any, name: str) -> Any:
     """Its type, or `Lacking` if no value of the type has it."""
     kinds = [member for member in members(annotation) if member is not NoneType] or [NoneType]
-    found = [one for member in kinds if (one := _attribute(member, name)) is not Lacking]
-    return either(found) if found else Lacking
+    found = [one for member in kinds if (one := _attribute(member, name)) is not Missing]
+    return union_of(found) if found else Missing
 
 
 def at_path(annotation: Any, path: Sequence[str]) -> Any:
     found = reduce(attribute, path, annotation)
-    return Any if found is Lacking else found
+    return Any if found is Missing else found
 
 
 def element(annotation: Any) -> Any:
@@ -77,7 +77,7 @@ def element(annotation: Any) -> Any:
     for member in (member for member in members(annotation) if member is not NoneType):
         arguments = [argument for argument in get_args(member) if argument is not ...]
         found.append(arguments[0] if get_origin(member) in _SEQUENCES and len(arguments) == 1 else Any)
-    return either(found)
+    return union_of(found)
 
 
 def fields_of(member: Any) -> dict[str, Any] | None:
@@ -106,11 +106,11 @@ def attributes_of(annotation: Any) -> set[str]:
     return {name for name in names if not name.startswith("_")}
 
 
-def spell(annotation: Any) -> str:
+def type_name(annotation: Any) -> str:
     def one(member: Any) -> str:
         origin, arguments = get_origin(member), get_args(member)
         if origin and arguments:
-            inner = ", ".join(map(repr if origin is Literal else spell, arguments))
+            inner = ", ".join(map(repr if origin is Literal else type_name, arguments))
             return f"{getattr(origin, '__name__', origin)}[{inner}]"
         return "None" if member is NoneType else "..." if member is ... else getattr(member, "__name__", str(member))
 
@@ -119,7 +119,7 @@ def spell(annotation: Any) -> str:
 
 def _attribute(member: Any, name: str) -> Any:
     if values := values_of(member):
-        return Any if any(hasattr(value, name) for value in values) else Lacking
+        return Any if any(hasattr(value, name) for value in values) else Missing
     kind, fields = get_origin(member) or member, fields_of(member)
     if fields and name in fields:
         return fields[name]
@@ -127,14 +127,14 @@ def _attribute(member: Any, name: str) -> Any:
         return Any if hasattr(dict, name) or not get_args(member) else get_args(member)[-1]
     if (fields is None and kind not in (*_CLOSED, list, set, frozenset, tuple)) or _is_open(kind):
         return Any
-    found = inspect.getattr_static(kind, name, Lacking)
+    found = inspect.getattr_static(kind, name, Missing)
     if isinstance(found, property | cached_property):
         return _hints(found.fget if isinstance(found, property) else found.func).get("return", Any)
-    if is_typeddict(kind) and found is not Lacking:
+    if is_typeddict(kind) and found is not Missing:
         return Any
     if inspect.isfunction(found) or (kind in _CLOSED and inspect.ismethoddescriptor(found)):
         return Method(_hints(found).get("return", Any))
-    return Lacking if found is Lacking else Any
+    return Missing if found is Missing else Any
 
 
 def _is_open(kind: type) -> bool:

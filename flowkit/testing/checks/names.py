@@ -1,13 +1,25 @@
 """A name that some path leaves unset, be it read by a template or wanted by a tool."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from flowkit.authoring.edges import FAILURES
-from flowkit.authoring.nodes import Collect
+from flowkit.authoring.nodes import REVIEW, Action, Collect
+from flowkit.state.errors import suggest
+from flowkit.testing.checks.conditions import (
+    Comparison,
+    Defined,
+    Formula,
+    Opaque,
+    all_of,
+    atoms,
+    names_in,
+    negate,
+    simplify,
+)
 from flowkit.testing.checks.findings import Code, Finding
-from flowkit.testing.checks.graph import Graph, Path
-from flowkit.testing.checks.logic import Defined, Formula, Opaque, atoms, both, given, names_in, negate
-from flowkit.testing.checks.paths import find_path
+from flowkit.testing.checks.graph import Graph, Path, find_path, is_tested
+from flowkit.testing.checks.introspection import attributes_of, type_name
 from flowkit.testing.checks.uses import Use, Uses
 
 
@@ -17,8 +29,9 @@ def unset_names(uses: Uses) -> Iterator[Finding]:
         if (path := unset_on(graph, use)) is None:
             continue
         name = use.read.term[0]
-        at = _last_chance(graph, path, name)
-        chance, later = [graph.condition(way) for way in path[at : at + 1]], _tests(graph, path[at + 1 :], use)
+        at = _last_fork(graph, path, name)
+        chance = [graph.condition(edge) for edge in path[at : at + 1]]
+        later = [*map(graph.condition, path[at + 1 :]), use.read.guard]
         if any(isinstance(atom, Opaque) and name in atom.names for atom in atoms(*later)):
             continue  # The author has tested it, in some way that is not looked into.
         sure = _is_sure(graph, chance, later)
@@ -26,7 +39,7 @@ def unset_names(uses: Uses) -> Iterator[Finding]:
         doubt = "" if sure else ", unless its conditions rule each other out"
         message = f"{use.what} {verb} {name!r}, which this path leaves unset{doubt}."
         code: Code = "unfilled_parameter" if use.parameter else "unset_name"
-        yield graph.finding(code, use.node, path, message, _fix(graph, use, path[at : at + 1]), error=sure)
+        yield graph.finding(code, use.node, path, message, _unset_fix(graph, use, path[at : at + 1]), error=sure)
 
 
 def unset_on(graph: Graph, use: Use, start: tuple[str, frozenset[str]] | None = None) -> Path | None:
@@ -36,9 +49,9 @@ def unset_on(graph: Graph, use: Use, start: tuple[str, frozenset[str]] | None = 
     if isinstance(node, Collect) and name in node.form.fields:
         # A question sees the answers so far, and an optional field that is not asked for may have none.
         asked = node.form.fields[name].is_required() or name in node.questions or name in node.offers
-        if asked or name in graph.inputs or given(guard, graph.types.keys() - {name}) is False:
+        if asked or name in graph.inputs or simplify(guard, graph.types.keys() - {name}) is False:
             return None
-    return find_path(graph, node, both(negate(Defined((name,))), guard), start=start)
+    return find_path(graph, node, all_of(negate(Defined((name,))), guard), start=start)
 
 
 def missing_inputs(graph: Graph) -> Iterator[Finding]:
@@ -51,22 +64,18 @@ def missing_inputs(graph: Graph) -> Iterator[Finding]:
             yield Finding("unset_name", flow.place, message, fix, True, flow.name, path=(flow.first,))
 
 
-def _last_chance(graph: Graph, path: Path, name: str) -> int:
+def _last_fork(graph: Graph, path: Path, name: str) -> int:
     """Where the path turns away from the nodes that set a name, not counting a loop back to what it has passed."""
     setters = {node.name for node in graph.flow.nodes.values() if name in node.sets()}
     for at in reversed(range(len(path))):
-        behind = {path[-1].target, *(way.source.name for way in path[:at])}
+        behind = {path[-1].target, *(edge.source.name for edge in path[:at])}
         if setters & _ahead(graph, path[at].source.name, behind):
             return at
     return -1
 
 
 def _ahead(graph: Graph, start: str, behind: set[str]) -> set[str]:
-    return set(graph.spread(start, lambda way: way.target not in behind))
-
-
-def _tests(graph: Graph, path: Path, use: Use) -> list[Formula]:
-    return [*map(graph.condition, path), use.read.guard]
+    return set(graph.paths_from(start, lambda edge: edge.target not in behind))
 
 
 def _is_sure(graph: Graph, chance: list[Formula], later: list[Formula]) -> bool:
@@ -79,15 +88,52 @@ def _is_sure(graph: Graph, chance: list[Formula], later: list[Formula]) -> bool:
     return not (after - first) or not (hidden or names_in(*every) & graph.results)
 
 
-def _fix(graph: Graph, use: Use, turning: Path) -> str:
+def _unset_fix(graph: Graph, use: Use, turning: Path) -> str:
     name = use.read.term[0]
     if use.node is None:
         return f"Set {name!r} on this path too, or make it optional in what the flow returns."
     guard = "give the parameter a default" if use.parameter else f"guard it with `{name} is defined` or `| default(…)`"
-    for way in turning:
-        if way.on in FAILURES and way.source.name == name:
-            return f"{name!r} has no result after {way.on}. Send that branch elsewhere, or {guard}."
+    for edge in turning:
+        if edge.on in FAILURES and edge.source.name == name:
+            return f"{name!r} has no result after {edge.on}. Send that branch elsewhere, or {guard}."
     setters = " or ".join(repr(node.name) for node in graph.flow.nodes.values() if name in node.sets())
     if name in use.node.sets() and isinstance(use.node, Collect):
         return f"Give {name!r} a question of its own, or {guard}."
     return f"Lead this path through {setters}, or {guard}."
+
+
+def wrong_attributes(uses: Uses) -> Iterator[Finding]:
+    graph = uses.graph
+    for use in uses.reads:
+        read = use.read
+        if read.kind == "optional":
+            yield from _maybe_none(graph, use)
+        elif read.kind != "name" and (path := find_path(graph, use.node, read.guard)) is not None:
+            spelled = ".".join(filter(None, (*read.term, read.attribute)))
+            if read.kind == "method":
+                message, fix = f"{use.what} prints {spelled}, which is a method.", f"Call it: {spelled}()."
+            else:
+                message = f"{use.what} uses {spelled}, but {type_name(read.owner)} has no {read.attribute!r}."
+                fix = _attribute_fix(read.attribute, attributes_of(read.owner))
+            yield graph.finding("unknown_attribute", use.node, path, message, fix, error=True)
+
+
+def _maybe_none(graph: Graph, use: Use) -> Iterator[Finding]:
+    term, guard = use.read.term, use.read.guard
+    path = find_path(graph, use.node, all_of(Defined(term[:1]), Comparison(term, "is", None), guard))
+    if path is not None and not is_tested(graph, path, guard, term):
+        value, maker = ".".join(term), graph.flow.nodes.get(term[0])
+        skipped = len(term) == 1 and isinstance(maker, Action) and maker.on_error is REVIEW
+        why = "is None if staff skip it" if skipped else "may be None"
+        message = f"{use.what} uses {value}.{use.read.attribute}, but {value} {why}."
+        fix = f"Test it first, with a decide or with {{% if {value} %}}."
+        if not use.read.attribute:
+            message = f"{use.what} prints {value}, which {why}, and then leaves a gap."
+            fix += f" If a gap is meant, write {{{{ {value} or '' }}}}."
+        yield graph.finding("maybe_none", use.node, path, message, fix, error=False)
+
+
+def _attribute_fix(name: str, known: set[str]) -> str:
+    if known and (len(known) <= 20 or get_close_matches(name, known)):
+        return suggest(name, known)
+    return "Use an attribute that it has, or correct the annotation that gives it this type."

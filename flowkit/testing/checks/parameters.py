@@ -1,35 +1,55 @@
 """A parameter that is given a value of the wrong type."""
 
 from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any, Literal, get_args, get_origin
+from uuid import UUID
+
+from pydantic import RootModel, SecretStr, ValidationError
+from pydantic_core import ErrorDetails
 
 from flowkit.authoring.nodes import REVIEW, Action, Collect, Input
-from flowkit.testing.checks.attributes import is_tested
+from flowkit.authoring.shapes import Shape, plain_json
+from flowkit.testing.checks.conditions import Comparison, Defined, Formula, Term, all_of, atoms
 from flowkit.testing.checks.findings import Finding
-from flowkit.testing.checks.fitting import fit, refuses
-from flowkit.testing.checks.graph import Graph, Path
-from flowkit.testing.checks.introspection import members, spell, values_of
-from flowkit.testing.checks.logic import Defined, Fact, Formula, Term, atoms, both
-from flowkit.testing.checks.paths import find_path
+from flowkit.testing.checks.graph import Graph, Path, find_path, is_tested
+from flowkit.testing.checks.introspection import element, fields_of, members, type_name, values_of
 from flowkit.testing.checks.uses import Argument, Uses
+
+_SAMPLES: dict[object, Any] = {
+    str: "text",
+    SecretStr: "text",
+    int: 1,
+    float: 1.5,
+    Decimal: "1.5",
+    date: "2025-03-03",
+    time: "10:30:00",
+    datetime: "2025-03-03T10:30:00Z",
+    timedelta: "PT1H",
+    UUID: "12345678-1234-4234-8234-123456789abc",
+}
+_FIXED_FORMAT = (date, time, datetime, timedelta, UUID)
+_MAX_DEPTH = 4
 
 
 def wrong_types(uses: Uses) -> Iterator[Finding]:
     for argument in uses.arguments:
-        if finding := _wrong_kind(uses.graph, argument) or _wrong_value(uses.graph, argument):
+        if finding := _wrong_type(uses.graph, argument) or _wrong_value(uses.graph, argument):
             yield finding
 
 
-def _wrong_kind(graph: Graph, argument: Argument) -> Finding | None:
+def _wrong_type(graph: Graph, argument: Argument) -> Finding | None:
     kinds = [member for member in members(argument.annotation) if values_of(member) != [None]]
-    verdicts = {fit(member, argument.wanted) for member in kinds if values_of(member) is None}
+    verdicts = {_mismatch(member, argument.wanted) for member in kinds if values_of(member) is None}
     never = verdicts == {"never"} and all(values_of(member) is None for member in kinds)
     if not never and (verdicts <= {"unknown"} or _has_pattern(graph, argument.term)):
         return None
     if (path := find_path(graph, argument.node, _is_set(argument.term))) is None:
         return None
-    if not never and argument.term and _other_tests(graph, path, argument.term, same_too=True):
+    if not never and argument.term and _may_be_tested(graph, path, argument.term, same_too=True):
         return None
-    given, wanted = spell(argument.annotation), spell(argument.wanted.annotation)
+    given, wanted = type_name(argument.annotation), type_name(argument.wanted.annotation)
     some = "" if never else ", and only some of those fit"
     message = f"{argument.what} takes {wanted}, but {argument.source} is {given}{some}."
     fix = "Give both the same type, or convert the value with an expression in args."
@@ -40,14 +60,14 @@ def _wrong_value(graph: Graph, argument: Argument) -> Finding | None:
     """Of a type that has only a few, which the branches on the way may have narrowed."""
     term = argument.term
     values = [value for member in members(argument.annotation) for value in values_of(member) or ()]
-    for value in (value for value in values if refuses(argument.wanted, value)):
-        it_is = Fact(term, "is" if value is None else "eq", value) if term else True
-        path = find_path(graph, argument.node, both(_is_set(term), it_is))
+    for value in (value for value in values if _rejects(argument.wanted, value)):
+        it_is = Comparison(term, "is" if value is None else "eq", value) if term else True
+        path = find_path(graph, argument.node, all_of(_is_set(term), it_is))
         if path is None or (term and is_tested(graph, path, True, term)):
             continue
         always = len(values) == 1 and len(members(argument.annotation)) == 1
-        sure = always or (_is_free(graph, term, value) and not _other_tests(graph, path, term))
-        wanted = spell(argument.wanted.annotation)
+        sure = always or (_is_unconstrained(graph, term, value) and not _may_be_tested(graph, path, term))
+        wanted = type_name(argument.wanted.annotation)
         subject = argument.source if term else "its value"
         message = f"{argument.what} takes {wanted}, but {subject} {'is' if always else 'may be'} {value!r}."
         fix = f"Let it take {value!r}, or {'pass something else' if always else 'turn that case away with a decide'}."
@@ -59,15 +79,15 @@ def _is_set(term: Term) -> Formula:
     return Defined(term[:1]) if term else True
 
 
-def _other_tests(graph: Graph, path: Path, term: Term, *, same_too: bool = False) -> bool:
+def _may_be_tested(graph: Graph, path: Path, term: Term, *, same_too: bool = False) -> bool:
     """Whether a branch on the way could stand for a test of the value, as `found` may for `order`."""
     for atom in atoms(*map(graph.condition, path)):
-        if not isinstance(atom, Fact) or (same_too if atom.term == term else atom.term[0] in graph.results):
+        if not isinstance(atom, Comparison) or (same_too if atom.term == term else atom.term[0] in graph.results):
             return True
     return False
 
 
-def _is_free(graph: Graph, term: Term, value: object) -> bool:
+def _is_unconstrained(graph: Graph, term: Term, value: object) -> bool:
     """Whether nothing but its type limits it. A record's own rules, or a validator, may exclude the value."""
     if len(term) != 1:
         return False
@@ -75,9 +95,8 @@ def _is_free(graph: Graph, term: Term, value: object) -> bool:
         if isinstance(node, Action) and node.on_error is REVIEW and value is None:
             return False
         if isinstance(node, Collect | Input):
-            rules = node.model.__pydantic_decorators__
-            default = node.model.model_fields[term[0]]
-            if rules.field_validators or rules.model_validators or (value is None and default.default is not None):
+            record = node.form if isinstance(node, Collect) else node.record
+            if record.validators or (value is None and record.fields[term[0]].default is not None):
                 return False
     return True
 
@@ -86,3 +105,61 @@ def _has_pattern(graph: Graph, term: Term) -> bool:
     """It may admit only what fits, such as digits."""
     slots = (node.form.slots.get(term[0]) for node in graph.flow.collects.values()) if len(term) == 1 else ()
     return any(slot and (slot.pattern or slot.reader) for slot in slots)
+
+
+def _rejects(wanted: Shape, value: Any) -> bool:
+    try:
+        return bool(_errors(wanted, plain_json(value)))
+    except ValueError:
+        return False
+
+
+def _mismatch(member: Any, wanted: Shape) -> Literal["never", "sometimes", "unknown"]:
+    """For a type that is no union. One that fits is "unknown" too, as its values may break a limit."""
+    if member in members(wanted.annotation) or (sample := _sample(member, 0)) is None:
+        return "unknown"
+    errors = _errors(wanted, sample)
+    if not errors:
+        return "unknown"
+    lacks = any(error["type"] == "missing" and len(error["loc"]) == 1 and _is_about_the_type(error) for error in errors)
+    if all(map(_is_about_the_type, errors)) or (lacks and len(members(wanted.annotation)) == 1):
+        return "never"
+    if all(error["type"].endswith(("_parsing", "_float", "_inexact", "literal_error", "enum")) for error in errors):
+        unreadable = member in _FIXED_FORMAT and all(error["type"].endswith("_parsing") for error in errors)
+        return "never" if unreadable else "sometimes" if member in _SAMPLES else "unknown"
+    return "unknown"
+
+
+def _errors(wanted: Shape, data: Any) -> list[ErrorDetails]:
+    try:
+        wanted.load(data)
+    except ValidationError as error:
+        return error.errors(include_url=False)
+    except Exception:  # A validator of the author's, which was not written for specimens.
+        return []
+    return []
+
+
+def _is_about_the_type(error: ErrorDetails) -> bool:
+    """It is about the kind of value, not about this one, nor about a part that the specimen leaves blank."""
+    return error["input"] not in (None, {}) and (error["type"] == "missing" or error["type"].endswith("_type"))
+
+
+def _sample(annotation: Any, depth: int) -> Any:
+    """As JSON. None where the type does not tell."""
+    kinds = [member for member in members(annotation) if values_of(member) != [None]]
+    if len(kinds) != 1 or depth > _MAX_DEPTH:
+        return None
+    member = kinds[0]
+    kind = get_origin(member) or member
+    if values := values_of(member):
+        return plain_json(values[0])
+    if kind in (list, set, frozenset) or (kind is tuple and ... in get_args(member)):
+        return [_sample(element(member), depth + 1)]
+    if (fields := fields_of(member)) is None:
+        return _SAMPLES.get(kind)
+    rules = getattr(kind, "__pydantic_decorators__", None)
+    extra = getattr(kind, "model_config", {}).get("extra") == "allow"
+    if issubclass(kind, RootModel | tuple) or extra or (rules and (rules.model_serializers or rules.field_serializers)):
+        return None
+    return {name: _sample(inner, depth + 1) for name, inner in fields.items()}

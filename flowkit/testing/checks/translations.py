@@ -11,18 +11,21 @@ from flowkit.authoring.locations import Location
 from flowkit.authoring.nodes import Collect, Confirm, Handoff, Node, Reply
 from flowkit.authoring.templates import Template, parse
 from flowkit.state.text import shorten
-from flowkit.testing.checks.findings import Finding, near
+from flowkit.testing.checks.findings import Finding, find_literal
 from flowkit.testing.checks.graph import Graph
 
 
 def missing_translations(agent: Agent, graphs: Mapping[str, Graph], place: Location) -> Iterator[Finding]:
     """An agent is taken to speak its own locale, and each that its templates or translations have a version for."""
     own = parse_locale(agent.locale).language
-    used = {name: {tag for *_, one in _spoken(flow) for tag in one.sources} for name, flow in agent.catalog.items()}
+    used = {
+        name: {tag for *_, one in _customer_templates(flow) for tag in one.sources}
+        for name, flow in agent.catalog.items()
+    }
     spoken = {agent.locale}.union(agent.translations.tags, *used.values()) - {""}
     for name, flow in agent.catalog.items():
         graph = graphs[name]
-        for node, what, template in _spoken(flow):
+        for node, what, template in _customer_templates(flow):
             if node.name in graph.reached and (missing := _missing(template, spoken, own)):
                 half_done = "" not in template.sources and bool(_missing(template, {agent.locale, *used[name]}, own))
                 heard = next(iter(template.sources)) or own
@@ -31,27 +34,24 @@ def missing_translations(agent: Agent, graphs: Mapping[str, Graph], place: Locat
                 yield graph.finding("missing_translation", node, path, message, _fix(heard, missing), error=half_done)
         yield from _untranslated(agent, graph, spoken)
     # A phrase with versions falls back on the built-in one of the right language, but a plain string does not.
-    for key, template in agent.phrases._overrides.items():
+    for key, template in agent.phrases.overrides.items():
         if "" in template.sources and (missing := _missing(template, spoken, own)):
             message = f"the phrase {key!r} of agent {agent.name!r} has no version for {', '.join(missing)}."
-            yield Finding("missing_translation", near(place, key), message, _fix(own, missing))
+            yield Finding("missing_translation", find_literal(place, key), message, _fix(own, missing))
 
 
 def _untranslated(agent: Agent, graph: Graph, spoken: set[str]) -> Iterator[Finding]:
     flow, own = graph.flow, parse_locale(agent.locale).language
     others = [locale for locale in map(parse_locale, sorted(spoken)) if locale.language != own]
-    places: list[tuple[Node, list[str]]] = (
-        [(flow.nodes[flow.first], [flow.label])] if flow.name in agent.offered else []
-    )
+    places = [(flow.nodes[flow.first], [flow.label])] if flow.name in agent.offered else []
     places += [(node, list(_labels(node))) for node in flow.collects.values() if node.name in graph.reached]
     for node, texts in places:
         worded = [text for text in texts if any(map(str.isalpha, text))]
         gaps = [(t, locale.language) for t in worded for locale in others if t not in agent.translations.into(locale)]
         if gaps:
             lacking, languages = (list(dict.fromkeys(column)) for column in zip(*gaps, strict=True))
-            message = (
-                f"{shorten(', '.join(map(repr, lacking)), 300)} would be said in {own}, for lack of a translation."
-            )
+            listed = shorten(", ".join(map(repr, lacking)), 300)
+            message = f"{listed} would be said in {own}, for lack of a translation."
             fix = f"Add each to the agent's translations: {{{lacking[0]!r}: {_versions(languages)}}}."
             yield graph.finding("missing_translation", node, graph.reached[node.name], message, fix, error=False)
 
@@ -86,7 +86,7 @@ def _versions(tags: list[str]) -> str:
     return f"{{{', '.join(f'{tag!r}: …' for tag in tags)}}}"
 
 
-def _spoken(flow: Flow) -> Iterator[tuple[Node, str, Template]]:
+def _customer_templates(flow: Flow) -> Iterator[tuple[Node, str, Template]]:
     """What is for staff or for a model needs no translation."""
     for node in flow.nodes.values():
         if isinstance(node, Collect):

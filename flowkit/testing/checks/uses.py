@@ -1,18 +1,174 @@
-"""Everything that a flow takes from its namespace: what each node reads, and what it passes on as parameters."""
+"""What a template or an expression reads, of which type, and under which of its own conditions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+from jinja2 import nodes
 
 from flowkit.authoring.forms import Record
-from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Decide, Handoff, Input, Invocation, Node, Reply
+from flowkit.authoring.nodes import Action, Call, Collect, Decide, Node
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression, Predicate, Template, parse
-from flowkit.testing.checks.conditions import condition_of, term_of, tree_of
+from flowkit.testing.checks.conditions import (
+    DEFAULT_FILTERS,
+    Defined,
+    Formula,
+    Term,
+    all_of,
+    atoms,
+    condition_of,
+    formula_of,
+    negate,
+    term_of,
+    tree_of,
+)
 from flowkit.testing.checks.graph import Graph
-from flowkit.testing.checks.introspection import element
-from flowkit.testing.checks.logic import Formula, Term, both, negate
-from flowkit.testing.checks.reading import Read, Reader
+from flowkit.testing.checks.introspection import Method, Missing, attribute, element, may_be_none
+
+_TOLERANT_TESTS = ("defined", "undefined", "none", "true", "false", "string", "number", "mapping", "boolean", "sameas")
+_SAME_ITEMS = ("list", "sort", "reverse", "unique", "select", "reject", "selectattr", "rejectattr")
+_ONE_ITEM = ("first", "last", "min", "max", "random")
+_FILTERS = {"length": int, "count": int, "int": int, "float": float, "string": str, "join": str}
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    kind: Literal["name", "missing", "optional", "method"]
+    """A name of the flow's; an attribute that is not there; a use of what may be None; a method that is printed."""
+    term: Term
+    guard: Formula
+    attribute: str = ""
+    owner: Any = Any
+
+
+class _ReadFinder:
+    def __init__(self, types: Mapping[str, Any]) -> None:
+        self.types = types
+        self.reads: list[Read] = []
+
+    def template(self, tree: nodes.Template, local: Mapping[str, Any]) -> None:
+        # What `set` assigns may outlive its block, so such a name is local throughout.
+        assigned = (
+            name.name for one in tree.find_all((nodes.Assign, nodes.AssignBlock)) for name in _assigned_names(one)
+        )
+        self._each(tree.body, True, {**local, **dict.fromkeys(assigned, Any)})
+
+    def visit(self, tree: nodes.Node, guard: Formula, local: Mapping[str, Any], *, lenient: bool = False) -> Any:
+        """Gives its type. With `lenient`, it may itself be undefined, though what it is taken from may not."""
+        match tree:
+            case nodes.Name(name=name):
+                if name not in local and name in self.types and not lenient:
+                    self.reads.append(Read("name", (name,), guard))
+                return local.get(name, self.types.get(name, Any))
+            case nodes.Getattr(node=inner, attr=name) | nodes.Getitem(node=inner, arg=nodes.Const(value=str(name))):
+                return self._attribute(inner, name, guard, local, lenient=lenient)
+            case nodes.Getitem(node=inner, arg=index):
+                self.visit(index, guard, local)
+                owner = self.visit(inner, guard, local)
+                return owner if isinstance(index, nodes.Slice) else element(owner)
+            case nodes.Const(value=value):
+                literal: Any = Literal
+                return None if value is None else literal[value]
+            case nodes.And(left=left, right=right) | nodes.Or(left=left, right=right):
+                self.visit(left, guard, local)
+                holds = formula_of(left, local)
+                further = all_of(guard, holds if isinstance(tree, nodes.And) else negate(holds))
+                self.visit(right, further, local, lenient=lenient)
+            case nodes.CondExpr(test=test, expr1=then, expr2=otherwise):
+                self.visit(test, guard, local)
+                holds = formula_of(test, local)
+                self.visit(then, all_of(guard, holds), local, lenient=lenient)
+                if otherwise:
+                    self.visit(otherwise, all_of(guard, negate(holds)), local, lenient=lenient)
+            case nodes.Test(node=inner, name=name) if name in _TOLERANT_TESTS:
+                self.visit(inner, guard, local, lenient=True)
+            case nodes.Filter(node=nodes.Node() as inner):
+                return self._filter(tree, inner, guard, local, lenient=lenient)
+            case nodes.Call(node=inner):
+                called = self.visit(inner, guard, local)
+                self._each(tree.iter_child_nodes(exclude=("node",)), guard, local)
+                return called.returns if isinstance(called, Method) else Any
+            case nodes.List() | nodes.Tuple() | nodes.Dict() | nodes.Pair() | nodes.Assign():
+                for child in tree.iter_child_nodes():
+                    self.visit(child, guard, local, lenient=True)
+            case nodes.Stmt():
+                self._statement(tree, guard, local)
+            case _:
+                self._each(tree.iter_child_nodes(), guard, local)
+        return Any
+
+    def _each(self, trees: Iterable[nodes.Node], guard: Formula, local: Mapping[str, Any]) -> None:
+        for tree in trees:
+            self.visit(tree, guard, local)
+
+    def _statement(self, tree: nodes.Stmt, guard: Formula, local: Mapping[str, Any]) -> None:
+        """Any other than these has a scope of its own, and is not looked into."""
+        match tree:
+            case nodes.Output():
+                for part in tree.nodes:
+                    printed, term = self.visit(part, guard, local), term_of(part)
+                    if term and isinstance(printed, Method):
+                        self.reads.append(Read("method", term, guard))
+                    elif term and term[0] not in local and may_be_none(printed):
+                        self.reads.append(Read("optional", term, guard))
+            case nodes.If():
+                for branch in (tree, *tree.elif_):
+                    self.visit(branch.test, guard, local)
+                    holds = formula_of(branch.test, local)
+                    self._each(branch.body, all_of(guard, holds), local)
+                    guard = all_of(guard, negate(holds))
+                self._each(tree.else_, guard, local)
+            case nodes.For():
+                item = element(self.visit(tree.iter, guard, local))
+                inner = {**local, "loop": Any, **dict.fromkeys((name.name for name in _assigned_names(tree)), Any)}
+                inner |= {tree.target.name: item} if isinstance(tree.target, nodes.Name) else {}
+                some = formula_of(tree.iter, local)
+                self._each(tree.else_, all_of(guard, negate(some)), local)
+                guard = all_of(guard, some)
+                if tree.test:
+                    self.visit(tree.test, guard, inner)
+                    guard = all_of(guard, formula_of(tree.test, inner))
+                self._each(tree.body, guard, inner)
+
+    def _attribute(
+        self, inner: nodes.Node, name: str, guard: Formula, local: Mapping[str, Any], *, lenient: bool
+    ) -> Any:
+        owner, term = self.visit(inner, guard, local), term_of(inner)
+        found = Any if isinstance(owner, Method) else attribute(owner, name)
+        tested = nodes.Test(nodes.Getattr(inner, name, "load"), "defined", [], [], None, None)
+        if not lenient and formula_of(tested, local) not in (guards := list(atoms(guard))):
+            if found is Missing and not any(_tests_definition(atom, name) for atom in guards):
+                self.reads.append(Read("missing", term, guard, name, owner))
+            elif term and term[0] not in local and may_be_none(owner):
+                self.reads.append(Read("optional", term, guard, name, owner))
+        return Any if found is Missing else found
+
+    def _filter(
+        self, tree: nodes.Filter, inner: nodes.Node, guard: Formula, local: Mapping[str, Any], *, lenient: bool
+    ) -> Any:
+        given = self.visit(inner, guard, local, lenient=tree.name in DEFAULT_FILTERS)
+        if tree.name in DEFAULT_FILTERS:
+            term = term_of(inner)
+            for fallback in tree.args[:1]:
+                needed = all_of(guard, negate(Defined(term))) if len(term) == 1 and term[0] not in local else False
+                self.visit(fallback, needed, local, lenient=lenient)
+            return Any
+        self._each(tree.iter_child_nodes(exclude=("node",)), guard, local)
+        if tree.name in _SAME_ITEMS:
+            items: Any = list
+            return items[element(given)]
+        return element(given) if tree.name in _ONE_ITEM else _FILTERS.get(tree.name, Any)
+
+
+def _assigned_names(tree: nodes.Node) -> list[nodes.Name]:
+    return [name for name in tree.find_all(nodes.Name) if name.ctx != "load"]
+
+
+def _tests_definition(atom: object, name: str) -> bool:
+    """Of a loop's item, which no formula has a term for."""
+    key = getattr(atom, "key", None)
+    return isinstance(key, str) and repr(name) in key and ("defined'" in key or "'default'" in key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +208,7 @@ class Uses:
             self._expression(None, "returns", flow.returns)
 
     def _node(self, node: Node) -> None:
-        for what, template in _templates(node):
+        for what, template in node.templates():
             self._template(node, what, template)
         match node:
             case Collect():
@@ -63,17 +219,13 @@ class Uses:
                 guard: Formula = True
                 for target, condition in node.conditions.items():
                     self._expression(node, f"the condition for {target!r}", condition, guard)
-                    guard = both(guard, negate(condition_of(condition)))
+                    guard = all_of(guard, negate(condition_of(condition)))
             case Action():
-                what = f"the parameter {{!r}} of {_plain(node.tool.name)}"
-                self._invocation(node, what, self.graph.flow.parameter_shapes[node.name])
+                what = f"the parameter {{!r}} of {_escape_braces(node.tool.name)}"
+                self._fill(node, what, node.parameters(), node.remapped, self.graph.flow.parameter_shapes[node.name])
             case Call():
-                self._invocation(
-                    node, f"the input {{!r}} of flow {_plain(node.flow.name)!r}", _shapes(node.flow.inputs)
-                )
-
-    def _invocation(self, node: Invocation, what: str, shapes: Mapping[str, Shape]) -> None:
-        self._fill(node, what, node.parameters(), node.remapped, shapes)
+                what = f"the input {{!r}} of flow {_escape_braces(node.flow.name)!r}"
+                self._fill(node, what, node.parameters(), node.remapped, _shapes(node.flow.inputs))
 
     def _fill(
         self,
@@ -99,9 +251,9 @@ class Uses:
 
     def _template(self, node: Node, what: str, template: Template, **local: Any) -> None:
         for source in template.sources.values():
-            reader = Reader(self.graph.types)
-            reader.template(parse(source), local)
-            self.reads += [Use(node, what, read) for read in reader.reads]
+            finder = _ReadFinder(self.graph.types)
+            finder.template(parse(source), local)
+            self.reads += [Use(node, what, read) for read in finder.reads]
 
     def _expression(
         self,
@@ -115,37 +267,18 @@ class Uses:
         if isinstance(expression, Predicate):
             self.reads += [Use(node, what, Read("name", (name,), guard)) for name in sorted(expression.names)]
             return Any
-        reader = Reader(self.graph.types)
-        annotation = reader.visit(tree_of(expression), guard, {})
-        self.reads += [Use(node, what, read, parameter) for read in reader.reads]
+        finder = _ReadFinder(self.graph.types)
+        annotation = finder.visit(tree_of(expression), guard, {})
+        self.reads += [Use(node, what, read, parameter) for read in finder.reads]
         return annotation
-
-
-def _templates(node: Node) -> Iterator[tuple[str, Template]]:
-    found: list[tuple[str, Template | None]] = []
-    match node:
-        case Collect():
-            found += [("the question", question) for question in node.questions.values()]
-        case Input():
-            found += [("the question", question) for question in node.questions]
-        case Reply():
-            found += [("the template", node.template), ("the prompt", node.prompt_template)]
-        case Confirm():
-            found += [("the template", node.template)]
-        case Handoff():
-            found += [("the template", node.template), ("the reason", node.reason_template)]
-    return ((what, template) for what, template in found if template)
 
 
 def _shapes(record: Record | None) -> Mapping[str, Shape]:
     """None for a model whose validators could convert what it is given."""
-    if record is None:
-        return {}
-    rules = record.model.__pydantic_decorators__
-    if rules.field_validators or rules.model_validators:
+    if record is None or record.validators:
         return {}
     return {name: shape for name, shape in record.shapes.items() if not record.fields[name].metadata}
 
 
-def _plain(name: str) -> str:
+def _escape_braces(name: str) -> str:
     return name.replace("{", "{{").replace("}", "}}")

@@ -14,10 +14,10 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.errors import InvalidInput
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.snapshot import Question, Snapshot
-from flowkit.testing.exploring.data import Inventor, matching
+from flowkit.testing.exploring.fake_data import FakeData, text_matching
 from flowkit.testing.sandbox import Sandbox
 
-Manner = Literal["helpful", "invalid", "contrary", "correction", "cancel", "detour", "absent"]
+Behaviour = Literal["helpful", "invalid", "contrary", "correction", "cancel", "detour", "absent"]
 Failure = Literal["", "rejects", "raises", "unknown"]
 
 _JUNK = ("blorp", "?", "0", "-1", "999999999999", "31 February", "{{ 1 / 0 }}", "a" * 300, "🙂", "ZZ 00")
@@ -34,14 +34,14 @@ _AGREEING = ("approve", "provide", "retry", "resume")
 @dataclass(frozen=True, slots=True)
 class Move:
     seed: int
-    manner: Manner = "helpful"
+    behaviour: Behaviour = "helpful"
     failure: Failure = ""
     """Of one of the tools that it leads to."""
 
 
-class Customer:
-    def __init__(self, sandbox: Sandbox, inventor: Inventor) -> None:
-        self._sandbox, self._inventor = sandbox, inventor
+class SimulatedCustomer:
+    def __init__(self, sandbox: Sandbox, fake_data: FakeData) -> None:
+        self._sandbox, self._fake_data = sandbox, fake_data
         self._first = next(iter(sandbox.app.agents.values()))
         self.locale = parse_locale(self._first.locale)
         self._flows = [flow for agent in sandbox.app.agents.values() for flow in agent.flows]
@@ -49,14 +49,16 @@ class Customer:
     def make(self, move: Move, snapshot: Snapshot | None, waiting: list[Interrupt]) -> None:
         random = Random(move.seed)
         for_staff = [item for item in waiting if item.audience == "staff"]
-        if move.manner == "absent" and snapshot:
+        if move.behaviour == "absent" and snapshot:
             self._sandbox.now += timedelta(days=random.choice((1, 40)))
-        elif for_staff and (move.manner in ("helpful", "contrary") or for_staff[-1].kind == "handoff"):
+        elif for_staff and (move.behaviour in ("helpful", "contrary") or for_staff[-1].kind == "handoff"):
             self._decide(for_staff[-1], waiting, move, random)
-        elif snapshot is None or move.manner == "detour" or (move.manner == "helpful" and not snapshot.last_asked):
+        elif (
+            snapshot is None or move.behaviour == "detour" or (move.behaviour == "helpful" and not snapshot.last_asked)
+        ):
             self._open(snapshot, random)
         else:
-            self._sandbox.send(self._words(snapshot, move.manner, random))
+            self._sandbox.send(self._words(snapshot, move.behaviour, random))
 
     def _open(self, snapshot: Snapshot | None, random: Random) -> None:
         flow = random.choice(self._flows)
@@ -65,33 +67,33 @@ class Customer:
             return
         for _ in range(10):
             with suppress(InvalidInput):
-                self._sandbox.start(flow.name, self._invent(flow.inputs.schema, random) if flow.inputs else None)
+                self._sandbox.start(flow.name, self._fake(flow.inputs.schema, random) if flow.inputs else None)
                 return
 
     def _decide(self, item: Interrupt, waiting: list[Interrupt], move: Move, random: Random) -> None:
-        fitting = [verdict for verdict in item.verdicts if (verdict in _AGREEING) == (move.manner == "helpful")]
-        verdict = random.choice(fitting or item.verdicts)
+        suitable = [verdict for verdict in item.verdicts if (verdict in _AGREEING) == (move.behaviour == "helpful")]
+        verdict = random.choice(suitable or item.verdicts)
         place = sum(verdict in other.verdicts for other in waiting)
         for _ in range(10):
             wanted = item.response_schema if verdict in ("provide", "substitute") else None
             with suppress(InvalidInput):
-                self._sandbox.answer(verdict, wanted and self._invent(wanted, random), place)
+                self._sandbox.answer(verdict, wanted and self._fake(wanted, random), place)
                 return
 
-    def _words(self, snapshot: Snapshot, manner: Manner, random: Random) -> str:
+    def _words(self, snapshot: Snapshot, behaviour: Behaviour, random: Random) -> str:
         def phrase(key: str) -> str:
             return self._agent(snapshot).phrases.render(key, self.locale, self._sandbox.now, {})
 
         run, question = snapshot.run, snapshot.last_asked
         collects = list(self._sandbox.app.flows[run.flow].collects.values()) if run else []
         given = [(node, name) for node in collects for name in node.form.fields if run and name in run.given]
-        if manner == "correction" and (given := [one for one in given if one[1] not in one[0].form.secrets]):
+        if behaviour == "correction" and (given := [one for one in given if one[1] not in one[0].form.secrets]):
             return f"{phrase('no')}, {self._answer(*random.choice(given), None, random)}"
-        if manner == "cancel":
+        if behaviour == "cancel":
             return phrase("cancel")
-        if manner == "contrary":
+        if behaviour == "contrary":
             return phrase(random.choice(("no", "no", "skip")))
-        if manner != "helpful" or question is None:
+        if behaviour != "helpful" or question is None:
             return random.choice(_JUNK)
         if question.kind == "fields" and run:
             node = next(node for node in collects if node.name == run.node)
@@ -109,7 +111,7 @@ class Customer:
             place = random.randrange(len(labels))
             return labels[place] if labels.count(labels[place]) == 1 else str(place + 1)
         if slot.kind is Kind.PATTERN:
-            return matching(slot.pattern, random)
+            return text_matching(slot.pattern, random)
         if slot.kind in (Kind.DATE, Kind.TIME, Kind.DATETIME):
             return self._when(slot, random)
         if slot.kind is Kind.DURATION:
@@ -118,7 +120,7 @@ class Customer:
             return say_value(length, self.locale, self._sandbox.now)
         if slot.kind in (Kind.INTEGER, Kind.AMOUNT):
             limits = {"minimum": float(slot.minimum or 1), "maximum": float(slot.maximum or 10**9), "type": "integer"}
-            return str(self._inventor.number(limits, random))
+            return str(self._fake_data.number(limits, random))
         return _TEXTS.get(slot.kind, "a sample answer")
 
     def _when(self, slot: Slot, random: Random) -> str:
@@ -128,8 +130,8 @@ class Customer:
         clock = say_value(time(hour), self.locale, self._sandbox.now)
         return {Kind.DATE: str(day), Kind.TIME: clock}.get(slot.kind, f"{day} {clock}")
 
-    def _invent(self, schema: dict[str, Any], random: Random) -> Any:
-        return self._inventor.value(schema, random, self._sandbox.now, {})
+    def _fake(self, schema: dict[str, Any], random: Random) -> Any:
+        return self._fake_data.value(schema, random, self._sandbox.now, {})
 
     def _agent(self, snapshot: Snapshot | None) -> Agent:
         return self._sandbox.app.agents[snapshot.agent] if snapshot else self._first

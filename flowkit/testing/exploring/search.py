@@ -9,30 +9,30 @@ from typing import Any, get_args
 
 from flowkit.authoring.shapes import describe, plain_json
 from flowkit.authoring.tools import RecoverableToolError, Tool, ToolContext
-from flowkit.runtime import arguments
+from flowkit.runtime.arguments import Customer
 from flowkit.state.errors import Conflict, InvalidInput
 from flowkit.state.events import Event
 from flowkit.state.snapshot import Snapshot
 from flowkit.state.views import hold_of
 from flowkit.testing.coverage import Coverage, Covered
-from flowkit.testing.exploring.customer import Customer, Failure, Manner, Move
-from flowkit.testing.exploring.data import Inventor
+from flowkit.testing.exploring.customer import Behaviour, Failure, Move, SimulatedCustomer
+from flowkit.testing.exploring.fake_data import FakeData
 from flowkit.testing.sandbox import Bot, Sandbox, State, Vanished, playing
 from flowkit.testing.transcripts.lines import text_of
 from flowkit.testing.transcripts.rendering import transcript_of
 from flowkit.testing.transcripts.script import Script
 
-_PATIENCE = 60
+_MAX_HELPFUL_MOVES = 60
 """Helpful moves within which a flow has to end."""
-_SHOWN_OF_A_LOOP = 6
-_FAIR_TRIES = 3
+_LOOP_MOVES_SHOWN = 6
+_MIN_REJECTIONS = 3
 """Answers that a field has to turn down before that says anything about the field."""
-_MANNERS: list[Any] = [*["helpful"] * 8, *get_args(Manner)]
+_BEHAVIOURS: list[Any] = [*["helpful"] * 8, *get_args(Behaviour)]
 _FAILURES: list[Any] = [*[""] * 12, *get_args(Failure)]
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Defect:
     kind: str
     """One of "crash", "silence" and "dead_end"."""
     flow: str | None
@@ -43,7 +43,7 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Exploration:
-    findings: list[Finding]
+    findings: list[Defect]
     coverage: list[Covered]
     untyped: list[str]
     """Tools whose results could not be made up, so that what follows them is unexplored."""
@@ -60,10 +60,10 @@ class Explorer(Coverage):
         super().__init__()
         self.model = Script()  # With nothing loaded, it is a model that is down.
         self.sandbox = Sandbox(bot, self)
-        self._inventor = Inventor(self.sandbox.app.flows.values())
-        self._customer = Customer(self.sandbox, self._inventor)
+        self._fake_data = FakeData(self.sandbox.app.flows.values())
+        self._customer = SimulatedCustomer(self.sandbox, self._fake_data)
         self._untyped: set[str] = set()
-        self._turned_down = Counter[str]()
+        self._rejections = Counter[str]()
         self._answered: set[str] = set()
         self._is_guessing = False
         """A tool of this conversation has returned a value of no known shape."""
@@ -72,15 +72,15 @@ class Explorer(Coverage):
     def explore(self, customers: int, seed: int) -> Exploration:
         if not any(agent.flows for agent in self.sandbox.app.agents.values()):
             raise InvalidInput("the bot has no flows, so there is nothing to explore.")
-        found: dict[Finding, list[Move]] = {}
+        found: dict[Defect, list[Move]] = {}
         with self.sandbox.runtime:
             for number in range(customers):
-                finding, played = self.play(moves_of(Random(f"{seed} {number}")))
-                if finding and len(played) < len(found.get(finding, played * 2)):
-                    found[finding] = played
-            tried = (name for name, count in self._turned_down.items() if count >= _FAIR_TRIES)
+                defect, played = self.play(moves_of(Random(f"{seed} {number}")))
+                if defect and len(played) < len(found.get(defect, played * 2)):
+                    found[defect] = played
+            tried = (name for name, count in self._rejections.items() if count >= _MIN_REJECTIONS)
             unanswered = sorted(set(tried) - self._answered)
-            findings = [self._shortest(finding, moves) for finding, moves in found.items()]
+            findings = [self._shrink(defect, moves) for defect, moves in found.items()]
         coverage = self.report(self.sandbox.app.agents.values())
         return Exploration(findings, coverage, sorted(self._untyped), unanswered)
 
@@ -97,40 +97,40 @@ class Explorer(Coverage):
                 self._untyped.add(tool.name)
             for known in (plain_json(given), *[dict[str, Any]()] * 20):
                 with suppress(ValueError):
-                    return tool.result.load(self._inventor.value(tool.result.schema, self._random, context.now, known))
+                    return tool.result.load(self._fake_data.value(tool.result.schema, self._random, context.now, known))
             self._untyped.add(tool.name)
             raise MadeToFail
 
         return replace(playing(tool, part), retries=0)
 
-    def play(self, moves: Sequence[Move], patience: int = _PATIENCE) -> tuple[Finding | None, list[Move]]:
+    def play(self, moves: Sequence[Move], helpful_moves: int = _MAX_HELPFUL_MOVES) -> tuple[Defect | None, list[Move]]:
         """The moves, and then helpful ones until nothing is open. Also gives those that it took to find something."""
-        self.sandbox.reset(arguments.Customer())
+        self.sandbox.reset(Customer())
         self._is_guessing = False
         played: list[Move] = []
-        for move in (*moves, *(Move(seed) for seed in range(patience))):
+        for move in (*moves, *(Move(seed) for seed in range(helpful_moves))):
             snapshot, waiting = state = self.sandbox.state()
             if len(played) >= len(moves) and not (snapshot and (snapshot.tasks or waiting)):
                 return None, played
             played.append(move)
-            if finding := self._make(move, state):
-                return None if self._is_guessing else finding, played
+            if defect := self._make(move, state):
+                return None if self._is_guessing else defect, played
         run = (snapshot := self.sandbox.state()[0]) and snapshot.tasks and snapshot.tasks[-1].runs[-1]
-        why = f"A helpful customer, with tools that work, is still in it after {_PATIENCE} turns."
-        return (Finding("dead_end", run.flow, None, why) if run else None), list(moves)
+        why = f"A helpful customer, with tools that work, is still in it after {_MAX_HELPFUL_MOVES} turns."
+        return (Defect("dead_end", run.flow, None, why) if run else None), list(moves)
 
-    def _make(self, move: Move, state: State) -> Finding | None:
+    def _make(self, move: Move, state: State) -> Defect | None:
         self._move, self._random = move, Random(move.seed)
         try:
             self._customer.make(move, *state)
         except Conflict:
             pass
         except Exception as error:
-            return Finding("crash", None, None, describe(error))
+            return Defect("crash", None, None, describe(error))
         events = self.sandbox.news()
-        if move.manner == "helpful":
+        if move.behaviour == "helpful":
             self._count_answer(state[0], events)
-        return next(self._faults(events), None)
+        return next(self._defects(events), None)
 
     def _count_answer(self, before: Snapshot | None, events: list[Event]) -> None:
         """One that reached a tool was taken, even if the tool then sent the flow back."""
@@ -140,15 +140,15 @@ class Explorer(Coverage):
         name, now = run.question.fields[0], (after := self.sandbox.state()[0]) and after.run
         stuck = now and (now.flow, now.node) == (run.flow, run.node) and name not in now.given
         if stuck and not any(event.type == "tool_call" for event in events):
-            self._turned_down[f"{run.flow}.{name}"] += 1
+            self._rejections[f"{run.flow}.{name}"] += 1
         else:
             self._answered.add(f"{run.flow}.{name}")
 
-    def _faults(self, events: list[Event]) -> Iterator[Finding]:
+    def _defects(self, events: list[Event]) -> Iterator[Defect]:
         for before, event in zip([None, *events], events, strict=False):
             made_to_fail = before and before.type == "tool_result" and before.status != "ok"
             if event.type == "error" and not (made_to_fail or "fault" in event.data):
-                yield Finding("crash", event.data.get("flow"), event.data.get("node"), event.text)
+                yield Defect("crash", event.data.get("flow"), event.data.get("node"), event.text)
         ended = next((event for event in events if event.type == "flow_ended"), None)
         agent = next(iter(self.sandbox.app.agents.values()))
         filler = agent.phrases.render("okay", self._customer.locale, self.sandbox.now, {})
@@ -156,22 +156,22 @@ class Explorer(Coverage):
         acted = any(event.type in ("tool_result", "answered") or event.role == "customer" for event in events)
         unsaid = not words or (ended and words[0].seq > ended.seq and words[0].text == filler)
         if ended and acted and unsaid and not hold_of(self.sandbox.state()[1]):
-            yield Finding("silence", ended.data["flow"], None, "It ends without telling the customer how it went.")
+            yield Defect("silence", ended.data["flow"], None, "It ends without telling the customer how it went.")
 
-    def _shortest(self, finding: Finding, moves: list[Move]) -> Finding:
-        while simpler := next((tried for tried in _simpler(moves) if self._finds(finding, tried)), None):
+    def _shrink(self, defect: Defect, moves: list[Move]) -> Defect:
+        while simpler := next((tried for tried in _simpler(moves) if self._finds(defect, tried)), None):
             moves = simpler
-        found = self.play(moves, _SHOWN_OF_A_LOOP if finding.kind == "dead_end" else 0)[0] or finding
+        found = self.play(moves, _LOOP_MOVES_SHOWN if defect.kind == "dead_end" else 0)[0] or defect
         transcript = text_of(transcript_of(self.sandbox.events(), self.sandbox.customer))
-        return replace(finding, message=found.message if found == finding else finding.message, transcript=transcript)
+        return replace(defect, message=found.message if found == defect else defect.message, transcript=transcript)
 
-    def _finds(self, finding: Finding, moves: list[Move]) -> bool:
-        return self.play(moves, _PATIENCE if finding.kind == "dead_end" else 0)[0] == finding
+    def _finds(self, defect: Defect, moves: list[Move]) -> bool:
+        return self.play(moves, _MAX_HELPFUL_MOVES if defect.kind == "dead_end" else 0)[0] == defect
 
 
 def moves_of(random: Random) -> list[Move]:
     count = random.randint(1, 12)
-    return [Move(random.getrandbits(32), random.choice(_MANNERS), random.choice(_FAILURES)) for _ in range(count)]
+    return [Move(random.getrandbits(32), random.choice(_BEHAVIOURS), random.choice(_FAILURES)) for _ in range(count)]
 
 
 def _simpler(moves: list[Move]) -> Iterator[list[Move]]:
@@ -180,6 +180,6 @@ def _simpler(moves: list[Move]) -> Iterator[list[Move]]:
         for start in range(len(moves) - size + 1):
             yield moves[:start] + moves[start + size :]
     for place, move in enumerate(moves):
-        for plainer in (replace(move, failure=""), replace(move, manner="helpful")):
+        for plainer in (replace(move, failure=""), replace(move, behaviour="helpful")):
             if plainer != move:
                 yield [*moves[:place], plainer, *moves[place + 1 :]]

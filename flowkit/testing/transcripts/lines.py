@@ -17,14 +17,14 @@ from flowkit.state.text import check_id
 SETTINGS = ("user_id", "locale", "timezone")
 ACTIONS = ("customer", "operator", "staff", "start", "at", "wait")
 CHECKED = ("bot", "tool", "model", "handoff", "interrupt", "error")
-ENDINGS = ("returns", "rejects", "raises", "unknown", "unusable")
-OF_A_TOOL = ("says", "hands_off", "schedules", "unschedules", *ENDINGS)
-SPOKEN = ("customer", "operator", "bot", "says", "error", "raises")
+TOOL_RESULTS = ("returns", "rejects", "raises", "unknown", "unusable")
+TOOL_DETAILS = ("says", "hands_off", "schedules", "unschedules", *TOOL_RESULTS)
+FREE_TEXT = ("customer", "operator", "bot", "says", "error", "raises")
 
 MAX_BYTES = 5_000_000
 _MARGIN = "  | "
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_UNSEEN = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 
 
 class BadTranscript(FlowkitError):
@@ -44,7 +44,7 @@ class Line:
         if self.kind == "#":
             return f"# {self.text}".rstrip()
         has_data = self.data is not None or self.kind == "returns"
-        text = _quoted(self.text) if self.kind in SPOKEN else self.text
+        text = _quoted(self.text) if self.kind in FREE_TEXT else self.text
         whole = " ".join(filter(None, (f"{self.kind}:", text, _json(self.data) if has_data else "")))
         first, *rest = whole.split("\n")
         return "\n".join([first, *(f"{_MARGIN}{line}".rstrip() for line in rest)])
@@ -83,13 +83,15 @@ def parse(text: str, name: str) -> list[Line]:
                 raise ValueError(f"{line.kind!r} is for the whole conversation. Move it to the top.")
             if line.kind in CHECKED and not begun:
                 raise ValueError("nothing has happened yet. Begin with a 'customer:' or a 'start:' line.")
-            if line.kind in OF_A_TOOL and not in_tool:
+            if line.kind in TOOL_DETAILS and not in_tool:
                 raise ValueError(f"{line.kind!r} belongs under a 'tool:' line that has no result yet.")
-            lines.append(_READERS[line.kind](line))
+            lines.append(_PARSERS[line.kind](line))
         except (ValueError, FlowkitError) as error:
             raise BadTranscript(f"{name}:{line.number}: {error}") from None
         begun |= line.kind in ("customer", "start")
-        in_tool = line.kind == "tool" or (in_tool and line.kind in (*OF_A_TOOL, "#") and line.kind not in ENDINGS)
+        in_tool = line.kind == "tool" or (
+            in_tool and line.kind in (*TOOL_DETAILS, "#") and line.kind not in TOOL_RESULTS
+        )
     if not begun:
         raise BadTranscript(f"{name}:1: it has no turns. Write one, as in 'customer: I want a refund'.")
     return lines
@@ -115,11 +117,11 @@ def _joined(text: str, name: str) -> Iterable[Line]:
             found.append((Line("#", number=number), [line[1:].strip()]))
         elif line.startswith("|") and found and found[-1][0].kind != "#":
             found[-1][1].append(line[1:].removeprefix(" "))
-        elif colon and (kind := kind.strip().lower()) in _READERS:
+        elif colon and (kind := kind.strip().lower()) in _PARSERS:
             found.append((Line(kind, number=number), [rest.strip()]))
         elif line:
             known = colon and kind.isidentifier() and kind not in ("user", "you", "assistant", "agent")
-            fix = suggest(kind, [*SETTINGS, *ACTIONS, *CHECKED, *OF_A_TOOL]) if known else ""
+            fix = suggest(kind, [*SETTINGS, *ACTIONS, *CHECKED, *TOOL_DETAILS]) if known else ""
             fix = fix or "Begin it with 'customer:' or 'bot:', or with '|' to go on from the line above."
             raise BadTranscript(f"{name}:{number}: {line!r:.60} is not a line of a transcript. {fix}")
     return (replace(line, text="\n".join(parts)) for line, parts in found)
@@ -127,12 +129,12 @@ def _joined(text: str, name: str) -> Iterable[Line]:
 
 def _quoted(text: str) -> str:
     """As a JSON string, if it would not otherwise be read back the same."""
-    plain = text == "\n".join(map(str.rstrip, text.split("\n"))).strip() and not _UNSEEN.search(text)
+    plain = text == "\n".join(map(str.rstrip, text.split("\n"))).strip() and not _INVISIBLE.search(text)
     return text if plain and not (text.startswith('"') and text.endswith('"')) else _json(text)
 
 
 def _json(data: Any) -> str:
-    return _UNSEEN.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(data, ensure_ascii=False))
+    return _INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(data, ensure_ascii=False))
 
 
 def _data(text: str) -> Any:
@@ -143,7 +145,7 @@ def _data(text: str) -> Any:
         raise ValueError(f'{text!r:.60} is not JSON ({why}). Write it as {{"name": "value"}} or "text".') from None
 
 
-def _spoken(line: Line) -> Line:
+def _free_text(line: Line) -> Line:
     try:
         return replace(line, text=json.loads(line.text)) if line.text.startswith('"') else line
     except ValueError:
@@ -209,9 +211,9 @@ def _check_moment(text: str) -> None:
     raise ValueError(f"{text!r:.40} is not a time. Write it as 2026-01-05 10:00, with an offset if need be.")
 
 
-_READERS: dict[str, Callable[[Line], Line]] = {
+_PARSERS: dict[str, Callable[[Line], Line]] = {
     **dict.fromkeys(("#", "handoff", "interrupt", "unknown", "unusable"), lambda line: line),
-    **dict.fromkeys(SPOKEN, _spoken),
+    **dict.fromkeys(FREE_TEXT, _free_text),
     "user_id": _checked(lambda text: check_id("user id", text)),
     "locale": _checked(parse_locale),
     "timezone": _checked(parse_timezone),

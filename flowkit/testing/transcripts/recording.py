@@ -8,8 +8,8 @@ from flowkit.runtime.arguments import Customer
 from flowkit.state.errors import InvalidInput
 from flowkit.state.events import Event
 from flowkit.testing.sandbox import Bot
+from flowkit.testing.transcripts.anonymising import Anonymiser
 from flowkit.testing.transcripts.lines import Line, parse, text_of
-from flowkit.testing.transcripts.personal import Disguise
 from flowkit.testing.transcripts.rendering import transcript_of
 from flowkit.testing.transcripts.replay import Difference, Player
 from flowkit.understanding.commands import Command, LateAnswer, SetValue
@@ -27,7 +27,7 @@ class Recording:
     """Words that were kept, and that may be personal."""
 
 
-class _Listener(Player):
+class _ValueRecorder(Player):
     """The log does not say which words filled which field, so a first replay finds that out."""
 
     def __init__(self, bot: Bot) -> None:
@@ -44,18 +44,18 @@ def record(bot: Bot, events: Sequence[Event], customer: Customer) -> Recording:
         raise InvalidInput(
             "this conversation has no message from its customer, and no flow. There is nothing to replay."
         )
-    with _Listener(bot) as player:
+    with _ValueRecorder(bot) as player:
         player.play(lines)
         app = player.sandbox.app
         locale = parse_locale(customer.locale or next(iter(app.agents.values())).locale)
-        disguise = Disguise(locale, events[0].at, patterns_of(app.flows.values()))
+        anonymiser = Anonymiser(locale, events[0].at, patterns_of(app.flows.values()))
         slots = [slot for flow in app.flows.values() for slot in flow.slots]
         for given in player.values:
             for slot in (slot for slot in slots if slot.name == given.field):
-                disguise.answered(slot.name, given.value, slot.kind)
+                anonymiser.learn_answer(slot.name, given.value, slot.kind)
         for event in (event for event in events if event.type == "taken_over" or event.role == "operator"):
-            disguise.learn("full_name", event.data.get("by"))
-        disguise.learn("user_id", customer.user_id)
-        lines = disguise.apply(lines)
+            anonymiser.learn("full_name", event.data.get("by"))
+        anonymiser.learn("user_id", customer.user_id)
+        lines = anonymiser.apply(lines)
         text = text_of([_HEAD, *lines])
-        return Recording(text, player.play(parse(text, "the recording")).difference, disguise.remaining(lines))
+        return Recording(text, player.play(parse(text, "the recording")).difference, anonymiser.remaining(lines))

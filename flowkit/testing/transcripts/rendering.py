@@ -11,10 +11,10 @@ from flowkit.state.events import Event
 from flowkit.testing.transcripts.lines import Line
 from flowkit.testing.transcripts.script import exception_for
 
-_DRIFT = timedelta(minutes=1)
+_MAX_CLOCK_LAG = timedelta(minutes=1)
 """By which a replay's clock may lag."""
 
-_STANDING_FOR = {"none": "NoEffectError", "possible": "Exception", "unknown": "ConnectionError"}
+_ERROR_FOR_EFFECT = {"none": "NoEffectError", "possible": "Exception", "unknown": "ConnectionError"}
 
 
 def transcript_of(events: Sequence[Event], customer: Customer) -> list[Line]:
@@ -33,7 +33,7 @@ def transcript_of(events: Sequence[Event], customer: Customer) -> list[Line]:
             continue  # Such as a prompt in a silence on the phone, which no replay can cause.
         at = turn[0].at
         expired |= bool(due and clock and clock < datetime.fromisoformat(due))
-        if expired or (actions and (clock is None or at - clock >= _DRIFT or at.minute != clock.minute)):
+        if expired or (actions and (clock is None or at - clock >= _MAX_CLOCK_LAG or at.minute != clock.minute)):
             clock = (at + timedelta(microseconds=999_999 * expired)).replace(microsecond=0)
             lines.append(Line("at", clock.isoformat(" ", "seconds" if clock.second else "minutes")))
         lines += [*actions, *outcomes(turn)]
@@ -56,7 +56,7 @@ def outcomes(events: Sequence[Event]) -> Iterator[Line]:
                 yield Line("tool", data["tool"], data.get("arguments") or None)
             case "tool_result" if in_tool and event.status != "partial" and not data.get("late"):
                 in_tool = False
-                yield from _ending(event)
+                yield from _tool_result(event)
             case "model_call" if data["purpose"] != "summarise" and event.status != "stopped":
                 yield _model(event, events[place:])
             case "handoff":
@@ -107,21 +107,21 @@ def _actions(turn: list[Event], waiting: dict[str, str]) -> Iterator[Line]:
                 yield Line("staff", "release")
 
 
-def _ending(event: Event) -> Iterator[Line]:
+def _tool_result(event: Event) -> Iterator[Line]:
     if handoff := event.data.get("handoff"):
-        yield Line("hands_off", data=_given(handoff))
+        yield Line("hands_off", data=_without_none(handoff))
     yield from (Line("unschedules", key) for key in event.data.get("unscheduled", ()))
-    yield from (Line("schedules", data=_given(one)) for one in event.data.get("scheduled", ()))
+    yield from (Line("schedules", data=_without_none(one)) for one in event.data.get("scheduled", ()))
     if event.status == "ok":
         yield Line("returns", data=event.data.get("result"))
     elif event.status == "recoverable":
         told = {"message": event.text, "fields": event.data.get("fields"), "say": event.data.get("say")}
-        yield Line("rejects", data=_given(told))
+        yield Line("rejects", data=_without_none(told))
     elif event.status == "error" or "raised" in event.data:
         text, effect = event.data.get("raised", event.text), event.data.get("effect")
         # The class of the real error is not replayed, so one that says the same about the effect is put before it.
         if effect and effect != effect_of(exception_for(text)).value:
-            text = f"{_STANDING_FOR[effect]}: {text}"
+            text = f"{_ERROR_FOR_EFFECT[effect]}: {text}"
         yield Line("raises", text)
     else:
         yield Line(str(event.status))
@@ -135,7 +135,7 @@ def _model(event: Event, rest: Sequence[Event]) -> Line:
         text = next((later.text for later in rest if later.role == "bot"), "")
     if purpose in ("understand", "answer"):
         return Line("model", purpose, Response(text or "").as_object() or {"passage": 1, "answer": text})
-    return Line("model", purpose, _given({"text": text, "calls": calls}))
+    return Line("model", purpose, _without_none({"text": text, "calls": calls}))
 
 
 def _follows_a_failure(events: Sequence[Event], place: int) -> bool:
@@ -144,5 +144,5 @@ def _follows_a_failure(events: Sequence[Event], place: int) -> bool:
     return place > 0 and before.type == "tool_result" and before.status != "ok"
 
 
-def _given(data: dict[str, Any]) -> dict[str, Any]:
+def _without_none(data: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in data.items() if value is not None}

@@ -30,7 +30,7 @@ class Difference:
 
     def describe(self, name: str) -> str:
         same = 0
-        while same < min(len(self.expected), len(self.actual)) and _fits(self.expected[same], self.actual[same]):
+        while same < min(len(self.expected), len(self.actual)) and _matches(self.expected[same], self.actual[same]):
             same += 1
         number = self.expected[same].number if same < len(self.expected) else self.action.number
         marked = (" ", [self.action, *self.expected[:same]]), ("-", self.expected[same:]), ("+", self.actual[same:])
@@ -79,7 +79,7 @@ class Player(Coverage):
                 self._script.gaps.append(f"It was refused: {refusal}")
             happened = list(outcomes(self.sandbox.news()))
             expected, actual = ([line for line in some if line.kind in CHECKED] for some in (rest, happened))
-            if _all_fit(expected, actual) and not self._script.gaps:
+            if _all_match(expected, actual) and not self._script.gaps:
                 replay.lines += [action, *rest]
                 continue
             end = max((place + 1 for place, line in enumerate(rest) if line.kind not in ("#", *SETTINGS)), default=0)
@@ -124,13 +124,13 @@ def _turns(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
     return (lines[start:end] for start, end in zip(starts, [*starts[1:], len(lines)], strict=True))
 
 
-def _all_fit(expected: list[Line], actual: list[Line]) -> bool:
+def _all_match(expected: list[Line], actual: list[Line]) -> bool:
     """Lines of one kind keep their order, but nobody should have to know where a handoff falls among the replies."""
     expected, actual = (sorted(lines, key=lambda line: line.kind) for lines in (expected, actual))
-    return len(expected) == len(actual) and all(map(_fits, expected, actual))
+    return len(expected) == len(actual) and all(map(_matches, expected, actual))
 
 
-def _fits(expected: Line, actual: Line) -> bool:
+def _matches(expected: Line, actual: Line) -> bool:
     """Arguments that are left out may be any, and "..." stands for any words."""
     if expected.kind != actual.kind:
         return False

@@ -10,9 +10,9 @@ from flowkit.authoring.shapes import describe
 from flowkit.authoring.tools import NoEffectError, RecoverableToolError, Tool, ToolContext
 from flowkit.models.requests import Client, Fault, ModelFailure, OnDelta, Prompt, Response, ToolCall
 from flowkit.testing.sandbox import Vanished, playing
-from flowkit.testing.transcripts.lines import OF_A_TOOL, Line, moment_of
+from flowkit.testing.transcripts.lines import TOOL_DETAILS, Line, moment_of
 
-_TELLING = (NoEffectError, ConnectionRefusedError, ConnectionError, ConnectionResetError, TimeoutError)
+_KNOWN_ERRORS = (NoEffectError, ConnectionRefusedError, ConnectionError, ConnectionResetError, TimeoutError)
 
 
 class NotInTheTranscript(Exception):
@@ -24,7 +24,7 @@ def exception_for(text: str) -> Exception:
     name, _, message = text.partition(": ")
     if not name.isidentifier():
         return Exception(text)
-    base = next((kind for kind in _TELLING if kind.__name__ == name), Exception)
+    base = next((kind for kind in _KNOWN_ERRORS if kind.__name__ == name), Exception)
     error: Exception = type(name, (base,), {})(message)
     return error
 
@@ -47,7 +47,7 @@ class Script(Client):
         for line in lines:
             if line.kind == "tool":
                 self._calls[line.text].append(call := [line])
-            elif line.kind in OF_A_TOOL:
+            elif line.kind in TOOL_DETAILS:
                 call.append(line)
 
     def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:

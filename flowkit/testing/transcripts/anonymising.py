@@ -14,43 +14,57 @@ from flowkit.authoring.formatting import say_value
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.slots import Kind
 from flowkit.state.secrets import Secrecy
-from flowkit.testing.transcripts import prose
-from flowkit.testing.transcripts.lines import SPOKEN, Line
+from flowkit.testing.transcripts.lines import FREE_TEXT, Line
 from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.names import find_names
 from flowkit.understanding.secrets.cards import luhn_sum
 from flowkit.understanding.secrets.fields import Patterns, named_for
 from flowkit.understanding.secrets.finding import Context, mask_message
-from flowkit.understanding.secrets.words import Secret
+from flowkit.understanding.secrets.words import WORD, Secret, listed, pattern
+from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
 
 # Keys and field names, in lower case with underscores.
 _PEOPLE = "customer|client|user|guest|patient|holder|recipient|passenger|member|person|contact|payee|owner"
-_NAME = re.compile(rf"(first|last|full|given|family|middle|sur|nick|{_PEOPLE})_?name|^({_PEOPLE})$|holder")
-_ADDRESS = re.compile(r"(?<!mail_)(?<!ip_)address|street")
-_CODE = re.compile(
+_NAME_KEY = re.compile(rf"(first|last|full|given|family|middle|sur|nick|{_PEOPLE})_?name|^({_PEOPLE})$|holder")
+_ADDRESS_KEY = re.compile(r"(?<!mail_)(?<!ip_)address|street")
+_CODE_KEY = re.compile(
     r"post_?code|postal|zip|ssn|passport|iban|licen[cs]e|plate|registration|^vin$"
     r"|(account|card|policy|member|tax|user)_?(n|id)|^(account|card|policy)$"
 )
-_BIRTH = re.compile(r"birth|(^|_)dob$|born")
+_BIRTH_KEY = re.compile(r"birth|(^|_)dob$|born")
 
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
-_FIGURES = re.compile(r"(?<!\d)\d(?:[ ().-]{0,2}\d)*")
+_DIGIT_RUN = re.compile(r"(?<!\d)\d(?:[ ().-]{0,2}\d)*")
 _GAP = re.compile(r"([().-]? [ ().-]?)")
-_MOST_GROUPS = 6
+_MAX_GROUPS = 6
 """How many groups of digits one value is written in, as in +33 1 23 45 67 89."""
 _DAY = r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4}"
 _HARMLESS = re.compile(rf"({_DAY})( \d\d?)?|\d{{1,9}}\.\d\d?|(0|[1-9]\d?)\.\d+")
 """Dates and decimals, but not a phone number with one dot in it, such as 415.5550123."""
-_WRITTEN = ("customer", "operator")
-_STAND_INS = {"card": "4000000000000002", "expiry": "01/30", "password": "Example-1"}
-_KEPT_APART = 7
+_FROM_PEOPLE = ("customer", "operator")
+_FAKE_SECRETS = {"card": "4000000000000002", "expiry": "01/30", "password": "Example-1"}
+_LONG_NUMBER = 7
 """So many digits make a phone, card or account number. Its last ones are the same however it is written."""
-_NAMES = ("Avery", "Blake", "Casey", "Devon", "Ellis", "Finley", "Harper", "Jordan", "Morgan", "Quinn", "Riley")
+_FAKE_NAMES = ("Avery", "Blake", "Casey", "Devon", "Ellis", "Finley", "Harper", "Jordan", "Morgan", "Quinn", "Riley")
+_YEARS_BACK = 12
+"""A date that long ago is more likely a birthday than anything else."""
+_NEAR = 40
+_NAME = r"[^\W\d_][\w'.-]{0,30}"
+_HOUSE = r"(?<![\w.,:/-])\d{1,5}[a-z]?\b"
+_STREETS = (
+    rf"(?:{_HOUSE},? )?(?P<name>(?:(?:{_NAME}|\d{{1,3}}(?:st|nd|rd|th)) ){{1,3}})<personal.street_after>",
+    rf"{_HOUSE},? <personal.street_before> (?P<name>{_NAME}(?: {_NAME}){{0,3}})",
+    rf"<personal.street_before> (?P<name>{_NAME}(?: {_NAME}){{0,3}}),? (?:n[o°º.]{{0,2}} ?)?{_HOUSE}",
+)
+_SIGNATURE = (
+    rf"(?:(?:<personal.closings>[,.!]?|(?:^|\s)[-~]{{1,2}})\s*|\n)(?P<name>{_NAME}(?: {_NAME}){{0,2}})(?=,|[ \t]*$)"
+)
+_TO_REVIEW = re.compile(r"https?://\S+|(?<!\w)@\w+|(?<![\w.])(?:[\w-]*\d[\w./-]*\w|[^\W\d_]{2,}(?![\w@-]))")
 
 
-class Disguise:
+class Anonymiser:
     def __init__(self, locale: Locale, now: datetime, patterns: Patterns) -> None:
         self._locale, self._now, self._patterns = locale, now, patterns
         self._made_up: set[str] = set()
@@ -59,9 +73,9 @@ class Disguise:
         self._numbers: dict[str, str] = {}
         self._answers: set[str] = set()
         self._births: dict[date, date] = {}
-        self._names = (name + "son" * round_ for round_ in count() for name in _NAMES)
+        self._names = (name + "son" * round_ for round_ in count() for name in _FAKE_NAMES)
 
-    def answered(self, key: str, value: Any, kind: Kind) -> None:
+    def learn_answer(self, key: str, value: Any, kind: Kind) -> None:
         """A value that the bot read in a message."""
         self._answers.add(_digits(str(value)))
         self.learn(key, value, kind)
@@ -72,25 +86,25 @@ class Disguise:
         if isinstance(value, dict):
             personal = re.search(_PEOPLE, key) or any(re.search("mail|phone|address|birth", name) for name in value)
             for name, item in value.items():
-                inherited = _ADDRESS.search(key) and not re.search("country|postal|zip|post_?code", name)
+                inherited = _ADDRESS_KEY.search(key) and not re.search("country|postal|zip|post_?code", name)
                 self.learn("full_name" if name == "name" and personal else key if inherited else name, item)
         elif isinstance(value, list):
             for item in value:
                 self.learn(key, item, kind)
-        elif _BIRTH.search(key):
+        elif _BIRTH_KEY.search(key):
             with suppress(ValueError):
-                self._born(date.fromisoformat(str(value)[:10]))
+                self._learn_birthday(date.fromisoformat(str(value)[:10]))
         elif not isinstance(value, str) or kind is Kind.CHOICE or "@" in value:
             return
         elif (secret := named_for(key)) in ("pin", "code", "password") and value.strip("*"):
-            self._stand_in(Secret(secret, 0, 0, value))
-        elif _CODE.search(key) and any(map(str.isdigit, value)):
-            self._code(value)
-        elif (_ADDRESS.search(key) and len(value) > 3) or (kind is Kind.PLACE and any(map(str.isdigit, value))):
+            self._fake_secret(Secret(secret, 0, 0, value))
+        elif _CODE_KEY.search(key) and any(map(str.isdigit, value)):
+            self._learn_code(value)
+        elif (_ADDRESS_KEY.search(key) and len(value) > 3) or (kind is Kind.PLACE and any(map(str.isdigit, value))):
             self._words.setdefault(_key(value), f"{len(self._words) + 1} Example Street")
             for street in re.findall(r"[^\W\d_]{2,}(?: [^\W\d_]{2,})+", value):  # As it may be named alone.
                 self._words.setdefault(_key(street), "Example Street")
-        elif kind is Kind.NAME or _NAME.search(key) or (key == "name" and kind):
+        elif kind is Kind.NAME or _NAME_KEY.search(key) or (key == "name" and kind):
             for word in re.findall(r"[^\W\d_]{2,}", value):
                 self._words[_key(word)] = self._words.get(_key(word)) or next(self._names)
 
@@ -98,8 +112,8 @@ class Disguise:
         lines = list(self._without_secrets(lines))
         for line in lines:
             self.learn("", line.data)
-            if line.kind in _WRITTEN:
-                self._learn_from_prose(self._message(line.text))
+            if line.kind in _FROM_PEOPLE:
+                self._learn_from_text(self._message(line.text))
             if line.kind == "customer":
                 for name in (name for name in find_names(self._message(line.text)) if name.marked):
                     self.learn("name", name.values[0], Kind.NAME)
@@ -116,24 +130,24 @@ class Disguise:
             return new.lower() if match[0].islower() else new
 
         def change(text: str) -> str:
-            return finder.sub(word, _FIGURES.sub(self._figures, _EMAIL.sub(email, text)))
+            return finder.sub(word, _DIGIT_RUN.sub(self._digit_run, _EMAIL.sub(email, text)))
 
         changed = []
         for line in lines:
-            text = self._written_out(line.text) if line.kind in _WRITTEN else line.text
-            text = change(text) if line.kind in SPOKEN else "user-1" if line.kind == "user_id" else text
+            text = self._as_typed(line.text) if line.kind in _FROM_PEOPLE else line.text
+            text = change(text) if line.kind in FREE_TEXT else "user-1" if line.kind == "user_id" else text
             changed.append(replace(line, text=text, data=_each_text(line.data, change)))
         return changed
 
     def remaining(self, lines: Sequence[Line]) -> list[str]:
         """Words of people and tools that were not replaced, and that may yet be personal."""
-        texts = [line.text for line in lines if line.kind in _WRITTEN]
+        texts = [line.text for line in lines if line.kind in _FROM_PEOPLE]
         for line in lines:
             texts += _texts_in(line.data)
         made_up = " ".join([*self._words.values(), *self._made_up, "Example Street"]).lower()
         known, endings = set(made_up.split()), tuple(self._numbers.values())
-        texts = [_FIGURES.sub(lambda m: "" if _digits(m[0]).endswith(endings) else m[0], text) for text in texts]
-        found = prose.notable(re.sub(r"person\d+@example\.com", "", text) for text in texts)
+        texts = [_DIGIT_RUN.sub(lambda m: "" if _digits(m[0]).endswith(endings) else m[0], text) for text in texts]
+        found = _words_to_review(re.sub(r"person\d+@example\.com", "", text) for text in texts)
         return list(dict.fromkeys(word for word in found if word.lower() not in known))
 
     def _without_secrets(self, lines: Sequence[Line]) -> Iterator[Line]:
@@ -141,36 +155,36 @@ class Disguise:
         earlier = Secrecy()
         for line in lines:
             text = line.text
-            if line.kind in _WRITTEN:
+            if line.kind in _FROM_PEOPLE:
                 masked = mask_message(text, Context(self._patterns, earlier))
                 earlier, end = masked.secrecy, len(text)
                 for secret in sorted(masked.secrets, key=lambda secret: secret.start, reverse=True):
                     # A card in plain digits is replaced later, as every long number is.
                     is_plain = secret.kind == "card" and secret.value == text[secret.start : secret.end]
                     if secret.end <= end and not is_plain:
-                        text, end = text[: secret.start] + self._stand_in(secret) + text[secret.end :], secret.start
+                        text, end = text[: secret.start] + self._fake_secret(secret) + text[secret.end :], secret.start
             yield replace(line, text=text)
 
-    def _stand_in(self, secret: Secret) -> str:
+    def _fake_secret(self, secret: Secret) -> str:
         """A made-up secret, which also replaces the real one wherever a tool or the bot repeats it."""
-        new = _STAND_INS.get(secret.kind) or (digits[1:] * 2)[: len(secret.value)]
+        new = _FAKE_SECRETS.get(secret.kind) or (digits[1:] * 2)[: len(secret.value)]
         if secret.value and secret.value not in self._made_up and secret.kind != "card":
             new = self._words.setdefault(_key(secret.value), new[::-1] if new == secret.value else new)
         self._made_up.add(new)
         return new
 
-    def _learn_from_prose(self, message: Message) -> None:
-        for street in prose.streets(message):
+    def _learn_from_text(self, message: Message) -> None:
+        for street in _streets(message):
             self.learn("street", street)
-        for day in prose.birthdays(message):
-            self._born(day)
-        for name in prose.signatures(message):
+        for day in _birthdays(message):
+            self._learn_birthday(day)
+        for name in _signatures(message):
             self.learn("full_name", name)
 
     def _message(self, text: str) -> Message:
         return Message(text, self._locale, self._now)
 
-    def _written_out(self, text: str) -> str:
+    def _as_typed(self, text: str) -> str:
         """With whatever was dictated, such as "ann at example dot com", put as it would be typed."""
         message = self._message(text)
         births = [one for one in find_dates(message) if self._births.keys() & set(one.values)] if self._births else []
@@ -185,24 +199,24 @@ class Disguise:
                 text, end = text[:start] + value + text[stop:], start
         return text
 
-    def _born(self, day: date) -> None:
+    def _learn_birthday(self, day: date) -> None:
         new = self._births.setdefault(day, date(day.year, 1 if day.month != 1 else 2, 13))
         self._made_up.add(str(new))
         self._words[_key(str(day))] = str(new)
         self._words[_key(say_value(day, self._locale, self._now))] = say_value(new, self._locale, self._now)
 
-    def _code(self, value: str) -> None:
-        if sum(map(str.isdigit, value)) < _KEPT_APART:  # Longer ones are replaced wherever they are met.
+    def _learn_code(self, value: str) -> None:
+        if sum(map(str.isdigit, value)) < _LONG_NUMBER:  # Longer ones are replaced wherever they are met.
             other = re.sub(r"\d", lambda _: self._random.choice(digits[1:]), value)
             other = re.sub(r"[A-Z](?=[A-Z]?$)", lambda _: self._random.choice(ascii_uppercase), other)
             self._words.setdefault(_key(value), other)
 
-    def _figures(self, match: re.Match[str]) -> str:
+    def _digit_run(self, match: re.Match[str]) -> str:
         """Answers side by side, as in "AB-1234 450", are not one long number. If any part is unexplained, it is one."""
         parts = _GAP.split(match[0])  # Groups of digits, with the gaps at the odd places.
         pieces, start = [], 0
         while start < len(parts):
-            ends = range(min(start + 2 * _MOST_GROUPS - 1, len(parts)), start, -2)
+            ends = range(min(start + 2 * _MAX_GROUPS - 1, len(parts)), start, -2)
             end = next((end for end in ends if self._is_an_answer("".join(parts[start:end]))), None)
             if end is None:
                 return self._number(match[0])
@@ -213,19 +227,18 @@ class Disguise:
     def _is_an_answer(self, text: str) -> bool:
         figures = _digits(text)
         national = figures.lstrip("0")  # A phone number is kept with its country's code.
-        if len(national) >= _KEPT_APART and any(answer.endswith(national) for answer in self._answers):
+        if len(national) >= _LONG_NUMBER and any(answer.endswith(national) for answer in self._answers):
             return True
         return figures in self._answers or bool(re.fullmatch(_DAY, text))
 
     def _number(self, text: str) -> str:
         old = _digits(text)
-        if len(old) < _KEPT_APART or _HARMLESS.fullmatch(text):
+        if len(old) < _LONG_NUMBER or _HARMLESS.fullmatch(text):
             return text
-        new = old[:-_KEPT_APART] + self._numbers.setdefault(old[-_KEPT_APART:], f"555{100 + len(self._numbers):04}")
+        new = old[:-_LONG_NUMBER] + self._numbers.setdefault(old[-_LONG_NUMBER:], f"555{100 + len(self._numbers):04}")
         if len(old) > 13:  # A card, whose check digit has to hold.
-            new = next(
-                card for last in digits if not luhn_sum(card := old[0].ljust(len(old) - 5, "0") + new[-4:] + last)
-            )
+            start = old[0].ljust(len(old) - 5, "0") + new[-4:]
+            new = next(start + last for last in digits if not luhn_sum(start + last))
         fill = iter(new)
         return re.sub(r"\d", lambda _: next(fill), text)
 
@@ -240,7 +253,7 @@ def _key(text: str) -> str:
 
 def _is_typed(value: str, text: str) -> bool:
     """Whether a text has an address or a number in the plain form in which it is replaced."""
-    return value in text and bool(_EMAIL.fullmatch(value) or _FIGURES.fullmatch(value.lstrip("+(")))
+    return value in text and bool(_EMAIL.fullmatch(value) or _DIGIT_RUN.fullmatch(value.lstrip("+(")))
 
 
 def _texts_in(data: Any) -> list[str]:
@@ -257,3 +270,65 @@ def _each_text(data: Any, change: Callable[[str], str]) -> Any:
     if type(data) is int:
         return int(change(str(data)))
     return change(data) if isinstance(data, str) else data
+
+
+def _streets(message: Message) -> Iterator[str]:
+    """As in "12 Baker Street", "Hauptstraße 5", "calle Mayor 7" and "3 rue de Rivoli"."""
+    text, folded = message.text, message.folded
+    for form in _STREETS:
+        for match in pattern(form).finditer(folded):
+            words = list(re.finditer(r"\S+", match["name"]))
+            own = [word for word in words if not _is_stop_word(word[0])]
+            start, end, offset = *match.span(), match.start("name")
+            if form != _STREETS[0]:
+                # A name that ends the match may have run on into the sentence.
+                capitals = [word for word in own if text[offset + word.start()].isupper()] or own
+                end = offset + capitals[-1].end() if capitals and end == match.end("name") else end
+            elif not (match[0][0].isdigit() and own == words):
+                own = [w for w in own if text[offset + w.start()].isupper() and w.start() >= _after_stop_words(words)]
+                start = offset + own[0].start() if own else start
+            if own:
+                yield text[start:end].rstrip(".")
+    endings = "|".join(map(re.escape, listed("personal.street_endings")))
+    for match in re.finditer(rf"(?<![\w-])(?:[\w-]{{3,40}}|\w{{2,30}}er )(?:{endings})\.? ?\d{{1,4}}[a-z]?\b", folded):
+        yield text[match.start() : match.end()]
+
+
+def _birthdays(message: Message) -> Iterator[date]:
+    for found in find_dates(message):
+        around = message.folded[max(found.start - _NEAR, 0) : found.end + _NEAR // 2]
+        named = pattern("<personal.birth>").search(around)
+        days = (value for value in found.values if isinstance(value, date))
+        yield from (day for day in days if named or day.year <= message.now.year - _YEARS_BACK)
+
+
+def _signatures(message: Message) -> Iterator[str]:
+    """A name after a closing such as "Regards", after a dash, or alone on a later line."""
+    for match in pattern(f"(?m){_SIGNATURE}").finditer(message.folded):
+        words = message.text[slice(*match.span("name"))].rstrip(".").split()
+        is_plain = all(_is_everyday(word) for word in words) or (_is_stop_word(fold(words[0])) and len(words[0]) > 2)
+        is_full_name = len(words) == 2 and not any(map(_is_everyday, words))
+        if not is_plain and (is_full_name or all(word[0].isupper() for word in words)):
+            yield " ".join(words)
+
+
+def _words_to_review(texts: Iterable[str]) -> Iterator[str]:
+    """What a person should look at: links, handles, numbers and codes, and capitalised words that are not everyday."""
+    for text in texts:
+        for word in _TO_REVIEW.findall(text):
+            has_digits = sum(map(str.isdigit, word)) >= 3 or (len(word) >= 3 and not word.isalpha())
+            if has_digits or (word[0].isupper() and not _is_everyday(word)):
+                yield word
+
+
+def _after_stop_words(words: list[re.Match[str]]) -> int:
+    return max((word.end() for word in words if _is_stop_word(word[0])), default=0)
+
+
+def _is_stop_word(word: str) -> bool:
+    return word in listed("vocabulary.small")
+
+
+def _is_everyday(word: str) -> bool:
+    lists = "vocabulary.small vocabulary.everyday vocabulary.weekdays vocabulary.months personal.closings pin code"
+    return listed(lists).issuperset(WORD.findall(fold(word)))

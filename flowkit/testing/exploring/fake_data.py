@@ -15,10 +15,10 @@ from flowkit.authoring.nodes import Action, Decide
 
 _NUMBERS = (0, 1, 2, 3, 25, 99, 250, 5000)
 _WORDS = ("alpha", "bravo", "sample")
-_DEEPEST = 6
+_MAX_DEPTH = 6
 
 
-class Inventor:
+class FakeData:
     def __init__(self, flows: Iterable[Flow]) -> None:
         named = list(dict.fromkeys(constant for flow in flows for constant in _constants(flow)))
         self._words = [*_WORDS, *(one for one in named if isinstance(one, str))]
@@ -32,14 +32,14 @@ class Inventor:
                 return make(schema["$defs"][part["$ref"].rpartition("/")[2]], depth)
             if choices := part.get("enum") or ("const" in part and [part["const"]]) or part.get("examples"):
                 return random.choice(choices)
-            if (kinds := part.get("anyOf") or part.get("oneOf")) and depth <= _DEEPEST:
+            if (kinds := part.get("anyOf") or part.get("oneOf")) and depth <= _MAX_DEPTH:
                 return make(kinds[0] if part.get("format") == "decimal" else random.choice(kinds), depth + 1)
             match part.get("type"):
-                case "object" if depth <= 2 * _DEEPEST:
+                case "object" if depth <= 2 * _MAX_DEPTH:
                     fields = part.get("properties", {}).items()
                     return {name: known[name] if name in known else make(one, depth + 1) for name, one in fields}
                 case "array":
-                    size = max(part.get("minItems", 0), random.choice((0, 1, 2, 2, 3)) * (depth < _DEEPEST))
+                    size = max(part.get("minItems", 0), random.choice((0, 1, 2, 2, 3)) * (depth < _MAX_DEPTH))
                     items = part.get("prefixItems") or [part.get("items", {})] * min(size, part.get("maxItems", size))
                     return [make(item, depth + 1) for item in items]
                 case "boolean":
@@ -72,11 +72,11 @@ class Inventor:
         if part.get("format") in formats:
             return formats[part["format"]]
         if "pattern" in part:
-            return matching(part["pattern"], random)
+            return text_matching(part["pattern"], random)
         return random.choice(self._words).ljust(part.get("minLength", 0), "x")[: part.get("maxLength")]
 
 
-def matching(pattern: str, random: Random) -> str:
+def text_matching(pattern: str, random: Random) -> str:
     """The plainest of a few. Empty for a pattern that only pydantic's own engine reads."""
     with suppress(re.error, KeyError, IndexError):
         texts = [Xeger(random, star_plus_limit=8).xeger(pattern) for _ in range(5)]
