@@ -21,7 +21,7 @@ from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.views import Conversation, Turn
 
-# Defining a bot needs none of the engine, so these are loaded when they are first named.
+# Defining a bot needs none of the engine, so these names are imported on first use.
 _LAZY = {
     "BlockingRuntime": "flowkit.runtime.blocking",
     "EmbeddingRouter": "flowkit.understanding.routing.embedding",

@@ -1,4 +1,4 @@
-"""What an author writes: flows, nodes, tools, agents, field types, templates and phrases.
+"""The building blocks of a bot: flows, nodes, tools, agents, field types, templates and phrases.
 
-Everything here describes and is checked when it is defined. Nothing here runs a conversation.
+Each of these only describes behaviour, and is validated when it is defined. Nothing here runs a conversation.
 """

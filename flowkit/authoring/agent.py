@@ -1,4 +1,4 @@
-"""An agent: the flows that one bot offers, the model that helps it, and how it speaks."""
+"""An agent bundles the flows that one bot offers with its language model, its locale and its wording."""
 
 import inspect
 import os
@@ -24,15 +24,16 @@ from flowkit.state.errors import FlowError, InvalidInput
 class Agent:
     """Describes a bot. A `Runtime` runs it.
 
-    `model` is a "provider:name" string or a pydantic-ai model. With `instructions`, `tools` or `handoffs`, it also
-    talks freely outside flows. `understanding_model` takes its place for reading messages. `handoffs` names the agents
-    that this one may pass to, whose models are shown its `description`. `knowledge` is a folder or a retriever.
+    `model` is a "provider:name" string or a pydantic-ai model. Given `instructions`, `tools` or `handoffs`, the model
+    also chats outside flows. `understanding_model` replaces it for reading messages. `handoffs` names the agents that
+    this one may transfer to, and `description` tells other agents' models what this one is for. `knowledge` is a folder
+    of documents or a retriever function.
 
-    `locale` and `timezone` are for conversations that bring none of their own. With no zone at all, times are in UTC,
-    and a date such as "tomorrow" is checked with the customer in the hours when their day may not be UTC's.
+    `locale` and `timezone` are the defaults for conversations. With no time zone at all, times are in UTC, and a date
+    such as "tomorrow" is checked with the customer during the hours when their date may differ from UTC's.
 
-    `phrases` replaces built-in sentences by key. `translations` gives labels, descriptions and what tools say in other
-    languages. `lapse_after` is how long a customer can be silent before their next message is read as a new request.
+    `phrases` replaces built-in sentences by key. Use `translations` for text that is not a template, such as labels and
+    what tools say. After `lapse_after` of silence, the customer's next message is read as a new request.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class Agent:
         self.has_timezone = timezone is not None
         parse_timezone(self.timezone)
         self.catalog: dict[str, Flow] = {}
-        """Its flows and all that they call, by name."""
+        """The agent's flows and all of their sub-flows, by name."""
         try:
             check_name("an agent's name", name)
             if name == HUMAN:
@@ -92,7 +93,7 @@ class Agent:
         except FlowError as error:
             raise FlowError(f"agent {name!r}: {error}") from None
         self.offered = {flow.name: flow for flow in self.flows if flow.examples}
-        """Those that a customer can start."""
+        """The flows that a customer can start, which are those that have examples."""
         self.talks = model is not None and bool(self.instructions or self.tools or self.handoffs)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Turns a pydantic field into the slot that says how to read it."""
+"""Reads the type annotation of a pydantic field, and builds the `Slot` that tells readers what to look for."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -39,7 +39,7 @@ _PYDANTIC_KINDS = {
 
 
 def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
-    """`offered` says that the node has `Choices` for the field."""
+    """Build the slot for a field. `offered` is True if the collect node has `Choices` for the field."""
     base, metadata, nullable = _unwrap(field.annotation)
     metadata += _flatten(field.metadata)
     slot = Slot(

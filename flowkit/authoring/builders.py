@@ -1,4 +1,4 @@
-"""The functions with which authors write nodes.
+"""The public functions that create the nodes of a flow.
 
 Nodes run in order, unless `next` names another node, `END` or `HUMAN`.
 """
@@ -54,15 +54,15 @@ def action(
 
 
 def reply(name: str, template: Text | None = None, *, prompt: Text | None = None, next: str | None = None) -> Node:
-    """Say something.
+    """Send a message to the customer.
 
-    `prompt` is a template that tells the model what to say. `template` is then for when there is no model, or it fails.
+    `prompt` is a template that tells the model what to say. `template` is then the fallback if no model answers.
     """
     return Reply(name, template, prompt=prompt, next=next)
 
 
 def confirm(name: str, template: Text, *, on_no: str | None = None, next: str | None = None) -> Node:
-    """Wait for a clear yes. Without `on_no`, a no asks what to change."""
+    """Ask a question and wait for a clear yes. After a no, go to `on_no`, or else ask the customer what to change."""
     return Confirm(name, template, on_no=on_no, next=next)
 
 

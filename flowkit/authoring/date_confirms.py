@@ -45,7 +45,7 @@ def _derived_from(flow: Flow, field: str) -> set[str]:
 
 
 def _is_harmless(node: Node) -> bool:
-    """An effect counts even if it does not use the date, because no answer can be corrected after one."""
+    """Return True if the node has no effect and is no handoff. After any effect, no answer can be corrected."""
     if isinstance(node, Call):
         return all(map(_is_harmless, node.flow.nodes.values()))
     return node.tool.read_only if isinstance(node, Action) else isinstance(node, Collect | Confirm | Decide | Reply)

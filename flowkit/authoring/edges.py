@@ -1,4 +1,4 @@
-"""The ways on from each node that the engine can really take, for checking a flow and for drawing it."""
+"""Lists the edges that the engine can really take out of a node. The checks and the diagrams both use them."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ FAILURES = ("on_error", "on_denied", "on_fail")
 class Edge:
     source: Node
     on: str
-    """One of next, yes, continue, case, otherwise, on_no and the `FAILURES`."""
+    """When the edge is taken: "next", "yes", "continue", "case", "otherwise", "on_no" or one of `FAILURES`."""
     target: str
 
 
 def edges_from(flow: Flow, node: Node, owners: Collection[str]) -> Iterator[Edge]:
-    """`owners` are the agents that have the flow. A handoff to any other ends it."""
+    """Yield a node's edges. `owners` names the agents that have the flow. A handoff to another agent ends the flow."""
     match node:
         case Decide():
             yield from (Edge(node, "case", target) for target in node.conditions)

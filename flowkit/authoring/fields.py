@@ -15,7 +15,7 @@ from flowkit.authoring.templates import Text
 
 @dataclass(frozen=True)
 class Choices:
-    """Offers a list that is found at run time. `items` is an expression, and `label` a template over `item`."""
+    """Offers options that are found at run time. `items` is an expression, and `label` a template that gets `item`."""
 
     items: str
     _: KW_ONLY
@@ -23,9 +23,9 @@ class Choices:
 
 
 class Synonyms:
-    """Other words for a field's choices: `Annotated[Literal["damaged", "late"], Synonyms(damaged=["broken"])]`.
+    """Gives other words for a field's choices: `Annotated[Literal["damaged", "late"], Synonyms(damaged=["broken"])]`.
 
-    For a choice that is no Python name, pass a mapping.
+    Pass a mapping if a choice is not a valid Python name.
     """
 
     def __init__(self, words: Mapping[Any, Iterable[str]] | None = None, /, **named: Iterable[str]) -> None:
@@ -35,9 +35,9 @@ class Synonyms:
 
 @dataclass(frozen=True)
 class Reader:
-    """Your own reader for a field: `Annotated[Size, Reader(read_size)]`.
+    """Marks a field to be read by your own function: `Annotated[Size, Reader(read_size)]`.
 
-    It is given the answer to the field's question, and returns the value, or None if there is none.
+    The function gets the customer's answer to the field's question. It returns the value, or None if it finds none.
     """
 
     read: Callable[[str], Any]
@@ -48,7 +48,7 @@ class Tense:
     side: Literal["past", "future"]
 
     def check(self, value: date, info: ValidationInfo) -> date:
-        """Check by the conversation's clock, so only inside a flow. Any day that may be today counts as both."""
+        """Validate against the conversation's date, if known. Any day that may be today is both past and future."""
         todays = info.context.get("todays") if isinstance(info.context, dict) else None
         if todays and self.side == "past" and value > max(todays):
             raise PydanticCustomError("date_past", "Date should not be in the future")

@@ -1,4 +1,4 @@
-"""A flow: its nodes, the graph that they make, and the checks that it must pass to exist."""
+"""The `Flow` class, which links nodes into a graph and validates that graph when the flow is defined."""
 
 import inspect
 import re
@@ -22,8 +22,8 @@ from flowkit.state.errors import FlowError, suggest
 class Flow:
     """A business process. A customer starts it by saying something like one of its `examples`.
 
-    `inputs` is a model of the values that it must be started with. `returns` is what a `call` of it gives: an
-    expression, or a model that is filled by name.
+    `inputs` is a model of the values that the flow must be started with. `returns` is the result that a `call` node
+    gets: an expression, or a model whose fields are filled from the flow's values of the same names.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class Flow:
         self.place = caller()
         self.nodes: dict[str, Node] = {}
         self.shapes: dict[str, Shape] = {}
-        """The type of every name in a run's namespace."""
+        """The type of each value that a run can hold: the flow's inputs, collected fields and node results."""
         self.parameter_shapes: dict[str, dict[str, Shape]] = {}
         self._attribute_shapes: dict[tuple[str, ...], Shape] = {}
         with self._locate_errors():
@@ -70,7 +70,7 @@ class Flow:
 
     @property
     def label(self) -> str:
-        """What customers are told that it is."""
+        """The name of the flow as customers see it."""
         return self.description.strip().rstrip(".") or self.name.replace("_", " ").capitalize()
 
     def after(self, node: Node) -> str:
@@ -78,20 +78,20 @@ class Flow:
 
     @cached_property
     def answers(self) -> frozenset[str]:
-        """The fields of all its collects."""
+        """The names of all the fields that the flow collects from the customer."""
         return frozenset(name for node in self.collects.values() for name in node.form.fields)
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
-        """Of all its collects, in order. A field that two branches collect is there twice."""
+        """The slots of all collect nodes, in order. A field that two branches collect appears twice."""
         return tuple(slot for slots in self.slots_by_node.values() for slot in slots.values())
 
     @cached_property
     def slots_by_node(self) -> dict[str, dict[str, Slot]]:
-        """Each collect's fields, with the question and the other wording that show what an answer means."""
+        """The slots of each collect node, with the flow's wording attached to help readers interpret answers."""
         questions = [template for node in self.collects.values() for template in node.questions.values()]
-        told = [node.template for node in self.nodes.values() if isinstance(node, Confirm | Reply) and node.template]
-        templates = (*questions, *told)
+        replies = [node.template for node in self.nodes.values() if isinstance(node, Confirm | Reply) and node.template]
+        templates = (*questions, *replies)
         wording = "\n".join(source for template in templates for source in template.sources.values())
         tags = dict.fromkeys(tag for template in templates for tag in template.sources)
         wordings = {tag: "\n".join(template.sources.get(tag, "") for template in templates) for tag in tags}
@@ -111,17 +111,17 @@ class Flow:
 
     @cached_property
     def secrets(self) -> frozenset[str]:
-        """The names of its secret inputs and fields."""
+        """The names of the flow's inputs and fields that are secrets."""
         return frozenset(name for record in self._records for name in record.secrets)
 
     @cached_property
     def accepts(self) -> frozenset[str]:
-        """What it can be started with."""
+        """The names of the values that the flow can be started with, which are its inputs and its fields."""
         return self.answers.union(self.inputs.fields if self.inputs else ())
 
     @cached_property
     def reach(self) -> dict[str, frozenset[str]]:
-        """For each node, those that can run after it."""
+        """Maps the name of each node to the names of all the nodes that can run after it."""
         edges = {
             name: {t for t in (self.after(node), *(t for _, t in node.branches())) if not isinstance(t, Exit)}
             for name, node in self.nodes.items()
@@ -140,7 +140,10 @@ class Flow:
         return [self.nodes[name] for name in (start, *self.reach[start])]
 
     def always_meets(self, start: str, wanted: Callable[[Node], bool], *, or_ends: bool) -> bool:
-        """Whether every way on from a node comes to a `wanted` one before any effect, or, with `or_ends`, has none."""
+        """Return True if every path from `start` reaches a `wanted` node before any effect or sub-flow.
+
+        With `or_ends`, a path that leaves the flow before any effect is accepted too.
+        """
         seen, ahead = {start}, [start]
         while ahead:
             if wanted(node := self.nodes[ahead.pop()]):
@@ -157,7 +160,7 @@ class Flow:
 
     @cached_property
     def definition(self) -> str:
-        """A fingerprint of all that stored values depend on. The same in every process that runs the same code."""
+        """A fingerprint of the flow's nodes, types and validators. It is the same in all processes with this code."""
         parts: list[object] = [(name, type(node).__name__) for name, node in self.nodes.items()]
         parts += [(name, shape.schema) for name, shape in self.shapes.items()]
         for record in self._records:
@@ -200,7 +203,7 @@ class Flow:
             raise FlowError(f"{parameter} goes to {target!r:.60}, which is not the name of a node. {fix}")
 
     def _declare(self, node: Node) -> None:
-        """One name means one thing. Collects may share a field only if no run can pass both."""
+        """Record the names that a node sets. Only collect nodes that no run can both pass may set the same name."""
         for name, shape in node.sets().items():
             known = self.shapes.setdefault(name, shape)
             prefills = isinstance(node, Collect) and shape.annotation in (known.annotation, *get_args(known.annotation))
@@ -247,7 +250,7 @@ class Flow:
         return Shape(self.returns.model) if isinstance(self.returns, Record) else self.shape_at(self.returns.path)
 
     def shape_at(self, path: tuple[str, ...]) -> Shape:
-        """The type of a `name.attribute`, as far as annotations tell. Anything else is plain JSON."""
+        """Return the type of a path such as `order.total`, or `ANY` if the annotations do not give it."""
         if len(path) == 1:
             return self.shapes[path[0]]
         if path in self._attribute_shapes:

@@ -1,4 +1,4 @@
-"""How the bot says a value: as people do in the customer's locale, and so that it reads back as the same value."""
+"""Formats values for the customer's locale, in words that the bot would read back as the same value."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,13 +11,13 @@ from typing import Any, Literal
 from flowkit.authoring.locales import Locale
 
 NEARBY = timedelta(days=180)
-"""This close to today, a weekday with its day and month names one date, whichever way a reader looks."""
+"""A date within this distance of today is unambiguous without its year, given its weekday, day and month."""
 
 _TIME_UNITS = {"days": 24 * 3600, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def say_value(value: object, locale: Locale, now: datetime, labels: Mapping[str, str] | None = None) -> str:
-    """Put a value into words. `now` is in the customer's zone. `labels` has other words for choices."""
+    """Format a value as text. `now` is in the customer's time zone, and `labels` maps choices to translations."""
     match value:
         case Enum() | str():
             text = format_choice(value)
@@ -51,7 +51,7 @@ def format_choice(value: object) -> str:
 
 
 def join_words(items: Sequence[str], locale: Locale, conjunction: Literal["and", "or"]) -> str:
-    """Make "a, b and c" of a list."""
+    """Join items as in "a, b and c", with the locale's conjunction."""
     if len(items) < 2:
         return "".join(items)
     words = conventions(locale)
@@ -69,7 +69,7 @@ def separators(locale: Locale) -> tuple[str, str]:
 
 @lru_cache(maxsize=256)
 def conventions(locale: Locale) -> Mapping[str, Any]:
-    """Return the language's `saying` table, with whatever the region does differently."""
+    """Return the formatting rules in the language file's `saying` table, with the region's overrides applied."""
     table = dict(locale.table("saying"))
     for variant in table.pop("regional", ()):
         if locale.region in variant["regions"]:

@@ -1,4 +1,4 @@
-"""A pydantic model, as something that is filled in a field at a time."""
+"""Validates a pydantic model while its fields are being collected one at a time."""
 
 import dis
 import re
@@ -31,11 +31,11 @@ class Problem:
 class Review:
     problems: list[Problem] = field(default_factory=list)
     values: dict[str, Any] | None = None
-    """Every field as JSON, once nothing is missing or wrong."""
+    """The validated fields as JSON. It is None while any field is missing or invalid."""
 
 
 class Record:
-    """The fields of a model, each stored under its own name."""
+    """Wraps a pydantic model whose fields a flow stores as separate values, each under the field's name."""
 
     def __init__(self, model: type[BaseModel]) -> None:
         if not (isinstance(model, type) and issubclass(model, BaseModel) and model is not BaseModel):
@@ -44,7 +44,7 @@ class Record:
             raise FlowError(f"the model {model.__name__} has no fields. Give it at least one.")
         self.model = model
         self.fields = model.model_fields
-        # Without the field's own validators, which must not be applied to their own output.
+        # These shapes omit the fields' validators, which must not run a second time on their own output.
         self.shapes = {name: Shape(info.annotation) for name, info in self.fields.items()}
         decorators = model.__pydantic_decorators__
         self.validators: list[Any] = [*decorators.field_validators.values(), *decorators.model_validators.values()]
@@ -73,7 +73,7 @@ class Form(Record):
         self.slots = {name: slot_for(name, info, offered=name in offered) for name, info in self.fields.items()}
 
     def review(self, given: Mapping[str, Any], today: date | Todays | None) -> Review:
-        """Check as much as has been given. An answer of None is a skip, which leaves the field its default."""
+        """Validate the answers given so far. An answer of None means "skip", and leaves the field at its default."""
         answers = {
             name: given.get(name)
             for name, info in self.fields.items()
@@ -93,7 +93,7 @@ class Form(Record):
             raise
 
     def require_valid(self, given: Mapping[str, Any], today: date | Todays | None) -> dict[str, Any] | None:
-        """Like `review`, for values that are not the customer's to put right: a problem raises ValueError."""
+        """Validate values that the customer cannot be asked to correct. Raise ValueError if any is invalid."""
         review = self.review(given, today)
         if review.problems:
             raise ValueError("; ".join(f"{problem.field}: {problem.message}" for problem in review.problems))
@@ -107,7 +107,7 @@ class Form(Record):
         if details["loc"] and details["loc"][0] in self.fields:
             name = str(details["loc"][0])
         else:
-            # Of the fields that a rule across fields involves, the later one gives way: check-out, not check-in.
+            # When a rule across several fields fails, the last of them is asked again: check-out, not check-in.
             answered = [name for name in self.fields if given.get(name) is not None]
             if self._is_incomplete(given) or not answered:
                 return None
@@ -116,12 +116,12 @@ class Form(Record):
 
     @staticmethod
     def _involved(error: object, names: list[str]) -> list[str]:
-        """Pydantic does not say which fields a model validator used. Its message may, and its code does."""
+        """Guess which fields a model validator rejected, from its message or else its code. Pydantic does not say."""
         if not isinstance(error, BaseException):
             return []
         if named := [name for name in names if re.search(rf"(?i)\b{name.replace('_', '[-_ ]?')}\b", str(error))]:
             return named
-        # Only as far as the line that raised, as one validator may hold several rules.
+        # One validator may hold several rules, so the fields used last before the line that raised are blamed.
         used: dict[str, int] = {}
         for frame, line in traceback.walk_tb(error.__traceback__):
             for step in dis.get_instructions(frame.f_code):

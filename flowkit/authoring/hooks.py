@@ -1,6 +1,6 @@
-"""The author's functions that get one value: guards, a retriever and an input filter.
+"""Hooks are the author's functions that take one value: guards, retrievers and input filters.
 
-Each runs as a read-only tool does. So it may be sync or async, may take a `ToolContext`, and has a time-out.
+Each runs as a read-only tool, so it may be sync or async, may take a `ToolContext`, and has a time-out.
 """
 
 from dataclasses import KW_ONLY, dataclass
@@ -15,7 +15,7 @@ _TIMEOUT = 10.0
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """Return this from a guard to stop a text. `reason` is for staff. The customer hears `say`, or a neutral phrase."""
+    """Return this from a guard to block a text. Staff see `reason`. The customer gets `say`, or a neutral phrase."""
 
     reason: str
     _: KW_ONLY
@@ -24,14 +24,14 @@ class Block:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Briefing:
-    """What an agent is about to see of a conversation that is passed to it. Its input filter returns a changed copy."""
+    """What an agent will see of a conversation that is transferred to it. An input filter returns an edited copy."""
 
     source: str
     reason: str
     summary: str
-    """Of what came before `history`."""
+    """A summary of the messages that came before `history`."""
     history: list[Line]
-    """Oldest first, each with a `role` and a `text`."""
+    """The recent messages, oldest first. Each has a `role` and a `text`."""
     memory: dict[str, Any]
 
 

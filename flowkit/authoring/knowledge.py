@@ -1,11 +1,11 @@
-"""What an agent's side questions are answered from. The search of a folder is in `flowkit.understanding`."""
+"""The type that a retriever returns. The built-in search of a folder is in `flowkit.knowledge`."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """What a retriever finds. Customers are told the `source`, such as a page's title."""
+    """A piece of text that a retriever found. Customers are shown its `source`, such as a page's title."""
 
     text: str
     source: str

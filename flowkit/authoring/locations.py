@@ -1,4 +1,4 @@
-"""Where in the author's code something was written."""
+"""Finds the file and line in the author's code that an error or a finding should point to."""
 
 import inspect
 import traceback
@@ -16,7 +16,7 @@ NOWHERE = Location("<unknown>", 0)
 
 
 def caller() -> Location:
-    """The line of the author's that is running now. It reads no source, so it costs about a microsecond."""
+    """Return the innermost line of the author's code on the call stack. No source is read, so this is cheap."""
     frame = inspect.currentframe()
     while frame and _is_ours(frame.f_globals.get("__name__")):
         frame = frame.f_back
@@ -24,7 +24,7 @@ def caller() -> Location:
 
 
 def attach_location(error: Exception, place: Location) -> Exception:
-    """A flow checks its nodes all at once, so a traceback alone would not tell which line is at fault."""
+    """Record which line is at fault. A flow checks all its nodes at once, so the traceback would not show it."""
     vars(error)["place"] = place
     return error
 

@@ -1,4 +1,4 @@
-"""The kinds of node.
+"""The classes of the nodes that make up a flow.
 
 A node holds what the author wrote, as plain data. Its compiled parts are made on first use, which is when a
 `Flow` checks it, so that every error can name the flow as well as the node.
@@ -30,7 +30,7 @@ _V = TypeVar("_V")
 
 
 class Exit(StrEnum):
-    """Told from a node's name by type, so a node may still be called "end", "human" or "review"."""
+    """A target that leaves the flow. Its type marks it, so a node may still be named "end", "human" or "review"."""
 
     END = "end"
     HUMAN = "human"
@@ -45,7 +45,7 @@ HUMAN = Exit.HUMAN
 REVIEW = Exit.REVIEW
 
 Use = tuple[str, frozenset[str]]
-"""What reads names, as an error would call it, and the names."""
+"""A part of a node, as an error message describes it ("the template"), and the names that this part reads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +56,10 @@ class Node:
     place: Location = field(default_factory=caller, repr=False)
 
     def check(self) -> None:
-        """Raise FlowError for an option that is wrong in itself."""
+        """Raise FlowError if one of the node's own options is invalid."""
 
     def branches(self) -> Iterator[tuple[str, str]]:
-        """Each target other than `next`, with the parameter that names it."""
+        """Yield `(parameter, target)` for each target other than `next`."""
         yield from ()
 
     def templates(self) -> list[tuple[str, Template]]:
@@ -73,7 +73,7 @@ class Node:
         return {}
 
     def needs(self) -> set[str]:
-        """Every name that it may read, optional ones too."""
+        """Return every name that the node may read, including optional ones."""
         return {name for _, names in self.uses() for name in names}
 
 
@@ -100,7 +100,7 @@ class Collect(Node):
 
     @cached_property
     def questions(self) -> dict[str | None, Template]:
-        """By field. Under None is the one question for the whole model."""
+        """The question for each field. A single question for the whole model is under the key None."""
         ask: Any = self.ask
         if ask is None:
             return {}
@@ -146,7 +146,7 @@ class Collect(Node):
 
 @dataclass(frozen=True, eq=False)
 class Input(Node):
-    """A collect for staff, who fill the whole model at once."""
+    """A collect node for staff, who fill in the whole model at once."""
 
     model: type[BaseModel]
     _: KW_ONLY
@@ -180,7 +180,7 @@ class Input(Node):
 
 @dataclass(frozen=True, eq=False)
 class Invocation(Node):
-    """A node that fills parameters from the namespace, and puts a result in it."""
+    """The base of `Action` and `Call`, which fill parameters from the flow's values and store a result."""
 
     _: KW_ONLY
     args: Mapping[str, str] | None
@@ -191,12 +191,12 @@ class Invocation(Node):
 
     @cached_property
     def sources(self) -> dict[str, frozenset[str]]:
-        """The names that each parameter is filled from."""
+        """Maps each parameter to the names of the flow's values that it is filled from."""
         by_name = {name: frozenset({name}) for name in self.parameters()}
         return by_name | {name: expression.names for name, expression in self.remapped.items()}
 
     def parameters(self) -> Mapping[str, bool]:
-        """Those that are filled by name, and whether each is required."""
+        """Map the name of each parameter to whether it is required."""
         raise NotImplementedError
 
     def needs(self) -> set[str]:
@@ -316,7 +316,7 @@ class Confirm(Node):
 
 @dataclass(frozen=True, eq=False)
 class Decide(Node):
-    """Its `next` is what the author calls `otherwise`."""
+    """Branches on conditions. Its `next` holds the target that the author passed as `otherwise`."""
 
     cases: Mapping[str, str | Callable[..., object]]
 

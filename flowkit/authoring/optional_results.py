@@ -1,4 +1,4 @@
-"""Whether the rest of a flow can do without an action's result, as when staff skip the action."""
+"""Works out whether the rest of a flow can do without an action's result, as it must when staff skip the action."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +13,7 @@ from flowkit.authoring.templates import Expression, Predicate, Template, parse
 
 
 def is_read(flow: Flow, action: Action, *, returns: bool) -> bool:
-    """Return True if anything after the action reads its result. `returns` says that a caller waits."""
+    """Return True if anything after the action reads its result. `returns` is True if the flow runs as a sub-flow."""
     if action.tool.result.annotation is None or not action.name:
         return False
     given = flow.returns.fields if isinstance(flow.returns, Record) else flow.returns.names if flow.returns else ()
@@ -21,7 +21,7 @@ def is_read(flow: Flow, action: Action, *, returns: bool) -> bool:
 
 
 def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
-    """Return True if everything after the action allows for a result of None. `returns` says that a caller waits."""
+    """Return True if everything after the action accepts None for its result. `returns` is as in `is_read`."""
     name = action.name
     if not is_read(flow, action, returns=returns):
         return True
@@ -71,6 +71,7 @@ def _takes_none(shape: Shape | None) -> bool:
 
 
 def _shape_of(node: Invocation, parameter: str) -> Shape | None:
+    """Return the declared type of a parameter, or None if it has no annotation."""
     if isinstance(node, Call):
         return node.flow.shapes.get(parameter)
     assert isinstance(node, Action)
@@ -104,7 +105,7 @@ def _is_guarded(node: jinja.Node, name: str) -> bool:
             return True
         case jinja.Test() | jinja.Not() | jinja.Compare() if _tests(node, name):
             return True
-        # A default stands in for an attribute that None lacks, but for None itself only if it is told to.
+        # `default` replaces a missing attribute of None, but replaces None itself only with its second argument.
         case jinja.Filter(name="default" | "d") if len(node.args) + len(node.kwargs) > 1 or _is_attribute(node.node):
             return True
     return all(_is_guarded(child, name) for child in node.iter_child_nodes())

@@ -1,4 +1,4 @@
-"""The sentences that the bot says by itself: the `[phrases]` table of each language, and an agent's overrides."""
+"""Renders the bot's built-in sentences, from the `[phrases]` table of a language file or an agent's overrides."""
 
 from collections.abc import Mapping
 from datetime import datetime

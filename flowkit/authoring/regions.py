@@ -1,4 +1,4 @@
-"""What day it is in a locale's region, for a customer whose time zone is not known."""
+"""Works out which date it may be for a customer whose region is known, but whose time zone is not."""
 
 from collections import Counter
 from datetime import UTC, date, datetime
@@ -13,7 +13,7 @@ _COUNTRIES = {
     "150": "DE FR GB IT ES PL RO NL BE GR SE PT FI IE",  # Europe
     "UK": "GB",
 }
-"""Regions that locales name and the time zone database does not."""
+"""The countries of the regions that appear in locale tags but not in the time zone database."""
 
 
 def todays_in(region: str, now: datetime) -> Todays:

@@ -1,4 +1,4 @@
-"""What an agent needs of a router. The routers themselves are in `flowkit.understanding.routing`."""
+"""The protocol that an agent's router implements. The built-in routers are in `flowkit.understanding.routing`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,15 +7,15 @@ from typing import Any, Protocol
 
 @dataclass(frozen=True, slots=True)
 class Topic:
-    """How customers ask for one flow."""
+    """Describes one flow to a router."""
 
     examples: tuple[str, ...]
     description: str = ""
     vocabulary: tuple[str, ...] = ()
-    """The names of its fields and the labels of their choices. They support a match, but never make one alone."""
+    """The flow's field names and choice labels. They strengthen a match, but never make one alone."""
 
 
 class Router(Protocol):
     async def index(self, topics: Mapping[str, Topic]) -> Any:
-        """Learn one agent's flows, and return an `understanding.routing.route.Index`. Called when a runtime opens."""
+        """Build an `understanding.routing.route.Index` of one agent's flows. A runtime calls this when it opens."""
         ...

@@ -1,6 +1,6 @@
-"""Values to JSON and back by their annotation.
+"""Converts values to JSON and back, according to their type annotations.
 
-Every value makes this trip as it is produced, so a flow sees the same thing before a restart as after one.
+Every value makes this round trip as soon as it is produced, so a flow sees the same value before and after a restart.
 """
 
 import hashlib
@@ -38,13 +38,13 @@ class Shape:
             ) from None
 
     def dump(self, value: Any) -> bytes:
-        """Raises ValueError unless the value fits and can be read back."""
+        """Validate a value and return its JSON. Raise ValueError if it is invalid or could not be loaded again."""
         text = self.dump_valid(self._adapter.validate_python(value, by_name=True))
         self._adapter.validate_json(unsealed_json(text), by_alias=False, by_name=True)
         return text
 
     def dump_valid(self, value: Any) -> bytes:
-        # By field name throughout, as a model's aliases for reading and for writing may differ.
+        # Field names are used throughout, because a model's aliases for reading and for writing may differ.
         text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False)
         if _MASK not in text and not may_need_sealing(text):
             return text
@@ -53,11 +53,11 @@ class Shape:
         return to_json(sealed) if holds_secret(sealed) else text
 
     def load(self, data: Any) -> Any:
-        """A fresh value each time, so that no tool can change what the flow holds."""
+        """Build a new typed value from stored JSON data, so that a tool cannot mutate what the flow holds."""
         return self._adapter.validate_json(unsealed_json(to_json(data)), by_alias=False, by_name=True)
 
     def accept(self, value: Any) -> Any:
-        """The stored form of a value from outside, which may be of the type or be its JSON."""
+        """Validate a value from outside, given either as the type or as its JSON, and return its stored form."""
         try:
             return from_json(self.dump(value))
         except ValidationError:
@@ -65,7 +65,7 @@ class Shape:
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        """As JSON Schema, or else a description that changes when the type does."""
+        """The type's JSON Schema. A type that has none gets a description that changes whenever the type does."""
         try:
             return self._adapter.json_schema(by_alias=False, schema_generator=_Schema)
         except PydanticUserError:
@@ -78,7 +78,7 @@ class Shape:
 
 class _Schema(GenerateJsonSchema):
     def decimal_schema(self, schema: DecimalSchema) -> JsonSchemaValue:
-        """Pydantic's own lets any string through."""
+        """Add a "decimal" format, because pydantic's schema for a Decimal accepts any string."""
         return {**super().decimal_schema(schema), "format": "decimal"}
 
     def emit_warning(self, kind: str, detail: str) -> None:
@@ -89,12 +89,12 @@ ANY = Shape()
 
 
 def plain_json(value: Any) -> Any:
-    """Raises ValueError for what JSON cannot hold."""
+    """Convert a value to plain JSON data. Raise ValueError if JSON cannot hold it."""
     return from_json(ANY.dump_valid(value))
 
 
 def within_limits(what: str, text: bytes, size: int) -> Any:
-    """Parsed. The limit on depth leaves room for the snapshot around it, as the JSON parser has a limit too."""
+    """Parse JSON, or raise TooLarge if it is over `size` bytes or too deep to be parsed again inside a snapshot."""
     if len(text) > size:
         raise TooLarge(f"{what} takes {len(text):,} bytes, and there is room for {size:,}.")
     data = from_json(text)
@@ -108,7 +108,7 @@ def within_limits(what: str, text: bytes, size: int) -> Any:
 
 
 def checked_value(value: Any, size: int) -> Any:
-    """A value from a host, as JSON."""
+    """Convert a value from the host application to JSON data. Raise InvalidInput if it is unfit or too large."""
     try:
         return within_limits("the value", ANY.dump_valid(value), size)
     except ValueError as error:
@@ -127,14 +127,14 @@ def unsealed_json(text: bytes) -> bytes:
 
 
 def object_schema(fields: Mapping[str, Shape], required: Collection[str]) -> dict[str, Any]:
-    """Of an object with these fields and no others."""
+    """Return the JSON Schema of an object that has these fields and no others."""
     typed = {name: s.annotation if name in required else NotRequired[s.annotation] for name, s in fields.items()}
     make: Any = TypedDict
     return {**Shape(make("Arguments", typed)).schema, "additionalProperties": False}
 
 
 def closed_object(properties: dict[str, Any], required: Collection[str]) -> dict[str, Any]:
-    """Like `object_schema`, from properties that are schemas already."""
+    """Return the JSON Schema of an object that has these properties, each given as a schema, and no others."""
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
 
 
@@ -143,7 +143,7 @@ def digest(data: Any) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An error in one line. Pydantic's own text is many lines, and quotes the input."""
+    """Describe an error briefly. A validation error is reworded, as pydantic's text is long and quotes the input."""
     if isinstance(error, ValidationError):
         problems = error.errors(include_url=False, include_input=False)[:5]
         return "; ".join(": ".join(filter(None, (".".join(map(str, p["loc"])), p["msg"]))) for p in problems)

@@ -1,4 +1,4 @@
-"""Reading the signature of an author's function."""
+"""Inspects the name and the signature of a function that the author supplied."""
 
 import inspect
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from flowkit.state.errors import FlowError
 
 
 def name_of(function: Callable[..., Any]) -> str:
-    function = getattr(function, "func", function)  # Through a functools.partial.
+    function = getattr(function, "func", function)  # This unwraps a functools.partial.
     return getattr(function, "__name__", type(function).__name__)
 
 
@@ -17,7 +17,7 @@ def is_async(function: Callable[..., Any]) -> bool:
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
-    """With annotations resolved, also when they are strings."""
+    """Return the signature with string annotations resolved. Raise FlowError if it cannot be filled by name."""
     name = name_of(function)
     try:
         try:
@@ -40,7 +40,7 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
 
 
 def _enclosing_classes() -> dict[str, type]:
-    """Under `from __future__ import annotations`, a class defined inside a function is known only to its frame."""
+    """Return the local classes of the functions on the call stack, which a string annotation may refer to."""
     found: dict[str, type] = {}
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:

@@ -1,4 +1,4 @@
-"""A field of a collect node, described in the terms that readers need."""
+"""A slot describes one field of a collect node to the readers that look for its value in a message."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -40,26 +40,26 @@ class Slot:
     required: bool = True
     description: str = ""
     options: tuple[Option, ...] = ()
-    """In the order in which the customer sees them."""
+    """The field's choices, in the order in which the customer sees them."""
     many: bool = False
-    """The field is a list of its options."""
+    """True if the field takes a list of its options."""
     pattern: str = ""
     minimum: Any = None
     maximum: Any = None
-    """Bounds only settle between readings ("at 6"). The field's own validation has the last word."""
+    """The bounds only help to choose between readings, as of "at 6". The field's own validation enforces them."""
     tense: Literal["past", "future"] | None = None
     reader: Callable[[str], Any] | None = None
-    """The author's own reader: the message in, a value or None out."""
+    """The author's own reader function, which takes the message and returns a value or None."""
     label: str = ""
-    """What customers are told that the field is called."""
+    """The name of the field as customers see it."""
     question: str = ""
-    """The author's own question for this field alone, as a template, in every language that it is written in."""
+    """The template source of the author's question for this field alone, with all its languages joined."""
     wording: str = ""
-    """All that the field's flow says to customers, as templates. It shows, for one, which currency the flow means."""
+    """The source of all the flow's questions, confirms and replies. It shows, for example, which currency is meant."""
     versions: tuple[tuple[str, str, str], ...] = ()
-    """For each language that the flow is written in, its tag with the `question` and the `wording` in it alone."""
+    """A `(tag, question, wording)` triple for each language that the flow is written in."""
     numbered: bool = False
-    """The customer has been shown the options as a numbered list."""
+    """True if the customer has been shown the options as a numbered list."""
 
 
 def is_numbered_in(question: str, options: Sequence[Option]) -> bool:

@@ -1,4 +1,4 @@
-"""The agents of one runtime, and the checks that only all of them together can pass."""
+"""Indexes the agents of one runtime and their flows, and checks that they are consistent with each other."""
 
 from collections.abc import Iterable
 
@@ -24,17 +24,17 @@ def agents_by_name(agents: Agent | Iterable[Agent] | None) -> dict[str, Agent]:
 
 
 def catalog_of(agents: Iterable[Agent]) -> dict[str, Flow]:
-    """The flows that their author wrote, without those that stand for a model's tools."""
+    """Return the flows that the author wrote, by name. The flows that wrap a model's tools are left out."""
     return {name: flow for agent in agents for name, flow in agent.catalog.items()}
 
 
 def owners_of(flow: Flow, agents: Iterable[Agent]) -> list[str]:
-    """The names of the agents that have the flow, also as a sub-flow."""
+    """Return the names of the agents that have the flow, whether directly or as a sub-flow."""
     return [agent.name for agent in agents if flow.name in agent.catalog]
 
 
 def flows_by_name(agents: Iterable[Agent]) -> dict[str, Flow]:
-    """A name means one flow throughout a team, so a flow that waits on staff goes on whoever has the conversation."""
+    """Return all flows, including tool flows. Names must be unique, so that any agent can resume a waiting flow."""
     flows: dict[str, Flow] = {}
     for agent in agents:
         for flow in (*agent.catalog.values(), *agent.tools.values()):

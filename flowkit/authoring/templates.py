@@ -1,4 +1,4 @@
-"""Templates and expressions: sandboxed Jinja, strict about unknown names.
+"""Compiles templates and expressions with sandboxed Jinja, in which an unknown name is an error.
 
 Only what the author wrote is ever compiled. What a customer wrote arrives as a value, and stays text.
 """
@@ -21,7 +21,7 @@ from flowkit.state.errors import FlowError, UnsupportedLocale
 Text = str | Mapping[str, str]
 """A template, or one for each locale: `{"en": …, "es": …, "en-GB": …}`. The first is the fallback."""
 
-_FORMATTING = "flowkit setting"  # Not a name that a template can spell.
+_FORMATTING = "flowkit setting"  # The space keeps a template from naming this variable.
 
 
 class _Environment(ImmutableSandboxedEnvironment):
@@ -58,7 +58,7 @@ class Template:
             raise FlowError(f"the template {text!r:.60} has no text. Give a string, or one for each locale.")
         self.names: frozenset[str] = frozenset()
         self.sources: dict[str, str] = {}
-        """By language or locale. One that is for all of them is under the empty string."""
+        """The text for each language or locale. A text for all locales is under the empty string."""
         self._versions: dict[str, jinja2.Template | str] = {}
         for tag, source in sources.items():
             try:
@@ -128,12 +128,12 @@ class Expression:
         self.source = source.strip()
         plain = self.names and re.fullmatch(r"\w+(\.\w+)*", source.strip())
         self.path = tuple(source.strip().split(".")) if plain else ()
-        """For a plain `name.attribute`, its parts."""
+        """The parts of a plain expression such as `order.total`. It is empty for any other expression."""
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         result = self._compiled(values)
         if isinstance(result, jinja2.Undefined):
-            str(result)  # Raises, with Jinja's account of what is missing.
+            str(result)  # This raises Jinja's own error, which says what is missing.
         return result
 
 

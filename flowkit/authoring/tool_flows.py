@@ -1,4 +1,4 @@
-"""A tool as a model may call it."""
+"""Wraps a tool in a flow, so that a language model can call it."""
 
 import re
 from collections.abc import Callable
@@ -10,15 +10,15 @@ from flowkit.authoring.shapes import Shape, object_schema
 from flowkit.state.errors import FlowError
 
 TRANSFER, START_FLOW = "transfer", "start_flow"
-"""The tools that flowkit itself offers."""
+"""The names of the tools that flowkit itself offers to a model."""
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 
 class ToolFlow(Flow):
-    """One action, whose namespace is the tool's parameters.
+    """A flow of a single action, whose values are the tool's arguments.
 
-    Each call by a model is a run of this, so that it has the journal, approvals and verdicts of any other action.
+    Each call by a model runs this flow, so it is journalled, approved and reviewed like any other action.
     """
 
     def __init__(self, agent: str, function: Callable[..., Any]) -> None:

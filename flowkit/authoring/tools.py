@@ -1,4 +1,4 @@
-"""Tools: plain typed functions, and what the runtime must know to call them safely."""
+"""A tool is a plain typed function, together with the options that the runtime needs to call it safely."""
 
 import inspect
 import math
@@ -30,10 +30,10 @@ _R = TypeVar("_R")
 
 
 class RecoverableToolError(Exception):
-    """Raise this from a tool when the customer can put it right. The flow goes back and asks again.
+    """Raise this from a tool when the customer can fix the problem. The flow goes back and asks again.
 
-    `message` is for staff. The customer hears `say`, or a neutral phrase. `fields` names the tool parameters or
-    flow values that were wrong. Without it, all that the last collect node gathered is asked for again.
+    `message` is for staff. The customer gets `say`, or a neutral phrase. `fields` names the tool parameters or flow
+    values that were wrong. Without it, every field of the last collect node is asked for again.
     """
 
     def __init__(self, message: str, *, fields: Iterable[str] | None = None, say: str | None = None) -> None:
@@ -52,16 +52,16 @@ class NoEffectError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Approval:
-    """Who must agree before a tool runs. `when` is True, or a predicate over the tool's arguments, filled by name."""
+    """Says who must approve a tool call. `when` is True, or a predicate that takes the tool's arguments by name."""
 
     when: bool | Callable[..., object] = True
     audience: Audience = "staff"
     expires: timedelta | None = None
-    """After this long without an answer, it is denied."""
+    """The call is denied if nobody answers within this time."""
 
 
 class Host(Protocol):
-    """The running turn, as a tool may use it. Safe to call from any thread."""
+    """The operations of the running turn that `ToolContext` delegates to. They are safe to call from any thread."""
 
     @property
     def memory(self) -> Mapping[str, Any]: ...
@@ -82,7 +82,7 @@ class Host(Protocol):
 
 
 class _Done:
-    """What has already happened. Awaiting it is allowed and never needed, so sync and async tools read alike."""
+    """The result of a call that has already finished. Awaiting it is optional, so sync and async tools look alike."""
 
     def __await__(self) -> Generator[None, None, None]:
         yield from ()
@@ -90,31 +90,31 @@ class _Done:
 
 @dataclass(frozen=True, kw_only=True)
 class ToolContext:
-    """Give a tool a parameter of this type, and it gets one."""
+    """A tool's access to its conversation. It is passed to any parameter that is annotated with this type."""
 
     conversation_id: str
     user_id: str | None
     deps: Any
     now: datetime
-    """By the runtime's clock, in the conversation's zone."""
+    """The time by the runtime's clock, in the conversation's time zone."""
     idempotency_key: str
-    """The same whenever this one call is run again, after a crash or a time-out. Pass it to your back end."""
+    """This stays the same when the call is run again after a crash or a time-out. Pass it to your back end."""
     _host: Host = field(repr=False)
 
     @property
     def memory(self) -> Mapping[str, Any]:
-        """Working memory as plain JSON: the user's, with the conversation's over it."""
+        """The user's and the conversation's memory as plain JSON. The conversation's wins where both have a key."""
         return self._host.memory
 
     def remember(
         self, key: str, value: Any, *, scope: Literal["conversation", "user"] = "conversation"
     ) -> Awaitable[None]:
-        """Keep a value where tools and models see it, if this tool returns. None removes the key."""
+        """Store a value for tools and models to see, unless this tool fails. A value of None removes the key."""
         self._host.remember(key, value, scope)
         return _Done()
 
     def say(self, text: str) -> Awaitable[None]:
-        """Tell the customer something while the tool works. This is text, not a template."""
+        """Send the customer a message while the tool works. The text is not treated as a template."""
         self._host.say(str(text))
         return _Done()
 
@@ -126,19 +126,19 @@ class ToolContext:
     def schedule(
         self, flow: "str | Flow", *, at: datetime, key: str | None = None, values: Mapping[str, Any] | None = None
     ) -> Awaitable[None]:
-        """Start a flow in this conversation at a later time, if this tool returns. A pending `key` is replaced."""
+        """Schedule a flow to start in this conversation, unless this tool fails. Reusing a `key` replaces its start."""
         self._host.schedule(flow if isinstance(flow, str) else flow.name, at, key, values)
         return _Done()
 
     def unschedule(self, key: str) -> Awaitable[None]:
-        """Cancel the start that is pending under a key, if this tool returns."""
+        """Cancel the start that was scheduled under `key`, unless this tool fails."""
         self._host.unschedule(key)
         return _Done()
 
 
 @dataclass(frozen=True, eq=False)
 class Tool(Generic[_P, _R]):
-    """Made by `@tool`. Calling it calls the function, as a unit test would."""
+    """A function with the options that `@tool` gave it. Calling it calls the plain function, which suits unit tests."""
 
     function: Callable[_P, _R]
     read_only: bool = False
@@ -151,7 +151,7 @@ class Tool(Generic[_P, _R]):
         return self.function(*args, **kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> "Tool[..., _R]":
-        """On a method, binds like one."""
+        """Bind the tool to an instance when `@tool` decorates a method."""
         if instance is None or not inspect.isfunction(self.function):
             return self
         return replace(self, function=self.function.__get__(instance, owner))
@@ -178,12 +178,12 @@ class Tool(Generic[_P, _R]):
 
     @cached_property
     def streams(self) -> bool:
-        """It is an async generator, whose result is the list of what it yields."""
+        """True if the tool is an async generator. Its result is then the list of the items that it yields."""
         return inspect.isasyncgenfunction(self.function)
 
     @cached_property
     def condition(self) -> Predicate | None:
-        """The predicate of its approval."""
+        """The predicate that decides whether a call needs approval, if the tool has one."""
         if self.approval is None or not callable(self.approval.when):
             return None
         predicate = Predicate(self.approval.when)
@@ -204,7 +204,7 @@ class Tool(Generic[_P, _R]):
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
-        """Those that the flow fills."""
+        """The parameters that the flow fills, which excludes `ToolContext` and `**kwargs`."""
         named = {name: p for name, p in self._signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
         return {name: p for name, p in named.items() if name not in self.context_parameters}
 

@@ -44,7 +44,7 @@ class Glossary:
         return replace(slot, label=self.text(slot.label), description=self.text(slot.description), options=options)
 
     def choices(self, annotation: Any, value: Any) -> dict[str, str]:
-        """How to print a value that its type makes a choice. Other text may be a customer's, so it is left alone."""
+        """Return the translated labels of a Literal or Enum value. Other text may be a customer's, so gets none."""
         chosen = list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
         return {
             spelling: self.text(option.label)
@@ -64,7 +64,7 @@ class Glossary:
         return text if text in self._versions else self._keys.get(_normalise(text)) if self._keys else None
 
     def _by_pattern(self, text: str) -> str:
-        """Translate a text by the first entry with placeholders that it fits."""
+        """Translate a text by the first entry with placeholders that matches it."""
         for key, pattern in self._patterns.items():
             if match := pattern.fullmatch(text.strip().rstrip(".")):
                 return _fill(self._versions[key][0], dict(zip(_PLACEHOLDER.findall(key), match.groups(), strict=True)))
@@ -93,7 +93,7 @@ class Translations:
         return self._glossaries.get(locale.tag) or self._glossaries.get(locale.language) or UNTRANSLATED
 
     def check_distinct(self, what: str, labels: Iterable[str]) -> None:
-        """A customer could not pick between two buttons that read the same."""
+        """Raise FlowError if two labels have the same translation, as a customer could not choose between them."""
         distinct = list(dict.fromkeys(labels))
         for tag, glossary in self._glossaries.items():
             seen: dict[str, str] = {}
@@ -121,7 +121,7 @@ def _wordings(text: str, version: object) -> list[str]:
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    """Each placeholder but the last ends at the first place where it can, which keeps matching linear in time."""
+    """Compile a text with placeholders. All but the last match as little as they can, which keeps matching linear."""
     first, *middle, last = map(re.escape, _PLACEHOLDER.split(text.rstrip("."))[::2])
     return re.compile(first + "".join(f"(?>(.+?){part})" for part in middle) + f"(.+){last}", re.IGNORECASE | re.DOTALL)
 
@@ -135,5 +135,5 @@ def _is_text(text: object) -> bool:
 
 
 def _normalise(text: str) -> str:
-    """A label is made from a name or a description, so its case, underscores and full stop may differ from theirs."""
+    """Drop the case, underscores and full stop, in which a label may differ from the name that it was made from."""
     return " ".join(text.replace("_", " ").casefold().split()).rstrip(".")

@@ -1,1 +1,4 @@
-"""Draws flows. `charts` says what a picture shows, `mermaid` and `svg` write it, and `layout` places the boxes."""
+"""Draws a bot's flows and agents as diagrams.
+
+`charts` decides what a diagram shows, and `mermaid` and `svg` write it out. `layout` places the boxes for the desk.
+"""

@@ -1,4 +1,4 @@
-"""What a picture of a bot shows, whichever format it is drawn in."""
+"""Turns agents and flows into charts of steps and links, which do not depend on the output format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,10 +20,10 @@ _USUAL = {("on_error", HUMAN), ("on_fail", HUMAN)}
 class Link:
     label: str
     target: int | str
-    """The number of a step of the same chart, or the name of a way out."""
+    """The index of a step in the same chart, or the label of an exit such as "end"."""
     dashed: bool = False
     onward: bool = False
-    """It is where the step goes if nothing else applies."""
+    """True if the step takes this link when no other applies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class Chart:
 
 
 def charts_of(agents: Sequence[Agent], only: Flow | None = None) -> list[Chart]:
-    """The team, if there is one or nothing else, and then each flow. With `only`, that flow and those that it calls."""
+    """Return a chart of the agents if needed, then one for each flow, or for the flow `only` and its sub-flows."""
     flows = catalog_of(agents)
     team = [_team(agents)] if only is None and (len(agents) > 1 or not flows) else []
     shown = dict.fromkeys(_with_callees(only)) if only else flows.values()
@@ -54,7 +54,7 @@ def charts_of(agents: Sequence[Agent], only: Flow | None = None) -> list[Chart]:
 
 
 def printable(text: str) -> str:
-    """On one line, with nothing that a terminal would obey or that XML cannot hold."""
+    """Put a text on one line, and escape the control characters that a terminal would obey or XML cannot hold."""
     return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in " ".join(text.split()))
 
 

@@ -1,6 +1,6 @@
-"""A flow as a drawing: one column of boxes in the author's order, with jumps ahead on the right and back on the left.
+"""Computes the coordinates of a flow's diagram, which the desk draws in the browser.
 
-It is plain geometry, for whatever draws it.
+The boxes stand in one column in the author's order, with jumps ahead on the right and jumps back on the left.
 """
 
 from collections.abc import Collection
@@ -23,7 +23,7 @@ class Box:
     width: int
     height: int
     exits: list[str]
-    """The ways out of the flow that it has, other than those that every such node has."""
+    """The exits from the flow that this node has, other than the default ones for a failure or a denial."""
 
 
 @dataclass(frozen=True, slots=True)

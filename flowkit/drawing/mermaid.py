@@ -1,4 +1,4 @@
-"""Charts as Mermaid source. Ids are numbers, so that an author's words only ever stand inside quotes."""
+"""Writes charts as Mermaid source. Node ids are numbered, so that an author's text only ever appears inside quotes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ _SHAPES = {
     "reply": ("(", ")"),
     "handoff": (">", "]"),
 }
-# All but what is known to mean nothing to Mermaid, to its Markdown or to HTML. It obeys "direction TB" even in quotes.
+# This matches all that Mermaid, its Markdown or HTML might interpret. Mermaid obeys "direction TB" even in quotes.
 _SPECIAL = re.compile(r"[^\w ,.?'()=·-]|(?<![^\W_])_|_(?![^\W_])|^\W|(?<=\d)[.)](?= |$)|(?<=direction) |(?<=www)\.")
 
 

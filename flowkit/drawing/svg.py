@@ -1,4 +1,4 @@
-"""Charts as one SVG, with no script and nothing to fetch.
+"""Writes charts as one self-contained SVG image, with no scripts or external resources.
 
 Each chart is a card with a background of its own, so it can be read on any page. As in the desk, steps stand in one
 column, with jumps ahead on the right and back on the left. Here each jump also has a row for its label.
@@ -53,7 +53,7 @@ def svg(charts: Sequence[Chart]) -> str:
     head = f'<svg xmlns="http://www.w3.org/2000/svg" class="flowkit" role="img" {size}>'
     title = f"<title>{escape(printable(', '.join(chart.title for chart in charts)))}</title>"
     whole = "\n".join([head, title, f"<style>{_STYLE}</style>", *parts, "</svg>\n"])
-    return whole.encode("ascii", "xmlcharrefreplace").decode()  # So it survives being redirected in any encoding.
+    return whole.encode("ascii", "xmlcharrefreplace").decode()  # ASCII survives a redirect in any encoding.
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,7 +172,7 @@ def _width(text: str) -> int:
 
 
 def _text(x: int, y: int, text: str, room: int, style: str = "label", *, scale: float = 1) -> str:
-    """What does not fit is cut short, and shown whole under the pointer."""
+    """Return a text element. Text that does not fit in `room` is cut short, and shown in full as a tooltip."""
     shown = whole = printable(text)
     shown = shown[:room]
     while len(shown) > 1 and _length(shown) * scale > room:

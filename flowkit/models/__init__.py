@@ -1,5 +1,5 @@
-"""One request to a language model, with its deadline, its one retry and its span.
+"""Sends single requests to a language model, with a deadline, one retry and a tracing span.
 
-`requests` has the plain data that the rest of flowkit uses. Only `library` and `storage` know pydantic-ai, and they are
-imported when a runtime opens with a model.
+`requests` has the plain data types that the rest of flowkit uses. Only `adapter` and `retention` import pydantic-ai,
+and they are loaded when a runtime opens with a model.
 """

@@ -1,4 +1,4 @@
-"""A client made of pydantic-ai's direct request API. Its agent loop is not used."""
+"""Implements `Client` with pydantic-ai's direct request API. Pydantic-ai's agent loop is not used."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from flowkit.state.errors import FlowError
 from flowkit.state.views import Usage
 
 _RESULT = "result"
-# The library does not recognise the wording of local servers.
+# Pydantic-ai does not recognise the words in which local servers report a context overflow.
 _OVERFLOW = re.compile(r"exceed\w*[ _](the )?(available )?context|context[ _](length|size|window)|prompt is too long")
 
 
@@ -36,13 +36,13 @@ class PydanticAIClient(Client):
         self.name, self.provider = self.model.model_name, self.model.system
         models = list(_inner_models(self.model))
         for one in models:
-            # Or half a stream passes for a whole answer.
+            # Without this setting, a stream that is cut off would look like a complete answer.
             profile: Any = one.profile
             profile.setdefault("openai_chat_streaming_requires_finish_reason", True)
         self._takes_schemas = all(one.profile.get("supports_json_schema_output") for one in models)
         self._hosted = all(one.provider is not None for one in models)
         self._streams = all(getattr(one, "stream_function", True) is not None for one in models)
-        # A provider's own client would retry unseen, and its pauses would eat the deadline.
+        # A provider's own client would retry silently, and its pauses would use up the deadline.
         has_retries = all(hasattr(getattr(one, "client", None), "max_retries") for one in models)
         self._settings = ModelSettings(max_retries=0) if has_retries else None
 
@@ -78,7 +78,7 @@ class PydanticAIClient(Client):
 
 
 def _inner_models(model: Any) -> Iterator[Model]:
-    """The models inside a wrapper or a fallback."""
+    """Yield the real models inside a wrapper or a fallback, or else the model itself."""
     inner = getattr(model, "models", None) or ([model.wrapped] if hasattr(model, "wrapped") else [])
     if not inner:
         yield model
@@ -106,7 +106,7 @@ def _messages(prompt: Sequence[ChatMessage]) -> list[parts.ModelMessage]:
 
 def _assistant_message(message: ChatMessage) -> parts.ModelMessage:
     if message.original:
-        with suppress(ValueError):  # Stored by a version of the library that wrote it differently.
+        with suppress(ValueError):  # Another version of pydantic-ai may have stored it in another format.
             return parts.ModelMessagesTypeAdapter.validate_json(message.original)[0]
     calls = [parts.ToolCallPart(call.tool, call.arguments or {}, tool_call_id=call.id) for call in message.calls]
     return parts.ModelResponse([*([parts.TextPart(message.text)] if message.text else []), *calls])

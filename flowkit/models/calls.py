@@ -1,4 +1,4 @@
-"""Asking a model in such a way that the answer, or the failure, comes in bounded time and is accounted for."""
+"""Calls a model with a deadline and a retry, checks the response, and reports what each attempt cost."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -13,24 +13,23 @@ from flowkit.state.text import shorten, storable
 from flowkit.state.views import Usage
 
 MAX_TEXT = 16_000
-"""Characters in one response. Past this, a model is repeating itself."""
-MAX_CALLS = 16
-"""Tool calls in one response."""
+"""The most characters that a response may have. A longer one is taken for a model that is repeating itself."""
+MAX_TOOL_CALLS = 16
 
 _MAX_REASONING = 200_000
 _MAX_TIMEOUTS = 5
-"""A stream that keeps coming may take this many time-outs in all."""
+"""A stream that keeps producing output may last this many times the time-out in total."""
 _POLL_SECONDS = 0.1
 _PAUSE, _LONGEST_PAUSE = 0.2, 2.0
 
 
 class Stopped(Exception):
-    """The turn was told to stop while it waited."""
+    """The turn was told to stop while it was waiting for the model."""
 
 
 @dataclass
 class ModelCaller:
-    """One question to a model. `account` gets the details of a `model_call` event for each attempt."""
+    """Makes one request of a model. `account` is called with the data of a `model_call` event for each attempt."""
 
     client: Client
     conversation_id: str
@@ -39,11 +38,11 @@ class ModelCaller:
     on_delta: OnDelta | None = None
     stop_requested: Callable[[], Awaitable[bool]] | None = None
     kept: Callable[[Prompt, Response], dict[str, Any]] | None = None
-    """What of a response the account is to hold."""
+    """Returns the parts of a successful response to add to the `model_call` event."""
     _streamed: bool = False
 
     async def ask(self, make: Callable[[bool], Prompt]) -> Response:
-        """`make` is told whether the prompt must be compact. Raises `ModelFailure` or `Stopped`."""
+        """Send `make(False)`, or the compact `make(True)` after an overflow. Raise `ModelFailure` or `Stopped`."""
         prompt, retried, compact = make(False), False, False
         while True:
             try:
@@ -101,7 +100,7 @@ class ModelCaller:
                 self._streamed = True
                 self.on_delta(kind, text)
 
-        # In a task of its own, so that a client that ignores being cancelled cannot keep the turn.
+        # The request runs in its own task, so that a client that ignores cancellation cannot block the turn.
         task = asyncio.create_task(self.client.request(prompt, on_delta if self.on_delta else None))
         try:
             while not task.done():
@@ -123,8 +122,8 @@ class ModelCaller:
 
 
 def _check(prompt: Prompt, response: Response) -> None:
-    if len(response.text) > MAX_TEXT or len(response.calls) > MAX_CALLS:
-        raise ModelFailure("junk", f"it gave over {MAX_TEXT:,} characters or {MAX_CALLS} tool calls")
+    if len(response.text) > MAX_TEXT or len(response.calls) > MAX_TOOL_CALLS:
+        raise ModelFailure("junk", f"it gave over {MAX_TEXT:,} characters or {MAX_TOOL_CALLS} tool calls")
     if prompt.schema is not None and response.as_object() is None:
         raise ModelFailure("junk", "it did not give the JSON object that was asked for")
     if not (response.text.strip() or (response.calls and prompt.purpose == "talk")):

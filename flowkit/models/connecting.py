@@ -1,4 +1,4 @@
-"""From what an author gave as `model` to a client."""
+"""Turns the `model` that an author gave to an agent into a `Client`."""
 
 from contextlib import AsyncExitStack
 
@@ -7,7 +7,7 @@ from flowkit.state.errors import MissingExtra
 
 
 async def connect(model: object, stack: AsyncExitStack) -> Client:
-    """Nothing is sent. Closing the stack closes the client's connections."""
+    """Return a client for the model without sending anything. Closing `stack` closes the client's connections."""
     if isinstance(model, Client):
         return model
     try:

@@ -1,4 +1,4 @@
-"""What is asked of a model and what comes back, in terms that no library owns."""
+"""The plain data types of a request to a model and of its response. They depend on no model library."""
 
 import json
 from abc import ABC, abstractmethod
@@ -12,7 +12,7 @@ Purpose = Literal["understand", "talk", "reply", "answer", "summarise"]
 Fault = Literal["timeout", "rate_limited", "unavailable", "rejected", "overflow", "cut_off", "junk"]
 
 OnDelta = Callable[[Literal["text", "reasoning", "other"], str], None]
-"""Hears a response as it comes. "other" only says that it is still coming."""
+"""A callback that gets each piece of a streamed response. The kind "other" only shows that the stream is alive."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,18 +20,18 @@ class ToolCall:
     id: str
     tool: str
     arguments: dict[str, Any] | None
-    """None if what the model wrote is not a JSON object."""
+    """The arguments are None if the model did not write a JSON object."""
 
 
 @dataclass(frozen=True, slots=True)
 class ChatMessage:
-    """One message of a prompt. A "tool" message is the result of its one call."""
+    """One message of a prompt. A "tool" message holds the result of the single call in `calls`."""
 
     role: Literal["system", "user", "assistant", "tool"]
     text: str
     calls: Sequence[ToolCall] = ()
     original: Any = None
-    """The response as the provider gave it. Some refuse a tool's result without the signed reasoning before it."""
+    """The provider's raw response. Some providers reject a tool result unless their signed reasoning precedes it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +49,10 @@ class Prompt:
     messages: Sequence[ChatMessage]
     tools: Sequence[ToolDefinition] = ()
     schema: dict[str, Any] | None = None
-    """Of the JSON object that is wanted instead of prose. Nothing says that the answer fits it."""
+    """The JSON Schema of the object to return instead of text. The answer is not validated against it."""
 
     @property
     def text(self) -> str:
-        """Every message, one after another."""
         return "\n".join(f"{message.role}: {message.text}" for message in self.messages)
 
 
@@ -68,7 +67,7 @@ class Response:
     id: str | None = None
 
     def as_object(self) -> dict[str, Any] | None:
-        """The JSON object in its text, with or without a code fence or remarks around it."""
+        """Return the JSON object in the text, ignoring any code fence or remarks around it, or else None."""
         try:
             found = json.loads(self.text[self.text.index("{") : self.text.rindex("}") + 1])
         except (ValueError, RecursionError):
@@ -77,7 +76,7 @@ class Response:
 
 
 class ModelFailure(Exception):
-    """There is no response that can be used."""
+    """The model gave no usable response. `fault` says why."""
 
     def __init__(
         self, fault: Fault, detail: str, *, retry_after: float | None = None, usage: Usage | None = None
@@ -94,4 +93,4 @@ class Client(ABC):
 
     @abstractmethod
     async def request(self, prompt: Prompt, on_delta: OnDelta | None) -> Response:
-        """One attempt, streamed if there is an `on_delta`. Raises `ModelFailure`."""
+        """Make one attempt, and stream it to `on_delta` if that is given. Raise `ModelFailure` if it fails."""

@@ -1,4 +1,4 @@
-"""Asking OpenAI's APIs not to keep prompts and responses, because `forget` cannot reach them there."""
+"""Asks OpenAI's APIs not to store prompts and responses, because `Runtime.forget` could not erase them there."""
 
 import re
 from collections.abc import AsyncIterator
@@ -32,7 +32,7 @@ def without_storage(model: Model) -> Model:
         elif isinstance(model, WrapperModel):
             model.wrapped = without_storage(model.wrapped)
         return model
-    # By name, because importing these classes needs the openai package, which other providers do without.
+    # The classes are compared by name, because importing them needs the openai package, which may be missing.
     kinds = {kind.__name__ for kind in type(inner).__mro__}
     if "OpenAIResponsesModel" in kinds:
         return _Unstored(model, optional=False)
@@ -42,7 +42,7 @@ def without_storage(model: Model) -> Model:
 
 
 class _Unstored(WrapperModel):
-    """With `optional`, the field is left out once a server has refused it.
+    """Adds `store=false` to each request. With `optional`, it stops doing so once a server has rejected the field.
 
     Some servers that imitate Chat Completions, such as Gemini's, refuse every field that they do not know.
     """

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans, by the GenAI conventions. They hold nothing that anyone said unless the host asks for it."""
+"""Emits OpenTelemetry spans by the GenAI conventions. They hold no message content unless the host opts in."""
 
 import json
 import os
@@ -14,7 +14,7 @@ _MAY_HOLD_A_NUMBER = ("conversation.id", "user.id")
 
 
 class Span:
-    """Without an inner span, it does nothing."""
+    """Wraps an OpenTelemetry span. Its methods do nothing when tracing is off and there is no span to wrap."""
 
     def __init__(self, inner: Any = None) -> None:
         self._inner = inner
@@ -28,7 +28,7 @@ class Span:
             self._inner.set_attribute(key, json.dumps(make(), ensure_ascii=False))
 
     def fail(self, kind: str) -> None:
-        """By kind only, as an error's message may quote the customer."""
+        """Mark the span as failed. Only the kind of error is recorded, because its message may quote the customer."""
         if self._inner:
             self._inner.set_attribute("error.type", kind)
             self._inner.set_status(sys.modules["opentelemetry.trace"].StatusCode.ERROR)
@@ -46,7 +46,7 @@ def span(name: str, attributes: Mapping[str, Any], *, client: bool = False) -> A
 
 
 def hide_numbers_in_request() -> None:
-    """The web framework's span for a request holds its URL, which may name a conversation or a user."""
+    """Replace phone numbers in the URL on the web framework's span. The URL may name a conversation or a user."""
     if (api := sys.modules.get("opentelemetry.trace")) and (current := api.get_current_span()).is_recording():
         for key in ("url.path", "url.query"):
             if text := getattr(current, "attributes", {}).get(key):

@@ -1,4 +1,4 @@
-"""Plain data: conversations, events, interrupts, errors, and the protocol that a store implements.
+"""The plain data that all layers share: conversations, events, interrupts, errors and the store protocol.
 
 Nothing here does I/O or knows what a flow is, so every other layer may import it.
 """

@@ -1,4 +1,4 @@
-"""What a channel has stored and acknowledged, and no turn has yet dealt with. The field names are the stored format."""
+"""An arrival is an input that a channel has stored for a turn to process. Its field names are the stored format."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,12 +9,12 @@ from flowkit.state.secrets import Secrecy
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Arrival:
     id: str
-    """Its turn leaves a receipt under this name, so a repeat does nothing."""
+    """The turn that processes the arrival stores a receipt under this id, so that a duplicate is ignored."""
     kind: Literal[
-        "message",  # Of the customer.
-        "remark",  # Of the customer, but meant for the carrier, as STOP is.
-        "reply",  # Of an operator.
-        "past_reply",  # Of an operator, from before the bot got the conversation back. It takes nothing over.
+        "message",  # The customer wrote to the bot.
+        "remark",  # The customer wrote something meant for the carrier, such as STOP.
+        "reply",  # An operator wrote to the customer.
+        "past_reply",  # An operator wrote before the bot got the conversation back. This starts no new hold.
         "take_over",
         "resume",
         "answer",
@@ -22,16 +22,16 @@ class Arrival:
     ]
     channel: str
     text: str = ""
-    """With whatever may be a secret masked. It is empty if a secret was being asked for."""
+    """The text with possible secrets masked. It is empty if the bot was asking for a secret."""
     sealed: dict[str, str] | None = None
-    """The message as it was written, if that differs from `text`."""
+    """The sealed original of the message, if that differs from `text`."""
     secrecy: Secrecy | None = None
-    """What the message leaves to be remembered, for masking the next one before this has had its turn."""
+    """The masking state after this message, with which the next one is masked if it arrives before this one's turn."""
     attachments: tuple[str, ...] = ()
     numbered: bool = False
-    """The channel shows choices as a numbered list."""
+    """True if the channel shows choices as a numbered list."""
     seq: int = 0
-    """For a message, the last event that the customer could have seen."""
+    """For a message, this is the number of the last event that the customer could have seen."""
     user_id: str | None = None
     locale: str | None = None
     by: str | None = None
@@ -39,6 +39,6 @@ class Arrival:
     verdict: str = ""
     value: Any = None
     button: bool = False
-    """The message is the press of a button."""
+    """True if the message came from the press of a button."""
     wait_until: float = 0
-    """The Unix time until which its turn waits for more messages. It is real time, whatever the runtime's clock."""
+    """The turn waits for more messages until this Unix time, which is real time and not the runtime's clock."""

@@ -1,4 +1,4 @@
-"""Records to versioned JSON and back."""
+"""Encodes stored records as versioned JSON, and decodes them."""
 
 from typing import Any, TypeVar
 
@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 from flowkit.state.errors import StoreDamaged, StoreTooNew
 
 FORMAT = 2
-"""Stands before each record, so that during a rolling deploy an older process refuses what it cannot read."""
+"""The version that is written into each record, so that an older process refuses a record that it cannot read."""
 
 _T = TypeVar("_T")
 _HEAD = f'{{"v":{FORMAT},"data":'
@@ -16,7 +16,7 @@ _ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 
 def adapter(kind: type) -> TypeAdapter[Any]:
-    """Built on first use, which keeps it out of the time that importing takes."""
+    """Return the type's pydantic adapter. It is built on first use, to keep importing fast."""
     if kind not in _ADAPTERS:
         _ADAPTERS[kind] = TypeAdapter(kind)
     return _ADAPTERS[kind]
@@ -32,7 +32,7 @@ def is_format_1(text: str) -> bool:
 
 
 def decode(kind: type[_T], text: object, what: str) -> _T:
-    """`what` names the record and its store in a refusal."""
+    """Decode a record, or raise StoreTooNew or StoreDamaged. `what` names the record in the error message."""
     if isinstance(text, str) and text.startswith((_HEAD, _FIRST_HEAD)) and text.endswith("}"):
         try:
             record: _T = adapter(kind).validator.validate_json(text[len(_HEAD) : -1])

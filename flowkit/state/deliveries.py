@@ -1,4 +1,4 @@
-"""What leaves through `deliver` or a channel: words for a customer outside their own turn, and news for staff."""
+"""A delivery is a message that goes out through `deliver` or a channel, to staff or to a customer outside a turn."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,30 +10,32 @@ from flowkit.state.interrupts import Interrupt
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Delivery:
     id: str
-    """The same on every attempt, so that the receiver can drop a repeat."""
+    """The id is the same on every attempt, so that the receiver can drop a duplicate."""
     conversation_id: str
     audience: Audience
     text: str
     kind: str = "message"
-    """Or "notice", of a new interrupt. Only channels get "update", when one has changed, and "mirror", for what is
-    said during a hold. An open set."""
+    """The kind is "message", or "notice" for a new interrupt. More kinds may be added.
+
+    Channels also get "update" when an interrupt changes, and "mirror" for what is said during a hold.
+    """
     role: str = "bot"
-    """Or "operator". A mirror may also be the "customer"'s, or a "note"."""
+    """The author is "bot" or "operator". In a mirror, it may also be "customer" or "note"."""
     by: str | None = None
     choices: tuple[str, ...] = ()
     question_id: str | None = None
-    """Set if the bot asks something. Pass it to `send` with the customer's answer."""
+    """This is set if the bot asks a question. Pass it to `send` with the customer's answer."""
     interrupt: Interrupt | None = None
-    """What a notice is about. A channel gets it with every kind, and as it stands now."""
+    """The interrupt that a notice is about. Channels get it with the other kinds too, in its current state."""
     interrupt_id: str | None = None
-    """What anything for staff is about."""
+    """The id of the interrupt that a delivery for staff is about."""
     seq: int = 0
-    """Of the event that it tells."""
+    """The number of the event that this delivery reports."""
     at: datetime | None = None
     channel: str | None = None
-    """The one that carries it. Each has a queue of its own, so one that is down holds up no other."""
+    """The channel that sends the delivery. Each channel has its own queue, so an outage of one delays no other."""
     via: str | None = None
-    """The channel that it came from, and does not go back to."""
+    """The channel that the message came from. It is not echoed back to that channel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,6 @@ class Queued:
 
 
 def channel_in(conversation_id: str) -> str:
-    """A channel owns the ids that begin with its name and a colon. Empty for one with no colon."""
+    """Return the name of the channel that owns a conversation: the part of its id before a colon, or else ""."""
     name, colon, _ = conversation_id.partition(":")
     return name if colon else ""

@@ -1,4 +1,4 @@
-"""Every refusal, each with a code that stays the same across releases."""
+"""The errors that flowkit raises. Each has a `code` that stays the same across releases."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -36,7 +36,7 @@ class InvalidVerdict(InvalidInput):
 
 
 class InvalidValue(InvalidInput):
-    """The value of an answer does not fit."""
+    """The value that was given in answer to an interrupt is invalid."""
 
     code = "invalid_value"
 
@@ -52,7 +52,7 @@ class WrongUser(FlowkitError):
 
 
 class Conflict(FlowkitError):
-    """The conversation is not in a state that allows this."""
+    """The conversation's current state does not allow the operation."""
 
     code = "conflict"
 
@@ -123,7 +123,7 @@ class Undeliverable(FlowkitError):
 
 
 class RetryLater(FlowkitError):
-    """The other side asks for a pause. It does not count as a failed attempt."""
+    """The receiver of a delivery asks for a pause. This does not count as a failed attempt."""
 
     code = "retry_later"
 
@@ -147,7 +147,7 @@ class StoreTooNew(StoreError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The closing sentence of an error about an unknown name: the likely one, or else all of them."""
+    """Return the last sentence of an error about an unknown name. It offers the closest known name, or lists all."""
     names = sorted(known)
     if close := get_close_matches(name, names, n=1):
         return f"Did you mean {close[0]!r}?"

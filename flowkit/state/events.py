@@ -1,4 +1,4 @@
-"""The append-only log of a conversation. Transcripts, traces and streams are all views of it."""
+"""Events make up the append-only log of a conversation. Transcripts, traces and streams are all built from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,14 +10,14 @@ Audience = Literal["customer", "staff"]
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """One thing that happened. `data` has all of its details, and the properties name the usual ones.
+    """One thing that happened in a conversation. `data` has all the details, and the properties read the usual ones.
 
-    A property that does not apply to the type is empty. Types are an open set: pass over unknown ones.
+    A property that does not apply to the event's type is empty. More types may be added, so ignore unknown ones.
     """
 
     conversation_id: str
     seq: int
-    """Counts from 1 with no gaps. An event that is only streamed repeats the number of the last stored one."""
+    """Stored events are numbered from 1 without gaps. An event that is only streamed repeats the last stored number."""
     type: str
     at: datetime
     audience: Audience
@@ -37,12 +37,12 @@ class Event:
 
     @property
     def question_id(self) -> str | None:
-        """Set on a message in which the bot asks something. Pass it back with the answer."""
+        """The id of the question that the bot asks in this message, if any. Pass it back with the answer."""
         return self.data.get("question_id")
 
     @property
     def interim(self) -> bool:
-        """Said by a tool while it worked."""
+        """True if a tool sent this message while it was still running."""
         return bool(self.data.get("interim"))
 
     @property

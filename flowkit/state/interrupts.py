@@ -1,4 +1,4 @@
-"""The one record for everything that waits on a person."""
+"""An interrupt records anything that waits for a person, such as a handoff or an approval."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,27 +13,27 @@ class Interrupt:
     id: str
     conversation_id: str
     kind: str
-    """One of "handoff", "approval", "input", "failure" and "delivery". An open set."""
+    """The kind is "handoff", "approval", "input", "failure" or "delivery". More kinds may be added."""
     message: str
     created_at: datetime
     status: str = "open"
-    """Then "answered", "expired" or "withdrawn"."""
+    """The status starts as "open", and becomes "answered", "expired" or "withdrawn"."""
     audience: Audience = "staff"
     verdicts: tuple[str, ...] = ()
-    """Those that are allowed now."""
+    """The verdicts with which the interrupt can be answered now."""
     response_schema: dict[str, Any] | None = None
-    """JSON Schema for the `value` of an answer."""
+    """The JSON Schema that the `value` of an answer must match."""
     expires_at: datetime | None = None
 
     flow: str | None = None
     values: dict[str, Any] = field(default_factory=dict)
-    """What the flow had gathered when this was opened."""
+    """The values that the flow had gathered when the interrupt was opened."""
     recent: tuple[dict[str, str], ...] = ()
-    """The last few messages before a hold, each a `role` and a `text`."""
+    """The last few messages before a hold. Each has a `role` and a `text`."""
     cause: str | None = None
-    """Of a hold, in the overview's terms."""
+    """Why a hold began, as the overview counts it, such as "customer" or "not_understood"."""
     summary: str | None = None
-    """Of the conversation before a hold. A model writes it a moment after the hold has begun."""
+    """A summary of the conversation before a hold. A model writes it shortly after the hold begins."""
     queue: str | None = None
     assignee: str | None = None
     taken_at: datetime | None = None
@@ -41,22 +41,22 @@ class Interrupt:
     replied_at: datetime | None = None
     """When a person first wrote to the customer in this hold."""
     unanswered: int = 0
-    """The customer's messages since the hold began, or since a person last wrote."""
+    """How many messages the customer has sent since the hold began, or since a person last wrote."""
     withheld: tuple[str, ...] = ()
-    """What the bot has to tell the customer, and will as soon as the operator lets go of the hold."""
+    """The messages that the bot will send to the customer as soon as the operator releases the hold."""
 
     tool: str | None = None
     description: str | None = None
     tool_call_id: str | None = None
     arguments: dict[str, Any] | None = None
     unknown_outcome: bool = False
-    """The call may have had its effect, and a person must say whether it did. A failure or a hold can have this."""
+    """True if the tool call may have had its effect, so a person must say whether it did. A hold can have this too."""
     running: bool = False
-    """The call may still be at work: it timed out on a thread, or its process is not known to have ended."""
+    """True if the tool call may still be running: it timed out on a thread, or its process may still be alive."""
     worker: str | None = None
-    """The process that made that call."""
+    """The process that made the tool call."""
     late_result: dict[str, Any] | None = None
-    """How it ended after its time-out: a `status`, and a `result` or a `text`."""
+    """How the tool call ended after its time-out. It has a `status`, and a `result` or a `text`."""
 
     verdict: str | None = None
     value: Any = None

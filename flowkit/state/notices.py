@@ -17,7 +17,7 @@ def heading(interrupt: Interrupt) -> str:
 
 
 def particulars(interrupt: Interrupt) -> list[str]:
-    """One line each, so that nothing a customer wrote can pass for a line of ours."""
+    """Return the interrupt's details, each kept to one line so that a customer's text cannot pose as another line."""
     lines = [f"Summary: {interrupt.summary}"] if interrupt.summary else []
     if interrupt.queue:
         lines.append(f"Queue: {interrupt.queue}")

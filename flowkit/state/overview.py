@@ -1,4 +1,4 @@
-"""How the bot is doing. Turns add to a few tallies a day as they commit, so that this never reads the log."""
+"""Builds the overview of how the bot is doing from daily metrics, so that it never has to read the log."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from flowkit.state.codec import adapter
 
 REPLY_BOUNDS = (60, 300, 900, 3600, 14_400)
-"""Seconds. They are part of the stored format."""
+"""The upper bounds, in seconds, of the buckets for the time to a first reply. They are part of the stored format."""
 
 
 class Metric(NamedTuple):
     day: str
-    """In UTC, as YYYY-MM-DD."""
+    """The date in UTC, as YYYY-MM-DD."""
     name: str
     flow: str = ""
     detail: str = ""
@@ -22,21 +22,21 @@ class Metric(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Day:
-    """Of the conversations that a customer began on it."""
+    """Counts the conversations that customers began on one day."""
 
     day: date
     conversations: int
     resolved: int
-    """A flow finished, a model's effect succeeded or knowledge had the answer, and no person has had it."""
+    """How many needed no person, and had a flow finish, a model's effect succeed or a question answered."""
     handed_off: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Cause:
     cause: str
-    """One of customer, not_understood, error, node, tool, model, guard, operator and other. An open set."""
+    """The cause is customer, not_understood, error, node, tool, model, guard, operator or other. The set may grow."""
     detail: str
-    """The flow and node, or the name of the tool or guard."""
+    """The flow and node, or the name of the tool or guard, that caused the handoff."""
     count: int
 
 
@@ -48,18 +48,18 @@ class Replies:
     mean_seconds: float | None
     bounds: tuple[int, ...]
     counts: list[int]
-    """Up to each bound, and then past the last."""
+    """The number of replies in each bucket of `bounds`, followed by the number that took longer."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QuestionFigures:
     flow: str
     question: str
-    """A field's name, or a confirm's or an action's."""
+    """The name of the field, confirm or action that the question was about."""
     asked: int
     asked_again: int
     unanswered: int
-    """The customer left, cancelled or turned to a person here, or has yet to answer."""
+    """How often the customer left, cancelled or went to a person at this question, or has yet to answer it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""What the runtime gives back to its host."""
+"""The records that the runtime returns to the host application, and the functions that derive them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -23,7 +23,7 @@ def hold_of(open_interrupts: Iterable[Interrupt]) -> Interrupt | None:
 
 
 def status_of(open_interrupts: Sequence[Interrupt]) -> Status:
-    """A status is never stored apart from its cause: a hold is exactly an open handoff interrupt."""
+    """Derive a conversation's status, which is never stored. It is "held" exactly while a handoff interrupt is open."""
     if not open_interrupts:
         return "active"
     if hold_of(open_interrupts):
@@ -32,13 +32,13 @@ def status_of(open_interrupts: Sequence[Interrupt]) -> Status:
 
 
 def values_of(task: Task | None) -> dict[str, Any]:
-    """All that a task has gathered. Inside a sub-flow, its values lie over those of its callers."""
+    """Return a task's values with secrets masked. A sub-flow's values override those of its callers."""
     runs = task.runs if task else ()
     return {name: masked(value) for run in runs for name, value in (run.given | run.values).items()}
 
 
 def question_id(seq: int) -> str:
-    """A question is named for the message that asked it, so it has a new id each time that it is asked."""
+    """Return the id of the question asked in event `seq`. A question that is asked again gets a new id."""
     return f"{QUESTION_PREFIX}{seq}"
 
 
@@ -47,13 +47,13 @@ class Usage:
     """What a turn spent on language models."""
 
     calls: int = 0
-    """Failed attempts too."""
+    """The number of requests, including those that failed."""
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    """Of the input, those that the provider had cached."""
+    """How many of the input tokens the provider had cached."""
     reasoning_tokens: int = 0
-    """Of the output."""
+    """How many of the output tokens were spent on reasoning."""
 
 
 _UNUSED = Usage()
@@ -73,14 +73,14 @@ class Turn:
     status: Status
     events: list[Event]
     interrupts: list[Interrupt]
-    """Those that were open when the turn ended."""
+    """The interrupts that were open when the turn ended."""
     pending: bool = False
-    """Saved, but the flow goes on only later: when a process that has the app picks it up, or at its time."""
+    """True if the call was saved but the flow continues later, in a process that has the bot or at a set time."""
     usage: Usage = field(default_factory=Usage)
 
     @property
     def text(self) -> str:
-        """All that the bot said, one message a line."""
+        """Everything that the bot said in this turn, with the messages joined by newlines."""
         return "\n".join(event.text for event in self.events if event.type == "message" and event.role == "bot")
 
     def to_json(self) -> dict[str, Any]:
@@ -113,9 +113,9 @@ class Scheduled:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class OpenQuestion:
     id: str
-    """A new one each time that it is asked."""
+    """The id changes each time that the question is asked."""
     kind: str
-    """Either "collect" or "confirm". An open set."""
+    """The kind is "collect" or "confirm". More kinds may be added."""
     text: str
     choices: list[str]
     response_schema: dict[str, Any] | None
@@ -135,16 +135,16 @@ class Conversation:
     id: str
     status: Status
     seq: int
-    """Of its last event."""
+    """The number of the conversation's last event."""
     question: OpenQuestion | None
     agent: str
     user_id: str | None
     flow: str | None
     node: str | None
     path: list[str]
-    """The nodes of that flow by which it has come to `node`."""
+    """The nodes of the current flow that were passed on the way to `node`."""
     values: dict[str, Any]
-    """Of the current flow, as plain JSON, so that reading them needs no app."""
+    """The values of the current flow. They are plain JSON, so reading them does not need the bot's code."""
     interrupts: list[Interrupt]
     handoffs: list[Handoff]
     scheduled: list[Scheduled]
@@ -156,7 +156,7 @@ class Conversation:
 
 def last_question(conversation: Conversation | None, events: Sequence[Event]) -> str:
     """Return the id of the last question among these events, or "" if there is none."""
-    # An open question that an earlier version asked has an id, which its event lacks.
+    # An earlier release stored no id in a question's event, so the open question is also matched by its number.
     open_id = conversation.question.id if conversation and conversation.question else None
     for event in reversed(events):
         if event.question_id or question_id(event.seq) == open_id:

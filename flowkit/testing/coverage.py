@@ -1,4 +1,4 @@
-"""Which nodes of a bot have run, and which of their branches have been taken."""
+"""Records which nodes of a bot have run, and which of their branches have been taken."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Coverage(Probe):
 
 
 def _branches(flow: Flow, node: Node) -> Iterator[str]:
-    """A failure that leaves the flow is no branch of the author's."""
+    """Return the targets of a node that branches. A failure that just leaves the flow does not count as a branch."""
     drawn = [target for _, target in node.branches() if not (isinstance(node, Invocation) and isinstance(target, Exit))]
     return iter(dict.fromkeys(map(_label, [*drawn, flow.after(node)])) if drawn else ())
 

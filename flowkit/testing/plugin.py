@@ -1,4 +1,4 @@
-"""The pytest plugin: the fixtures `chat` and `chat_snapshot`, and every `.chat` file as a test."""
+"""The pytest plugin provides the fixtures `chat` and `chat_snapshot`, and collects every `.chat` file as a test."""
 
 from collections.abc import Iterator
 from contextlib import chdir
@@ -20,13 +20,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.fixture
 def flowkit_app(pytestconfig: pytest.Config) -> "Bot":
-    """The bot that `chat` talks to. Name it in pytest's settings, or override this fixture."""
+    """Return the bot that `chat` talks to. Name it in pytest's settings, or override this fixture."""
     return _app(pytestconfig)
 
 
 @pytest.fixture
 def chat(flowkit_app: "Bot") -> Iterator["Chat"]:
-    """A new conversation with the bot."""
+    """Start a new conversation with the bot."""
     from flowkit.testing import Chat
 
     with Chat(flowkit_app) as opened:

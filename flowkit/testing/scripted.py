@@ -1,4 +1,4 @@
-"""A model that does what a test tells it to, in order, and nothing else."""
+"""A fake language model for tests, which gives scripted responses in order."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _SPEECH = ("talk", "reply")
 
 
 class ScriptedModel(Client):
-    """Pass it as an agent's `model`. Each method adds one response to the script, and gives the model back.
+    """Pass this as an agent's `model`. Each method adds one response to the script, and returns the model.
 
     A bot carries on when its model fails, so a call that the script does not expect would pass unnoticed. Leaving a
     `with` block, or `check()`, raises AssertionError for such a call, and for a response that nothing asked for.
@@ -24,7 +24,7 @@ class ScriptedModel(Client):
 
     def __init__(self) -> None:
         self.prompts: list[Prompt] = []
-        """All that it was asked, each with its `purpose`, `messages`, `tools` and `text`."""
+        """Every prompt that the model has received. Each has a `purpose`, `messages`, `tools` and `text`."""
         self._script: deque[tuple[Sequence[str], Response | ModelFailure]] = deque()
         self._summaries: deque[str] = deque()
         self._problems: list[str] = []
@@ -42,13 +42,13 @@ class ScriptedModel(Client):
     def understands(
         self, intent: str, target: str = "", *, values: Mapping[str, str | tuple[str, Any]] | None = None
     ) -> Self:
-        """Label a message. Each value is the words that are quoted for a field, or those and what they come to."""
+        """Script how a message is understood. `values` maps a field to its quoted words, or to `(words, value)`."""
         pairs = {field: (one, one) if isinstance(one, str) else one for field, one in (values or {}).items()}
         listed = [{"field": field, "quote": quote, "value": str(value)} for field, (quote, value) in pairs.items()]
         return self._add(("understand",), Response(json.dumps({"intent": intent, "target": target, "values": listed})))
 
     def says(self, text: str, *, reasoning: str = "") -> Self:
-        """Speak, in free talk or for a reply's prompt. It is streamed a word at a time."""
+        """Script a text response, for free chat or for a reply's prompt. It is streamed one word at a time."""
         return self._add(_SPEECH, Response(text, reasoning))
 
     def calls(self, *calls: tuple[str, Mapping[str, Any]], text: str = "") -> Self:
@@ -60,17 +60,17 @@ class ScriptedModel(Client):
         return self._add(("talk",), Response(text, calls=made))
 
     def cites(self, text: str, *, passage: int = 1) -> Self:
-        """Answer a side question from one of the passages that were found. With 0, none of them answers it."""
+        """Script the answer to a side question, citing a passage by number. Use 0 if no passage answers it."""
         return self._add(("answer",), Response(json.dumps({"passage": passage, "answer": text})))
 
     def fails(self, fault: Fault = "timeout") -> Self:
-        """Fail one attempt, whatever it is for. "unavailable", "rate_limited" and "overflow" are tried once more."""
+        """Make the next attempt fail. After "unavailable", "rate_limited" or "overflow", the bot tries once more."""
         if fault not in get_args(Fault):
             raise ValueError(f"{fault!r} is not a fault. Use one of: {', '.join(get_args(Fault))}.")
         return self._add((), ModelFailure(fault, "the script says so", retry_after=0))
 
     def summarises(self, text: str) -> Self:
-        """Write the next summary. Those come between turns, so they stand outside the order, and may be left out."""
+        """Script the next summary. Summaries are optional, and are outside the order as they run between turns."""
         self._summaries.append(text)
         return self
 
@@ -110,7 +110,7 @@ class ScriptedModel(Client):
 
 
 def _counted(prompt: Prompt, response: Response) -> Response:
-    """A word is a token."""
+    """Add token usage to a response, counting each word as one token."""
     thought = len(response.reasoning.split())
     written = len(response.text.split()) + thought
     usage = Usage(input_tokens=len(prompt.text.split()), output_tokens=written, reasoning_tokens=thought)

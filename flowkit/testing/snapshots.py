@@ -1,4 +1,4 @@
-"""For syrupy: a conversation is stored as a transcript, in a file of its own."""
+"""A syrupy extension that stores each conversation as a transcript in its own file."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class TranscriptExtension(SingleFileSnapshotExtension):
         return data.transcript
 
     def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-        """Whatever an editor has done to line ends and spaces."""
+        """Compare two transcripts, ignoring comments and an editor's changes to line endings and spaces."""
         try:
             return _plain(serialized_data) == _plain(snapshot_data)
         except BadTranscript:

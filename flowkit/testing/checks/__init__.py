@@ -1,5 +1,5 @@
-"""What `flowkit check` can prove of a bot without running a tool. None of it is public.
+"""The static checks behind `flowkit check`, which find mistakes in a bot without running its tools. None is public.
 
-`bot.py` runs the checks, which have a file each. `reading`, `logic`, `typelore` and `paths` are what they reason with.
-An error is something proved. Whatever rests on what a tool or a predicate does is at most a warning.
+Start at `bot.py`, which runs the checks. They reason with `graph`, `conditions`, `uses` and `introspection`. A finding
+is an error only if it is proved. One that depends on what a tool or a predicate does is at most a warning.
 """

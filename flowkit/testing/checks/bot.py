@@ -1,4 +1,4 @@
-"""Running every check that needs no store."""
+"""Runs all the checks that need no store."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -17,7 +17,7 @@ from flowkit.testing.checks.uses import Uses
 
 
 async def check_bot(agents: Sequence[Agent], module: Location = NOWHERE) -> list[Finding]:
-    """In the order of the source. `module` is where to look for what belongs to no flow."""
+    """Return the findings in source order. Those that belong to no flow are located in the file `module`."""
     graphs, found = graphs_of(agents), list(_unreachable_agents(agents, module))
     for graph in graphs.values():
         uses = Uses(graph)
@@ -52,7 +52,7 @@ def _unreachable_agents(agents: Sequence[Agent], module: Location) -> Iterator[F
 
 
 def _in_order(findings: Iterable[Finding]) -> list[Finding]:
-    """Each once, however many agents, callers or languages led to it."""
+    """Sort the findings, and drop the duplicates that come from several agents, callers or languages."""
     once: dict[object, Finding] = {}
     for finding in findings:
         once.setdefault((finding.code, finding.flow, finding.node, finding.message), finding)

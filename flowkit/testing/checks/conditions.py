@@ -1,7 +1,7 @@
-"""Conditions as formulas, and whether several can hold at once.
+"""Turns Jinja conditions into logical formulas, and decides whether several formulas can be true at once.
 
-This is what keeps a path that no conversation can take, such as `vip` at one decide and `not vip` at the next, from
-being reported. A value that is compared with constants is tried at each of them and on either side.
+This keeps the checks from reporting a path that no conversation can take, such as `vip` at one decide and `not vip` at
+the next. A value that is compared with constants is tried at each constant and on either side of it.
 """
 
 import operator
@@ -17,7 +17,7 @@ from flowkit.authoring.templates import Expression, Predicate, parse
 from flowkit.testing.checks.introspection import members, values_of
 
 Term = tuple[str, ...]
-"""A name, and the attributes that are taken of it."""
+"""A name followed by the attributes that are read from it, such as `("order", "total")`."""
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "eq": operator.eq,
@@ -46,7 +46,7 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Opaque:
-    """A predicate, or an expression that is not looked into. It is only known to equal itself."""
+    """A predicate or an expression that is not analysed. All that is known is that it agrees with itself."""
 
     key: object
     names: frozenset[str]
@@ -101,7 +101,7 @@ def names_in(*formulas: Formula) -> set[str]:
 
 
 def simplify(formula: Formula, names: Collection[str]) -> Formula:
-    """With what follows from which names are set."""
+    """Simplify a formula, given that exactly these names are set."""
     match formula:
         case Not(part):
             return negate(simplify(part, names))
@@ -115,7 +115,7 @@ def simplify(formula: Formula, names: Collection[str]) -> Formula:
 
 
 def is_satisfiable(new: Formula, known: Iterable[Formula], type_of: Callable[[Term], Any]) -> bool:
-    """Whether values were found that make it true, along with what is known, which is taken to be consistent."""
+    """Return True if values are found that make `new` true along with `known`, which is assumed to be consistent."""
     formulas, rest = [new], list(known)
     while linked := [formula for formula in rest if names_in(formula) & names_in(*formulas)]:
         formulas, rest = formulas + linked, [formula for formula in rest if formula not in linked]
@@ -143,7 +143,7 @@ def is_satisfiable(new: Formula, known: Iterable[Formula], type_of: Callable[[Te
 
 
 def _evaluate(formula: Formula, chosen: Mapping[object, Any]) -> bool | None:
-    """None while it depends on something that has not been chosen."""
+    """Evaluate a formula, or return None if it depends on a value that has not been chosen yet."""
     match formula:
         case bool():
             return formula
@@ -192,7 +192,7 @@ def condition_of(condition: Expression | Predicate) -> Formula:
 
 
 def term_of(tree: nodes.Node | None) -> Term:
-    """Empty for anything but a name and its attributes."""
+    """Return the term for a name and its attributes, or an empty tuple for any other expression."""
     match tree:
         case nodes.Name(name=name):
             return (name,)
@@ -202,7 +202,7 @@ def term_of(tree: nodes.Node | None) -> Term:
 
 
 def formula_of(tree: nodes.Node, local: Collection[str]) -> Formula:
-    """That it is true. `local` are the names that the template itself sets, which hide the flow's."""
+    """Return the formula for "this expression is true". `local` has the template's own names, which hide the flow's."""
 
     def term_in(part: nodes.Node | None) -> Term:
         return term if (term := term_of(part)) and term[0] not in local else ()

@@ -1,4 +1,4 @@
-"""Which stored conversations a deploy would send to a person. It only reads the store, and takes no lease."""
+"""Finds the stored conversations that a deploy would send to a person. It only reads the store, and takes no lease."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -32,7 +32,7 @@ _FIX = "Keep what they need until they have ended, or deploy and let staff take 
 async def check_store(
     agents: Sequence[Agent], store: Store, vault: Vault, module: Location
 ) -> tuple[list[Finding], int]:
-    """One finding for all the conversations that have the same trouble, and how many conversations there are."""
+    """Return a finding for each problem, with the conversations that have it, and the count of all conversations."""
     deploy, count = _Deploy(agents, module), 0
     affected: dict[Finding, list[str]] = {}
     async for conversation_id, record in _records(store):
@@ -45,7 +45,7 @@ async def check_store(
 
 
 async def _records(store: Store) -> AsyncIterator[tuple[str, Record | None]]:
-    """A damaged one is None. One that is erased meanwhile is left out."""
+    """Yield every conversation's id and record, with None for a damaged record. One erased meanwhile is skipped."""
     page = [""]
     while page := [one.id for one in await store.conversations(Search(after=page[-1], limit=PAGE))]:
         loaded = await asyncio.gather(*map(store.load, page), return_exceptions=True)
@@ -100,11 +100,11 @@ class _Deploy:
         return run.definition != self.flows[run.flow].definition
 
     def _unset_name(self, run: Run) -> Finding | None:
-        """A node that is new, and that the run is already past, leaves unset what it would have set."""
+        """Return a finding if the run is already past a new node, and so lacks a value that a later node needs."""
         flow = self.flows[run.flow]
         passed = [flow.collects[step.node] for step in run.history if step.node in flow.collects]
         if run.node is None or any(not node.sets().keys() <= run.values.keys() for node in passed):
-            return None  # It goes back for a new field, and comes forward through the new nodes.
+            return None  # The run will go back for a new field, and then pass through the new nodes.
         key = run.flow, run.node, frozenset(run.values)
         if key not in self._unset_names:
             self._unset_names[key] = self._find_unset_name(*key)
@@ -114,7 +114,7 @@ class _Deploy:
         uses = self.uses[flow]
         for use in uses.reads:
             path = unset_on(uses.graph, use, (at, names))
-            if path is None or unset_on(uses.graph, use) is not None:  # That one is the flow's own fault.
+            if path is None or unset_on(uses.graph, use) is not None:  # A new run would lack it too.
                 continue
             name, goal = use.read.term[0], use.node.name if use.node else "END"
             finding = self._finding(flow, at, f"it is past where {name!r} is now set, which {goal!r} needs")

@@ -1,4 +1,4 @@
-"""An effect that nobody has agreed to."""
+"""Finds the tools with effects that can run without a confirm or an approval."""
 
 import inspect
 from collections import deque
@@ -15,7 +15,7 @@ _HARMLESS = "If it changes nothing, mark it @tool(read_only=True)."
 
 
 def unconfirmed_effects(graph: Graph, callers: tuple[str, ...] = ()) -> Iterator[Finding]:
-    """From the start of a flow, and on into those that it calls before anybody has agreed."""
+    """Yield a finding for each effect that can be reached before anyone has agreed, in the flow or its sub-flows."""
     for name, path in _unconfirmed_paths(graph).items():
         node = graph.flow.nodes[name]
         steps = (*callers, *map(describe_edge, path))
@@ -38,7 +38,7 @@ def unapproved_tools(agent: Agent) -> Iterator[Finding]:
 
 
 def _unconfirmed_paths(graph: Graph) -> dict[str, Path]:
-    """The nodes that can be reached with no agreement standing. A no takes back an earlier yes."""
+    """Return a path to each node that can be reached without agreement. A no cancels an earlier yes."""
     paths: dict[tuple[str, bool], Path] = {(graph.flow.first, False): ()}
     queue = deque(paths)
     while queue:

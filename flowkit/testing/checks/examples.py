@@ -1,4 +1,4 @@
-"""Examples that confuse two flows, as the agent's own router sees them."""
+"""Finds the examples of one flow that the agent's router would confuse with another flow."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.text.message import Message
 
 _MAX_ROUNDS = 23
-"""Each round has the router learn the flows anew. With more examples than this, a round leaves out several."""
+"""Each round leaves an example out and indexes the flows again. With more examples than this, it leaves out several."""
 
 
 async def confusable_examples(agent: Agent) -> list[Finding]:
@@ -19,7 +19,7 @@ async def confusable_examples(agent: Agent) -> list[Finding]:
         return []
     try:
         return await _confusable(agent)
-    except Exception as error:  # The author's own router, or one that lacks its extra or its model.
+    except Exception as error:  # The router may be the author's own, or may lack its extra or its model.
         message = f"the examples of agent {agent.name!r} were not checked, as its router failed: {describe(error)}"
         place = next(iter(agent.offered.values())).place
         return [Finding("not_checked", place, message, "Run this where the router works.")]
@@ -41,7 +41,7 @@ async def _confusable(agent: Agent) -> list[Finding]:
         if rival := next((other for other in flows if other != name), None):
             outcome = f"fits flow {rival!r} as well, so the bot has to ask which" if len(flows) > 1 else None
             report(name, text, f"its example {text!r} {outcome or f'starts flow {rival!r}'}.", error=True)
-    # A router knows its own examples by heart. Left out, one stands for a customer who words it a little otherwise.
+    # A router knows the examples that it has indexed. One that is left out acts as a customer's new wording.
     for first in range(min(len(examples), _MAX_ROUNDS)):
         hidden = examples[first::_MAX_ROUNDS]
         rest = {

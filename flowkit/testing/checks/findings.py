@@ -1,4 +1,4 @@
-"""What a check reports."""
+"""A finding is one problem that a check reports, with its location and a suggested fix."""
 
 import linecache
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Code = Literal[
     "stranded_conversation",
     "not_checked",
 ]
-"""Programs match on these, so none is ever renamed."""
+"""Other programs match on these codes, so they are never renamed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Finding:
     flow: str | None = None
     node: str | None = None
     path: tuple[str, ...] = ()
-    """The nodes that lead to it, each with the branch that was taken there."""
+    """The nodes that lead to the problem, each with the branch that was taken there."""
     conversations: tuple[str, ...] = ()
 
     @property
@@ -59,7 +59,7 @@ class Finding:
 
 
 def find_literal(place: Location, text: str) -> Location:
-    """The first line from a place on that has a string literal, for what does not record where it was written."""
+    """Return the first line at or after `place` that has `text` as a string literal, or else `place` itself."""
     for number, line in enumerate(linecache.getlines(place.file), 1):
         if number >= place.line and (f'"{text}"' in line or f"'{text}'" in line):
             return Location(place.file, number)

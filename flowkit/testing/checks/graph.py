@@ -1,4 +1,4 @@
-"""A flow as a graph: its ways, what each takes to be true, and what each sets."""
+"""Models a flow as a graph with conditions on its edges, and searches it for paths that a conversation can take."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ _MAX_STATES = 5_000
 
 class Graph:
     def __init__(self, flow: Flow, owners: Sequence[str], graphs: Mapping[str, "Graph"]) -> None:
-        """`graphs` are those of the whole bot, by name. It need not be complete until a way is asked for."""
+        """`graphs` has all of the bot's graphs by name. It may be incomplete until `edges` is first read."""
         self.flow, self.owners, self.graphs = flow, owners, graphs
         self.types = {name: shape.annotation for name, shape in flow.shapes.items()}
         for name, node in flow.nodes.items():
@@ -59,7 +59,7 @@ class Graph:
 
     @cached_property
     def reached(self) -> dict[str, Path]:
-        """The shortest path to each node that has one."""
+        """Maps each reachable node to the shortest path to it from the start of the flow."""
         return self.paths_from(self.flow.first)
 
     @cached_property
@@ -96,13 +96,13 @@ class Graph:
         return at_path(self.types.get(term[0], Any), term[1:])
 
     def finding(self, code: Code, node: Node | None, path: Path, message: str, fix: str, *, error: bool) -> Finding:
-        """With no node, it is about the end of the flow."""
+        """Build a finding about a node, or about the end of the flow if `node` is None."""
         steps = (*map(describe_edge, path), node.name if node else "END")
         place = (node or self.flow).place
         return Finding(code, place, message, fix, error, self.flow.name, node.name if node else None, steps)
 
     def _may_hold(self, node: Node) -> bool:
-        """Staff who continue a hold that a decide began send the flow on by `otherwise`."""
+        """Return True if the decide can hand off to a person, after which staff can continue it by `otherwise`."""
         return any(target is HUMAN for target, _ in self._cases[node.name])
 
 
@@ -125,7 +125,10 @@ class _State:
 def find_path(
     graph: Graph, goal: Node | None, wanted: Formula, *, start: tuple[str, frozenset[str]] | None = None
 ) -> Path | None:
-    """The shortest. With no `goal`, one on which the flow succeeds. `start` is a node, and the names set there."""
+    """Return the shortest possible path to `goal` on which `wanted` can be true, or None if none is found.
+
+    With no `goal`, the path leads to a successful end. `start` is a node to begin at, and the names that are set there.
+    """
     first, names = start or (graph.flow.first, graph.inputs)
     target, asked = goal.name if goal else None, names_in(wanted)
     tested = {name: names_in(*map(graph.condition, edges)) for name, edges in graph.edges.items()}
@@ -140,7 +143,7 @@ def find_path(
                 continue
             if after.at is not None and after.at not in live:
                 live[after.at] = asked.union(*(tested[name] for name in (after.at, *graph.flow.reach[after.at])))
-            # Paths that differ only in what nothing ahead tests are one, which keeps the search from doubling.
+            # Paths are merged if nothing ahead tests how they differ, or each branch would double the search.
             matter = live[after.at]
             key = after.at, after.names & matter, frozenset(one for one in after.known if names_in(one) & matter)
             if key not in seen:
@@ -164,11 +167,11 @@ def _next_states(graph: Graph, state: _State, *, succeeding: bool) -> Iterator[_
 
 
 def _fails(edge: Edge) -> bool:
-    """A sub-flow that has taken it returns nothing."""
+    """Return True if a sub-flow that takes this edge returns no result."""
     return edge.on in FAILURES or (edge.on == "on_no" and isinstance(edge.target, Exit))
 
 
 def is_tested(graph: Graph, path: Path, guard: Formula, term: Term) -> bool:
-    """By a predicate or an expression that is not looked into, and which may well rule a value out."""
+    """Return True if an unanalysed condition on the path or in `guard` reads the term, and so may rule out a value."""
     found = atoms(guard, *map(graph.condition, path))
     return any(isinstance(atom, Opaque) and term[0] in atom.names for atom in found)

@@ -1,4 +1,4 @@
-"""What an annotation says of a value that has been to JSON and back. `Any` stands for whatever is not known."""
+"""Infers what a type annotation guarantees about a value loaded from JSON. `Any` stands for an unknown type."""
 
 import dataclasses
 import inspect
@@ -24,11 +24,11 @@ class Method:
 
 
 class Missing:
-    """The type of an attribute that is not there."""
+    """Stands for the type of an attribute that does not exist."""
 
 
 def members(annotation: Any) -> list[Any]:
-    """The types that a value may have, out of their unions, aliases and `Annotated`."""
+    """Return the types that a value may have, with unions, aliases and `Annotated` unwrapped."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Annotated, Required, NotRequired):
         return members(arguments[0])
@@ -47,7 +47,7 @@ def union_of(annotations: Sequence[Any]) -> Any:
 
 
 def values_of(member: Any) -> list[Any] | None:
-    """All of them, for a type that has only a few."""
+    """Return all the values of a Literal, an Enum, bool or None. Return None for any other type."""
     if get_origin(member) is Literal:
         return list(get_args(member))
     if isinstance(member, type) and issubclass(member, Enum):
@@ -60,7 +60,7 @@ def may_be_none(annotation: Any) -> bool:
 
 
 def attribute(annotation: Any, name: str) -> Any:
-    """Its type, or `Lacking` if no value of the type has it."""
+    """Return the type of an attribute, or `Missing` if no value of the annotated type has it."""
     kinds = [member for member in members(annotation) if member is not NoneType] or [NoneType]
     found = [one for member in kinds if (one := _attribute(member, name)) is not Missing]
     return union_of(found) if found else Missing
@@ -72,7 +72,7 @@ def at_path(annotation: Any, path: Sequence[str]) -> Any:
 
 
 def element(annotation: Any) -> Any:
-    """What a loop over it gives."""
+    """Return the type of the items that a loop over the annotated type yields."""
     found = []
     for member in (member for member in members(annotation) if member is not NoneType):
         arguments = [argument for argument in get_args(member) if argument is not ...]
@@ -81,7 +81,7 @@ def element(annotation: Any) -> Any:
 
 
 def fields_of(member: Any) -> dict[str, Any] | None:
-    """Of a model, a dataclass or a TypedDict."""
+    """Return the field types of a model, a dataclass, a TypedDict or a NamedTuple, or None for any other type."""
     kind = get_origin(member) or member
     if not isinstance(kind, type):
         return None
@@ -95,7 +95,7 @@ def fields_of(member: Any) -> dict[str, Any] | None:
 
 
 def attributes_of(annotation: Any) -> set[str]:
-    """Those worth suggesting."""
+    """Return the public attributes of a type, to suggest in place of a misspelt one."""
     names: set[str] = set()
     for member in members(annotation):
         if (fields := fields_of(member)) is not None:
@@ -138,7 +138,7 @@ def _attribute(member: Any, name: str) -> Any:
 
 
 def _is_open(kind: type) -> bool:
-    """Its values may have attributes that it does not declare."""
+    """Return True if instances of the class may have attributes that it does not declare."""
     config = getattr(kind, "model_config", None) or getattr(kind, "__pydantic_config__", None) or {}
     if config.get("extra") == "allow":
         return True

@@ -1,4 +1,4 @@
-"""A name that some path leaves unset, be it read by a template or wanted by a tool."""
+"""Finds the names that a path leaves unset, the attributes that a type lacks, and the uses of what may be None."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -33,7 +33,7 @@ def unset_names(uses: Uses) -> Iterator[Finding]:
         chance = [graph.condition(edge) for edge in path[at : at + 1]]
         later = [*map(graph.condition, path[at + 1 :]), use.read.guard]
         if any(isinstance(atom, Opaque) and name in atom.names for atom in atoms(*later)):
-            continue  # The author has tested it, in some way that is not looked into.
+            continue  # The author tests the name in a condition that is not analysed.
         sure = _is_sure(graph, chance, later)
         verb = "needs" if use.parameter else "uses"
         doubt = "" if sure else ", unless its conditions rule each other out"
@@ -55,7 +55,7 @@ def unset_on(graph: Graph, use: Use, start: tuple[str, frozenset[str]] | None = 
 
 
 def missing_inputs(graph: Graph) -> Iterator[Finding]:
-    """Of a flow that customers start."""
+    """Yield a finding for each required input, since a customer who starts the flow cannot supply one."""
     flow = graph.flow
     for name, info in flow.inputs.fields.items() if flow.inputs else ():
         if info.is_required():
@@ -65,7 +65,7 @@ def missing_inputs(graph: Graph) -> Iterator[Finding]:
 
 
 def _last_fork(graph: Graph, path: Path, name: str) -> int:
-    """Where the path turns away from the nodes that set a name, not counting a loop back to what it has passed."""
+    """Return the index of the edge at which the path turns away from every node that sets `name`, ignoring loops."""
     setters = {node.name for node in graph.flow.nodes.values() if name in node.sets()}
     for at in reversed(range(len(path))):
         behind = {path[-1].target, *(edge.source.name for edge in path[:at])}
@@ -79,7 +79,7 @@ def _ahead(graph: Graph, start: str, behind: set[str]) -> set[str]:
 
 
 def _is_sure(graph: Graph, chance: list[Formula], later: list[Formula]) -> bool:
-    """Each branch is taken to be possible, but two that a tool or a predicate links need not be so together."""
+    """Return False if the path's conditions might exclude each other through what a tool or a predicate does."""
     first, after = ({atom for atom in atoms(*part) if not isinstance(atom, Defined)} for part in (chance, later))
     every = first | after
     hidden = [atom for atom in every if isinstance(atom, Opaque)]

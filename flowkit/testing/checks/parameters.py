@@ -1,4 +1,7 @@
-"""A parameter that is given a value of the wrong type."""
+"""Finds the parameters that are given a value of the wrong type.
+
+Values travel as JSON and pydantic converts what it can, so types are compared by validating a sample value.
+"""
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
@@ -57,7 +60,7 @@ def _wrong_type(graph: Graph, argument: Argument) -> Finding | None:
 
 
 def _wrong_value(graph: Graph, argument: Argument) -> Finding | None:
-    """Of a type that has only a few, which the branches on the way may have narrowed."""
+    """Check each value of a Literal, an Enum, bool or None, except those that the branches on the way rule out."""
     term = argument.term
     values = [value for member in members(argument.annotation) for value in values_of(member) or ()]
     for value in (value for value in values if _rejects(argument.wanted, value)):
@@ -80,7 +83,7 @@ def _is_set(term: Term) -> Formula:
 
 
 def _may_be_tested(graph: Graph, path: Path, term: Term, *, same_too: bool = False) -> bool:
-    """Whether a branch on the way could stand for a test of the value, as `found` may for `order`."""
+    """Return True if a branch on the path may test the value indirectly, as a test of `found` may for `order`."""
     for atom in atoms(*map(graph.condition, path)):
         if not isinstance(atom, Comparison) or (same_too if atom.term == term else atom.term[0] in graph.results):
             return True
@@ -88,7 +91,7 @@ def _may_be_tested(graph: Graph, path: Path, term: Term, *, same_too: bool = Fal
 
 
 def _is_unconstrained(graph: Graph, term: Term, value: object) -> bool:
-    """Whether nothing but its type limits it. A record's own rules, or a validator, may exclude the value."""
+    """Return True if only its type limits the value. A validator or a record's own rules might exclude it."""
     if len(term) != 1:
         return False
     for node in (node for node in graph.flow.nodes.values() if term[0] in node.sets()):
@@ -102,7 +105,7 @@ def _is_unconstrained(graph: Graph, term: Term, value: object) -> bool:
 
 
 def _has_pattern(graph: Graph, term: Term) -> bool:
-    """It may admit only what fits, such as digits."""
+    """Return True if the field has a pattern or a custom reader, which may only let suitable values through."""
     slots = (node.form.slots.get(term[0]) for node in graph.flow.collects.values()) if len(term) == 1 else ()
     return any(slot and (slot.pattern or slot.reader) for slot in slots)
 
@@ -115,7 +118,7 @@ def _rejects(wanted: Shape, value: Any) -> bool:
 
 
 def _mismatch(member: Any, wanted: Shape) -> Literal["never", "sometimes", "unknown"]:
-    """For a type that is no union. One that fits is "unknown" too, as its values may break a limit."""
+    """Say whether values of a non-union type fit `wanted` "never" or "sometimes". "unknown" covers all other cases."""
     if member in members(wanted.annotation) or (sample := _sample(member, 0)) is None:
         return "unknown"
     errors = _errors(wanted, sample)
@@ -135,18 +138,18 @@ def _errors(wanted: Shape, data: Any) -> list[ErrorDetails]:
         wanted.load(data)
     except ValidationError as error:
         return error.errors(include_url=False)
-    except Exception:  # A validator of the author's, which was not written for specimens.
+    except Exception:  # The author's validator may not expect a sample value.
         return []
     return []
 
 
 def _is_about_the_type(error: ErrorDetails) -> bool:
-    """It is about the kind of value, not about this one, nor about a part that the specimen leaves blank."""
+    """Return True if the error is caused by the sample's type, and not by its value or by a part left blank."""
     return error["input"] not in (None, {}) and (error["type"] == "missing" or error["type"].endswith("_type"))
 
 
 def _sample(annotation: Any, depth: int) -> Any:
-    """As JSON. None where the type does not tell."""
+    """Return a sample value of the type as JSON data, or None if the annotation says too little."""
     kinds = [member for member in members(annotation) if values_of(member) != [None]]
     if len(kinds) != 1 or depth > _MAX_DEPTH:
         return None

@@ -1,4 +1,4 @@
-"""Nodes that nothing leads to, and branches that run on into each other."""
+"""Finds mistakes in a flow's shape: unreachable nodes, branches that fall through, and loops that never wait."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,7 +11,7 @@ from flowkit.testing.checks.graph import Graph, Path, describe_edge, find_path
 
 
 def unreachable_nodes(graph: Graph) -> Iterator[Finding]:
-    """One finding for each stretch of them."""
+    """Yield one finding for each group of connected nodes that no path leads to."""
     nodes, reported = list(graph.flow.nodes.values()), set(graph.reached)
     for at, node in enumerate(nodes):
         if node.name in reported:
@@ -41,7 +41,7 @@ def _why(graph: Graph, before: Node, node: Node) -> str:
 
 
 def fall_throughs(graph: Graph) -> Iterator[Finding]:
-    """Skipping some nodes looks just like forgetting `next=END`, so only the clearest cases are errors."""
+    """Yield a finding where one branch runs on into another. That may be meant, so only clear cases are errors."""
     flow = graph.flow
     order = {name: at for at, name in enumerate(flow.nodes)}
     edges = [edge for name in graph.reached for edge in graph.edges[name] if not isinstance(edge.target, Exit)]
@@ -67,12 +67,12 @@ def fall_throughs(graph: Graph) -> Iterator[Finding]:
 
 
 def _other_branch(graph: Graph, fork: Edge, node: Node) -> Path | None:
-    """From where a branch leaves to a node, by another branch."""
+    """Return a path from the fork's source to `node` that avoids the fork's target."""
     return graph.paths_from(fork.source.name, lambda edge: edge.target != fork.target).get(node.name)
 
 
 def _is_error(fork: Edge, path: Path, node: Node, target: Node) -> bool | None:
-    """Whether it is an error. None if it is the usual way to skip some steps."""
+    """Return True for an error, False for a warning, and None if this is just the usual way to skip some steps."""
     siblings = isinstance(fork.source, Decide) and fork.on == path[0].on == "case"
     into_failure = fork.on in FAILURES and path[0].on == "next"
     closing = isinstance(target, Reply | Handoff)

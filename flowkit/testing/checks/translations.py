@@ -1,4 +1,4 @@
-"""Something that a customer would hear in the wrong language."""
+"""Finds the text that a customer would get in the wrong language."""
 
 from collections.abc import Iterator, Mapping
 
@@ -16,7 +16,7 @@ from flowkit.testing.checks.graph import Graph
 
 
 def missing_translations(agent: Agent, graphs: Mapping[str, Graph], place: Location) -> Iterator[Finding]:
-    """An agent is taken to speak its own locale, and each that its templates or translations have a version for."""
+    """Check the agent's text in its own locale, and in every locale that any of its templates or translations has."""
     own = parse_locale(agent.locale).language
     used = {
         name: {tag for *_, one in _customer_templates(flow) for tag in one.sources}
@@ -87,7 +87,7 @@ def _versions(tags: list[str]) -> str:
 
 
 def _customer_templates(flow: Flow) -> Iterator[tuple[Node, str, Template]]:
-    """What is for staff or for a model needs no translation."""
+    """Yield the templates that customers see. Those for staff or for a model need no translation."""
     for node in flow.nodes.values():
         if isinstance(node, Collect):
             for name, question in node.questions.items():

@@ -1,4 +1,4 @@
-"""What a template or an expression reads, of which type, and under which of its own conditions."""
+"""Lists the values that a flow's templates and expressions read, and the arguments that its nodes pass."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -34,8 +34,10 @@ _FILTERS = {"length": int, "count": int, "int": int, "float": float, "string": s
 
 @dataclass(frozen=True, slots=True)
 class Read:
+    """One read of a value. `guard` is the condition under which the template or the expression gets to it."""
+
     kind: Literal["name", "missing", "optional", "method"]
-    """A name of the flow's; an attribute that is not there; a use of what may be None; a method that is printed."""
+    """What is read: a flow's value, a missing attribute, a value that may be None, or a method printed uncalled."""
     term: Term
     guard: Formula
     attribute: str = ""
@@ -55,7 +57,7 @@ class _ReadFinder:
         self._each(tree.body, True, {**local, **dict.fromkeys(assigned, Any)})
 
     def visit(self, tree: nodes.Node, guard: Formula, local: Mapping[str, Any], *, lenient: bool = False) -> Any:
-        """Gives its type. With `lenient`, it may itself be undefined, though what it is taken from may not."""
+        """Record an expression's reads and return its type. With `lenient`, the expression itself may be undefined."""
         match tree:
             case nodes.Name(name=name):
                 if name not in local and name in self.types and not lenient:
@@ -103,7 +105,7 @@ class _ReadFinder:
             self.visit(tree, guard, local)
 
     def _statement(self, tree: nodes.Stmt, guard: Formula, local: Mapping[str, Any]) -> None:
-        """Any other than these has a scope of its own, and is not looked into."""
+        """Record the reads in an output, an `if` or a `for`. Other statements have their own scope, and are skipped."""
         match tree:
             case nodes.Output():
                 for part in tree.nodes:
@@ -166,7 +168,7 @@ def _assigned_names(tree: nodes.Node) -> list[nodes.Name]:
 
 
 def _tests_definition(atom: object, name: str) -> bool:
-    """Of a loop's item, which no formula has a term for."""
+    """Return True if an unanalysed condition tests whether the attribute is defined, as on a loop's item."""
     key = getattr(atom, "key", None)
     return isinstance(key, str) and repr(name) in key and ("defined'" in key or "'default'" in key)
 
@@ -174,7 +176,7 @@ def _tests_definition(atom: object, name: str) -> bool:
 @dataclass(frozen=True, slots=True)
 class Use:
     node: Node | None
-    """None for the flow's `returns`."""
+    """The node is None if the value is read by the flow's `returns`."""
     what: str
     read: Read
     parameter: bool = False
@@ -274,7 +276,7 @@ class Uses:
 
 
 def _shapes(record: Record | None) -> Mapping[str, Shape]:
-    """None for a model whose validators could convert what it is given."""
+    """Return the types of a model's fields, leaving out those for which a validator might convert the value."""
     if record is None or record.validators:
         return {}
     return {name: shape for name, shape in record.shapes.items() if not record.fields[name].metadata}

@@ -1,5 +1,5 @@
-"""Seeded customers who try a bot from every side, while its tools give made-up results or fail.
+"""Tests a bot with random simulated customers, while its tools return made-up results or fail.
 
-A customer is a list of moves, each of which means something in whatever state it meets. So a list that finds a fault
-can be cut down, move by move, to the shortest that still does.
+A customer is a list of moves, each of which is valid in any state of the conversation. So a list that finds a defect
+can be shrunk, move by move, to a short one that still finds it.
 """

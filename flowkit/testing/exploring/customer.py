@@ -1,4 +1,4 @@
-"""What a move comes to, in the state that it meets: words from the customer, or a verdict from staff."""
+"""Turns a move into a customer's message or a verdict from staff, according to the state of the conversation."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Move:
     seed: int
     behaviour: Behaviour = "helpful"
     failure: Failure = ""
-    """Of one of the tools that it leads to."""
+    """How the tools that this move leads to are made to fail, if at all."""
 
 
 class SimulatedCustomer:

@@ -1,4 +1,4 @@
-"""Made-up values that fit a JSON Schema. They lean toward those that the bot's own conditions name."""
+"""Generates values that match a JSON Schema, favouring the constants that the bot's own conditions test for."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,7 +25,7 @@ class FakeData:
         self._numbers = [*_NUMBERS, *(one + step for one in named if not isinstance(one, str) for step in (-1, 0, 1))]
 
     def value(self, schema: Mapping[str, Any], random: Random, now: datetime, known: Mapping[str, Any]) -> Any:
-        """`known` has values for properties of those names."""
+        """Generate a value that matches the schema. A property that is named in `known` takes its value from there."""
 
         def make(part: Mapping[str, Any], depth: int) -> Any:
             if "$ref" in part:
@@ -77,7 +77,7 @@ class FakeData:
 
 
 def text_matching(pattern: str, random: Random) -> str:
-    """The plainest of a few. Empty for a pattern that only pydantic's own engine reads."""
+    """Generate a short text that matches the pattern, or "" if only pydantic's regex engine can read the pattern."""
     with suppress(re.error, KeyError, IndexError):
         texts = [Xeger(random, star_plus_limit=8).xeger(pattern) for _ in range(5)]
         return min(texts, key=lambda text: (not text.isprintable(), abs(len(text) - 6)))

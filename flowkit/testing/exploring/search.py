@@ -1,4 +1,4 @@
-"""Playing customers, telling what went wrong, and cutting each case down."""
+"""Plays simulated customers against a bot, detects defects, and shrinks each to a short conversation."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,10 +23,10 @@ from flowkit.testing.transcripts.rendering import transcript_of
 from flowkit.testing.transcripts.script import Script
 
 _MAX_HELPFUL_MOVES = 60
-"""Helpful moves within which a flow has to end."""
+"""A flow that has not ended after this many helpful moves is reported as a dead end."""
 _LOOP_MOVES_SHOWN = 6
 _MIN_REJECTIONS = 3
-"""Answers that a field has to turn down before that says anything about the field."""
+"""A field is reported as unanswered only after it has rejected this many answers."""
 _BEHAVIOURS: list[Any] = [*["helpful"] * 8, *get_args(Behaviour)]
 _FAILURES: list[Any] = [*[""] * 12, *get_args(Failure)]
 
@@ -34,7 +34,7 @@ _FAILURES: list[Any] = [*[""] * 12, *get_args(Failure)]
 @dataclass(frozen=True, slots=True)
 class Defect:
     kind: str
-    """One of "crash", "silence" and "dead_end"."""
+    """The kind is "crash", "silence" or "dead_end"."""
     flow: str | None
     node: str | None
     message: str = field(compare=False)
@@ -46,9 +46,9 @@ class Exploration:
     findings: list[Defect]
     coverage: list[Covered]
     untyped: list[str]
-    """Tools whose results could not be made up, so that what follows them is unexplored."""
+    """The tools whose results could not be made up, so that the nodes after them are unexplored."""
     unanswered: list[str]
-    """Fields, as "flow.field", that turned down every answer which a helpful customer gave."""
+    """The fields, as "flow.field", that rejected every answer from a helpful customer."""
 
 
 class MadeToFail(Exception):
@@ -58,7 +58,7 @@ class MadeToFail(Exception):
 class Explorer(Coverage):
     def __init__(self, bot: Bot) -> None:
         super().__init__()
-        self.model = Script()  # With nothing loaded, it is a model that is down.
+        self.model = Script()  # An empty script acts as a model that is down.
         self.sandbox = Sandbox(bot, self)
         self._fake_data = FakeData(self.sandbox.app.flows.values())
         self._customer = SimulatedCustomer(self.sandbox, self._fake_data)
@@ -66,7 +66,7 @@ class Explorer(Coverage):
         self._rejections = Counter[str]()
         self._answered: set[str] = set()
         self._is_guessing = False
-        """A tool of this conversation has returned a value of no known shape."""
+        """True once a tool in this conversation has returned a value whose type is unknown."""
         self._move, self._random = Move(0), Random(0)
 
     def explore(self, customers: int, seed: int) -> Exploration:
@@ -104,7 +104,7 @@ class Explorer(Coverage):
         return replace(playing(tool, part), retries=0)
 
     def play(self, moves: Sequence[Move], helpful_moves: int = _MAX_HELPFUL_MOVES) -> tuple[Defect | None, list[Move]]:
-        """The moves, and then helpful ones until nothing is open. Also gives those that it took to find something."""
+        """Play the moves, then helpful ones until nothing is open. Return any defect, and the moves that led to it."""
         self.sandbox.reset(Customer())
         self._is_guessing = False
         played: list[Move] = []
@@ -133,7 +133,7 @@ class Explorer(Coverage):
         return next(self._defects(events), None)
 
     def _count_answer(self, before: Snapshot | None, events: list[Event]) -> None:
-        """One that reached a tool was taken, even if the tool then sent the flow back."""
+        """Record whether the open field took the answer. One that reached a tool counts, even if it was rejected."""
         run = before.run if before and not before.clarification else None
         if not (run and run.question and run.question.fields and any(event.role == "customer" for event in events)):
             return
@@ -175,7 +175,7 @@ def moves_of(random: Random) -> list[Move]:
 
 
 def _simpler(moves: list[Move]) -> Iterator[list[Move]]:
-    """Shorter lists, the shortest first, and then those with one oddity less."""
+    """Yield shorter lists of moves, shortest first, and then lists in which one move is made plainer."""
     for size in range(len(moves) - 1, 0, -1):
         for start in range(len(moves) - size + 1):
             yield moves[:start] + moves[start + size :]

@@ -1,4 +1,4 @@
-"""Conversations as text that people can read, write and replay.
+"""Transcripts are conversations written as text that people can read, edit and replay as tests.
 
-`lines` is the format, `rendering` makes it from a log, and `replay` plays it to a bot whose tools and model it scripts.
+`lines` defines the format, and `rendering` writes it from a log. `replay` plays it to a bot with scripted tools.
 """

@@ -1,4 +1,4 @@
-"""Replacing personal values with made-up ones of the same shape, each the same throughout, so that it still replays."""
+"""Replaces the personal values in a transcript with made-up ones. Each keeps its format, so the transcript replays."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ from flowkit.understanding.secrets.words import WORD, Secret, listed, pattern
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
 
-# Keys and field names, in lower case with underscores.
+# These patterns match JSON keys and field names, once they are in lower case with underscores.
 _PEOPLE = "customer|client|user|guest|patient|holder|recipient|passenger|member|person|contact|payee|owner"
 _NAME_KEY = re.compile(rf"(first|last|full|given|family|middle|sur|nick|{_PEOPLE})_?name|^({_PEOPLE})$|holder")
 _ADDRESS_KEY = re.compile(r"(?<!mail_)(?<!ip_)address|street")
@@ -39,17 +39,17 @@ _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+"
 _DIGIT_RUN = re.compile(r"(?<!\d)\d(?:[ ().-]{0,2}\d)*")
 _GAP = re.compile(r"([().-]? [ ().-]?)")
 _MAX_GROUPS = 6
-"""How many groups of digits one value is written in, as in +33 1 23 45 67 89."""
+"""One number is written in at most this many groups of digits, as in +33 1 23 45 67 89."""
 _DAY = r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4}"
 _HARMLESS = re.compile(rf"({_DAY})( \d\d?)?|\d{{1,9}}\.\d\d?|(0|[1-9]\d?)\.\d+")
-"""Dates and decimals, but not a phone number with one dot in it, such as 415.5550123."""
+"""Matches dates and decimals, but not a phone number with one dot in it, such as 415.5550123."""
 _FROM_PEOPLE = ("customer", "operator")
 _FAKE_SECRETS = {"card": "4000000000000002", "expiry": "01/30", "password": "Example-1"}
 _LONG_NUMBER = 7
-"""So many digits make a phone, card or account number. Its last ones are the same however it is written."""
+"""This many digits make a phone, card or account number. Its last ones identify it, whatever prefix it is given."""
 _FAKE_NAMES = ("Avery", "Blake", "Casey", "Devon", "Ellis", "Finley", "Harper", "Jordan", "Morgan", "Quinn", "Riley")
 _YEARS_BACK = 12
-"""A date that long ago is more likely a birthday than anything else."""
+"""A date that is this many years ago or more is taken for a birthday."""
 _NEAR = 40
 _NAME = r"[^\W\d_][\w'.-]{0,30}"
 _HOUSE = r"(?<![\w.,:/-])\d{1,5}[a-z]?\b"
@@ -76,12 +76,12 @@ class Anonymiser:
         self._names = (name + "son" * round_ for round_ in count() for name in _FAKE_NAMES)
 
     def learn_answer(self, key: str, value: Any, kind: Kind) -> None:
-        """A value that the bot read in a message."""
+        """Learn a value that the bot read from one of the customer's messages."""
         self._answers.add(_digits(str(value)))
         self.learn(key, value, kind)
 
     def learn(self, key: str, value: Any, kind: Kind | None = None) -> None:
-        """By a field's type, or by what it is called."""
+        """Choose a replacement for a value if the field's type or name shows that it is personal."""
         key = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
         if isinstance(value, dict):
             personal = re.search(_PEOPLE, key) or any(re.search("mail|phone|address|birth", name) for name in value)
@@ -102,7 +102,7 @@ class Anonymiser:
             self._learn_code(value)
         elif (_ADDRESS_KEY.search(key) and len(value) > 3) or (kind is Kind.PLACE and any(map(str.isdigit, value))):
             self._words.setdefault(_key(value), f"{len(self._words) + 1} Example Street")
-            for street in re.findall(r"[^\W\d_]{2,}(?: [^\W\d_]{2,})+", value):  # As it may be named alone.
+            for street in re.findall(r"[^\W\d_]{2,}(?: [^\W\d_]{2,})+", value):  # It may also appear alone.
                 self._words.setdefault(_key(street), "Example Street")
         elif kind is Kind.NAME or _NAME_KEY.search(key) or (key == "name" and kind):
             for word in re.findall(r"[^\W\d_]{2,}", value):
@@ -140,7 +140,7 @@ class Anonymiser:
         return changed
 
     def remaining(self, lines: Sequence[Line]) -> list[str]:
-        """Words of people and tools that were not replaced, and that may yet be personal."""
+        """Return the words from people and tools that were not replaced, but may still be personal."""
         texts = [line.text for line in lines if line.kind in _FROM_PEOPLE]
         for line in lines:
             texts += _texts_in(line.data)
@@ -151,7 +151,7 @@ class Anonymiser:
         return list(dict.fromkeys(word for word in found if word.lower() not in known))
 
     def _without_secrets(self, lines: Sequence[Line]) -> Iterator[Line]:
-        """A conversation may have been stored before its secrets were masked, and an operator may quote one."""
+        """Replace any secrets in people's messages, which an operator may quote or an older log may hold unmasked."""
         earlier = Secrecy()
         for line in lines:
             text = line.text
@@ -166,7 +166,7 @@ class Anonymiser:
             yield replace(line, text=text)
 
     def _fake_secret(self, secret: Secret) -> str:
-        """A made-up secret, which also replaces the real one wherever a tool or the bot repeats it."""
+        """Return a made-up secret, which will also replace the real one wherever a tool or the bot repeats it."""
         new = _FAKE_SECRETS.get(secret.kind) or (digits[1:] * 2)[: len(secret.value)]
         if secret.value and secret.value not in self._made_up and secret.kind != "card":
             new = self._words.setdefault(_key(secret.value), new[::-1] if new == secret.value else new)
@@ -185,7 +185,7 @@ class Anonymiser:
         return Message(text, self._locale, self._now)
 
     def _as_typed(self, text: str) -> str:
-        """With whatever was dictated, such as "ann at example dot com", put as it would be typed."""
+        """Rewrite dictated values, such as "ann at example dot com", in the form in which they would be typed."""
         message = self._message(text)
         births = [one for one in find_dates(message) if self._births.keys() & set(one.values)] if self._births else []
         spans = [
@@ -212,8 +212,8 @@ class Anonymiser:
             self._words.setdefault(_key(value), other)
 
     def _digit_run(self, match: re.Match[str]) -> str:
-        """Answers side by side, as in "AB-1234 450", are not one long number. If any part is unexplained, it is one."""
-        parts = _GAP.split(match[0])  # Groups of digits, with the gaps at the odd places.
+        """Anonymise a run of digits as one number, unless it splits wholly into known answers, as "1234 450" may."""
+        parts = _GAP.split(match[0])  # The groups of digits are at even indexes, and the gaps at odd ones.
         pieces, start = [], 0
         while start < len(parts):
             ends = range(min(start + 2 * _MAX_GROUPS - 1, len(parts)), start, -2)
@@ -236,7 +236,7 @@ class Anonymiser:
         if len(old) < _LONG_NUMBER or _HARMLESS.fullmatch(text):
             return text
         new = old[:-_LONG_NUMBER] + self._numbers.setdefault(old[-_LONG_NUMBER:], f"555{100 + len(self._numbers):04}")
-        if len(old) > 13:  # A card, whose check digit has to hold.
+        if len(old) > 13:  # This is a card number, so its check digit must be valid.
             start = old[0].ljust(len(old) - 5, "0") + new[-4:]
             new = next(start + last for last in digits if not luhn_sum(start + last))
         fill = iter(new)
@@ -252,7 +252,7 @@ def _key(text: str) -> str:
 
 
 def _is_typed(value: str, text: str) -> bool:
-    """Whether a text has an address or a number in the plain form in which it is replaced."""
+    """Return True if the text has the email address or phone number in a form that the replacing patterns match."""
     return value in text and bool(_EMAIL.fullmatch(value) or _DIGIT_RUN.fullmatch(value.lstrip("+(")))
 
 
@@ -273,7 +273,7 @@ def _each_text(data: Any, change: Callable[[str], str]) -> Any:
 
 
 def _streets(message: Message) -> Iterator[str]:
-    """As in "12 Baker Street", "Hauptstraße 5", "calle Mayor 7" and "3 rue de Rivoli"."""
+    """Yield street addresses such as "12 Baker Street", "Hauptstraße 5", "calle Mayor 7" and "3 rue de Rivoli"."""
     text, folded = message.text, message.folded
     for form in _STREETS:
         for match in pattern(form).finditer(folded):
@@ -303,7 +303,7 @@ def _birthdays(message: Message) -> Iterator[date]:
 
 
 def _signatures(message: Message) -> Iterator[str]:
-    """A name after a closing such as "Regards", after a dash, or alone on a later line."""
+    """Yield each name that follows a closing such as "Regards" or a dash, or that stands alone on a later line."""
     for match in pattern(f"(?m){_SIGNATURE}").finditer(message.folded):
         words = message.text[slice(*match.span("name"))].rstrip(".").split()
         is_plain = all(_is_everyday(word) for word in words) or (_is_stop_word(fold(words[0])) and len(words[0]) > 2)
@@ -313,7 +313,7 @@ def _signatures(message: Message) -> Iterator[str]:
 
 
 def _words_to_review(texts: Iterable[str]) -> Iterator[str]:
-    """What a person should look at: links, handles, numbers and codes, and capitalised words that are not everyday."""
+    """Yield the words that a person should check: links, handles, numbers, codes and unusual capitalised words."""
     for text in texts:
         for word in _TO_REVIEW.findall(text):
             has_digits = sum(map(str.isdigit, word)) >= 3 or (len(word) >= 3 and not word.isalpha())

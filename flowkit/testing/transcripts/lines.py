@@ -1,4 +1,4 @@
-"""The transcript format: one `kind: text` a line."""
+"""Parses and writes the transcript format, in which each line is `kind: text`."""
 
 import json
 import re
@@ -34,7 +34,7 @@ class BadTranscript(FlowkitError):
 @dataclass(frozen=True, slots=True)
 class Line:
     kind: str
-    """A comment's is "#"."""
+    """The word before the colon, or "#" for a comment."""
     text: str = ""
     data: Any = None
     """The JSON after the text, if the kind has any."""
@@ -51,7 +51,7 @@ class Line:
 
 
 def text_of(lines: Iterable[Line]) -> str:
-    """With a blank line before each turn."""
+    """Write the lines as a transcript, with a blank line before each turn."""
     written, last = [], "#"
     for line in lines:
         opens = line.kind in (*ACTIONS, "#") and last not in ("#", "at", "wait", *SETTINGS)
@@ -109,7 +109,7 @@ def moment_of(text: str, zone: tzinfo) -> datetime:
 
 
 def _joined(text: str, name: str) -> Iterable[Line]:
-    """Each line with those that continue it."""
+    """Split a transcript into lines, joining each `|` continuation to the line above it."""
     found: list[tuple[Line, list[str]]] = []
     for number, raw in enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1):
         kind, colon, rest = (line := raw.strip()).partition(":")
@@ -128,7 +128,7 @@ def _joined(text: str, name: str) -> Iterable[Line]:
 
 
 def _quoted(text: str) -> str:
-    """As a JSON string, if it would not otherwise be read back the same."""
+    """Return the text as it is, or as a JSON string if it would otherwise not be parsed back the same."""
     plain = text == "\n".join(map(str.rstrip, text.split("\n"))).strip() and not _INVISIBLE.search(text)
     return text if plain and not (text.startswith('"') and text.endswith('"')) else _json(text)
 
@@ -153,7 +153,7 @@ def _free_text(line: Line) -> Line:
 
 
 def _named(line: Line) -> Line:
-    """A name, and perhaps an object."""
+    """Parse a line that has a name, optionally followed by a JSON object."""
     name, brace, rest = line.text.partition("{")
     if not name.strip():
         raise ValueError(f"'{line.kind}:' needs a name first.")

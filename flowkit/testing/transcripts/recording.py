@@ -1,4 +1,4 @@
-"""A stored conversation as a transcript that is fit to commit."""
+"""Turns a stored conversation into an anonymised transcript that can be committed as a test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,13 +22,13 @@ _HEAD = Line("#", "Personal values were replaced where they could be recognised.
 class Recording:
     text: str
     difference: Difference | None
-    """Where it first fails to replay on today's bot."""
+    """The first turn that does not replay on the current bot, if there is one."""
     review: list[str]
-    """Words that were kept, and that may be personal."""
+    """The words that were kept but may be personal, for a person to check."""
 
 
 class _ValueRecorder(Player):
-    """The log does not say which words filled which field, so a first replay finds that out."""
+    """Replays a conversation to learn which value filled which field, because the log does not record that."""
 
     def __init__(self, bot: Bot) -> None:
         super().__init__(bot)

@@ -1,4 +1,4 @@
-"""From a conversation's log to its transcript."""
+"""Renders a conversation's event log as the lines of a transcript."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from flowkit.testing.transcripts.lines import Line
 from flowkit.testing.transcripts.script import exception_for
 
 _MAX_CLOCK_LAG = timedelta(minutes=1)
-"""By which a replay's clock may lag."""
+"""An `at:` line is written before a replay's clock would lag the real conversation by this much."""
 
 _ERROR_FOR_EFFECT = {"none": "NoEffectError", "possible": "Exception", "unknown": "ConnectionError"}
 
@@ -22,7 +22,7 @@ def transcript_of(events: Sequence[Event], customer: Customer) -> list[Line]:
     lines = [Line(name, value) for name, value in settings.items() if value]
     clock: datetime | None = None
     waiting: dict[str, str] = {}
-    planned: set[tuple[str, str]] = set()  # By tools, whose lines plan them again in a replay.
+    planned: set[tuple[str, str]] = set()  # Tools scheduled these starts, and will again in a replay.
     answered = False
     for turn in _turns(events):
         planned |= {(one["flow"], one["at"]) for event in turn for one in event.data.get("scheduled", ())}
@@ -30,7 +30,7 @@ def transcript_of(events: Sequence[Event], customer: Customer) -> list[Line]:
         actions = [line for line in _actions(turn, waiting) if not due]
         expired = any(event.status == "expired" or event.data.get("expired") for event in turn)
         if not (actions or expired or answered or due):
-            continue  # Such as a prompt in a silence on the phone, which no replay can cause.
+            continue  # No replay can cause this turn. An example is a prompt after silence on the phone.
         at = turn[0].at
         expired |= bool(due and clock and clock < datetime.fromisoformat(due))
         if expired or (actions and (clock is None or at - clock >= _MAX_CLOCK_LAG or at.minute != clock.minute)):
@@ -42,7 +42,7 @@ def transcript_of(events: Sequence[Event], customer: Customer) -> list[Line]:
 
 
 def outcomes(events: Sequence[Event]) -> Iterator[Line]:
-    """All that the bot, its tools and its model did."""
+    """Yield a line for each thing that the bot, its tools and its model did."""
     not_run = {event.tool_call_id for event in events if event.status in ("denied", "refused")}
     in_tool = False
     for place, event in enumerate(events):
@@ -79,7 +79,7 @@ def _turns(events: Sequence[Event]) -> Iterator[list[Event]]:
 
 
 def _actions(turn: list[Event], waiting: dict[str, str]) -> Iterator[Line]:
-    """`waiting` has the kinds of the open interrupts, by id."""
+    """Yield a line for each thing that people or the host did. `waiting` tracks the open interrupts' kinds by id."""
     spoke = any(event.role in ("customer", "operator") for event in turn)
     for event in turn:
         data = event.data
@@ -131,7 +131,7 @@ def _model(event: Event, rest: Sequence[Event]) -> Line:
     purpose, text, calls = event.data["purpose"], event.data.get("output"), event.data.get("calls")
     if event.status != "ok":
         return Line("model", f"{purpose} fails {event.status}")
-    if text is None and not calls:  # It was not kept, as a guard had yet to see it.
+    if text is None and not calls:  # The output was not logged, because a guard had yet to check it.
         text = next((later.text for later in rest if later.role == "bot"), "")
     if purpose in ("understand", "answer"):
         return Line("model", purpose, Response(text or "").as_object() or {"passage": 1, "answer": text})
@@ -139,7 +139,7 @@ def _model(event: Event, rest: Sequence[Event]) -> Line:
 
 
 def _follows_a_failure(events: Sequence[Event], place: int) -> bool:
-    """Its `raises` or `rejects` line says as much."""
+    """Return True if the event follows a failed tool call, whose `raises` or `rejects` line already reports it."""
     before = events[place - 1]
     return place > 0 and before.type == "tool_result" and before.status != "ok"
 

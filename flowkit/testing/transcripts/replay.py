@@ -1,4 +1,4 @@
-"""Playing a transcript to a bot, and finding the first turn in which the bot now does something else."""
+"""Plays a transcript to a bot, and finds the first turn in which the bot now behaves differently."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +18,7 @@ from flowkit.testing.transcripts.script import Script
 from flowkit.understanding.secrets.fields import made_for
 
 SECRET = "1234"
-"""Typed in place of one that was masked."""
+"""A replay sends this in place of a secret that the transcript has masked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,10 +42,10 @@ class Difference:
 @dataclass(slots=True)
 class Replay:
     lines: list[Line] = field(default_factory=list)
-    """The transcript as it went this time. Turns that still fit are as they were written."""
+    """The transcript of this replay. Turns that still match are kept as they were written."""
     difference: Difference | None = None
     gap: Difference | None = None
-    """The first turn that lacked something that the bot asked of it. With one, `lines` cannot take its place."""
+    """The first turn that lacked a result which the bot needed. If there is one, `lines` is not fit to be saved."""
 
 
 class Player(Coverage):
@@ -91,7 +91,7 @@ class Player(Coverage):
         return replay
 
     def _asks_for_a_secret(self) -> bool:
-        """At any other time, a mask is replayed as a mask."""
+        """Return True if the bot is waiting for a secret. At any other time, a mask is sent as it is."""
         snapshot = self.sandbox.state()[0]
         slots = asked_slots(self.sandbox.app, snapshot) if snapshot else []
         return bool(snapshot and snapshot.secret_asked) or any(map(made_for, slots))
@@ -119,19 +119,19 @@ class Player(Coverage):
 
 
 def _turns(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
-    """Each action with what follows it, after whatever comes before the first."""
+    """Split the lines before each action. Any lines before the first action form a group of their own."""
     starts = sorted({0, *(place for place, line in enumerate(lines) if line.kind in ACTIONS)})
     return (lines[start:end] for start, end in zip(starts, [*starts[1:], len(lines)], strict=True))
 
 
 def _all_match(expected: list[Line], actual: list[Line]) -> bool:
-    """Lines of one kind keep their order, but nobody should have to know where a handoff falls among the replies."""
+    """Compare the lines of a turn. Order matters only among lines of the same kind."""
     expected, actual = (sorted(lines, key=lambda line: line.kind) for lines in (expected, actual))
     return len(expected) == len(actual) and all(map(_matches, expected, actual))
 
 
 def _matches(expected: Line, actual: Line) -> bool:
-    """Arguments that are left out may be any, and "..." stands for any words."""
+    """Compare two lines. Tool arguments that `expected` omits are ignored, and "..." in it matches any text."""
     if expected.kind != actual.kind:
         return False
     if expected.kind == "model":

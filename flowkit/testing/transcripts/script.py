@@ -1,4 +1,4 @@
-"""The tools and the model of a replay. They give what the transcript says, in its order, and nothing real is called."""
+"""Stands in for the tools and the model during a replay, giving the results that the transcript holds."""
 
 import json
 from collections import defaultdict, deque
@@ -36,10 +36,10 @@ class Script(Client):
         self._calls: defaultdict[str, deque[list[Line]]] = defaultdict(deque)
         self._responses: deque[Line] = deque()
         self.gaps: list[str] = []
-        """What the transcript could not supply, and how to mend that."""
+        """A hint for each result that the bot needed in this turn and the transcript lacked."""
 
     def load(self, lines: Sequence[Line]) -> None:
-        """For one turn."""
+        """Load the tool results and the model responses of one turn."""
         self._calls.clear()
         self.gaps.clear()
         self._responses = deque(line for line in lines if line.kind == "model")
