@@ -8,7 +8,7 @@ from unittest.mock import patch
 from flowkit.engine.interrupts import holds
 from flowkit.engine.tools import journal, workers
 from flowkit.engine.tools.errors import Effect
-from flowkit.runtime.transaction import Tenure
+from flowkit.runtime.transaction import Transaction
 from flowkit.state.errors import LockLost
 from flowkit.stores.sqlite import leases
 
@@ -30,7 +30,7 @@ def without_journal() -> None:
     async def skip(*arguments: Any, **options: Any) -> None:
         pass
 
-    patch.object(Tenure, "checkpoint", skip).start()
+    patch.object(Transaction, "checkpoint", skip).start()
 
 
 def without_doubts() -> None:

@@ -10,7 +10,6 @@ from typing import Any
 from benchmarks.speed.refund import SCRIPT, converse, refund_agent
 from benchmarks.speed.targets import Target
 from flowkit import Runtime
-from flowkit.runtime.runtime import core_of
 from tests.support.postgres import Cluster
 
 ROUNDS, A_ROUND = 30, 10
@@ -28,7 +27,7 @@ async def measure(folder: Path, cluster: Cluster) -> list[Target]:
 
 
 async def _shares(runtime: Runtime) -> list[float]:
-    store, spent, rounds = core_of(runtime).store, Counter[str](), []
+    store, spent, rounds = runtime._services.store, Counter[str](), []
 
     def timed(name: str, method: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
         async def call(*arguments: Any, **options: Any) -> Any:

@@ -17,8 +17,7 @@ from flowkit.authoring.shapes import checked_value
 from flowkit.channels.wire import Request, Response, Socket
 from flowkit.runtime.arguments import check_name
 from flowkit.runtime.arrivals import MAX_WAIT
-from flowkit.runtime.services import Core
-from flowkit.runtime.transaction import snapshot_of
+from flowkit.runtime.host import Host
 from flowkit.state.arrivals import Arrival
 from flowkit.state.deliveries import Delivery, channel_in
 from flowkit.state.errors import FlowkitError, InvalidInput, MissingExtra, NotReady, RetryLater, Undeliverable
@@ -52,7 +51,7 @@ class Channel:
     wait_for_more: float = 1.5
     """The seconds for which a message waits for another, so that the two can be read as one. With 0, none waits."""
 
-    _runtime: Core | None = None
+    _attached_to: Host | None = None
     _client: "httpx.AsyncClient | None" = None
 
     def verify(self, request: Request) -> bool:
@@ -104,7 +103,7 @@ class Channel:
             user_id=None if user_id is None else check_id("user id", user_id),
             locale=locale and parse_locale(locale).tag,
         )
-        await self._core.accept(check_conversation_id(conversation_id), arrival, stale=stale)
+        await self._host.accept(check_conversation_id(conversation_id), arrival, stale=stale)
 
     async def accept_reply(
         self, conversation_id: str, text: str, *, message_id: str, by: str | None = None, hold_id: str | None = None
@@ -120,12 +119,12 @@ class Channel:
         self, interrupt_id: str, verdict: str, *, message_id: str, value: Any = None, by: str | None = None
     ) -> None:
         """Store a verdict of staff. If it is refused, that comes back as a "mirror" delivery."""
-        core = self._core
-        if interrupt := await core.store.interrupt(check_id("interrupt id", interrupt_id)):
-            with core.vault.serving(interrupt.conversation_id):
+        host = self._host
+        if interrupt := await host.interrupt(check_id("interrupt id", interrupt_id)):
+            with host.sealing(interrupt.conversation_id):
                 given = {
                     "verdict": check_id("verdict", verdict),
-                    "value": checked_value(value, core.app.max_result_size),
+                    "value": checked_value(value, host.app.max_result_size),
                 }
             await self._accept(
                 interrupt.conversation_id, "answer", message_id, by=by, interrupt_id=interrupt_id, **given
@@ -133,10 +132,10 @@ class Channel:
 
     async def remember(self, conversation_id: str, key: str, value: str) -> None:
         """Keep something, such as a vendor's id, for every process, until that conversation is forgotten."""
-        await self._core.store.remember(conversation_id, self._key(key), json.dumps(value))
+        await self._host.remember(conversation_id, self._key(key), json.dumps(value))
 
     async def recall(self, key: str) -> str | None:
-        found = await self._core.store.recall(self._key(key))
+        found = await self._host.recall(self._key(key))
         return None if found is None else str(json.loads(found))
 
     async def _unsent(self, delivery: Delivery, parts: Sequence[_T]) -> AsyncIterator[_T]:
@@ -167,9 +166,8 @@ class Channel:
 
     async def _if_ownerless(self, conversation_id: str, user_id: str | None) -> str | None:
         """For a vendor's own name for the customer, which gives way to an owner that the conversation has."""
-        store = self._core.store
-        record = await store.load(conversation_id)
-        return None if record and snapshot_of(record, conversation_id, store).user_id else user_id
+        stored = await self._host.load(conversation_id)
+        return None if stored and stored.snapshot.user_id else user_id
 
     async def _converse(self, request: Request, socket: Socket) -> None:
         """For a channel whose vendor opens a WebSocket."""
@@ -181,7 +179,7 @@ class Channel:
         return self.has_customers and channel_in(conversation_id) == self.name
 
     async def _accept(self, conversation_id: str, kind: str, message_id: str, **details: Any) -> None:
-        await self._core.accept(check_conversation_id(conversation_id), self._arrival(kind, message_id, **details))
+        await self._host.accept(check_conversation_id(conversation_id), self._arrival(kind, message_id, **details))
 
     def _arrival(self, kind: Any, message_id: str, *, text: str = "", by: str | None = None, **more: Any) -> Arrival:
         check_id("message id", message_id)
@@ -189,29 +187,29 @@ class Channel:
             id=message_id if kind in ("message", "remark") else f"\n{kind} {self.name} {message_id}",
             kind=kind,
             channel=self.name,
-            text=check_text("message", text, self._core.app.max_message_length),
+            text=check_text("message", text, self._host.app.max_message_length),
             by=check_name(by),
             **more,
         )
 
     @property
-    def _core(self) -> Core:
-        if self._runtime is None:
+    def _host(self) -> Host:
+        if self._attached_to is None:
             raise NotReady(f"the {self.name} channel is not in an open runtime. Pass it in Runtime(channels=[…]).")
-        return self._runtime
+        return self._attached_to
 
     @asynccontextmanager
-    async def _attached(self, core: Core) -> AsyncIterator[None]:
-        if self._runtime:
+    async def _attached(self, host: Host) -> AsyncIterator[None]:
+        if self._attached_to:
             raise NotReady(f"the {self.name} channel is in another open runtime. Make one for each.")
         if not (isinstance(self.wait_for_more, int | float) and 0 <= self.wait_for_more <= MAX_WAIT):
             raise InvalidInput(f"wait_for_more must be from 0 to {MAX_WAIT} seconds, not {self.wait_for_more!r:.40}.")
         async with _new_client() as client:
-            self._runtime, self._client = core, client
+            self._attached_to, self._client = host, client
             try:
                 yield
             finally:
-                self._runtime = self._client = None
+                self._attached_to = self._client = None
 
 
 def _link(link: str) -> str:

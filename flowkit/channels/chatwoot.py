@@ -9,7 +9,6 @@ from flowkit.authoring.shapes import digest
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
 from flowkit.channels.wire import Request, dig, is_fresh, json_object, same, text_at
-from flowkit.runtime.background.retention import record_activity
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
 from flowkit.state.interrupts import Interrupt
@@ -69,7 +68,7 @@ class Chatwoot(Channel):
             raise InvalidInput("the event names no conversation.")
         conversation_id = f"{self.name}:{number}"
         if kind in _STATUS_EVENTS:
-            await record_activity(self._core, conversation_id)
+            await self._host.record_activity(conversation_id)
             await self._follow_status(conversation_id, there, request.headers.get("x-chatwoot-delivery"))
         elif kind == "message_updated":
             await self._picked(conversation_id, event)
@@ -115,7 +114,7 @@ class Chatwoot(Channel):
         if status in _WITH_THE_BOT and await self._precedes_the_return(conversation_id, there):
             # Under the id that `accept_reply` gives it, so that the repeat of one that came in time adds nothing.
             reply = self._arrival("reply", message_id, text=text, by=by)
-            await self._core.accept(conversation_id, replace(reply, kind="past_reply"))
+            await self._host.accept(conversation_id, replace(reply, kind="past_reply"))
         else:
             await self.accept_reply(conversation_id, text, message_id=message_id, by=by)
 
@@ -158,7 +157,7 @@ class Chatwoot(Channel):
         return status
 
     async def _is_held(self, conversation_id: str) -> bool:
-        record = await self._core.store.load(conversation_id)
+        record = await self._host.load(conversation_id)
         return record is not None and hold_of(record.interrupts) is not None
 
     async def _tell_staff(self, item: Interrupt) -> None:

@@ -10,7 +10,7 @@ from flowkit.channels.voice.call import Call
 from flowkit.channels.voice.cues import Finish, HangUp, Say, Transfer
 from flowkit.runtime.log import log_failure
 from flowkit.runtime.queue import detach
-from flowkit.runtime.runtime import Runtime, core_of
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import MissingExtra
 from flowkit.state.interrupts import Interrupt
 
@@ -39,7 +39,7 @@ class FlowkitAgent(Agent):
         # A preemptive generation would run a turn on words that the caller has not finished.
         super().__init__(instructions="", llm=_NoModel(), turn_handling={"preemptive_generation": {"enabled": False}})
         self._new_call = partial(
-            Call, core_of(runtime), conversation_id, user_id=user_id, locale=locale, silence=silence
+            Call, host_for(runtime), conversation_id, user_id=user_id, locale=locale, silence=silence
         )
         self._call, self._greet = self._new_call(), greet
         self._speaking: asyncio.Task[None] | None = None

@@ -5,7 +5,7 @@ from typing import Any
 
 from flowkit.channels.voice.call import Call
 from flowkit.channels.voice.cues import Finish, HangUp, Say, Transfer
-from flowkit.runtime.runtime import Runtime, core_of
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import MissingExtra
 
 try:
@@ -36,7 +36,7 @@ class FlowkitProcessor(FrameProcessor):
         silence: float | None = 8,
     ) -> None:
         super().__init__()
-        self._call = Call(core_of(runtime), conversation_id, user_id=user_id, locale=locale, silence=silence)
+        self._call = Call(host_for(runtime), conversation_id, user_id=user_id, locale=locale, silence=silence)
         self._speaking: asyncio.Task[None] | None = None
         self._responding = self._begun = False
         self._context: LLMContext | None = None

@@ -11,7 +11,6 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -19,10 +18,10 @@ from typing import Any
 import click
 
 from flowkit.cli.output import one_line, print_json, tolerate_any_text
+from flowkit.runtime.host import Host
 from flowkit.runtime.loading import load_app
-from flowkit.runtime.runtime import Runtime, core_of, rewire
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import FlowkitError, InvalidInput, suggest
-from flowkit.state.secrets import Vault
 from flowkit.stores import DEFAULT_URL
 
 Command = Callable[..., Coroutine[Any, Any, None]]
@@ -118,28 +117,26 @@ def complain(error: FlowkitError, *, as_json: bool) -> None:
     click.echo(f"Error ({error.code}): {one_line(str(error))}", err=True)
 
 
-def runtime_for(app: str | None, store: str | None, *, create: bool, channels: Sequence[str] = ()) -> Runtime:
+def runtime_for(app: str | None, store: str | Host | None, *, create: bool, channels: Sequence[str] = ()) -> Runtime:
     """Only a command that starts conversations may `create` a store, and only those need an app."""
     found = load_app(app) if app or create else None
     return configured(found if isinstance(found, Runtime) else Runtime(found), store, create=create, channels=channels)
 
 
-def configured(runtime: Runtime, store: str | None, *, create: bool, channels: Sequence[str] = ()) -> Runtime:
+def configured(runtime: Runtime, store: str | Host | None, *, create: bool, channels: Sequence[str] = ()) -> Runtime:
     """Apply the command's options and the environment to a runtime that has not opened."""
-    core = core_of(runtime)
+    host = host_for(runtime)
     names = dict.fromkeys(",".join(channels).replace(",", " ").split())
-    added = [_channel(name) for name in names if name not in core.channels]
-    place = core.parts.store if store is None else store
-    rewire(runtime, replace(core.parts, store=place, vault=_vault(core.vault), channels=[*core.parts.channels, *added]))
-    core_of(runtime).store.may_create = create
-    if not create and place == "memory:":
+    added = [_channel(name) for name in names if name not in host.channels]
+    host.configure(store=store, channels=added, secret_key=os.environ.get("FLOWKIT_SECRET_KEY"), may_create=create)
+    if not create and host.store_url == "memory:":
         raise InvalidInput("a memory store ends with its process, so there is nothing to look at. Pass --store URL.")
     return runtime
 
 
 def command_line(runtime: Runtime, verb: str, subject: str, *more: str, options: Sequence[str] = ()) -> str | None:
     """A command that works if pasted into another terminal, in any folder. None if the store cannot be shared."""
-    if (url := core_of(runtime).store.url) == "memory:":
+    if (url := host_for(runtime).store_url) == "memory:":
         return None
     script = Path(sys.argv[0]).absolute()
     on_path = shutil.which("flowkit")
@@ -150,19 +147,6 @@ def command_line(runtime: Runtime, verb: str, subject: str, *more: str, options:
     flags = [*options, "--store", url]
     rest = [*flags, "--", subject, *more] if subject.startswith("-") else [subject, *more, *flags]
     return shlex.join([*program, verb, *rest])
-
-
-def _vault(own: Vault) -> Vault:
-    """Return a vault with FLOWKIT_SECRET_KEY, if that is set, and otherwise the runtime's own."""
-    if not (key := os.environ.get("FLOWKIT_SECRET_KEY")):
-        return own
-    vault = Vault(key)
-    if own._key not in (None, vault._key):
-        raise InvalidInput(
-            "FLOWKIT_SECRET_KEY differs from the secret_key of the app's Runtime, and what one encrypts the other "
-            "cannot read. Keep the key that the store was written with, and remove the other."
-        )
-    return vault
 
 
 def _channel(name: str) -> Any:

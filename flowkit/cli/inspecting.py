@@ -19,7 +19,7 @@ from flowkit.drawing.charts import charts_of
 from flowkit.drawing.mermaid import mermaid
 from flowkit.drawing.svg import svg
 from flowkit.runtime.loading import agents_of
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from flowkit.state.errors import FlowError, InvalidInput, NotFound, suggest
 
 if TYPE_CHECKING:
@@ -106,14 +106,8 @@ async def _check(app: str | None, url: str | None) -> tuple[list["Finding"], int
     found = await check_bot(agents, _module(app))
     if url is None:
         return found, flows, None
-    # Only its store is opened: a runtime that has the app would begin on due work.
-    core = core_of(runtime_for(app, url, create=False))
-    core.store.may_migrate = False
-    await core.store.open()
-    try:
-        stranded, conversations = await check_store(agents, core.store, core.vault, _module(app))
-    finally:
-        await core.store.close()
+    async with host_for(runtime_for(app, url, create=False)).store_only() as (store, vault):
+        stranded, conversations = await check_store(agents, store, vault, _module(app))
     return found + stranded, flows, conversations
 
 

@@ -9,7 +9,7 @@ import click
 
 from flowkit.cli.common import app_option, channel_option, command, runtime_for
 from flowkit.cli.output import print_json
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from flowkit.state.errors import InvalidInput, MissingExtra, suggest
 
 
@@ -67,7 +67,7 @@ async def serve(
             print_json({"url": url, **({"staff_key": made} if made else {})})
         else:
             click.echo(f"Serving on {url}. Ctrl-C or SIGTERM stops it.")
-            for name in core_of(runtime).channels:
+            for name in host_for(runtime).channels:
                 click.echo(f"Channel {name}" + ("" if name == "webhook" else f": {url}/channels/{name}"))
         if made and not as_json:
             click.echo(f"Staff key for this run: {made}\nTo keep one, set FLOWKIT_STAFF_KEY.")

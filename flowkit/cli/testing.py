@@ -11,12 +11,11 @@ import click
 
 from flowkit.cli.common import app_option, command, plain_command, runtime_for
 from flowkit.cli.output import inert, print_json
-from flowkit.runtime import queries
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.loading import load_app
-from flowkit.runtime.runtime import core_of
-from flowkit.runtime.transaction import snapshot_of
+from flowkit.runtime.runtime import host_for
 from flowkit.state.errors import Conflict, InvalidInput, NotFound
+from flowkit.state.snapshot import Snapshot
 
 # Each command imports its part of flowkit.testing itself, so that no other command waits for that.
 if TYPE_CHECKING:
@@ -66,10 +65,9 @@ async def record(conversation_id: str, output: Path | None, app: str | None, sto
 
     bot = load_app(app)
     # Without the app, so that nothing that is due in the store runs here.
-    place = store or core_of(runtime_for(app, None, create=True)).parts.store
-    async with runtime_for(None, str(place), create=False) as runtime:
-        core, events = core_of(runtime), await runtime.events(conversation_id)
-        snapshot = snapshot_of(await queries.load(core, conversation_id), conversation_id, core.store)
+    async with runtime_for(None, store or host_for(runtime_for(app, None, create=True)), create=False) as runtime:
+        events, stored = await runtime.events(conversation_id), await host_for(runtime).load(conversation_id)
+    snapshot = stored.snapshot if stored else Snapshot("")
     customer = Customer(snapshot.user_id, snapshot.locale, snapshot.timezone)
     made = await asyncio.to_thread(recording.record, bot, events, customer)
     problem = made.difference and made.difference.describe(str(output or "transcript"))

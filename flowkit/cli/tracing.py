@@ -4,7 +4,7 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
@@ -13,9 +13,9 @@ from typing import Any
 from flowkit.authoring.flow import Flow
 from flowkit.cli.common import runtime_for
 from flowkit.engine.turn.app import Probe
-from flowkit.runtime.runtime import Runtime, core_of, rewire
+from flowkit.runtime.host import Host
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.text import shorten
-from flowkit.stores.memory import MemoryStore
 from flowkit.understanding.commands import Command
 from flowkit.understanding.interpretation import Interpretation
 from flowkit.understanding.rank import Ranking
@@ -31,7 +31,7 @@ class Tracer(Probe):
         self._nodes: list[str] = []
         self._loaded_before = set(sys.modules)
         self._stamps: dict[Path, int] = {}
-        self._memory: MemoryStore | None = None
+        self._memory: Host | None = None
 
     def ranked(self, ranking: Ranking) -> None:
         for interpretation in ranking.interpretations:
@@ -66,10 +66,10 @@ class Tracer(Probe):
         finally:
             paths = [*self._stamps, *(Path(str(module.__file__)) for module in self._own_modules().values())]
             self._stamps = {path: _stamp(path) for path in paths}
-        core = core_of(runtime)
-        if isinstance(core.store, MemoryStore):
-            self._memory = self._memory or core.store
-        rewire(runtime, replace(core.parts, store=self._memory or core.parts.store, app=replace(core.app, probe=self)))
+        host = host_for(runtime)
+        if host.store_url == "memory:":
+            self._memory = self._memory or host
+        host.configure(store=self._memory, probe=self)
         return runtime
 
     def _own_modules(self) -> dict[str, ModuleType]:

@@ -10,8 +10,7 @@ import click
 
 from flowkit.cli.common import app_option, channel_option, command, runtime_for
 from flowkit.cli.output import inert, print_json
-from flowkit.runtime.queries import conversation_ids
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from flowkit.state.errors import InvalidInput, NotFound
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks", "": "days"}
@@ -30,7 +29,7 @@ async def worker(once: bool, channels: tuple[str, ...], app: str | None, store: 
         if once:
             await runtime.run_due()
             return
-        click.echo(inert(f"Working on {core_of(runtime).store.name}. Ctrl-C or SIGTERM stops it."), err=True)
+        click.echo(inert(f"Working on {host_for(runtime).store_name}. Ctrl-C or SIGTERM stops it."), err=True)
         with suppress(asyncio.CancelledError):
             await asyncio.Event().wait()
 
@@ -46,7 +45,7 @@ async def export(conversation_id: str | None, app: str | None, store: str | None
             for event in await runtime.events(conversation_id):
                 print_json(event.to_json())
             return
-        async for each in conversation_ids(core_of(runtime)):
+        async for each in host_for(runtime).conversation_ids():
             with suppress(NotFound):  # Forgotten meanwhile.
                 for event in await runtime.events(each):
                     print_json(event.to_json())

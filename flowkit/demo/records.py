@@ -11,7 +11,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from flowkit.authoring.tools import ToolContext
-from flowkit.runtime.queue import take_lease
+from flowkit.runtime.queue import leased
 
 _OWNER = ""
 """No conversation can have this id, so erasing conversations leaves these records."""
@@ -32,15 +32,11 @@ async def read(ctx: ToolContext, order_id: str) -> Record:
 async def changing(ctx: ToolContext, order_id: str) -> AsyncIterator[Record]:
     """Lock an order's record against every other conversation, and save it unless the block raises."""
     store, key = ctx._host.store, _key(order_id)
-    lease, _ = await take_lease(store, key)
-    assert lease
-    try:
+    async with leased(store, key) as lease:
         record = await read(ctx, order_id)
         yield record
         await store.stop_requested(lease)  # This raises if the process has stalled and lost the lock.
         await store.remember(_OWNER, key, record.model_dump_json())
-    finally:
-        await store.release(lease)
 
 
 def _key(order_id: str) -> str:

@@ -1,22 +1,28 @@
-"""Arrivals: stored without the conversation's lease, so that no slow turn delays the acknowledgement, then run."""
+"""Takes in what channels send. Such an arrival is stored first, and gets its turn afterwards.
+
+Storing it needs no lease, so a slow turn never delays the acknowledgement that the channel's vendor is waiting for.
+"""
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from flowkit.authoring.slots import Kind
 from flowkit.engine import masking
 from flowkit.engine.entry import arrivals, bursts
 from flowkit.engine.turn.app import App
-from flowkit.runtime.queue import Lane
-from flowkit.runtime.transaction import Services, Tenure, snapshot_of
+from flowkit.runtime.jobs import Jobs
+from flowkit.runtime.queue import detach
+from flowkit.runtime.transaction import Transaction, snapshot_of
 from flowkit.state.arrivals import Arrival
 from flowkit.state.errors import FlowkitError, LockLost, QueueFull, StoreError
 from flowkit.state.secrets import Vault
 from flowkit.state.snapshot import Snapshot
-from flowkit.state.store import Lease, Store
+from flowkit.state.store import Store
 from flowkit.state.views import hold_of
 
 _CLAIMING = ("reply", "take_over")
@@ -29,32 +35,84 @@ _MORE_WAIT = 6
 """The seconds by which later messages may put off the turn of the first."""
 
 
-async def store_arrival(
-    app: App, store: Store, vault: Vault, conversation_id: str, arrival: Arrival, *, stale: bool, most: int
-) -> None:
-    """`stale` says that it answers a question other than the last. Staff are never refused for a full queue."""
-    # Read first, so that a message whose turn ends meanwhile is either among these or in the snapshot.
-    waiting = await store.arrivals(conversation_id) if arrival.kind in _FROM_CUSTOMER else []
-    record = await store.load(conversation_id)
-    # A repeat could otherwise store a secret whose question has closed, or silence the messages ahead of it.
-    if record and await store.receipt(conversation_id, arrival.id):
-        return
-    snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
-    if record and arrival.kind in _FROM_CUSTOMER:
-        seen = 0 if stale else await _last_seen(store, conversation_id, arrival.channel, record.seq)
-        wait_until = 0 if hold_of(record.interrupts) else _wait_until(app, snapshot, arrival)
-        arrival = replace(arrival, seq=seen, wait_until=wait_until)
-    with vault.serving(conversation_id):
-        arrival = await masking.mask_arrival(
-            app,
-            snapshot,
-            arrival,
-            waiting,
-            partial(store.last_messages, conversation_id),
-            held=bool(record and hold_of(record.interrupts)),
-        )
-    if not await store.add_arrival(conversation_id, arrival, most if arrival.kind in _FROM_CUSTOMER else None):
-        raise QueueFull(f"conversation {conversation_id!r} already has {most} messages waiting. Send this one later.")
+class Intake:
+    def __init__(self, jobs: Jobs, vault: Vault) -> None:
+        self._jobs, self._vault, self._app, self._store = jobs, vault, jobs.resources.app, jobs.resources.store
+        self._running: set[asyncio.Task[Any]] = set()
+        self._pauses: dict[str, asyncio.TimerHandle] = {}
+        self._hurrying = 0
+
+    async def store(self, conversation_id: str, arrival: Arrival, *, stale: bool) -> None:
+        """Mask an arrival and put it on disk. `stale` says that it answers a question other than the last."""
+        store, is_customers = self._store, arrival.kind in _FROM_CUSTOMER
+        # These are read first, so that a message whose turn ends meanwhile is either among them or in the snapshot.
+        waiting = await store.arrivals(conversation_id) if is_customers else []
+        record = await store.load(conversation_id)
+        # A repeat could otherwise store a secret whose question has closed, or silence the messages ahead of it.
+        if record and await store.receipt(conversation_id, arrival.id):
+            return
+        snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
+        held = bool(record and hold_of(record.interrupts))
+        if record and is_customers:
+            seen = 0 if stale else await _last_seen(store, conversation_id, arrival.channel, record.seq)
+            arrival = replace(arrival, seq=seen, wait_until=0 if held else _wait_until(self._app, snapshot, arrival))
+        last_messages = partial(store.last_messages, conversation_id)
+        with self._vault.serving(conversation_id):
+            arrival = await masking.mask_arrival(self._app, snapshot, arrival, waiting, last_messages, held=held)
+        most = self._jobs.queues.max_queued + 1 if is_customers else None  # A full queue never refuses staff.
+        if not await store.add_arrival(conversation_id, arrival, most):
+            raise QueueFull(
+                f"conversation {conversation_id!r} already has {most} messages waiting. Send this one later."
+            )
+
+    def begin(self, conversation_id: str) -> None:
+        """Run a conversation's arrivals now, without waiting for the next poll."""
+        if pause := self._pauses.pop(conversation_id, None):
+            pause.cancel()
+        task = self._jobs.transact(conversation_id, self._take_next)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        detach(task, conversation_id)
+
+    def run_due(self, conversation_id: str) -> asyncio.Task[None] | None:
+        """Start a conversation's due work, unless this process is busy with it or is waiting for more messages."""
+
+        async def work(transaction: Transaction) -> None:
+            if not await self._take_next(transaction):
+                await transaction.start_scheduled()
+
+        in_hand = conversation_id in self._jobs.queues or conversation_id in self._pauses
+        return None if in_hand else self._jobs.transact(conversation_id, work, patient=False)
+
+    @contextmanager
+    def hurrying(self) -> Iterator[None]:
+        """Within this block, no arrival waits for more messages."""
+        self._hurrying += 1
+        try:
+            for conversation_id in list(self._pauses):
+                self.begin(conversation_id)
+            yield
+        finally:
+            self._hurrying -= 1
+
+    async def finish(self) -> None:
+        while self._running:
+            await asyncio.wait(self._running)
+
+    async def _take_next(self, transaction: Transaction) -> bool:
+        """Run the oldest arrival, or pause for more. Return False if there is none, and the lease is still held."""
+        conversation_id = transaction.conversation_id
+        waiting = await self._store.arrivals(conversation_id)
+        # The pause holds neither the lease nor the queue, so it keeps no operator waiting.
+        if not (self._hurrying or transaction.snapshot.burst) and (seconds := seconds_to_wait(waiting)):
+            if conversation_id not in self._pauses:
+                loop = asyncio.get_running_loop()
+                self._pauses[conversation_id] = loop.call_later(seconds, self.begin, conversation_id)
+            return True
+        count = await _run_oldest(transaction, waiting)
+        if count > 1 and transaction.queue.jobs == 1:
+            self.begin(conversation_id)
+        return count > 0
 
 
 def _wait_until(app: App, snapshot: Snapshot, arrival: Arrival) -> float:
@@ -88,16 +146,16 @@ def seconds_to_wait(waiting: Sequence[Arrival]) -> float:
     return seconds if 0 < seconds <= MAX_WAIT else 0  # More than that means that two machines' clocks disagree.
 
 
-async def run_next(services: Services, lane: Lane, lease: Lease, tenure: Tenure, waiting: Sequence[Arrival]) -> int:
+async def _run_oldest(transaction: Transaction, waiting: Sequence[Arrival]) -> int:
     """Run the oldest arrival, as a turn whose receipt removes it. Return how many were waiting."""
-    store, conversation_id = services.store, lease.conversation_id
-    seen = tenure.snapshot.question
-    if await tenure.catch_up(key=waiting[0].id if waiting else None):
+    store, conversation_id, queue = transaction.store, transaction.conversation_id, transaction.queue
+    seen = transaction.snapshot.question
+    if await transaction.catch_up(key=waiting[0].id if waiting else None):
         waiting = await store.arrivals(conversation_id)
     if not waiting:
         return 0
     arrival = waiting[0]
-    if await store.receipt(conversation_id, arrival.id) or (not tenure.exists and _needs_a_past(arrival)):
+    if await store.receipt(conversation_id, arrival.id) or (not transaction.exists and _needs_a_past(arrival)):
         await store.remove_arrival(conversation_id, arrival.id)
         return len(waiting)
     about = await store.interrupt(arrival.interrupt_id) if arrival.interrupt_id else None
@@ -110,17 +168,17 @@ async def run_next(services: Services, lane: Lane, lease: Lease, tenure: Tenure,
         arrivals.arrive,
         arrival=arrival,
         about=about,
-        backlog=arrivals.Backlog(others, lane.screened),
-        unseen=tenure.snapshot.question is not seen,
-        silent=bool(lane.claims and tenure.exists) or any(map(is_claiming, waiting[1:])),
+        backlog=arrivals.Backlog(others, queue.screened),
+        unseen=transaction.snapshot.question is not seen,
+        silent=bool(queue.claims and transaction.exists) or any(map(is_claiming, waiting[1:])),
     )
     try:
-        await tenure.run(entry, arrival.id, owed=arrival.kind == "message")
+        await transaction.run(entry, arrival.id, owed=arrival.kind == "message")
     except (StoreError, LockLost):
         raise
     except FlowkitError as refusal:
-        tenure = Tenure(services, lane, replace(lease, record=await store.load(conversation_id)))
-        await tenure.run(partial(arrivals.refuse, arrival=arrival, refusal=refusal), arrival.id)
+        transaction = await transaction.reloaded()
+        await transaction.run(partial(arrivals.refuse, arrival=arrival, refusal=refusal), arrival.id)
     return len(waiting)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from flowkit.runtime.runtime import Runtime, core_of
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import NotReady
 
 _P = ParamSpec("_P")
@@ -76,7 +76,7 @@ class BlockingRuntime:
     """
 
     def __init__(self, runtime: Runtime) -> None:
-        core_of(runtime)
+        host_for(runtime)
         self._runtime = runtime
         self._lock = threading.Lock()
         self._stack = ExitStack()

@@ -1,8 +1,7 @@
-"""Every change to a conversation is a job: wait in its lane, take the lease, do the work, give the lease up."""
+"""Every change to a conversation is a job: it waits in the queue, takes the lease, and runs a transaction."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -14,9 +13,8 @@ from flowkit.engine.interrupts.verdicts import Answer, check_repeat
 from flowkit.engine.interrupts.waiting import OF_A_FLOW
 from flowkit.engine.turn.state import TurnState
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.arrivals import run_next, seconds_to_wait
-from flowkit.runtime.queue import Lane, Lanes, Sent, detach, is_detached, take_lease
-from flowkit.runtime.transaction import Entry, Listener, Services, Tenure, receipt_for
+from flowkit.runtime.queue import ConversationQueue, Queues, Sent, is_detached, leased, outcome_of, take_lease
+from flowkit.runtime.transaction import Entry, Listener, Resources, Transaction, receipt_for
 from flowkit.state.errors import InvalidInput, NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -30,14 +28,8 @@ Hear = Callable[..., Awaitable[None]]
 
 
 class Jobs:
-    def __init__(self, services: Services, lanes: Lanes, vault: Vault) -> None:
-        self._services = services
-        self._store = services.store
-        self._lanes = lanes
-        self._vault = vault
-        self._arriving: set[asyncio.Task[None]] = set()
-        self._pauses: dict[str, asyncio.TimerHandle] = {}
-        self._hurrying = 0
+    def __init__(self, resources: Resources, queues: Queues, vault: Vault) -> None:
+        self.resources, self.queues, self._store, self._vault = resources, queues, resources.store, vault
 
     def message(
         self,
@@ -49,46 +41,48 @@ class Jobs:
         sent: Sent | None = None,
         following: Sequence[Sent] = (),
     ) -> asyncio.Task[Turn]:
-        """`sent` is given for a text that may be read together with others. Its sender may say what is `following`."""
+        """Run the turn for a customer's message.
 
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = Tenure(self._services, lane, lease)
-            customer.check_owner(tenure.snapshot, conversation_id)
-            seen = tenure.snapshot.question
-            late = await tenure.catch_up(message_id, sent.key if sent else None) or overtaken
-            if tenure.receipt:
-                return await tenure.replay(tenure.receipt, listener)
-            customer.apply(tenure.snapshot)
-            silent = bool(lane.claims and lease.record)
-            unseen = tenure.snapshot.question is not seen
-            early = late or await tenure.question_is_undelivered()
-            ends_a_burst = tenure.snapshot.burst is not None
+        `sent` is given for a text, which may be read together with others. `following` are the texts that the same
+        client has said it will send next.
+        """
+
+        async def work(transaction: Transaction) -> Turn:
+            snapshot, queue = transaction.snapshot, transaction.queue
+            customer.check_owner(snapshot, conversation_id)
+            seen = snapshot.question
+            late = await transaction.catch_up(message_id, sent.key if sent else None) or transaction.overtaken
+            if transaction.receipt:
+                return await transaction.replay(transaction.receipt, listener)
+            customer.apply(snapshot)
+            silent, unseen = bool(queue.claims) and transaction.exists, snapshot.question is not seen
+            early = late or await transaction.question_is_undelivered()
+            ends_a_burst = snapshot.burst is not None
 
             async def entry(turn: TurnState) -> None:
                 stale = sent is not None and sent.question_id is not None and forms.is_stale(turn, sent.question_id)
-                how: dict[str, Any] = {"early": early or stale, "unseen": unseen or turn.overtaken, "silent": silent}
+                how: dict[str, Any] = {"early": early or stale, "unseen": unseen or turn.message.overtaken}
                 if sent:
-                    behind = partial(self._behind, turn, lane, sent, following)
-                    how["queue"] = bursts.Queue(late or stale, sent.question_id, behind, lane.screened)
-                await hear(turn, message_id=message_id, **how)
+                    behind = partial(self._behind, turn, queue, sent, following)
+                    how["queue"] = bursts.Queue(late or stale, sent.question_id, behind, queue.screened)
+                await hear(turn, message_id=message_id, silent=silent, **how)
                 if ends_a_burst and is_detached(asyncio.current_task()):
-                    tenure.reply_without_caller(turn)
+                    transaction.reply_without_caller(turn)
 
-            return await tenure.run(entry, message_id, listener, own=True)
+            return await transaction.run(entry, message_id, listener, own=True)
 
-        return self._submit(conversation_id, work, message_id=message_id, limited=True, sent=sent)
+        return self.transact(conversation_id, work, message_id=message_id, limited=True, sent=sent)
 
     def prompt(self, conversation_id: str, entry: Entry, customer: Customer, listener: Listener) -> asyncio.Task[Turn]:
-        """A turn with no message, whose words go to a caller who is on the line."""
+        """Run a turn that answers no message, but whose words go to a caller who is on the line."""
 
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = Tenure(self._services, lane, lease)
-            customer.check_owner(tenure.snapshot, conversation_id)
-            await tenure.catch_up()
-            customer.apply(tenure.snapshot)
-            return await tenure.run(entry, None, listener, own=True)
+        async def work(transaction: Transaction) -> Turn:
+            customer.check_owner(transaction.snapshot, conversation_id)
+            await transaction.catch_up()
+            customer.apply(transaction.snapshot)
+            return await transaction.run(entry, None, listener, own=True)
 
-        return self._submit(conversation_id, work)
+        return self.transact(conversation_id, work)
 
     def start(
         self,
@@ -100,19 +94,18 @@ class Jobs:
         *,
         later: bool,
     ) -> asyncio.Task[Turn]:
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = Tenure(self._services, lane, lease)
-            customer.check_owner(tenure.snapshot, conversation_id)
-            await tenure.catch_up(receipt_for(key))
-            if tenure.receipt:
-                return await tenure.replay(tenure.receipt, listener)
-            customer.apply(tenure.snapshot)
-            turn = await tenure.run(entry, None if later else receipt_for(key), listener)
+        async def work(transaction: Transaction) -> Turn:
+            customer.check_owner(transaction.snapshot, conversation_id)
+            await transaction.catch_up(receipt_for(key))
+            if transaction.receipt:
+                return await transaction.replay(transaction.receipt, listener)
+            customer.apply(transaction.snapshot)
+            turn = await transaction.run(entry, None if later else receipt_for(key), listener)
             return replace(turn, pending=True) if later else turn
 
-        return self._submit(conversation_id, work, message_id=receipt_for(key), limited=True)
+        return self.transact(conversation_id, work, message_id=receipt_for(key), limited=True)
 
-    def staff(
+    async def staff(
         self,
         conversation_id: str,
         entry: Entry,
@@ -121,50 +114,50 @@ class Jobs:
         message_id: str | None = None,
         listener: Listener | None = None,
         interrupt_id: str | None = None,
-    ) -> asyncio.Task[Turn]:
-        """Never refused for a full queue: a flood of messages must not lock out the people who deal with it.
+    ) -> Turn:
+        """Run a turn for staff. A full queue never refuses it, so that a flood of messages cannot lock them out.
 
         While a job that is `claiming` the conversation waits, the messages ahead of it are stored and not acted on.
         With `interrupt_id`, the job is refused unless that is the open hold, so it has nothing to claim.
         """
+        receipt = message_id and f"\nreply {message_id}"  # No customer's message id has a line break.
         claiming = claiming and interrupt_id is None
+        if claiming and receipt and await self._store.receipt(conversation_id, receipt):
+            claiming = False  # A repeat takes nothing over, so it must not stop or silence the bot.
 
         async def checked(turn: TurnState) -> None:
             if interrupt_id is not None:
                 holds.check_current(turn, interrupt_id)
             await entry(turn)
 
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = self._existing(lane, lease)
-            if tenure.receipt:
-                return await tenure.replay(tenure.receipt)
+        async def work(transaction: Transaction) -> Turn:
+            if transaction.receipt:
+                return await transaction.replay(transaction.receipt)
             if not claiming:
-                await tenure.catch_up()
-            return await tenure.run(checked, receipt, listener)
+                await transaction.catch_up()
+            return await transaction.run(checked, receipt, listener)
 
-        receipt = reply_receipt(message_id)
-        return self._submit(conversation_id, work, message_id=receipt, claiming=claiming)
+        task = self.transact(conversation_id, work, must_exist=True, message_id=receipt, claiming=claiming)
+        return await outcome_of(task, conversation_id)
 
     def answer(self, asked: Interrupt, answer: Answer, listener: Listener | None) -> asyncio.Task[Turn]:
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = self._existing(lane, lease)
-            await tenure.catch_up()
-            if interrupt := next((item for item in tenure.interrupts if item.id == asked.id), None):
-                return await tenure.run(partial(decisions.answer, interrupt=interrupt, given=answer), None, listener)
+        async def work(transaction: Transaction) -> Turn:
+            await transaction.catch_up()
+            if item := next((item for item in transaction.interrupts if item.id == asked.id), None):
+                return await transaction.run(partial(decisions.answer, interrupt=item, given=answer), None, listener)
             if (closed := await self._store.interrupt(asked.id)) is None:
                 raise no_conversation(asked.conversation_id, self._store)
             check_repeat(closed, answer)
-            return await tenure.result([], tenure.interrupts)
+            return transaction.result([])
 
-        return self._submit(asked.conversation_id, work)
+        return self.transact(asked.conversation_id, work, must_exist=True)
 
     def answer_many(
         self, conversation_id: str, answers: Mapping[str, Answer], default: Answer | None, listener: Listener | None
     ) -> asyncio.Task[Turn]:
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> Turn:
-            tenure = self._existing(lane, lease)
-            await tenure.catch_up()
-            waiting = [item for item in tenure.interrupts if item.kind in OF_A_FLOW]
+        async def work(transaction: Transaction) -> Turn:
+            await transaction.catch_up()
+            waiting = [item for item in transaction.interrupts if item.kind in OF_A_FLOW]
             chosen: dict[str, Answer] = {}
             for key, answer in answers.items():
                 item = next((item for item in waiting if key in (item.id, item.tool_call_id)), None)
@@ -176,88 +169,73 @@ class Jobs:
                 (item, verdict) for item in waiting if (verdict := chosen.get(item.id) or _default_for(item, default))
             ]
             if not given:
-                return await tenure.result([], tenure.interrupts)
-            return await tenure.run(partial(decisions.answer_many, answers=given), None, listener)
+                return transaction.result([])
+            return await transaction.run(partial(decisions.answer_many, answers=given), None, listener)
 
-        return self._submit(conversation_id, work)
+        return self.transact(conversation_id, work, must_exist=True)
 
-    def amend(
-        self, conversation_id: str, since: list[Event], change: Callable[[TurnState], None]
-    ) -> asyncio.Task[None]:
-        """Does nothing if the conversation that had those events has been forgotten, even if its id is in use again."""
+    async def amend(self, conversation_id: str, since: list[Event], change: Callable[[TurnState], None]) -> None:
+        """Change a conversation outside any turn, unless it has lost these events by being forgotten."""
 
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> None:
-            if lease.record and await self._store.events(conversation_id, since[0].seq - 1, len(since)) == since:
-                await Tenure(self._services, lane, lease).amend(change)
+        async def work(transaction: Transaction) -> None:
+            if await self._store.events(conversation_id, since[0].seq - 1, len(since)) == since:
+                await transaction.amend(change)
 
-        return self._submit(conversation_id, work)
+        await outcome_of(self.transact(conversation_id, work), conversation_id)
 
-    def with_lease(self, conversation_id: str, work: Callable[[Lease], Awaitable[_T]]) -> asyncio.Task[_T]:
-        """Run work that needs the conversation's lease, but is no turn."""
-        return self._submit(conversation_id, lambda lane, lease, overtaken: work(lease))
+    def transact(
+        self,
+        conversation_id: str,
+        work: Callable[[Transaction], Awaitable[_T]],
+        *,
+        must_exist: bool = False,
+        message_id: str | None = None,
+        limited: bool = False,
+        claiming: bool = False,
+        sent: Sent | None = None,
+        patient: bool = True,
+    ) -> asyncio.Task[_T]:
+        """Queue a job that gives `work` a transaction on the conversation.
 
-    def due(self, conversation_id: str) -> asyncio.Task[None] | None:
-        """None if this process is already busy with the conversation, or is waiting for more of its messages."""
+        A `limited` job is refused if the queue is full. One that is not `patient` gives up, with None as its result,
+        if a live process has the lease.
+        """
 
-        async def work(lane: Lane, lease: Lease) -> None:
-            if tenure := await self._take_in(lane, lease):
-                await tenure.start_scheduled()
+        async def job(queue: ConversationQueue, overtaken: bool) -> Any:
+            if claiming and not (message_id and await self._store.receipt(conversation_id, message_id)):
+                await self._store.request_stop(conversation_id)
+            lease, busy = await take_lease(self._store, conversation_id, message_id, patient=patient)
+            if lease is None:
+                return None
+            overtaken |= busy is not None and busy.seq != (lease.record.seq if lease.record else 0)
+            queue.running = True
+            try:
+                if must_exist and lease.record is None:
+                    raise no_conversation(conversation_id, self._store)
+                with self._vault.serving(conversation_id):
+                    return await work(Transaction(self.resources, queue, lease, overtaken=overtaken))
+            finally:
+                held, queue.running, queue.stop = queue.running, False, False
+                if held:  # Otherwise the turn's last commit has given the lease up.
+                    await self._store.release(lease)
 
-        async def job(lane: Lane, overtaken: bool) -> None:
-            if lease := (await take_lease(self._store, conversation_id, patient=False))[0]:
-                await self._holding(lane, lease, work(lane, lease))
+        return self.queues.submit(conversation_id, job, limited=limited, claiming=claiming, sent=sent)
 
-        in_hand = conversation_id in self._lanes or conversation_id in self._pauses
-        return None if in_hand else self._lanes.submit(conversation_id, job)
+    async def with_lease(self, conversation_id: str, work: Callable[[Lease], Awaitable[_T]]) -> _T:
+        """Run work under the conversation's lease without decoding its snapshot, which may be damaged."""
 
-    def arrived(self, conversation_id: str) -> None:
-        """Without waiting for the next poll."""
+        async def job(queue: ConversationQueue, overtaken: bool) -> _T:
+            async with leased(self._store, conversation_id) as lease:
+                with self._vault.serving(conversation_id):
+                    return await work(lease)
 
-        async def work(lane: Lane, lease: Lease, overtaken: bool) -> None:
-            await self._take_in(lane, lease)
-
-        if pause := self._pauses.pop(conversation_id, None):
-            pause.cancel()
-        task = self._submit(conversation_id, work)
-        self._arriving.add(task)
-        task.add_done_callback(self._arriving.discard)
-        detach(task, conversation_id)
-
-    @contextmanager
-    def hurrying(self) -> Iterator[None]:
-        """Meanwhile, no arrival waits for more messages."""
-        self._hurrying += 1
-        try:
-            for conversation_id in list(self._pauses):
-                self.arrived(conversation_id)
-            yield
-        finally:
-            self._hurrying -= 1
-
-    async def finish_arrivals(self) -> None:
-        while self._arriving:
-            await asyncio.wait(self._arriving)
-
-    async def _take_in(self, lane: Lane, lease: Lease) -> Tenure | None:
-        """Gives the tenure if there was nothing to take in, and it still has the lease."""
-        conversation_id = lease.conversation_id
-        tenure, arrivals = Tenure(self._services, lane, lease), await self._store.arrivals(conversation_id)
-        # The wait holds neither the lease nor the lane, so it keeps no operator waiting.
-        if not (self._hurrying or tenure.snapshot.burst) and (seconds := seconds_to_wait(arrivals)):
-            if conversation_id not in self._pauses:
-                loop = asyncio.get_running_loop()
-                self._pauses[conversation_id] = loop.call_later(seconds, self.arrived, conversation_id)
-            return None
-        waiting = await run_next(self._services, lane, lease, tenure, arrivals)
-        if waiting > 1 and lane.jobs == 1:
-            self.arrived(conversation_id)
-        return None if waiting else tenure
+        return await outcome_of(self.queues.submit(conversation_id, job), conversation_id)
 
     async def _behind(
-        self, turn: TurnState, lane: Lane, first: Sent, following: Sequence[Sent]
+        self, turn: TurnState, queue: ConversationQueue, first: Sent, following: Sequence[Sent]
     ) -> list[bursts.Waiting]:
         """Return the messages that are waiting behind one, without repeats and without those that will be refused."""
-        queued = [(other, not is_detached(task)) for task, other in lane.queue.items()]
+        queued = [(other, not is_detached(task)) for task, other in queue.waiting.items()]
         waiting: dict[str, bursts.Waiting] = {}
         joinable = True
         for other, awaited in [*queued, *((other, True) for other in following)][: bursts.MAX_MESSAGES]:
@@ -285,53 +263,11 @@ class Jobs:
             raise NotFound(f"conversation {conversation_id!r} has no approval, input or failure {key!r}. Check the id.")
         return found
 
-    def _existing(self, lane: Lane, lease: Lease) -> Tenure:
-        if lease.record is None:
-            raise no_conversation(lease.conversation_id, self._store)
-        return Tenure(self._services, lane, lease)
-
-    def _submit(
-        self,
-        conversation_id: str,
-        work: Callable[[Lane, Lease, bool], Awaitable[_T]],
-        *,
-        message_id: str | None = None,
-        limited: bool = False,
-        claiming: bool = False,
-        sent: Sent | None = None,
-    ) -> asyncio.Task[_T]:
-        """`work` is told whether another turn, in any process, ended while it waited."""
-
-        async def job(lane: Lane, overtaken: bool) -> _T:
-            if claiming and not (message_id and await self._store.receipt(conversation_id, message_id)):
-                await self._store.request_stop(conversation_id)
-            lease, busy = await take_lease(self._store, conversation_id, message_id)
-            assert lease
-            moved = busy is not None and busy.seq != (lease.record.seq if lease.record else 0)
-            return await self._holding(lane, lease, work(lane, lease, overtaken or moved))
-
-        return self._lanes.submit(conversation_id, job, limited=limited, claiming=claiming, sent=sent)
-
-    async def _holding(self, lane: Lane, lease: Lease, work: Awaitable[_T]) -> _T:
-        lane.running = True
-        try:
-            with self._vault.serving(lease.conversation_id):
-                return await work
-        finally:
-            held, lane.running, lane.stop = lane.running, False, False
-            if held:  # A turn's last commit gives the lease up as well.
-                await self._store.release(lease)
-
 
 def _default_for(interrupt: Interrupt, default: Answer | None) -> Answer | None:
     """A default never speaks for the customer, and settles no unknown outcome."""
     open_to_it = interrupt.audience == "staff" and not interrupt.unknown_outcome
     return default if default and open_to_it and default.verdict in interrupt.verdicts else None
-
-
-def reply_receipt(message_id: str | None) -> str | None:
-    """The id of an operator's message is kept apart from customers' ids, which have no line break."""
-    return message_id and f"\nreply {message_id}"
 
 
 def no_conversation(conversation_id: str, store: Store) -> NotFound:

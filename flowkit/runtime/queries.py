@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from flowkit.engine.dialogue.forms import open_question
 from flowkit.runtime.background import late_results
 from flowkit.runtime.jobs import no_conversation
-from flowkit.runtime.services import Core
+from flowkit.runtime.services import Services
 from flowkit.runtime.streams import visible
 from flowkit.runtime.transaction import snapshot_of
 from flowkit.state.events import Audience, Event
@@ -17,23 +17,23 @@ from flowkit.state.views import Conversation, Handoff, Scheduled, hold_of, statu
 _PAGE = 500
 
 
-async def load(core: Core, conversation_id: str) -> Record:
-    if (record := await core.store.load(conversation_id)) is None:
-        raise no_conversation(conversation_id, core.store)
+async def load(services: Services, conversation_id: str) -> Record:
+    if (record := await services.store.load(conversation_id)) is None:
+        raise no_conversation(conversation_id, services.store)
     return record
 
 
-async def conversation(core: Core, conversation_id: str) -> Conversation:
-    record = await load(core, conversation_id)
-    snapshot = snapshot_of(record, conversation_id, core.store)
+async def conversation(services: Services, conversation_id: str) -> Conversation:
+    record = await load(services, conversation_id)
+    snapshot = snapshot_of(record, conversation_id, services.store)
     hold = hold_of(record.interrupts)
     task = (hold and snapshot.waiting_on(hold.id)) or snapshot.task or next(reversed(snapshot.tasks), None)
-    transfers = [event for event in await core.store.handoffs(conversation_id) if event.seq <= record.seq]
+    transfers = [event for event in await services.store.handoffs(conversation_id) if event.seq <= record.seq]
     return Conversation(
         id=conversation_id,
         status=status_of(record.interrupts),
         seq=record.seq,
-        question=open_question(core.app, snapshot),
+        question=open_question(services.app, snapshot),
         agent=snapshot.agent,
         user_id=snapshot.user_id,
         flow=task.runs[-1].flow if task else None,
@@ -47,26 +47,26 @@ async def conversation(core: Core, conversation_id: str) -> Conversation:
 
 
 async def events(
-    core: Core, conversation_id: str, after: int, limit: int | None, audience: Audience | None
+    services: Services, conversation_id: str, after: int, limit: int | None, audience: Audience | None
 ) -> list[Event]:
-    last, found = (await load(core, conversation_id)).seq, list[Event]()
+    last, found = (await load(services, conversation_id)).seq, list[Event]()
     while after < last and (limit is None or len(found) < limit):
-        if not (page := await core.store.events(conversation_id, after, limit)):
+        if not (page := await services.store.events(conversation_id, after, limit)):
             break
         found += (event for event in page if visible(event, audience))
         after = page[-1].seq
     return found[:limit]
 
 
-async def conversation_ids(core: Core, idle_since: datetime | None = None) -> AsyncIterator[str]:
+async def conversation_ids(services: Services, idle_since: datetime | None = None) -> AsyncIterator[str]:
     page = [""]
     while page := [
-        one.id for one in await core.store.conversations(Search(after=page[-1], limit=_PAGE, idle_since=idle_since))
+        one.id for one in await services.store.conversations(Search(after=page[-1], limit=_PAGE, idle_since=idle_since))
     ]:
         for conversation_id in page:
             yield conversation_id
 
 
-async def overview(core: Core, days: int) -> Overview:
-    first = core.app.clock().astimezone(UTC).date() - timedelta(days=days - 1)
-    return overview_of(await core.store.metrics(first.isoformat()), first, days)
+async def overview(services: Services, days: int) -> Overview:
+    first = services.app.clock().astimezone(UTC).date() - timedelta(days=days - 1)
+    return overview_of(await services.store.metrics(first.isoformat()), first, days)

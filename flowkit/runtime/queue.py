@@ -2,7 +2,8 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -36,7 +37,7 @@ class Sent:
 
 
 @dataclass(slots=True)
-class Lane:
+class ConversationQueue:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     jobs: int = 0
     turns: int = 0
@@ -46,67 +47,67 @@ class Lane:
     stop: bool = False
     claims: int = 0
     """Waiting jobs in which a person takes over."""
-    queue: dict[asyncio.Task[Any], Sent | None] = field(default_factory=dict)
+    waiting: dict[asyncio.Task[Any], Sent | None] = field(default_factory=dict)
     """The jobs that have yet to begin, in order, each with its message if it is for one."""
     screened: Verdicts = field(default_factory=dict)
 
 
-class Lanes:
+class Queues:
     def __init__(self, max_queued: int) -> None:
         self.max_queued = max_queued
-        self._lanes: dict[str, Lane] = {}
+        self._queues: dict[str, ConversationQueue] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def __contains__(self, conversation_id: str) -> bool:
-        return conversation_id in self._lanes
+        return conversation_id in self._queues
 
     def stop(self, conversation_id: str) -> bool:
         """Whether there was a running job to tell."""
-        lane = self._lanes.get(conversation_id)
-        if lane is None or not lane.running:
+        queue = self._queues.get(conversation_id)
+        if queue is None or not queue.running:
             return False
-        lane.stop = True
+        queue.stop = True
         return True
 
     def submit(
         self,
         conversation_id: str,
-        job: Callable[[Lane, bool], Awaitable[_T]],
+        job: Callable[[ConversationQueue, bool], Awaitable[_T]],
         *,
         limited: bool = False,
         claiming: bool = False,
         sent: Sent | None = None,
     ) -> asyncio.Task[_T]:
         """The job is told its lane, and whether another turn ended while it waited."""
-        lane = self._lanes.setdefault(conversation_id, Lane())
-        if limited and lane.jobs > self.max_queued:
+        queue = self._queues.setdefault(conversation_id, ConversationQueue())
+        if limited and queue.jobs > self.max_queued:
             raise QueueFull(
                 f"conversation {conversation_id!r} already has {self.max_queued} messages waiting. "
                 "Send this one again when they have been answered."
             )
-        lane.jobs += 1
-        lane.claims += claiming
-        lane.stop |= claiming and lane.running
-        turns = lane.turns
+        queue.jobs += 1
+        queue.claims += claiming
+        queue.stop |= claiming and queue.running
+        turns = queue.turns
 
         async def run() -> _T:
             bind_conversation(conversation_id)
-            async with lane.lock:
-                lane.claims -= claiming
-                del lane.queue[task]
-                return await job(lane, lane.turns != turns)
+            async with queue.lock:
+                queue.claims -= claiming
+                del queue.waiting[task]
+                return await job(queue, queue.turns != turns)
 
         def done(task: asyncio.Task[_T]) -> None:
             self._tasks.discard(task)
-            lane.queue.pop(task, None)
-            lane.jobs -= 1
-            if not lane.jobs:
-                del self._lanes[conversation_id]
+            queue.waiting.pop(task, None)
+            queue.jobs -= 1
+            if not queue.jobs:
+                del self._queues[conversation_id]
 
         task = asyncio.create_task(run(), name=f"flowkit {aliased(conversation_id)}")
         task.add_done_callback(done)
         self._tasks.add(task)
-        lane.queue[task] = sent
+        queue.waiting[task] = sent
         return task
 
     async def drain(self) -> None:
@@ -143,6 +144,17 @@ def detach(
 def is_detached(task: asyncio.Task[Any] | None) -> bool:
     """Return True if nobody is waiting for the result of a job any more."""
     return task in _detached
+
+
+@asynccontextmanager
+async def leased(store: Store, key: str) -> AsyncIterator[Lease]:
+    """Hold the lease on a key, which keeps every other process from taking it."""
+    lease, _ = await take_lease(store, key)
+    assert lease
+    try:
+        yield lease
+    finally:
+        await store.release(lease)
 
 
 async def take_lease(

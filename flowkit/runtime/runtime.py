@@ -1,12 +1,10 @@
-"""The `Runtime` class."""
+"""The public API. Each method checks its arguments, and then queues a job or reads the store."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import takewhile
 from typing import Any, Self
 
 from flowkit.authoring.agent import Agent
@@ -19,16 +17,17 @@ from flowkit.engine.turn.app import App
 from flowkit.runtime import arguments, queries
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.background import late_results, retention
+from flowkit.runtime.background.outbox import Carrier
+from flowkit.runtime.host import Host
 from flowkit.runtime.queue import Sent, detach, outcome_of
-from flowkit.runtime.services import Attachable, Core, Parts
+from flowkit.runtime.services import Services, Settings
 from flowkit.runtime.streams import TurnStream, in_parts, visible
 from flowkit.runtime.transaction import Entry
 from flowkit.state.deliveries import Delivery
-from flowkit.state.errors import InvalidInput, NotFound, NotReady
+from flowkit.state.errors import InvalidInput, NotFound
 from flowkit.state.events import Audience, Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.overview import Overview
-from flowkit.state.secrets import Vault
 from flowkit.state.store import Search
 from flowkit.state.text import check_conversation_id, check_count, check_id, check_text
 from flowkit.state.views import Conversation, ConversationSummary, Turn
@@ -49,7 +48,7 @@ class Runtime:
         clock: Callable[[], datetime] | None = None,
         deps: Any = None,
         deliver: Callable[[Delivery], Awaitable[object]] | None = None,
-        channels: Sequence[Attachable] = (),
+        channels: Sequence[Carrier] = (),
         on_event: Callable[[Event], object] | None = None,
         secret_key: str | bytes | None = None,
         max_handoffs: int = 5,
@@ -79,18 +78,26 @@ class Runtime:
         )
         self._max_text = app.max_message_length
         max_queued = check_count("max_queued", max_queued, 0)
-        self._core = Core(Parts(store, app, Vault(secret_key), max_queued, deliver, channels, on_event))
+        self._services = Services(Settings(store, app, secret_key, max_queued, deliver, channels, on_event))
+        self._host = Host(self._services)
+
+    def __copy__(self) -> Self:
+        """Return a runtime with the same settings, which is not open and shares no state with this one."""
+        twin = object.__new__(type(self))
+        services = Services(self._services.settings)
+        vars(twin).update(vars(self), _services=services, _host=Host(services))
+        return twin
 
     @property
     def agents(self) -> tuple[Agent, ...]:
-        return tuple(self._core.app.agents.values())
+        return tuple(self._services.app.agents.values())
 
     async def __aenter__(self) -> Self:
-        await self._core.open()
+        await self._services.open(lambda channel: channel._attached(self._host))
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await self._core.close()
+        await self._services.close()
 
     async def send(
         self,
@@ -115,7 +122,7 @@ class Runtime:
         `listener`, here and on other calls, gets the turn's events as `stream` gives them. It must not block.
         """
         sent = Sent(text, message_id, question_id, Customer(user_id, locale, timezone))
-        return await send_with_following(self, conversation_id, sent, (), listener=listener)
+        return await outcome_of(self._host.submit(conversation_id, sent, listener), conversation_id)
 
     async def respond(
         self,
@@ -130,10 +137,10 @@ class Runtime:
         """Answer `conversation(id).question` with a value that fits its schema, as a form would. None cancels."""
         said = check_id("question id", question_id), arguments.plain_value(value, self._max_text)
         customer, hear = Customer(user_id), partial(messages.hear, said=said)
-        core = self._ready(conversation_id, needs_agent=True)
+        services = self._ready(conversation_id, needs_agent=True)
         if message_id is not None:
             check_id("message id", message_id)
-        task = core.jobs.message(conversation_id, hear, message_id, customer, in_parts(listener))
+        task = services.jobs.message(conversation_id, hear, message_id, customer, in_parts(listener))
         return await outcome_of(task, conversation_id)
 
     @asynccontextmanager
@@ -153,7 +160,7 @@ class Runtime:
         arguments.check_audience(audience)
         events = TurnStream(audience)
         sent = Sent(text, message_id, question_id, Customer(user_id, locale, timezone))
-        task = self._message(conversation_id, sent, events.push)
+        task = self._host.submit(conversation_id, sent, events.push)
         try:
             await events.begin(task)
             yield events
@@ -179,19 +186,19 @@ class Runtime:
         `values` are its inputs, and answers that need not be asked for. A `key` fires once, and replaces a start
         that is pending under it.
         """
-        core = self._ready(conversation_id, needs_agent=True)
-        with core.vault.serving(conversation_id):
-            given = checked_values(values, core.app.max_result_size)
+        services = self._ready(conversation_id, needs_agent=True)
+        with services.vault.serving(conversation_id):
+            given = checked_values(values, services.app.max_result_size)
         start = partial(starts.start_later, at=at) if at is not None else starts.start
         entry = partial(start, flow_name=flow_name, values=given, key=None if key is None else check_id("key", key))
         customer = Customer(user_id, locale, timezone)
-        task = core.jobs.start(conversation_id, entry, customer, key, in_parts(listener), later=at is not None)
+        task = services.jobs.start(conversation_id, entry, customer, key, in_parts(listener), later=at is not None)
         return await outcome_of(task, conversation_id)
 
     async def unschedule(self, conversation_id: str, key: str) -> Turn:
         """Cancel the start that is pending under a key."""
         entry = partial(starts.unschedule, key=check_id("key", key))
-        return await self._ready(conversation_id).staff(conversation_id, entry)
+        return await self._ready(conversation_id).jobs.staff(conversation_id, entry)
 
     async def resume(
         self,
@@ -254,13 +261,13 @@ class Runtime:
         `answers` is by interrupt id or tool call id. Each is a verdict, or a dict of `verdict`, `value` and `note`.
         `default` is for the others that wait on staff and allow it. The rest stay open.
         """
-        core = self._ready(conversation_id)
+        services = self._ready(conversation_id)
         given = {
             key: self._answer(conversation_id, one["verdict"], one.get("value"), one.get("note", note), by)
             for key, one in arguments.checked_answers(answers, default).items()
         }
         others = None if default is None else self._answer(conversation_id, default, None, note, by)
-        task = core.jobs.answer_many(conversation_id, given, others, in_parts(listener))
+        task = services.jobs.answer_many(conversation_id, given, others, in_parts(listener))
         return await outcome_of(task, conversation_id)
 
     async def take_over(self, conversation_id: str, *, by: str | None = None, interrupt_id: str | None = None) -> Turn:
@@ -292,7 +299,7 @@ class Runtime:
         if not (text := check_text("note", text, self._max_text)).strip():
             raise InvalidInput("the note is empty. Write something.")
         entry = partial(holds.add_note, text=text, by=arguments.check_name(by))
-        return await self._ready(conversation_id).staff(
+        return await self._ready(conversation_id).jobs.staff(
             conversation_id, entry, **arguments.filters(message_id=message_id)
         )
 
@@ -327,11 +334,11 @@ class Runtime:
         assignee: str | None = None,
     ) -> list[Interrupt]:
         """What waits on staff, oldest first. For the next page, pass the id of the last item as `after`."""
-        core = self._ready()
+        services = self._ready()
         equal = arguments.filters(kind=kind, queue=queue, assignee=assignee)
         if after is not None:
             await self.interrupt(after)
-        return late_results.current(await core.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
+        return late_results.current(await services.store.inbox(after, check_count("limit", limit, 1, 10_000), **equal))
 
     async def inbox_size(
         self, *, kind: str | None = None, queue: str | None = None, assignee: str | None = None
@@ -344,10 +351,10 @@ class Runtime:
 
     async def interrupt(self, interrupt_id: str) -> Interrupt:
         """Open or closed. A closed one says who answered, when and why."""
-        core = self._ready()
-        if (interrupt := await core.store.interrupt(check_id("interrupt id", interrupt_id))) is None:
+        services = self._ready()
+        if (interrupt := await services.store.interrupt(check_id("interrupt id", interrupt_id))) is None:
             raise NotFound(
-                f"there is no interrupt {interrupt_id!r} in {core.store.name}. The inbox lists the open ones."
+                f"there is no interrupt {interrupt_id!r} in {services.store.name}. The inbox lists the open ones."
             )
         return late_results.current([interrupt])[0]
 
@@ -370,7 +377,7 @@ class Runtime:
 
         `prefix` is of the id. `since` and `until` keep those that were going on at some time between them.
         """
-        core = self._ready()
+        services = self._ready()
         if status not in (None, "active", "waiting", "held"):
             raise InvalidInput(f"the status must be 'active', 'waiting' or 'held', not {status!r:.40}.")
         search = Search(
@@ -381,8 +388,8 @@ class Runtime:
             newest_first=newest_first,
         )
         if after is not None and newest_first:
-            await queries.load(core, after)
-        return await core.store.conversations(search)
+            await queries.load(services, after)
+        return await services.store.conversations(search)
 
     async def overview(self, *, days: int = 30) -> Overview:
         """How the bot has done, over so many days up to today in UTC."""
@@ -392,29 +399,29 @@ class Runtime:
         self, conversation_id: str, *, after: int = 0, limit: int | None = None, audience: Audience | None = None
     ) -> list[Event]:
         """The stored events whose `seq` is above `after`."""
-        core = self._ready(conversation_id)
+        services = self._ready(conversation_id)
         arguments.check_audience(audience)
         most = None if limit is None else check_count("limit", limit, 1)
-        return await queries.events(core, conversation_id, check_count("after", after, 0), most, audience)
+        return await queries.events(services, conversation_id, check_count("after", after, 0), most, audience)
 
     async def watch(
         self, conversation_id: str, *, after: int = 0, audience: Audience | None = None
     ) -> AsyncGenerator[Event, None]:
         """Like `events`, then followed live, whichever process adds them. The conversation need not exist yet."""
-        core = self._ready(conversation_id)
+        services = self._ready(conversation_id)
         arguments.check_audience(audience)
         check_count("after", after, 0)
-        async with aclosing(core.watchers.follow(conversation_id, after)) as events:
+        async with aclosing(services.watchers.follow(conversation_id, after)) as events:
             async for event in events:
                 if visible(event, audience):
                     yield event
 
     async def stop(self, conversation_id: str) -> bool:
         """Halt the running turn before its next node, in any process. False if no turn was running."""
-        core = self._ready(conversation_id)
-        if await core.stop(conversation_id):
+        services = self._ready(conversation_id)
+        if await services.stop(conversation_id):
             return True
-        await queries.load(core, conversation_id)
+        await queries.load(services, conversation_id)
         return False
 
     async def forget(self, conversation_id: str) -> None:
@@ -429,66 +436,28 @@ class Runtime:
         """Do what is due now, and return when it is done. An open runtime also does this by itself."""
         await self._ready().run_due()
 
-    def _message(
-        self,
-        conversation_id: str,
-        sent: Sent,
-        listener: Callable[[Event], object] | None,
-        following: Sequence[Sent] = (),
-    ) -> asyncio.Task[Turn]:
-        fitting = takewhile(lambda other: len(other.text) <= self._max_text, following)  # The next will be refused.
-        sent, *following = map(self._checked, (sent, *fitting))
-        jobs, hear = self._ready(conversation_id, needs_agent=True).jobs, partial(messages.hear, said=sent.text)
-        return jobs.message(conversation_id, hear, sent.message_id, sent.customer, in_parts(listener), sent, following)
-
-    def _checked(self, sent: Sent) -> Sent:
-        text = check_text("message", sent.text, self._max_text)
-        if sent.message_id is not None:
-            check_id("message id", sent.message_id)
-        if sent.question_id not in (None, ""):
-            check_id("question id", sent.question_id)
-        return sent if text == sent.text else replace(sent, text=text)
-
     async def _on_hold(self, conversation_id: str, entry: Entry, interrupt_id: str | None, **options: Any) -> Turn:
         if interrupt_id is not None:
             check_id("interrupt id", interrupt_id)
-        return await self._ready(conversation_id).staff(conversation_id, entry, interrupt_id=interrupt_id, **options)
+        return await self._ready(conversation_id).jobs.staff(
+            conversation_id, entry, interrupt_id=interrupt_id, **options
+        )
 
     def _answer(self, conversation_id: str, verdict: str, value: Any, note: str | None, by: str | None) -> Answer:
-        with self._core.vault.serving(conversation_id):
-            value = checked_value(value, self._core.app.max_result_size)
+        with self._services.vault.serving(conversation_id):
+            value = checked_value(value, self._services.app.max_result_size)
         note = None if note is None else check_text("note", note, self._max_text)
         return Answer(check_id("verdict", verdict), value, note, arguments.check_name(by))
 
-    def _ready(self, *conversation_id: str, needs_agent: bool = False) -> Core:
-        if not self._core.is_open:
-            raise NotReady("this runtime is not open. Use it inside `async with Runtime(…) as runtime:`.")
+    def _ready(self, *conversation_id: str, needs_agent: bool = False) -> Services:
+        self._host.require_open(needs_agent=needs_agent)
         for given in conversation_id:
             check_conversation_id(given)
-        if needs_agent and not self._core.app.agents:
-            raise NotReady("this runtime has no agent to run flows with. Pass one, as in Runtime(agent, store=…).")
-        return self._core
+        return self._services
 
 
-def core_of(runtime: object) -> Core:
-    """For flowkit's own upper layers."""
+def host_for(runtime: object) -> Host:
+    """Return the interface through which flowkit's own upper layers use a runtime."""
     if not isinstance(runtime, Runtime):
         raise InvalidInput(f"this takes a Runtime, not {type(runtime).__name__}. Write Runtime(agent).")
-    return runtime._core
-
-
-async def send_with_following(
-    runtime: Runtime,
-    conversation_id: str,
-    sent: Sent,
-    following: Sequence[Sent],
-    *,
-    listener: Callable[[Event], object] | None = None,
-) -> Turn:
-    """Do as `Runtime.send` does, for a client that sends one message at a time and says which it will send next."""
-    return await outcome_of(runtime._message(conversation_id, sent, listener, following), conversation_id)
-
-
-def rewire(runtime: Runtime, parts: Parts) -> None:
-    """Before it opens. In place, as the host's own code may refer to it."""
-    runtime._core = Core(parts)
+    return runtime._host

@@ -18,7 +18,7 @@ from flowkit.understanding.secrets.finding import prepare
 from flowkit.understanding.text.message import Message
 
 
-async def equip(app: App, stack: AsyncExitStack) -> None:
+async def prepare_agents(app: App, stack: AsyncExitStack) -> None:
     """Agents that name the same model, or the same folder, share it."""
     clients: dict[object, Client] = {}
     libraries: dict[Path, Library] = {}

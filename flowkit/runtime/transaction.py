@@ -1,4 +1,4 @@
-"""The commit protocol: all that happens between taking a conversation's lease and giving it up."""
+"""Everything that happens between taking a conversation's lease and giving it up: load, catch up, run and commit."""
 
 import asyncio
 import json
@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from time import monotonic
@@ -14,7 +14,7 @@ from typing import Any
 
 from flowkit.authoring.tools import Tool
 from flowkit.engine.entry import decisions, messages, starts
-from flowkit.engine.entry.deliveries import deliveries_for, for_customer, updates_for
+from flowkit.engine.entry.deliveries import deliveries_for, for_customer
 from flowkit.engine.entry.upgrade import upgrade
 from flowkit.engine.interrupts import failures
 from flowkit.engine.interrupts.waiting import withdraw_unwanted
@@ -22,14 +22,14 @@ from flowkit.engine.llm.tool_calls import withdraw_unasked
 from flowkit.engine.runs import schedules
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.app import App
-from flowkit.engine.turn.state import TurnState
+from flowkit.engine.turn.state import PendingWrites, TurnState
 from flowkit.models import tracing
 from flowkit.runtime.background.late_results import LateCalls, current
 from flowkit.runtime.background.summaries import Summaries
 from flowkit.runtime.events import Observers
-from flowkit.runtime.queue import Lane
+from flowkit.runtime.queue import ConversationQueue
 from flowkit.state.codec import decode, encode, is_format_1
-from flowkit.state.deliveries import Delivery, channel_in
+from flowkit.state.deliveries import channel_in
 from flowkit.state.errors import LockLost, StoreDamaged, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -44,7 +44,7 @@ Listener = Callable[[Event], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Services:
+class Resources:
     app: App
     store: Store
     observers: Observers
@@ -74,20 +74,23 @@ def receipt_for(key: str | None) -> str | None:
     return key and f"\nstart {key}"
 
 
-class Tenure:
+class Transaction:
     """Runs turns under one lease, and is their `Journal`."""
 
-    def __init__(self, services: Services, lane: Lane, lease: Lease) -> None:
-        self._services = services
-        self._app, self._store = services.app, services.store
-        self._lane = lane
-        self._lease = lease
-        self._id = lease.conversation_id
+    def __init__(
+        self, resources: Resources, queue: ConversationQueue, lease: Lease, *, overtaken: bool = False
+    ) -> None:
+        self._resources, self._app, self.store = resources, resources.app, resources.store
+        self.queue, self._lease, self.conversation_id = queue, lease, lease.conversation_id
+        self.overtaken = overtaken
+        """Another turn ended, in any process, while this job was waiting for the lease."""
         record = lease.record
         self.snapshot = (
-            snapshot_of(record, self._id, self._store) if record else Snapshot(next(iter(self._app.agents), ""))
+            snapshot_of(record, self.conversation_id, self.store)
+            if record
+            else Snapshot(next(iter(self._app.agents), ""))
         )
-        if (name := channel_in(self._id)) in services.channels:
+        if (name := channel_in(self.conversation_id)) in resources.channels:
             self.snapshot.channel = name
         self.receipt = lease.receipt
         self.interrupts = list(record.interrupts) if record else []
@@ -100,12 +103,14 @@ class Tenure:
         self._stop_checked = monotonic()
 
     @property
-    def store(self) -> Store:
-        return self._store
-
-    @property
     def exists(self) -> bool:
         return self._seq > 0
+
+    async def reloaded(self) -> "Transaction":
+        """Return a new transaction under the same lease, without the changes that a refused turn had made."""
+        return Transaction(
+            self._resources, self.queue, replace(self._lease, record=await self.store.load(self.conversation_id))
+        )
 
     async def catch_up(self, message_id: str | None = None, key: str | None = None) -> bool:
         """Do what is overdue, as a turn of its own. True if there was anything.
@@ -133,9 +138,9 @@ class Tenure:
     async def question_is_undelivered(self) -> bool:
         """Whether the open question was asked outside the customer's turn, and has so far failed to reach them."""
         asked = self.snapshot.last_asked
-        if asked is None or asked.seq != self.snapshot.unprompted or self._services.dispatch is None:
+        if asked is None or asked.seq != self.snapshot.unprompted or self._resources.dispatch is None:
             return False
-        queues = (await self._store.next_deliveries(self._id)).values()
+        queues = (await self.store.next_deliveries(self.conversation_id)).values()
         return any(
             one.attempts and one.delivery.audience == "customer" and one.delivery.seq <= asked.seq for one in queues
         )
@@ -145,7 +150,7 @@ class Tenure:
         while (at := self._next_start()) and at <= self._app.clock():
             due = self.snapshot.schedules[0]
             name = receipt_for(due.key)
-            if name and await self._store.receipt(self._id, name):
+            if name and await self.store.receipt(self.conversation_id, name):
                 await self._run(partial(starts.drop_repeat, schedule=due), OpenTurn(self._seq + 1), release=False)
             else:
                 await self._run(
@@ -166,30 +171,33 @@ class Tenure:
 
     def reply_without_caller(self, turn: TurnState) -> None:
         """The caller of a turn that also answers earlier messages has left, and their callers got no reply."""
-        self._deliver_instead(turn, turn.events[: self._committed])
-        self._keep_if_undeliverable(turn.events)
+        self._deliver_instead(turn, turn.log.events[: self._committed])
+        self._keep_if_undeliverable(turn.log.events)
 
     async def amend(self, change: Callable[[TurnState], None]) -> None:
         """A change that is no turn: it has no `done`, and overtakes no message."""
-        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts)
+        turn = self._new_turn()
         change(turn)
         await self._commit(turn, None, release=True)
 
     async def replay(self, receipt: Receipt, listener: Listener | None = None) -> Turn:
         """The result that a message id had the first time."""
-        events = await self._store.events(self._id, receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1)
+        events = await self.store.events(
+            self.conversation_id, receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1
+        )
         # Staff with only the store may have had a turn while this one lay unfinished.
         events = [event for event in events if event.type != "done" or event.seq == receipt.last_seq]
-        interrupts = [item for key in receipt.interrupt_ids if (item := await self._store.interrupt(key))]
+        interrupts = [item for key in receipt.interrupt_ids if (item := await self.store.interrupt(key))]
         for event in events:
             if listener:
                 listener(event)
-        return await self.result(events, interrupts)
+        return self.result(events, interrupts)
 
-    async def result(self, events: list[Event], interrupts: list[Interrupt]) -> Turn:
+    def result(self, events: list[Event], interrupts: list[Interrupt] | None = None) -> Turn:
+        interrupts = self.interrupts if interrupts is None else interrupts
         shown = current(deepcopy(interrupts)) if interrupts else []
         return Turn(
-            conversation_id=self._id,
+            conversation_id=self.conversation_id,
             status=status_of(shown),
             events=events,
             interrupts=shown,
@@ -198,34 +206,33 @@ class Tenure:
         )
 
     async def checkpoint(self, turn: TurnState) -> None:
-        self._open.spoke = turn.spoke
+        self._open.spoke = turn.reply.spoke
         self.snapshot.turn = self._open
-        withdraw_unwanted(turn)
-        failures.list_all(turn)
+        _sync_interrupts(turn)
         await self._commit(turn, None, release=False)
 
     async def stop_requested(self) -> bool:
         # A stop from another process is looked for only once enough time has passed for one to have come.
-        if not self._lane.stop and monotonic() - self._stop_checked > _STOP_CHECK_SECONDS:
-            self._lane.stop |= await self._store.stop_requested(self._lease)
+        if not self.queue.stop and monotonic() - self._stop_checked > _STOP_CHECK_SECONDS:
+            self.queue.stop |= await self.store.stop_requested(self._lease)
             self._stop_checked = monotonic()
-        return self._lane.stop
+        return self.queue.stop
 
     async def last_messages(self, count: int) -> list[Event]:
-        return await self._store.last_messages(self._id, count)
+        return await self.store.last_messages(self.conversation_id, count)
 
     async def events(self, after: int, limit: int) -> list[Event]:
-        return await self._store.events(self._id, after, limit)
+        return await self.store.events(self.conversation_id, after, limit)
 
     async def user_memory(self) -> dict[str, Any]:
-        stored = await self._store.memory(self.snapshot.user_id or "")
+        stored = await self.store.memory(self.snapshot.user_id or "")
         try:
             return {key: json.loads(value) for key, value in stored.items()}
         except (ValueError, TypeError):
-            raise StoreDamaged(f"a user's memory in {self._store.name} is damaged. Restore it from a backup.") from None
+            raise StoreDamaged(f"a user's memory in {self.store.name} is damaged. Restore it from a backup.") from None
 
     def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
-        self._services.late.follow(self._id, call_id, tool, call)
+        self._resources.late.follow(self.conversation_id, call_id, tool, call)
 
     def publish(self, event: Event) -> None:
         """Once the turn next waits, so that a listener hears nothing of one that is refused straight away."""
@@ -234,46 +241,56 @@ class Tenure:
                 asyncio.get_running_loop().call_soon(self._flush)
             self._unpublished.append(event)
 
+    def _new_turn(self) -> TurnState:
+        return TurnState(self._app, self, self.conversation_id, self.snapshot, self._seq, self.interrupts)
+
     def _flush(self) -> None:
         while self._listener and self._unpublished:
             self._listener(self._unpublished.popleft())
 
     async def _upgrade(self) -> None:
-        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts)
+        turn = self._new_turn()
         await upgrade(turn)
         failures.list_all(turn)
         await self._commit(turn, None, release=False)
 
     async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
         """The caller of this turn has died, so its words must reach the customer some other way."""
-        earlier = [event for event in await self._store.events(self._id, opened.first_seq - 1) if event.role == "bot"]
+        earlier = [
+            event
+            for event in await self.store.events(self.conversation_id, opened.first_seq - 1)
+            if event.role == "bot"
+        ]
         self._deliver_instead(turn, earlier)
         await decisions.carry_on(turn, answering=True)
-        self._keep_if_undeliverable([*earlier, *turn.events])
+        self._keep_if_undeliverable([*earlier, *turn.log.events])
 
     async def _answer_burst(self, turn: TurnState) -> None:
         await messages.answer_burst(turn)
-        self._keep_if_undeliverable(turn.events)
+        self._keep_if_undeliverable(turn.log.events)
 
     def _deliver_instead(self, turn: TurnState, stored: list[Event]) -> None:
         """Send the open turn's words through the outbox and not to its caller. `stored` are those committed so far."""
-        turn.deliveries += [delivery for event in stored for delivery in for_customer(event, self.snapshot.channel)]
+        turn.writes.deliveries += [
+            delivery for event in stored for delivery in for_customer(event, self.snapshot.channel)
+        ]
         self._open.own = False
 
     def _keep_if_undeliverable(self, events: list[Event]) -> None:
-        if not (self._services.has_deliver or self.snapshot.channel):
+        if not (self._resources.has_deliver or self.snapshot.channel):
             self.snapshot.unheard += [delivery.text for event in events for delivery in for_customer(event, None)]
 
     async def _run(self, entry: Entry, opened: OpenTurn, *, release: bool) -> tuple[Turn, Receipt | None]:
         # Staff may act while a turn that another process left lies unfinished. It stays so.
         left = None if self.snapshot.turn is opened else self.snapshot.turn
         self._open, self._committed = opened, 0
-        turn = TurnState(self._app, self, self._id, self.snapshot, self._seq, self.interrupts, spoke=opened.spoke)
+        turn = self._new_turn()
+        turn.reply.spoke = opened.spoke
         agent = self.snapshot.agent
         about = {
             "gen_ai.operation.name": "invoke_agent",
             "gen_ai.agent.name": agent,
-            "gen_ai.conversation.id": self._id,
+            "gen_ai.conversation.id": self.conversation_id,
         }
         with tracing.span(f"invoke_agent {agent}", about) as span, self._salvaging(turn):
             try:
@@ -281,23 +298,24 @@ class Tenure:
             except BaseException:
                 self._unpublished.clear()
                 raise
-            withdraw_unasked(turn)
-            withdraw_unwanted(turn)
-            failures.list_all(turn)
+            if self.snapshot.agent_runs:
+                withdraw_unasked(turn)
+            _sync_interrupts(turn)
             metrics.questions(turn)
-            turn.emit("done", "customer", status=turn.status)
+            status = status_of(list(turn.interrupts))
+            turn.log.emit("done", "customer", status=status)
             self.snapshot.turn = left
             ids = tuple(interrupt.id for interrupt in turn.interrupts)
-            receipt = Receipt(opened.message_id, opened.first_seq, turn.seq, ids) if opened.message_id else None
+            receipt = Receipt(opened.message_id, opened.first_seq, turn.log.seq, ids) if opened.message_id else None
             await self._commit(turn, receipt, release=release)
             turn.unsaved_result = None
-            span.set({"flowkit.status": turn.status})
-            self._services.summaries.after(turn)
-        self._lane.turns += not self.snapshot.burst  # A turn that says nothing overtakes nobody.
+            span.set({"flowkit.status": status})
+            self._resources.summaries.after(turn)
+        self.queue.turns += not self.snapshot.burst  # A turn that says nothing overtakes nobody.
         if self._listener:
             self._flush()
-            self._listener(turn.events[-1])
-        return await self.result(turn.events, turn.interrupts), receipt
+            self._listener(turn.log.events[-1])
+        return self.result(turn.log.events), receipt
 
     @contextmanager
     def _salvaging(self, turn: TurnState) -> Iterator[None]:
@@ -306,43 +324,40 @@ class Tenure:
             yield
         except (LockLost, StoreError):
             if turn.unsaved_result:
-                self._services.late.salvage(self._id, turn.unsaved_result)
+                self._resources.late.salvage(self.conversation_id, turn.unsaved_result)
             raise
 
     async def _commit(self, turn: TurnState, receipt: Receipt | None, *, release: bool) -> None:
-        snapshot, events, now = self.snapshot, turn.events[self._committed :], self._app.clock()
-        if turn.heard_seq:
+        snapshot, events, now = self.snapshot, turn.log.events[self._committed :], self._app.clock()
+        if turn.message.seq:
             snapshot.heard_at = now.astimezone(UTC)
+        self.interrupts, changed, writes = list(turn.interrupts), turn.interrupts.changed, turn.writes
+        # In the customer's own turn, the bot's words go back to the caller, so they need no delivery.
+        needs_deliveries = changed or self.interrupts or not self._open.own
+        told = deliveries_for(turn, events, self._stored, own=self._open.own) if needs_deliveries else ()
         commit = Commit(
             snapshot=encode(snapshot),
-            seq=turn.seq,
+            seq=turn.log.seq,
             at=now,
-            status=turn.status,
+            status=status_of(self.interrupts),
             user_id=snapshot.user_id,
             due_at=self._due_at(),
             events=events,
-            interrupts=tuple(turn.changed.values()),
-            deliveries=self._deliveries(turn, events),
+            interrupts=tuple(changed.values()),
+            deliveries=(*writes.deliveries, *told),
             receipt=receipt,
-            metrics=dict(turn.metrics),
-            memory={key: None if value is None else json.dumps(value) for key, value in turn.memory_changes.items()},
+            metrics=writes.metrics,
+            memory={key: None if value is None else json.dumps(value) for key, value in writes.user_memory.items()},
         )
-        await self._store.commit(self._lease, commit, release=release)
-        self._lane.running = not release
+        await self.store.commit(self._lease, commit, release=release)
+        self.queue.running = not release
         self._seq, self._committed = commit.seq, self._committed + len(events)
-        self._stored |= turn.changed
-        turn.changed.clear()
-        turn.deliveries.clear()
-        turn.memory_changes.clear()
-        turn.metrics.clear()
-        self._services.observers.announce(self._id, events)
-        if commit.deliveries and self._services.dispatch:
+        self._stored |= changed
+        turn.interrupts.changed, turn.writes = {}, PendingWrites()
+        self._resources.observers.announce(self.conversation_id, events)
+        if commit.deliveries and self._resources.dispatch:
             for name in {delivery.channel or "" for delivery in commit.deliveries}:
-                self._services.dispatch((self._id, name))
-
-    def _deliveries(self, turn: TurnState, events: list[Event]) -> tuple[Delivery, ...]:
-        told = deliveries_for(turn, events, own=self._open.own)
-        return (*turn.deliveries, *told, *(updates_for(turn, self._stored) if turn.changed else ()))
+                self._resources.dispatch((self.conversation_id, name))
 
     def _due_at(self) -> datetime | None:
         if self.snapshot.pending or self.snapshot.upgrading:
@@ -355,3 +370,11 @@ class Tenure:
 
     def _next_start(self) -> datetime | None:
         return schedules.next_start(self.snapshot, held=status_of(self.interrupts) == "held")
+
+
+def _sync_interrupts(turn: TurnState) -> None:
+    """Make the open interrupts match the flows. As every commit does this, code that moves a flow need not."""
+    if turn.interrupts.by_id:
+        withdraw_unwanted(turn)
+    if turn.snapshot.agent_runs or any(task.parked for task in turn.snapshot.tasks):
+        failures.list_all(turn)

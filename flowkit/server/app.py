@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from flowkit.runtime.runtime import Runtime, core_of
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.server import pages, sockets
 from flowkit.server.access import Access, Authenticate
 from flowkit.server.agui import route as agui
@@ -67,7 +67,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            if not core_of(runtime).is_open:
+            if not host_for(runtime).is_open:
                 await stack.enter_async_context(runtime)
             yield
 

@@ -2,10 +2,8 @@
 
 import secrets
 
-from flowkit.runtime.queue import take_lease
-from flowkit.runtime.runtime import Runtime, core_of
-from flowkit.state.errors import NotReady
-from flowkit.state.store import Store
+from flowkit.runtime.host import Host
+from flowkit.runtime.runtime import Runtime, host_for
 
 _OWNER = ""
 """No conversation can have this id, so neither `forget` nor `prune` erases these rows."""
@@ -20,30 +18,25 @@ class Kept:
 
     async def token_secret(self) -> bytes | None:
         """Return None if no process has needed one yet."""
-        self._secret = self._secret or await self._store.recall(_TOKEN_SECRET)
+        self._secret = self._secret or await self._host.recall(_TOKEN_SECRET)
         return self._secret.encode() if self._secret else None
 
     async def ensure_token_secret(self) -> bytes:
         """Make the secret on first use. The lease keeps two processes from each making their own."""
         while (secret := await self.token_secret()) is None:
-            store = self._store
-            lease, _ = await take_lease(store, _OWNER)
-            assert lease
-            try:
-                if await store.recall(_TOKEN_SECRET) is None:
-                    await store.remember(_OWNER, _TOKEN_SECRET, secrets.token_hex(32))
-            finally:
-                await store.release(lease)
+            async with self._host.locked(_OWNER):
+                if await self._host.recall(_TOKEN_SECRET) is None:
+                    await self._host.remember(_OWNER, _TOKEN_SECRET, secrets.token_hex(32))
         return secret
 
     async def sign_out(self, session_id: str) -> None:
-        await self._store.remember(_OWNER, _SIGNED_OUT + session_id, "true")
+        await self._host.remember(_OWNER, _SIGNED_OUT + session_id, "true")
 
     async def is_signed_out(self, session_id: str) -> bool:
-        return await self._store.recall(_SIGNED_OUT + session_id) is not None
+        return await self._host.recall(_SIGNED_OUT + session_id) is not None
 
     @property
-    def _store(self) -> Store:
-        if not (core := core_of(self._runtime)).is_open:
-            raise NotReady("this runtime is not open. Use it inside `async with Runtime(…) as runtime:`.")
-        return core.store
+    def _host(self) -> Host:
+        host = host_for(self._runtime)
+        host.require_open()
+        return host

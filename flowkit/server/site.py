@@ -12,8 +12,8 @@ from fastapi import Depends, Path
 from starlette.requests import HTTPConnection
 
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.queue import Sent
-from flowkit.runtime.runtime import Runtime, core_of, send_with_following
+from flowkit.runtime.queue import Sent, outcome_of
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.runtime.streams import visible
 from flowkit.server import bodies, errors
 from flowkit.server.access import Access
@@ -22,6 +22,7 @@ from flowkit.server.errors import Forbidden, Unauthorized
 from flowkit.server.limits import Limits, Rates, Streams
 from flowkit.server.live import Call
 from flowkit.server.sessions import Session
+from flowkit.state.deliveries import channel_in
 from flowkit.state.errors import NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -45,7 +46,7 @@ class Site:
 
     @property
     def store_name(self) -> str:
-        return core_of(self.runtime).store.name
+        return host_for(self.runtime).store_name
 
     def describe(self, error: Exception) -> dict[str, Any]:
         return errors.describe(error, self.store_name)
@@ -87,7 +88,10 @@ class Visit:
         if caller.conversation_id not in (None, conversation_id):
             raise _not_yours()
         # Or a customer could begin one in the name of somebody else's phone.
-        if not (caller.is_staff or caller.conversation_id) and core_of(self.runtime).is_a_channels(conversation_id):
+        if (
+            not (caller.is_staff or caller.conversation_id)
+            and channel_in(conversation_id) in host_for(self.runtime).channels
+        ):
             raise _not_yours()
         if caller.user_id is not None and (found := await self.find(conversation_id)):
             # A token that names the conversation is the host's word that this user may have it.
@@ -142,7 +146,10 @@ class Visit:
         customer = Customer(self.caller.user_id or message.user_id, message.locale, message.timezone)
         sent = Sent(message.text, message_id, message.question_id, customer)
         following = [Sent(other.text, other.id, other.question_id, customer) for other in message.following]
-        return partial(send_with_following, self.runtime, conversation_id, sent, following)
+        host = host_for(self.runtime)
+        return lambda listener=None: outcome_of(
+            host.submit(conversation_id, sent, listener, following), conversation_id
+        )
 
     def answering(self, interrupt_id: str, answer: bodies.Answer) -> Call:
         self.check_notes(answer)

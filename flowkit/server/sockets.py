@@ -13,7 +13,7 @@ from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect, status
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from flowkit.server import bodies
 from flowkit.server.access import PROTOCOL
 from flowkit.server.errors import Forbidden, Malformed, RateLimited
@@ -183,7 +183,7 @@ class _Session:
                     async with self._moved:
                         self._pushed = event.seq
                         self._moved.notify_all()
-            self._forgotten = core_of(self._visit.runtime).is_open
+            self._forgotten = host_for(self._visit.runtime).is_open
         except (OSError, WebSocketDisconnect):
             return
         except Exception as error:

@@ -14,8 +14,7 @@ from flowkit.authoring.tools import Tool, ToolContext
 from flowkit.engine.turn.app import Probe
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.blocking import BlockingRuntime
-from flowkit.runtime.runtime import Runtime, core_of, rewire
-from flowkit.runtime.transaction import snapshot_of
+from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -34,12 +33,9 @@ class Sandbox:
 
     def __init__(self, bot: Bot, probe: Probe, *, deps: Any = None) -> None:
         runtime = copy(bot) if isinstance(bot, Runtime) else Runtime(bot)
-        parts = core_of(runtime).parts
-        fresh: dict[str, Any] = {name: {} for name in ("indexes", "models", "understanders", "libraries")}
-        deps = parts.app.deps if deps is None else deps
-        self.app = replace(parts.app, clock=lambda: self.now, probe=probe, deps=deps, **fresh)
-        rewire(runtime, replace(parts, store="memory:", app=self.app, deliver=None, channels=(), on_event=None))
-        self.runtime, self._core = BlockingRuntime(runtime), core_of(runtime)
+        self._host = host_for(runtime)
+        self._host.isolate(lambda: self.now, probe, deps)
+        self.runtime, self.app = BlockingRuntime(runtime), self._host.app
         self.now, self.customer, self._seq = MONDAY, Customer(), 0
 
     def reset(self, customer: Customer) -> None:
@@ -48,20 +44,19 @@ class Sandbox:
         self.now, self.customer, self._seq = MONDAY, customer, 0
 
     def state(self) -> State:
-        record = self.runtime._portal().call(self._core.store.load, ID)
-        return (snapshot_of(record, ID, self._core.store), list(record.interrupts)) if record else (None, [])
+        stored = self.runtime._portal().call(self._host.load, ID)
+        return (stored.snapshot, stored.interrupts) if stored else (None, [])
 
-    def events(self) -> list[Event]:
-        return self.runtime._portal().call(self._core.store.events, ID)
+    def events(self, after: int = 0) -> list[Event]:
+        try:
+            return self.runtime.events(ID, after=after)
+        except NotFound:
+            return []
 
     def news(self) -> list[Event]:
-        """Since this was last asked, once the work that is due is done."""
-
-        async def settled() -> list[Event]:
-            await self._core.run_due()
-            return await self._core.store.events(ID, self._seq)
-
-        events = self.runtime._portal().call(settled)
+        """Do the work that is due, and return the events since this was last called."""
+        self.runtime.run_due()
+        events = self.events(self._seq)
         self._seq += len(events)
         return events
 

@@ -5,7 +5,6 @@ import pytest
 from flowkit import HANDOFF_TO_HUMAN_MESSAGE, HELD_FOR_HUMAN_MESSAGE, Flow, Runtime, collect, handoff, reply
 from flowkit.channels import Request
 from flowkit.channels.chatwoot import Chatwoot
-from flowkit.runtime.runtime import core_of
 from tests.support.chat import model
 from tests.support.shop import ASK_ORDER, CONFIRM, DONE
 from tests.support.vendors import HANG_UP
@@ -243,7 +242,7 @@ async def test_a_late_reply_is_stored_before_it_is_acknowledged_though_a_turn_is
     chat = await desk()
     late = await reply_and_return(chat, chatwoot)
     await chat.settle()
-    store = core_of(chat.runtime).store
+    store = chat.runtime._services.store
     running = await store.lock(chat.id)
     async with Runtime(store=url, channels=[front := Chatwoot(**chatwoot.options)]):
         await front.receive(Request(url="", headers={}, body=json.dumps(late).encode()))

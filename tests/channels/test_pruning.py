@@ -7,7 +7,6 @@ import pytest
 from flowkit import Approval, Flow, action, reply, tool
 from flowkit.channels.chatwoot import Chatwoot
 from flowkit.channels.twilio import SMS
-from flowkit.runtime.runtime import core_of
 from flowkit.state.arrivals import Arrival
 from tests.support.chat import refused
 
@@ -59,7 +58,7 @@ async def test_a_message_that_arrives_between_the_check_and_the_erasure_is_spare
     await chat.close()
     chat.now += 2 * MONTH
     async with chat.desk() as desk:
-        store = core_of(desk).store
+        store = desk._services.store
         erase = store.erase
 
         async def arrive_first(lease, **options):
@@ -103,7 +102,7 @@ async def test_pruning_leaves_no_row_behind(bot, shop):
     chat = await bot(shop.refund(), deliver=None)
     await chat.send("get me a person", message_id="m", user_id="ann")
     await chat.resume()
-    store = core_of(chat.runtime).store
+    store = chat.runtime._services.store
     await store.remember("c1", "key", "value")
     await store._write("INSERT INTO flowkit.memories SELECT 'ann', 'name', key, '1' FROM flowkit.conversations")
     tables = ["conversations", "events", "receipts", "interrupts", "outbox", "memories", "channel_data"]
@@ -121,7 +120,7 @@ async def test_a_chatwoot_conversation_with_no_message_is_erased_too(serve, chat
     chatwoot.set("open")
     for hook in chatwoot.hooks:
         assert (await chat.http.post("/channels/chatwoot", **chatwoot.signed(hook))).is_success
-    store = core_of(chat.runtime).store
+    store = chat.runtime._services.store
     await prune(chat, days=29)
     assert await store.channel_data_only() == ["chatwoot:42"]
     await (prune(chat, days=2) if how == "prune" else chat.runtime.forget("chatwoot:42"))
@@ -131,7 +130,7 @@ async def test_a_chatwoot_conversation_with_no_message_is_erased_too(serve, chat
 
 
 async def test_channel_data_of_unknown_age_goes_one_period_after_prune_first_meets_it(chat):
-    store = core_of(chat.runtime).store
+    store = chat.runtime._services.store
     await store.remember("pager:7", "key", "value")
     await prune(chat, days=365)
     assert await store.recall("key") == "value"

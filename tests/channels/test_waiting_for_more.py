@@ -95,7 +95,7 @@ async def test_a_button_and_a_message_to_a_person_are_stored_with_no_wait(connec
         await line.write("hello?")
         await line.accept("line:2", "Yes", message_id="m", button=True)
         await line.accept("line:3", "Yes", message_id="m")
-        found = [await runtime._core.store.arrivals(f"line:{number}") for number in (1, 2, 3)]
+        found = [await runtime._services.store.arrivals(f"line:{number}") for number in (1, 2, 3)]
     assert [bool(arrival.wait_until) for [arrival] in found] == [False, False, True]
     await line.chat.open()
 
@@ -106,7 +106,7 @@ async def test_free_text_waits_longer_than_other_answers(connect, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: 100.0)  # It stands still, so neither wait ends.
     await line.write("Flat 2")
     await line.accept("line:2", "hello", message_id="m")
-    found = [await line.chat.runtime._core.store.arrivals(f"line:{number}") for number in (1, 2)]
+    found = [await line.chat.runtime._services.store.arrivals(f"line:{number}") for number in (1, 2)]
     assert [arrival.wait_until for [arrival] in found] == [103, 102]
 
 

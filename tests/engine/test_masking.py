@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, SecretStr
 from flowkit import Flow, Phone, RecoverableToolError, Runtime, action, collect, confirm, reply, tool
 from flowkit.channels import Channel
 from flowkit.channels.voice.call import Call
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from tests.support.chat import model
 
 pytestmark = pytest.mark.anyio
@@ -354,7 +354,7 @@ async def test_a_pin_that_is_typed_ahead_of_its_question_is_not_stored_and_its_m
 
 async def test_a_caller_who_dictates_or_keys_in_a_card_leaves_no_digits(bot, shop):
     chat = await bot(shop.refund())
-    call = Call(core_of(chat.runtime), "c1", user_id=None, locale=None, silence=None)
+    call = Call(host_for(chat.runtime), "c1", user_id=None, locale=None, silence=None)
     await call.open()
     for words in ("my card is four five three nine one four eight eight", "oh three four three six four six seven"):
         call.hear(words)

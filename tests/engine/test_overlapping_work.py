@@ -79,7 +79,7 @@ async def test_a_worker_that_fails_to_flag_anothers_call_does_not_report_that_ca
 
     failures = []
     chat = await bot(Flow("pay", action("receipt", pay), examples=["pay me"]))
-    core = chat.runtime._core
+    core = chat.runtime._services
     real_commit, core.store.commit = core.store.commit, commit
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as other:
         # The call is journalled as another live process's, which has not reported back.

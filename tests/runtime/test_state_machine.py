@@ -343,7 +343,7 @@ class Conversation(RuleBasedStateMachine):
 
     @rule(order_id=st.sampled_from(SMALL), commits=st.integers(0, 1))
     def lose_the_disk_during_a_yes(self, order_id, commits):
-        store, left = self.chat.runtime._core.store, iter(range(commits))
+        store, left = self.chat.runtime._services.store, iter(range(commits))
         commit = store.commit
 
         async def failing(*arguments, **options):

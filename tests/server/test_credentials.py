@@ -12,7 +12,6 @@ from websockets.exceptions import ConnectionClosed
 
 from flowkit import Runtime
 from flowkit.demo import agent
-from flowkit.runtime.runtime import core_of
 from flowkit.server import Limits, create_app, customer_token, limits
 from flowkit.server.kept import Kept
 from tests.server.test_access import ROUTES
@@ -174,7 +173,7 @@ async def test_changing_staff_ends_no_anonymous_chat_and_the_stored_secret_opens
     runtime = Runtime(agent, store=url)
     async with hosting(create_app(runtime, staff_keys={"bo": BO}, anonymous=True)) as client:
         assert [await status(client, one["conversation_id"], one["token"]) for one in (chat, anas)] == [200, 401]
-        stored = await core_of(runtime).store.recall("/server/token-secret")
+        stored = await runtime._services.store.recall("/server/token-secret")
         for name, user in (("sms:+15550100", None), (chat["conversation_id"], "ann")):
             assert await status(client, name, customer_token(name, user_id=user, secret=stored)) == 401
     async with hosting(create_app(Runtime(agent, store=url), token_secret=SECRET, anonymous=True)) as client:

@@ -134,16 +134,16 @@ async def test_streams_are_counted_kept_alive_and_leave_nothing_behind(runtime, 
             await lines.aclose()
         gc.collect()
         await until(lambda: not len(app.state.site.streams) and len(asyncio.all_tasks()) <= before)
-        assert runtime._core.observers.watched == []
+        assert runtime._services.observers.watched == []
 
 
 async def test_a_turn_that_queues_is_kept_alive_too(runtime, monkeypatch):
     monkeypatch.setattr(sse, "KEEP_ALIVE_SECONDS", 0.02)
     async with hosting(app_of(runtime)) as client:
         await runtime.send("c", "hello")
-        lease = await runtime._core.store.lock("c")
+        lease = await runtime._services.store.lock("c")
         async with client.stream("POST", "/v1/conversations/c/resume", headers=STAFF | SSE) as stream:
-            await runtime._core.store.release(lease)
+            await runtime._services.store.release(lease)
             text = (await stream.aread()).decode()
     assert (text.startswith(": keep-alive"), "event: aborted" in text, "not_held" in text) == (True, True, True)
 
@@ -182,7 +182,7 @@ async def test_a_commit_that_fails_in_mid_stream_ends_it_with_an_error_and_no_do
         raise StoreError("the disk is full")
 
     async with hosting(app_of(runtime)) as client:
-        monkeypatch.setattr(runtime._core.store, "commit", failing)
+        monkeypatch.setattr(runtime._services.store, "commit", failing)
         response = await client.post("/v1/conversations/c/messages", json=HELLO, headers=STAFF | SSE)
     assert ("store_unavailable" in response.text, "event: done" in response.text) == (True, False)
 

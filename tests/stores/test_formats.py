@@ -10,7 +10,6 @@ from click.testing import CliRunner
 
 from flowkit import HELD_FOR_HUMAN_MESSAGE
 from flowkit.cli import main
-from flowkit.runtime.runtime import core_of
 from flowkit.state import codec
 from flowkit.stores.postgres import schema as postgres_schema
 from flowkit.stores.sqlite import schema as sqlite_schema
@@ -59,7 +58,7 @@ async def test_each_conversation_carries_on(stored):
         approval, failure, hold = await runtime.inbox()
         assert (approval.arguments["amount"], failure.unknown_outcome, hold.assignee) == ("250", True, "operator")
         assert sum(day.conversations for day in (await runtime.overview()).days) >= 4
-        assert await core_of(runtime).store.recall("thread") == '"T1"'
+        assert await runtime._services.store.recall("thread") == '"T1"'
 
         assert (await runtime.send("midway", "anything", message_id="m2")).text == "How much?"
         assert (await runtime.send("midway", "40")).text.endswith('We were on "Refund". How much?')
@@ -105,7 +104,7 @@ async def test_a_reminder_that_a_silent_customer_held_back_goes_out_after_the_up
     async with runtime_on(troubled, MONDAY + timedelta(days=2), deps=[]) as runtime:
         await runtime.run_due()
         assert [event.text for event in await runtime.events("silent") if event.role][-1] == "Remember CD-5678."
-        assert await core_of(runtime).store.due(MONDAY + timedelta(days=2), 9) == []
+        assert await runtime._services.store.due(MONDAY + timedelta(days=2), 9) == []
 
 
 def test_checking_a_store_before_a_deploy_does_not_migrate_it(troubled):

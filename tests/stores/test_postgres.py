@@ -127,7 +127,7 @@ class TestWatching:
         async with Runtime(Agent("a"), store=url) as writer, Runtime(store=url) as reader:
 
             async def listening():
-                await until(lambda: reader._core.store._news._is_live)
+                await until(lambda: reader._services.store._news._is_live)
                 await asyncio.sleep(0.3)  # Past the last poll.
 
             assert await self.next_message(reader, writer, listening) == "again"
@@ -136,7 +136,7 @@ class TestWatching:
         with cluster.pooled(url) as pooled:
             async with Runtime(Agent("a"), store=pooled) as writer, Runtime(store=pooled) as reader:
                 assert await self.next_message(reader, writer, lambda: asyncio.sleep(0.3)) == "again"
-                assert not reader._core.store._news._is_live
+                assert not reader._services.store._news._is_live
 
 
 class TestOutages:

@@ -99,7 +99,7 @@ async def test_a_migration_that_fails_changes_nothing(chat, path, monkeypatch):
 
 async def traced(chat):
     statements = []
-    await chat.runtime._core.store._run(lambda db: db.set_trace_callback(statements.append))
+    await chat.runtime._services.store._run(lambda db: db.set_trace_callback(statements.append))
     return statements
 
 
@@ -142,7 +142,7 @@ async def test_the_snapshot_does_not_grow_with_the_conversation(chat, path):
 
 async def test_on_a_full_disk_nothing_is_paid_and_the_message_can_be_sent_again(chat, shop):
     await chat.send("refund AB-1234, damaged")
-    before, store = await chat.events(), chat.runtime._core.store
+    before, store = await chat.events(), chat.runtime._services.store
     await store._rows("PRAGMA max_page_count = 1")
     with pytest.raises(StoreError, match="room"):
         await chat.send("yes" + " " * 30_000, message_id="m")

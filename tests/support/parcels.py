@@ -12,7 +12,6 @@ from datetime import date
 
 from flowkit import Agent, Flow, Runtime, collect, confirm, reply
 from flowkit.channels import Channel
-from flowkit.runtime.runtime import core_of
 from tests.support.chat import MONDAY, model
 
 ADDRESS = ["Flat 2", "5 High St", "Leeds", "LS1 4DY"]
@@ -60,7 +59,7 @@ class Line(Channel):
 
 async def work_until_killed(url, fatal):
     runtime = Runtime(Agent("support", flows=[move()]), store=url, clock=lambda: MONDAY)
-    store = core_of(runtime).store
+    store = runtime._services.store
     real_commit = store.commit
 
     async def commit(lease, change, *, release):

@@ -15,7 +15,7 @@ from decimal import Decimal
 from pydantic import BaseModel, Field, SecretStr
 
 from flowkit import Agent, Flow, Runtime, ToolContext, action, call, collect, confirm, reply, tool
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from flowkit.state.arrivals import Arrival
 from tests.support.chat import MONDAY
 from tests.support.postgres import Cluster, program
@@ -82,8 +82,8 @@ async def fill(url):
         values = {"order_id": "CD-5678", "amount": 1}
         await runtime.start("scheduled", "reminder", values=values, at=MONDAY + timedelta(days=1), key="once")
     async with Runtime(store=url) as desk:
-        await core_of(desk).accept("arrived", Arrival(id="a1", kind="message", channel="", text="I want a refund"))
-        await core_of(desk).store.remember("arrived", "thread", '"T1"')
+        await host_for(desk).accept("arrived", Arrival(id="a1", kind="message", channel="", text="I want a refund"))
+        await desk._services.store.remember("arrived", "thread", '"T1"')
 
 
 async def fill_with_trouble(url):

@@ -87,7 +87,7 @@ class Slack(Channel):
         action, user = dig(click, "actions", 0), text_at(click, "user", "id")
         if click.get("type") != "block_actions" or dig(action, "type") not in ("button", None):
             return
-        item = await self._core.store.interrupt(text_at(action, "value"))
+        item = await self._host.interrupt(text_at(action, "value"))
         if item is None or not await self._may_act(user, text_at(click, "channel", "id")):
             return
         if (verdict := text_at(action, "action_id")) == blocks.CHECK_AGAIN:
@@ -102,7 +102,7 @@ class Slack(Channel):
         channel, thread, user = (text_at(event, name) for name in ("channel", "thread_ts", "user"))
         if event.get("bot_id") or event.get("subtype") not in _BY_A_PERSON or not thread:
             return
-        item = await self._core.store.interrupt(await self.recall(f"{channel} {thread}") or "")
+        item = await self._host.interrupt(await self.recall(f"{channel} {thread}") or "")
         if item is None or item.kind != "handoff" or not await self._may_act(user, channel, thread):
             return
         if text := blocks.plain(text_at(event, "text")):

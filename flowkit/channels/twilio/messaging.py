@@ -82,7 +82,7 @@ class _Messaging(TwilioChannel):
         if form.get("SmsStatus", "received") != "received":
             return  # A status callback that was pointed here.
         conversation_id, message_id = self._conversation_id(form.get("From", "")), form.get("MessageSid", "")
-        last = {"to": form.get("To"), "url": self._own_url(request), "at": self._core.app.clock().isoformat()}
+        last = {"to": form.get("To"), "url": self._own_url(request), "at": self._host.app.clock().isoformat()}
         await self.remember(conversation_id, conversation_id, json.dumps(last))
         await self._accept_written(conversation_id, message_id, form)
         if await self.recall(conversation_id) is None:  # `prune` erased it just before the message was stored.
@@ -136,7 +136,7 @@ class WhatsApp(_Messaging):
     _prefix, _sender_variable = "whatsapp:", "TWILIO_WHATSAPP_FROM"
 
     def _check_window(self, last_written: datetime | None) -> None:
-        if last_written is None or self._core.app.clock() - last_written > _WINDOW:
+        if last_written is None or self._host.app.clock() - last_written > _WINDOW:
             raise Undeliverable(_REASONS["63016"])
 
 

@@ -70,7 +70,7 @@ class ConversationRelay(TwilioChannel):
             return await self._transferred(conversation_id, form)
         if request.path != "/ended":
             return self._connect(url, call_sid)
-        record = await self._core.store.load(conversation_id)
+        record = await self._host.load(conversation_id)
         hold = hold_of(record.interrupts) if record else None
         failed = form.get("SessionStatus") == "failed"
         if record and (await self._line(conversation_id)).startswith(_LIVE):  # Its socket's process may have died.
@@ -111,7 +111,7 @@ class ConversationRelay(TwilioChannel):
 
         locale, silence = self._locale.tag, self._silence
         call = Call(
-            self._core, conversation_id, user_id=user_id, locale=locale, silence=silence, is_replaced=is_replaced
+            self._host, conversation_id, user_id=user_id, locale=locale, silence=silence, is_replaced=is_replaced
         )
         await self._set_line(conversation_id, mine)
         speaking = asyncio.create_task(_speak(call, socket))
@@ -137,7 +137,7 @@ class ConversationRelay(TwilioChannel):
 
     @property
     def _locale(self) -> Locale:
-        first = next(iter(self._core.app.agents.values()), None)
+        first = next(iter(self._host.app.agents.values()), None)
         return self._given_locale or parse_locale(first.locale if first else "en")
 
     def _conversation_id(self, call_sid: str) -> str:
@@ -167,7 +167,7 @@ class ConversationRelay(TwilioChannel):
         return twiml(verb("Hangup"))
 
     def _say(self, phrase: str) -> Element:
-        app, locale = self._core.app, self._locale
+        app, locale = self._host.app, self._locale
         words = [agent.phrases.render(phrase, locale, app.clock(), {}) for agent in app.agents.values()][:1]
         return verb("Say", speakable("".join(words), locale), language=locale.tag)
 

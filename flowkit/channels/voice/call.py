@@ -16,14 +16,11 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.channels.voice.cues import Cue, Finish, HangUp, Say, Transfer
 from flowkit.channels.voice.speakable import spoken_sentences
 from flowkit.channels.voice.voice import MOST_KEYS, Voice
-from flowkit.engine.entry import voice as phone
 from flowkit.engine.entry.arrivals import can_number, picked
 from flowkit.engine.entry.voice import Prompt, Utterance
 from flowkit.runtime.arguments import Customer, check_seconds
+from flowkit.runtime.host import Host
 from flowkit.runtime.log import log_failure
-from flowkit.runtime.queue import outcome_of
-from flowkit.runtime.services import Core
-from flowkit.runtime.transaction import snapshot_of
 from flowkit.state.errors import NotReady, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
@@ -52,7 +49,7 @@ def check_silence(seconds: float | None) -> float | None:
 class Call:
     def __init__(
         self,
-        core: Core,
+        host: Host,
         conversation_id: str,
         *,
         user_id: str | None,
@@ -63,8 +60,8 @@ class Call:
         """`is_replaced` tells whether the caller has been connected anew, which leaves this line dead but open."""
         self._is_replaced = is_replaced
         self.conversation_id = check_conversation_id(conversation_id)
-        self._core, self._customer, self._silence = core, Customer(user_id, locale), check_silence(silence)
-        if not core.app.agents:
+        self._host, self._customer, self._silence = host, Customer(user_id, locale), check_silence(silence)
+        if not host.app.agents:
             raise NotReady("a call needs a runtime with an agent. Pass one, as in Runtime(agent, store=…).")
         self._snapshot = Snapshot("")
         self._interrupts: list[Interrupt] = []
@@ -83,7 +80,7 @@ class Call:
         self._caller_speaking = self._ending = self._filled = self._has_heard = False
 
     async def open(self) -> None:
-        if not self._core.is_open:
+        if not self._host.is_open:
             raise NotReady("this runtime is not open. Run the call inside `async with runtime:`.")
         self._voice.last_given = seq = await self._refresh()
         self._voice.choices = list(asked.choices) if (asked := self._snapshot.last_asked) else []
@@ -143,7 +140,7 @@ class Call:
             self._silences, self._digits, self._has_heard = 0, "", True
             playback.learn(heard)
             seen = self._voice.last_given - playback.is_sounding
-            text = storable(text[: self._core.app.max_message_length])
+            text = storable(text[: self._host.app.max_message_length])
             self._queue(Utterance(text, seen, bool(self._turns or playback.seconds_left), wants_person))
         self._arm()
 
@@ -186,7 +183,7 @@ class Call:
 
     @property
     def _agent(self) -> Agent:
-        return self._core.app.agent_of(self._snapshot)
+        return self._host.app.agent_of(self._snapshot)
 
     @property
     def _hold(self) -> Interrupt | None:
@@ -197,7 +194,7 @@ class Call:
         return self._filled or any(line.given for line in self._voice.playback.lines)
 
     def _phrase(self, name: str, /, **values: object) -> str:
-        return self._agent.phrases.render(name, self._voice.locale, self._core.app.clock(), values)
+        return self._agent.phrases.render(name, self._voice.locale, self._host.app.clock(), values)
 
     def _cue(self, cue: Cue) -> None:
         self._cues.put_nowait(cue)
@@ -243,13 +240,7 @@ class Call:
         self._arm()
         if item == "leave" and not self._cuts:
             return
-        if isinstance(item, Utterance):
-            entry = partial(phone.hear, utterance=item, cuts=self._cuts)
-            task = self._core.jobs.message(key, entry, None, self._customer, self._listen)
-        else:
-            entry = partial(phone.prompt, step=item, cuts=self._cuts)
-            task = self._core.jobs.prompt(key, entry, self._customer, self._listen)
-        await outcome_of(task, key)
+        await self._host.call_turn(key, item, self._cuts, self._customer, self._listen)
         self._cuts = {}
         voice.catch_up()
         await self._refresh()
@@ -264,9 +255,9 @@ class Call:
 
     async def _follow(self, after: int) -> None:
         """Whatever is said outside the caller's own turns, such as the answer to an approval."""
-        while self._core.is_open:
+        while self._host.is_open:
             try:
-                async with aclosing(self._core.watchers.follow(self.conversation_id, after)) as events:
+                async with aclosing(self._host.follow(self.conversation_id, after)) as events:
                     async for event in events:
                         after = event.seq
                         if after in self._own:
@@ -281,17 +272,16 @@ class Call:
                 await asyncio.sleep(1)
 
     async def _refresh(self) -> int:
-        store = self._core.store
-        if (record := await store.load(self.conversation_id)) is None:
+        if (stored := await self._host.load(self.conversation_id)) is None:
             return 0
-        self._snapshot, self._interrupts = snapshot_of(record, self.conversation_id, store), list(record.interrupts)
+        self._snapshot, self._interrupts = stored.snapshot, stored.interrupts
         self._voice.locale = parse_locale(self._customer.locale or self._snapshot.locale or self._agent.locale)
         # An operator who has taken over from the desk talks through the bot's voice.
         if self._tasks and (hold := self._hold) and hold.cause != "operator" and hold.id != self._transferred:
             self._transferred = hold.id
             self._tasks.append(asyncio.create_task(self._transfer(hold)))
         self._arm()
-        return record.seq
+        return stored.seq
 
     async def _transfer(self, hold: Interrupt) -> None:
         if self._voice.yielding and not (self._voice.playback.cut or self._waiting):

@@ -12,12 +12,11 @@ from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue.questions import (
     clarify,
     too_late,
-    yes_and_no,
 )
 from flowkit.engine.runs.history import did_anything, give, go_back, is_settled, maker_of, reopen
 from flowkit.engine.runs.values import slot_of
-from flowkit.engine.turn.outcomes import Moved, Outcome
-from flowkit.engine.turn.state import TurnState, todays
+from flowkit.engine.turn.outcomes import Continue, Outcome
+from flowkit.engine.turn.state import TurnState, todays, yes_and_no
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import Command, Guess, HalfValue, Reopen, SetValue, Unusable, WhichField, WhichValue
@@ -49,8 +48,8 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
     unchecked = []
     for change in changed:
         if isinstance(change, Unusable):
-            turn.preface(turn.phrase(change.problem))
-            turn.missed |= not opening
+            turn.reply.preface(turn.phrase(change.problem))
+            turn.message.missed |= not opening
         if len(passed) > 1 and _is_from_a_later_list(turn, run, change.field):
             run.given.pop(change.field, None)  # The message is read for it again, once the new list is known.
         elif not isinstance(change, SetValue):
@@ -58,8 +57,8 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
                 reopen(run, change.field)
         elif side := _wrong_side(turn, run, change):
             reopen(run, change.field)
-            turn.preface(turn.phrase(f"invalid_date_{side}"))
-            turn.missed = True
+            turn.reply.preface(turn.phrase(f"invalid_date_{side}"))
+            turn.message.missed = True
         elif change.unsure and not (run.node and confirms_date(flow, run.node, change.field, turn.locale)):
             # The date waits in the question and not in the run, so nothing can use it without a yes.
             reopen(run, change.field)
@@ -71,7 +70,7 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
     for command in (*changed, *(c for c in commands if isinstance(c, WhichField | Guess) and not opening)):
         if question := _doubt(turn, task, run, command):
             return clarify(turn, question)
-    return Moved()
+    return Continue()
 
 
 def collect_of(turn: TurnState, run: Run, field: str) -> Collect:
@@ -93,7 +92,7 @@ def _set(turn: TurnState, run: Run, command: SetValue) -> None:
     node, was = collect_of(turn, run, command.field), run.given.get(command.field)
     give(run, command.field, plain_json(command.value))
     if was is not None and not node.form.review(run.given, todays(turn)).problems:
-        turn.preface(turn.phrase("changed", value=label_of(turn, run, command.field, command.value)))
+        turn.reply.preface(turn.phrase("changed", value=label_of(turn, run, command.field, command.value)))
 
 
 def _wrong_side(turn: TurnState, run: Run, command: SetValue) -> str | None:
@@ -117,15 +116,15 @@ def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question 
     match command:
         case Guess(_, field, value):
             # It counts as not understood until they agree, so guesses that keep being wrong lead to a person.
-            turn.missed = True
+            turn.message.missed = True
             label = label_of(turn, task.runs[owner_of(turn, task, field)], field, value)
             text = turn.phrase("which", options=shorten(label, 500))
-            return Question("meant", text, yes_and_no(turn), ["value", field], [plain_json(value), turn.heard_seq])
+            return Question("meant", text, yes_and_no(turn), ["value", field], [plain_json(value), turn.message.seq])
         case WhichValue(field, values):
             labels = _labels_of(turn, run, field, values)
             if len(set(labels)) < len(labels):  # Only their places in the list tell them apart.
-                turn.preface(turn.phrase("by_number"))
-                turn.missed = True
+                turn.reply.preface(turn.phrase("by_number"))
+                turn.message.missed = True
                 return None
             hours = [value.hour for value in values if isinstance(value, time | datetime)]
             halves = len(hours) == 2 and hours[1] - hours[0] == 12

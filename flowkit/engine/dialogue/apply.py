@@ -9,9 +9,14 @@ from flowkit.engine.dialogue import repairs, tasks
 from flowkit.engine.dialogue.answers import field_label, take
 from flowkit.engine.dialogue.questions import clarify
 from flowkit.engine.dialogue.repairs import ask_about
-from flowkit.engine.flows import freshness
 from flowkit.engine.runs.history import is_settled, maker_of
-from flowkit.engine.turn.outcomes import Agreed, Goto, Moved, Outcome, Transfer
+from flowkit.engine.turn.outcomes import (
+    Agreed,
+    Continue,
+    Goto,
+    Outcome,
+    Transfer,
+)
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Decision, Question, Task
 from flowkit.state.text import shorten
@@ -60,7 +65,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
         ended.fresh = False
     task = snapshot.task
     if Unserved() in commands:
-        turn.preface(turn.phrase("rest_not_understood"))
+        turn.reply.preface(turn.phrase("rest_not_understood"))
     if isinstance(commands[0], Withdraw):
         tasks.withdraw(turn, commands[0].flows)
         commands = commands[1:] or [Handled()]
@@ -85,13 +90,13 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
         case Guess() as guess if guess.intent != "value":
             return ask_about(turn, guess)
         case PassTo(agent, text, seq):
-            turn.heard, turn.heard_seq = text, seq
+            turn.message.text, turn.message.seq = text, seq
             return Transfer("the customer asked about something else", to=agent, leaves=True)
         case Handled():
             return (
                 clarify(turn, clarification)
                 if clarification and clarification.kind not in ("person", "another")
-                else Moved()
+                else Continue()
             )
         case WhichFlow(flows, text):
             labels = list(map(turn.flow_label, flows))
@@ -107,25 +112,25 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
             return repairs.turned_down(turn, clarification)
         case LateAnswer(field, value) if behind := snapshot.interrupted:
             behind.given[field] = plain_json(value)
-            turn.preface(turn.phrase("okay"))
-            return Moved()
+            turn.reply.preface(turn.phrase("okay"))
+            return Continue()
         case Request.CANCEL if about and about.parked:
             return tasks.cancel(turn, snapshot.to_front(about))
         case Request.CANCEL if task:
             return tasks.cancel(turn, task, late=settled)
         case SideQuestion() if task and about is not task:
-            turn.preface(turn.phrase("still_waiting"))
-            return Moved()
+            turn.reply.preface(turn.phrase("still_waiting"))
+            return Continue()
         case Answer() if task and (question := task.runs[-1].question) and question.kind == "fields":
             return repairs.at_a_field(turn, task, question)
         case Answer(yes) if task:
-            return Moved() if early else _answer(turn, task, yes=yes)
+            return Continue() if early else _answer(turn, task, yes=yes)
         case Request() | SideQuestion() | Unclear() as command if task:
             return repairs.in_flow(turn, task, command)
         case Request() | SideQuestion() | Unclear() | Answer() | Correction() | Closing() as command:
             return repairs.when_idle(turn, command, settled=settled)
     assert about
-    turn.missed |= bool(
+    turn.message.missed |= bool(
         clarification
         and isinstance(commands[0], WhichValue)
         and clarification.options == plain_json(commands[0].values)
@@ -164,13 +169,13 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     node = flow.nodes.get(run.node or "")
     if run.halted:
         run.halted = not yes
-        return Moved() if yes else tasks.cancel(turn, task)
-    if approval := next((item for item in turn.interrupts if item.id == task.interrupt), None):
+        return Continue() if yes else tasks.cancel(turn, task)
+    if approval := turn.interrupts.get(task.interrupt):
         task.decision, run.question = Decision("approve" if yes else "deny"), None
-        turn.close_interrupt(approval, "answered", verdict=task.decision.verdict, by="customer")
+        turn.interrupts.close(approval, "answered", verdict=task.decision.verdict, by="customer")
         task.unpark()
-    if not isinstance(node, Confirm) or (yes and freshness.reopen_past_dates(turn, run)):
-        return Moved()
+    if not isinstance(node, Confirm):
+        return Continue()
     run.failed = [name for name in run.failed if name != node.name]
     if yes:
         return Agreed(Goto(flow.after(node)))

@@ -68,7 +68,7 @@ def is_stale(turn: TurnState, question_id: str) -> bool:
     asked = turn.snapshot.last_asked
     if asked is None or question_id == id_of(asked.seq):
         return False
-    turn.overtaken = _asked_at(turn, question_id) < turn.snapshot.unprompted
+    turn.message.overtaken = _asked_at(turn, question_id) < turn.snapshot.unprompted
     return True
 
 
@@ -77,7 +77,7 @@ def _asked_at(turn: TurnState, question_id: str) -> int:
     number = question_id.removeprefix(QUESTION_PREFIX)
     return (
         int(number)
-        if number != question_id and number.isdecimal() and len(number) < 19 and int(number) <= turn.seq
+        if number != question_id and number.isdecimal() and len(number) < 19 and int(number) <= turn.log.seq
         else 0
     )
 

@@ -46,7 +46,7 @@ def drop_lapsed(turn: TurnState) -> None:
 def drop(turn: TurnState, task: Task) -> None:
     metrics.gave_up(turn, task.runs[-1])
     turn.snapshot.drop(task)
-    turn.note(f"Flow {task.runs[0].flow!r} was dropped, as the customer left its question unanswered.", lapsed=True)
+    turn.log.note(f"Flow {task.runs[0].flow!r} was dropped, as the customer left its question unanswered.", lapsed=True)
 
 
 def is_opening(turn: TurnState, afresh: Heard, in_flow: Heard) -> bool:

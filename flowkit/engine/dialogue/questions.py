@@ -2,28 +2,43 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC
 
 from flowkit.authoring.formatting import join_words
-from flowkit.engine.turn.outcomes import Outcome, Transfer, Wait
-from flowkit.engine.turn.state import TurnState
-from flowkit.state.snapshot import Question, Run, Task
+from flowkit.engine.turn.outcomes import (
+    Outcome,
+    Transfer,
+    Wait,
+)
+from flowkit.engine.turn.state import TurnState, yes_and_no
+from flowkit.state.snapshot import Question, Task
+from flowkit.state.views import question_id
 
 MAX_MISSES = 3
 
 
-def ask(turn: TurnState, run: Run, question: Question) -> Outcome:
+def put(turn: TurnState, question: Question) -> Question:
+    """Send a question to the customer, and note on it which message that was."""
+    turn.reply.say(question.text, question.choices, question_id=question_id(turn.log.seq + 1))
+    question.seq, question.unheard = turn.log.seq, False
+    if not turn.message.seq:
+        turn.snapshot.unprompted = turn.log.seq
+    return question
+
+
+def ask(turn: TurnState, task: Task, question: Question) -> Transfer | Wait:
     """Put a flow's question, unless the flow is going on from an answer while the customer is busy elsewhere."""
     if transfer := out_of_patience(turn):
         return transfer
-    task = turn.snapshot.task
-    if task and put_behind(turn, task):
-        turn.say()
+    if put_behind(turn, task):
+        turn.reply.say()
         return Wait()
-    if task and task.background:
-        task.background, task.opened_at = False, turn.now.astimezone(UTC)
+    if task.background:
+        task.background, task.opened_at = False, turn.log.now()
     announce_queued(turn)
-    run.question, turn.snapshot.clarification = turn.ask(question), None  # A yes is to whatever was asked last.
+    task.runs[-1].question, turn.snapshot.clarification = (
+        put(turn, question),
+        None,
+    )  # A yes is to whatever was asked last.
     turn.snapshot.secret_asked |= question.secret
     return Wait()
 
@@ -35,7 +50,7 @@ def announce_queued(turn: TurnState) -> None:
         task.queued = "told"
     if untold:
         labels = dict.fromkeys(f'"{turn.flow_label(task.runs[0].flow)}"' for task in untold)
-        turn.preface(turn.phrase("next_up", flows=join_words(list(labels), turn.locale, "and")))
+        turn.reply.preface(turn.phrase("next_up", flows=join_words(list(labels), turn.locale, "and")))
 
 
 def put_behind(turn: TurnState, task: Task) -> bool:
@@ -48,16 +63,12 @@ def put_behind(turn: TurnState, task: Task) -> bool:
     return True
 
 
-def yes_and_no(turn: TurnState) -> list[str]:
-    return [turn.phrase("yes"), turn.phrase("no")]
-
-
 def out_of_patience(turn: TurnState) -> Transfer | None:
     """Asked before any question is put again."""
-    if not turn.missed or turn.snapshot.misses + 1 < MAX_MISSES:
+    if not turn.message.missed or turn.snapshot.misses + 1 < MAX_MISSES:
         return None
-    turn.unsay()
-    turn.preface(turn.phrase("give_up"))
+    turn.reply.drop_preface()
+    turn.reply.preface(turn.phrase("give_up"))
     return Transfer(f"{MAX_MISSES} messages in a row were not understood", cause="not_understood")
 
 
@@ -65,7 +76,7 @@ def clarify(turn: TurnState, question: Question) -> Outcome:
     if transfer := out_of_patience(turn):
         return transfer
     announce_queued(turn)
-    turn.snapshot.clarification = turn.ask(question)
+    turn.snapshot.clarification = put(turn, question)
     return Wait()
 
 
@@ -74,7 +85,7 @@ def offer_person(turn: TurnState) -> Outcome:
 
 
 def too_late(turn: TurnState) -> Outcome:
-    turn.preface(turn.phrase("too_late"))
+    turn.reply.preface(turn.phrase("too_late"))
     return offer_person(turn)
 
 
@@ -86,7 +97,7 @@ def counting_misses(turn: TurnState, *, late: bool) -> Iterator[None]:
     if late:
         snapshot.misses = min(before, MAX_MISSES - 2)
     yield
-    if snapshot.burst or (late and turn.missed):
+    if snapshot.burst or (late and turn.message.missed):
         snapshot.misses = before
     else:
-        snapshot.misses = snapshot.misses + 1 if turn.missed else 0
+        snapshot.misses = snapshot.misses + 1 if turn.message.missed else 0

@@ -5,7 +5,6 @@ a flow that has finished is only suggested.
 """
 
 from dataclasses import replace
-from datetime import UTC
 from typing import Any
 
 from flowkit.authoring.nodes import Collect
@@ -63,7 +62,7 @@ def answer_from_memory(turn: TurnState, run: Run, node: Collect, slot: Slot) -> 
 def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
     """Note how a flow has ended. Call this after its last words have been said."""
     run, said = task.runs[0], ""
-    for event in turn.events:
+    for event in turn.log.events:
         if event.type == "flow_ended":
             said = ""
         elif event.type == "message" and event.role == "bot" and not (event.interim or event.question_id):
@@ -74,7 +73,7 @@ def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
     if not did_anything(run) and any(one.flow == run.flow and one.acted for one in turn.snapshot.finished):
         outcome = ""
     values = {} if failed else identifiers(turn, run)
-    ended = FinishedFlow(run.flow, turn.now.astimezone(UTC), values, outcome, did_anything(run))
+    ended = FinishedFlow(run.flow, turn.log.now(), values, outcome, did_anything(run))
     others = [one for one in turn.snapshot.finished if one.flow != run.flow or (one.outcome and not outcome)]
     turn.snapshot.finished = [*others, ended][-_MOST_FINISHED:]
 

@@ -6,10 +6,10 @@ from flowkit.authoring.formatting import join_words
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import tasks
 from flowkit.engine.dialogue.answers import collect_of
-from flowkit.engine.dialogue.questions import clarify, offer_person, out_of_patience, too_late, yes_and_no
-from flowkit.engine.runs.history import collects_met, did_anything, give, go_back, is_settled, maker_of, reopen
-from flowkit.engine.turn.outcomes import Moved, Outcome, Wait
-from flowkit.engine.turn.state import TurnState
+from flowkit.engine.dialogue.questions import clarify, offer_person, out_of_patience, too_late
+from flowkit.engine.runs.history import collects_met, did_anything, give, is_settled, maker_of, reopen
+from flowkit.engine.turn.outcomes import Continue, Enter, GoBack, Leave, Outcome, Wait
+from flowkit.engine.turn.state import TurnState, yes_and_no
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import sentence, shorten
 from flowkit.understanding.commands import Answer, Closing, Command, Correction, Guess, SideQuestion, Unclear
@@ -57,30 +57,30 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
             return _go_back(turn, run)
         case Request.SKIP | Request.DONT_KNOW if slots:
             hint = sentence(slots[0].description) if command is Request.DONT_KNOW and not turn.snapshot.misses else ""
-            turn.preface(hint or turn.phrase("cannot_skip"))
-            turn.missed = True
+            turn.reply.preface(hint or turn.phrase("cannot_skip"))
+            turn.message.missed = True
         case Request.SKIP | Request.DONT_KNOW | Unclear() if not slots:
-            turn.preface(turn.phrase("need_yes_or_no"))
-            turn.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
-            turn.missed = True
+            turn.reply.preface(turn.phrase("need_yes_or_no"))
+            turn.reply.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
+            turn.message.missed = True
         case Request.WHY if slots:
-            turn.preface(sentence(slots[0].description) or turn.phrase("why"))
+            turn.reply.preface(sentence(slots[0].description) or turn.phrase("why"))
         case Unclear():
             _remark(turn, command)
-            turn.preface(hint_for(turn, slots[0]) if len(slots) == 1 else "")
-            turn.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
+            turn.reply.preface(hint_for(turn, slots[0]) if len(slots) == 1 else "")
+            turn.reply.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
         case Request.WAIT | Request.PREAMBLE:
             # The "ok" that answers this must not be taken for a yes.
             run.question = replace(run.question, options=[]) if slots and run.question else None
-            turn.say(turn.phrase(_PAUSES[command]))
+            turn.reply.say(turn.phrase(_PAUSES[command]))
             return Wait()
         case Request.HELP if slots and 0 < len(labels := [one.label for one in slots[0].options]) <= _MAX_MENU:
-            turn.preface(turn.phrase("options", options=join_words(labels, turn.locale, "or")))
+            turn.reply.preface(turn.phrase("options", options=join_words(labels, turn.locale, "or")))
         case Request.HELP:
             _menu(turn)
         case _:
             _remark(turn, command)
-    return Moved()
+    return Continue()
 
 
 def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
@@ -88,18 +88,18 @@ def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
     run, field = task.runs[-1], question.fields[0]
     if question.options:
         question.options = []  # The value that it suggested has been turned down.
-        return Moved()
+        return Continue()
     hint = hint_for(turn, turn.glossary.slot(collect_of(turn, run, field).form.slots[field]))
     if run.hinted == field or turn.snapshot.misses or not hint:
         return in_flow(turn, task, Unclear())
     run.hinted = field
-    turn.preface(hint)
-    return Moved()
+    turn.reply.preface(hint)
+    return Continue()
 
 
 def at_clarification(turn: TurnState, clarification: Question, command: Command) -> Outcome:
     if command in _PAUSES:
-        turn.say(turn.phrase(_PAUSES[command]))
+        turn.reply.say(turn.phrase(_PAUSES[command]))
         turn.snapshot.clarification = clarification
         return Wait()
     _remark(turn, command)
@@ -110,25 +110,25 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
     """No flow is in progress, though some may be waiting on staff."""
     match command:
         case Request.THANKS | Request.GOODBYE:
-            turn.say(turn.phrase("welcome" if command is Request.THANKS else "goodbye"))
+            turn.reply.say(turn.phrase("welcome" if command is Request.THANKS else "goodbye"))
         case _ if (turn.snapshot.tasks or turn.snapshot.calls) and command is not Request.HELP:
-            turn.say(turn.phrase("still_waiting"))
+            turn.reply.say(turn.phrase("still_waiting"))
         case Correction() | Request.CANCEL | Request.GO_BACK | Request.WAIT if settled:
             return too_late(turn)
         case Answer(yes):
-            turn.say(turn.phrase("anything_else" if yes else "okay"))
+            turn.reply.say(turn.phrase("anything_else" if yes else "okay"))
         case Closing():
-            turn.say(turn.phrase("anything_else"))
+            turn.reply.say(turn.phrase("anything_else"))
         case Request.WAIT | Request.PREAMBLE:
-            turn.say(turn.phrase(_PAUSES[command]))
+            turn.reply.say(turn.phrase(_PAUSES[command]))
         case Request.CANCEL | Request.GO_BACK | Request.SKIP:
-            turn.preface(turn.phrase("nothing_open"))
+            turn.reply.preface(turn.phrase("nothing_open"))
             _menu(turn)
         case _:
             _remark(turn, Unclear() if isinstance(command, Correction) else command)
             if transfer := out_of_patience(turn):
                 return transfer
-            turn.preface(turn.phrase("rephrase") if turn.missed and turn.snapshot.misses else "")
+            turn.reply.preface(turn.phrase("rephrase") if turn.message.missed and turn.snapshot.misses else "")
             _menu(turn)
     return Wait()
 
@@ -136,31 +136,31 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
 def tell_outcome(turn: TurnState, flow: str, about: list[object]) -> Outcome:
     ended = next(one for one in reversed(turn.snapshot.finished) if one.flow == flow and one.outcome)
     if about and not any(value in ended.values.values() for value in about):
-        turn.say(turn.phrase("cannot_answer"))
+        turn.reply.say(turn.phrase("cannot_answer"))
     else:
-        turn.say(turn.phrase("outcome", flow=turn.flow_label(flow), said=ended.outcome))
-    return Moved()
+        turn.reply.say(turn.phrase("outcome", flow=turn.flow_label(flow), said=ended.outcome))
+    return Continue()
 
 
 def offer_way_out(turn: TurnState, phrase: str) -> Outcome:
     """Say what the bot is sorry for or cannot do, and offer a person. The flow in progress stays open."""
-    turn.preface(turn.phrase(phrase))
-    turn.missed = True
+    turn.reply.preface(turn.phrase(phrase))
+    turn.message.missed = True
     return offer_person(turn)
 
 
 def turned_down(turn: TurnState, clarification: Question) -> Outcome:
     """The customer has said no to a question of the bot's own."""
-    turn.preface(turn.phrase("okay"))
+    turn.reply.preface(turn.phrase("okay"))
     if turn.snapshot.task is None and (clarification.kind == "which_flow" or clarification.fields[:1] == ["start"]):
         _menu(turn)
-    return Moved()
+    return Continue()
 
 
 def _remark(turn: TurnState, command: Command) -> None:
-    turn.missed = isinstance(command, Unclear)
+    turn.message.missed = isinstance(command, Unclear)
     if command in _REMARKS:
-        turn.preface(turn.phrase(_REMARKS[command]))
+        turn.reply.preface(turn.phrase(_REMARKS[command]))
 
 
 def _start_over(turn: TurnState, task: Task) -> Outcome:
@@ -169,10 +169,9 @@ def _start_over(turn: TurnState, task: Task) -> Outcome:
     first = task.runs[0]
     flow = turn.flow_of(first)
     inputs = {name: value for name, value in first.values.items() if flow.inputs and name in flow.inputs.fields}
-    task.runs = [Run(flow.name, flow.definition, flow.first, inputs, secrets=first.secrets)]
     task.said = []
-    turn.preface(turn.phrase("start_over"))
-    return Moved()
+    turn.reply.preface(turn.phrase("start_over"))
+    return Leave(-1, Enter(Run(flow.name, flow.definition, flow.first, inputs, secrets=first.secrets)))
 
 
 def _go_back(turn: TurnState, run: Run) -> Outcome:
@@ -180,20 +179,19 @@ def _go_back(turn: TurnState, run: Run) -> Outcome:
     flow = turn.flow_of(run)
     answered = [name for node in collects_met(flow, run) for name in node.form.fields if name in run.given]
     if not answered:
-        turn.preface(turn.phrase("cannot_go_back"))
-        return Moved()
+        turn.reply.preface(turn.phrase("cannot_go_back"))
+        return Continue()
     if is_settled(flow, run, answered[-1]):
         return too_late(turn)
-    if (index := maker_of(flow, run, answered[-1])) is not None:
-        go_back(flow, run, index)
     reopen(run, answered[-1])
-    return Moved()
+    index = maker_of(flow, run, answered[-1])
+    return Continue() if index is None else GoBack(index)
 
 
 def _menu(turn: TurnState) -> None:
     labels = list(map(turn.flow_label, turn.agent.offered))[:_MAX_MENU]
     lines = "".join(f"\n- {label}" for label in labels)
-    turn.say(turn.phrase("menu") + lines if labels else turn.phrase("no_menu"), labels)
+    turn.reply.say(turn.phrase("menu") + lines if labels else turn.phrase("no_menu"), labels)
 
 
 def hint_for(turn: TurnState, slot: Slot) -> str:
@@ -209,8 +207,8 @@ def hint_for(turn: TurnState, slot: Slot) -> str:
 
 def ask_about(turn: TurnState, guess: Guess) -> Outcome:
     """It counts as not understood until they agree, so guesses that keep being wrong lead to a person."""
-    turn.missed = True
-    kept = guess.value or shorten(turn.heard or "", 1000)
+    turn.message.missed = True
+    kept = guess.value or shorten(turn.message.text or "", 1000)
     match guess.intent:
         case "person":
             return offer_person(turn)
@@ -219,5 +217,5 @@ def ask_about(turn: TurnState, guess: Guess) -> Outcome:
         case _:
             text = turn.phrase("ask_switch" if guess.intent == "transfer" else "ask_cancel")
     return clarify(
-        turn, Question("meant", text, yes_and_no(turn), [guess.intent, guess.target], [kept, turn.heard_seq])
+        turn, Question("meant", text, yes_and_no(turn), [guess.intent, guess.target], [kept, turn.message.seq])
     )

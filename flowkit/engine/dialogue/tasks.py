@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flowkit.authoring.nodes import END
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import recall
 from flowkit.engine.dialogue.answers import take
 from flowkit.engine.dialogue.questions import clarify
-from flowkit.engine.flows import subflows
 from flowkit.engine.runs.compatibility import obstacle
 from flowkit.engine.runs.history import begin, did_anything
 from flowkit.engine.turn import metrics
-from flowkit.engine.turn.outcomes import Goto, Moved, Outcome
+from flowkit.engine.turn.outcomes import Cancelled, Continue, Outcome
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Question, Snapshot, Task
 from flowkit.understanding.commands import Command, SetValue, StartFlow
@@ -36,18 +34,18 @@ def start(
     same = [task for task in snapshot.tasks if task.runs[0].flow == command.flow]
     given = _given(values)
     if not command.afresh and any(task.parked and given.items() <= task.runs[0].given.items() for task in same):
-        turn.preface(turn.phrase("still_waiting"))
+        turn.reply.preface(turn.phrase("still_waiting"))
         queue(turn, later, behind=None)
         if snapshot.task or given:
-            return Moved()
+            return Continue()
         return clarify(turn, Question("another", turn.phrase("another"), fields=[command.flow]))
     inherited = _replace(turn, command) if command.replaces else {}
     task = next((task for task in reversed(same) if not task.parked), None)
     if task:
         snapshot.drop(task)
     elif not has_room(snapshot):
-        turn.preface(turn.phrase("too_deep"))
-        return Moved()
+        turn.reply.preface(turn.phrase("too_deep"))
+        return Continue()
     if task is None or command.afresh:
         flow = turn.app.flows[command.flow]
         task = Task([begin(flow, {})], said=snapshot.said)
@@ -70,9 +68,9 @@ def queue(turn: TurnState, requests: Sequence[Sequence[Command]], *, behind: Tas
         given = _given(values)
         same = (task for task in snapshot.tasks if task.runs[0].flow == command.flow)
         if open_already := next((task for task in same if given.items() <= task.runs[0].given.items()), None):
-            turn.preface(turn.phrase("still_waiting") if open_already.parked else "")
+            turn.reply.preface(turn.phrase("still_waiting") if open_already.parked else "")
         elif not has_room(snapshot):
-            turn.preface(turn.phrase("no_room", flow=turn.flow_label(command.flow)))
+            turn.reply.preface(turn.phrase("no_room", flow=turn.flow_label(command.flow)))
         else:
             task = Task([begin(turn.app.flows[command.flow], {})], queued="untold")
             task.runs[0].given |= given
@@ -99,7 +97,7 @@ def swap(turn: TurnState, task: Task, sibling: Task) -> None:
 def withdraw(turn: TurnState, flows: Sequence[str]) -> None:
     for task in [task for task in turn.snapshot.tasks if task.queued and task is not turn.snapshot.task]:
         if task.runs[0].flow in flows:
-            turn.preface(_stopped(turn, task))
+            turn.reply.preface(_stopped(turn, task))
             turn.snapshot.drop(task)
 
 
@@ -109,19 +107,15 @@ def cancel(turn: TurnState, task: Task, *, late: bool = False) -> Outcome:
     phrase = _stopped(turn, task, late=late)
     if len(task.runs) > 1 and not obstacle(turn, task):
         task.unpark()
-        task.runs[-1].intent = None
-        outcome = subflows.abandon(turn, task, f"the customer cancelled flow {task.runs[-1].flow!r}")
-        if isinstance(outcome, Goto) and outcome.target is END:
-            turn.say(phrase)
-        return outcome
+        return Cancelled(phrase)
     turn.snapshot.drop(task)
-    turn.say(phrase)
+    turn.reply.say(phrase)
     recall.record_end(turn, task, stopped=True)
     if (following := turn.snapshot.task) and not following.queued:
-        turn.preface(turn.phrase("back_to"))
+        turn.reply.preface(turn.phrase("back_to"))
     elif following and following.queued == "told":
         following.runs[-1].halted = True  # "Never mind" may have been meant for this one too, so it asks first.
-    return Moved()
+    return Continue()
 
 
 def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
@@ -130,7 +124,7 @@ def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
     if task is None or any(did_anything(run) or run.in_doubt for run in task.runs):
         return {}
     metrics.gave_up(turn, task.runs[-1])
-    turn.preface(_stopped(turn, task))
+    turn.reply.preface(_stopped(turn, task))
     turn.snapshot.drop(task)
     turn.snapshot.said = task.said if command.refers_back else []
     return recall.identifiers(turn, task.runs[0]) if command.refers_back else {}

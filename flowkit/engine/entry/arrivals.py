@@ -34,20 +34,20 @@ async def arrive(
     if arrival.kind in ("message", "remark"):  # This process may lack the channel, and the reply must wait for it.
         snapshot.channel = arrival.channel
     snapshot.user_id = snapshot.user_id or arrival.user_id
-    snapshot.locale = arrival.locale or snapshot.locale
+    turn.switch(locale=arrival.locale)
     match arrival.kind:
         case "message":
             await _hear(turn, arrival, backlog, unseen=unseen, silent=silent)
         case "remark":
             text = masking.mask_note(turn, arrival.text) or (MASK if arrival.sealed else "")
-            turn.emit("message", "customer", role="customer", text=text, message_id=arrival.id)
-            turn.note(f"That was meant for the {arrival.channel} carrier, so the bot has not answered.")
+            turn.log.emit("message", "customer", role="customer", text=text, message_id=arrival.id)
+            turn.log.note(f"That was meant for the {arrival.channel} carrier, so the bot has not answered.")
             if asked := snapshot.last_asked:  # "Yes" is also how one opts in again.
                 asked.unheard = True
         case "reply":
             await _reply(turn, arrival, about)
         case "past_reply":
-            turn.emit("message", "customer", role="operator", text=arrival.text, by=arrival.by, via=arrival.channel)
+            turn.log.emit("message", "customer", role="operator", text=arrival.text, by=arrival.by, via=arrival.channel)
         case "take_over":
             await holds.take_over(turn, by=None if turn.hold else arrival.by)
         case "resume" if turn.hold:
@@ -62,7 +62,7 @@ async def refuse(turn: TurnState, arrival: Arrival, refusal: FlowkitError) -> No
     """Its sender was acknowledged long ago, so the refusal goes into the log, with whatever they wrote."""
     what = f"The {arrival.kind.replace('_', '-')} from {arrival.by or 'the customer'} was not taken: {refusal}"
     wrote = f" They wrote: {masking.mask_note(turn, arrival.text)}" if arrival.text else ""
-    turn.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
+    turn.log.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
 
 
 def picked(text: str, choices: Sequence[str]) -> str:
@@ -79,7 +79,7 @@ def can_number(choices: Sequence[str]) -> bool:
 async def _hear(turn: TurnState, arrival: Arrival, backlog: Backlog, *, unseen: bool, silent: bool) -> None:
     turn.snapshot.secret_asked |= bool(arrival.sealed and not arrival.text)
     text, early = await _words(turn, arrival), _is_early(turn, arrival)
-    queue = bursts.Queue(arrival.seq < turn.seq, None, partial(_behind, turn, arrival, backlog), backlog.screened)
+    queue = bursts.Queue(arrival.seq < turn.log.seq, None, partial(_behind, turn, arrival, backlog), backlog.screened)
     if arrival.button:  # A button's words are no part of any other answer.
         turn.snapshot.text_answer = None
     await messages.hear(

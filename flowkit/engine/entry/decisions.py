@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from flowkit.engine.entry import handbacks
+from flowkit.engine.entry.dispatch import advance
 from flowkit.engine.entry.messages import break_silence
 from flowkit.engine.flows.deploys import reconcile
-from flowkit.engine.flows.interpreter import advance, safely
+from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.interrupts import verdicts
 from flowkit.engine.interrupts.verdicts import Answer
 from flowkit.engine.llm import loop
@@ -77,7 +78,7 @@ async def _finish_talking(turn: TurnState, *, answering: bool) -> None:
     if answering and (cut_off or snapshot.arriving):
         lines = window.lines_of(snapshot.seen, await window.events_of(turn, snapshot.seen))
         for line in [line for line in lines if line.role == "customer"][-1:]:
-            turn.heard, turn.heard_seq = None if line.text in (MASK, window.BLOCKED) else line.text, line.seq
+            turn.message.text, turn.message.seq = None if line.text in (MASK, window.BLOCKED) else line.text, line.seq
     for agent_run in cut_off:
         await _pursue(turn, agent_run)
     if snapshot.arriving:
@@ -87,24 +88,24 @@ async def _finish_talking(turn: TurnState, *, answering: bool) -> None:
 async def _pursue(turn: TurnState, agent_run: AgentRun) -> None:
     await reconcile(turn)
     await advance(turn, await safely(loop.pursue(turn, agent_run)))
-    turn.say()
+    turn.reply.say()
 
 
 async def _pick_up_answers(turn: TurnState) -> None:
     snapshot = turn.snapshot
     for agent_run in [agent_run for agent_run in snapshot.agent_runs if any(task.decision for task in agent_run.tasks)]:
-        turn.spoke = False
+        turn.reply.spoke = False
         await _pursue(turn, agent_run)
     while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
         await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
         snapshot.to_front(task)
         assert task.decision
         verdict, run, node = task.decision.verdict, task.runs[-1], task.runs[-1].node
-        task.parked, task.background, turn.spoke = False, True, False
+        task.parked, task.background, turn.reply.spoke = False, True, False
         if await reconcile(turn):
             await advance(turn)
-        turn.say()
+        turn.reply.say()
         # The customer was promised word of how it ended, even if the flow has no reply for that.
         made = any(step.node == node and step.effect for step in run.history)
-        if made and verdict != "skip" and not turn.spoke:
-            turn.say(turn.phrase("went_through"))
+        if made and verdict != "skip" and not turn.reply.spoke:
+            turn.reply.say(turn.phrase("went_through"))

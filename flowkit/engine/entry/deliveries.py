@@ -15,15 +15,17 @@ from flowkit.state.notices import notice, one_line
 from flowkit.state.text import shorten
 
 
-def deliveries_for(turn: TurnState, events: Sequence[Event], *, own: bool) -> Iterator[Delivery]:
+def deliveries_for(
+    turn: TurnState, events: Sequence[Event], before: Mapping[str, Interrupt], *, own: bool
+) -> Iterator[Delivery]:
     """In a customer's `own` turn, the bot's words go back to the caller instead."""
     hold = turn.hold
-    began = max((e.seq for e in turn.events if e.type == "handoff"), default=0) if hold else 0
+    began = max((e.seq for e in turn.log.events if e.type == "handoff"), default=0) if hold else 0
     for event in events:
         if event.type == "message" and not own:
             yield from for_customer(event, turn.snapshot.channel)
-        elif event.type == "interrupt" and event.data["interrupt_id"] in turn.to_notify:
-            item = turn.changed[event.data["interrupt_id"]]
+        elif event.type == "interrupt" and event.data["interrupt_id"] in turn.interrupts.to_notify:
+            item = turn.interrupts.changed[event.data["interrupt_id"]]
             item = failures.as_shown(item)
             yield _telling(event, "staff", text=notice(item), kind="notice", interrupt=item, interrupt_id=item.id)
         if refused := event.data.get("refused"):
@@ -31,17 +33,18 @@ def deliveries_for(turn: TurnState, events: Sequence[Event], *, own: bool) -> It
         elif hold and event.seq > began and _is_mirrored(event):
             who = {"role": event.role or "note", "by": event.data.get("by"), "via": event.data.get("via")}
             yield _telling(event, "staff", text=event.text, kind="mirror", interrupt_id=hold.id, **who)
+    yield from _updates(turn, before)
 
 
 def _is_mirrored(event: Event) -> bool:
     return event.role in ("customer", "operator") or "attachment" in event.data or "withheld" in event.data
 
 
-def updates_for(turn: TurnState, before: Mapping[str, Interrupt]) -> Iterator[Delivery]:
+def _updates(turn: TurnState, before: Mapping[str, Interrupt]) -> Iterator[Delivery]:
     """For channels that show an interrupt for as long as it is open. `before` is as of the last commit."""
-    for item in turn.changed.values():
+    for item in turn.interrupts.changed.values():
         old = before.get(item.id)
-        told = _shown(old) == _shown(item) if old else item.id in turn.to_notify and item.status == "open"
+        told = _shown(old) == _shown(item) if old else item.id in turn.interrupts.to_notify and item.status == "open"
         # That news for staff was not delivered is no news to send them, as it could only fail as well.
         circular = item.kind == "delivery" and (item.arguments or {}).get("audience") == "staff"
         if item.audience == "staff" and not (told or circular):
@@ -69,7 +72,7 @@ async def park_delivery(turn: TurnState, delivery: Delivery, why: str) -> None:
         asked.unheard = True
     whom = "staff" if delivery.audience == "staff" else "the customer"
     message = shorten(f"A message for {whom} was not delivered{_by_channel(delivery)}: {why}", 2000)
-    turn.open_interrupt("delivery", message, notify=False, verdicts=("retry", "skip"), arguments=stored)
+    turn.interrupts.open("delivery", message, notify=False, verdicts=("retry", "skip"), arguments=stored)
 
 
 async def record_stale(turn: TurnState, deliveries: Sequence[Delivery], *, park: bool) -> None:
@@ -81,7 +84,7 @@ async def record_stale(turn: TurnState, deliveries: Sequence[Delivery], *, park:
     what = " and ".join(f"{n} message{'s' * (n > 1)} for {whom}" for whom, n in counts.items() if n)
     quotes = "".join(f"\n> {one_line(message.text)}" for message in messages)
     text = shorten(f"Out of date, so not sent{_by_channel(deliveries[0])}: {what}.{quotes}", 2000)
-    turn.note(text, not_sent=[delivery.seq for delivery in deliveries])
+    turn.log.note(text, not_sent=[delivery.seq for delivery in deliveries])
     if park and messages:
         together = replace(messages[-1], text="\n\n".join(message.text for message in messages))
         await park_delivery(turn, together, "it waited for over a week, and may be out of date.")

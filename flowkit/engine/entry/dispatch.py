@@ -8,10 +8,17 @@ from flowkit.authoring.slots import Kind
 from flowkit.engine.dialogue import lapses, recall, repairs
 from flowkit.engine.dialogue.apply import ask_again, respond
 from flowkit.engine.dialogue.context import Heard, listen
+from flowkit.engine.dialogue.questions import put
+from flowkit.engine.flows.interpreter import safely, walk
 from flowkit.engine.llm import knowledge, loop, tool_calls
 from flowkit.engine.llm.fallback import second_opinion
 from flowkit.engine.tools import guards
-from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer, Wait
+from flowkit.engine.turn.outcomes import (
+    Continue,
+    Outcome,
+    Transfer,
+    Wait,
+)
 from flowkit.engine.turn.state import TurnState
 from flowkit.understanding.commands import (
     Answer,
@@ -53,7 +60,7 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     turn.app.probe.ranked(heard.ranking)
     if heard.commands == [Correction()]:
         snapshot.said = []
-    if turn.heard and not unseen:
+    if turn.message.text and not unseen:
         recall.remember(turn, snapshot.task, leftover_of(heard.analysis, heard.ranking))
     if snapshot.agent_runs and (outcome := await _about_calls(turn, heard, early=early)):
         return outcome
@@ -68,13 +75,8 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
         if isinstance(told, Transfer):
             return told
         if not told and commands == [Answer(True)] and heard.ranking.best.unexplained:
-            turn.preface(turn.phrase("unanswered"))
+            turn.reply.preface(turn.phrase("unanswered"))
     return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
-
-
-async def obey(turn: TurnState, commands: list[Command]) -> Outcome:
-    """Commands that came as data, for the very question that is open."""
-    return respond(turn, commands, turn.snapshot.task)
 
 
 def turn_away(turn: TurnState, screened: guards.Screened) -> Outcome:
@@ -83,16 +85,24 @@ def turn_away(turn: TurnState, screened: guards.Screened) -> Outcome:
     return replace(transfer, leaves=True) if transfer else ask_again(turn)
 
 
-async def receive(turn: TurnState) -> Outcome:
+async def advance(turn: TurnState, outcome: Outcome | None = None) -> None:
+    """Run the flows from an outcome. Each agent that is passed the conversation on the way gets the same message."""
+    if not turn.snapshot.arriving:
+        await walk(turn, outcome or Continue())
+    while turn.snapshot.arriving:
+        await walk(turn, await safely(_dispatch_again(turn)))
+
+
+async def _dispatch_again(turn: TurnState) -> Outcome:
     """An agent that has just been passed the conversation deals with the same message, as a request of its own."""
     if turn.unsaved_result:
         await turn.checkpoint()
     turn.snapshot.arriving = False
-    screened = await guards.screen(turn, turn.agent.input_guards if turn.heard else (), turn.heard or "")
-    guards.record(turn, screened, "input", message=turn.heard_seq, text=screened.text if screened.rewritten else None)
+    screened = await guards.screen(turn, turn.agent.input_guards if turn.message.text else (), turn.message.text or "")
+    guards.record(turn, screened, "input", message=turn.message.seq, text=screened.text if screened.rewritten else None)
     if not screened.passed:
         return turn_away(turn, screened)
-    turn.heard = screened.text or None
+    turn.message.text = screened.text or None
     heard = await listen(turn, screened.text, unseen=False, afresh=True)
     if not isinstance(commands := await _understood(turn, heard), list):
         return commands
@@ -105,7 +115,7 @@ async def receive(turn: TurnState) -> Outcome:
         return outcome
     if turn.agent.talks and not turn.agent.offered:
         return loop.give_up(turn)
-    return Moved() if turn.snapshot.task else repairs.when_idle(turn, Request.HELP, settled=False)
+    return Continue() if turn.snapshot.task else repairs.when_idle(turn, Request.HELP, settled=False)
 
 
 async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
@@ -125,7 +135,7 @@ async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
     if lapses.is_opening(turn, await listen(turn, text, unseen=False, afresh=True), in_flow):
         lapses.drop_lapsed(turn)
         return None
-    turn.preface(turn.phrase("recall", flow=turn.flow_label(task.runs[0].flow)))
+    turn.reply.preface(turn.phrase("recall", flow=turn.flow_label(task.runs[0].flow)))
     return ask_again(turn)
 
 
@@ -138,7 +148,7 @@ def _was_being_typed(turn: TurnState) -> bool:
 def _answers_unseen_question(turn: TurnState, heard: Heard) -> bool:
     """Whether a message that was written before the open question would be taken for an answer that it is not."""
     first = heard.commands[0]
-    if turn.overtaken:
+    if turn.message.overtaken:
         return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(heard.commands)
     situation = heard.analysis.situation
     agrees = bool(situation.question and situation.question.options and heard.analysis.consent)
@@ -151,8 +161,8 @@ async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome
     snapshot, command, cancelled = turn.snapshot, heard.commands[0], []
     if snapshot.clarification and snapshot.clarification.kind == "approval":
         if command in (Request.REPEAT, Request.WAIT, Request.WHY) or (early and isinstance(command, Answer)):
-            turn.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
-            turn.ask(snapshot.clarification)
+            turn.reply.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
+            put(turn, snapshot.clarification)
             return Wait()
         if isinstance(command, Answer) and (
             agent_run := tool_calls.decide(turn, snapshot.clarification.fields[0], yes=command.yes)
@@ -162,13 +172,15 @@ async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome
             return outcome
         snapshot.clarification = None
         if (cancelled := tool_calls.withdraw(turn, "customer")) and command is not Request.CANCEL:
-            turn.preface(turn.phrase("denied"))
+            turn.reply.preface(turn.phrase("denied"))
     elif command is Request.CANCEL and snapshot.task is None:
         cancelled = tool_calls.withdraw(turn, "staff")
     if not cancelled or command is not Request.CANCEL:
         return None
-    turn.say(turn.phrase("cancelled_late" if any(agent_run.acted for agent_run in cancelled) else "cancelled", flow=""))
-    return Moved()
+    turn.reply.say(
+        turn.phrase("cancelled_late" if any(agent_run.acted for agent_run in cancelled) else "cancelled", flow="")
+    )
+    return Continue()
 
 
 async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
@@ -201,7 +213,7 @@ def _names_a_flow(commands: list[Command]) -> bool:
 
 def _is_for_talk(turn: TurnState, heard: Heard, command: Command) -> bool:
     snapshot = turn.snapshot
-    if not (turn.agent.talks and turn.heard and turn.heard.strip()):
+    if not (turn.agent.talks and turn.message.text and turn.message.text.strip()):
         return False
     if command is Request.PERSON or (command == Answer(False) and snapshot.clarification):
         return False
@@ -232,12 +244,14 @@ async def _answer(turn: TurnState, heard: Heard, commands: list[Command]) -> Out
         return outcome
     if set_aside:
         start = heard.commands[0]
-        if isinstance(start, StartFlow) and turn.consulted and not idle:  # A model doubts it, and it would cut in.
+        if (
+            isinstance(start, StartFlow) and turn.models.consulted and not idle
+        ):  # A model doubts it, and it would cut in.
             return respond(turn, [Guess("start", start.flow)], heard.about)
         # A weak match is no answer to a general question, such as "do you ship to Canada?".
         if not (isinstance(start, Guess) and heard.analysis.asks_in_general and turn.agent.knowledge):
             return respond(turn, heard.commands, heard.about)
     if turn.agent.knowledge is None or not asks or (idle and turn.snapshot.tasks):
         return None
-    turn.preface(turn.phrase("dont_know"))
+    turn.reply.preface(turn.phrase("dont_know"))
     return ask_again(turn)

@@ -1,20 +1,23 @@
 """Ending a hold. A hand-back whose flow cannot go on is refused, and leaves the hold as it was."""
 
 from collections.abc import Mapping
-from copy import deepcopy
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from flowkit.authoring.nodes import HUMAN
 from flowkit.engine import masking
+from flowkit.engine.entry.dispatch import advance
 from flowkit.engine.flows.corrections import supply
 from flowkit.engine.flows.deploys import reconcile
-from flowkit.engine.flows.interpreter import advance
 from flowkit.engine.interrupts import holds, verdicts
 from flowkit.engine.interrupts.handoffs import open_hold
 from flowkit.engine.interrupts.verdicts import Answer
 from flowkit.engine.runs.history import sealed
-from flowkit.engine.turn.outcomes import Failed, Outcome, Transfer
+from flowkit.engine.turn.outcomes import (
+    Failed,
+    Outcome,
+    Transfer,
+)
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import Conflict, FlowkitError, InvalidValue
 from flowkit.state.interrupts import Interrupt
@@ -36,7 +39,7 @@ async def hand_back(turn: TurnState, answer: Answer) -> None:
         raise InvalidValue(f"values must be an object, for a flow that conversation {turn.conversation_id!r} is in.")
     values = sealed([name for task in snapshot.tasks for run in task.runs for name in run.secrets], values)
     if going_on:
-        turn.begin_trial()
+        turn.log.pause()
     _end(turn, hold, replace(answer, value=values or None), keep_flows=going_on)
     if not turn.app.agents:
         _leave_for_the_app(turn, hold, values)
@@ -44,21 +47,20 @@ async def hand_back(turn: TurnState, answer: Answer) -> None:
         await _try_to_go_on(turn, values)
     else:
         await go_on(turn)
-    turn.end_trial()
+    turn.log.unpause()
 
 
 async def take_up(turn: TurnState, saved: Continuation) -> None:
     """Carry out a hand-back that was saved without the app. If it cannot work, the hold returns to whoever had it."""
-    kept = ("snapshot", "seq", "interrupts", "events", "changed", "to_notify", "metrics")
-    before = deepcopy({name: getattr(turn, name) for name in kept})
-    turn.begin_trial()
+    roll_back = turn.savepoint()
+    turn.log.pause()
     try:
         await _try_to_go_on(turn, saved.values)
     except (InvalidValue, _CannotGoOn) as refusal:
-        _roll_back(turn, before)
+        roll_back()
         reason = f"the flow could not go on as it was handed back: {refusal}"
         await open_hold(turn, Transfer(reason, saved.queue, assignee=saved.assignee), notify=True)
-    turn.end_trial()
+    turn.log.unpause()
 
 
 async def go_on(turn: TurnState, values: Mapping[str, Any] | None = None) -> None:
@@ -74,7 +76,7 @@ async def go_on(turn: TurnState, values: Mapping[str, Any] | None = None) -> Non
     except Exception as error:
         outcome = Failed(error, HUMAN)
     await advance(turn, outcome)
-    turn.say()
+    turn.reply.say()
 
 
 class _CannotGoOn(Conflict):
@@ -83,10 +85,10 @@ class _CannotGoOn(Conflict):
 
 async def _try_to_go_on(turn: TurnState, values: Mapping[str, Any]) -> None:
     """Raises a refusal if the flow fails, or turns down a value, before it has had to store anything."""
-    task, known, first = turn.snapshot.task, {item.id for item in turn.interrupts}, len(turn.events)
+    task, known, first = turn.snapshot.task, {item.id for item in turn.interrupts}, len(turn.log.events)
     runs = list(task.runs) if task else []
     await go_on(turn, values)
-    if task is None or turn.trial_from is None:
+    if task is None or not turn.log.is_paused:
         return
     for item in turn.interrupts:
         failed = item.kind == "failure" or (item.kind == "handoff" and item.cause in ("error", "other"))
@@ -94,7 +96,7 @@ async def _try_to_go_on(turn: TurnState, values: Mapping[str, Any]) -> None:
             problem = f"flow {item.flow!r} cannot go on: {item.message.rstrip('.')}."
             raise InvalidValue(problem) if values else _CannotGoOn(f"{problem} The hold stays as it was.")
     for name in (name for run in (*runs, *task.runs) for name in run.reopened if name in values):
-        reasons = [event.text for event in turn.events[first:] if event.status == "recoverable"]
+        reasons = [event.text for event in turn.log.events[first:] if event.status == "recoverable"]
         why = reasons[-1].rstrip(".") if reasons else "it is not one of the choices"
         raise InvalidValue(f"flow {runs[0].flow!r} cannot go on with that {name}: {why}.")
 
@@ -121,15 +123,15 @@ def _settle(turn: TurnState, hold: Interrupt, task: Task, answer: Answer) -> Non
     # It is now a plain failure, so the operator keeps the hold and can correct the flow, continue it or drop it.
     message = f"{hold.tool} did not go through, as {answer.by or 'staff'} found."
     plain: dict[str, Any] = {"unknown_outcome": False, "running": False, "worker": None, "response_schema": None}
-    turn.update_interrupt(replace(hold, message=message, verdicts=("resume", "continue"), **plain))
-    turn.note(
+    turn.interrupts.update(hold, message=message, verdicts=("resume", "continue"), **plain)
+    turn.log.note(
         " ".join(filter(None, (message, answer.note))),
         by=answer.by,
         verdict=answer.verdict,
         tool_call_id=hold.tool_call_id,
     )
     if run.node:
-        turn.say(run.intent.unknown_outcome.if_not_done)
+        turn.reply.say(run.intent.unknown_outcome.if_not_done)
         run.intent, run.failed, task.background = None, [*dict.fromkeys([*run.failed, run.node])], False
         turn.snapshot.to_front(task).unpark()
     else:
@@ -137,12 +139,12 @@ def _settle(turn: TurnState, hold: Interrupt, task: Task, answer: Answer) -> Non
 
 
 def _end(turn: TurnState, hold: Interrupt, answer: Answer, *, keep_flows: bool) -> None:
-    turn.close_interrupt(hold, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by)
+    turn.interrupts.close(hold, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by)
     settling = answer.verdict not in ("resume", "continue")
     given = {"verdict": answer.verdict, "value": answer.value} if settling else {"values": answer.value}
-    turn.emit("resumed", by=answer.by, continue_flow=keep_flows, **given)
+    turn.log.emit("resumed", by=answer.by, continue_flow=keep_flows, **given)
     if answer.note:
-        turn.note(answer.note, by=answer.by, summary=True)
+        turn.log.note(answer.note, by=answer.by, summary=True)
     holds.end(turn, hold, keep_flows=keep_flows)
 
 
@@ -151,14 +153,3 @@ def _leave_for_the_app(turn: TurnState, hold: Interrupt, values: Mapping[str, An
     if snapshot.task and not turn.app.agents:
         earlier = snapshot.continuation.values if snapshot.continuation else {}
         snapshot.continuation = Continuation({**earlier, **values}, hold.assignee, hold.queue)
-
-
-def _roll_back(turn: TurnState, before: dict[str, Any]) -> None:
-    """The snapshot and the list of open interrupts are restored in place, as the runtime holds them too."""
-    snapshot = before.pop("snapshot")
-    for field in fields(snapshot):
-        setattr(turn.snapshot, field.name, getattr(snapshot, field.name))
-    turn.interrupts[:] = before.pop("interrupts")
-    for name, value in before.items():
-        setattr(turn, name, value)
-    turn.unsay()

@@ -1,18 +1,18 @@
 """The turn for a customer's message: record it, and then have the bot answer unless a person has the conversation."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
-from datetime import UTC, timedelta
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 from flowkit.engine import masking
+from flowkit.engine.dialogue.apply import respond
 from flowkit.engine.dialogue.forms import understand_value
 from flowkit.engine.dialogue.questions import counting_misses
 from flowkit.engine.entry import bursts, secret_answers
-from flowkit.engine.entry.dispatch import attend, obey, turn_away
+from flowkit.engine.entry.dispatch import advance, attend, turn_away
 from flowkit.engine.flows.deploys import reconcile
-from flowkit.engine.flows.interpreter import advance, safely
+from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.tools import guards
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Outcome, Wait
@@ -52,26 +52,26 @@ async def hear(
     masked = await masking.mask_message(turn, text, await bursts.around(turn, text, queue), whole=secret)
     screened = guards.Screened(text) if secret else await _screen(turn, masked.text, queue)
     _record(turn, MASK if secret else screened.text, message_id, attachments)
-    guards.record(turn, screened, "input", message=turn.heard_seq)
+    guards.record(turn, screened, "input", message=turn.message.seq)
     if snapshot.burst and (secret or commands or not screened.passed) and not silent:
         await answer_burst(turn)  # This message was expected to join it, and cannot.
         early = True
     burst, snapshot.burst = snapshot.burst, None
     if turn.hold and not (turn.hold.taken_at or silent):
-        turn.emit("message", "customer", role="bot", text=turn.phrase("held"))
+        turn.log.emit("message", "customer", role="bot", text=turn.phrase("held"))
     if turn.hold or silent:
         return
     while snapshot.unheard:
-        turn.say(snapshot.unheard.pop(0))
-    turn.spoke = False
+        turn.reply.say(snapshot.unheard.pop(0))
+    turn.reply.spoke = False
     if attachments:
-        turn.say(turn.phrase("attachment"))
+        turn.reply.say(turn.phrase("attachment"))
         if not (text.strip() or snapshot.last_asked):
             return
     # A secret whose question has been overtaken must not become the answer to another.
     text = "" if secret and not asking else (burst.text if burst else "") + screened.text
     early, late = early or bool(burst and burst.early), burst.late if burst else bool(queue and queue.late)
-    turn.heard = None if secret or screened.block else text
+    turn.message.text = None if secret or screened.block else text
     has_mask = MASK in text and not secret
     is_queued = screened.passed and not (secret or commands or unseen)
     alone = bool(has_mask or attachments)
@@ -85,7 +85,7 @@ async def hear(
         elif not screened.passed:
             outcome = turn_away(turn, screened)
         elif commands and not screened.rewritten:
-            outcome = await safely(obey(turn, commands if secret else secret_answers.in_form(turn, commands, masked)))
+            outcome = await safely(_apply(turn, commands if secret else secret_answers.in_form(turn, commands, masked)))
         elif queue and is_queued:
             outcome = await safely(
                 _attend_in_queue(turn, text, queue, burst, as_usual, early=early, late=late, alone=alone)
@@ -107,7 +107,7 @@ async def answer_burst(turn: TurnState) -> None:
     burst, snapshot.burst, snapshot.text_answer = snapshot.burst, None, None
     if burst is None or turn.hold:
         return
-    turn.heard, turn.heard_seq = burst.text.strip() or None, burst.seq
+    turn.message.text, turn.message.seq = burst.text.strip() or None, burst.seq
     with counting_misses(turn, late=True):
         if await reconcile(turn):
             await advance(turn, await safely(attend(turn, burst.text.strip(), early=True, unseen=False)))
@@ -117,9 +117,14 @@ async def answer_burst(turn: TurnState) -> None:
 def break_silence(turn: TurnState) -> None:
     """A customer who has written hears something, unless the turn was stopped."""
     run = turn.snapshot.run
-    turn.say()
-    if not (turn.spoke or turn.hold or turn.stopped or (run and run.halted)):
-        turn.say(turn.phrase("okay"))
+    turn.reply.say()
+    if not (turn.reply.spoke or turn.hold or turn.stopped or (run and run.halted)):
+        turn.reply.say(turn.phrase("okay"))
+
+
+async def _apply(turn: TurnState, commands: list[Command]) -> Outcome:
+    """Apply commands that came as data, and not as text, to the open question."""
+    return respond(turn, commands, turn.snapshot.task)
 
 
 async def _screen(turn: TurnState, text: str, queue: bursts.Queue | None) -> guards.Screened:
@@ -128,13 +133,13 @@ async def _screen(turn: TurnState, text: str, queue: bursts.Queue | None) -> gua
 
 
 def _record(turn: TurnState, text: str, message_id: str | None, attachments: Sequence[str]) -> None:
-    turn.emit("message", "customer", role="customer", text=text, message_id=message_id)
-    turn.heard_seq = turn.seq
+    turn.log.emit("message", "customer", role="customer", text=text, message_id=message_id)
+    turn.message.seq = turn.log.seq
     for link in (masking.mask_link(turn, link) for link in attachments):
-        turn.note(f"The customer attached {link}", attachment=link)
+        turn.log.note(f"The customer attached {link}", attachment=link)
     metrics.began(turn)
     if hold := turn.hold:
-        turn.update_interrupt(replace(hold, unanswered=hold.unanswered + 1))
+        turn.interrupts.update(hold, unanswered=hold.unanswered + 1)
 
 
 async def _attend_in_queue(
@@ -167,13 +172,13 @@ async def _attend_in_queue(
     except Exception:  # An author's reader or router has failed. The turn of the message that causes it reports that.
         kept = None
     if kept is not None:
-        due_at = turn.app.clock().astimezone(UTC) + _TIME_TO_FOLLOW
-        snapshot.burst = Burst(kept, count, turn.heard_seq, waiting[0].key, due_at, early, late)
-        turn.heard_seq = 0  # So that the last turn can still tell how long the customer had been silent.
-        turn.say()
+        due_at = turn.log.now() + _TIME_TO_FOLLOW
+        snapshot.burst = Burst(kept, count, turn.message.seq, waiting[0].key, due_at, early, late)
+        turn.message.seq = 0  # So that the last turn can still tell how long the customer had been silent.
+        turn.reply.say()
         return Wait()
     if adds and run and answer:
-        return await obey(turn, [SetValue(answer.field, f"{run.given[answer.field]}\n{text.strip()}")])
+        return await _apply(turn, [SetValue(answer.field, f"{run.given[answer.field]}\n{text.strip()}")])
     field, snapshot.text_answer = bursts.free_text_field(turn), None
     outcome = await as_usual()
     if field and run and run.given.get(field) == text.strip():

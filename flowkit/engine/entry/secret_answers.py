@@ -54,8 +54,8 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
         return respond(turn, [correction], snapshot.task)
     is_an_answer = any(_is_a_mask(command, situation.slots) for command in heard.commands)
     if snapshot.last_asked and (only_secrets or is_an_answer):
-        turn.preface(turn.phrase("secret_hidden"))
-        turn.missed = True
+        turn.reply.preface(turn.phrase("secret_hidden"))
+        turn.message.missed = True
         return ask_again(turn)
     return await dispatch.attend(turn, text, early=early, unseen=unseen)
 
@@ -78,7 +78,7 @@ def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> lis
         elif (shown := mask_note(turn, str(command.value))) != str(command.value) and not says_nothing_else(shown):
             kept.append(replace(command, value=shown))
         else:
-            turn.preface(turn.phrase("secret_hidden"))
+            turn.reply.preface(turn.phrase("secret_hidden"))
     return kept or [Unclear()]
 
 
@@ -93,11 +93,11 @@ def seal_given(turn: TurnState) -> None:
         learn(str(value))
         run.given[slot.name] = plain_json(value)
         if run.given[slot.name] != value:
-            turn.unsay()  # "I've changed that to …" would repeat it.
+            turn.reply.drop_preface()  # "I've changed that to …" would repeat it.
             task.said = [replace(said, text=scrub(said.text)) for said in task.said]
-            for index, event in enumerate(turn.events):
+            for index, event in enumerate(turn.log.events):
                 if event.type == "message":
-                    turn.events[index] = replace(event, data={**event.data, "text": scrub(event.text)})
+                    turn.log.events[index] = replace(event, data={**event.data, "text": scrub(event.text)})
 
 
 def _values(

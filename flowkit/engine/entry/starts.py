@@ -1,13 +1,13 @@
 """Turns that start a flow without a message from the customer, now or on a schedule."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from flowkit.engine.dialogue import lapses
 from flowkit.engine.dialogue.tasks import has_room
+from flowkit.engine.entry.dispatch import advance
 from flowkit.engine.flows.deploys import reconcile
-from flowkit.engine.flows.interpreter import advance
 from flowkit.engine.interrupts.handoffs import hand_over
 from flowkit.engine.runs import schedules
 from flowkit.engine.runs.history import begin, sealed
@@ -25,13 +25,13 @@ async def start(
     if turn.hold:
         raise Held(f"conversation {turn.conversation_id!r} is held for a person. Resume it first, or start with at=.")
     if not await reconcile(turn):
-        turn.note(f"Flow {flow_name!r} was not started, as the conversation has just gone to a person.")
+        turn.log.note(f"Flow {flow_name!r} was not started, as the conversation has just gone to a person.")
         return
-    turn.emit("started", flow=flow_name, values=sealed(run.secrets, values) or None, due=due and due.isoformat())
+    turn.log.emit("started", flow=flow_name, values=sealed(run.secrets, values) or None, due=due and due.isoformat())
     snapshot = turn.snapshot
     snapshot.schedules = schedules.without(snapshot.schedules, key)
     lapses.drop_lapsed(turn)
-    now = turn.now.astimezone(UTC)
+    now = turn.log.now()
     snapshot.cut_in_at = now if snapshot.last_asked else None
     spare = [task for task in snapshot.unparked if not (task.background or lapses.is_half_done(turn, task))]
     for task in spare:
@@ -49,7 +49,7 @@ async def start(
     snapshot.tasks.append(Task([run], background=typing, opened_at=now))
     snapshot.clarification = None
     await advance(turn)
-    turn.say()
+    turn.reply.say()
 
 
 async def start_later(
@@ -57,19 +57,19 @@ async def start_later(
 ) -> None:
     schedule = schedules.plan(turn, flow_name, at, key, values)
     turn.snapshot.schedules = schedules.added(turn.snapshot.schedules, schedule)
-    turn.note(f"Flow {flow_name!r} is scheduled for {schedule.at:%Y-%m-%d %H:%M} UTC.", key=key)
+    turn.log.note(f"Flow {flow_name!r} is scheduled for {schedule.at:%Y-%m-%d %H:%M} UTC.", key=key)
 
 
 async def unschedule(turn: TurnState, key: str) -> None:
     if all(schedule.key != key for schedule in turn.snapshot.schedules):
         raise NotFound(f"conversation {turn.conversation_id!r} has no start scheduled under the key {key!r}.")
     turn.snapshot.schedules = schedules.without(turn.snapshot.schedules, key)
-    turn.note(f"The start scheduled under {key!r} was cancelled.", key=key)
+    turn.log.note(f"The start scheduled under {key!r} was cancelled.", key=key)
 
 
 async def drop_repeat(turn: TurnState, schedule: Schedule) -> None:
     turn.snapshot.schedules.remove(schedule)
-    turn.note(f"Flow {schedule.flow!r} was not started, as the key {schedule.key!r} has already fired.")
+    turn.log.note(f"Flow {schedule.flow!r} was not started, as the key {schedule.key!r} has already fired.")
 
 
 async def start_scheduled(turn: TurnState, schedule: Schedule) -> None:
@@ -80,5 +80,5 @@ async def start_scheduled(turn: TurnState, schedule: Schedule) -> None:
         raise
     except Exception as error:  # A deploy has come between, and there is no caller to refuse.
         why = str(error) if isinstance(error, FlowkitError) else type(error).__name__
-        turn.note(f"The scheduled flow {schedule.flow!r} could not start: {why}")
+        turn.log.note(f"The scheduled flow {schedule.flow!r} could not start: {why}")
         await hand_over(turn, Transfer(f"the scheduled flow {schedule.flow!r} could not start"))

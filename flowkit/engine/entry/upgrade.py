@@ -5,7 +5,6 @@ it to a person. Both are found again here, so that a hand-back after the upgrade
 """
 
 from contextlib import suppress
-from dataclasses import replace
 
 from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.engine.interrupts import failures
@@ -27,7 +26,7 @@ async def upgrade(turn: TurnState) -> None:
         broken = run.node and obstacle(turn, task)
         found = None if broken or run.flow not in turn.app.flows else turn.flow_of(run).nodes.get(run.node or "")
         node = found if isinstance(found, Action) else None
-        item = next((item for item in turn.interrupts if item.id == task.interrupt), None)
+        item = turn.interrupts.get(task.interrupt)
         if item and item.unknown_outcome and run.intent:
             doubt_call(turn, task, node, "its call was cut off")
             assert run.intent.unknown_outcome
@@ -36,9 +35,9 @@ async def upgrade(turn: TurnState) -> None:
                 item.late_result,
                 item.id,
             )
-            turn.update_interrupt(replace(item, **failures.details(task, item.kind)))
+            turn.interrupts.update(item, **failures.details(task, item.kind))
         elif item and node and "skip" in item.verdicts and not can_skip(turn, task, node):
-            turn.update_interrupt(replace(item, verdicts=tuple(one for one in item.verdicts if one != "skip")))
+            turn.interrupts.update(item, verdicts=tuple(one for one in item.verdicts if one != "skip"))
         elif node and task is snapshot.task and (turn.hold or snapshot.continuation) and not node.tool.read_only:
             await _find_doubt(turn, task, node)
 
@@ -60,13 +59,11 @@ async def _find_doubt(turn: TurnState, task: Task, node: Action) -> None:
     if hold := turn.hold:
         assert run.intent.unknown_outcome
         task.interrupt = hold.id
-        turn.update_interrupt(
-            replace(hold, message=run.intent.unknown_outcome.message, **failures.details(task, hold.kind))
-        )
+        turn.interrupts.update(hold, message=run.intent.unknown_outcome.message, **failures.details(task, hold.kind))
 
 
 async def _last_result(turn: TurnState, node: Action) -> Event | None:
-    for end in range(turn.seq, 0, -_PAGE):
+    for end in range(turn.log.seq, 0, -_PAGE):
         for event in reversed(await turn.journal.events(max(end - _PAGE, 0), min(end, _PAGE))):
             if event.type == "tool_result" and event.tool == node.tool.name and event.status != "partial":
                 return event

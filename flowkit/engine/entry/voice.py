@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from flowkit.engine import masking
+from flowkit.engine.dialogue.questions import put
 from flowkit.engine.entry import messages
 from flowkit.engine.turn.state import TurnState
+from flowkit.state.views import status_of
 from flowkit.understanding.commands import Command
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.message import Message
@@ -42,7 +44,7 @@ async def hear(
         # If they have heard none of it, no free text of theirs answers it.
         unseen = unseen or (asked.seq in cuts and asked.seq > utterance.seen and not cuts[asked.seq])
         if utterance.over and not (asked.unheard or asked.secret) and _is_greeting(turn, utterance.text):
-            turn.emit("message", "customer", role="customer", text=masking.mask_note(turn, utterance.text))
+            turn.log.emit("message", "customer", role="customer", text=masking.mask_note(turn, utterance.text))
             return  # The question that is on its way answers a "hello?".
     commands: list[Command] | None = [Request.PERSON] if utterance.wants_person else None
     await messages.hear(
@@ -57,22 +59,24 @@ async def prompt(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
     if turn.hold or step == "leave":
         return
     if step in ("check", "goodbye"):
-        turn.say(turn.phrase("still_there" if step == "check" else "call_goodbye"))
+        turn.reply.say(turn.phrase("still_there" if step == "check" else "call_goodbye"))
         if asked:
             asked.unheard = True  # A yes to "Are you still there?" is no yes to a refund.
     elif asked and (step != "go_on" or asked.unheard):
-        turn.ask(asked)
+        put(turn, asked)
     elif step == "greet":
-        turn.say(turn.phrase("call_greeting"))
+        turn.reply.say(turn.phrase("call_greeting"))
     elif step == "repeat":
-        turn.say(turn.phrase("still_waiting" if turn.status == "waiting" else "anything_else"))
+        turn.reply.say(
+            turn.phrase("still_waiting" if status_of(list(turn.interrupts)) == "waiting" else "anything_else")
+        )
     snapshot.secret_asked |= bool(asked and asked.secret)
 
 
 def _record(turn: TurnState, cuts: Cuts) -> None:
     asked = turn.snapshot.last_asked
     for seq, heard in cuts.items():
-        turn.emit("cut_off", message=seq, text=heard)
+        turn.log.emit("cut_off", message=seq, text=heard)
         if asked and asked.seq == seq:
             asked.unheard = True
 

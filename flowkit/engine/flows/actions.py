@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC
 from typing import Any
 
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Collect, Confirm, Exit, Reply
@@ -25,7 +24,14 @@ from flowkit.engine.runs.values import arguments_for, typed_arguments
 from flowkit.engine.tools import fingerprints
 from flowkit.engine.tools.invocation import CutOff, Raised, Returned
 from flowkit.engine.tools.journal import Result, Unusable, call_tool, new_intent
-from flowkit.engine.turn.outcomes import Declined, Failed, Goto, Moved, Outcome, Transfer
+from flowkit.engine.turn.outcomes import (
+    Declined,
+    End,
+    Failed,
+    Goto,
+    Outcome,
+    Transfer,
+)
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.secrets import masked
@@ -89,7 +95,7 @@ def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
 
 def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[str, Any]) -> Outcome | None:
     """Stop a call that a model has made for this same message, or that another run or a model is waiting on."""
-    if turn.heard and turn.snapshot.made.get(intent.fingerprint):
+    if turn.message.text and turn.snapshot.made.get(intent.fingerprint):
         return Transfer(f"a model has just made the call to {intent.tool} that flow {task.runs[0].flow!r} would make")
     for other in (*turn.snapshot.tasks, *turn.snapshot.calls):
         theirs = other.runs[-1]
@@ -99,16 +105,15 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
         same = waits.arguments == intent.arguments or waits.fingerprint == intent.fingerprint != ""
         by_model = not theirs.node and other.parked
         if same and (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(did_anything, task.runs)):
-            turn.say(turn.phrase("still_waiting") if other.parked else "")
-            turn.snapshot.drop(task)
-            return Moved()
+            turn.reply.say(turn.phrase("still_waiting") if other.parked else "")
+            return End()
         mine, earlier = (
             [typed, *(run.given for run in task.runs)],
             [waits.arguments, *(run.given for run in other.runs)],
         )
         if waits.may_have_happened and (same or fingerprints.may_be_the_same(mine, earlier)):
             _take_back(turn, task)
-            turn.preface(turn.phrase("still_waiting"))
+            turn.reply.preface(turn.phrase("still_waiting"))
             call = f"{intent.tool} {brief(masked(intent.arguments), 300)}"
             return Transfer(f"{call} was not run, as it may repeat a call of unknown outcome", cause="error")
     return None
@@ -168,7 +173,7 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
             run.intent = None
             # A person has just looked into it, so it does not go to one again.
             target = END if isinstance(node.on_error, Exit) else node.on_error
-            turn.preface(turn.phrase(phrase := not_done_phrase(task)))
+            turn.reply.preface(turn.phrase(phrase := not_done_phrase(task)))
             return Declined(f"{node.tool.name} did not happen", target, phrase)
         case "substitute":
             try:
@@ -184,7 +189,7 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
             if not (late and late["status"] == "ok") and is_read(turn.flow_of(run), node, returns=len(task.runs) > 1):
                 return _stop_without_result(turn, task, node, intent)
     if intent.unknown_outcome and run.node and decision.verdict != "skip" and _may_ask_before_replying(turn, run, node):
-        turn.preface(turn.phrase("went_through"))
+        turn.reply.preface(turn.phrase("went_through"))
     if intent.fingerprint and not node.tool.read_only and decision.verdict != "skip":
         fingerprints.keep(turn.snapshot, intent, result, by_model=not run.node)
     return succeed(turn, run, replace(_step(turn, node, intent), supplied=True), result)
@@ -205,16 +210,15 @@ def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Inte
     run = task.runs[-1]
     starts = [(one, turn.flow_of(one).after(turn.flow_of(one).nodes[one.node or ""])) for one in task.runs]
     age_look_ups(one for other in turn.snapshot.tasks for one in other.runs)
-    turn.preface(turn.phrase("went_through"))
+    turn.reply.preface(turn.phrase("went_through"))
     if any(effect_ahead(turn.flow_of(one), start) for one, start in starts):
         intent.finished, intent.unknown_outcome = True, None
         reason = f"{node.tool.name} went through, and there is more to do. To go on, supply its result as {node.name!r}"
         return Transfer(reason, cause=f"node {run.flow}.{node.name}")
-    turn.say()
-    turn.emit("flow_ended", flow=task.runs[0].flow, status="finished")
+    turn.reply.say()
+    turn.log.emit("flow_ended", flow=task.runs[0].flow, status="finished")
     turn.snapshot.settled = True
-    turn.snapshot.drop(task)
-    return Moved()
+    return End()
 
 
 def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
@@ -232,4 +236,4 @@ def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
 def _step(turn: TurnState, node: Action, intent: Intent) -> Step:
     """Arguments that staff replaced match no second pass, so that call counts as made whatever the arguments."""
     made = Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)
-    return made if made.effect else replace(made, at=turn.now.astimezone(UTC))
+    return made if made.effect else replace(made, at=turn.log.now())

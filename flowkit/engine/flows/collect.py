@@ -11,13 +11,13 @@ from flowkit.authoring.nodes import HUMAN, Action, Collect
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.authoring.tools import RecoverableToolError
-from flowkit.engine.dialogue.questions import out_of_patience, yes_and_no
+from flowkit.engine.dialogue.questions import out_of_patience
 from flowkit.engine.dialogue.recall import answer_from_memory
 from flowkit.engine.flows.recovery import recover
 from flowkit.engine.runs.history import give, position, reopen
 from flowkit.engine.runs.values import is_offered, render, slot_of
 from flowkit.engine.turn.outcomes import Goto, Outcome
-from flowkit.engine.turn.state import TurnState, todays
+from flowkit.engine.turn.state import TurnState, todays, yes_and_no
 from flowkit.state.snapshot import Question, Run
 from flowkit.state.text import sentence
 from flowkit.understanding.readers.choices.positions import MAX_LISTED
@@ -34,8 +34,8 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
     review = node.form.review(run.given, todays(turn))
     for problem in review.problems:
         reopen(run, problem.field)
-        turn.preface(_reason(turn, run, node, problem))
-        turn.missed = True
+        turn.reply.preface(_reason(turn, run, node, problem))
+        turn.message.missed = True
     if transfer := out_of_patience(turn):
         return transfer
     wanted = _wanted(run, node)
@@ -83,7 +83,7 @@ def _question(turn: TurnState, run: Run, node: Collect, slot: Slot) -> Question:
     form, fields = node.form, [slot.name]
     untouched = not any(form.slots[name].required and name in run.given for name in form.fields)
     # One question for two free-text fields gets one answer that cannot be split, so they are then asked in turn.
-    repeated = run.question is not None and len(run.question.fields) > 1 and turn.missed
+    repeated = run.question is not None and len(run.question.fields) > 1 and turn.message.missed
     if slot.name in node.questions:
         text = render(turn, run, node.questions[slot.name])
     elif None in node.questions and (len(form.fields) == 1 or (untouched and not repeated)):
@@ -97,7 +97,7 @@ def _question(turn: TurnState, run: Run, node: Collect, slot: Slot) -> Question:
     if not all(label.casefold() in text.casefold() for label in labels):
         if slot.name in node.offers:
             text += "".join(f"\n{number}. {label}" for number, label in enumerate(labels, 1))
-        elif turn.missed and len(labels) <= 10:
+        elif turn.message.missed and len(labels) <= 10:
             text += " " + turn.phrase("options", options=join_words(labels, turn.locale, "or"))
     return Question("fields", text, labels, fields, secret=slot.kind is Kind.SECRET)
 

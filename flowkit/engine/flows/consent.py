@@ -10,9 +10,9 @@ from typing import Any
 from flowkit.authoring.nodes import Action, Confirm, Node
 from flowkit.engine.flows import freshness
 from flowkit.engine.flows.replies import reply
-from flowkit.engine.runs.history import after_effects, did_anything, go_back
+from flowkit.engine.runs.history import after_effects, did_anything
 from flowkit.engine.runs.values import arguments_for, render
-from flowkit.engine.turn.outcomes import Goto, Moved, Outcome
+from flowkit.engine.turn.outcomes import Continue, GoBack, Goto, Leave, Outcome
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Run, Task
 
@@ -29,9 +29,9 @@ async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None
     if run.intent and run.intent.may_have_happened:
         return None
     if _asks(node) and (task.decision is None or task.decision.verdict == "approve"):
-        if freshness.reopen_past_dates(turn, run):
+        if back := freshness.back_to_past_date(turn, run):
             task.decision = None
-            return Moved()
+            return back
         return await _check(turn, task, node, agreed=task.decision is not None)
     if task.decision and task.decision.verdict == "approve" and _is_overtaken(turn, task):
         return await _check(turn, task, node, agreed=True)
@@ -42,14 +42,16 @@ async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None
 async def at_yes(turn: TurnState, task: Task, then: Goto) -> Outcome:
     run = task.runs[-1]
     node = turn.flow_of(run).nodes[run.node or ""]
+    if back := freshness.back_to_past_date(turn, run):
+        return back
     seen = run.question.figures if run.question else None
     try:
         changed = seen is not None and seen != figures_in(_shown(turn, run, node))
     except ValueError:  # It prints a secret whose key has been lost, which the node asks for when it runs again.
-        return Moved()
+        return Continue()
     if changed:
-        turn.preface(turn.phrase("details_changed"))
-        return Moved()
+        turn.reply.preface(turn.phrase("details_changed"))
+        return Continue()
     return await _check(turn, task, node, agreed=True) or then
 
 
@@ -67,15 +69,14 @@ async def _check(turn: TurnState, task: Task, node: Node, *, agreed: bool) -> Ou
     task.unpark()
     task.decision = run.question = run.intent = None
     if was_asked or found.replies:
-        turn.preface(turn.phrase("details_changed"))
+        turn.reply.preface(turn.phrase("details_changed"))
     for owner, outdated, step in found.replies:
         if not isinstance(said := await reply(turn, owner, outdated), Goto):
             return said
         step.digest = said.step.digest if said.step else step.digest
     if not (found.runs or _asks(node)) and (place := _last_confirm(turn, task)):
-        del task.runs[place[0] + 1 :]
-        go_back(turn.flow_of(task.runs[-1]), task.runs[-1], place[1])
-    return Moved()
+        return Leave(place[0], GoBack(place[1]))
+    return Continue()
 
 
 def _asks(node: Node) -> bool:

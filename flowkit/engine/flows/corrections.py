@@ -24,7 +24,7 @@ from flowkit.engine.runs.history import (
     sealed,
 )
 from flowkit.engine.runs.values import arguments_for
-from flowkit.engine.turn.outcomes import Moved, Outcome
+from flowkit.engine.turn.outcomes import Continue, Leave, Outcome
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.errors import InvalidValue, suggest
 from flowkit.state.snapshot import KeptResult, Run, Step, Task
@@ -45,7 +45,7 @@ def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
                     f"{name!r} belongs to a sub-flow that starts again with this correction. Leave it out."
                 )
             return outcome
-    return Moved()
+    return Continue()
 
 
 def _supply(
@@ -75,11 +75,11 @@ def _supply(
             run.values.pop(done.name)
             run.kept.append(KeptResult(Step(done.name, ANY_ARGUMENTS, supplied=True), result))
         if not (done and run.node == done.name):
-            return Moved()
+            return Continue()
     if done is None:
         return None
-    del task.runs[depth + 1 :]
-    return succeed(turn, run, Step(done.name, digest(arguments_for(flow, run, done)), effect, supplied=True), result)
+    step = Step(done.name, digest(arguments_for(flow, run, done)), effect, supplied=True)
+    return Leave(depth, succeed(turn, run, step, result))
 
 
 def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> int:

@@ -29,16 +29,16 @@ async def reconcile(turn: TurnState) -> bool:
         if (problem := obstacle(turn, task)) is None:
             continue
         if task.queued and not did_anything(task.runs[0]):
-            turn.preface(turn.phrase("queued_gone"))
+            turn.reply.preface(turn.phrase("queued_gone"))
             snapshot.drop(task)
             continue
         sound = False
-        turn.note(f"Flow {task.runs[0].flow!r} cannot go on after a change to the bot: {problem}.")
+        turn.log.note(f"Flow {task.runs[0].flow!r} cannot go on after a change to the bot: {problem}.")
         verdict = task.decision and task.decision.verdict
         if task.runs[-1].in_doubt and verdict in (None, "retry", "fail"):
             park_unknown(turn, task, None, CutOff("its flow has changed since it was called") if verdict else None)
         elif verdict in _OUTCOMES:
-            turn.preface(turn.phrase(_OUTCOMES[verdict]))
+            turn.reply.preface(turn.phrase(_OUTCOMES[verdict]))
         await hand_over(turn, Transfer(f"the flow changed while it was in progress: {problem}"))
         if not task.parked:
             snapshot.drop(task)

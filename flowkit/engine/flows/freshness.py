@@ -6,7 +6,7 @@ branch, a choice, a question or an earlier confirm would now come out differentl
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, timedelta
+from datetime import timedelta
 from typing import Any
 
 from flowkit.authoring.flow import Flow
@@ -26,7 +26,7 @@ from flowkit.engine.runs.history import (
 from flowkit.engine.runs.values import arguments_for, evaluate, is_offered, render, slot_of, typed_arguments
 from flowkit.engine.tools.invocation import Returned
 from flowkit.engine.tools.journal import call_tool, new_intent
-from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.outcomes import GoBack, Transfer
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Run, Step, Task
@@ -61,17 +61,16 @@ async def refresh(turn: TurnState, task: Task) -> Found:
     return total
 
 
-def reopen_past_dates(turn: TurnState, run: Run) -> bool:
-    """Go back for a date that has gone by since the customer gave it. Returns True if there is one."""
+def back_to_past_date(turn: TurnState, run: Run) -> GoBack | None:
+    """Go back to the question for a future date, if that date has gone by since the customer gave it."""
     flow = turn.flow_of(run)
     for node in flow.collects.values():
         index = position(run, node.name)
         if index is not None and any(slot.tense == "future" for slot in node.form.slots.values()):
             problems = node.form.review(run.given, todays(turn)).problems
             if any(p.kind == "date_future" and not is_settled(flow, run, p.field) for p in problems):
-                go_back(flow, run, index)
-                return True
-    return False
+                return GoBack(index)
+    return None
 
 
 async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Found:
@@ -139,7 +138,7 @@ async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: F
     result, found.transfer = await call_tool(turn, scratch, node, new_intent(node.tool, arguments), typed)
     if not isinstance(result, Returned):
         return False
-    step.digest, step.at = digest(arguments), turn.now.astimezone(UTC)
+    step.digest, step.at = digest(arguments), turn.log.now()
     _keep(run, node.name, result.value, found)
     return True
 

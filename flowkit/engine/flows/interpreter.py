@@ -1,29 +1,44 @@
-"""Walks the flow in progress, node by node, until it needs the customer or a person, or nothing is left to do."""
+"""Runs the flow in progress, node by node, until it needs the customer or a person, or nothing is left to do.
+
+Each node returns an outcome, and `_Interpreter._apply` has the transition for each kind of outcome.
+"""
 
 from collections.abc import Awaitable
 from dataclasses import replace
 
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Confirm, Decide, Exit, Handoff
-from flowkit.engine.dialogue.questions import put_behind
-from flowkit.engine.entry.dispatch import receive
+from flowkit.engine.dialogue.questions import ask, put_behind
 from flowkit.engine.flows import consent, subflows
 from flowkit.engine.flows.nodes import step
 from flowkit.engine.interrupts.failures import review
 from flowkit.engine.interrupts.handoffs import hand_over
-from flowkit.engine.runs.history import go_on
-from flowkit.engine.turn.outcomes import Agreed, Declined, Failed, Goto, Moved, Outcome, Transfer, Wait
-from flowkit.engine.turn.state import TurnState, apologise, record_error
+from flowkit.engine.interrupts.waiting import suspend
+from flowkit.engine.runs.history import go_back, go_on
+from flowkit.engine.turn.outcomes import (
+    Agreed,
+    Ask,
+    Cancelled,
+    Continue,
+    Declined,
+    End,
+    Enter,
+    Failed,
+    GoBack,
+    Goto,
+    Leave,
+    Outcome,
+    Suspend,
+    Transfer,
+    Wait,
+)
+from flowkit.engine.turn.state import TurnState, apologise
 from flowkit.state.errors import LockLost, StoreError
-from flowkit.state.snapshot import Step, Task
+from flowkit.state.snapshot import Question, Step, Task
 
 
-async def advance(turn: TurnState, outcome: Outcome | None = None) -> None:
-    """`outcome` is that of the node which was waiting, if the customer's message has settled it."""
-    if not turn.snapshot.arriving:
-        await _Walk(turn).run(outcome or Moved())
-    while turn.snapshot.arriving:
-        outcome = await safely(receive(turn))
-        await _Walk(turn).run(outcome)
+async def walk(turn: TurnState, outcome: Outcome) -> None:
+    """Carry out an outcome for the flow in progress, and then run nodes for as long as there are any to run."""
+    await _Interpreter(turn).run(outcome)
 
 
 async def safely(work: Awaitable[Outcome]) -> Outcome:
@@ -36,7 +51,7 @@ async def safely(work: Awaitable[Outcome]) -> Outcome:
         return Failed(error, HUMAN)
 
 
-class _Walk:
+class _Interpreter:
     def __init__(self, turn: TurnState) -> None:
         self.turn = turn
         self.task = turn.snapshot.task
@@ -58,9 +73,9 @@ class _Walk:
                 return None
             if task.queued:
                 task.queued = None
-                turn.preface(turn.phrase("now_next", flow=turn.flow_label(task.runs[0].flow)))
+                turn.reply.preface(turn.phrase("now_next", flow=turn.flow_label(task.runs[0].flow)))
             elif task is not self.task and not task.background:
-                turn.preface(turn.phrase("back_to"))
+                turn.reply.preface(turn.phrase("back_to"))
             self.task = task
             outcome = await self._step(task)
 
@@ -79,11 +94,30 @@ class _Walk:
         return outcome
 
     def _apply(self, outcome: Outcome) -> Transfer | Wait | None:
-        """Make an outcome happen. Gives what ends the walk, if it does."""
+        """Make the transition that an outcome names. Return what ends the walk, or None if it goes on."""
         turn, task = self.turn, self.task
         match outcome:
+            case Continue():
+                pass
             case Goto(target, passed) if task:
                 return self._go(task, target, passed)
+            case Ask(question) if task:
+                return ask(turn, task, question)
+            case GoBack(index, redo) if task:
+                go_back(turn.flow_of(task.runs[-1]), task.runs[-1], index, redo=redo)
+            case Enter(run) if task:
+                task.runs.append(run)
+            case Leave(depth, then) if task:
+                del task.runs[depth + 1 :]
+                return self._apply(then)
+            case End() if task:
+                turn.snapshot.drop(task)
+            case Suspend(tell=tell) if task:
+                suspend(turn, task, outcome)
+                if isinstance(tell, Question):
+                    return ask(turn, task, tell)
+                if tell is not None:
+                    turn.reply.say(tell)
             case Transfer(then=Goto(target, passed)) if task:
                 self._go(task, target, passed or Step(task.runs[-1].node or "", held=True))
                 return outcome
@@ -92,9 +126,15 @@ class _Walk:
                 return self._apply(_divert(turn, task, reason, target) if task else Transfer(reason))
             case Declined(reason, target, phrase) if task:
                 diverted = _divert(turn, task, reason, target)
-                if not isinstance(diverted, Goto) or isinstance(diverted.target, Exit):  # A node speaks for itself.
-                    turn.preface(turn.phrase(phrase))
+                if isinstance(_target_of(diverted), Exit | None):  # If a node comes next, it does the talking.
+                    turn.reply.preface(turn.phrase(phrase))
                 return self._apply(diverted)
+            case Cancelled(farewell) if task:
+                task.runs[-1].intent = None
+                abandoned = subflows.abandon(turn, task, f"the customer cancelled flow {task.runs[-1].flow!r}")
+                if _target_of(abandoned) is END:
+                    turn.reply.say(farewell)
+                return self._apply(abandoned)
             case Transfer() | Wait():
                 return outcome
         return None
@@ -140,9 +180,14 @@ class _Walk:
             return False
         run.halted, run.question = True, None
         put_behind(self.turn, task)
-        self.turn.unsay()
-        self.turn.note(f"Stopped before node {run.node!r} of flow {run.flow!r}.", node=run.node)
+        self.turn.reply.drop_preface()
+        self.turn.log.note(f"Stopped before node {run.node!r} of flow {run.flow!r}.", node=run.node)
         return True
+
+
+def _target_of(outcome: Outcome) -> str | None:
+    outcome = outcome.then if isinstance(outcome, Leave) else outcome
+    return outcome.target if isinstance(outcome, Goto) else None
 
 
 def _merge(by_tool: Transfer | None, other: Transfer | Wait | None) -> Transfer:
@@ -168,6 +213,6 @@ def _divert(turn: TurnState, task: Task, reason: str, target: str) -> Outcome:
 def _report(turn: TurnState, failure: Failed) -> str:
     """Gives the reason for a handoff or a review."""
     run = turn.snapshot.run
-    text = record_error(turn, failure.error, flow=run and run.flow, node=run and run.node, tool=failure.tool)
+    text = turn.log.error(failure.error, flow=run and run.flow, node=run and run.node, tool=failure.tool)
     apologise(turn, failure.apology)
     return f"error in flow {run.flow!r} at {run.node or 'its end'!r}: {text}" if run else f"error: {text}"

@@ -5,19 +5,25 @@ from contextlib import suppress
 from flowkit.authoring.nodes import END, HUMAN, Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
 from flowkit.authoring.shapes import describe, digest
 from flowkit.engine.dialogue import recall
-from flowkit.engine.dialogue.questions import ask, yes_and_no
 from flowkit.engine.flows import consent, subflows
 from flowkit.engine.flows.actions import act
 from flowkit.engine.flows.collect import collect
 from flowkit.engine.flows.deploys import ask_lost_secrets, ask_new_fields
 from flowkit.engine.flows.replies import reply
-from flowkit.engine.interrupts.waiting import wait_on
 from flowkit.engine.runs.history import did_anything, reuse
 from flowkit.engine.runs.values import evaluate, render
 from flowkit.engine.tools.guards import vet
 from flowkit.engine.turn import metrics
-from flowkit.engine.turn.outcomes import Declined, Goto, Moved, Outcome, Transfer
-from flowkit.engine.turn.state import TurnState, todays
+from flowkit.engine.turn.outcomes import (
+    Ask,
+    Declined,
+    End,
+    Goto,
+    Outcome,
+    Suspend,
+    Transfer,
+)
+from flowkit.engine.turn.state import TurnState, todays, yes_and_no
 from flowkit.models import tracing
 from flowkit.state.snapshot import Question, Step, Task
 
@@ -40,8 +46,7 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
             f"{run.intent.tool} has already run. To go on, supply its result as the value {node.name!r}"
         ), None
     if run.halted and not isinstance(node, Collect | Confirm):
-        proceed = Question("proceed", turn.phrase("proceed"), yes_and_no(turn))
-        return ask(turn, run, proceed), None
+        return Ask(Question("proceed", turn.phrase("proceed"), yes_and_no(turn))), None
     run.halted = False
     turn.app.probe.entered(flow, node.name)
     attributes = {
@@ -63,7 +68,7 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
         outcome.text = text
         if isinstance(node, Collect):
             run.waived = None  # The person who dealt with the handoff has not seen the answer that is to come.
-        return ask(turn, run, outcome), None
+        return Ask(outcome), None
 
 
 async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
@@ -91,7 +96,7 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
             reason = node.reason_template and render(turn, run, node.reason_template)
             words = node.template and not turn.hold and await vet(turn, render(turn, run, node.template))
             if isinstance(words, str):
-                turn.say(words)
+                turn.reply.say(words)
             reason = reason or f"flow {flow.name!r} reached {node.name!r}"
             return Transfer(
                 reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to), f"node {flow.name}.{node.name}"
@@ -104,14 +109,13 @@ def _finish(turn: TurnState, task: Task) -> Outcome:
     if not run.failed:
         with suppress(Exception):  # What it returns may be for the ways through it that a caller takes.
             result = subflows.result_of(turn.flow_of(run), run)
-    turn.say()
+    turn.reply.say()
     recall.record_end(turn, task)
-    turn.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
+    turn.log.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
     if not run.failed:
         metrics.resolved(turn)
     turn.snapshot.settled |= did_anything(run)
-    turn.snapshot.drop(task)
-    return Moved()
+    return End()
 
 
 def ask_staff(turn: TurnState, task: Task, node: Input) -> Outcome:
@@ -130,8 +134,5 @@ def ask_staff(turn: TurnState, task: Task, node: Input) -> Outcome:
             return Goto(turn.flow_of(run).after(node), step)
         except ValueError as error:  # It was given without the app, and only the model's own validators could tell.
             question += f" The last answer did not fit: {describe(error)}."
-    verdicts = ("provide", "cancel")
-    wait_on(turn, task, "input", question, expires=node.expires, verdicts=verdicts, response_schema=node.record.schema)
-    if answer is None:
-        turn.say(turn.phrase("asked_staff"))
-    return Moved()
+    details = {"expires": node.expires, "verdicts": ("provide", "cancel"), "response_schema": node.record.schema}
+    return Suspend("input", question, details, turn.phrase("asked_staff") if answer is None else None)

@@ -3,8 +3,8 @@
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Collect, Input, Node
 from flowkit.authoring.tools import RecoverableToolError
-from flowkit.engine.runs.history import go_back, maker_of, reopen
-from flowkit.engine.turn.outcomes import Failed, Moved, Outcome
+from flowkit.engine.runs.history import maker_of, reopen
+from flowkit.engine.turn.outcomes import Failed, GoBack, Outcome
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Run
 from flowkit.state.text import shorten
@@ -27,7 +27,7 @@ def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, 
         return Failed(f"{what} failed: {message}. {why}.", on_error, tool, apology)
 
     nodes = {name: flow.nodes[run.history[index].node] for name, index in makers.items()}
-    go_back(flow, run, min(makers.values()), redo=[n.name for n in nodes.values() if not isinstance(n, Collect)])
+    first = min(makers.values())
     for name, maker in nodes.items():
         if not isinstance(maker, Collect):
             continue
@@ -35,11 +35,11 @@ def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, 
             reopen(run, name)
         else:
             run.given.pop(name, None)
-    back = f"Going back to {run.node!r} for: {', '.join(nodes)}."
-    turn.note(f"{what} failed: {message}. {back}", node=node.name, for_models=True)
-    turn.unsay()
-    turn.preface(say or turn.phrase("try_again"))
-    return Moved()
+    back = f"Going back to {run.history[first].node!r} for: {', '.join(nodes)}."
+    turn.log.note(f"{what} failed: {message}. {back}", node=node.name, for_models=True)
+    turn.reply.drop_preface()
+    turn.reply.preface(say or turn.phrase("try_again"))
+    return GoBack(first, redo=[maker.name for maker in nodes.values() if not isinstance(maker, Collect)])
 
 
 def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[str, int]:

@@ -8,7 +8,12 @@ from flowkit.engine.prompts.streaming import Speech
 from flowkit.engine.runs.history import reuse
 from flowkit.engine.runs.values import render
 from flowkit.engine.tools import guards
-from flowkit.engine.turn.outcomes import Goto, Moved, Outcome, Transfer
+from flowkit.engine.turn.outcomes import (
+    Continue,
+    Goto,
+    Outcome,
+    Transfer,
+)
 from flowkit.engine.turn.state import TurnState
 from flowkit.models.requests import ChatMessage, Prompt
 from flowkit.state.snapshot import Run, Step
@@ -25,19 +30,19 @@ async def reply(turn: TurnState, run: Run, node: Reply) -> Outcome:
         if screened.transfer or not text:
             return guards.hold_back(turn, screened)
     if turn.stopped:
-        return Moved()
+        return Continue()
     if not node.template and prompt:
-        turn.note(f"The model was to say this, and the customer has not heard it: {prompt}", node=node.name)
+        turn.log.note(f"The model was to say this, and the customer has not heard it: {prompt}", node=node.name)
         text = turn.phrase("cannot_phrase")
     if isinstance(vetted := await guards.vet(turn, text), Transfer):
         return vetted
-    turn.say(vetted)
+    turn.reply.say(vetted)
     return done
 
 
 async def _phrase(turn: TurnState, run: Run, prompt: str) -> guards.Screened | None:
     """None if the model gave nothing."""
-    agent = turn.owner_of(run)
+    agent = next(one for one in (turn.agent, *turn.app.agents.values()) if run.flow in one.catalog)
     if agent.model is None:
         return None
     past, speech = await recall(turn), Speech(turn)

@@ -12,7 +12,13 @@ from flowkit.authoring.shapes import digest
 from flowkit.engine.flows.actions import succeed
 from flowkit.engine.runs.history import begin, did_anything, reuse
 from flowkit.engine.runs.values import arguments_for, evaluate
-from flowkit.engine.turn.outcomes import Goto, Moved, Outcome, Transfer
+from flowkit.engine.turn.outcomes import (
+    Enter,
+    Goto,
+    Leave,
+    Outcome,
+    Transfer,
+)
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import CachedResult, Intent, Run, Step, Task
 
@@ -27,8 +33,7 @@ def enter(turn: TurnState, task: Task, node: Call) -> Outcome:
     remembered = turn.snapshot.remembered = {k: r for k, r in turn.snapshot.remembered.items() if r.until > now}
     if node.remember and (memory := remembered.get(_memory_key(node, step))):
         return succeed(turn, run, step, memory.result)
-    task.runs.append(begin(node.flow, arguments))
-    return Moved()
+    return Enter(begin(node.flow, arguments))
 
 
 def leave(turn: TurnState, task: Task) -> Outcome:
@@ -43,10 +48,9 @@ def leave(turn: TurnState, task: Task) -> Outcome:
     passed = [(one, flow.nodes.get(one.node)) for one in inner.history]
     looked_up = any(one.run or (isinstance(made, Action) and made.tool.read_only) for one, made in passed)
     step.run = inner if looked_up else None
-    task.runs.pop()
     if node.remember:
         turn.snapshot.remembered[_memory_key(node, step)] = CachedResult(result, turn.now + node.remember)
-    return succeed(turn, caller, step, result)
+    return Leave(len(task.runs) - 2, succeed(turn, caller, step, result))
 
 
 def result_of(flow: Flow, run: Run) -> Any:
@@ -65,14 +69,13 @@ def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
     if node.on_fail is HUMAN and task.runs[-1].node is not None:
         return Transfer(reason)  # Left as it stands, so that an operator can have it go on from there.
     effect = any(map(did_anything, task.runs[depth + 1 :]))
-    del task.runs[depth + 1 :]
     if node.on_fail is HUMAN:
         if effect:
             caller.intent = Intent("", node.flow.name, {}, finished=True)
-        return Transfer(reason)
+        return Leave(depth, Transfer(reason))
     caller.values.pop(node.name, None)
     caller.failed = [*dict.fromkeys([*caller.failed, node.name])]
-    return Goto(node.on_fail, Step(node.name, effect=effect))
+    return Leave(depth, Goto(node.on_fail, Step(node.name, effect=effect)))
 
 
 def _call_node(turn: TurnState, caller: Run) -> Call:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict, is_dataclass, replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,14 +12,12 @@ from flowkit.authoring.formatting import join_words, say_value
 from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
 from flowkit.authoring.shapes import ANY, Shape, describe, object_schema, plain_json
 from flowkit.authoring.tools import Approval
-from flowkit.engine.dialogue.questions import ask, yes_and_no
 from flowkit.engine.interrupts.edits import apply_edits, check_edits, with_rules
-from flowkit.engine.interrupts.waiting import wait_on
 from flowkit.engine.runs.history import maker_of
 from flowkit.engine.runs.values import parameter_shape, typed_arguments
 from flowkit.engine.tools.guards import vet
-from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer
-from flowkit.engine.turn.state import TurnState
+from flowkit.engine.turn.outcomes import Ask, Outcome, Suspend, Transfer
+from flowkit.engine.turn.state import TurnState, yes_and_no
 from flowkit.state.errors import FlowError
 from flowkit.state.secrets import holds_secret, masked
 from flowkit.state.snapshot import Intent, Question, Run, Task
@@ -43,12 +41,11 @@ async def request_approval(
     message = await vet(turn, text) if node.tool.approval.audience == "customer" else text
     if isinstance(message, Transfer):
         return message
-    if run.intent is not intent or task.interrupt is None:  # Otherwise the customer is being asked again.
-        open_approval(turn, task, node, intent, message, node.tool.approval)
-    if task.parked:
-        turn.say(turn.phrase("needs_approval"))
-        return Moved()
-    return ask(turn, run, Question("approval", message, yes_and_no(turn)))
+    question = Question("approval", message, yes_and_no(turn))
+    if run.intent is intent and task.interrupt:  # The interrupt is open already, and the customer is asked again.
+        return Ask(question)
+    request = approval_request(turn, run, node, intent, message, node.tool.approval)
+    return replace(request, tell=question if intent.asked == "customer" else turn.phrase("needs_approval"))
 
 
 def approval_message(turn: TurnState, node: Action, typed: Mapping[str, Any]) -> str:
@@ -66,20 +63,19 @@ def question_for_customer(turn: TurnState, node: Action, typed: Mapping[str, Any
     return turn.phrase("ask_approval", what=turn.glossary.text(_what(node)).rstrip("."), details=details)
 
 
-def open_approval(turn: TurnState, task: Task, node: Action, intent: Intent, message: str, approval: Approval) -> None:
-    run = task.runs[-1]
+def approval_request(
+    turn: TurnState, run: Run, node: Action, intent: Intent, message: str, approval: Approval
+) -> Suspend:
+    """Put a call in the run's journal, and describe the interrupt that asks for its approval."""
     run.intent, intent.asked = intent, approval.audience
-    wait_on(
-        turn,
-        task,
-        "approval",
-        message,
-        expires=approval.expires,
-        audience=approval.audience,
-        verdicts=("approve", "deny"),
-        description=node.tool.description,
-        response_schema=_schema(turn.flow_of(run), run, node, intent),
-    )
+    details = {
+        "expires": approval.expires,
+        "audience": approval.audience,
+        "verdicts": ("approve", "deny"),
+        "description": node.tool.description,
+        "response_schema": _schema(turn.flow_of(run), run, node, intent),
+    }
+    return Suspend("approval", message, details)
 
 
 def check_replacement(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any]) -> None:
@@ -102,12 +98,12 @@ def approve(turn: TurnState, task: Task, node: Action, replacement: Mapping[str,
     intent = run.intent
     assert intent
     if intent.asked == "customer" and node.tool.approval and node.tool.approval.audience == "staff":
-        turn.note("The customer has agreed, but this call needs the approval of staff too.")
+        turn.log.note("The customer has agreed, but this call needs the approval of staff too.")
         return
     try:
         check_replacement(turn, task, node, replacement or {})
     except TypeError as error:
-        turn.note(f"The approval could not be used: {error}.")
+        turn.log.note(f"The approval could not be used: {error}.")
         return
     intent.approved = True
     if replacement is None:

@@ -7,13 +7,12 @@ from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.optional_results import can_do_without
 from flowkit.authoring.shapes import digest
 from flowkit.authoring.tools import Tool
-from flowkit.engine.interrupts.waiting import wait_on
 from flowkit.engine.runs.history import did_anything
 from flowkit.engine.tools import workers
 from flowkit.engine.tools.invocation import CutOff, Returned, left_unfinished
 from flowkit.engine.tools.journal import Result, as_json, new_intent, report_of
-from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer
-from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.engine.turn.outcomes import Continue, Outcome, Suspend, Transfer
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Intent, Snapshot, Task, UnknownOutcome
@@ -27,7 +26,7 @@ RISKY = ("retry", "did_not_happen")
 """The verdicts after which the effect could happen twice, if the first call is still at work."""
 
 
-def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff | None = None) -> Moved | Transfer:
+def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff | None = None) -> Continue | Transfer:
     """Leave a call of unknown outcome for staff. If the tool raised under the default `on_error`, that is a handoff.
 
     Without `cut`, the call was found unfinished in the store. Without `node`, a deploy has removed the action.
@@ -39,15 +38,15 @@ def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff |
     if cut.still_running and node:
         turn.journal.follow(intent.id, node.tool, cut.still_running)
     if cut.error:
-        record_error(turn, cut.error, flow=run.flow if run.node else None, node=run.node or None, tool=intent.tool)
+        turn.log.error(cut.error, flow=run.flow if run.node else None, node=run.node or None, tool=intent.tool)
     doubt_call(turn, task, node, cut.why)
-    turn.unsay()
-    turn.preface(turn.phrase("unknown_outcome"))
+    turn.reply.drop_preface()
+    turn.reply.preface(turn.phrase("unknown_outcome"))
     if cut.error and node and node.on_error is HUMAN:
         return to_a_person(turn, task)
     list_all(turn)
-    turn.say()
-    return Moved()
+    turn.reply.say()
+    return Continue()
 
 
 def doubt_call(turn: TurnState, task: Task, node: Action | None, why: str) -> None:
@@ -78,7 +77,7 @@ def not_done_phrase(task: Task) -> str:
     return "partly_happened" if any(map(did_anything, task.runs)) else "did_not_happen"
 
 
-def to_a_person(turn: TurnState, task: Task) -> Moved | Transfer:
+def to_a_person(turn: TurnState, task: Task) -> Continue | Transfer:
     """Hold the conversation over an unknown outcome. If it is held already, the outcome is an item of its own."""
     intent = task.runs[-1].intent
     assert intent and intent.unknown_outcome
@@ -86,8 +85,8 @@ def to_a_person(turn: TurnState, task: Task) -> Moved | Transfer:
     if not turn.hold:
         return Transfer(intent.unknown_outcome.message, cause="error")
     list_all(turn)
-    turn.say()
-    return Moved()
+    turn.reply.say()
+    return Continue()
 
 
 def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
@@ -101,35 +100,27 @@ def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
     verdicts = (*_verdicts(turn, task, node), "fail")
     standing = run.standing.get(run.intent.signature)
     if standing and standing.verdict in verdicts:
-        turn.note(f"The verdict {standing.verdict!r} on an earlier failure like this one stands.")
-        turn.unsay()
+        turn.log.note(f"The verdict {standing.verdict!r} on an earlier failure like this one stands.")
+        turn.reply.drop_preface()
         task.decision = standing
-    else:
-        wait_on(
-            turn,
-            task,
-            "failure",
-            problem,
-            expires=node.expires,
-            verdicts=verdicts,
-            description=node.tool.description,
-            response_schema=node.tool.result.schema,
-        )
-        turn.say(turn.phrase("in_review"))
-    return Moved()
+        return Continue()
+    about = {"description": node.tool.description, "response_schema": node.tool.result.schema}
+    return Suspend(
+        "failure", problem, {"expires": node.expires, "verdicts": verdicts, **about}, turn.phrase("in_review")
+    )
 
 
 async def attach_late_result(turn: TurnState, call_id: str, tool: Tool[..., Any], ending: Result) -> None:
     """A call that timed out has ended after all."""
     report = report_of(as_json(turn, tool, ending.value) if isinstance(ending, Returned) else ending)
-    turn.emit("tool_result", tool=tool.name, tool_call_id=call_id, late=True, **report)
+    turn.log.emit("tool_result", tool=tool.name, tool_call_id=call_id, late=True, **report)
     _show_late_result(turn, call_id, report)
 
 
 async def attach_lost_result(turn: TurnState, call_id: str, report: dict[str, Any]) -> None:
     """A call ended in a turn that could not be stored, as when its worker was frozen for longer than its lease."""
     for item in [item for item in turn.interrupts if item.unknown_outcome and item.tool_call_id == call_id]:
-        turn.emit("tool_result", tool=item.tool, tool_call_id=call_id, late=True, **report)
+        turn.log.emit("tool_result", tool=item.tool, tool_call_id=call_id, late=True, **report)
         _show_late_result(turn, call_id, report)
 
 
@@ -162,7 +153,7 @@ def list_all(turn: TurnState) -> None:
     for task in unlisted(turn.snapshot):
         intent = _doubted(task)
         assert intent and intent.unknown_outcome
-        task.interrupt = turn.open_interrupt("failure", intent.unknown_outcome.message, **details(task, "failure")).id
+        task.interrupt = turn.interrupts.open("failure", intent.unknown_outcome.message, **details(task, "failure")).id
 
 
 def details(task: Task, kind: str) -> dict[str, Any]:
@@ -193,8 +184,8 @@ def _show_late_result(turn: TurnState, call_id: str, report: dict[str, Any]) -> 
         if (intent := _doubted(task)) and intent.unknown_outcome and intent.id == call_id:
             intent.unknown_outcome.running, intent.unknown_outcome.late_result = False, report
             intent.finished = report["status"] in ("ok", "unusable")  # A finished call never runs again.
-            for item in [item for item in turn.interrupts if item.id == task.interrupt]:
-                turn.update_interrupt(replace(item, **details(task, item.kind)))
+            if item := turn.interrupts.get(task.interrupt):
+                turn.interrupts.update(item, **details(task, item.kind))
 
 
 def as_shown(item: Interrupt) -> Interrupt:

@@ -2,7 +2,7 @@
 
 from flowkit.authoring.nodes import HUMAN
 from flowkit.engine.interrupts import failures
-from flowkit.engine.interrupts.teams import pass_on
+from flowkit.engine.interrupts.teams import pass_on, record_handoff
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Transfer
 from flowkit.engine.turn.state import TurnState
@@ -19,14 +19,14 @@ async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = 
     if transfer.to != HUMAN and not turn.hold:
         if (problem := await pass_on(turn, transfer, leaving)) is None:
             return
-        transfer, turn.spoke = Transfer(f"{problem} (last: {transfer.reason})"), False
+        transfer, turn.reply.spoke = Transfer(f"{problem} (last: {transfer.reason})"), False
     # A task that is parked on an unknown outcome asked for this, and not the one that is in progress beneath it.
     task = None if failures.unlisted(turn.snapshot) else turn.snapshot.task
     if turn.hold:
-        turn.say()
+        turn.reply.say()
         whom = "a person" if transfer.to == HUMAN else transfer.to
         queue = f" (queue {transfer.queue})" if transfer.queue else ""
-        turn.note(f"The bot would have passed this to {whom}{queue}: {transfer.reason}", values=values_of(task))
+        turn.log.note(f"The bot would have passed this to {whom}{queue}: {transfer.reason}", values=values_of(task))
         # Continuing a hold is for the flow that it shows, and must not take another past its own handoff.
         if task and task.background and len(turn.snapshot.unparked) > 1:
             turn.snapshot.drop(task)
@@ -34,24 +34,24 @@ async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = 
         task.background = False
     if turn.hold:
         return
-    if turn.owes_words:
-        turn.say(turn.phrase("handoff"))
+    if turn.reply.has_preface or not turn.reply.spoke:
+        turn.reply.say(turn.phrase("handoff"))
     for queued in (other for other in reversed(turn.snapshot.tasks) if other.queued and other is not task):
-        turn.note(f"The customer has also asked for flow {queued.runs[0].flow!r}.", values=values_of(queued))
+        turn.log.note(f"The customer has also asked for flow {queued.runs[0].flow!r}.", values=values_of(queued))
     await open_hold(turn, transfer, notify=True)
 
 
 async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Interrupt:
     snapshot = turn.snapshot
     reason, queue = shorten(transfer.reason, 2000), transfer.queue and storable(transfer.queue)
-    turn.record_handoff(HUMAN.value, reason, queue)
-    cause = transfer.cause or ("error" if any(event.type == "error" for event in turn.events) else "other")
+    record_handoff(turn, HUMAN.value, reason, queue)
+    cause = transfer.cause or ("error" if any(event.type == "error" for event in turn.log.events) else "other")
     metrics.handed_off(turn, cause)
     snapshot.pair, snapshot.bounces, snapshot.arriving = [], 0, False
     stored = await turn.journal.last_messages(_RECENT_MESSAGES)
-    messages = {event.seq: event for event in (*stored, *turn.events) if event.type == "message"}
+    messages = {event.seq: event for event in (*stored, *turn.log.events) if event.type == "message"}
     recent = [{"role": event.role or "", "text": shorten(event.text, 500)} for event in messages.values()]
-    snapshot.clarification, turn.missed = None, False
+    snapshot.clarification, turn.message.missed = None, False
     for task in snapshot.tasks:
         task.runs[-1].question = None
     doubted = next(iter(failures.unlisted(snapshot)), None)
@@ -60,7 +60,7 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
         "flow": snapshot.task.runs[0].flow if snapshot.task else None,
         "values": values_of(snapshot.task),
     }
-    hold = turn.open_interrupt(
+    hold = turn.interrupts.open(
         "handoff",
         reason,
         notify=notify,

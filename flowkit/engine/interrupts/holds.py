@@ -1,8 +1,5 @@
 """What people do with a hold: take it, pass it on, talk to the customer, and end it. None of it needs the app."""
 
-from dataclasses import replace
-from datetime import UTC
-
 from flowkit.engine import masking
 from flowkit.engine.interrupts import failures
 from flowkit.engine.interrupts.handoffs import open_hold
@@ -40,9 +37,9 @@ async def take_over(turn: TurnState, *, by: str | None) -> None:
     )
     _check_claim(turn, hold, by)
     if hold.taken_at is None or (by and hold.assignee is None):
-        now = turn.app.clock().astimezone(UTC)
-        turn.update_interrupt(replace(hold, assignee=by or hold.assignee, taken_at=now, expires_at=None))
-        turn.emit("taken_over", by=by)
+        now = turn.log.now()
+        turn.interrupts.update(hold, assignee=by or hold.assignee, taken_at=now, expires_at=None)
+        turn.log.emit("taken_over", by=by)
 
 
 async def operator_reply(turn: TurnState, *, text: str, by: str | None, via: str | None = None) -> None:
@@ -51,12 +48,12 @@ async def operator_reply(turn: TurnState, *, text: str, by: str | None, via: str
     # Nobody was kept waiting by a hold that the operator began.
     if hold.replied_at is None and hold.cause != "operator":
         metrics.first_reply(turn, hold)
-    turn.update_interrupt(replace(hold, replied_at=hold.replied_at or turn.app.clock().astimezone(UTC), unanswered=0))
-    turn.emit("message", "customer", role="operator", text=masking.mask_reply(turn, text), by=by, via=via)
+    turn.interrupts.update(hold, replied_at=hold.replied_at or turn.log.now(), unanswered=0)
+    turn.log.emit("message", "customer", role="operator", text=masking.mask_reply(turn, text), by=by, via=via)
 
 
 async def add_note(turn: TurnState, *, text: str, by: str | None) -> None:
-    turn.note(masking.mask_note(turn, text), by=by, private=True)
+    turn.log.note(masking.mask_note(turn, text), by=by, private=True)
 
 
 async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str | None) -> None:
@@ -64,10 +61,10 @@ async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str 
     hold = require_hold(turn, "assign")
     taken_at = hold.taken_at if to and to == hold.assignee else None
     withheld = hold.withheld if taken_at else ()
-    turn.update_interrupt(replace(hold, assignee=to, queue=queue or hold.queue, taken_at=taken_at, withheld=withheld))
-    turn.emit("assigned", assignee=to, queue=queue or hold.queue, by=by)
+    turn.interrupts.update(hold, assignee=to, queue=queue or hold.queue, taken_at=taken_at, withheld=withheld)
+    turn.log.emit("assigned", assignee=to, queue=queue or hold.queue, by=by)
     for text in () if taken_at else hold.withheld:
-        turn.say(text)
+        turn.reply.say(text)
 
 
 async def release(turn: TurnState, *, by: str | None) -> None:
@@ -78,10 +75,10 @@ async def release(turn: TurnState, *, by: str | None) -> None:
 def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
     """Whatever waits on an answer, has had one, or is in the middle of an effect outlives even a clean resume."""
     snapshot = turn.snapshot
-    snapshot.misses, snapshot.heard_at = 0, turn.app.clock().astimezone(UTC)
+    snapshot.misses, snapshot.heard_at = 0, turn.log.now()
     snapshot.cut_in_at = snapshot.heard_at if hold.replied_at else None
     for text in hold.withheld:
-        turn.say(text)
+        turn.reply.say(text)
     if doubted := snapshot.waiting_on(hold.id):
         doubted.interrupt = None
         failures.list_all(turn)
@@ -97,10 +94,10 @@ def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
 
 
 def expire(turn: TurnState, hold: Interrupt) -> None:
-    turn.close_interrupt(hold, "expired", verdict="resume")
-    turn.emit("resumed", continue_flow=False, expired=True)
+    turn.interrupts.close(hold, "expired", verdict="resume")
+    turn.log.emit("resumed", continue_flow=False, expired=True)
     end(turn, hold, keep_flows=False)
-    turn.say(turn.phrase("hold_expired"))
+    turn.reply.say(turn.phrase("hold_expired"))
 
 
 def _check_claim(turn: TurnState, hold: Interrupt, by: str | None) -> None:

@@ -11,7 +11,8 @@ from flowkit.engine.runs.history import did_anything
 from flowkit.engine.tools import memory
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn.outcomes import Transfer
-from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.engine.turn.state import TurnState
+from flowkit.models import tracing
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Line, ModelContext, Task
 from flowkit.state.text import shorten, storable
@@ -24,7 +25,7 @@ async def pass_on(turn: TurnState, transfer: Transfer, leaving: Task | None) -> 
     bounces = snapshot.bounces + 1 if pair == snapshot.pair else 1
     if (receiver := turn.app.agents.get(transfer.to)) is None:
         return f"there is no agent {transfer.to!r} to pass it to"
-    if turn.handoffs >= most:
+    if turn.agent_switches >= most:
         return f"it was passed between agents {most} times in one turn"
     if bounces > most + 1:
         return f"it was passed between {pair[0]} and {pair[1]} {most + 1} times in a row"
@@ -34,21 +35,29 @@ async def pass_on(turn: TurnState, transfer: Transfer, leaving: Task | None) -> 
     except (StoreError, LockLost):
         raise
     except Exception as error:
-        record_error(turn, error)
+        turn.log.error(error)
         return f"the input filter of {receiver.name} failed"
 
     if leaving and not (leaving.parked or leaving.interrupt):
         snapshot.drop(leaving)
         if any(map(did_anything, leaving.runs)):
             snapshot.spent.append(leaving.runs[0].flow)
-    turn.say()
-    turn.record_handoff(receiver.name, reason)
+    turn.reply.say()
+    record_handoff(turn, receiver.name, reason)
     if filtered:
-        filtered.after = turn.seq
-    snapshot.agent, snapshot.filtered, snapshot.pair, snapshot.bounces = receiver.name, filtered, pair, bounces
+        filtered.after = turn.log.seq
+    turn.switch(agent=receiver.name)
+    snapshot.filtered, snapshot.pair, snapshot.bounces = filtered, pair, bounces
     snapshot.clarification, snapshot.arriving = None, True
-    turn.handoffs, turn.missed = turn.handoffs + 1, False
+    turn.agent_switches, turn.message.missed = turn.agent_switches + 1, False
     return None
+
+
+def record_handoff(turn: TurnState, target: str, reason: str, queue: str | None = None) -> None:
+    source = turn.snapshot.agent
+    attributes = {"gen_ai.agent.name": source, "gen_ai.conversation.id": turn.conversation_id}
+    with tracing.span(f"handoff {target}", {**attributes, "flowkit.handoff.target": target}):
+        turn.log.emit("handoff", source=source, target=target, reason=reason, queue=queue)
 
 
 async def _filtered(turn: TurnState, receiver: Agent, reason: str) -> ModelContext | None:
@@ -66,7 +75,7 @@ async def _filtered(turn: TurnState, receiver: Agent, reason: str) -> ModelConte
         raise TypeError("an input filter must return its briefing, or dataclasses.replace(briefing, history=…)")
     carried = [_copy(line) for line in left.history]
     # Whatever else it hides, the receiver has to deal with the customer's message.
-    message = [line for line in lines if line.role == "customer" and turn.heard_seq in (0, line.seq)][-1:]
+    message = [line for line in lines if line.role == "customer" and turn.message.seq in (0, line.seq)][-1:]
     carried += [line for line in message if all(line.seq != kept.seq for kept in carried)]
     carried.append(Line("note", window.passed(turn.agent.name, receiver.name, storable(str(left.reason)))))
     shown: dict[str, Any] = checked_values(left.memory, 4 * memory.MAX_SIZE)

@@ -69,11 +69,11 @@ def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     check(turn, interrupt, answer)
     answer = _without_secrets(interrupt, answer)
     answer = replace(answer, note=answer.note and masking.mask_note(turn, answer.note))
-    turn.close_interrupt(
+    turn.interrupts.close(
         interrupt, "answered", verdict=answer.verdict, value=answer.value, note=answer.note, by=answer.by
     )
     if interrupt.kind == "delivery" and answer.verdict == "retry":
-        turn.deliveries.append(adapter(Delivery).validate_python(interrupt.arguments))
+        turn.writes.deliveries.append(adapter(Delivery).validate_python(interrupt.arguments))
     decide(turn, interrupt, Decision(answer.verdict, answer.value, answer.sticky, note=answer.note))
 
 
@@ -84,7 +84,7 @@ def expire(turn: TurnState) -> None:
         if interrupt.kind == "handoff":
             holds.expire(turn, interrupt)
         else:
-            turn.close_interrupt(interrupt, "expired", verdict=_ON_EXPIRY[interrupt.kind])
+            turn.interrupts.close(interrupt, "expired", verdict=_ON_EXPIRY[interrupt.kind])
             decide(turn, interrupt, Decision(_ON_EXPIRY[interrupt.kind], expired=True))
 
 

@@ -1,8 +1,6 @@
 """What all interrupts of a flow share: opening one, withdrawing it, and putting off a question."""
 
-from datetime import timedelta
-from typing import Any
-
+from flowkit.engine.turn.outcomes import Suspend
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.secrets import masked
 from flowkit.state.snapshot import Task
@@ -11,19 +9,17 @@ from flowkit.state.views import values_of
 OF_A_FLOW = ("approval", "input", "failure")
 
 
-def wait_on(
-    turn: TurnState, task: Task, kind: str, message: str, *, expires: timedelta | None = None, **details: Any
-) -> None:
+def suspend(turn: TurnState, task: Task, request: Suspend) -> None:
     """Open an interrupt. One for staff parks the task, and one for the customer leaves it in the conversation."""
     task.unpark()
     withdraw_unwanted(turn)
-    run = task.runs[-1]
+    run, details = task.runs[-1], dict(request.details)
     if intent := run.intent:
         details |= {"tool": intent.tool, "tool_call_id": intent.id, "arguments": masked(intent.arguments)}
     for_staff = details.get("audience") != "customer"
     values = values_of(task) if for_staff else {}
     flow = task.runs[0].flow if run.node else None  # A model's call is in none.
-    interrupt = turn.open_interrupt(kind, message, expires=expires, flow=flow, values=values, **details)
+    interrupt = turn.interrupts.open(request.kind, request.message, flow=flow, values=values, **details)
     task.interrupt, task.parked, run.question = interrupt.id, for_staff, None
 
 
@@ -37,7 +33,7 @@ def withdraw_unwanted(turn: TurnState) -> None:
         if task and not task.parked and task.runs[-1].intent is None:
             task.unpark()
         if task is None or task.interrupt is None:
-            turn.close_interrupt(interrupt, "withdrawn")
+            turn.interrupts.close(interrupt, "withdrawn")
 
 
 def amendable(turn: TurnState) -> list[Task]:

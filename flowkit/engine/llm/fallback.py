@@ -19,9 +19,9 @@ async def second_opinion(turn: TurnState, analysis: Analysis, doubt: Doubt) -> l
     agent, situation = turn.agent, analysis.situation
     run = turn.snapshot.run if situation.flow and not situation.waiting else None
     client = turn.app.understanders.get(agent.name)
-    if client is None or turn.consulted or not (run or situation.flows):
+    if client is None or turn.models.consulted or not (run or situation.flows):
         return None
-    turn.consulted = True
+    turn.models.consulted = True
     agents = {name: turn.app.agents[name].description for name in agent.handoffs if name != HUMAN}
     (system, schema), past = briefing(analysis, doubt, agents), await recall(turn, summarise=False)
 
@@ -34,5 +34,5 @@ async def second_opinion(turn: TurnState, analysis: Analysis, doubt: Doubt) -> l
     try:
         return Opinion(analysis, doubt, place, agents, response.as_object() or {}).commands()
     except UnknownTarget as error:
-        turn.note(f"{error} A model named it, and was ignored.", for_models=True)
+        turn.log.note(f"{error} A model named it, and was ignored.", for_models=True)
         return None

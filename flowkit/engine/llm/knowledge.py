@@ -17,8 +17,12 @@ from flowkit.engine.prompts.request import request
 from flowkit.engine.tools import guards
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn import metrics
-from flowkit.engine.turn.outcomes import Outcome, Transfer, Wait
-from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.engine.turn.outcomes import (
+    Outcome,
+    Transfer,
+    Wait,
+)
+from flowkit.engine.turn.state import TurnState
 from flowkit.models import tracing
 from flowkit.models.requests import Prompt
 from flowkit.state.errors import LockLost, StoreError
@@ -38,7 +42,7 @@ _TASK = (
 
 async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
     """Answer the message, and ask again whatever was open. None if nothing answers it."""
-    told = await tell(turn, turn.heard, sure=sure)
+    told = await tell(turn, turn.message.text, sure=sure)
     if isinstance(told, Transfer) or turn.stopped:
         return told if isinstance(told, Transfer) else Wait()
     return ask_again(turn) if told else None
@@ -47,7 +51,7 @@ async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
 async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | Transfer:
     """Whether there was an answer. Without `sure`, a model may choose among passages that fit only loosely."""
     client = turn.app.models.get(turn.agent.name)
-    if not (passages := await retrieve(turn, question, sure=sure or client is None or client in turn.down)):
+    if not (passages := await retrieve(turn, question, sure=sure or client is None or client in turn.models.down)):
         return False
     chosen = await _choose(turn, passages) if client else None
     if chosen is None and not turn.stopped:  # No model has an opinion, so the best passage speaks for itself.
@@ -57,7 +61,7 @@ async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | T
     passage, text = chosen[0]
     if not (screened := await guards.screen_output(turn, with_source(turn, text, passage))).passed:
         return guards.refuse(turn, screened) or True
-    turn.say(screened.text)
+    turn.reply.say(screened.text)
     if turn.snapshot.task is None:
         metrics.resolved(turn)
     return True
@@ -65,7 +69,7 @@ async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | T
 
 async def for_talk(turn: TurnState) -> list[Passage]:
     """A follow-up such as "and to London?" is looked up together with the message before it."""
-    if (found := await retrieve(turn, turn.heard, sure=False)) or not isinstance(turn.agent.knowledge, Path):
+    if (found := await retrieve(turn, turn.message.text, sure=False)) or not isinstance(turn.agent.knowledge, Path):
         return found
     said = [line.text for line in (await recall(turn)).lines if line.role == "customer"]
     return await retrieve(turn, " ".join(said[-2:]), sure=False) if len(said) > 1 else []
@@ -75,8 +79,8 @@ async def retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Pa
     agent = turn.agent
     if agent.knowledge is None or not query:
         return []
-    if agent.name in turn.retrieved:
-        return turn.retrieved[agent.name]
+    if agent.name in turn.models.retrieved:
+        return turn.models.retrieved[agent.name]
     attributes = {"gen_ai.operation.name": "retrieval", "gen_ai.data_source.id": agent.name}
     with tracing.span(f"retrieval {agent.name}", attributes):
         if not isinstance(agent.knowledge, Tool):
@@ -84,8 +88,8 @@ async def retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Pa
             return await to_thread.run_sync(
                 partial(turn.app.libraries[agent.name].search, query, turn.locale, sure=sure)
             )
-        turn.retrieved[agent.name] = await _from_retriever(turn, agent.knowledge, query)
-        return turn.retrieved[agent.name]
+        turn.models.retrieved[agent.name] = await _from_retriever(turn, agent.knowledge, query)
+        return turn.models.retrieved[agent.name]
 
 
 def listing(passages: Sequence[Passage], *, compact: bool) -> str:
@@ -99,7 +103,7 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
     def terms(words: str) -> frozenset[str]:
         return content_stems(words, turn.locale)
 
-    asked = turn.heard or ""
+    asked = turn.message.text or ""
     figures = set(_FIGURE.findall(" ".join([asked, *(f"{passage.source} {passage.text}" for passage in passages)])))
     said = terms(text) - terms(asked) or terms(text)
     shares = [len(said & terms(f"{passage.source} {passage.text}")) / len(said) for passage in passages if said]
@@ -141,7 +145,7 @@ async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Pa
     if type(number) is not int or number not in numbers:
         return None
     if number == 0:
-        turn.retrieved[turn.agent.name] = []  # So that it is not asked about the same passages again.
+        turn.models.retrieved[turn.agent.name] = []  # So that it is not asked about the same passages again.
         return []
     text = storable(text).strip() if isinstance(text, str) else ""
     # An answer that strays from its passage gives way to the passage, if that is a sure match.
@@ -158,5 +162,5 @@ async def _from_retriever(turn: TurnState, retriever: Tool[..., object], query: 
     except (StoreError, LockLost):
         raise
     except Exception as error:
-        record_error(turn, error, tool=retriever.name)
+        turn.log.error(error, tool=retriever.name)
         return []

@@ -7,7 +7,7 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.knowledge import Passage
 from flowkit.engine.dialogue.apply import respond
 from flowkit.engine.dialogue.context import analyse
-from flowkit.engine.dialogue.questions import offer_person, yes_and_no
+from flowkit.engine.dialogue.questions import offer_person, put
 from flowkit.engine.interrupts.waiting import withdraw_unwanted
 from flowkit.engine.llm import knowledge, tool_calls
 from flowkit.engine.llm.tool_checks import admit, offers
@@ -16,8 +16,13 @@ from flowkit.engine.prompts.request import request
 from flowkit.engine.prompts.streaming import Speech
 from flowkit.engine.tools import fingerprints, guards
 from flowkit.engine.turn import metrics
-from flowkit.engine.turn.outcomes import Moved, Outcome, Transfer, Wait
-from flowkit.engine.turn.state import TurnState
+from flowkit.engine.turn.outcomes import (
+    Continue,
+    Outcome,
+    Transfer,
+    Wait,
+)
+from flowkit.engine.turn.state import TurnState, yes_and_no
 from flowkit.models.requests import ChatMessage, Prompt, Response, ToolCall
 from flowkit.state.snapshot import AgentRun, Question, Round
 from flowkit.state.text import brief, shorten
@@ -52,8 +57,8 @@ async def pursue(turn: TurnState, agent_run: AgentRun) -> Outcome:
 def give_up(turn: TurnState, agent_run: AgentRun | None = None) -> Outcome:
     """What was done is never passed off as a failure, or the customer would ask for it again."""
     acted, denied = agent_run and agent_run.acted, agent_run and any(map(tool_calls.was_denied, agent_run.calls))
-    turn.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
-    turn.missed = turn.heard is not None
+    turn.reply.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
+    turn.message.missed = turn.message.text is not None
     if turn.snapshot.task or turn.snapshot.clarification or (agent_run and agent_run.agent != turn.agent.name):
         return _hand_back(turn)
     return offer_person(turn)
@@ -90,13 +95,13 @@ async def _rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passa
         elif ending := await _say(turn, agent_run, speech, response, passages):
             return ending
         if last:
-            turn.emit("error", text=f"The model had not answered after {turn.app.max_model_calls} calls.")
+            turn.log.emit("error", text=f"The model had not answered after {turn.app.max_model_calls} calls.")
             break
         sound = (
             _take_calls(turn, agent, agent_run, response, "" if claim else response.text) if response.calls else False
         )
         if not sound and agent_run.corrected:
-            turn.emit("error", text="The model twice named what does not exist, or claimed what has not happened.")
+            turn.log.emit("error", text="The model twice named what does not exist, or claimed what has not happened.")
             tool_calls.abandon(turn, agent_run)
             break
         agent_run.corrected |= not sound
@@ -116,22 +121,22 @@ def _pause(turn: TurnState, agent_run: AgentRun) -> Outcome | None:
     agent_run.waited = True
     if turn.hold and not agent_run.tasks:
         results = "; ".join(f"{call.tool}: {shorten(call.result or '', 300)}" for call in agent_run.calls)
-        turn.note(f"The model's calls have ended during the hold. {results}")
+        turn.log.note(f"The model's calls have ended during the hold. {results}")
         last = agent_run.rounds[-1].calls if agent_run.rounds else []
         if any(call.status == "ok" for call in last):
-            turn.preface(turn.phrase("done_unsaid"))
+            turn.reply.preface(turn.phrase("done_unsaid"))
         if any(map(tool_calls.was_denied, last)):
-            turn.preface(turn.phrase("denied"))
-        turn.say()
+            turn.reply.preface(turn.phrase("denied"))
+        turn.reply.say()
     if transfer:
-        turn.spoke = False  # So that a hold is announced.
+        turn.reply.spoke = False  # So that a hold is announced.
         return Transfer(transfer.reason, transfer.queue, to=transfer.to, cause=transfer.cause)
     if turn.hold or turn.stopped:
         return Wait()
     if any(not task.parked for task in agent_run.tasks):  # The customer's approval comes first.
         agent_run.flow = flow
     elif flow in turn.agent.offered and flow not in turn.snapshot.spent:
-        heard = analyse(turn, turn.heard or "", None)
+        heard = analyse(turn, turn.message.text or "", None)
         commands = on_trust(heard, list(start(heard, flow).commands), interrupting=turn.snapshot.task is not None)
         return respond(turn, commands)
     return _hand_back(turn)
@@ -143,14 +148,14 @@ def _hand_back(turn: TurnState) -> Outcome:
     waiting = {task.interrupt for task in snapshot.calls}
     for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
         question = Question("approval", interrupt.message, yes_and_no(turn), [interrupt.id])
-        if question != snapshot.clarification or turn.spoke or turn.has_preface:
-            snapshot.clarification = turn.ask(question)
+        if question != snapshot.clarification or turn.reply.spoke or turn.reply.has_preface:
+            snapshot.clarification = put(turn, question)
         return Wait()
-    if not (turn.spoke or turn.has_preface or turn.heard):
+    if not (turn.reply.spoke or turn.reply.has_preface or turn.message.text):
         return Wait()
     if snapshot.clarification:
-        turn.ask(snapshot.clarification)
-    return Wait() if snapshot.clarification else Moved()
+        put(turn, snapshot.clarification)
+    return Wait() if snapshot.clarification else Continue()
 
 
 def _forbidden(agent_run: AgentRun) -> tuple[Claim, ...]:
@@ -184,7 +189,7 @@ async def _say(
             metrics.resolved(turn)
         return None if response.calls else _hand_back(turn)
     if agent_run.acted:  # A refusal would have the customer ask for it again.
-        turn.preface(turn.phrase("done_unsaid"))
+        turn.reply.preface(turn.phrase("done_unsaid"))
     return (guards.refuse(turn, screened) if screened.transfer or not agent_run.acted else None) or _hand_back(turn)
 
 

@@ -4,16 +4,28 @@ from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.tool_flows import ToolFlow
 from flowkit.authoring.tools import Approval, RecoverableToolError
 from flowkit.engine.flows.actions import follow_verdict
-from flowkit.engine.interrupts.approvals import approval_message, needs_approval, open_approval, question_for_customer
+from flowkit.engine.interrupts.approvals import (
+    approval_message,
+    approval_request,
+    needs_approval,
+    question_for_customer,
+)
 from flowkit.engine.interrupts.failures import park_unknown
+from flowkit.engine.interrupts.waiting import suspend
 from flowkit.engine.prompts.window import MAX_RESULT
 from flowkit.engine.runs.values import typed_arguments
 from flowkit.engine.tools import guards
 from flowkit.engine.tools.fingerprints import fingerprint_of
 from flowkit.engine.tools.invocation import CutOff, Raised, Returned
 from flowkit.engine.tools.journal import Result, Unusable, call_tool
-from flowkit.engine.turn.outcomes import Declined, Goto, Moved, Transfer
-from flowkit.engine.turn.state import TurnState, apologise, record_error
+from flowkit.engine.turn.outcomes import (
+    Continue,
+    Declined,
+    End,
+    Goto,
+    Transfer,
+)
+from flowkit.engine.turn.state import TurnState, apologise
 from flowkit.state.events import Audience
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import AgentRun, Decision, ModelCall, PendingTransfer, Task
@@ -41,7 +53,7 @@ async def settle(turn: TurnState, agent_run: AgentRun) -> None:
         await _go_on(turn, agent_run, call, task)
         asked |= task.parked and call.task is not None and not task.runs[0].in_doubt
     if asked:
-        turn.say(turn.phrase("needs_approval"))
+        turn.reply.say(turn.phrase("needs_approval"))
 
 
 def conclude(turn: TurnState, call: ModelCall, status: str, result: str) -> None:
@@ -49,8 +61,8 @@ def conclude(turn: TurnState, call: ModelCall, status: str, result: str) -> None
     intent = call.task.runs[0].intent if call.task else None
     details = {"tool": call.tool, "tool_call_id": call.key}
     if not (intent and intent.attempts):
-        turn.emit("tool_call", **details, by="model", arguments=call.arguments)
-    turn.emit("tool_result", **details, status=status, text=result)
+        turn.log.emit("tool_call", **details, by="model", arguments=call.arguments)
+    turn.log.emit("tool_result", **details, status=status, text=result)
     _close(call, status, result)
 
 
@@ -70,7 +82,7 @@ def decide(turn: TurnState, interrupt_id: str, *, yes: bool) -> AgentRun | None:
         for agent_run in turn.snapshot.agent_runs:
             for task in [task for task in agent_run.tasks if task.interrupt == interrupt_id]:
                 task.decision = Decision("approve" if yes else "deny", note=None if yes else "the customer said no")
-                turn.close_interrupt(interrupt, "answered", verdict=task.decision.verdict, by="customer")
+                turn.interrupts.close(interrupt, "answered", verdict=task.decision.verdict, by="customer")
                 task.unpark()
                 turn.snapshot.clarification = None
                 return agent_run
@@ -119,7 +131,7 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
         run.intent = intent
         match outcome:
             case Declined() if intent.unknown_outcome:
-                turn.say()
+                turn.reply.say()
                 return conclude(turn, call, "denied", _DID_NOT_HAPPEN)
             case Declined():
                 why = "nobody answered in time" if decision.expired else decision.note or "no reason was given"
@@ -127,7 +139,7 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
                 return conclude(turn, call, "denied", f"It was not approved, and was not run. The reason: {why}")
             case Goto():
                 result = masked(run.values[offer.action.name])
-                turn.emit("tool_result", tool=call.tool, tool_call_id=call.key, status="ok", result=result)
+                turn.log.emit("tool_result", tool=call.tool, tool_call_id=call.key, status="ok", result=result)
                 turn.snapshot.acted |= decision.verdict != "skip"
                 vouched = decision.verdict == "went_through" and result is None
                 return _close(
@@ -135,7 +147,7 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
                 )
             case Transfer():
                 return wish(agent_run, outcome)
-            case Moved():
+            case Continue() | End():
                 return None
         return _park(turn, agent_run, task, offer.action, CutOff("the substitute for its result did not fit"))
     try:
@@ -188,13 +200,15 @@ def _went_wrong(call: ModelCall) -> bool:
 async def _ask(
     turn: TurnState, agent_run: AgentRun, call: ModelCall, offer: ToolFlow, message: str, approval: Approval
 ) -> None:
-    assert call.task and call.task.runs[0].intent
+    intent = call.task.runs[0].intent if call.task else None
+    assert call.task and intent
     vetted = await guards.vet(turn, message) if approval.audience == "customer" else message
     if isinstance(vetted, Transfer):
         conclude(turn, call, "error", "It was not run.")
         wish(agent_run, vetted)
     else:
-        open_approval(turn, call.task, offer.action, call.task.runs[0].intent, vetted, approval)
+        run = call.task.runs[0]
+        suspend(turn, call.task, approval_request(turn, run, offer.action, intent, vetted, approval))
 
 
 def _take(turn: TurnState, agent_run: AgentRun, call: ModelCall, result: Result) -> None:
@@ -214,7 +228,7 @@ def _take(turn: TurnState, agent_run: AgentRun, call: ModelCall, result: Result)
 def _fail(
     turn: TurnState, agent_run: AgentRun, call: ModelCall, error: BaseException | str, apology: str | None = None
 ) -> None:
-    text = record_error(turn, error, tool=call.tool)
+    text = turn.log.error(error, tool=call.tool)
     apologise(turn, apology)
     _close(call, "error", "It failed.")
     wish(agent_run, Transfer(f"error in {call.tool}, called by the model: {text}"))

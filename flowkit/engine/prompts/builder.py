@@ -38,7 +38,7 @@ class Past:
         summary = "" if most else turn.snapshot.seen.summary
         if compact:
             lines = window.latest(lines, min(room, sum(map(window.size, lines))) // 4)
-            summary, turn.summary_due = shorten(summary, 500), "overflow"
+            summary, turn.models.summary_due = shorten(summary, 500), "overflow"
         if summary:
             system += f"\n\nA summary of the earlier conversation: {brief(summary, window.MAX_SUMMARY + 500)}"
         if self.memory and not most:
@@ -62,8 +62,8 @@ async def recall(turn: TurnState, *, skip: Collection[str] = (), summarise: bool
     await memory.load(turn)
     lines = window.lines_of(context, await window.events_of(turn, context), notes=True, skip=skip)
     crowded = len(lines) > LINES_BEFORE_SUMMARY or 4 * sum(map(window.size, lines)) > 3 * turn.app.max_history
-    if summarise and (crowded or 4 * (turn.seq - context.after) > 3 * window.MAX_EVENTS):
-        turn.summary_due = turn.summary_due or "full"
+    if summarise and (crowded or 4 * (turn.log.seq - context.after) > 3 * window.MAX_EVENTS):
+        turn.models.summary_due = turn.models.summary_due or "full"
     return Past(turn, lines, memory.visible(turn))
 
 

@@ -19,7 +19,7 @@ async def request(
     turn: TurnState, client: Client | None, make: Callable[[bool], Prompt], speech: Speech | None = None
 ) -> Response | None:
     """None if there is no model, it failed, or the turn was stopped. Staff have then been told, and nothing is said."""
-    if client is None or client in turn.down or turn.hold:
+    if client is None or client in turn.models.down or turn.hold:
         return None
     if turn.unsaved_result:
         await turn.checkpoint()
@@ -27,7 +27,7 @@ async def request(
         client,
         turn.conversation_id,
         turn.app.model_timeout,
-        account=lambda details: turn.emit("model_call", agent=turn.agent.name, **details),
+        account=lambda details: turn.log.emit("model_call", agent=turn.agent.name, **details),
         on_delta=speech.hear if speech else None,
         stop_requested=turn.journal.stop_requested,
         kept=partial(_kept, guarded=bool(turn.agent.output_guards)),
@@ -41,13 +41,13 @@ async def request(
         turn.stopped = True
     except ModelFailure as failure:
         if failure.fault in _WILL_FAIL_AGAIN:  # One turn does not wait for it twice.
-            turn.down.append(client)
+            turn.models.down.append(client)
         problem = f"The model {client.name} gave no usable answer ({failure.fault}): {shorten(str(failure), 1000)}"
-        turn.emit("error", text=problem, error="ModelFailure", fault=failure.fault)
+        turn.log.emit("error", text=problem, error="ModelFailure", fault=failure.fault)
     if speech and response is None:
         speech.withdraw()
     if response and response.reasoning:
-        turn.emit("reasoning", text=shorten(response.reasoning, _STORED_LENGTH))
+        turn.log.emit("reasoning", text=shorten(response.reasoning, _STORED_LENGTH))
     return response
 
 

@@ -41,7 +41,7 @@ class Speech:
             self._send(text)
         self._close()
         if (screened := await guards.screen_output(self._turn, text)).passed:
-            self._turn.say_interim(screened.text) if interim else self._turn.say(screened.text)
+            self._turn.reply.say_interim(screened.text) if interim else self._turn.reply.say(screened.text)
         return screened
 
     def withdraw(self) -> None:
@@ -54,9 +54,9 @@ class Speech:
 
     def _send(self, text: str) -> None:
         if len(text) > self._sent:
-            if not self._sent and self._turn.has_preface:
+            if not self._sent and self._turn.reply.has_preface:
                 self._close()
-                self._turn.say()
+                self._turn.reply.say()
             self._delta("text", text[self._sent :])
             self._sent = len(text)
 
@@ -76,4 +76,4 @@ class Speech:
             self._open = None
 
     def _emit(self, step: str, **details: object) -> None:
-        self._turn.stream(f"{self._open}_{step}", "customer" if self._open == "text" else "staff", **details)
+        self._turn.log.stream(f"{self._open}_{step}", "customer" if self._open == "text" else "staff", **details)

@@ -1,7 +1,7 @@
 """The two summaries that a model writes after a turn is over: of older history, and of a hold for staff."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from flowkit.engine.prompts import window
 from flowkit.engine.turn.state import TurnState
@@ -69,8 +69,8 @@ def hold_prompt(context: ModelContext, events: Sequence[Event], hold: Interrupt,
 
 def attach(turn: TurnState, hold_id: str, summary: str) -> None:
     if (hold := turn.hold) and hold.id == hold_id:
-        turn.update_interrupt(replace(hold, summary=(text := shorten(summary, window.MAX_SUMMARY))))
-        turn.emit("summary", interrupt_id=hold_id, text=text)
+        turn.interrupts.update(hold, summary=(text := shorten(summary, window.MAX_SUMMARY)))
+        turn.log.emit("summary", interrupt_id=hold_id, text=text)
 
 
 def _prompt(task: str, summary: str, lines: Sequence[Line], room: int, *, compact: bool) -> Prompt:

@@ -22,10 +22,13 @@ _OLD_RESULT = 1_000
 
 
 async def events_of(turn: TurnState, context: ModelContext) -> list[Event]:
-    after = max(context.after, turn.first_seq - MAX_EVENTS)
-    if turn.past is None or turn.past[0] > after:
-        turn.past = after, await turn.journal.events(after, turn.first_seq - after) if after < turn.first_seq else []
-    return [event for event in (*turn.past[1], *turn.events) if event.seq > after]
+    after = max(context.after, turn.log.first_seq - MAX_EVENTS)
+    if turn.models.stored_events is None or turn.models.stored_events[0] > after:
+        turn.models.stored_events = (
+            after,
+            await turn.journal.events(after, turn.log.first_seq - after) if after < turn.log.first_seq else [],
+        )
+    return [event for event in (*turn.models.stored_events[1], *turn.log.events) if event.seq > after]
 
 
 def lines_of(

@@ -9,7 +9,7 @@ from flowkit.authoring.hooks import Block
 from flowkit.authoring.tools import Tool
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn.outcomes import Transfer
-from flowkit.engine.turn.state import TurnState, record_error
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import InvalidValue, LockLost, StoreError
 from flowkit.state.secrets import masked, scrub_reply
 from flowkit.state.text import check_text, shorten, storable
@@ -60,11 +60,11 @@ async def screen(turn: TurnState, guards: Sequence[Tool[..., Any]], text: str) -
 
 def record(turn: TurnState, screened: Screened, stage: str, **details: Any) -> None:
     if screened.error:
-        record_error(turn, screened.error, guard=screened.guard)
+        turn.log.error(screened.error, guard=screened.guard)
     if screened.guard:
         action = "blocked" if screened.block else "handed_off" if screened.transfer else "rewritten"
         reason = screened.block and shorten(str(screened.block.reason), 2000)
-        turn.emit("guard", stage=stage, guard=screened.guard, action=action, reason=reason, **details)
+        turn.log.emit("guard", stage=stage, guard=screened.guard, action=action, reason=reason, **details)
 
 
 async def screen_output(turn: TurnState, text: str) -> Screened:
@@ -87,8 +87,8 @@ def refuse(turn: TurnState, screened: Screened) -> Transfer | None:
     """Tell the customer that a text was stopped. Gives the transfer that follows, if any."""
     own = screened.block.say if screened.block and screened.block.say else ""
     if screened.transfer:
-        turn.spoke = False  # So that a hold is announced.
-    turn.preface(turn.glossary.text(str(own)) or ("" if screened.transfer else turn.phrase("blocked")))
+        turn.reply.spoke = False  # So that a hold is announced.
+    turn.reply.preface(turn.glossary.text(str(own)) or ("" if screened.transfer else turn.phrase("blocked")))
     return screened.transfer
 
 
@@ -102,7 +102,7 @@ async def vet(turn: TurnState, text: str) -> str | Transfer:
 
 
 def hold_back(turn: TurnState, screened: Screened) -> Transfer:
-    turn.unsay()
+    turn.reply.drop_preface()
     transfer = screened.transfer or Transfer(
         f"the guard {screened.guard} blocked what a flow had to say", cause=f"guard {screened.guard}"
     )

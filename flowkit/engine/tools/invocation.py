@@ -130,7 +130,7 @@ class Attempt:
 
     def _say(self, text: str) -> None:
         if self._live:
-            self._turn.say_interim(scrub(self._turn.glossary.text(text)))
+            self._turn.reply.say_interim(scrub(self._turn.glossary.text(text)))
 
     def _contexts(self) -> dict[str, ToolContext]:
         turn = self._turn
@@ -177,7 +177,7 @@ class Attempt:
                 if self._live:
                     self._intent.chunks.append(data)
                     call = {"tool": self._tool.name, "tool_call_id": self._intent.id}
-                    self._turn.emit("tool_result", **call, status="partial", preliminary=True, result=data)
+                    self._turn.log.emit("tool_result", **call, status="partial", preliminary=True, result=data)
                 await asyncio.sleep(0)  # A generator that never waits must still be able to time out.
         return chunks
 

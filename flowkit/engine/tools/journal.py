@@ -60,7 +60,7 @@ async def call_tool(
     tool = node.tool
     if not intent.attempts:
         caller = {"node": run.node} if run.node else {"by": "model"}
-        turn.emit("tool_call", tool=tool.name, tool_call_id=intent.id, **caller, arguments=intent.arguments)
+        turn.log.emit("tool_call", tool=tool.name, tool_call_id=intent.id, **caller, arguments=intent.arguments)
     attributes = {
         "gen_ai.operation.name": "execute_tool",
         "gen_ai.tool.name": tool.name,
@@ -88,7 +88,9 @@ async def call_tool(
     changes = schedules.changes(planned, turn.snapshot.schedules)
     asked = transfer and {"to": transfer.to, "reason": transfer.reason, "queue": transfer.queue}
     effect = effect_of(error).value if error and not tool.read_only and report["status"] != "recoverable" else None
-    turn.emit("tool_result", tool=tool.name, tool_call_id=intent.id, **report, effect=effect, handoff=asked, **changes)
+    turn.log.emit(
+        "tool_result", tool=tool.name, tool_call_id=intent.id, **report, effect=effect, handoff=asked, **changes
+    )
     return result, transfer
 
 
@@ -101,7 +103,7 @@ async def _attempts(
     transfer, running = None, turn.app.probe.stand_in(tool)
     while result is None or _may_repeat(tool, intent, result):
         if isinstance(result, Raised | CutOff) and result.error:
-            turn.note(f"{tool.name} raised {_describe(result.error)}, and is being tried again.")
+            turn.log.note(f"{tool.name} raised {_describe(result.error)}, and is being tried again.")
             await asyncio.sleep(min(_FIRST_PAUSE * 2 ** (intent.attempts - 1), _LONGEST_PAUSE))
         intent.attempts += 1
         intent.chunks = []

@@ -62,7 +62,7 @@ class Draft:
         snapshot.memory = _without_gaps(snapshot.memory | self._own)
         if self._users:
             turn.user_memory = _without_gaps((turn.user_memory or {}) | self._users)
-            turn.memory_changes |= self._users
+            turn.writes.user_memory |= self._users
         for key in (*self._own, *self._users):
             snapshot.seen.memory.pop(key, None)
 

@@ -59,10 +59,10 @@ class App:
     model_timeout: float
     probe: Probe = field(default_factory=Probe)
     # By agent, and filled when the runtime opens.
-    indexes: dict[str, Index] = field(default_factory=dict)
-    models: dict[str, Client] = field(default_factory=dict)
-    understanders: dict[str, Client] = field(default_factory=dict)
-    libraries: dict[str, Library] = field(default_factory=dict)
+    indexes: dict[str, Index] = field(default_factory=dict, init=False)
+    models: dict[str, Client] = field(default_factory=dict, init=False)
+    understanders: dict[str, Client] = field(default_factory=dict, init=False)
+    libraries: dict[str, Library] = field(default_factory=dict, init=False)
 
     def agent_of(self, snapshot: Snapshot) -> Agent:
         """The first agent takes over from one that a deploy has removed."""

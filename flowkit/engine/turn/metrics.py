@@ -1,7 +1,6 @@
 """What a turn adds to the overview. Tallies hold only names that the author chose, and nothing that anyone said."""
 
 from bisect import bisect_left
-from datetime import UTC
 
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.interrupts import Interrupt
@@ -15,7 +14,7 @@ def began(turn: TurnState) -> None:
     """At a customer's first message."""
     if not turn.snapshot.began:
         turn.snapshot.began = _today(turn)
-        turn.metrics[Metric(turn.snapshot.began, "conversations")] += 1
+        turn.writes.metrics[Metric(turn.snapshot.began, "conversations")] += 1
         if turn.hold:
             _became(turn, "handed_off")
 
@@ -26,7 +25,7 @@ def resolved(turn: TurnState) -> None:
 
 
 def handed_off(turn: TurnState, cause: str) -> None:
-    turn.metrics[Metric(_today(turn), "handoff", "", cause)] += 1
+    turn.writes.metrics[Metric(_today(turn), "handoff", "", cause)] += 1
     _became(turn, "handed_off")
     if cause in _GIVING_UP and turn.snapshot.run:
         gave_up(turn, turn.snapshot.run)
@@ -39,8 +38,8 @@ def gave_up(turn: TurnState, run: Run) -> None:
 
 def first_reply(turn: TurnState, hold: Interrupt) -> None:
     seconds = max(0, round((turn.app.clock() - hold.created_at).total_seconds()))
-    turn.metrics[Metric(_today(turn), "first_reply", "", str(bisect_left(REPLY_BOUNDS, seconds)))] += 1
-    turn.metrics[Metric(_today(turn), "first_reply_seconds")] += seconds
+    turn.writes.metrics[Metric(_today(turn), "first_reply", "", str(bisect_left(REPLY_BOUNDS, seconds)))] += 1
+    turn.writes.metrics[Metric(_today(turn), "first_reply_seconds")] += seconds
 
 
 def questions(turn: TurnState) -> None:
@@ -56,13 +55,15 @@ def questions(turn: TurnState) -> None:
     snapshot.asked = [one for one in snapshot.asked if one is same or _still_owed(turn, one, now)]
     if same:
         same.left = False
-        if turn.missed or any(event.type == "note" and event.data.get("for_models") for event in turn.events):
-            turn.metrics[Metric(same.day, "asked_again", same.flow, same.question)] += 1
+        if turn.message.missed or any(
+            event.type == "note" and event.data.get("for_models") for event in turn.log.events
+        ):
+            turn.writes.metrics[Metric(same.day, "asked_again", same.flow, same.question)] += 1
     elif now and run:
         snapshot.asked.append(now)
-        turn.metrics[Metric(now.day, "asked", now.flow, now.question)] += 1
+        turn.writes.metrics[Metric(now.day, "asked", now.flow, now.question)] += 1
         if now.question in run.reopened:
-            turn.metrics[Metric(now.day, "asked_again", now.flow, now.question)] += 1
+            turn.writes.metrics[Metric(now.day, "asked_again", now.flow, now.question)] += 1
 
 
 def _still_owed(turn: TurnState, asked: CountedQuestion, now: CountedQuestion | None) -> bool:
@@ -74,7 +75,7 @@ def _still_owed(turn: TurnState, asked: CountedQuestion, now: CountedQuestion | 
         asked.left = True
         return True
     if filled or not asked.left:  # Under the day on which it was asked, so that any span of days adds up.
-        turn.metrics[Metric(asked.day, "answered", asked.flow, asked.question)] += 1
+        turn.writes.metrics[Metric(asked.day, "answered", asked.flow, asked.question)] += 1
     return False
 
 
@@ -82,10 +83,10 @@ def _became(turn: TurnState, outcome: str) -> None:
     snapshot = turn.snapshot
     if snapshot.began and snapshot.outcome != outcome:
         if snapshot.outcome:
-            turn.metrics[Metric(snapshot.began, snapshot.outcome)] -= 1
-        turn.metrics[Metric(snapshot.began, outcome)] += 1
+            turn.writes.metrics[Metric(snapshot.began, snapshot.outcome)] -= 1
+        turn.writes.metrics[Metric(snapshot.began, outcome)] += 1
         snapshot.outcome = outcome
 
 
 def _today(turn: TurnState) -> str:
-    return turn.app.clock().astimezone(UTC).date().isoformat()
+    return turn.log.now().date().isoformat()

@@ -1,47 +1,103 @@
-"""What a step gives back. A step says what happens next, and only the interpreter makes it happen."""
+"""What happens next to the flow. Nodes and commands return these, and `flows.interpreter` carries them out."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
-from flowkit.state.snapshot import Step
+from flowkit.state.snapshot import Question, Run, Step
 
 
 @dataclass(frozen=True, slots=True)
 class Goto:
-    """The node is done."""
+    """The node is done, and the run moves on to `target`."""
 
     target: str
     step: Step | None = None
-    """What to remember of it, if more than its name."""
+    """This goes into the run's history. By default, only the node's name does."""
 
 
 @dataclass(frozen=True, slots=True)
-class Moved:
-    """The step has itself changed where the conversation stands: gone back, entered a sub-flow, or parked."""
+class GoBack:
+    """The run returns to a step of its history. Results since then are reused, except those of the nodes in `redo`."""
+
+    index: int
+    redo: Collection[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Continue:
+    """The flow in progress runs the node at which it stands. If that node had asked a question, it asks again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Enter:
+    """A sub-flow begins."""
+
+    run: Run
+
+
+@dataclass(frozen=True, slots=True)
+class Leave:
+    """The sub-flows inside the run at `depth` end, and `then` applies to that run. The outermost run is at depth 0.
+
+    With a depth of -1 that run ends too, and `then` must enter another.
+    """
+
+    depth: int
+    then: "Outcome"
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """The flow is over, and the one that it interrupted comes back."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """The node asks the customer a question, and waits for the answer."""
+
+    question: Question
 
 
 @dataclass(frozen=True, slots=True)
 class Wait:
-    """The customer has been asked something."""
+    """The turn is over, because the bot has already said what it had to say."""
+
+
+@dataclass(frozen=True, slots=True)
+class Suspend:
+    """The node opens an interrupt of this `kind`, and waits for a verdict."""
+
+    kind: str
+    message: str
+    details: Mapping[str, Any]
+    """These are the interrupt's other attributes."""
+    tell: str | Question | None = None
+    """This is what the customer hears. It is a question if the verdict is theirs to give."""
 
 
 @dataclass(frozen=True, slots=True)
 class Transfer:
+    """The conversation goes to a person, or to another agent."""
+
     reason: str
     queue: str | None = None
     expires: timedelta | None = None
     then: Goto | None = None
-    """Where the flow is left, for an operator who hands it back. Without it, on the same node."""
+    """The flow goes on from here if an operator hands it back. By default, it stays on the same node."""
     to: str = "human"
     cause: str = ""
-    """For the overview: a word, and perhaps a name after it. The reason may hold what a customer said."""
+    """The overview counts this word, which a name may follow. It cannot use the reason, which may quote a customer."""
     leaves: bool = False
-    """If it is to an agent, the flow in progress ends, though none of its nodes asked for it."""
+    """In a transfer to an agent, the flow in progress ends even though none of its nodes asked for the transfer."""
     assignee: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Failed:
+    """The node has failed. The error is recorded, the customer gets an apology, and the run goes to `target`."""
+
     error: BaseException | str
     target: str
     tool: str | None = None
@@ -50,7 +106,7 @@ class Failed:
 
 @dataclass(frozen=True, slots=True)
 class Declined:
-    """A person said no. The node did not succeed, but nothing has gone wrong."""
+    """A person has said no. The run goes to `target` as after a failure, but nothing has gone wrong."""
 
     reason: str
     target: str
@@ -58,10 +114,18 @@ class Declined:
 
 
 @dataclass(frozen=True, slots=True)
+class Cancelled:
+    """The customer has cancelled inside a sub-flow. They hear `farewell` if that ends the whole flow."""
+
+    farewell: str
+
+
+@dataclass(frozen=True, slots=True)
 class Agreed:
-    """The customer said yes. It counts only if what was looked up for the question is still true."""
+    """The customer has said yes. It counts only if what was looked up for the question is still true."""
 
     then: Goto
 
 
-Outcome = Agreed | Goto | Moved | Wait | Transfer | Failed | Declined
+_Move = Goto | GoBack | Continue | Enter | Leave | End
+Outcome = _Move | Ask | Wait | Suspend | Transfer | Failed | Declined | Cancelled | Agreed

@@ -27,7 +27,7 @@ _TIMEOUT_SECONDS = 30
 _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 
 Deliver = Callable[[Delivery], Awaitable[object]]
-Queue = tuple[str, str]
+OutboxKey = tuple[str, str]
 """A conversation's id and a channel's name."""
 MAX_AGE = timedelta(days=7)
 """An outage over a long weekend loses nothing."""
@@ -40,6 +40,7 @@ _JUST_CLOSED = timedelta(minutes=1)
 class Carrier(Protocol):
     """A channel, as far as the outbox knows it."""
 
+    name: str
     has_customers: bool
 
     def wants(self, delivery: Delivery) -> bool: ...
@@ -55,14 +56,14 @@ class Outbox:
         submit: Submit,
         deliver: Deliver | None,
         carriers: Mapping[str, Carrier],
-        begin: Callable[[Queue], None],
+        begin: Callable[[OutboxKey], None],
     ) -> None:
         self._store, self._clock, self._submit, self._begin = store, clock, submit, begin
         self._deliver, self._carriers = deliver, carriers
         self.served = [UNSORTED, *([DELIVER] if deliver else []), *carriers]
         """What is queued for any other channel waits for a process that has it."""
 
-    async def empty(self, queue: Queue) -> None:
+    async def empty(self, queue: OutboxKey) -> None:
         # A lease of its own, so that a slow channel holds up no turn, and `deliver` may call the runtime.
         conversation_id, name = queue
         lease, _ = await take_lease(self._store, f"\noutbox {name} {conversation_id}", patient=False)

@@ -17,7 +17,7 @@ _MOST_AT_ONCE = 1000
 _K = TypeVar("_K", bound=str | tuple[str, str])
 
 
-class DueWork(Generic[_K]):
+class Poller(Generic[_K]):
     """`find` gives up to so many things that are due, and is told whether to claim them for this process.
 
     `work` starts a job for one, or declines with None.

@@ -6,8 +6,7 @@ from functools import partial
 from flowkit.runtime.background.outbox import is_stale
 from flowkit.runtime.jobs import no_conversation
 from flowkit.runtime.queries import conversation_ids
-from flowkit.runtime.queue import outcome_of
-from flowkit.runtime.services import Core
+from flowkit.runtime.services import Services
 from flowkit.runtime.transaction import snapshot_of
 from flowkit.state.deliveries import Queued, channel_in
 from flowkit.state.errors import InvalidInput
@@ -18,79 +17,81 @@ _LONGEST = timedelta(days=36_500)
 _BUILT_IN_CHANNELS = ("sms", "whatsapp", "voice", "chatwoot")
 
 
-async def forget(core: Core, conversation_id: str) -> None:
+async def forget(services: Services, conversation_id: str) -> None:
     async def work(lease: Lease) -> None:
-        store = core.store
-        if not (lease.record or await store.arrivals(conversation_id) or await _last_activity(core, conversation_id)):
+        store = services.store
+        if not (
+            lease.record or await store.arrivals(conversation_id) or await _last_activity(services, conversation_id)
+        ):
             raise no_conversation(conversation_id, store)
         await store.erase(lease)
-        core.observers.announce(conversation_id, ())
+        services.observers.announce(conversation_id, ())
 
-    await outcome_of(core.jobs.with_lease(conversation_id, work), conversation_id)
+    await services.jobs.with_lease(conversation_id, work)
 
 
-async def prune(core: Core, older_than: timedelta) -> int:
+async def prune(services: Services, older_than: timedelta) -> int:
     if not isinstance(older_than, timedelta) or not timedelta() <= older_than <= _LONGEST:
         raise InvalidInput(f"older_than must be a timedelta from zero to 100 years, not {older_than!r:.60}.")
-    since, count = core.app.clock() - older_than, 0
-    async for name in conversation_ids(core, since):
-        count += await outcome_of(core.jobs.with_lease(name, partial(_prune_conversation, core, since)), name)
-    for name in await core.store.channel_data_only():
+    since, count = services.app.clock() - older_than, 0
+    async for name in conversation_ids(services, since):
+        count += await services.jobs.with_lease(name, partial(_prune_conversation, services, since))
+    for name in await services.store.channel_data_only():
         if not name:  # The server and the demo keep records under the empty id, which is no conversation's.
             continue
-        await outcome_of(core.jobs.with_lease(name, partial(_prune_channel_data, core, since)), name)
+        await services.jobs.with_lease(name, partial(_prune_channel_data, services, since))
     return count
 
 
-async def record_activity(core: Core, conversation_id: str) -> None:
+async def record_activity(services: Services, conversation_id: str) -> None:
     """Date what a channel has remembered, so that `prune` can tell its age if no conversation ever follows."""
-    await core.store.remember(conversation_id, _activity_key(conversation_id), core.app.clock().isoformat())
+    await services.store.remember(conversation_id, _activity_key(conversation_id), services.app.clock().isoformat())
 
 
-async def _prune_conversation(core: Core, since: datetime, lease: Lease) -> bool:
-    if not (await _is_finished(core, lease, since) and await core.store.erase(lease, spare_arrivals=True)):
+async def _prune_conversation(services: Services, since: datetime, lease: Lease) -> bool:
+    if not (await _is_finished(services, lease, since) and await services.store.erase(lease, spare_arrivals=True)):
         return False
-    core.observers.announce(lease.conversation_id, ())
+    services.observers.announce(lease.conversation_id, ())
     return True
 
 
-async def _prune_channel_data(core: Core, since: datetime, lease: Lease) -> None:
+async def _prune_channel_data(services: Services, since: datetime, lease: Lease) -> None:
     if lease.record:
         return
-    if (last := await _last_activity(core, lease.conversation_id)) is None:
-        await record_activity(core, lease.conversation_id)  # Its age is unknown, so it counts from now.
+    if (last := await _last_activity(services, lease.conversation_id)) is None:
+        await record_activity(services, lease.conversation_id)  # Its age is unknown, so it counts from now.
     elif last < since:
-        await core.store.erase(lease, spare_arrivals=True)
+        await services.store.erase(lease, spare_arrivals=True)
 
 
-async def _is_finished(core: Core, lease: Lease, since: datetime) -> bool:
+async def _is_finished(services: Services, lease: Lease, since: datetime) -> bool:
     record = lease.record
     # An interrupt that waits on the customer is a question that they have abandoned.
     if record is None or record.updated_at >= since or any(item.audience == "staff" for item in record.interrupts):
         return False
-    snapshot = snapshot_of(record, lease.conversation_id, core.store)
+    snapshot = snapshot_of(record, lease.conversation_id, services.store)
     if snapshot.pending or snapshot.schedules:
         return False
-    for queued in await core.store.deliveries(lease.conversation_id):
-        if await _awaits_a_worker(core, queued):
+    for queued in await services.store.deliveries(lease.conversation_id):
+        if await _awaits_a_worker(services, queued):
             return False
     return True
 
 
-async def _awaits_a_worker(core: Core, queued: Queued) -> bool:
+async def _awaits_a_worker(services: Services, queued: Queued) -> bool:
     """A bot with no `deliver` and no channel never empties its outbox, and that must not keep `prune` away."""
     delivery = queued.delivery
     if delivery.channel or queued.attempts:
         return True
     if delivery.audience == "staff":  # It is about an interrupt that has closed.
         return False
-    if channel_in(delivery.conversation_id) in (*_BUILT_IN_CHANNELS, *core.channels):
+    if channel_in(delivery.conversation_id) in (*_BUILT_IN_CHANNELS, *services.channels):
         return True
-    return not await is_stale(core.store, delivery, core.app.clock())
+    return not await is_stale(services.store, delivery, services.app.clock())
 
 
-async def _last_activity(core: Core, conversation_id: str) -> datetime | None:
-    found = await core.store.recall(_activity_key(conversation_id))
+async def _last_activity(services: Services, conversation_id: str) -> datetime | None:
+    found = await services.store.recall(_activity_key(conversation_id))
     return datetime.fromisoformat(found) if found else None
 
 

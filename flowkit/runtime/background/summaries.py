@@ -34,13 +34,13 @@ class Summaries:
 
     def after(self, turn: TurnState) -> None:
         """Begin what a turn that has just been committed calls for."""
-        if not (client := self._app.models.get(turn.snapshot.agent)) or client in turn.down:
+        if not (client := self._app.models.get(turn.snapshot.agent)) or client in turn.models.down:
             return
-        hold = turn.hold if turn.hold and turn.hold.id in turn.to_notify else None
+        hold = turn.hold if turn.hold and turn.hold.id in turn.interrupts.to_notify else None
         key = turn.conversation_id, hold.id if hold else None
-        if (hold or turn.summary_due) and key not in self._tasks:
-            context, overflowed = deepcopy(turn.snapshot.seen), turn.summary_due == "overflow"
-            self._tasks[key] = asyncio.create_task(self._write(client, turn.events[-1], context, hold, overflowed))
+        if (hold or turn.models.summary_due) and key not in self._tasks:
+            context, overflowed = deepcopy(turn.snapshot.seen), turn.models.summary_due == "overflow"
+            self._tasks[key] = asyncio.create_task(self._write(client, turn.log.events[-1], context, hold, overflowed))
             self._tasks[key].add_done_callback(lambda _: self._tasks.pop(key))
 
     async def finish(self, seconds: float | None = None) -> None:
@@ -85,7 +85,7 @@ class Summaries:
 
         def change(turn: TurnState) -> None:
             for details in spent:
-                turn.emit("model_call", agent=turn.snapshot.agent, **details)
+                turn.log.emit("model_call", agent=turn.snapshot.agent, **details)
             if text:
                 keep(turn, text)
 

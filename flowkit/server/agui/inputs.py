@@ -7,7 +7,7 @@ from typing import Any
 from ag_ui import core as ui
 
 from flowkit.authoring.shapes import digest
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from flowkit.server.agui import snapshots
 from flowkit.server.live import Call
 from flowkit.server.site import Visit
@@ -26,7 +26,7 @@ class ResumeRequired(Conflict):
 def pending(visit: Visit, conversation: Conversation | None) -> list[ui.Interrupt]:
     if conversation is None or conversation.status == "held":
         return []
-    now = core_of(visit.runtime).app.clock()
+    now = host_for(visit.runtime).app.clock()
     approvals = [item for item in conversation.interrupts if item.audience == "customer" and not item.is_overdue(now)]
     if approvals or not (visit.site.agui_questions and conversation.question):
         return list(map(snapshots.for_approval, approvals))
@@ -106,7 +106,7 @@ async def _answer(visit: Visit, thread: str, entry: ui.ResumeEntry) -> dict[str,
     if interrupt.conversation_id != thread or interrupt.audience != "customer":
         raise NotFound(f"the thread has no interrupt {entry.interrupt_id!r}.")
     if entry.status == "cancelled":
-        is_open = interrupt.status == "open" and not interrupt.is_overdue(core_of(visit.runtime).app.clock())
+        is_open = interrupt.status == "open" and not interrupt.is_overdue(host_for(visit.runtime).app.clock())
         # A client cannot go on until it has dealt with an interrupt, even one that has lapsed.
         return (
             {"verdict": "deny", "note": "the customer cancelled"} if is_open or interrupt.verdict == "approve" else None

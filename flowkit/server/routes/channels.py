@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.websockets import WebSocketDisconnect
 
 from flowkit import channels
-from flowkit.runtime.runtime import core_of
+from flowkit.runtime.runtime import host_for
 from flowkit.server.errors import Forbidden, refusal
 from flowkit.server.limits import address_of
 from flowkit.server.site import Site
@@ -41,7 +41,7 @@ async def channel_socket(socket: WebSocket) -> None:
 def _verified(connection: HTTPConnection, body: bytes) -> tuple[channels.Channel, channels.Request]:
     site: Site = connection.app.state.site
     name, slash, rest = connection.path_params["place"].partition("/")
-    channel = cast(channels.Channel | None, core_of(site.runtime).channels.get(name))
+    channel = cast(channels.Channel | None, host_for(site.runtime).channels.get(name))
     request = channels.Request(url=str(connection.url), headers=connection.headers, body=body, path=slash + rest)
     if channel and channel.verify(request):
         return channel, request

@@ -1,0 +1,211 @@
+"""The one interface through which channels, the server, the command line and the testing tools use a runtime.
+
+It holds what they need beyond the public `Runtime` methods. Get it with `runtime.host_for`. It is not public.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from flowkit.engine.entry import messages, voice
+from flowkit.engine.turn.app import App, Probe
+from flowkit.runtime import queries
+from flowkit.runtime.arguments import Customer
+from flowkit.runtime.arrivals import is_claiming
+from flowkit.runtime.background import retention
+from flowkit.runtime.background.outbox import Carrier
+from flowkit.runtime.queue import Sent, leased, outcome_of
+from flowkit.runtime.services import Services
+from flowkit.runtime.streams import in_parts
+from flowkit.runtime.transaction import Listener, snapshot_of
+from flowkit.state.arrivals import Arrival
+from flowkit.state.errors import InvalidInput, NotReady
+from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
+from flowkit.state.secrets import Vault
+from flowkit.state.snapshot import Snapshot
+from flowkit.state.store import Store
+from flowkit.state.text import check_conversation_id, check_id, check_text
+from flowkit.state.views import Turn
+from flowkit.stores.memory import MemoryStore
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A conversation as of its last commit."""
+
+    snapshot: Snapshot
+    interrupts: list[Interrupt]
+    seq: int
+
+
+class Host:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    # What the runtime is made of.
+
+    @property
+    def app(self) -> App:
+        return self._services.app
+
+    @property
+    def channels(self) -> Mapping[str, Carrier]:
+        return self._services.channels
+
+    @property
+    def store_name(self) -> str:
+        return self._services.store.name
+
+    @property
+    def store_url(self) -> str:
+        """Return the store's URL, without any password."""
+        return self._services.store.url
+
+    @property
+    def is_open(self) -> bool:
+        return self._services.is_open
+
+    def require_open(self, *, needs_agent: bool = False) -> None:
+        if not self.is_open:
+            raise NotReady("this runtime is not open. Use it inside `async with Runtime(…) as runtime:`.")
+        if needs_agent and not self.app.agents:
+            raise NotReady("this runtime has no agent to run flows with. Pass one, as in Runtime(agent, store=…).")
+
+    # Changing it before it opens.
+
+    def configure(
+        self,
+        *,
+        store: "str | Host | None" = None,
+        channels: Sequence[Carrier] = (),
+        secret_key: str | None = None,
+        probe: Probe | None = None,
+        may_create: bool = True,
+    ) -> None:
+        """Apply a command's options. `store` is a URL, or another runtime's host whose store this one is to use."""
+        old = self._services.settings
+        if secret_key and old.secret_key not in (None, secret_key, secret_key.encode(errors="replace")):
+            raise InvalidInput(
+                "FLOWKIT_SECRET_KEY differs from the secret_key of the app's Runtime, and what one encrypts the other "
+                "cannot read. Keep the key that the store was written with, and remove the other."
+            )
+        place = old.store if store is None else store
+        if isinstance(place, Host):
+            other = place._services
+            place = other.store if isinstance(other.store, MemoryStore) else other.settings.store
+        app, key = replace(old.app, probe=probe or old.app.probe), secret_key or old.secret_key
+        self._services.configure(
+            replace(old, store=place, app=app, secret_key=key, channels=[*old.channels, *channels])
+        )
+        self._services.store.may_create = may_create
+
+    def isolate(self, clock: Callable[[], datetime], probe: Probe, deps: Any) -> None:
+        """Put the runtime on a memory store and a test's clock, with nothing that reaches the outside."""
+        old = self._services.settings
+        app = replace(old.app, clock=clock, probe=probe, deps=old.app.deps if deps is None else deps)
+        self._services.configure(replace(old, store="memory:", app=app, deliver=None, channels=(), on_event=None))
+
+    @asynccontextmanager
+    async def store_only(self) -> AsyncIterator[tuple[Store, Vault]]:
+        """Open only the store, without migrating it. Opening the whole runtime would also start its due work."""
+        store = self._services.store
+        store.may_migrate = False
+        await store.open()
+        try:
+            yield store, self._services.vault
+        finally:
+            await store.close()
+
+    # Giving it what a customer or a channel has sent.
+
+    def submit(
+        self,
+        conversation_id: str,
+        sent: Sent,
+        listener: Callable[[Event], object] | None,
+        following: Sequence[Sent] = (),
+    ) -> asyncio.Task[Turn]:
+        """Queue the turn for a customer's text. `following` are the texts that the same client will send next."""
+        # A text that is too long will be refused, so nothing after it can be read together with this one.
+        fitting = takewhile(lambda other: len(other.text) <= self.app.max_message_length, following)
+        sent, *following = map(self._checked, (sent, *fitting))
+        self.require_open(needs_agent=True)
+        hear, jobs = partial(messages.hear, said=sent.text), self._services.jobs
+        check_conversation_id(conversation_id)
+        return jobs.message(conversation_id, hear, sent.message_id, sent.customer, in_parts(listener), sent, following)
+
+    async def accept(self, conversation_id: str, arrival: Arrival, *, stale: bool = False) -> None:
+        """Store a channel's arrival, and return once it is on disk. Any process with the app may then run it."""
+        services = self._services
+        await services.intake.store(conversation_id, arrival, stale=stale)
+        if is_claiming(arrival) and not await services.store.receipt(conversation_id, arrival.id):
+            await services.stop(conversation_id)
+        if self.app.agents and self.is_open:
+            services.intake.begin(conversation_id)
+
+    async def call_turn(
+        self,
+        conversation_id: str,
+        item: voice.Utterance | voice.Prompt,
+        cuts: voice.Cuts,
+        customer: Customer,
+        listener: Listener,
+    ) -> None:
+        """Run the turn for what a caller has said on the phone, or for their silence."""
+        jobs = self._services.jobs
+        if isinstance(item, voice.Utterance):
+            hear = partial(voice.hear, utterance=item, cuts=cuts)
+            task = jobs.message(conversation_id, hear, None, customer, listener)
+        else:
+            task = jobs.prompt(conversation_id, partial(voice.prompt, step=item, cuts=cuts), customer, listener)
+        await outcome_of(task, conversation_id)
+
+    def sealing(self, conversation_id: str) -> AbstractContextManager[None]:
+        """Within this block, secrets are sealed and opened with that conversation's key."""
+        return self._services.vault.serving(conversation_id)
+
+    # Reading the store. These also work while the runtime is closing, and return None for what does not exist.
+
+    async def load(self, conversation_id: str) -> Stored | None:
+        store = self._services.store
+        if (record := await store.load(conversation_id)) is None:
+            return None
+        return Stored(snapshot_of(record, conversation_id, store), list(record.interrupts), record.seq)
+
+    async def interrupt(self, interrupt_id: str) -> Interrupt | None:
+        return await self._services.store.interrupt(interrupt_id)
+
+    def follow(self, conversation_id: str, after: int) -> AsyncGenerator[Event, None]:
+        return self._services.watchers.follow(conversation_id, after)
+
+    def conversation_ids(self) -> AsyncIterator[str]:
+        return queries.conversation_ids(self._services)
+
+    # Keeping small values for every process.
+
+    async def remember(self, conversation_id: str, key: str, value: str) -> None:
+        """Keep a value until that conversation is erased. Under the empty id, it is kept for good."""
+        await self._services.store.remember(conversation_id, key, value)
+
+    async def recall(self, key: str) -> str | None:
+        return await self._services.store.recall(key)
+
+    async def record_activity(self, conversation_id: str) -> None:
+        await retention.record_activity(self._services, conversation_id)
+
+    def locked(self, key: str) -> AbstractAsyncContextManager[object]:
+        return leased(self._services.store, key)
+
+    def _checked(self, sent: Sent) -> Sent:
+        text = check_text("message", sent.text, self.app.max_message_length)
+        if sent.message_id is not None:
+            check_id("message id", sent.message_id)
+        if sent.question_id not in (None, ""):
+            check_id("question id", sent.question_id)
+        return sent if text == sent.text else replace(sent, text=text)
