@@ -14,10 +14,9 @@ from typing import Any
 
 from flowkit.engine.entry import messages, voice
 from flowkit.engine.turn.app import App, Probe
-from flowkit.runtime import queries
+from flowkit.runtime import queries, retention
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.arrivals import is_claiming
-from flowkit.runtime.background import retention
 from flowkit.runtime.background.outbox import Carrier
 from flowkit.runtime.queue import Sent, leased, outcome_of
 from flowkit.runtime.services import Services

@@ -14,9 +14,9 @@ from flowkit.engine.entry import decisions, messages, starts
 from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.verdicts import Answer
 from flowkit.engine.turn.app import App
-from flowkit.runtime import arguments, queries
+from flowkit.runtime import arguments, queries, retention
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.background import late_results, retention
+from flowkit.runtime.background import late_results
 from flowkit.runtime.background.outbox import Carrier
 from flowkit.runtime.host import Host
 from flowkit.runtime.queue import Sent, detach, outcome_of

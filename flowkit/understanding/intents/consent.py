@@ -8,6 +8,7 @@ be a condition, and the bot asks again.
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
+from flowkit.state.secrets import MASK
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.clauses import Asking, Clause, sentence_spans
 from flowkit.understanding.text.excerpts import LONG_MESSAGE
@@ -162,6 +163,10 @@ def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> lis
     explains = part.holds("remarks.reasons") and "approval" not in tags(own)
     if tags(own) & {*_RESERVATIONS, "wish"} - ({"negation"} if explains else set()):
         return phrases
+    labels = part.find("secrets.pin secrets.password secrets.code secrets.card") if MASK in message.text else []
+    labelled = all(any(start <= a - clause.start < end for start, end in labels) for a, _ in spans)
+    if labelled and message.text[clause.end :].lstrip().startswith(MASK):
+        return _as_remark(phrases, own)  # The clause only labels a secret, as "my PIN is" does.
     openers = part.find("remarks.openers remarks.reasons clauses.gratitude clauses.reason")
     subjects = part.find("remarks.subjects") if part.holds("remarks.verbs") else []
     opens = any(clause.start + start <= spans[0][0] for start, _ in (*openers, *subjects))
@@ -173,6 +178,10 @@ def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> lis
         or not all(message.text[a:b].islower() for a, b in spans)
     ):
         return phrases
+    return _as_remark(phrases, own)
+
+
+def _as_remark(phrases: list[Phrase], own: list[Phrase]) -> list[Phrase]:
     return [one._replace(tag="remark") if one in own and one.tag in (UNKNOWN, "negation") else one for one in phrases]
 
 

@@ -46,8 +46,9 @@ async def _amendment(analysis: Analysis) -> list[Command]:
     situation, message = analysis.situation, analysis.message
     flow, table = situation.flows.get(situation.flow or ""), message.locale.table("prompts")
     known = " ".join([*table["chasing"], wording_of(flow) if flow else situation.flow or ""])
+    news = {word for start, end in message.find("prompts.news") for word in message.folded[start:end].split()}
     if (message.holds("prompts.chasing") and not analysis.unexplained(known=" ".join(table["chasing"]))) or (
-        message.holds("prompts.news") and not analysis.unexplained(known=f"{known} {' '.join(table['news'])}")
+        news and analysis.unexplained(known=f"{known} {' '.join(table['news'])}") <= news
     ):
         return [SideQuestion()]
     # "Please cancel, I want to keep the table" has the words of a booking, and asks for none.
