@@ -8,7 +8,7 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.speed import growth, importing, profile, turns, workers
+from benchmarks.speed import growth, importing, neighbours, profile, turns, workers
 from tests.support.postgres import Cluster
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
     "length": growth.long_conversations,
     "size": growth.large_stores,
     "memory": growth.memory,
+    "neighbours": neighbours.measure,
     "workers": workers.measure,
     "import": importing.measure,
 }
