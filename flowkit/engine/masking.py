@@ -1,10 +1,9 @@
 """Masks the secrets in what customers and staff write, before anything else sees it."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-
-from anyio import to_thread
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.locales import Locale, parse_locale
@@ -22,6 +21,7 @@ from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets import fields, finding, labels
 from flowkit.understanding.secrets.fields import Patterns
 from flowkit.understanding.secrets.finding import Context, Masked
+from flowkit.understanding.secrets.pacing import LONG_TEXT, run_paced
 from flowkit.understanding.secrets.taken import find_taken, takes_any_words
 from flowkit.understanding.secrets.words import Secret, digits_in, text_of
 from flowkit.understanding.text.message import Message
@@ -30,10 +30,9 @@ LastMessages = Callable[[int], Awaitable[list[Event]]]
 
 _TAKE_NO_NUMBER = (Kind.BOOL, Kind.EMAIL, Kind.NAME)
 _MESSAGES_BACK = 6
-_LONG = 1000
-"""Characters. A longer message is searched on a thread, so that other conversations do not wait for it."""
+_MOST_REMEMBERED = 10_000
 REACH = 200
-"""The characters on either side of a message in which the rest of a secret, or its label, is looked for."""
+"""The rest of a secret, or its label, is looked for in this many characters of the messages on either side."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,32 +43,65 @@ class Around:
     after: Sequence[str] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class BotFinder:
-    """The `Finder` of one bot."""
+class BotFields:
+    """What masking needs to know about a bot's fields, worked out once. It is also the bot's `Finder`."""
 
-    patterns: Patterns
+    def __init__(self, flows: Sequence[Flow]) -> None:
+        slots = [slot for flow in flows for slot in flow.slots]
+        self.patterns = fields.patterns_of(flows)
+        self.stored_patterns = fields.for_long_numbers(self.patterns)
+        """Each conversation keeps these, for processes that have no app."""
+        self.secret_flows = [flow for flow in flows if any(map(fields.made_for, flow.slots))]
+        """These flows have a field whose name or title is that of a secret."""
+        self.asks_for_secrets = bool(self.secret_flows) or any(slot.kind is Kind.SECRET for slot in slots)
+        self.ordinary_names = {s.name for s in slots} - {s.name for s in slots if not fields.is_never_for_one(s)}
+        """A question for these fields never asks for a secret, however it is worded."""
+        self._without_cards: set[bytes] = set()
 
     def mask_cards(self, text: str) -> str:
-        return finding.mask_cards(text, self.patterns)
+        """Mask the card numbers in a text.
+
+        A long answer comes here each time that it is stored or shown, on the event loop. So the digests of long texts
+        without a card are remembered.
+        """
+        if len(text) <= LONG_TEXT:
+            return finding.mask_cards(text, self.patterns)
+        digest = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+        if digest in self._without_cards:
+            return text
+        if len(self._without_cards) >= _MOST_REMEMBERED:
+            self._without_cards.clear()
+        if (shown := finding.mask_cards(text, self.patterns)) == text:
+            self._without_cards.add(digest)
+        return shown
 
     def declares(self, value: str) -> bool:
         return bool(fields.declared_by(self.patterns, value))
 
 
-def finder_for(app: App) -> BotFinder:
-    return BotFinder(_declared(tuple(app.flows.values()))[0])
+_fields_of = lru_cache(maxsize=32)(BotFields)
+
+
+def finder_for(app: App) -> BotFields:
+    return _fields_of(tuple(app.flows.values()))
 
 
 async def mask_message(turn: TurnState, text: str, around: Around, *, whole: bool) -> Masked:
     """Mask a customer's message, and remember what the next may hold. `whole` says that a secret was asked for."""
     app, snapshot = turn.app, turn.snapshot
+    bot = finder_for(app)
     if whole:
-        masked = _mask_whole(app, snapshot, text)
+        masked = Masked(MASK, [], await _after_secret_answer(app, snapshot, text))
+    elif not (around.before or around.after) and _needs_no_search(bot, snapshot, text):
+        masked = Masked(text, [], Secrecy())
     else:
         masked = await preview(turn, text, around)
+    if len(text) > LONG_TEXT and not turn.hold:
+        # A field may take all of the message. It is searched for cards now, while that can be paced.
+        answer = max([masked.text.strip(), *(secret.value for secret in masked.secrets)], key=len)
+        await run_paced(lambda: bot.mask_cards(answer), len(answer))
     snapshot.secrecy = masked.secrecy
-    snapshot.secrecy.patterns = _declared(tuple(app.flows.values()))[1]
+    snapshot.secrecy.patterns = bot.stored_patterns
     return masked
 
 
@@ -102,19 +134,20 @@ async def mask_arrival(
     """
     text, patterns = arrival.text, _patterns(app, snapshot)
     if arrival.kind in ("reply", "past_reply"):
-        return replace(arrival, text=finding.mask_cards(text, patterns))
+        return replace(arrival, text=await run_paced(lambda: finding.mask_cards(text, patterns), len(text)))
     if arrival.kind not in ("message", "remark"):
-        return replace(arrival, text=finding.mask_message(text, Context(patterns)).text)
+        note = await run_paced(lambda: finding.mask_message(text, Context(patterns)), len(text))
+        return replace(arrival, text=note.text)
     arrival = replace(arrival, attachments=tuple(finding.mask_link(link, patterns) for link in arrival.attachments))
     ahead = [other for other in waiting if other.kind == "message"]
     if snapshot.secret_asked or (snapshot.question and snapshot.question.secret):
-        return replace(arrival, text="", sealed=seal_text(text), secrecy=_mask_whole(app, snapshot, text).secrecy)
+        secrecy = await _after_secret_answer(app, snapshot, text)
+        return replace(arrival, text="", sealed=seal_text(text), secrecy=secrecy)
     context = await _context(app, snapshot, text, last, held=held)
     if ahead:
         # Nobody knows yet what the bot will have asked by then.
         earlier = ahead[-1].secrecy or Secrecy()
-        may_ask = not app.agents or any(fields.made_for(s) or s.kind is Kind.SECRET for s in _all_slots(app))
-        if may_ask and not earlier.kind:
+        if not earlier.kind and (not app.agents or finder_for(app).asks_for_secrets):
             earlier = replace(earlier, kind="password", messages_left=1)
         context = replace(context, earlier=earlier, wants_number=False)
     masked = await _mask_in_burst(app, snapshot, text, context, Around([other.text for other in ahead]))
@@ -124,7 +157,7 @@ async def mask_arrival(
 
 
 def asked_slots(app: App, snapshot: Snapshot) -> list[Slot]:
-    """The fields of the open question. Without the app, only their names are known."""
+    """Return the fields of the open question. Without the app, only their names are known."""
     run, question = snapshot.run, snapshot.question
     if not (run and question and question.kind == "fields"):
         return []
@@ -134,8 +167,18 @@ def asked_slots(app: App, snapshot: Snapshot) -> list[Slot]:
     return [known.get(name) or Slot(name, Kind.CUSTOM) for name in question.fields]
 
 
+def _needs_no_search(bot: BotFields, snapshot: Snapshot, text: str) -> bool:
+    """Return True for a short message in which nothing looks like a secret, at a time when none is expected."""
+    earlier, question = snapshot.secrecy, snapshot.question
+    if len(text) > LONG_TEXT or earlier.kind or earlier.card_missing or bot.secret_flows:
+        return False
+    if question:
+        return bot.ordinary_names.issuperset(question.fields) and finding.looks_harmless(text)
+    return finding.looks_harmless(text) and not finding.may_hold_bare_secret(text, bot.patterns)
+
+
 async def _mask_in_burst(app: App, snapshot: Snapshot, text: str, context: Context, around: Around) -> Masked:
-    """Also mask this message's share of the secrets that the burst would have as one message."""
+    """Mask a message, including its share of the secrets that its burst would have if it were one message."""
     before, after = " ".join([*around.before, ""])[-REACH:], " ".join(["", *around.after])[:REACH]
     if before or after:
         whole = await _mask(app, snapshot, before + text + after, replace(context, any_word=False), by_parts=True)
@@ -155,36 +198,40 @@ async def _mask(app: App, snapshot: Snapshot, text: str, context: Context, *, by
     kind = next(filter(None, (fields.made_for(slot, wording) for slot in slots)), None)
     answers = not (kind and await _is_about_something_else(app, snapshot, text))
 
-    def search(text: str) -> Masked:
+    def search() -> Masked:
         known = list(_taken(app, snapshot, text)) if answers or digits_in(text_of(text).plain) else []
-        return finding.mask_message(text, replace(context, known=[*known, *context.known]))
+        masked = finding.mask_message(text, replace(context, known=[*known, *context.known]))
+        if not (kind and answers and len(slots) == 1 and takes_any_words(slots[0])):
+            return masked
+        if (
+            by_parts
+            or masked.secrets
+            or MASK in text
+            or not (any(map(str.isalnum, text)) and fields.can_be(kind, text))
+        ):
+            return masked
+        return finding.mask_message(text, replace(context, known=[Secret(kind, 0, len(text), text.strip())]))
 
-    masked = await to_thread.run_sync(search, text) if len(text) > _LONG else search(text)
-    takes_all = (
-        answers and not by_parts and len(slots) == 1 and takes_any_words(slots[0]) and any(map(str.isalnum, text))
-    )
-    if kind and takes_all and not (masked.secrets or MASK in text) and fields.can_be(kind, text):
-        masked = finding.mask_message(text, replace(context, known=[Secret(kind, 0, len(text), text.strip())]))
-    return masked
+    return await run_paced(search, len(text))
 
 
 def _taken(app: App, snapshot: Snapshot, text: str) -> Iterator[Secret]:
-    """What the open flow's fields for secrets would take, and those of any flow that may begin now or later."""
+    """Yield what a field for a secret would take, in the open flow or in any that may begin now or later."""
     message, run, asked = _message(app, snapshot, text), snapshot.run, asked_slots(app, snapshot)
     open_flow = app.flows.get(run.flow) if run else None
     slots = {slot.name: slot for slot in (*(open_flow.slots if open_flow else ()), *asked)}
     wording = snapshot.question.text if snapshot.question else ""
     names = [slot.name for slot in asked]
     yield from find_taken(message, list(slots.values()), names, wording, run.given if run else ())
-    for flow in (flow for flow in app.flows.values() if flow is not open_flow):
+    for flow in (flow for flow in finder_for(app).secret_flows if flow is not open_flow):
         for secret in find_taken(message, flow.slots):
             if secret.kind != "card" and not fields.declared_by(_patterns(app, snapshot), secret.value):
                 yield secret
 
 
 async def _is_about_something_else(app: App, snapshot: Snapshot, text: str) -> bool:
-    """The text may be a secret, so it reaches no router that could be a model."""
-    if len(text) > _LONG:
+    """Return True for a request or a question. The text may be a secret, so no router that could be a model sees it."""
+    if len(text) > LONG_TEXT:
         return False
     message = _message(app, snapshot, text)
     if _is_request(app, snapshot, text) or is_question(message):
@@ -195,13 +242,13 @@ async def _is_about_something_else(app: App, snapshot: Snapshot, text: str) -> b
     return bool(route.flows) and not route.weak
 
 
-def _mask_whole(app: App, snapshot: Snapshot, text: str) -> Masked:
+async def _after_secret_answer(app: App, snapshot: Snapshot, text: str) -> Secrecy:
     question = snapshot.question
     slot = next(iter(asked_slots(app, snapshot)), None) if question and question.secret else None
     kind = fields.made_for(slot, question.text) if slot and question else None
-    secrecy = finding.after_secret_answer(text, kind, snapshot.secrecy)
+    secrecy = await run_paced(lambda: finding.after_secret_answer(text, kind, snapshot.secrecy), len(text))
     secrecy.field_name = slot.name if slot else ""
-    return Masked(MASK, [], secrecy)
+    return secrecy
 
 
 async def _context(app: App, snapshot: Snapshot, text: str, last: LastMessages, *, held: bool) -> Context:
@@ -218,7 +265,7 @@ async def _context(app: App, snapshot: Snapshot, text: str, last: LastMessages, 
         # A person or a model may have asked for something, and only the transcript says what.
         said = [event for event in await last(_MESSAGES_BACK) if event.role != "customer"]
         if said and (said[-1].role == "operator" or "?" in said[-1].text):
-            asked = labels.asked_for(text_of(said[-1].text))
+            asked = labels.asked_for(text_of(said[-1].text[-2 * LONG_TEXT :]))
             wants_number = asked is None and not _is_the_closing_question(app, snapshot, said[-1].text)
     expects_password = (asked == "password" and bool(slots)) or (earlier.kind == "password" and not wants_number)
     any_word = expects_password and (bool(asked) or held or earlier.announced) and not _is_request(app, snapshot, text)
@@ -245,15 +292,4 @@ def _locale(app: App, snapshot: Snapshot) -> Locale:
 
 
 def _patterns(app: App, snapshot: Snapshot) -> Patterns:
-    return _declared(tuple(app.flows.values()))[0] if app.agents else snapshot.secrecy.patterns
-
-
-def _all_slots(app: App) -> list[Slot]:
-    return [slot for flow in app.flows.values() for slot in flow.slots]
-
-
-@lru_cache(maxsize=32)
-def _declared(flows: tuple[Flow, ...]) -> tuple[Patterns, dict[str, str]]:
-    """The patterns of a bot's fields, and those of them that a process without the app needs."""
-    patterns = fields.patterns_of(flows)
-    return patterns, fields.for_long_numbers(patterns)
+    return finder_for(app).patterns if app.agents else snapshot.secrecy.patterns

@@ -1,4 +1,4 @@
-"""Aliases that stand for phone numbers in logs and traces, as in "sms:#nvbaz" for "sms:+15555550123".
+"""Makes the aliases that stand for phone numbers in logs and traces, as in "sms:#nvbaz" for "sms:+15555550123".
 
 An alias is the same in every process, so it needs no key. It is only 25 bits of a hash, which hundreds of numbers in
 a country like the US share, so it does not spell out the number. A store can still find its conversation by it.

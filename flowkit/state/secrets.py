@@ -1,4 +1,4 @@
-"""Secret values, which are only ever stored sealed: as `{"$secret": ciphertext}`.
+"""Seals secret values for storing, as `{"$secret": ciphertext}`, and masks them in whatever is shown.
 
 A plain value that holds a secret, such as a tool's "PIN 4821 accepted", is sealed too. It keeps its masked form beside
 the ciphertext, under "shown".
@@ -30,11 +30,13 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 MASK = "**********"
-"""The same as pydantic prints for a `SecretStr`."""
+"""This is also what pydantic prints for a `SecretStr`."""
 SEALED = "$secret"
 
 _SHOWN = "shown"
 _SHORTEST_TO_SCRUB = 3
+_LONGEST_BY_CHANCE = 100
+"""A longer secret is masked even inside a word, which saves compiling a huge regular expression for it."""
 _MANY_DIGITS = re.compile(rb"[0-9](?:(?:[ ./_-]|\\[nrt]){0,5}+[0-9]){12}")
 _RANDOM_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}")
 
@@ -44,22 +46,24 @@ class Secrecy:
     """What a conversation must remember in order to keep its secrets masked. The field names are the stored format."""
 
     kind: str = ""
-    """Of the secret that the next messages may hold without a label: "pin", "password" or a card's "code"."""
+    """The kind of secret that the next messages may hold without a label: "pin", "password" or a card's "code"."""
     digits: int = 0
-    """Its length, unless that is one of the usual lengths of a PIN."""
+    """The length of that secret, or 0 if it has one of the usual lengths of a PIN."""
     given: bool = False
-    """It has been given once, so the customer may correct it."""
+    """The secret has been given once, so the customer may correct it."""
     announced: bool = False
-    """The last message stopped just short of it."""
+    """The last message ended with the secret's label, as "my PIN is" does."""
     messages_left: int = 0
+    """For this many more messages, the secret is expected."""
     field_name: str = ""
     """The secret field that the last message answered."""
     card_digits: int = 0
     """How many digits of an unfinished card number have come."""
     card_missing: int = 0
     card_sum: int = 0
-    """Their Luhn sum, modulo 10."""
+    """The Luhn sum of the digits that have come, modulo 10."""
     card_hidden: bool = False
+    """A part of the unfinished number has been masked, so the rest will be too."""
     patterns: dict[str, str] = field(default_factory=dict)
     """The bot's patterns for long numbers, with the names of their fields, for processes that have no app."""
 
@@ -94,7 +98,7 @@ class Vault:
 
     @contextmanager
     def serving(self, conversation_id: str) -> Iterator[None]:
-        """Values become JSON in many places, so the key travels with the task rather than through them all."""
+        """Make the key available to this task, since values become JSON in too many places to pass it to each."""
         bound_to, outer = [conversation_id.encode()], _scope.get()
         # Work that a turn left behind, such as storing a late result, still knows the secrets of that turn.
         seen = set(outer.seen) if outer and outer.bound_to == bound_to else set()
@@ -113,7 +117,7 @@ class _Scope:
     seen: set[str] = field(default_factory=set)
     """The secrets that this turn has sealed or opened."""
     embedded: set[str] = field(default_factory=set)
-    """Those of them that the flow holds in plain values, which a template would print."""
+    """The secrets in `seen` that the flow holds in plain values, which a template would print."""
 
 
 _scope: ContextVar[_Scope | None] = ContextVar("flowkit_secrets", default=None)
@@ -142,19 +146,19 @@ def learn(secret: str) -> None:
 
 
 def may_need_sealing(json_text: bytes) -> bool:
-    """A quick test of a value's JSON, which is False for nearly every value."""
+    """Return True if a value's JSON may hold a secret. This quick test rules out nearly every value."""
     scope = _scope.get()
     return scope is not None and bool(scope.seen or (scope.finder and _MANY_DIGITS.search(json_text)))
 
 
 def seal(value: Any) -> Any:
-    """Plain Python data, with each `SecretStr` in it sealed, and each string that holds a secret."""
+    """Return plain Python data in which each `SecretStr`, and each string that holds a secret, is sealed."""
     if isinstance(value, dict):
         if _is_sealed(value):
             return value
         sealed = {key: seal(item) for key, item in value.items()}
         if any(isinstance(key, str) and scrub(key) != key for key in value):
-            return _close_plain(to_jsonable_python(sealed))
+            return _seal_plain(to_jsonable_python(sealed))
         return sealed
     if isinstance(value, list | tuple | set | frozenset):
         return [seal(item) for item in value]
@@ -163,9 +167,9 @@ def seal(value: Any) -> Any:
         _required_scope().seen.add(text)
         return {SEALED: token}
     if isinstance(value, str) and not isinstance(value, Enum) and scrub(value) != value:
-        return _close_plain(str(value))
+        return _seal_plain(str(value))
     if type(value) is int and (scope := _scope.get()) and value >= 100 and str(value) in scope.embedded:
-        return _close_plain(value)
+        return _seal_plain(value)
     return value
 
 
@@ -175,22 +179,22 @@ def seal_text(text: str) -> dict[str, str]:
 
 
 def unseal_text(sealed: dict[str, str]) -> str:
-    """Raises `SecretLost`."""
+    """Open what `seal_text` sealed, or raise `SecretLost`."""
     return _decrypt(sealed[SEALED])
 
 
 def unseal(data: Any) -> Any:
-    """JSON with its secrets in the clear, for validation. Raises `SecretLost`."""
+    """Return JSON with its secrets in the clear, for validation, or raise `SecretLost`."""
     return _map(data, _open, str)
 
 
 def masked(data: Any) -> Any:
-    """A copy of JSON that is fit to show. It also hides card numbers, and secrets of this turn that were repeated."""
+    """Return a copy of JSON that is fit to show: sealed values, card numbers and this turn's secrets are masked."""
     return _map(data, lambda sealed: sealed.get(_SHOWN, MASK), scrub)
 
 
 def as_shown(data: Any) -> Any:
-    """JSON with each plain value that holds a secret in its masked form, which needs no key."""
+    """Return JSON with each plain value that holds a secret in its masked form, which needs no key."""
     return _map(data, lambda sealed: sealed.get(_SHOWN, sealed), str)
 
 
@@ -215,7 +219,7 @@ def scrub_reply(text: str) -> str:
 
 
 def is_secret(value: object) -> bool:
-    """Whether a plain string is a secret that was opened in this turn."""
+    """Return True if a plain string is a secret that was opened in this turn."""
     scope = _scope.get()
     return scope is not None and isinstance(value, str) and value in scope.seen
 
@@ -239,7 +243,9 @@ def _without(text: str, secrets: set[str], scope: _Scope) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) < _SHORTEST_TO_SCRUB or secret not in text:
             continue
-        if len(secret) < 4 or secret.isalpha():
+        if len(secret) > _LONGEST_BY_CHANCE:
+            text = text.replace(secret, MASK)
+        elif len(secret) < 4 or secret.isalpha():
             text = re.sub(rf"(?<![^\W_])(?<!\w-){re.escape(secret)}(?![^\W_])", MASK, text)
         elif secret.isdigit():
             text = re.sub(rf"(?<!\d)(?<!\d[.-]){secret}(?!\d|[.-]\d\d?(?!\d))", mask, text)
@@ -248,8 +254,8 @@ def _without(text: str, secrets: set[str], scope: _Scope) -> str:
     return text
 
 
-def _close_plain(value: Any) -> dict[str, Any]:
-    """The ciphertext also lists the secrets in the value, so that a later turn can mask just those."""
+def _seal_plain(value: Any) -> dict[str, Any]:
+    """Seal a plain value. The ciphertext also lists the secrets in it, so that a later turn can mask just those."""
     scope = _required_scope()
     if isinstance(value, dict):
         shown: Any = {scrub(key): masked(item) for key, item in value.items()}
@@ -263,7 +269,7 @@ def _close_plain(value: Any) -> dict[str, Any]:
 
 
 def _masked_parts(text: str, shown: str) -> Iterator[str]:
-    """The parts of a text that the masks in `shown` stand for."""
+    """Yield the parts of a text that the masks in `shown` stand for."""
     first, *others = shown.split(MASK)
     position = len(first)
     for count, kept in enumerate(others, 1):
@@ -293,7 +299,7 @@ def _required_scope() -> _Scope:
 
 def _encrypt(text: str) -> str:
     scope = _required_scope()
-    # Padded, so that the ciphertext does not give away the length.
+    # The text is padded, so that the ciphertext does not give away the length.
     data = storable(text).encode() + b"\1"
     data += bytes(-len(data) % 32)
     return base64.b64encode(scope.vault.cipher.encrypt(data, scope.bound_to)).decode()

@@ -1,4 +1,4 @@
-"""Limits on what may be stored, and the checks that enforce them."""
+"""Checks ids, texts and counts against their limits, and makes text fit to store or to quote."""
 
 import json
 import re
@@ -57,5 +57,6 @@ def check_count(what: str, value: object, least: int, most: int = 2**62) -> int:
 
 
 def sentence(text: str) -> str:
+    """Return the text with a full stop at its end, unless it is empty or already ends a sentence."""
     text = text.strip()
     return text if not text or text[-1] in ".!?" else f"{text}."

@@ -1,18 +1,19 @@
-"""Card numbers, known by their issuer's prefix, their length and the Luhn check, and the details that follow them."""
+"""Finds card numbers by their issuer's prefix, their length and the Luhn check, and the details that follow them."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
 from flowkit.understanding.secrets.fields import Patterns, declared_by
+from flowkit.understanding.secrets.pacing import paced
 from flowkit.understanding.secrets.words import Secret, Text, digits_in, listed, pattern
 
 NUMBER = re.compile(r"[0-9]++(?:[\s.,/_·•-]{1,5}+[0-9]++)*+")
-"""Groups of digits, and whatever people put between them."""
+"""This matches groups of digits, with whatever people put between them."""
 LONG_NUMBER = re.compile(r"\d(?:[\W_]{0,5}+\d){12}")
 """Every card number that is written in digits matches this."""
 
-# The first length is the usual one.
+# Each issuer's prefixes, with the lengths of its numbers. The first length is the usual one.
 _ISSUERS = {
     "4": (16, 13, 19),  # Visa
     "5[1-5]|222[1-9]|22[3-9]|2[3-6]|27[01]|2720": (16,),  # Mastercard
@@ -30,7 +31,7 @@ _LAYOUTS = (
     *((4, 4, 4, 4, last) for last in (3, 2, 1)),
 )
 _MOST_GLUED = 8
-"""Digits of an expiry date and a code, typed straight after the number."""
+"""An expiry date and a code that are typed straight after the number have at most this many digits."""
 _NEAR = 40
 _LONGEST_ID = 128
 _GROUP = re.compile("[0-9]+")
@@ -39,7 +40,7 @@ _HEX_ID = re.compile(
     r"(?<![a-z0-9])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(?:(?<=_)[a-f]|(?=[a-f]*+[0-9]++[a-f]))[0-9a-f]{13,128}+)(?![a-z0-9])"
 )
-"""A UUID, or a hexadecimal token that is more than a word such as "cc" before a number."""
+"""This matches a UUID or a hexadecimal token, but not a mere word such as "cc" before a number."""
 
 _BETWEEN = r"[\s,;.:=#|/()'-]{0,5}+"
 _DATE = r"(?:0?[1-9]|1[0-2]) ?[/.-] ?(?:20)?[0-9]{2}"
@@ -51,22 +52,24 @@ _EXPIRY = (
 )
 _CODE = rf"{_BETWEEN}(?:<joiners>{_BETWEEN})??(?P<code>[0-9]{{3,4}}|[0-9](?:,? [0-9]){{2,3}}|[0-9] [0-9]{{2}})"
 _LATER_DATE = rf"[^0-9]{{1,60}}?(?:{_DATE}|<expiry>{_BETWEEN}[a-z]{{3,10}}\.? (?:20)?[0-9]{{2}})(?![0-9/-])"
-"""An expiry date that comes after the holder's name, or that names its month."""
+"""This matches an expiry date that comes after the holder's name, or that names its month."""
 _GOES_ON = r"[0-9]|[ .,:/-][0-9]{1,2}(?![0-9/])|[ -][0-9]{3}|\s?<currencies>"
 _LABELLED = r"<card>(?:[\s:=#'.,_-]{0,3}+<qualifiers links numbers>){0,3}[\s:=#'\"(.,_-]{0,4}$"
 
 
 def find_cards(text: Text, patterns: Patterns, *, glued: bool = True) -> Iterator[Secret]:
-    """Without `glued`, digits inside an id such as "call_4f…" are left alone, unless a word calls them a card."""
+    """Yield each card number, and then its details.
+
+    Without `glued`, digits inside an id such as "call_4f…" are left alone, unless a word calls them a card.
+    """
     if not LONG_NUMBER.search(text.plain):
         return
-    accounts = {place for match in _IBAN.finditer(text.plain) for place in _account_number(match)}
-    for run in NUMBER.finditer(text.plain):
+    accounts = {place for match in paced(_IBAN.finditer(text.plain)) for place in _account_number(match)}
+    for run in paced(NUMBER.finditer(text.plain)):
         if len(run[0]) < 13:
             continue
         labelled = is_labelled(text, run.start())
         for start, end, digits in _candidates(text.plain, run, labelled=labelled):
-            details = list(details_after(text, end, digits, patterns))
             if start in accounts or not (glued or labelled or _stands_alone(text.plain, start, end)):
                 continue
             if is_in_an_id(text, start, end):
@@ -76,11 +79,11 @@ def find_cards(text: Text, patterns: Patterns, *, glued: bool = True) -> Iterato
             typed = text.typed(start, end)
             as_typed = digits_in(typed) == digits and re.fullmatch("[0-9 -]+", typed)
             yield Secret("card", start, end, typed if as_typed else digits)
-            yield from details
+            yield from details_after(text, end, digits, patterns)
 
 
 def details_after(text: Text, position: int, card: str, patterns: Patterns) -> Iterator[Secret]:
-    """The expiry date and the unlabelled security code that follow a number, in either order."""
+    """Yield the expiry date and the unlabelled security code that follow a number, in either order."""
     if expiry := _expiry_at(text, position):
         position = expiry.end
     elif card and (later := pattern(_LATER_DATE).match(text.plain, position)):
@@ -95,19 +98,19 @@ def details_after(text: Text, position: int, card: str, patterns: Patterns) -> I
 
 
 def is_in_an_id(text: Text, start: int, end: int) -> bool:
-    """Whether digits are only a stretch of a random token, whose letters may even spell a label such as "cb"."""
+    """Return True if the digits are part of a random token, whose letters may even spell a label such as "cb"."""
     tokens = _HEX_ID.finditer(text.plain, max(start - _LONGEST_ID, 0), end + _LONGEST_ID)
     return any(token.start() <= start and end <= token.end() for token in tokens)
 
 
 def is_labelled(text: Text, start: int) -> bool:
-    """Whether the words before a position call it a card that pays."""
+    """Return True if the words before `start` name a payment card."""
     before = text.plain[max(start - _NEAR, 0) : start]
     return bool(pattern(_LABELLED).search(before)) and not pattern("<other_cards>").search(before)
 
 
 def usual_length(digits: str) -> int:
-    """Of the numbers that begin like this, or 0 if no issuer's do."""
+    """Return the usual length of card numbers that begin with these digits, or 0 if none do."""
     return next(iter(_lengths(digits)), 0)
 
 
@@ -116,7 +119,7 @@ def code_length(card: str) -> int:
 
 
 def luhn_sum(digits: str, following: int = 0) -> int:
-    """The Luhn sum, modulo 10, of the part of a number that has `following` more digits after it."""
+    """Return the Luhn sum, modulo 10, of a part of a number that has `following` more digits after it."""
     values = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits), following))
     return sum(value - 9 * (value > 9) for value in values) % 10
 
@@ -131,20 +134,21 @@ def is_card(digits: str) -> bool:
 
 
 def _candidates(text: str, run: re.Match[str], *, labelled: bool) -> Iterator[tuple[int, int, str]]:
-    """The spans in a run of numbers that hold a card number, each with its digits.
+    """Yield the span and the digits of each card number in a run of numbers.
 
     One number in ten passes Luhn, so only the ways in which people write a card are tried.
     """
     groups = _groups(text, run)
-    digits = [digits_in(text[start:end]) for start, end in groups]
+    digits = [digits_in(text[start:end]) for start, end in paced(groups)]
     sizes, found = list(map(len, digits)), False
-    for index, (start, end) in enumerate(groups):
+    for index, (start, end) in paced(enumerate(groups)):
         if sizes[index] >= 13 and (card := _inside(digits[index], anywhere=labelled)):
             found = True
             yield start, end, card
         for layout in _LAYOUTS if sizes[index] >= 4 else ():
             last = index + len(layout) - 1
-            if last < len(groups) and (card := _laid_out(digits[index : last + 1], layout)):
+            fits = last < len(groups) and tuple(sizes[index + 1 : last]) == layout[1:-1]
+            if fits and (card := _laid_out(digits[index : last + 1], layout)):
                 found = True
                 yield start, groups[last][1], card
                 break
@@ -160,17 +164,17 @@ def _candidates(text: str, run: re.Match[str], *, labelled: bool) -> Iterator[tu
 
 
 def _groups(text: str, run: re.Match[str]) -> list[tuple[int, int]]:
-    """A long row of single digits or pairs was dictated, and is one group."""
-    spans = [group.span() for group in _GROUP.finditer(text, *run.span())]
+    """Return the spans of a run's groups. A long row of single digits or pairs was dictated, and is one group."""
+    spans = [group.span() for group in paced(_GROUP.finditer(text, *run.span()))]
     groups: list[tuple[int, int]] = []
-    for is_short, alike in groupby(spans, lambda span: span[1] - span[0] <= 2):
+    for is_short, alike in groupby(paced(spans), lambda span: span[1] - span[0] <= 2):
         row = list(alike)
         groups += [(row[0][0], row[-1][1])] if is_short and len(row) >= 6 else row
     return groups
 
 
 def _inside(digits: str, *, anywhere: bool) -> str | None:
-    """The card number in one group of digits, which may have other numbers glued to either end."""
+    """Return the card number in one group of digits, which may have other numbers glued to either end."""
     if len(digits) == 32 and is_card(digits[:16]) and is_card(digits[16:]):
         return digits[:16]
     if not (exact := is_card(digits)) or len(digits) > 16:
@@ -185,9 +189,10 @@ def _inside(digits: str, *, anywhere: bool) -> str | None:
 
 
 def _laid_out(groups: Sequence[str], layout: Sequence[int]) -> str | None:
-    """In the two usual layouts, other digits may be glued to the first group or the last."""
-    if any(len(group) != size for group, size in zip(groups[1:-1], layout[1:-1], strict=True)):
-        return None
+    """Return the card number in groups whose inner sizes fit a layout.
+
+    In the two usual layouts, other digits may be glued to the first group or the last.
+    """
     if layout not in _LAYOUTS[:2] and (len(groups[0]), len(groups[-1])) != (layout[0], layout[-1]):
         return None
     card = "".join([groups[0][-layout[0] :], *groups[1:-1], groups[-1][: layout[-1]]])
@@ -195,7 +200,7 @@ def _laid_out(groups: Sequence[str], layout: Sequence[int]) -> str | None:
 
 
 def _is_one_number(run: str, sizes: Sequence[int]) -> bool:
-    """Unlike a decimal, a list, or a phone number beside another number."""
+    """Return False for a decimal, a list, or a phone number beside another number."""
     gaps = {gap.strip() for gap in _GROUP.split(run)[1:-1]}
     has_a_phone = {10, 11} & set(sizes) or any(tuple(sizes[at : at + 3]) == (3, 3, 4) for at in range(len(sizes)))
     return gaps in ({""}, {"-"}) and not has_a_phone
@@ -219,7 +224,7 @@ def _is_something_else(text: Text, start: int, end: int, card: str, patterns: Pa
 
 
 def _declared(text: Text, start: int, end: int, patterns: Patterns) -> list[str]:
-    """The number may be a field's value by itself, or with the letters around it, or be several such values."""
+    """Return the names of the fields that the number fits: alone, with the letters around it, or group by group."""
     if not patterns:
         return []
     plain = text.plain
@@ -236,7 +241,7 @@ def _declared(text: Text, start: int, end: int, patterns: Patterns) -> list[str]
 
 
 def _is_a_phone(number: str, before: str, card: str) -> bool:
-    """With its country's code, a phone number can be as long as the shortest cards."""
+    """Return True for a phone number. With its country code, one can be as long as the shortest card numbers."""
     if len(card) > 15 or len(digits_in(number)) > 15:
         return False
     if before.rstrip(" (").endswith(("+", "plus")):
@@ -250,7 +255,7 @@ def _is_a_phone(number: str, before: str, card: str) -> bool:
 
 
 def _account_number(match: re.Match[str]) -> range:
-    """The positions of an IBAN whose check digits hold. The match may have run on into the next words."""
+    """Return the positions of an IBAN whose check digits hold. The match may have run on into the next words."""
     groups = match[0].split(" ")
     for count in range(len(groups), 0, -1):
         iban = "".join(groups[:count])

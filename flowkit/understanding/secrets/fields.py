@@ -1,4 +1,4 @@
-"""What a bot's fields say about secrets: which were made for one, and which declare values that only look like one."""
+"""Works out which of a bot's fields are made for a secret, and which declare values that only look like one."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,15 +12,16 @@ from flowkit.understanding.secrets.words import WORD, SecretKind, digits_in, lis
 from flowkit.understanding.text.characters import fold
 
 Patterns = Mapping[str, str]
-"""Regular expressions that fields declare, each with the names of those fields."""
+"""Maps each regular expression that fields declare to the names of those fields."""
 
 _LABELS: tuple[SecretKind, ...] = ("code", "pin", "password", "card")
 _CAN_HOLD_ONE = (Kind.TEXT, Kind.PATTERN, Kind.INTEGER, Kind.CUSTOM, Kind.SECRET)
 _LONGEST_VALUE = 80
+_ANY_SYMBOLS = "a!b?c@d#e%f&g*h1"
 
 
 def made_for(slot: Slot, question: str = "") -> SecretKind | None:
-    """The kind of secret that a field is for, by its name or title.
+    """Return the kind of secret that a field is for, judging by its name or title.
 
     For a name that says nothing, such as `number`, its description or its question may say that it is a card's.
     """
@@ -33,14 +34,22 @@ def made_for(slot: Slot, question: str = "") -> SecretKind | None:
     return "card" if is_a_card and not pattern("<other_cards>").search(about) else None
 
 
+def is_never_for_one(slot: Slot) -> bool:
+    """Return True if no field of this name and title is made for a secret, whatever its type and its question."""
+    return not (named_for(slot.name) or named_for(slot.label) or fold(slot.name) in listed("numbers"))
+
+
 def can_be(kind: SecretKind, value: str) -> bool:
-    """A field named `card` may also hold "the gold one" or the last four digits, which the customer must see."""
+    """Return False for a card's nickname or its last four digits, which a `card` field may hold and must show."""
     return kind != "card" or len(digits_in(text_of(value).plain)) > 4
 
 
 @lru_cache(maxsize=1024)
 def named_for(name: str) -> SecretKind | None:
-    """`card_number` and `newPin` are for secrets. `card_holder`, `gift_card` and `pin_code`, a postcode, are not."""
+    """Return the kind of secret that a name stands for.
+
+    `card_number` and `newPin` stand for secrets. `card_holder`, `gift_card` and `pin_code`, a postcode, do not.
+    """
     words = _words_of(name)
     own = [word for word in words if word not in listed("field_words")]
     readings = {" ".join(words), " ".join(own), " ".join(word for word in own if word not in listed("card"))}
@@ -48,7 +57,7 @@ def named_for(name: str) -> SecretKind | None:
 
 
 def patterns_of(flows: Iterable[Flow]) -> Patterns:
-    """All but those of fields that are for secrets, and those that would fit any number."""
+    """Return the patterns that the flows declare, except those of fields for secrets and those that fit any number."""
     patterns: dict[str, str] = {}
     for slot in (slot for flow in flows for slot in (*flow.slots, *_other_fields(flow))):
         if slot.pattern and not (made_for(slot) or _is_catch_all(slot.pattern)):
@@ -57,18 +66,18 @@ def patterns_of(flows: Iterable[Flow]) -> Patterns:
 
 
 def with_asked(patterns: Patterns, asked: Iterable[Slot], question: str) -> Patterns:
-    """While its own question is open, a pattern as wide as "any digits" counts too. One for free text never does."""
+    """Add the patterns of the open question's fields, even one as wide as "any digits", but none for free text."""
     patterns = dict(patterns)
     for slot in (slot for slot in asked if slot.pattern):
         if made_for(slot, question):
             patterns.pop(slot.pattern, None)
-        elif not (shape := shape_of(slot.pattern)).prose and not shape.fits("a!b?c@d#e%f&g*h1"):
+        elif not (shape := shape_of(slot.pattern)).prose and not shape.fits(_ANY_SYMBOLS):
             patterns.setdefault(slot.pattern, slot.name)
     return patterns
 
 
 def for_long_numbers(patterns: Patterns) -> dict[str, str]:
-    """Those that may fit a number as long as a card's."""
+    """Return the patterns that may fit a number as long as a card's."""
 
     def is_long(source: str) -> bool:
         counts = re.findall(r"(\d+),?}", source)
@@ -78,7 +87,7 @@ def for_long_numbers(patterns: Patterns) -> dict[str, str]:
 
 
 def declared_by(patterns: Patterns, typed: str) -> list[str]:
-    """The words in the names of the fields that would take a value, as it is or with its separators put right."""
+    """Return the words in the names of the fields that would take a value, as it is or with other separators."""
     words: list[str] = []
     for source, names in patterns.items() if 0 < len(typed) <= _LONGEST_VALUE else ():
         shape = shape_of(source)
@@ -91,7 +100,7 @@ def declared_by(patterns: Patterns, typed: str) -> list[str]:
 
 
 def _other_fields(flow: Flow) -> Iterator[Slot]:
-    """The fields with a pattern among a flow's inputs, and among its tools' parameters and results."""
+    """Yield the fields with a pattern among a flow's inputs, and among its tools' parameters and results."""
     collected = {slot.name for slot in flow.slots}
     shapes = [item for shapes in (flow.shapes, *flow.parameter_shapes.values()) for item in shapes.items()]
     schemas = [(name, shape.schema) for name, shape in shapes if name not in collected]
@@ -115,7 +124,7 @@ def _fields_in(schema: Any, name: str) -> Iterator[Slot]:
 @lru_cache(maxsize=256)
 def _is_catch_all(source: str) -> bool:
     shape = shape_of(source)
-    return shape.prose or shape.fits("4" * 31) or shape.fits("a!b?c@d#e%f&g*h1")
+    return shape.prose or shape.fits("4" * 31) or shape.fits(_ANY_SYMBOLS)
 
 
 def _words_of(name: str) -> list[str]:

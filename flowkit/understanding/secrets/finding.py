@@ -4,17 +4,21 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from flowkit.state.secrets import MASK, Secrecy
 from flowkit.understanding.secrets import cards, labels
 from flowkit.understanding.secrets.fields import Patterns, declared_by, named_for
-from flowkit.understanding.secrets.words import WORD, Secret, Text, digits_in, listed, text_of
+from flowkit.understanding.secrets.pacing import paced, rest
+from flowkit.understanding.secrets.words import WORD, Secret, Text, digits_in, listed, mentions, text_of, undictated
 
 _MESSAGES_TO_WATCH = 3
-"""After a secret, in which the customer may give it again. Messages during a hold are not counted."""
+"""For this many messages after a secret, the customer may give it again. Those during a hold are not counted."""
 _LONGEST_ANSWER = 1000
 _MOST_SHOWN = 8
 """The first digits of a card number only name its issuer."""
+_START_OF_A_CARD = re.compile(r"[2-9](?:[\W_]{0,5}+[0-9]){3}")
+_WORD_OR_NUMBER = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +28,7 @@ class Context:
     asked: str | None = None
     """The kind of secret that the customer has just been asked for."""
     wants_number: bool = False
-    """They have been asked for something else, which a bare number or code may answer."""
+    """The customer has been asked for something else, which a bare number or code may answer."""
     held: bool = False
     any_word: bool = False
     """Where a password is expected, even a message of one plain word is taken for it."""
@@ -36,7 +40,7 @@ class Context:
 class Masked:
     text: str
     secrets: list[Secret]
-    """With their places in the message as it was written."""
+    """Their places are those in the message as it was written."""
     secrecy: Secrecy
     """What to remember for the next message."""
 
@@ -46,8 +50,15 @@ def prepare() -> None:
     mask_message("hello", Context())
 
 
+def looks_harmless(raw: str) -> bool:
+    """Return True if a text has no label and no part of a card number. It holds no secret, unless one is expected."""
+    text = text_of(raw)
+    return not (_START_OF_A_CARD.search(text.plain) or mentions(text, labels.LABELS))
+
+
 def mask_message(raw: str, context: Context) -> Masked:
     text, earlier = text_of(raw), context.earlier
+    rest()
     found = list(cards.find_cards(text, context.patterns))
     secrecy = Secrecy(patterns=earlier.patterns)
     if not found:
@@ -55,19 +66,19 @@ def mask_message(raw: str, context: Context) -> Masked:
     card = next((secret.value for secret in found if secret.kind == "card"), None)
     near_card = card is not None or earlier.kind == "code" or earlier.card_missing > 0
     found += labels.find_labelled(text, context.patterns, near_card=near_card)
-    for code in [secret for secret in found if secret.kind == "code"] if near_card else ():
+    for code in paced([secret for secret in found if secret.kind == "code"] if near_card else ()):
         found += (one for one in cards.details_after(text, code.end, "", context.patterns) if one.kind == "expiry")
     found = found or list(_expected(text, context))
-    for known in context.known:
+    for known in paced(context.known):
         _add(found, replace(known, start=bisect_right(text.ends, known.start), end=bisect_left(text.starts, known.end)))
     secrecy.card_hidden |= bool(secrecy.card_missing) and any(one.kind == "card" for one in found)
     _watch(secrecy, text, found, context)
-    placed = [replace(one, start=text.starts[one.start], end=text.ends[one.end - 1]) for one in found]
+    placed = [replace(one, start=text.starts[one.start], end=text.ends[one.end - 1]) for one in paced(found)]
     return Masked(_replace(text, found), placed, secrecy)
 
 
 def after_secret_answer(raw: str, kind: str | None, earlier: Secrecy) -> Secrecy:
-    """What to remember once the customer has answered a question for a secret, which is masked whole."""
+    """Return what to remember once the customer has answered a question for a secret, which is masked whole."""
     masked = mask_message(raw[-_LONGEST_ANSWER:], Context(earlier=earlier, asked=kind))
     if masked.secrets and (masked.secrecy.kind or masked.secrecy.card_missing):
         return masked.secrecy
@@ -84,7 +95,7 @@ def after_secret_answer(raw: str, kind: str | None, earlier: Secrecy) -> Secrecy
 
 
 def may_hold_bare_secret(raw: str, patterns: Patterns) -> bool:
-    """Whether it matters what the customer was last asked."""
+    """Return True if the text could be an unlabelled secret, so that it matters what the customer was last asked."""
     if len(raw) > _LONGEST_ANSWER:
         return True
     text = text_of(raw)
@@ -94,7 +105,7 @@ def may_hold_bare_secret(raw: str, patterns: Patterns) -> bool:
 
 
 def mask_cards(raw: str, patterns: Patterns) -> str:
-    """For the words of tools and errors, and for what staff write to the customer, who may be sent a new PIN."""
+    """Mask only card numbers and their details, as the words of a tool or an operator may give out a new PIN."""
     if len(raw) < 13 or not cards.LONG_NUMBER.search(raw):
         return raw
     text = text_of(raw)
@@ -113,14 +124,21 @@ def mask_link(link: str, patterns: Patterns) -> str:
 
 
 def says_nothing_else(masked: str) -> bool:
-    """Whether a masked message has only masks, their labels and the small words around those."""
-    lists = "pin password code weak_code card expiry qualifiers links owners corrections"
-    known = {word for phrase in listed(lists) for word in WORD.findall(phrase)} | {"here", "i", "it", "and"}
-    return known.issuperset(re.findall(r"[^\W_]+", text_of(masked).plain.replace("cvv2", "")))
+    """Return True if a masked message has only masks, their labels and the small words around those."""
+    known = _words_around_secrets()
+    # The first form is much quicker to make, and settles nearly every message.
+    texts = (read(masked).plain.replace("cvv2", "") for read in (undictated, text_of))
+    return all(word[0] in known for text in texts for word in _WORD_OR_NUMBER.finditer(text))
+
+
+@cache
+def _words_around_secrets() -> frozenset[str]:
+    phrases = listed("pin password code weak_code card expiry qualifiers links owners corrections")
+    return frozenset([*WORD.findall(" ".join(phrases)), "here", "i", "it", "and"])
 
 
 def _add(found: list[Secret], new: Secret) -> None:
-    """Where two finds overlap, the first stands. It only learns which field it is for, and how far it reaches."""
+    """Add a secret, unless it overlaps an earlier one. If that is of the same kind, it gains the span and the field."""
     for index, old in enumerate(found):
         if old.start < new.end and new.start < old.end:
             if old.kind == new.kind:
@@ -132,7 +150,7 @@ def _add(found: list[Secret], new: Secret) -> None:
 
 
 def _expected(text: Text, context: Context) -> Iterator[Secret]:
-    """Secrets without a label: one that was asked for, the code of a card, or another try at the last one."""
+    """Yield the unlabelled secrets: one that was asked for, the code of a card, or another try at the last one."""
     earlier, patterns = context.earlier, context.patterns
     kind = context.asked if context.asked in ("pin", "password", "code") else earlier.kind
     if kind == context.asked or earlier.announced:
@@ -173,8 +191,8 @@ def _watch(secrecy: Secrecy, text: Text, found: list[Secret], context: Context) 
 
 
 def _parts_of_a_card(text: Text, context: Context, secrecy: Secrecy) -> Iterator[Secret]:
-    """A number that is spread over several messages. Only its Luhn sum so far is remembered, in `secrecy`."""
-    runs, earlier = list(cards.NUMBER.finditer(text.plain)), context.earlier
+    """Yield this message's part of a card number that spans several. `secrecy` keeps only its Luhn sum so far."""
+    runs, earlier = list(paced(cards.NUMBER.finditer(text.plain))), context.earlier
     if not runs:
         return
     if earlier.card_missing and (part := _next_part(text, runs[0], context, secrecy)) is not None:
@@ -201,7 +219,7 @@ def _parts_of_a_card(text: Text, context: Context, secrecy: Secrecy) -> Iterator
 
 
 def _next_part(text: Text, run: re.Match[str], context: Context, secrecy: Secrecy) -> list[Secret] | None:
-    """None if the number does not go on in this message."""
+    """Return what to mask of an unfinished card number's next part, or None if the number does not go on here."""
     earlier, digits = context.earlier, ""
     for group in re.finditer("[0-9]+", run[0]):
         digits, end = digits + group[0], run.start() + group.end()
@@ -223,7 +241,7 @@ def _next_part(text: Text, run: re.Match[str], context: Context, secrecy: Secrec
 
 def _replace(text: Text, secrets: Iterable[Secret]) -> str:
     pieces, position = [], 0
-    for secret in sorted(secrets, key=lambda secret: secret.start):
+    for secret in paced(sorted(secrets, key=lambda secret: secret.start)):
         start, end = text.starts[secret.start], text.ends[secret.end - 1]
         if start >= position:
             pieces += [text.raw[position:start], MASK]

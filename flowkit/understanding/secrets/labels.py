@@ -1,13 +1,16 @@
-"""PINs, passwords and security codes: those that the customer labels, and bare ones where one is expected."""
+"""Finds PINs, passwords and security codes: those that the customer labels, and bare ones where one is expected."""
 
 import re
 from collections.abc import Collection, Iterator
 
 from flowkit.state.secrets import MASK
 from flowkit.understanding.secrets.fields import Patterns, declared_by
+from flowkit.understanding.secrets.pacing import paced, rest
 from flowkit.understanding.secrets.words import WORD, Secret, SecretKind, Text, digits_in, listed, mentions, pattern
 
 PIN_LENGTHS = range(4, 9)
+LABELS = "code pin password"
+"""The names of the word lists that label a secret."""
 
 _LENGTHS = {"pin": range(4, 13), "code": range(3, 9), "password": range(4, 65)}
 _LABEL = "(?P<code><code>)|(?P<pin><pin>)|(?P<password><password>)"
@@ -42,18 +45,18 @@ _NEAR = 80
 
 
 def find_labelled(text: Text, patterns: Patterns, *, near_card: bool) -> Iterator[Secret]:
-    """With `near_card`, a word as weak as "code" labels a security code."""
-    if not mentions(text, "code pin password weak_code" if near_card else "code pin password"):
+    """Yield the secrets that have a label. With `near_card`, a word as weak as "code" labels a security code."""
+    if not mentions(text, f"{LABELS} weak_code" if near_card else LABELS):
         return
     covered = 0
-    for label in pattern(_LABEL + "|(?P<weak><weak_code>)" * near_card).finditer(text.plain):
+    for label in paced(pattern(_LABEL + "|(?P<weak><weak_code>)" * near_card).finditer(text.plain)):
         if label.start() < covered:
             continue
         kind = _kind_of(label)
         secrets = list(_after(text, label.end(), kind, patterns)) or list(_before(text, label.start(), kind))
         if kind == "password" and not secrets:
             secrets = list(_after_a_login(text, label))
-        for secret in secrets:
+        for secret in paced(secrets):
             covered = max(covered, secret.end)
             fields = declared_by(patterns, secret.value)
             if label.lastgroup == "weak" and (len(secret.value) > 4 or "code" in fields):
@@ -64,7 +67,7 @@ def find_labelled(text: Text, patterns: Patterns, *, near_card: bool) -> Iterato
 
 
 def asked_for(text: Text) -> SecretKind | None:
-    """The kind of secret that a message of the bot or of an operator names, in its last question if it has any."""
+    """Return the kind of secret that the bot's or an operator's message names, in its last question if it has any."""
     questions = [sentence for sentence in re.findall(r"[^.!?]+[.!?]?", text.plain[-1000:]) if sentence.endswith("?")]
     sentence = questions[-1] if questions else text.plain[-1000:]
     if label := pattern(_LABEL).search(sentence):
@@ -73,17 +76,17 @@ def asked_for(text: Text) -> SecretKind | None:
 
 
 def announced(text: Text) -> SecretKind | None:
-    """The kind of secret that a message stops short of, as "my PIN is" does."""
+    """Return the kind of secret whose label ends the message, as in "my PIN is"."""
     ending = text.plain[-_NEAR:]
-    label = mentions(text, "code pin password") and pattern(f"(?:{_LABEL}){_ENDS_IN_A_LABEL}").search(ending)
+    label = mentions(text, LABELS) and pattern(f"(?:{_LABEL}){_ENDS_IN_A_LABEL}").search(ending)
     return _kind_of(label) if label else None
 
 
 def find_bare(text: Text, kind: str, lengths: Collection[int], patterns: Patterns) -> Iterator[Secret]:
-    """Values whose clause says nothing else, as in "4821" and "that was wrong, try 4821"."""
+    """Yield the values whose clause says nothing else, as in "4821" and "that was wrong, try 4821"."""
     plain, allowed = text.plain, listed("corrections fillers links owners")
     form = r"(?<!\S)\S{4,200}+" if kind == "password" else rf"(?<![\w$€£#+])(?<![0-9][ .,:/-])(?<!\w-){_DIGITS}"
-    for match in pattern(form).finditer(plain):
+    for match in paced(pattern(form).finditer(plain)):
         start, end = match.start(), match.start() + len(match[0].rstrip(".,?"))
         value = text.typed(start, end) if kind == "password" else digits_in(match[0])
         if not (_is_odd(value) if kind == "password" else len(value) in lengths) or declared_by(patterns, value):
@@ -101,7 +104,7 @@ def corrects(text: Text) -> bool:
 
 
 def is_ordinary(word: str, *, alone: bool = False) -> bool:
-    """Whether a word in lower case is a part of the sentence, and so is no password.
+    """Return True if a lower-case word is part of the sentence, and so is not a password.
 
     An everyday word that stands `alone` after "my password is" may well be one.
     """
@@ -115,9 +118,10 @@ def _kind_of(label: re.Match[str]) -> SecretKind:
 
 
 def _after(text: Text, position: int, kind: SecretKind, patterns: Patterns) -> Iterator[Secret]:
-    """The value that follows a label, and any that are joined to it: "from 4821 to 1937"."""
+    """Yield the value that follows a label, and any that are joined to it: "from 4821 to 1937"."""
     secret = next(filter(None, _readings(text, position, kind, patterns)), None)
     while secret:
+        rest()
         yield secret
         joiner = pattern(_ANOTHER).match(text.plain, secret.end)
         secret = _value(text, joiner.end(), kind, linked=False) if joiner else None
@@ -136,7 +140,7 @@ def _readings(text: Text, position: int, kind: SecretKind, patterns: Patterns) -
 
 
 def _value(text: Text, position: int, kind: SecretKind, *, linked: bool, colon: bool = False) -> Secret | None:
-    """`linked` says that a word such as "is" leads to it, so that even a plain word may be the value."""
+    """Return the secret at a position. If a word such as "is" has `linked` it to its label, a plain word may do."""
     plain = text.plain
     number = pattern(_NUMBER).match(plain, position)
     is_whole = number and (kind == "code" or not _MORE_OF_A_TOKEN.match(plain, number.end()))
@@ -160,11 +164,11 @@ def _value(text: Text, position: int, kind: SecretKind, *, linked: bool, colon: 
 
 
 def _end_of_plain_words(plain: str, start: int, *, colon: bool) -> int:
-    """Where a password that is made of plain words ends, or `start` if the words are only a remark."""
-    rest = plain[start : start + _NEAR]
-    clause = _CLAUSE_END.split(rest)[0]
+    """Return where a password of plain words ends, or `start` if the words are only a remark."""
+    following = plain[start : start + _NEAR]
+    clause = _CLAUSE_END.split(following)[0]
     words = list(re.finditer(r"\S+", clause))
-    if len(words) > 1 and rest.startswith(":", len(clause)):  # The last word labels something else.
+    if len(words) > 1 and following.startswith(":", len(clause)):  # The last word labels something else.
         words.pop()
     usual = [is_ordinary(word[0], alone=len(words) == 1) for word in words]
     if len(words) >= 4 and listed("vocabulary.small").isdisjoint(WORD.findall(clause)) and sum(usual) <= 2:
@@ -176,7 +180,7 @@ def _end_of_plain_words(plain: str, start: int, *, colon: bool) -> int:
 
 
 def _after_a_login(text: Text, label: re.Match[str]) -> Iterator[Secret]:
-    """As in "username bob password sunshine"."""
+    """Yield a password that follows a user name, as in "username bob password sunshine"."""
     word = _LAST_WORD.match(text.plain, label.end())
     before = text.plain[max(label.start() - _NEAR, 0) : label.start()]
     if word and not is_ordinary(word[1]) and pattern(r"<logins>:?\s(?!<joiners>)\S+\s(?:<joiners>\s)?$").search(before):
@@ -184,7 +188,7 @@ def _after_a_login(text: Text, label: re.Match[str]) -> Iterator[Secret]:
 
 
 def _before(text: Text, position: int, kind: SecretKind) -> Iterator[Secret]:
-    """As in "4821 is my PIN"."""
+    """Yield a secret that comes before its label, as in "4821 is my PIN"."""
     offset = max(position - _NEAR, 0)
     form = r"(?<!\S)(?P<value>\S{4,60}+)" if kind == "password" else rf"(?<![\w-])(?P<value>{_DIGITS})"
     if match := pattern(form + _NAMED_AFTER).search(text.plain[offset:position]):
@@ -195,7 +199,7 @@ def _before(text: Text, position: int, kind: SecretKind) -> Iterator[Secret]:
 
 
 def _is_odd(typed: str) -> bool:
-    """Whether a token has digits, symbols or capitals where no word has them."""
+    """Return True if a token has digits, symbols or capitals where no word has them."""
     core = typed.strip("!?.,;:()\"'…")
     if len(core) < 4 or MASK in core or _EMAIL.fullmatch(core.lower()) or "://" in core:
         return False

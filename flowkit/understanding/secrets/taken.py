@@ -8,13 +8,16 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.secrets.fields import can_be, made_for
+from flowkit.understanding.secrets.pacing import LONG_TEXT, paced, rest
 from flowkit.understanding.secrets.words import Secret
 from flowkit.understanding.slots.matches import MOST_VALUES
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.values import read
 
 _SHORTEST_UNASKED = 3
 """The 2 of "my PIN failed 2 times" is no secret."""
+_MARGIN = 200
+"""Each window of a long message is read with this many characters on either side, which may hold a label."""
 
 
 def takes_any_words(slot: Slot) -> bool:
@@ -28,9 +31,9 @@ def find_taken(
     question: str = "",
     filled: Collection[str] = (),
 ) -> Iterator[Secret]:
-    """The places are those in the message as it was written. The other fields are read too, and keep what is theirs."""
+    """Yield the secrets, with their places as written. The other fields are read too, and keep what is theirs."""
     kinds = {s.name: made_for(s, question if s.name in asked else "") for s in slots if s.kind is not Kind.SECRET}
-    if not any(kinds.values()):
+    if not (wanted := {name for name in kinds if kinds[name]}):
         return
     # A PIN or a code is a row of digits, also where the field's type does not say so.
     as_digits = [
@@ -42,10 +45,25 @@ def find_taken(
     for version in (slots,) if as_digits == list(slots) else (slots, as_digits):
         # An author's reader must not see the message before the guards have.
         readable = [slot for slot in version if not (slot.reader or takes_any_words(slot))]
-        for one in _readings(message, readable, asked, question, filled, {name for name in kinds if kinds[name]}):
-            kind, value = kinds[one.field], str(one.values[0])
-            if kind and can_be(kind, value) and (one.field in asked or len(value) >= _SHORTEST_UNASKED):
-                yield Secret(kind, *_as_written(message, one.start, one.end), value, one.field)
+        for offset, window, inner in paced(_windows(message) if wanted & {slot.name for slot in readable} else ()):
+            for one in _readings(window, readable, asked, question, filled, wanted):
+                kind, value = kinds[one.field], str(one.values[0])
+                if kind and can_be(kind, value) and (one.field in asked or len(value) >= _SHORTEST_UNASKED):
+                    start, end = (offset + place for place in _as_written(window, one.start, one.end))
+                    if start < inner.stop and inner.start < end:
+                        yield Secret(kind, start, end, value, one.field)
+
+
+def _windows(message: Message) -> Iterator[tuple[int, Message, range]]:
+    """Cut a long message into overlapping windows, since a reader cannot rest in the middle of a text.
+
+    Each comes with its offset, and with the places that are not in its margins.
+    """
+    length = len(message.raw)
+    step = LONG_TEXT if length <= LONG_TEXT else LONG_TEXT - 2 * _MARGIN
+    for start in range(0, length, step):
+        offset = max(start - _MARGIN, 0)
+        yield offset, message.with_text(message.raw[offset : start + step + _MARGIN]), range(start, start + step)
 
 
 def _readings(
@@ -58,7 +76,8 @@ def _readings(
 ) -> Iterator[Reading]:
     open_slots, text = [slot for slot in slots if slot.name in asked], message.text
     for _ in range(MOST_VALUES):
-        part = replace(message, raw=text)
+        rest()
+        part = message.with_text(text)
         readings = read(part, slots, asked=open_slots, question=question, current=dict.fromkeys(filled))
         others = {(one.start, one.end) for one in readings if one.field not in wanted}
         own = [one for one in readings if one.values and (one.start, one.end) not in others]
@@ -71,12 +90,17 @@ def _readings(
 
 
 def _as_written(message: Message, start: int, end: int) -> tuple[int, int]:
-    """The readers' text lacks such things as "um", so its places may differ."""
+    """Return a span of the readers' text, which lacks such things as "um", as a span of the written message."""
     if message.text == message.raw:
         return start, end
     places = [
         (written + max(start - first, 0), written + min(end, last) - first) if tag == "equal" else (written, stop)
-        for tag, first, last, written, stop in SequenceMatcher(None, message.text, message.raw).get_opcodes()
+        for tag, first, last, written, stop in _differences(message)
         if first < end and start < last
     ]
     return places[0][0], places[-1][1]
+
+
+@once_per_message
+def _differences(message: Message) -> Sequence[tuple[str, int, int, int, int]]:
+    return SequenceMatcher(None, message.text, message.raw).get_opcodes()
