@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
 
-from flowkit.authoring.locales import Locale
+from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.templates import Template, Text
 from flowkit.state.errors import FlowError, suggest
 
@@ -24,19 +24,19 @@ class Phrases:
     def render(self, key: str, locale: Locale, now: datetime, values: Mapping[str, object]) -> str:
         template = self.overrides.get(key)
         if template is None or not template.covers(locale):
-            template = _built_in(locale, key)
+            template = _built_in(locale.language, key)
         return template.render(values, locale, now)
 
 
 @lru_cache(maxsize=1024)
-def _built_in(locale: Locale, key: str) -> Template:
-    return Template(locale.table("phrases")[key])
+def _built_in(language: str, key: str) -> Template:
+    return Template(parse_locale(language).table("phrases")[key])
 
 
 def _override(key: str, text: Text) -> Template:
     if key not in (known := _ENGLISH.table("phrases")):
         raise FlowError(f"there is no phrase {key!r}. {suggest(str(key), known)}")
-    template, allowed = Template(text), _built_in(_ENGLISH, key).names
+    template, allowed = Template(text), _built_in("en", key).names
     for name in template.names - allowed:
         raise FlowError(f"the phrase {key!r} uses {name!r}, which it is not given. {suggest(name, allowed)}")
     return template

@@ -18,13 +18,13 @@ _COUNTRIES = {
 
 def todays_in(region: str, now: datetime) -> Todays:
     """Return the date in each of the region's zones and in UTC. The date that most of the zones have comes first."""
-    utc = now.astimezone(UTC)
     # Every zone's day begins on a quarter of an hour in UTC, so the answer can be cached for that long.
-    return _todays(region, utc.replace(minute=utc.minute - utc.minute % 15, second=0, microsecond=0))
+    return _todays(region, now.timestamp() // 900 * 900)
 
 
 @lru_cache(maxsize=256)
-def _todays(region: str, utc: datetime) -> Todays:
+def _todays(region: str, timestamp: float) -> Todays:
+    utc = datetime.fromtimestamp(timestamp, UTC)
     counts = Counter(utc.astimezone(zone).date() for zone in _zones(region))
     return tuple(dict.fromkeys([*(day for day, _ in counts.most_common()), utc.date()]))
 

@@ -45,7 +45,7 @@ class Shape:
 
     def dump_valid(self, value: Any) -> bytes:
         # Field names are used throughout, because a model's aliases for reading and for writing may differ.
-        text = self._adapter.dump_json(value, by_alias=False, round_trip=True, warnings=False)
+        text = self._adapter.serializer.to_json(value, by_alias=False, round_trip=True, warnings=False)
         if _MASK not in text and not may_need_sealing(text):
             return text
         # Pydantic writes a secret as asterisks, but leaves it whole in plain Python, where it can be sealed.
@@ -54,7 +54,7 @@ class Shape:
 
     def load(self, data: Any) -> Any:
         """Build a new typed value from stored JSON data, so that a tool cannot mutate what the flow holds."""
-        return self._adapter.validate_json(unsealed_json(to_json(data)), by_alias=False, by_name=True)
+        return self._adapter.validator.validate_json(unsealed_json(to_json(data)), by_alias=False, by_name=True)
 
     def accept(self, value: Any) -> Any:
         """Validate a value from outside, given either as the type or as its JSON, and return its stored form."""

@@ -31,6 +31,10 @@ class _Environment(ImmutableSandboxedEnvironment):
             return obj[attribute]
         return super().getattr(obj, attribute)
 
+    def make_globals(self, d: object) -> dict[str, Any]:
+        """Give templates no globals. Jinja's own ChainMap of them is slow to copy on every render."""
+        return {}
+
 
 @jinja2.pass_context
 def _format(context: Context, value: object) -> str:
@@ -63,8 +67,8 @@ class Template:
         for tag, source in sources.items():
             try:
                 self.names |= _names_in(source)
-                self.sources[locale_key(tag)] = source
-                self._versions[locale_key(tag)] = _ENVIRONMENT.from_string(source) if "{" in source else source
+                self.sources[key := locale_key(tag)] = source
+                self._versions[key] = _ENVIRONMENT.from_string(source) if "{" in source else source.strip()
             except jinja2.TemplateSyntaxError as error:
                 raise FlowError(
                     f"the template {source!r:.80} is malformed: {str(error.message).rstrip('.')}. "
@@ -79,7 +83,7 @@ class Template:
     ) -> str:
         version = self._versions[self._key(locale)]
         if isinstance(version, str):
-            return version.strip()
+            return version
         return version.render({**values, _FORMATTING: (locale, now, labels)}).strip()
 
     def prints_date(self, name: str, locale: Locale) -> bool:
@@ -90,7 +94,11 @@ class Template:
         return any(_is_date(part, name) for node in tree.body if isinstance(node, nodes.Output) for part in node.nodes)
 
     def _key(self, locale: Locale) -> str:
-        return next(key for key in (locale.tag, locale.language, *self._versions) if key in self._versions)
+        if len(self._versions) > 1:
+            for key in (locale.tag, locale.language):
+                if key in self._versions:
+                    return key
+        return next(iter(self._versions))
 
 
 def _is_date(node: nodes.Node, name: str) -> bool:

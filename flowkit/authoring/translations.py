@@ -17,6 +17,7 @@ from flowkit.authoring.templates import locale_key
 from flowkit.state.errors import FlowError, suggest
 
 _EXAMPLE = "{'damaged': {'es': 'dañado'}}"
+_MAX_CACHED_SLOTS = 10_000
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -27,6 +28,7 @@ class Glossary:
         self._versions = versions
         self._keys = {_normalise(text): text for text in versions}
         self._patterns = {text: _pattern(text) for text in versions if _PLACEHOLDER.search(text)}
+        self._slots: dict[int, tuple[Slot, Slot]] = {}  # Keeping the original slot stops its id from being reused.
 
     def __contains__(self, text: str) -> bool:
         return _normalise(text) in self._keys
@@ -38,10 +40,16 @@ class Glossary:
         return version[0].upper() + version[1:] if text[0].isupper() and key[0].islower() else version
 
     def slot(self, slot: Slot) -> Slot:
+        """Translate a slot. The same slot gives the same object, so that callers can cache by its identity."""
         if not self._versions:
             return slot
-        options = tuple(map(self._option, slot.options))
-        return replace(slot, label=self.text(slot.label), description=self.text(slot.description), options=options)
+        if (cached := self._slots.get(id(slot))) is None:
+            if len(self._slots) >= _MAX_CACHED_SLOTS:
+                self._slots.clear()
+            options = tuple(map(self._option, slot.options))
+            copy = replace(slot, label=self.text(slot.label), description=self.text(slot.description), options=options)
+            cached = self._slots[id(slot)] = slot, copy
+        return cached[1]
 
     def choices(self, annotation: Any, value: Any) -> dict[str, str]:
         """Return the translated labels of a Literal or Enum value. Other text may be a customer's, so gets none."""
