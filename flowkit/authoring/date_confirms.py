@@ -11,7 +11,7 @@ def confirms_date(flow: Flow, start: str, field: str, locale: Locale) -> bool:
     No effect or handoff may come first, and no branch on the field or on anything that was derived from it.
     """
     derived, shown = _derived_from(flow, field), False
-    ahead = [(start, flow.returns is not None)]  # Each node, and whether ending the flow would pass the date on unseen.
+    ahead = [(start, flow.returns is not None)]  # The flag is True if ending the flow would use the date unconfirmed.
     seen = set(ahead)
     while ahead:
         name, used = ahead.pop()

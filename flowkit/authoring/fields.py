@@ -1,16 +1,42 @@
-"""Field types and markers for the models that collect nodes fill."""
+"""Defines the field types and markers for collected models, and builds a field's `Slot` from its annotation."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
-from datetime import date
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import AfterValidator, ValidationInfo
+from pydantic import AfterValidator, SecretStr, ValidationInfo
+from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
-from flowkit.authoring.slots import Kind
+from flowkit.authoring.slots import Kind, Option, Slot
 from flowkit.authoring.templates import Text
+from flowkit.state.errors import FlowError, suggest
+
+_KINDS: dict[object, Kind] = {
+    str: Kind.TEXT,
+    SecretStr: Kind.SECRET,
+    bool: Kind.BOOL,
+    int: Kind.INTEGER,
+    float: Kind.AMOUNT,
+    Decimal: Kind.AMOUNT,
+    date: Kind.DATE,
+    time: Kind.TIME,
+    datetime: Kind.DATETIME,
+    timedelta: Kind.DURATION,
+}
+_PYDANTIC_KINDS = {
+    "EmailStr": Kind.EMAIL,
+    "PastDate": Kind.DATE,
+    "FutureDate": Kind.DATE,
+    "AwareDatetime": Kind.DATETIME,
+    "PastDatetime": Kind.DATETIME,
+    "FutureDatetime": Kind.DATETIME,
+}
 
 
 @dataclass(frozen=True)
@@ -72,21 +98,110 @@ def _phone(value: str) -> str:
     return value
 
 
-def _name(value: str) -> str:
-    if not 0 < len(value.strip()) <= 200:
-        raise PydanticCustomError("name", "Input should be a name")
-    return value.strip()
-
-
-def _place(value: str) -> str:
-    if not 0 < len(value.strip()) <= 300:
-        raise PydanticCustomError("place", "Input should be a place")
+def _short_text(kind: str, longest: int, value: str) -> str:
+    if not 0 < len(value.strip()) <= longest:
+        raise PydanticCustomError(kind, f"Input should be a {kind}")
     return value.strip()
 
 
 Email = Annotated[str, Kind.EMAIL, AfterValidator(_email)]
 Phone = Annotated[str, Kind.PHONE, AfterValidator(_phone)]
-PersonName = Annotated[str, Kind.NAME, AfterValidator(_name)]
-Place = Annotated[str, Kind.PLACE, AfterValidator(_place)]
+PersonName = Annotated[str, Kind.NAME, AfterValidator(lambda value: _short_text("name", 200, value))]
+Place = Annotated[str, Kind.PLACE, AfterValidator(lambda value: _short_text("place", 300, value))]
 PastDate = Annotated[date, Tense("past"), AfterValidator(Tense("past").check)]
 FutureDate = Annotated[date, Tense("future"), AfterValidator(Tense("future").check)]
+
+
+def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
+    """Build the slot for a field. `offered` is True if the collect node has `Choices` for the field."""
+    base, metadata, nullable = _unwrap(field.annotation)
+    metadata += _flatten(field.metadata)
+    slot = Slot(
+        name,
+        Kind.CHOICE,
+        required=field.is_required() and not nullable,
+        description=field.description or "",
+        label=field.title or name.replace("_", " ").strip(),
+    )
+    if reader := _find(metadata, Reader):
+        return replace(slot, kind=Kind.SECRET if base is SecretStr else Kind.CUSTOM, reader=reader.read)
+    base, inner, many = _items(base)
+    metadata += inner
+    options = _options(name, base, _find(metadata, Synonyms))
+    if offered or options:
+        return replace(slot, options=options, many=many)
+    own = base.__name__ if getattr(base, "__module__", "").startswith("pydantic.") else ""
+    kind = _find(metadata, Kind) or _PYDANTIC_KINDS.get(own) or _KINDS.get(base)
+    if many or kind is None:
+        raise FlowError(
+            f"there is no reader for the field {name!r} ({getattr(field.annotation, '__name__', field.annotation)}). "
+            "Use a text, number, date, time or choice type, offer Choices for it, or annotate it with Reader(function)."
+        )
+    if kind is Kind.TEXT and (pattern := _constraint(metadata, "pattern")):
+        return replace(slot, kind=Kind.PATTERN, pattern=pattern.pattern if isinstance(pattern, re.Pattern) else pattern)
+    if own.startswith(("Past", "Future")):
+        metadata.append(Tense("past" if own.startswith("Past") else "future"))
+    tense = _find(metadata, Tense)
+    minimum, maximum = _constraint(metadata, "ge", "gt"), _constraint(metadata, "le", "lt")
+    return replace(slot, kind=kind, minimum=minimum, maximum=maximum, tense=tense.side if tense else None)
+
+
+def options_in(annotation: Any) -> tuple[Option, ...]:
+    """Return the options of a `Literal` or an `Enum`, or of a list of one."""
+    return _options("", _items(_unwrap(annotation)[0])[0], None)
+
+
+def _items(base: Any) -> tuple[Any, list[Any], bool]:
+    """Return the type of a list's items, their metadata, and whether it is a list at all."""
+    if get_origin(base) in (list, set, frozenset) or get_args(base)[1:] == (...,):
+        return *_unwrap(next(iter(get_args(base)), Any))[:2], True
+    return base, [], False
+
+
+def _unwrap(annotation: Any) -> tuple[Any, list[Any], bool]:
+    """Return the type under `Annotated`, `| None` and aliases, its metadata, and whether None is allowed."""
+    metadata: list[Any] = []
+    nullable = False
+    while True:
+        origin, arguments = get_origin(annotation), get_args(annotation)
+        if origin is Annotated:
+            annotation = arguments[0]
+            metadata += _flatten(arguments[1:])
+        elif origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
+            annotation, nullable = next(argument for argument in arguments if argument is not NoneType), True
+        elif inner := getattr(annotation, "__supertype__", None) or getattr(annotation, "__value__", None):
+            annotation = inner
+        else:
+            return annotation, metadata, nullable
+
+
+def _flatten(metadata: Iterable[Any]) -> Iterator[Any]:
+    for item in metadata:
+        yield from item.metadata if isinstance(item, FieldInfo) else (item,)
+
+
+def _find(metadata: list[Any], kind: type) -> Any:
+    return next((item for item in metadata if isinstance(item, kind)), None)
+
+
+def _constraint(metadata: list[Any], *names: str) -> Any:
+    found = (getattr(item, name, None) for item in metadata for name in names)
+    return next((limit for limit in found if limit is not None), None)
+
+
+def _options(name: str, base: Any, synonyms: Synonyms | None) -> tuple[Option, ...]:
+    if get_origin(base) is Literal:
+        values = [value for value in get_args(base) if value is not None]
+    else:
+        values = list(base) if isinstance(base, type) and issubclass(base, Enum) else []
+    words = dict(synonyms.words) if synonyms else {}
+    options = []
+    for value in values:
+        spellings = (value, value.value, value.name) if isinstance(value, Enum) else (value,)
+        label = next((spelling for spelling in spellings if type(spelling) is str), str(value))
+        others = tuple(word for spelling in spellings for word in words.pop(spelling, ()))
+        options.append(Option(value, label.replace("_", " "), others))
+    for stray in words:
+        known = [option.label for option in options]
+        raise FlowError(f"{name!r} has synonyms for {stray!r}, which is not a choice. {suggest(str(stray), known)}")
+    return tuple(options)

@@ -111,7 +111,6 @@ class Flow:
 
     @cached_property
     def secrets(self) -> frozenset[str]:
-        """The names of the flow's inputs and fields that are secrets."""
         return frozenset(name for record in self._records for name in record.secrets)
 
     @cached_property

@@ -51,7 +51,6 @@ def format_choice(value: object) -> str:
 
 
 def join_words(items: Sequence[str], locale: Locale, conjunction: Literal["and", "or"]) -> str:
-    """Join items as in "a, b and c", with the locale's conjunction."""
     if len(items) < 2:
         return "".join(items)
     words = conventions(locale)
@@ -105,9 +104,8 @@ def _format_datetime(moment: datetime, locale: Locale, now: datetime) -> str:
     if moment.tzinfo and now.tzinfo:
         moment = moment.astimezone(now.tzinfo)
     template: str = conventions(locale)["datetime"]
-    return template.format(
-        date=_format_date(moment.date(), locale, now.date()), time=_format_time(moment.time(), locale)
-    )
+    day, clock = _format_date(moment.date(), locale, now.date()), _format_time(moment.time(), locale)
+    return template.format(date=day, time=clock)
 
 
 def _format_duration(length: timedelta, locale: Locale) -> str:

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails, from_json, to_json
 
-from flowkit.authoring.annotations import slot_for
+from flowkit.authoring.fields import slot_for
 from flowkit.authoring.regions import Todays
 from flowkit.authoring.shapes import Shape, unsealed_json
 from flowkit.state.errors import FlowError
@@ -68,6 +68,8 @@ class Record:
 
 
 class Form(Record):
+    """A record that a collect node fills from the customer, with a slot for each field."""
+
     def __init__(self, model: type[BaseModel], offered: Collection[str]) -> None:
         super().__init__(model)
         self.slots = {name: slot_for(name, info, offered=name in offered) for name, info in self.fields.items()}

@@ -31,7 +31,6 @@ class Briefing:
     summary: str
     """A summary of the messages that came before `history`."""
     history: list[Line]
-    """The recent messages, oldest first. Each has a `role` and a `text`."""
     memory: dict[str, Any]
 
 

@@ -231,9 +231,8 @@ class Action(Invocation):
         tool = self.function if isinstance(self.function, Tool) else Tool(self.function)
         for name in self.remapped:
             if name not in tool.parameters and not tool.takes_any_name:
-                raise FlowError(
-                    f"args names {name!r}, which {tool.name} does not take. {suggest(name, tool.parameters)}"
-                )
+                fix = suggest(name, tool.parameters)
+                raise FlowError(f"args names {name!r}, which {tool.name} does not take. {fix}")
         return tool
 
     def parameters(self) -> Mapping[str, bool]:

@@ -71,7 +71,6 @@ def _takes_none(shape: Shape | None) -> bool:
 
 
 def _shape_of(node: Invocation, parameter: str) -> Shape | None:
-    """Return the declared type of a parameter, or None if it has no annotation."""
     if isinstance(node, Call):
         return node.flow.shapes.get(parameter)
     assert isinstance(node, Action)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 Todays = tuple[date, ...]
-"""The days that it may be for a customer, with the likeliest first. There is only one when the day is certain."""
+"""The dates that today may be for a customer, with the likeliest first. There is one if the date is certain."""
 
 _COUNTRIES = {
     "419": "MX CO AR PE VE CL EC GT BO DO CU HN PY SV NI CR PA UY PR",  # Latin America

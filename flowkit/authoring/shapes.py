@@ -27,6 +27,8 @@ _SORTED = json.JSONEncoder(sort_keys=True)
 
 
 class Shape:
+    """Converts the values of one annotated type."""
+
     def __init__(self, annotation: Any = Any) -> None:
         self.annotation = Any if annotation is inspect.Parameter.empty else annotation
         try:

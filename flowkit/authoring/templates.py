@@ -19,7 +19,7 @@ from flowkit.authoring.signatures import signature_of
 from flowkit.state.errors import FlowError, UnsupportedLocale
 
 Text = str | Mapping[str, str]
-"""A template, or one for each locale: `{"en": …, "es": …, "en-GB": …}`. The first is the fallback."""
+"""The text of a template, or a text for each locale: `{"en": …, "en-GB": …}`. The first one is the fallback."""
 
 _FORMATTING = "flowkit setting"  # The space keeps a template from naming this variable.
 

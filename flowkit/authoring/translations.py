@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from flowkit.authoring.annotations import options_in
+from flowkit.authoring.fields import options_in
 from flowkit.authoring.formatting import format_choice
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.slots import Option, Slot
@@ -122,9 +122,8 @@ def _wordings(text: str, version: object) -> list[str]:
     known = _PLACEHOLDER.findall(text)
     for name in _PLACEHOLDER.findall(wordings[0]) if known else ():
         if name not in known:
-            raise FlowError(
-                f"a translation of {text!r:.60} has the unknown placeholder {name!r}. {suggest(name, known)}"
-            )
+            fix = suggest(name, known)
+            raise FlowError(f"a translation of {text!r:.60} has the unknown placeholder {name!r}. {fix}")
     return [wording.strip() for wording in wordings]
 
 

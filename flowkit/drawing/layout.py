@@ -62,10 +62,8 @@ def layout(flow: Flow, owners: Collection[str]) -> Layout:
         return [(side, leaves), (side + out, leaves), (side + out, arrives), (side, arrives)]
 
     def exits(name: str) -> list[str]:
-        found = (
-            str(target) for on, target in edges[name] if isinstance(target, Exit) and (on, target) not in _DEFAULTS
-        )
-        return list(dict.fromkeys(found))
+        found = (target for on, target in edges[name] if isinstance(target, Exit) and (on, target) not in _DEFAULTS)
+        return list(dict.fromkeys(map(str, found)))
 
     return Layout(
         width=right + _LANE * max(ahead.values(), default=0) + _MARGIN,

@@ -36,8 +36,6 @@ class ChatMessage:
 
 @dataclass(frozen=True, slots=True)
 class ToolDefinition:
-    """A tool that the model may call."""
-
     name: str
     description: str
     schema: dict[str, Any]

@@ -39,6 +39,5 @@ class Arrival:
     verdict: str = ""
     value: Any = None
     button: bool = False
-    """True if the message came from the press of a button."""
     wait_until: float = 0
     """The turn waits for more messages until this Unix time, which is real time and not the runtime's clock."""

@@ -37,7 +37,7 @@ def decode(kind: type[_T], text: object, what: str) -> _T:
         try:
             record: _T = adapter(kind).validator.validate_json(text[len(_HEAD) : -1])
         except ValidationError:
-            pass  # Its message would quote what the customer wrote.
+            pass  # The error is dropped, because its message would quote what the customer wrote.
         else:
             return record
     elif isinstance(text, str) and text.startswith('{"v":'):

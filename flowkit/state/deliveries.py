@@ -28,7 +28,6 @@ class Delivery:
     interrupt: Interrupt | None = None
     """The interrupt that a notice is about. Channels get it with the other kinds too, in its current state."""
     interrupt_id: str | None = None
-    """The id of the interrupt that a delivery for staff is about."""
     seq: int = 0
     """The number of the event that this delivery reports."""
     at: datetime | None = None

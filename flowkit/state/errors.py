@@ -18,8 +18,6 @@ class FlowError(FlowkitError):
 
 
 class InvalidInput(FlowkitError):
-    """An argument cannot be used as it is."""
-
     code = "invalid_input"
 
 
@@ -46,8 +44,6 @@ class NotFound(FlowkitError):
 
 
 class WrongUser(FlowkitError):
-    """The conversation belongs to somebody else."""
-
     code = "wrong_user"
 
 
@@ -78,8 +74,6 @@ class Withdrawn(Conflict):
 
 
 class AlreadyClaimed(Conflict):
-    """Another operator has the conversation."""
-
     code = "already_claimed"
 
 
@@ -88,8 +82,6 @@ class StillRunning(Conflict):
 
 
 class LockLost(Conflict):
-    """This process stalled for so long that another took the conversation."""
-
     code = "lock_lost"
 
     def __init__(self, conversation_id: str) -> None:

@@ -85,7 +85,6 @@ class _Deploy:
                 yield finding
 
     def _task(self, snapshot: Snapshot, task: Task) -> Finding | None:
-        changed = [run for run in task.runs if run.flow in self.flows and self._has_changed(run)]
         if problem := obstacle_under(self.flows, snapshot, task):
             when = "once staff have answered" if task.parked else "at the next message"
             visited = (name for run in task.runs for name in (*(step.node for step in run.history), run.node))
@@ -94,14 +93,12 @@ class _Deploy:
             return replace(self._finding(last.flow, last.node, f"it cannot go on {when}: {problem}"), path=path)
         if task.decision and task.decision.verdict in ("deny", "cancel", "fail"):
             return None
-        return next(filter(None, map(self._unset_name, changed)), None)
-
-    def _has_changed(self, run: Run) -> bool:
-        return run.definition != self.flows[run.flow].definition
+        return next(filter(None, map(self._unset_name, task.runs)), None)
 
     def _unset_name(self, run: Run) -> Finding | None:
         """Return a finding if the run is already past a new node, and so lacks a value that a later node needs."""
-        flow = self.flows[run.flow]
+        if (flow := self.flows.get(run.flow)) is None or run.definition == flow.definition:
+            return None
         passed = [flow.collects[step.node] for step in run.history if step.node in flow.collects]
         if run.node is None or any(not node.sets().keys() <= run.values.keys() for node in passed):
             return None  # The run will go back for a new field, and then pass through the new nodes.

@@ -59,8 +59,6 @@ def _confirms(graph: Graph, edge: Edge) -> bool:
             return edge.on != "on_denied" and tool.approval is not None
         case Call(flow=flow) if edge.on == "next":
             inner = graph.graphs[flow.name]
-            ends = (
-                one for one in inner.successes(_unconfirmed_paths(inner)) if one.target is END and one.on != "on_no"
-            )
-            return all(_confirms(inner, one) for one in ends)
+            edges = inner.successes(_unconfirmed_paths(inner))
+            return all(_confirms(inner, one) for one in edges if one.target is END and one.on != "on_no")
     return edge.on == "continue"

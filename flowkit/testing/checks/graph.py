@@ -11,21 +11,21 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Decide, Exit, Invocation, Node
 from flowkit.authoring.signatures import name_of
 from flowkit.authoring.templates import Expression
-from flowkit.testing.checks.conditions import (
+from flowkit.testing.checks.conditions import condition_of
+from flowkit.testing.checks.findings import Code, Finding
+from flowkit.testing.checks.introspection import at_path, union_of
+from flowkit.testing.checks.logic import (
     Formula,
     Opaque,
     Term,
     all_of,
     atoms,
-    condition_of,
     conjuncts,
     is_satisfiable,
     names_in,
     negate,
     simplify,
 )
-from flowkit.testing.checks.findings import Code, Finding
-from flowkit.testing.checks.introspection import at_path, union_of
 
 Path = tuple[Edge, ...]
 _MAX_STATES = 5_000
@@ -171,7 +171,7 @@ def _fails(edge: Edge) -> bool:
     return edge.on in FAILURES or (edge.on == "on_no" and isinstance(edge.target, Exit))
 
 
-def is_tested(graph: Graph, path: Path, guard: Formula, term: Term) -> bool:
-    """Return True if an unanalysed condition on the path or in `guard` reads the term, and so may rule out a value."""
+def is_tested(graph: Graph, path: Path, guard: Formula, name: str) -> bool:
+    """Return True if an unanalysed condition on the path or in `guard` reads the name, and so may rule out a value."""
     found = atoms(guard, *map(graph.condition, path))
-    return any(isinstance(atom, Opaque) and term[0] in atom.names for atom in found)
+    return any(isinstance(atom, Opaque) and name in atom.names for atom in found)

@@ -72,7 +72,6 @@ def at_path(annotation: Any, path: Sequence[str]) -> Any:
 
 
 def element(annotation: Any) -> Any:
-    """Return the type of the items that a loop over the annotated type yields."""
     found = []
     for member in (member for member in members(annotation) if member is not NoneType):
         arguments = [argument for argument in get_args(member) if argument is not ...]

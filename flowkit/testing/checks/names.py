@@ -4,22 +4,12 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from flowkit.authoring.edges import FAILURES
-from flowkit.authoring.nodes import REVIEW, Action, Collect
+from flowkit.authoring.nodes import REVIEW, Action, Collect, Invocation
 from flowkit.state.errors import suggest
-from flowkit.testing.checks.conditions import (
-    Comparison,
-    Defined,
-    Formula,
-    Opaque,
-    all_of,
-    atoms,
-    names_in,
-    negate,
-    simplify,
-)
 from flowkit.testing.checks.findings import Code, Finding
 from flowkit.testing.checks.graph import Graph, Path, find_path, is_tested
 from flowkit.testing.checks.introspection import attributes_of, type_name
+from flowkit.testing.checks.logic import Comparison, Defined, Formula, Opaque, all_of, atoms, names_in, negate, simplify
 from flowkit.testing.checks.uses import Use, Uses
 
 
@@ -30,16 +20,16 @@ def unset_names(uses: Uses) -> Iterator[Finding]:
             continue
         name = use.read.term[0]
         at = _last_fork(graph, path, name)
-        chance = [graph.condition(edge) for edge in path[at : at + 1]]
-        later = [*map(graph.condition, path[at + 1 :]), use.read.guard]
-        if any(isinstance(atom, Opaque) and name in atom.names for atom in atoms(*later)):
-            continue  # The author tests the name in a condition that is not analysed.
-        sure = _is_sure(graph, chance, later)
-        verb = "needs" if use.parameter else "uses"
+        fork, rest = path[at : at + 1], path[at + 1 :]
+        if is_tested(graph, rest, use.read.guard, name):
+            continue
+        sure = _is_sure(graph, [*map(graph.condition, fork)], [*map(graph.condition, rest), use.read.guard])
+        is_parameter = isinstance(use.node, Invocation)
+        verb = "needs" if is_parameter else "uses"
         doubt = "" if sure else ", unless its conditions rule each other out"
         message = f"{use.what} {verb} {name!r}, which this path leaves unset{doubt}."
-        code: Code = "unfilled_parameter" if use.parameter else "unset_name"
-        yield graph.finding(code, use.node, path, message, _unset_fix(graph, use, path[at : at + 1]), error=sure)
+        code: Code = "unfilled_parameter" if is_parameter else "unset_name"
+        yield graph.finding(code, use.node, path, message, _unset_fix(graph, use, fork), error=sure)
 
 
 def unset_on(graph: Graph, use: Use, start: tuple[str, frozenset[str]] | None = None) -> Path | None:
@@ -78,9 +68,9 @@ def _ahead(graph: Graph, start: str, behind: set[str]) -> set[str]:
     return set(graph.paths_from(start, lambda edge: edge.target not in behind))
 
 
-def _is_sure(graph: Graph, chance: list[Formula], later: list[Formula]) -> bool:
+def _is_sure(graph: Graph, at_fork: list[Formula], later: list[Formula]) -> bool:
     """Return False if the path's conditions might exclude each other through what a tool or a predicate does."""
-    first, after = ({atom for atom in atoms(*part) if not isinstance(atom, Defined)} for part in (chance, later))
+    first, after = ({atom for atom in atoms(*part) if not isinstance(atom, Defined)} for part in (at_fork, later))
     every = first | after
     hidden = [atom for atom in every if isinstance(atom, Opaque)]
     if any(atom.names & names_in(*(every - {atom})) for atom in hidden):
@@ -88,12 +78,14 @@ def _is_sure(graph: Graph, chance: list[Formula], later: list[Formula]) -> bool:
     return not (after - first) or not (hidden or names_in(*every) & graph.results)
 
 
-def _unset_fix(graph: Graph, use: Use, turning: Path) -> str:
+def _unset_fix(graph: Graph, use: Use, fork: Path) -> str:
     name = use.read.term[0]
     if use.node is None:
         return f"Set {name!r} on this path too, or make it optional in what the flow returns."
-    guard = "give the parameter a default" if use.parameter else f"guard it with `{name} is defined` or `| default(…)`"
-    for edge in turning:
+    guard = f"guard it with `{name} is defined` or `| default(…)`"
+    if isinstance(use.node, Invocation):
+        guard = "give the parameter a default"
+    for edge in fork:
         if edge.on in FAILURES and edge.source.name == name:
             return f"{name!r} has no result after {edge.on}. Send that branch elsewhere, or {guard}."
     setters = " or ".join(repr(node.name) for node in graph.flow.nodes.values() if name in node.sets())
@@ -121,7 +113,7 @@ def wrong_attributes(uses: Uses) -> Iterator[Finding]:
 def _maybe_none(graph: Graph, use: Use) -> Iterator[Finding]:
     term, guard = use.read.term, use.read.guard
     path = find_path(graph, use.node, all_of(Defined(term[:1]), Comparison(term, "is", None), guard))
-    if path is not None and not is_tested(graph, path, guard, term):
+    if path is not None and not is_tested(graph, path, guard, term[0]):
         value, maker = ".".join(term), graph.flow.nodes.get(term[0])
         skipped = len(term) == 1 and isinstance(maker, Action) and maker.on_error is REVIEW
         why = "is None if staff skip it" if skipped else "may be None"

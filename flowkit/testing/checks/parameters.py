@@ -14,10 +14,10 @@ from pydantic_core import ErrorDetails
 
 from flowkit.authoring.nodes import REVIEW, Action, Collect, Input
 from flowkit.authoring.shapes import Shape, plain_json
-from flowkit.testing.checks.conditions import Comparison, Defined, Formula, Term, all_of, atoms
 from flowkit.testing.checks.findings import Finding
 from flowkit.testing.checks.graph import Graph, Path, find_path, is_tested
 from flowkit.testing.checks.introspection import element, fields_of, members, type_name, values_of
+from flowkit.testing.checks.logic import Comparison, Defined, Formula, Term, all_of, atoms
 from flowkit.testing.checks.uses import Argument, Uses
 
 _SAMPLES: dict[object, Any] = {
@@ -66,7 +66,7 @@ def _wrong_value(graph: Graph, argument: Argument) -> Finding | None:
     for value in (value for value in values if _rejects(argument.wanted, value)):
         it_is = Comparison(term, "is" if value is None else "eq", value) if term else True
         path = find_path(graph, argument.node, all_of(_is_set(term), it_is))
-        if path is None or (term and is_tested(graph, path, True, term)):
+        if path is None or (term and is_tested(graph, path, True, term[0])):
             continue
         always = len(values) == 1 and len(members(argument.annotation)) == 1
         sure = always or (_is_unconstrained(graph, term, value) and not _may_be_tested(graph, path, term))

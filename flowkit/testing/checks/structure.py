@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from flowkit.authoring.edges import FAILURES, Edge
 from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Exit, Handoff, Input, Node, Reply
 from flowkit.authoring.templates import Predicate
-from flowkit.testing.checks.conditions import all_of, names_in
 from flowkit.testing.checks.findings import Finding
 from flowkit.testing.checks.graph import Graph, Path, describe_edge, find_path
+from flowkit.testing.checks.logic import all_of, names_in
 
 
 def unreachable_nodes(graph: Graph) -> Iterator[Finding]:
@@ -54,9 +54,8 @@ def fall_throughs(graph: Graph) -> Iterator[Finding]:
             continue
         forks = [edge for edge in edges if edge.target == fall.target and order[edge.source.name] < order[node.name]]
         for fork in forks:
-            if (path := _other_branch(graph, fork, node)) is None or (
-                error := _is_error(fork, path, node, target)
-            ) is None:
+            path = _other_branch(graph, fork, node)
+            if path is None or (error := _is_error(fork, path, node, target)) is None:
                 continue
             when = "if staff continue the flow, " if isinstance(node, Handoff) else ""
             message = f"{when}it runs on into {target.name!r}, which begins the branch {describe_edge(fork)}."

@@ -1,7 +1,7 @@
 """Lists the values that a flow's templates and expressions read, and the arguments that its nodes pass."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from jinja2 import nodes
@@ -10,21 +10,10 @@ from flowkit.authoring.forms import Record
 from flowkit.authoring.nodes import Action, Call, Collect, Decide, Node
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression, Predicate, Template, parse
-from flowkit.testing.checks.conditions import (
-    DEFAULT_FILTERS,
-    Defined,
-    Formula,
-    Term,
-    all_of,
-    atoms,
-    condition_of,
-    formula_of,
-    negate,
-    term_of,
-    tree_of,
-)
+from flowkit.testing.checks.conditions import DEFAULT_FILTERS, condition_of, formula_of, term_of, tree_of
 from flowkit.testing.checks.graph import Graph
 from flowkit.testing.checks.introspection import Method, Missing, attribute, element, may_be_none
+from flowkit.testing.checks.logic import Defined, Formula, Term, all_of, atoms, negate
 
 _TOLERANT_TESTS = ("defined", "undefined", "none", "true", "false", "string", "number", "mapping", "boolean", "sameas")
 _SAME_ITEMS = ("list", "sort", "reverse", "unique", "select", "reject", "selectattr", "rejectattr")
@@ -51,10 +40,8 @@ class _ReadFinder:
 
     def template(self, tree: nodes.Template, local: Mapping[str, Any]) -> None:
         # What `set` assigns may outlive its block, so such a name is local throughout.
-        assigned = (
-            name.name for one in tree.find_all((nodes.Assign, nodes.AssignBlock)) for name in _assigned_names(one)
-        )
-        self._each(tree.body, True, {**local, **dict.fromkeys(assigned, Any)})
+        assigned = _assigned_names(*tree.find_all((nodes.Assign, nodes.AssignBlock)))
+        self._each(tree.body, True, {**local, **assigned})
 
     def visit(self, tree: nodes.Node, guard: Formula, local: Mapping[str, Any], *, lenient: bool = False) -> Any:
         """Record an expression's reads and return its type. With `lenient`, the expression itself may be undefined."""
@@ -123,7 +110,7 @@ class _ReadFinder:
                 self._each(tree.else_, guard, local)
             case nodes.For():
                 item = element(self.visit(tree.iter, guard, local))
-                inner = {**local, "loop": Any, **dict.fromkeys((name.name for name in _assigned_names(tree)), Any)}
+                inner = {**local, "loop": Any, **_assigned_names(tree)}
                 inner |= {tree.target.name: item} if isinstance(tree.target, nodes.Name) else {}
                 some = formula_of(tree.iter, local)
                 self._each(tree.else_, all_of(guard, negate(some)), local)
@@ -163,8 +150,8 @@ class _ReadFinder:
         return element(given) if tree.name in _ONE_ITEM else _FILTERS.get(tree.name, Any)
 
 
-def _assigned_names(tree: nodes.Node) -> list[nodes.Name]:
-    return [name for name in tree.find_all(nodes.Name) if name.ctx != "load"]
+def _assigned_names(*trees: nodes.Node) -> dict[str, Any]:
+    return {name.name: Any for tree in trees for name in tree.find_all(nodes.Name) if name.ctx != "load"}
 
 
 def _tests_definition(atom: object, name: str) -> bool:
@@ -179,7 +166,6 @@ class Use:
     """The node is None if the value is read by the flow's `returns`."""
     what: str
     read: Read
-    parameter: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,14 +178,11 @@ class Argument:
     wanted: Shape
 
 
-@dataclass
 class Uses:
-    graph: Graph
-    reads: list[Use] = field(default_factory=list)
-    arguments: list[Argument] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        flow = self.graph.flow
+    def __init__(self, graph: Graph) -> None:
+        self.graph, flow = graph, graph.flow
+        self.reads: list[Use] = []
+        self.arguments: list[Argument] = []
         for name in self.graph.reached:
             self._node(flow.nodes[name])
         # A flow that nothing calls ends well even if it cannot give its result.
@@ -240,12 +223,12 @@ class Uses:
         for name in dict.fromkeys([*required, *remapped]):
             label = what.format(name)
             if expression := remapped.get(name):
-                annotation = self._expression(node, label, expression, parameter=True)
+                annotation = self._expression(node, label, expression)
                 source, term = expression.source, term_of(tree_of(expression))
             elif name in self.graph.types:
                 source, term, annotation = name, (name,), self.graph.types[name]
                 if required[name]:
-                    self.reads.append(Use(node, label, Read("name", term, True), parameter=node is not None))
+                    self.reads.append(Use(node, label, Read("name", term, True)))
             else:
                 continue
             if name in shapes:
@@ -258,20 +241,14 @@ class Uses:
             self.reads += [Use(node, what, read) for read in finder.reads]
 
     def _expression(
-        self,
-        node: Node | None,
-        what: str,
-        expression: Expression | Predicate,
-        guard: Formula = True,
-        *,
-        parameter: bool = False,
+        self, node: Node | None, what: str, expression: Expression | Predicate, guard: Formula = True
     ) -> Any:
         if isinstance(expression, Predicate):
             self.reads += [Use(node, what, Read("name", (name,), guard)) for name in sorted(expression.names)]
             return Any
         finder = _ReadFinder(self.graph.types)
         annotation = finder.visit(tree_of(expression), guard, {})
-        self.reads += [Use(node, what, read, parameter) for read in finder.reads]
+        self.reads += [Use(node, what, read) for read in finder.reads]
         return annotation
 
 

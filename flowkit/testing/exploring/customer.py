@@ -47,18 +47,16 @@ class SimulatedCustomer:
         self._flows = [flow for agent in sandbox.app.agents.values() for flow in agent.flows]
 
     def make(self, move: Move, snapshot: Snapshot | None, waiting: list[Interrupt]) -> None:
-        random = Random(move.seed)
+        random, behaviour = Random(move.seed), move.behaviour
         for_staff = [item for item in waiting if item.audience == "staff"]
-        if move.behaviour == "absent" and snapshot:
+        if behaviour == "absent" and snapshot:
             self._sandbox.now += timedelta(days=random.choice((1, 40)))
-        elif for_staff and (move.behaviour in ("helpful", "contrary") or for_staff[-1].kind == "handoff"):
+        elif for_staff and (behaviour in ("helpful", "contrary") or for_staff[-1].kind == "handoff"):
             self._decide(for_staff[-1], waiting, move, random)
-        elif (
-            snapshot is None or move.behaviour == "detour" or (move.behaviour == "helpful" and not snapshot.last_asked)
-        ):
+        elif snapshot is None or behaviour == "detour" or (behaviour == "helpful" and not snapshot.last_asked):
             self._open(snapshot, random)
         else:
-            self._sandbox.send(self._words(snapshot, move.behaviour, random))
+            self._sandbox.send(self._words(snapshot, behaviour, random))
 
     def _open(self, snapshot: Snapshot | None, random: Random) -> None:
         flow = random.choice(self._flows)

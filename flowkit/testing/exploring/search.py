@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from random import Random
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from flowkit.authoring.shapes import describe, plain_json
 from flowkit.authoring.tools import RecoverableToolError, Tool, ToolContext
@@ -20,7 +20,7 @@ from flowkit.testing.exploring.fake_data import FakeData
 from flowkit.testing.sandbox import Bot, Sandbox, State, Vanished, playing
 from flowkit.testing.transcripts.lines import text_of
 from flowkit.testing.transcripts.rendering import transcript_of
-from flowkit.testing.transcripts.script import Script
+from flowkit.testing.transcripts.replay import Script
 
 _MAX_HELPFUL_MOVES = 60
 """A flow that has not ended after this many helpful moves is reported as a dead end."""
@@ -33,8 +33,7 @@ _FAILURES: list[Any] = [*[""] * 12, *get_args(Failure)]
 
 @dataclass(frozen=True, slots=True)
 class Defect:
-    kind: str
-    """The kind is "crash", "silence" or "dead_end"."""
+    kind: Literal["crash", "silence", "dead_end"]
     flow: str | None
     node: str | None
     message: str = field(compare=False)

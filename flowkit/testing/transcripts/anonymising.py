@@ -76,7 +76,6 @@ class Anonymiser:
         self._names = (name + "son" * round_ for round_ in count() for name in _FAKE_NAMES)
 
     def learn_answer(self, key: str, value: Any, kind: Kind) -> None:
-        """Learn a value that the bot read from one of the customer's messages."""
         self._answers.add(_digits(str(value)))
         self.learn(key, value, kind)
 

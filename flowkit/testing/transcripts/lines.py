@@ -89,9 +89,8 @@ def parse(text: str, name: str) -> list[Line]:
         except (ValueError, FlowkitError) as error:
             raise BadTranscript(f"{name}:{line.number}: {error}") from None
         begun |= line.kind in ("customer", "start")
-        in_tool = line.kind == "tool" or (
-            in_tool and line.kind in (*TOOL_DETAILS, "#") and line.kind not in TOOL_RESULTS
-        )
+        if line.kind != "#":
+            in_tool = line.kind in ("tool", *TOOL_DETAILS) and line.kind not in TOOL_RESULTS
     if not begun:
         raise BadTranscript(f"{name}:1: it has no turns. Write one, as in 'customer: I want a refund'.")
     return lines
@@ -153,7 +152,6 @@ def _free_text(line: Line) -> Line:
 
 
 def _named(line: Line) -> Line:
-    """Parse a line that has a name, optionally followed by a JSON object."""
     name, brace, rest = line.text.partition("{")
     if not name.strip():
         raise ValueError(f"'{line.kind}:' needs a name first.")

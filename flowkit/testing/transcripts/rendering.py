@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from flowkit.authoring.tools import NoEffectError
 from flowkit.engine.tools.errors import effect_of
 from flowkit.models.requests import Response
 from flowkit.runtime.arguments import Customer
 from flowkit.state.events import Event
 from flowkit.testing.transcripts.lines import Line
-from flowkit.testing.transcripts.script import exception_for
 
 _MAX_CLOCK_LAG = timedelta(minutes=1)
 """An `at:` line is written before a replay's clock would lag the real conversation by this much."""
 
 _ERROR_FOR_EFFECT = {"none": "NoEffectError", "possible": "Exception", "unknown": "ConnectionError"}
+_KNOWN_ERRORS = (NoEffectError, ConnectionRefusedError, ConnectionError, ConnectionResetError, TimeoutError)
 
 
 def transcript_of(events: Sequence[Event], customer: Customer) -> list[Line]:
@@ -146,3 +147,13 @@ def _follows_a_failure(events: Sequence[Event], place: int) -> bool:
 
 def _without_none(data: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in data.items() if value is not None}
+
+
+def exception_for(text: str) -> Exception:
+    """Make the exception of a `raises` line. A few names also decide whether an effect may have happened."""
+    name, _, message = text.partition(": ")
+    if not name.isidentifier():
+        return Exception(text)
+    base = next((kind for kind in _KNOWN_ERRORS if kind.__name__ == name), Exception)
+    error: Exception = type(name, (base,), {})(message)
+    return error

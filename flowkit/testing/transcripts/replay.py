@@ -1,20 +1,24 @@
 """Plays a transcript to a bot, and finds the first turn in which the bot now behaves differently."""
 
+import json
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from datetime import UTC
+from typing import Any, Self, cast
 
 from flowkit.authoring.agent import parse_timezone
-from flowkit.authoring.tools import Tool
+from flowkit.authoring.shapes import describe
+from flowkit.authoring.tools import RecoverableToolError, Tool, ToolContext
 from flowkit.engine.masking import asked_slots
+from flowkit.models.requests import Client, Fault, ModelFailure, OnDelta, Prompt, Response, ToolCall
 from flowkit.runtime.arguments import Customer
 from flowkit.state.errors import FlowkitError
 from flowkit.state.secrets import MASK
 from flowkit.testing.coverage import Coverage
-from flowkit.testing.sandbox import ID, Bot, Sandbox
-from flowkit.testing.transcripts.lines import ACTIONS, CHECKED, SETTINGS, Line, duration_of, moment_of
-from flowkit.testing.transcripts.rendering import outcomes
-from flowkit.testing.transcripts.script import Script
+from flowkit.testing.sandbox import ID, Bot, Sandbox, Vanished, playing
+from flowkit.testing.transcripts.lines import ACTIONS, CHECKED, SETTINGS, TOOL_DETAILS, Line, duration_of, moment_of
+from flowkit.testing.transcripts.rendering import exception_for, outcomes
 from flowkit.understanding.secrets.fields import made_for
 
 SECRET = "1234"
@@ -146,3 +150,80 @@ def _matches(expected: Line, actual: Line) -> bool:
     for part in middle:
         position = -1 if position < 0 or (found := actual.text.find(part, position)) < 0 else found + len(part)
     return position >= 0 and actual.text[position:].endswith(last)
+
+
+class NotInTheTranscript(Exception):
+    pass
+
+
+class Script(Client):
+    """Stands in for the tools and the model during a replay, giving the results that the transcript holds."""
+
+    name, provider = "transcript", "flowkit"
+
+    def __init__(self) -> None:
+        self._calls: defaultdict[str, deque[list[Line]]] = defaultdict(deque)
+        self._responses: deque[Line] = deque()
+        self.gaps: list[str] = []
+        """A hint for each result that the bot needed in this turn and the transcript lacked."""
+
+    def load(self, lines: Sequence[Line]) -> None:
+        self._calls.clear()
+        self.gaps.clear()
+        self._responses = deque(line for line in lines if line.kind == "model")
+        call: list[Line] = []
+        for line in lines:
+            if line.kind == "tool":
+                self._calls[line.text].append(call := [line])
+            elif line.kind in TOOL_DETAILS:
+                call.append(line)
+
+    def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:
+        lines = self._calls[tool.name].popleft() if self._calls[tool.name] else []
+        return playing(tool, lambda context, arguments: self._play(tool, lines, context))
+
+    async def request(self, prompt: Prompt, on_delta: OnDelta | None) -> Response:
+        if prompt.purpose == "summarise":
+            return Response()
+        if not (self._responses and self._responses[0].text.split()[0] == prompt.purpose):
+            self.gaps.append(f"The model was asked to {prompt.purpose}. Give its response in a 'model:' line.")
+            raise ModelFailure("rejected", "the transcript has no response")
+        line = self._responses.popleft()
+        if line.data is None:
+            raise ModelFailure(cast(Fault, line.text.split()[-1]), "the transcript says so", retry_after=0)
+        if prompt.schema:
+            return Response(json.dumps(line.data))
+        calls = [
+            ToolCall(f"call{line.number}-{place}", str(name), arguments if isinstance(arguments, dict) else None)
+            for place, (name, arguments) in enumerate(line.data.get("calls", ()))
+        ]
+        return Response(str(line.data.get("text", "")), calls=calls)
+
+    def _play(self, tool: Tool[..., Any], lines: list[Line], context: ToolContext) -> Any:
+        if not lines:
+            self.gaps.append(f"{tool.name} was called. Give its result in a 'tool:' and a 'returns:' line.")
+            raise NotInTheTranscript
+        for line in lines:
+            match line.kind:
+                case "says":
+                    context.say(line.text)
+                case "hands_off":
+                    context.handoff(**line.data)
+                case "schedules":
+                    context.schedule(**{**line.data, "at": moment_of(line.data["at"], context.now.tzinfo or UTC)})
+                case "unschedules":
+                    context.unschedule(line.text)
+                case "rejects":
+                    raise RecoverableToolError(**{"message": "rejected", **line.data})
+                case "raises":
+                    raise exception_for(line.text)
+                case "unknown":
+                    raise Vanished
+                case "unusable":
+                    return object()
+        last = lines[-1]
+        try:
+            return tool.result.load(last.data if last.kind == "returns" else None)
+        except ValueError as error:
+            self.gaps.append(f"Line {last.number} gives no result that fits {tool.name}: {describe(error)}.")
+            raise NotInTheTranscript from None
