@@ -7,7 +7,7 @@ When in doubt the messages stay apart, as each is then still answered.
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine import masking
@@ -31,6 +31,7 @@ from flowkit.understanding.commands import (
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Context, mask_message
+from flowkit.understanding.secrets.pacing import run_paced
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
@@ -268,7 +269,7 @@ async def _is_taken_back(
     for index in range(len(waiting)):
         text = await _masked(turn, queue, waiting, index)
         for kind in ("code", "password") if secret_next else ():
-            text = mask_message(text, Context(asked=kind)).text
+            text = (await run_paced(partial(mask_message, text, Context(asked=kind)), len(text))).text
         if text.strip() == MASK:
             continue
         later = await _read_ahead(turn, text, queue)

@@ -85,7 +85,8 @@ async def hear(
         elif not screened.passed:
             outcome = turn_away(turn, screened)
         elif commands and not screened.rewritten:
-            outcome = await safely(_apply(turn, commands if secret else secret_answers.in_form(turn, commands, masked)))
+            commands = commands if secret else await secret_answers.in_form(turn, commands, masked)
+            outcome = await safely(_apply(turn, commands))
         elif queue and is_queued:
             outcome = await safely(
                 _attend_in_queue(turn, text, queue, burst, as_usual, early=early, late=late, alone=alone)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from pydantic import SecretStr
@@ -22,6 +23,7 @@ from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.secrets.fields import can_be, made_for
 from flowkit.understanding.secrets.finding import Masked, says_nothing_else
+from flowkit.understanding.secrets.pacing import run_paced
 from flowkit.understanding.secrets.words import Secret, digits_in
 from flowkit.understanding.slots.ahead import opening_slots
 
@@ -60,7 +62,7 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
     return await dispatch.attend(turn, text, early=early, unseen=unseen)
 
 
-def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> list[Command]:
+async def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> list[Command]:
     """The commands of a form, with its secrets masked in every field that was not made for them."""
     question = turn.snapshot.question
     if not (masked.secrets and question):
@@ -75,10 +77,12 @@ def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> lis
             kept.append(command)
         elif str(command.value) in masked.text:
             kept.append(command)
-        elif (shown := mask_note(turn, str(command.value))) != str(command.value) and not says_nothing_else(shown):
-            kept.append(replace(command, value=shown))
         else:
-            turn.reply.preface(turn.phrase("secret_hidden"))
+            shown = await run_paced(partial(mask_note, turn, typed := str(command.value)), len(typed))
+            if shown != typed and not says_nothing_else(shown):
+                kept.append(replace(command, value=shown))
+            else:
+                turn.reply.preface(turn.phrase("secret_hidden"))
     return kept or [Unclear()]
 
 
