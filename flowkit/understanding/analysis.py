@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.intents.consent import read_consent
@@ -15,7 +14,7 @@ from flowkit.understanding.situation import SELF_EVIDENT, Situation
 from flowkit.understanding.slots.assign import named_fields
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.excerpts import excerpt
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.message import Message, lazy
 from flowkit.understanding.text.stems import stem
 from flowkit.understanding.values import read
 
@@ -44,31 +43,31 @@ class Analysis:
             self._route = await self.situation.index.route(self.message) if self.situation.flows else Route()
         return self._route
 
-    @cached_property
+    @lazy
     def request(self) -> Request | None:
         return read_request(self.message)
 
-    @cached_property
+    @lazy
     def consent(self) -> bool | None:
         """The answer to whichever question was asked last, if it is a yes or a no."""
         asked = self.situation.clarification or self.situation.question
         return read_consent(self.message, asked.text if asked else "")
 
-    @cached_property
+    @lazy
     def asks(self) -> bool:
         return is_question(self.message)
 
-    @cached_property
+    @lazy
     def asks_in_general(self) -> bool:
         """As in "how much is delivery?", and not "where is my delivery?"."""
         own = "prompts.own prompts.referring" if self.situation.just_finished else "prompts.own"
         return self.asks and not self.message.holds(own)
 
-    @cached_property
+    @lazy
     def corrects(self) -> bool:
         return is_correction(self.message)
 
-    @cached_property
+    @lazy
     def readings(self) -> list[Reading]:
         """The values for the fields that are within reach."""
         message, situation = self.message, self.situation
@@ -83,22 +82,22 @@ class Analysis:
         objects = not asked or (self.corrects and message.word_count > 1)
         return self.without_objections(readings, situation.slots) if objects else readings
 
-    @cached_property
+    @lazy
     def answers(self) -> bool:
         """It has a value for a field of the open question."""
         asked = {slot.name for slot in self.situation.asked}
         return bool(asked) and any(one.field in asked for one in self.readings)
 
-    @cached_property
+    @lazy
     def filled(self) -> list[Slot]:
         return [slot for slot in self.situation.slots if slot.name in self.situation.current]
 
-    @cached_property
+    @lazy
     def named(self) -> list[str]:
         """The filled fields that the message mentions by name."""
         return named_fields(self.message, self.filled) if self.filled else []
 
-    @cached_property
+    @lazy
     def about_fields(self) -> str:
         """All the words that "wait, the order number is wrong" or "Friday suits me better" may have beside a value."""
         table = self.message.locale.table("prompts")
@@ -134,11 +133,8 @@ class Analysis:
 
     def unexplained(self, readings: Sequence[Reading] = (), known: str = "") -> set[str]:
         """Return what the message says apart from these values, and from any form of the words in `known`."""
-        words = {
-            word.text
-            for word in content_of(self.message)
-            if not any(reading.start < word.end and word.start < reading.end for reading in readings)
-        }
+        used = {position for reading in readings for position in range(reading.start, reading.end)}
+        words = {text for text, start, end in content_of(self.message) if used.isdisjoint(range(start, end))}
         if not (words and known):
             return words
         stems = stems_of(known, self.message.locale)

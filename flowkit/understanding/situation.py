@@ -9,6 +9,7 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.authoring.translations import UNTRANSLATED, Glossary
 from flowkit.state.snapshot import Question
 from flowkit.understanding.routing.route import Index
+from flowkit.understanding.text.message import lazy
 
 SELF_EVIDENT = frozenset({Kind.PATTERN, Kind.EMAIL, Kind.PHONE})
 """Kinds whose values cannot be mistaken for part of an ordinary sentence."""
@@ -20,7 +21,7 @@ ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
 """Kinds that no built-in reader looks for in a message."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Situation:
     flows: Mapping[str, Flow]
     """Those that a customer can start."""
@@ -54,7 +55,7 @@ class Situation:
     def wording(self) -> str:
         return self.question.text if self.question else ""
 
-    @property
+    @lazy
     def asked(self) -> list[Slot]:
         names = self.question.fields if self.question else ()
         return [slot for slot in self.slots if slot.name in names]

@@ -1,10 +1,20 @@
 """The way from a message to its commands: propose interpretations, and rank them."""
 
+from collections.abc import Mapping
+from itertools import islice
+
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.locales import Locale
 from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.intents.consent import read_consent
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose import PROPOSERS, compound
+from flowkit.understanding.propose import compound, proposers_for
 from flowkit.understanding.propose.secret import read_secret
 from flowkit.understanding.rank import Ranking, rank
+from flowkit.understanding.routing.route import Index
+from flowkit.understanding.situation import Situation
+from flowkit.understanding.text.message import Message
+from flowkit.understanding.values import read
 
 
 async def understand(analysis: Analysis) -> Ranking:
@@ -25,6 +35,17 @@ async def understand(analysis: Analysis) -> Ranking:
     return rank(proposals)
 
 
+async def prepare(flows: Mapping[str, Flow], index: Index, locale: Locale) -> None:
+    """Compile the router, the word lists and the fields' tables for a language, so that no customer waits for that."""
+    # A code and a number bring in the readers of numbers, dates and times.
+    samples = {flow: Message(f"{flow.examples[0]}, AB-12, 3", locale) for flow in flows.values()}
+    for sample in islice(samples.values(), 1):
+        await understand(Analysis(sample, Situation(flows, index)))
+        read_consent(sample)
+    for flow, sample in samples.items():
+        read(sample, flow.slots)
+
+
 async def _rank_as_one(analysis: Analysis) -> Ranking:
     """Rank the interpretations that take a message for a single request or answer."""
     return rank(await _propose(analysis))
@@ -32,7 +53,7 @@ async def _rank_as_one(analysis: Analysis) -> Ranking:
 
 async def _propose(analysis: Analysis) -> list[Interpretation]:
     proposals: list[Interpretation] = []
-    for propose in PROPOSERS:
+    for propose in proposers_for(analysis.situation):
         if found := await propose(analysis):
             proposals += found
             if _is_settled(analysis, proposals):

@@ -1,6 +1,8 @@
 """What both routers promise, and then what only the one with a model does. The model is the real one."""
 
+import asyncio
 import sys
+import threading
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -14,10 +16,13 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.routing import Topic
 from flowkit.demo import agent as demo
 from flowkit.state.errors import FlowkitError, MissingExtra
+from flowkit.understanding.routing import lexical
 from flowkit.understanding.routing.embedding import EmbeddingRouter
 from flowkit.understanding.routing.lexical import LexicalRouter
+from flowkit.understanding.routing.matching import Matcher
 from flowkit.understanding.routing.route import Route, topics_of
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.understand import prepare
 
 pytestmark = pytest.mark.anyio
 
@@ -40,6 +45,29 @@ def router(request):
 
 async def route(router, topics, text, locale="en"):
     return await (await router.index(topics)).route(Message(text, parse_locale(locale)))
+
+
+async def test_a_new_language_is_learned_once_and_off_the_event_loop(monkeypatch):
+    threads = []
+
+    def matcher(topics, locale):
+        threads.append(threading.current_thread())
+        return Matcher(topics, locale)
+
+    monkeypatch.setattr(lexical, "Matcher", matcher)
+    topics = {"erstattung": Topic(("ich will mein Geld zurück",))}
+    routes = await asyncio.gather(*(route(LexicalRouter(), topics, "mein Geld zurück", "de") for _ in range(3)))
+    assert [started(one) for one in routes] == ["erstattung"] * 3
+    assert len(threads) == 1
+    assert threads[0] is not threading.current_thread()
+
+
+async def test_a_prepared_language_is_not_learned_at_its_first_message(monkeypatch):
+    flows = {"retour": Flow("retour", reply("done", "OK"), examples=["je veux un retour"])}
+    index = await LexicalRouter().index(topics_of(flows))
+    await prepare(flows, index, parse_locale("fr"))
+    monkeypatch.delattr(lexical, "Matcher")
+    assert started(await index.route(Message("un retour", parse_locale("fr-CA")))) == "retour"
 
 
 def started(route):

@@ -6,6 +6,7 @@ be a condition, and the bot asks again.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from flowkit.state.secrets import MASK
@@ -80,7 +81,7 @@ def _parse(message: Message, question: str) -> _Reply:
     # The unread part of a message could take a yes back, and nobody answers a yes-or-no question at such length.
     if message.partial or len(message.text) > LONG_MESSAGE:
         return reply
-    words, echoes = tuple(word.text for word in message.words), _echoes(question, message.language)
+    words, echoes = message.spellings, _echoes(question, message.language)
     for number, (first, last) in enumerate(sentence_spans(words)):
         clauses = [clause for clause in message.clauses if clause.sentence == number]
         questions = ((clause.first, clause.asking) for clause in clauses if clause.asking is not Asking.NOTHING)
@@ -93,7 +94,7 @@ def _parse(message: Message, question: str) -> _Reply:
         for clause in clauses if UNKNOWN in tags(stated) else ():
             stated = _with_remark(message, clause, stated)
         (reply.proposed if "?" in words[first:cut] and _ends_in_doubt(stated) else reply.said).extend(stated)
-        rest = _phrases(words[cut:last], cut, message.language, echoes)
+        rest = _phrases(words[cut:last], cut, message.language, echoes) if cut < last else []
         (reply.asked if asking is Asking.FACT else reply.proposed).extend(rest)
     if "regret" in tags(reply.said):
         tag = "filler" if "yes" in tags(reply.said) and _undoes(question, message.language) else "no"
@@ -115,8 +116,10 @@ def _ends_in_doubt(stated: list[Phrase]) -> bool:
 
 def _enquiry(words: tuple[str, ...], language: str) -> int | None:
     """Return where closing clauses begin that only ask for facts, in any form: "yes, and I need their address too"."""
+    if not (table := lexicon(language, "enquiry")).tagged("fact").occur_in(words):
+        return None
     cut, found, limits = None, list[str](), listed(language, "remarks.limits remarks.subjects")
-    for before, phrase in reversed(list(pairwise([Phrase(MARK, ()), *lexicon(language, "enquiry").scan(words)]))):
+    for before, phrase in reversed(list(pairwise([Phrase(MARK, ()), *table.scan(words)]))):
         if phrase.tag != UNKNOWN or before.tag != "owner":
             found.append(phrase.tag)
         if phrase.tag == UNKNOWN and (found.count(UNKNOWN) > _MOST_DESCRIBING or limits.occur_in(phrase.words)):
@@ -128,6 +131,7 @@ def _enquiry(words: tuple[str, ...], language: str) -> int | None:
     return cut
 
 
+@lru_cache(maxsize=256)
 def _echoes(question: str, language: str) -> set[tuple[str, ...]]:
     words = words_of(question, language)
     return {*zip(words), *pairwise(words)}
@@ -135,16 +139,20 @@ def _echoes(question: str, language: str) -> set[tuple[str, ...]]:
 
 def _phrases(words: tuple[str, ...], offset: int, language: str, echoes: set[tuple[str, ...]]) -> list[Phrase]:
     phrases, before = [], Phrase(MARK, ("",))
-    for tag, run, at in lexicon(language, "consent").scan(words, offset):
-        phrase = Phrase("value" if tag == UNKNOWN and has_digit(run[0]) else tag, run, at)
+    for phrase in lexicon(language, "consent").scan(words, offset):
+        if phrase.tag not in (*_CONTENT, "change"):
+            phrases.append(before := phrase)
+            continue
+        tag, run, at = phrase
+        is_figure = has_digit(run[0])
+        tag = "value" if tag == UNKNOWN and is_figure else tag
         # A figure, or "to savings", means something else in another place, so it must echo the word before it too.
-        placed = (has_digit(run[0]) and len(run[0]) < 4) or before.tag == "preposition"
+        placed = (is_figure and len(run[0]) < 4) or before.tag == "preposition"
         forms = [before.words[-1:] + run if placed else run]
-        if has_digit(run[0]) and before.tag in (MARK, *_AGREEMENT) and len(pair := words[at - offset :][:2]) == 2:
+        if is_figure and before.tag in (MARK, *_AGREEMENT) and len(pair := words[at - offset :][:2]) == 2:
             forms.append(pair)  # With no word before it, the one after it will do: "yes, 60 to Joe".
-        echoed = phrase.tag in (*_CONTENT, "change") and not echoes.isdisjoint(forms)
-        phrases.append(phrase._replace(tag="echo" if phrase.tag == UNKNOWN else "filler") if echoed else phrase)
-        before = phrase
+        before = Phrase(tag, run, at)
+        phrases.append(before if echoes.isdisjoint(forms) else Phrase("echo" if tag == UNKNOWN else "filler", run, at))
     return phrases
 
 

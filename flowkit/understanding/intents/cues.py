@@ -27,12 +27,16 @@ def trailing_question(message: Message) -> str | None:
 
 def is_correction(message: Message) -> bool:
     """Return True if the message takes back something that was said before."""
+    if not message.may_hold("correcting", "opener", "change"):
+        return False
     order = [phrase.tag for phrase in message.scan("correcting") if phrase.tag not in (MARK, "filler")]
     return (order[:1] == ["opener"] and UNKNOWN in order) or any(clause.correction for clause in message.clauses)
 
 
 def wants_switch(message: Message) -> bool:
     """Return True if the present task is dropped for another, and not just interrupted by it."""
+    if not message.may_hold("switching", "switch"):
+        return False
     phrases = [phrase for phrase in message.scan("switching") if phrase.tag != "filler"]
     pairs = (pair for run in between_marks(phrases) for pair in pairwise([MARK, *(phrase.tag for phrase in run)]))
     return UNKNOWN in tags(phrases) and any(this == "switch" and before != "negation" for before, this in pairs)
@@ -46,9 +50,8 @@ def declines(message: Message) -> bool:
 @once_per_message
 def content_of(message: Message) -> list[Token]:
     """Return the words that say what a message is about."""
-    topical = (phrase for phrase in message.scan("topics") if phrase.tag in _CONTENT)
-    words = (word for phrase in topical for word in message.words[phrase.at : phrase.at + len(phrase.words)])
-    return [word for word in words if word.text.isalnum()]
+    topical = [(at, at + len(words)) for tag, words, at in message.scan("topics") if tag in _CONTENT]
+    return [word for first, end in topical for word in message.words[first:end] if word.text.isalnum()]
 
 
 def content_stems(text: str, locale: Locale) -> frozenset[str]:

@@ -1,11 +1,10 @@
 """What a customer may ask of the bot at any point, whatever the flow."""
 
-from collections.abc import Iterable
 from enum import StrEnum
 
 from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, tags
+from flowkit.understanding.text.phrases import UNKNOWN, Phrase, between_marks, lexicon, tags
 
 
 class Request(StrEnum):
@@ -38,26 +37,28 @@ _AROUND_PERSON = frozenset({"link", "filler", "agent"})
 
 def read_request(message: Message) -> Request | None:
     """A person may be asked for anywhere. The rest must be the whole message, which could otherwise be an answer."""
-    phrases = message.scan("person")
-    if not tags(phrases).isdisjoint(_CALLED_BY) and any(map(_asks_for_person, between_marks(phrases))):
+    if message.may_hold("person", *_CALLED_BY) and any(map(_asks_for_person, between_marks(message.scan("person")))):
         return Request.PERSON
-    return None if message.partial else _request(message.scan("requests"))
+    return None if message.partial else _request(message.spellings, message.language)
 
 
 def request_in(message: Message, clause: Clause) -> Request | None:
     """Return the request that is all of one clause, as in "one sec, I'll fetch the box"."""
-    return _request(lexicon(message.language, "requests").scan(clause.words))
+    return _request(clause.words, message.language)
 
 
 def cancelling_clause(message: Message) -> Clause | None:
     """Return the clause that drops something by name, as "I don't want the refund any more" does."""
+    if not message.may_hold("cancelling", "unwanted", "any_more", "cancel"):
+        return None
     table = lexicon(message.language, "cancelling")
     wishes = (clause for clause in message.clauses if clause.asking is not Asking.FACT and clause.link != "condition")
     return next((clause for clause in wishes if _cancels(table.scan(clause.words))), None)
 
 
-def _request(phrases: Iterable[Phrase]) -> Request | None:
-    found = tags(phrases) - {MARK, "filler"}
+def _request(words: tuple[str, ...], language: str) -> Request | None:
+    table = lexicon(language, "requests")
+    found = tags(table.scan(words)) if table.words.issuperset(words) else {UNKNOWN}
     if UNKNOWN in found:
         return None
     if "no" in found:

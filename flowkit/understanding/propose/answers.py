@@ -17,8 +17,6 @@ _SHORT = 12
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
     situation = analysis.situation
-    if not (situation.in_flow and situation.asked):
-        return []
     if suggested := _suggestion(analysis):
         return [suggested]
     names = [slot.name for slot in situation.asked]
@@ -56,7 +54,7 @@ async def propose_free_text(analysis: Analysis) -> list[Interpretation]:
     message, situation = analysis.message, analysis.situation
     free = [slot for slot in situation.asked if slot.kind is Kind.TEXT]
     others = {slot.name for slot in situation.asked if slot not in free}
-    if len(free) != 1 or situation.waiting or any(reading.field in others for reading in analysis.readings):
+    if len(free) != 1 or any(reading.field in others for reading in analysis.readings):
         return []
     if not (message.partial or any(map(str.isalnum, message.text)) or MASK in message.text):
         return [Interpretation("only marks or emoji", Evidence.LIKELY, [Unclear()])]

@@ -14,6 +14,7 @@ from flowkit.understanding.propose.flows import for_each_id, is_borne_out, only_
 from flowkit.understanding.rank import Ranking
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.text.clauses import Asking
+from flowkit.understanding.text.message import Message
 
 _MOST_PARTS = 8
 """How many parts of one message are routed on their own."""
@@ -28,7 +29,10 @@ async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
     may_have_more = (await analysis.route()).flows or analysis.message.holds("clauses.addition")
     if not (may_have_more and situation.flows and (cuts := _cuts(analysis))):
         return []
-    heads = [(at, flow) for at, to in pairwise([*cuts, end]) if (flow := await _request(analysis, at, to))]
+    heads: list[tuple[int, str]] = []
+    for at, to in pairwise([*cuts, end]):
+        if flow := await _request(analysis, at, to, after_another=bool(heads)):
+            heads.append((at, flow))
     heads = await _distinct(analysis, heads)
     if not heads:
         return await _request_then_answer(analysis, cuts, read) or await _unknown_request(analysis, cuts, read)
@@ -61,13 +65,16 @@ def _cuts(analysis: Analysis) -> list[int]:
     return kept[:_MOST_PARTS]
 
 
-async def _request(analysis: Analysis, at: int, end: int) -> str | None:
+async def _request(analysis: Analysis, at: int, end: int, *, after_another: bool = False) -> str | None:
     """Return the flow that one part of the message plainly asks for."""
-    part = analysis.part(at, end)
     clause = analysis.message.clause_at(at)
     if clause is None or clause.link in ("reason", "exception", "condition"):
         return None
+    part = analysis.part(at, end)
     route = await part.route()
+    # The flow in progress counts again only if the customer adds it. Otherwise its values need not be read.
+    if route.flows == (analysis.situation.flow,) and not (_is_added(part) or after_another):
+        return None
     if len(route.flows) != 1 or (route.weak and not is_borne_out(start(part, route.flows[0]))):
         return None
     if route.strong or (route.weak and part.asks):
@@ -104,12 +111,20 @@ async def _distinct(analysis: Analysis, heads: list[tuple[int, str]]) -> list[tu
     for (at, flow), end in zip(heads, ends, strict=False):
         before, part = analysis.part(kept[-1][0] if kept else 0, at), analysis.part(at, end)
         earlier = [kept[-1][1]] if kept else [analysis.situation.flow, *(await before.route()).flows[:1]]
-        own, theirs = _ids(part, flow), _ids(before, flow)
-        is_another = (own and theirs and own != theirs) or (not theirs and part.evident(part.changes(part.readings)))
-        added = part.message.holds("clauses.addition") or part.message.precedes(0, "numbers.and")
-        if flow not in earlier or (is_another and added):
+        if flow not in earlier or (_is_added(part) and _is_about_another(before, part, flow)):
             kept.append((at, flow))
     return kept
+
+
+def _is_added(part: Analysis) -> bool:
+    return part.message.holds("clauses.addition") or part.message.precedes(0, "numbers.and")
+
+
+def _is_about_another(before: Analysis, part: Analysis, flow: str) -> bool:
+    """Return True if a part has another id than the part before it or, if that has none, than the flow in progress."""
+    if theirs := _ids(before, flow):
+        return _ids(part, flow) not in ([], theirs)
+    return bool(part.evident(part.changes(part.readings)))
 
 
 def _ids(part: Analysis, flow: str) -> list[object]:
@@ -147,36 +162,44 @@ def _is_free_text(analysis: Analysis, interpretation: Interpretation) -> bool:
 
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
     """As in "I need to change my address too. The order is AB-1234"."""
-    flow = await _request(analysis, 0, cuts[-1]) if analysis.situation.asked else None
-    if flow is None or flow == analysis.situation.flow or wants_switch(analysis.message):
+    if not analysis.situation.asked or wants_switch(analysis.message):
         return []
     rest = analysis.part(cuts[-1], len(analysis.message.text))
+    flow = await _request(analysis, 0, cuts[-1]) if rest.answers else None
+    if flow is None or flow == analysis.situation.flow:
+        return []
     answer = (await read(rest)).best
     is_its_own = bool(start(rest, flow).readings) and not analysis.message.holds("clauses.addition")
-    if not (rest.answers and answer.readings) or answer.evidence is not Evidence.COMPLETE or is_its_own:
+    if not answer.readings or answer.evidence is not Evidence.COMPLETE or is_its_own:
         return []
     return [_joined(answer, [start(analysis.part(0, cuts[-1]), flow)])]
 
 
 async def _unknown_request(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
     """ "Also, can you gift wrap it?" asks for something that no flow plainly does. It is not passed over in silence."""
-    rests = (analysis.part(at, len(analysis.message.text)) for at in cuts)
-    rest = next(iter([part for part in rests if await _adds_something(part)]), None)
-    if rest is None or rest.readings or rest.asks or not rest.unexplained():
+    message, end = analysis.message, len(analysis.message.text)
+    if not message.holds("clauses.addition numbers.and"):
         return []
-    cut = len(analysis.message.text) - len(rest.message.text)
+    for cut in cuts:
+        if await _adds_something(rest := analysis.part(cut, end)):
+            break
+    else:
+        return []
+    if not _wishes(rest.message) or rest.asks or rest.readings or not rest.unexplained():
+        return []
     first = (await read(analysis.part(0, cut))).best
-    wishes = rest.message.holds("asking.asking") or any(c.asking is Asking.FAVOUR for c in rest.message.clauses)
     command = first.commands[0]
-    if not wishes or isinstance(command, Answer) or _is_free_text(analysis, first):
-        return []
-    if not _can_lead(analysis, first, cut):
+    if isinstance(command, Answer) or _is_free_text(analysis, first) or not _can_lead(analysis, first, cut):
         return []
     flow = command.flow if isinstance(command, StartFlow) else analysis.situation.flow
     if flow in (await rest.route()).flows or (isinstance(command, StartFlow) and start(rest, command.flow).readings):
         return []
     reason = f"{first.reason}, and then a request that fits no flow"
     return [replace(first, reason=reason, evidence=Evidence.STATED, commands=[*first.commands, Unserved()])]
+
+
+def _wishes(message: Message) -> bool:
+    return message.holds("asking.asking") or any(clause.asking is Asking.FAVOUR for clause in message.clauses)
 
 
 async def _adds_something(rest: Analysis) -> bool:

@@ -21,7 +21,7 @@ _BARE = 20
 async def propose_yes(analysis: Analysis) -> list[Interpretation]:
     """This is the only source of a yes to a confirm, and it makes none for a message that also changes a value."""
     message, situation = analysis.message, analysis.situation
-    if not situation.in_flow or situation.asked or not analysis.consent or changes_in(analysis, bare=False):
+    if not analysis.consent or changes_in(analysis, bare=False):
         return []
     # With a question of the bot's own in between, a yes is no longer a yes to the confirm.
     command: Command = Answer(True) if situation.question and not situation.clarification else Request.REPEAT
@@ -34,8 +34,6 @@ async def propose_yes(analysis: Analysis) -> list[Interpretation]:
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
     message, situation = analysis.message, analysis.situation
-    if not situation.in_flow or situation.asked:
-        return []
     consent = analysis.consent
     changing = situation.clarification is not None and situation.clarification.kind == "change"
     objects = changing or analysis.corrects or consent is False or message.holds("stance.changes")

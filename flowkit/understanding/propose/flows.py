@@ -116,11 +116,12 @@ def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
     changes = analysis.changes(analysis.readings)
     changing = situation.clarification is not None and situation.clarification.kind == "change"
     anew = analysis.evident(changes) or (changing and (changes or not analysis.named))
-    proposal = start(analysis, route.flows[0], afresh=True)
     if anew and not (free or analysis.corrects or analysis.message.holds("topics.cancel")):
+        proposal = start(analysis, route.flows[0], afresh=True)
         return [replace(proposal, reason="the same request, about something else", evidence=Evidence.STRONG)]
     if (analysis.asks and not (free and route.strong)) or (situation.asked and not route.strong):
         return []
+    proposal = start(analysis, route.flows[0], afresh=True)
     evidence = Evidence.STRONG if free and not proposal.unexplained else Evidence.FALLBACK
     return [Interpretation("the same request again", evidence, [Request.REPEAT], proposal.unexplained)]
 

@@ -108,8 +108,6 @@ def _about_the_question(analysis: Analysis) -> list[Interpretation]:
 async def propose_withdrawal(analysis: Analysis) -> list[Interpretation]:
     """Propose to drop requests that wait their turn: all of them with the flow in progress, or one by its name."""
     message, situation = analysis.message, analysis.situation
-    if not situation.queued:
-        return []
     everything = analysis.request is Request.CANCEL and message.holds("choices.everything choices.both")
     if everything or analysis.request is Request.GOODBYE:
         commands: list[Command] = [Withdraw(tuple(situation.queued)), Request.CANCEL]
@@ -129,6 +127,8 @@ def _partial_requests(message: Message) -> Iterator[tuple[Request, int, int]]:
     for clause in message.clauses if len(message.clauses) > 1 else ():
         if (request := request_in(message, clause)) and request in _NEED_NO_MORE:
             yield request, clause.start, clause.end
+    if not message.may_hold("requests", Request.WAIT, Request.COMPLAINT):
+        return
     phrases = [phrase for phrase in message.scan("requests") if phrase.tag not in (MARK, "filler")]
     opening = list(takewhile(lambda phrase: phrase.tag == Request.WAIT, phrases))
     if opening and (len(opening) > 1 or opening[0].words not in message.listed("prompts.other_senses").tags):

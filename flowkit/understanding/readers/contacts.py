@@ -174,7 +174,7 @@ def _digit_runs(message: Message) -> list[list[Piece]]:
     runs: list[list[Piece]] = []
     for piece in find_pieces(message):
         if glued := _GLUED_EXTENSION.search(piece.text):
-            piece = replace(piece, end=piece.end - len(glued[0]), text=piece.text[: glued.start()])
+            piece = piece._replace(end=piece.end - len(glued[0]), text=piece.text[: glued.start()])
         if piece.text == "+":
             runs.append([piece])
         elif _DIGIT_GROUP.fullmatch(piece.text):

@@ -36,6 +36,8 @@ def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
 
 
 def _by_grammar(message: Message, slot: Slot | None) -> list[Candidate]:
+    if not DATES.may_match(message):
+        return []
     scene = Scene(message, slot, tokenize(message))
     matches = _whole(list(_with_partners(DATES.parse(scene))))
     if not matches:

@@ -6,7 +6,7 @@ from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.dictation import find_dictated
 from flowkit.understanding.readers.numbers.quantities import is_house_number
 from flowkit.understanding.readers.shapes import Shape, shape_of
-from flowkit.understanding.readers.spoken import Piece, adjacent, find_pieces
+from flowkit.understanding.readers.spoken import Piece, adjacent, find_pieces, is_spelled_out
 from flowkit.understanding.readers.times import find_times
 from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.characters import fold
@@ -20,14 +20,15 @@ _MOST_DICTATED = 100
 
 def find_patterns(message: Message, slot: Slot) -> list[Candidate]:
     shape = shape_of(slot.pattern)
+    if shape.needs_digit and not (any(map(str.isdigit, message.distinct)) or is_spelled_out(message)):
+        return []
     if shape.prose:
         return _whole(message, shape)
     pieces = find_pieces(message)
-    usable = [not _is_ordinary(message, piece) for piece in pieces]
     found: list[Candidate] = []
     index = 0
     while index < len(pieces):
-        candidate, length = _from(message, shape, pieces, index, usable)
+        candidate, length = _from(message, shape, pieces, index)
         found += [candidate] if candidate else []
         index += length
     if not shape.loose and _has_stray_digits(pieces, found):
@@ -91,7 +92,7 @@ def _whole(message: Message, shape: Shape) -> list[Candidate]:
 
 def _is_ordinary(message: Message, piece: Piece) -> bool:
     """Return True for a word of the sentence, which must not become the letters of a code: "it is 1234"."""
-    text, word = message.text, fold(piece.text)
+    text, word = message.text, message.folded[piece.start : piece.end]
     if piece.spelled or not word.replace("'", "").isalpha():
         return False
     opens = piece.start == message.starts[0] and len(message.tokens) <= 3
@@ -109,17 +110,15 @@ def _is_shouted(text: str) -> bool:
     return text[:200].isupper()
 
 
-def _from(
-    message: Message, shape: Shape, pieces: list[Piece], first: int, usable: list[bool]
-) -> tuple[Candidate | None, int]:
+def _from(message: Message, shape: Shape, pieces: list[Piece], first: int) -> tuple[Candidate | None, int]:
     """Return the code that starts at one piece, and how many pieces to move on."""
-    if candidate := _single(message, shape, pieces[first]):
-        typed = pieces[first].text
-        if not typed.isdigit() and not pieces[first].spelled:
-            return candidate, 1
+    piece = pieces[first]
+    candidate = None if shape.needs_digit and piece.text.isalpha() else _single(message, shape, piece)
+    if (candidate and not (piece.text.isdigit() or piece.spelled)) or _is_ordinary(message, piece):
+        return candidate, 1
     last = first
-    while usable[first] and last + 1 < min(len(pieces), first + _MOST_PIECES):
-        if not (usable[last + 1] and adjacent(message, pieces[last], pieces[last + 1])):
+    while last + 1 < min(len(pieces), first + _MOST_PIECES):
+        if _is_ordinary(message, pieces[last + 1]) or not adjacent(message, pieces[last], pieces[last + 1]):
             break
         last += 1
     for end in range(last + 1, first + 1, -1):
@@ -166,8 +165,8 @@ def _joined(message: Message, shape: Shape, window: list[Piece]) -> Candidate | 
     # Any two words would fit a loose pattern, so it takes only what was dictated.
     if shape.loose and any(len(piece.text) > 1 and not (piece.spelled or piece.text.isdigit()) for piece in window):
         return None
-    typed = "".join(piece.text for piece in window)
-    if len(typed) > _LONGEST_CODE or not (value := shape.repair(typed)):
+    typed = "".join([piece.text for piece in window])
+    if len(typed) > _LONGEST_CODE or (shape.needs_digit and typed.isalpha()) or not (value := shape.repair(typed)):
         return None
     wordy = any(len(word) > 3 and not word.isupper() for word in words)
     marked = not shape.loose and not wordy and _is_distinctive(value, typed)

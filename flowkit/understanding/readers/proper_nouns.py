@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from functools import cache
+from typing import NamedTuple
 
 from flowkit.authoring.locales import languages
 from flowkit.understanding.readers.candidates import Candidate
@@ -46,8 +47,7 @@ class ProperNoun(Candidate):
     evidence: Evidence = Evidence.IF_NAMED
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     """Tokens that are written as one word, such as "O'Brien-Díaz", "Mary's" or "5th"."""
 
     text: str
@@ -73,10 +73,10 @@ def written_words(message: Message) -> list[Word]:
     numbers = {numeral.start for numeral in find_numerals(message)}
     for group in groups:
         start, end = group[0].start, group[-1].end
-        text, tokens = message.text[start:end], tuple(token.text for token in group)
+        text, tokens = message.text[start:end], tuple([token.text for token in group])
         gap = message.text[words[-1].end if words else 0 : start].replace(" ", "")
         opens = not words or not SENTENCE_ENDS.isdisjoint(gap)
-        is_common = tokens in common.tags or all(token in common or token == "-" for token in tokens)
+        is_common = tokens in common.tags or (len(tokens) > 1 and all(one in common or one == "-" for one in tokens))
         capital = capitals_count and text[0].isupper()
         words.append(Word(text, start, end, tokens, gap, capital, opens, is_common, start in numbers))
     return words

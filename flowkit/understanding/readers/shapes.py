@@ -11,6 +11,7 @@ _ATOM = re.compile(
     r"(\(\?(?:P?<\w+>|<?[=!]|[a-zA-Z-]*[:)])|\[(?:\\.|[^]\\])+]|\\[pP]\{\w+}|\\.|.)([?*+]\??|\{[\d,]+})?", re.S
 )
 _REPEATED_GROUP = re.compile(r"\((?:\?:)?([^()?][^()]*)\)\{(\d)}")
+_OPTIONAL = ("?", "*", "{0", "{,")
 _MARK = "flowkit_separator_"
 
 
@@ -23,6 +24,9 @@ class Shape:
         """It takes several words, as a pattern for free text does."""
         self.is_partial = pattern.startswith("^") != pattern.endswith("$")
         """It only says how a value begins, or how it ends."""
+        required = [atom for atom, count in _ATOM.findall(pattern) if not count.startswith(_OPTIONAL)]
+        self.needs_digit = {"(", "|"}.isdisjoint(pattern) and not {r"\d", "[0-9]"}.isdisjoint(required)
+        """Every value has a digit. This is False for any pattern with a group or an alternative."""
         self.occurs = _matcher(pattern) or self.fits
         self._marked, self._separators = _without_separators(pattern)
         self._fits_compact = _matcher(f"(?i)^(?:{self._marked})$") or (lambda text: False)
@@ -70,7 +74,7 @@ def _without_separators(pattern: str) -> tuple[str, list[str]]:
     for atom, count in _ATOM.findall(_REPEATED_GROUP.sub(lambda m: f"(?:{m[1]})" * int(m[2]), pattern)):
         if not (separator := _separator(atom)):
             parts.append(atom + count)
-        elif not count.startswith(("?", "*", "{0")):
+        elif not count.startswith(_OPTIONAL):
             parts.append(f"(?P<{_MARK}{len(separators)}>)")
             separators.append(separator)
     return "".join(parts), separators

@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.understanding.readers.compounds import compounds
@@ -15,8 +15,7 @@ from flowkit.understanding.text.tokens import Token, tokens_of
 _LONGEST_GAP = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """A word as it was typed, or the characters that some words spell."""
 
     start: int
@@ -43,7 +42,17 @@ def find_pieces(message: Message) -> list[Piece]:
 
 def spell(message: Message, words: Sequence[Token]) -> list[Piece]:
     """Return the words as pieces, with the names of letters and digits turned into those characters."""
-    return _repeated(message, _characters(message, words))
+    if not is_spelled_out(message):
+        pieces = [Piece(start, end, message.text[start:end]) for _, start, end in words]
+    else:
+        pieces = list(_characters(message, words))
+    return _repeated(message, pieces) if message.holds(_meanings(message.language, "repeats")) else pieces
+
+
+def is_spelled_out(message: Message) -> bool:
+    """Return True if a message has a number in words, or the name of a letter or a sign."""
+    named = message.holds(_meanings(message.language, "characters"))
+    return named or any(numeral.spelled for numeral in find_numerals(message))
 
 
 def meaning(message: Message, start: int, end: int, table: str) -> str:
@@ -79,7 +88,7 @@ def _characters(message: Message, words: Sequence[Token]) -> Iterator[Piece]:
             yield Piece(start, end, message.text[start:end])
 
 
-def _repeated(message: Message, pieces: Iterator[Piece]) -> list[Piece]:
+def _repeated(message: Message, pieces: list[Piece]) -> list[Piece]:
     """Read "double five" as 55."""
     result: list[Piece] = []
     for piece in pieces:
@@ -91,7 +100,7 @@ def _repeated(message: Message, pieces: Iterator[Piece]) -> list[Piece]:
 
 def _continues(message: Message, left: Piece, right: Piece) -> bool:
     both = left.text + right.text
-    dictated = all(piece.spelled or len(piece.text) == 1 for piece in (left, right))
+    dictated = (left.spelled or len(left.text) == 1) and (right.spelled or len(right.text) == 1)
     return dictated and (both.isdigit() or both.isalpha()) and adjacent(message, left, right)
 
 

@@ -24,6 +24,8 @@ _DAY = 24 * 60
 
 def find_times(message: Message, slot: Slot | None = None) -> list[Candidate]:
     """Return them in order. An hour that could be morning or evening has both values, unless the bounds allow one."""
+    if not TIMES.may_match(message):
+        return []
     dates, found = find_dates(message), []
     day = dates[0].values[0] if len(dates) == 1 and dates[0].values else message.today
     for candidate in find_moments(message, dates, slot):

@@ -12,7 +12,12 @@ _BETWEEN_WORDS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
 def title_of(slot: Slot) -> str:
     """Return the field's name as words, with its label."""
-    return f"{_BETWEEN_WORDS.sub(' ', slot.name)}, {slot.label}"
+    return _title(slot.name, slot.label)
+
+
+@lru_cache(maxsize=1024)
+def _title(name: str, label: str) -> str:
+    return f"{_BETWEEN_WORDS.sub(' ', name)}, {label}"
 
 
 @lru_cache(maxsize=1024)

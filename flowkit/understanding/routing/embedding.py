@@ -14,7 +14,7 @@ from anyio import to_thread
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.encoder import encode
-from flowkit.understanding.routing.keywords import Statement, clipped, keywords_in, statements_in
+from flowkit.understanding.routing.keywords import Statement, clipped, keywords_in, statements_in, text_of
 from flowkit.understanding.routing.lexical import LexicalIndex, Limits, choose
 from flowkit.understanding.routing.matching import NEIGHBOURS, Matcher, texts_of
 from flowkit.understanding.routing.route import Index, Route
@@ -71,7 +71,10 @@ class _EmbeddingIndex(LexicalIndex):
 
     async def _score(self, message: Message, matcher: Matcher) -> Route:
         statements = statements_in(message)
-        everything, uncancelled = _texts(statements), _texts([one for one in statements if not one.cancels])
+        everything, uncancelled = (
+            _texts(message, statements),
+            _texts(message, [one for one in statements if not one.cancels]),
+        )
         matches = matcher.match(message)
         # One word has no meaning beyond itself, so the flows that share it are equally likely.
         if not everything or not self._examples or (matches and len(keywords_in(message)) == 1):
@@ -87,21 +90,21 @@ class _EmbeddingIndex(LexicalIndex):
         return choose(message, scores, matches, _LIMITS)
 
 
-def _texts(statements: list[Statement]) -> set[str]:
+def _texts(message: Message, statements: list[Statement]) -> set[str]:
     """Return the texts to show the model: all that counts of the message, and the request without its story."""
     # To a model, "where" and "can I get" are close to every example that starts that way.
     words = sum(not word.refused for statement in statements for word in statement.keywords)
     if words <= 4 and not any(statement.names_a_topic for statement in statements):
         return set()
     requests = [statement for statement in statements if statement.asks and statement.names_a_topic]
-    return {", ".join(statement.text for statement in part) for part in (statements, requests) if part}
+    return {", ".join(text_of(message, statement) for statement in part) for part in (statements, requests) if part}
 
 
 def _answer(message: Message, options: Sequence[Sequence[str]]) -> str:
     """Return the clauses that could describe an option. To a model "it was not late" is close to "late", so it goes."""
     names = Phrases.of((name for option in options for name in option), message.language)
     return ", ".join(
-        statement.text
+        text_of(message, statement)
         for statement in statements_in(message)
         if not statement.clause.is_question
         and not (statement.clause.negated and names.occur_in(statement.clause.words))

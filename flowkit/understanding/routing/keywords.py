@@ -6,7 +6,6 @@ refusals and cancellations are marked here for both routers.
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from flowkit.understanding.text.characters import fold
@@ -19,6 +18,9 @@ from flowkit.understanding.text.tokens import has_digit
 
 CAPITALISED_NOUNS = frozenset({"de"})
 """Languages in which every noun has a capital, so that a capital does not show a name."""
+
+TELLING = frozenset({UNKNOWN, "cancel", "action"})
+"""The tags of the words that say what a request is about, unlike "get" or "where"."""
 
 _WEIGHTS = {UNKNOWN: 1.0, "cancel": 1.0, "action": 0.8, "common": 0.6, "slight": 0.6, "stop": 0.4}
 _PARTICULAR_SHARE = 0.7
@@ -33,14 +35,13 @@ class Keyword(NamedTuple):
     tag: str
     """The list of the `topics` table that holds it."""
     weight: float
-    refused: bool
-    detail: bool
+    refused: bool = False
+    detail: bool = False
     """It looks like a name, a date or a quotation, which no example could be expected to have."""
 
     @property
     def telling(self) -> bool:
-        """It says what a request is about, unlike "get" or "where"."""
-        return self.tag in (UNKNOWN, "cancel", "action")
+        return self.tag in TELLING
 
 
 class Statement(NamedTuple):
@@ -48,8 +49,8 @@ class Statement(NamedTuple):
 
     clause: Clause
     keywords: list[Keyword]
-    text: str
-    """The clause as it was typed, without ids, a self-introduction, or what it refuses."""
+    left_out: set[int]
+    """The indexes of its words that are ids, a self-introduction, or what it refuses."""
     cancels: bool
     asks: bool
     """It asks something or asks for something, as opposed to telling a story."""
@@ -93,15 +94,14 @@ def _asks(message: Message, clause: Clause) -> bool:
 def _statement(message: Message, clause: Clause) -> Statement:
     cues = lexicon(message.language, "routing").scan(clause.words, clause.first)
     refused, cancels = _refusals(message, clause, cues)
-    ignored = set(_ignored(message, cues))
+    ignored = _ignored(message, clause, cues)
     prepositions = {cue.at for cue in cues if cue.tag == "preposition"}
     # All the ways to cancel are one word, so that "I don't need it any more" finds "cancel my booking".
-    cancel = _first_of(message, "cancel")
-    keywords = [Keyword(cancel, "cancel", _WEIGHTS["cancel"], refused=False, detail=False)] if cancels else []
+    keywords = [Keyword(_first_of(message, "cancel"), "cancel", _WEIGHTS["cancel"])] if cancels else []
     share, has_topic = 1.0, False
     for tag, words, first in lexicon(message.language, "topics").scan(clause.words, clause.first):
         if tag == "news":  # "Any update on it?" asks for the status, and not for a change.
-            keywords.append(Keyword(_first_of(message, "news"), UNKNOWN, 1.0, refused=False, detail=False))
+            keywords.append(Keyword(_first_of(message, "news"), UNKNOWN, 1.0))
         for at, word in enumerate(words, first):
             if has_topic and at in prepositions:
                 share = _PARTICULAR_SHARE
@@ -109,8 +109,7 @@ def _statement(message: Message, clause: Clause) -> Statement:
                 detail = _is_detail(message, clause, at)
                 keywords.append(Keyword(word, tag, share * _WEIGHTS[tag], at in refused, detail))
                 has_topic = has_topic or (tag == UNKNOWN and not detail)
-    text = _text_without(message, clause, ignored | refused)
-    return Statement(clause, keywords, text, cancels, _asks(message, clause))
+    return Statement(clause, keywords, ignored | refused, cancels, _asks(message, clause))
 
 
 def _first_of(message: Message, name: str) -> str:
@@ -122,6 +121,8 @@ def _refusals(message: Message, clause: Clause, cues: list[Phrase]) -> tuple[set
     refused: set[int] = set()
     refusing = cancels = False
     for cue in cues:
+        if cue.tag == UNKNOWN and not refusing:
+            continue
         refusing = refusing or (cue.tag == "prohibition" and cue.at == clause.first)
         if cue.tag == "dismissal" or (cue.tag in ("wish", "cancel") and _is_denied(message, clause, cue)):
             refusing = True
@@ -147,21 +148,17 @@ def _is_denied(message: Message, clause: Clause, cue: Phrase) -> bool:
     return negation_before(message, start) is not None or (after is not None and after <= clause.end)
 
 
-def _ignored(message: Message, cues: list[Phrase]) -> Iterator[int]:
-    """Yield the indexes of the words that are ids, or that only give the customer's name."""
-    codes = _codes(message)
-    for tag, words, first in cues:
-        if tag == "introduction":
-            yield from range(first, first + len(words) + 1)
-        for at, word in enumerate(words, first):
-            # A short number, such as an amount or an hour, is part of how a request sounds.
-            if message.words[at].start in codes or (len(word) > 4 and has_digit(word)):
-                yield at
+def _ignored(message: Message, clause: Clause, cues: list[Phrase]) -> set[int]:
+    """Return the indexes of the words that are ids, or that only give the customer's name."""
+    names = {at for tag, words, first in cues if tag == "introduction" for at in range(first, first + len(words) + 1)}
+    codes, words = _codes(message), enumerate(message.words[clause.first :][: len(clause.words)], clause.first)
+    # A short number, such as an amount or an hour, is part of how a request sounds.
+    return names | {at for at, (word, start, _) in words if start in codes or (len(word) > 4 and has_digit(word))}
 
 
 def _is_detail(message: Message, clause: Clause, at: int) -> bool:
     word = message.words[at]
-    if word.text in message.listed("saying.weekdays saying.months") or word.start in _quotations(message):
+    if word.text in message.listed("saying.weekdays saying.months").singles or word.start in _quotations(message):
         return True
     # In a question, a name is often the very thing that is asked about: "do you ship to Canada?"
     if at == clause.first or clause.is_question or message.language in CAPITALISED_NOUNS:
@@ -169,9 +166,11 @@ def _is_detail(message: Message, clause: Clause, at: int) -> bool:
     return message.text[word.start].isupper() and not (message.text.isupper() or message.text.istitle())
 
 
-def _text_without(message: Message, clause: Clause, left_out: set[int]) -> str:
+def text_of(message: Message, statement: Statement) -> str:
+    """Return a clause as it was typed, without the words that do not count."""
+    clause = statement.clause
     pieces, position = [], clause.start
-    for at in sorted(left_out.intersection(range(clause.first, clause.first + len(clause.words)))):
+    for at in sorted(statement.left_out.intersection(range(clause.first, clause.first + len(clause.words)))):
         pieces.append(message.text[position : message.words[at].start])
         position = message.words[at].end
     return "".join([*pieces, message.text[position : clause.end]]).strip(" -#@.")

@@ -1,14 +1,18 @@
 """The default router, which goes by shared words and needs no model, and the rule that turns scores into a route."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+from anyio import to_thread
+
+from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.keywords import clipped, keywords_in, statements_in
 from flowkit.understanding.routing.matching import Match, Matcher
 from flowkit.understanding.routing.route import Index, Route
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import per_language
 
 
 class Limits(NamedTuple):
@@ -42,11 +46,10 @@ class LexicalRouter:
 
 class LexicalIndex:
     def __init__(self, topics: Mapping[str, Topic]) -> None:
-        # Stop words and endings depend on the language, which only a conversation knows.
-        self._matcher = per_language(lambda locale: Matcher(topics, locale))
+        self._matchers = _matchers_for(tuple(topics.items()))
 
     async def route(self, message: Message) -> Route:
-        matcher, message = self._matcher(message.locale), clipped(message)
+        matcher, message = await self._matchers.get(message.locale), clipped(message)
         if flows := matcher.owners(message):
             # An example such as "hi" is no reason to interrupt.
             strong = any(statement.asks or statement.names_a_topic for statement in statements_in(message))
@@ -61,6 +64,29 @@ class LexicalIndex:
     async def _score(self, message: Message, matcher: Matcher) -> Route:
         matches = matcher.match(message)
         return choose(message, {name: match.score for name, match in matches.items()}, matches, _LIMITS)
+
+
+class _Matchers:
+    """The matcher of some flows in each language. Stop words and endings depend on the conversation's language."""
+
+    def __init__(self, topics: tuple[tuple[str, Topic], ...]) -> None:
+        self._topics = dict(topics)
+        self._built: dict[str, Matcher] = {}
+        self._building = threading.Lock()
+
+    async def get(self, locale: Locale) -> Matcher:
+        """Build a missing matcher on a thread, as thousands of examples take seconds to read."""
+        return self._built.get(locale.language) or await to_thread.run_sync(self._build, locale)
+
+    def _build(self, locale: Locale) -> Matcher:
+        with self._building:
+            if locale.language not in self._built:
+                self._built[locale.language] = Matcher(self._topics, locale)
+            return self._built[locale.language]
+
+
+# Secrets are routed by words even where the agent has another router. Every index of the same flows shares the work.
+_matchers_for = lru_cache(maxsize=64)(_Matchers)
 
 
 def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, Match], limits: Limits) -> Route:

@@ -13,15 +13,16 @@ such as those in another language, do not lower its score.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping
-from operator import itemgetter
+from functools import lru_cache
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
 from flowkit.understanding.intents.cues import is_question
-from flowkit.understanding.routing.keywords import Keyword, clipped, keywords_in, statements_in
+from flowkit.understanding.routing.keywords import TELLING, Keyword, clipped, keywords_in, statements_in
 from flowkit.understanding.text.message import Message, once_per_message
-from flowkit.understanding.text.phrases import UNKNOWN
+from flowkit.understanding.text.phrases import UNKNOWN, lexicon
 from flowkit.understanding.text.stems import Vocabulary
 
 _Vector = dict[str, float]
@@ -78,6 +79,24 @@ class _Query(NamedTuple):
     """Details and refused words, which never count against a flow that lacks them."""
 
 
+class _Example(NamedTuple):
+    """What is kept of an author's text. Thousands of parsed messages would make the garbage collector slow."""
+
+    keywords: list[Keyword]
+    undoes: bool
+    wording: tuple[str, ...]
+    frames: tuple[tuple[str, ...], ...]
+    """For a question such as "where is my order?", its words without the last, and its "where" alone."""
+
+
+def _example(text: str, locale: Locale) -> _Example:
+    message = clipped(Message(text, locale))
+    wording = _wording(message)
+    is_frame = len(wording) > _SHORTEST_FRAME and message.holds("prompts.own") and is_question(message)
+    frames = (wording[:-1], *zip(_whereabouts(message))) if is_frame else ()
+    return _Example(keywords_in(message), _undoes(message), wording, frames)
+
+
 def texts_of(topic: Topic) -> list[str]:
     """Return the texts to learn from. A flow with a description and no examples is not for customers to start."""
     return [text for text in (*topic.examples, topic.description) if text.strip()] if topic.examples else []
@@ -87,36 +106,40 @@ class Matcher:
     """One agent's examples, read in one language."""
 
     def __init__(self, topics: Mapping[str, Topic], locale: Locale) -> None:
-        def read(texts: Iterable[str]) -> list[Message]:
-            return [clipped(Message(text, locale)) for text in texts]
-
-        examples = {name: read(texts_of(topic)) for name, topic in topics.items() if topic.examples}
-        labels = {name: read(topics[name].vocabulary) for name in examples}
+        self._term = lru_cache(maxsize=4096)(self._find_term)
+        self._look_up = lru_cache(maxsize=4096)(self._look_up_word)
+        examples = {
+            name: [_example(text, locale) for text in texts_of(topic)]
+            for name, topic in topics.items()
+            if topic.examples
+        }
+        labels = {name: [_example(text, locale) for text in topics[name].vocabulary] for name in examples}
         everything = (text for texts in (*examples.values(), *labels.values()) for text in texts)
-        self._vocabulary = Vocabulary((word.text for text in everything for word in keywords_in(text)), locale)
-        vectors = {name: [self._query(keywords_in(text)).vector for text in texts] for name, texts in examples.items()}
+        self._vocabulary = Vocabulary({word.text for text in everything for word in text.keywords}, locale)
+        vectors = {name: [self._query(text.keywords).vector for text in texts] for name, texts in examples.items()}
         rarity = _rarity(vectors.values())
         self._flows = {}
         for name, texts in examples.items():
             units = [_unit({term: weight * rarity[term] for term, weight in one.items()}) for one in vectors[name]]
-            vocabulary = frozenset(term for label in labels[name] for term in self._query(keywords_in(label)).telling)
-            mostly_undoes = 2 * sum(map(_undoes, texts)) > len(texts)
+            vocabulary = frozenset(term for label in labels[name] for term in self._query(label.keywords).telling)
+            mostly_undoes = 2 * sum(text.undoes for text in texts) > len(texts)
             self._flows[name] = _Flow(units, frozenset().union(*units), vocabulary, mostly_undoes)
         self._terms = frozenset().union(*(flow.terms for flow in self._flows.values()))
-        self.undoing = {name for name, texts in examples.items() if any(map(_undoes, texts))}
+        self._topics = lexicon(locale.language, "topics")
+        everyday = {self._vocabulary.term(word) for word in self._topics.tagged("common", "slight", "stop").words}
+        everyday |= {f"not {term}" for term in everyday}
+        learned = (unit for flow in self._flows.values() for unit in flow.examples)
+        self._topicless = [unit for unit in learned if _mass(unit, everyday) >= _PARAPHRASE**2]
+        """The examples that everyday words alone can paraphrase, such as "where is it?"."""
+        self.undoing = {name for name, texts in examples.items() if any(text.undoes for text in texts)}
         """The flows for which a cancelling clause counts. "Cancel my order" does not ask to track it."""
         self._owners: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
         self._frames: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
         for name, texts in examples.items():
             for example in texts[: len(topics[name].examples)]:
-                self._owners[_wording(example)][name] = None
-                if (
-                    len(frame := _wording(example)[:-1]) >= _SHORTEST_FRAME
-                    and example.holds("prompts.own")
-                    and is_question(example)
-                ):
-                    for key in (frame, *zip(_whereabouts(example))):
-                        self._frames[key][name] = None
+                self._owners[example.wording][name] = None
+                for frame in example.frames:
+                    self._frames[frame][name] = None
 
     def owners(self, message: Message) -> tuple[str, ...]:
         """Return the flows that have this very message as an example."""
@@ -124,6 +147,8 @@ class Matcher:
 
     def framers(self, message: Message) -> tuple[str, ...]:
         """Return the flows with an example that asks the same about another thing, as for "where is my lamp?"."""
+        if not is_question(message):
+            return ()
         wordings = (clause.words for clause in message.clauses if clause.is_question)
         frames = (words[:-size] for words in wordings for size in (1, 2, 3) if len(words) > size + 1)
         if flows := next((tuple(self._frames[frame]) for frame in frames if frame in self._frames), ()):
@@ -137,6 +162,8 @@ class Matcher:
 
     def match(self, message: Message) -> dict[str, Match]:
         """Return the best match of each flow that has one."""
+        if not self._may_match(message):
+            return {}
         statements = statements_in(message)
         share = _QUESTION_SHARE if any(statement.clause.is_question for statement in statements) else 1
         everything = self._queries([statement.keywords for statement in statements])
@@ -157,6 +184,21 @@ class Matcher:
                 matches[name] = Match(score, terms, topics, requested, _paraphrases(whole, flow), coverage, refused)
         return matches
 
+    def _may_match(self, message: Message) -> bool:
+        """Return False if every flow must score 0. That is so for most answers, and it shows in their words alone."""
+        words = list(map(self._look_up, message.spellings))
+        implied = message.may_hold("routing", "cancel", "any_more") or message.may_hold("topics", "news")
+        if implied or any(map(itemgetter(1), words)):
+            return True
+        terms = {form for term, _ in words for form in (term, f"not {term}")}
+        return any(_mass(example, terms) >= _PARAPHRASE**2 for example in self._topicless)
+
+    def _look_up_word(self, word: str) -> tuple[str, bool]:
+        """Return a word's term, and whether it can be a topic that some flow has."""
+        telling = word not in self._topics or word in self._topics.tagged("action", "cancel").words
+        term = (self._vocabulary.nearest_term if telling else self._vocabulary.term)(word) or word
+        return term, telling and not self._terms.isdisjoint((term, f"not {term}"))
+
     def _queries(self, clauses: list[list[Keyword]]) -> list[_Query]:
         """Return the query of the whole message, and then those of its clauses if there are several."""
         whole = self._query([word for clause in clauses for word in clause])
@@ -165,14 +207,14 @@ class Matcher:
         return [whole, *map(self._query, topical)]
 
     def _query(self, keywords: list[Keyword]) -> _Query:
-        words = {self._term(word): word for word in sorted(keywords, key=lambda word: word.weight)}
+        words = {self._term(word): word for word in sorted(keywords, key=attrgetter("weight"))}
         return _Query(
             {term: word.weight for term, word in words.items()},
-            frozenset(term for term, word in words.items() if word.telling),
-            frozenset(term for term, word in words.items() if word.detail or word.refused),
+            frozenset([term for term, word in words.items() if word.tag in TELLING]),
+            frozenset([term for term, word in words.items() if word.detail or word.refused]),
         )
 
-    def _term(self, word: Keyword) -> str:
+    def _find_term(self, word: Keyword) -> str:
         """A refused word is a term of its own, which only an example that refuses the same thing can match."""
         find = self._vocabulary.nearest_term if word.tag == UNKNOWN and not word.detail else self._vocabulary.term
         term = find(word.text) or word.text
@@ -219,8 +261,7 @@ def _is_against(message: Message) -> bool:
 
 
 def _wording(message: Message) -> tuple[str, ...]:
-    words = tuple(word.text for word in message.words)
-    return tuple(filter(str.isalnum, words)) or words
+    return tuple(filter(str.isalnum, message.spellings)) or message.spellings
 
 
 def _rarity(flows: Iterable[list[_Vector]]) -> dict[str, float]:
@@ -245,6 +286,6 @@ def _dot(first: _Vector, second: _Vector) -> float:
     return total
 
 
-def _mass(vector: _Vector, terms: Container[str]) -> float:
+def _mass(vector: _Vector, terms: Container[object]) -> float:
     """Return the part of a vector's squared length that these terms make up."""
-    return sum(weight * weight for term, weight in vector.items() if term in terms)
+    return sum([weight * weight for term, weight in vector.items() if term in terms])

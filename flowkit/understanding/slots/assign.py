@@ -12,6 +12,8 @@ from types import MappingProxyType
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
+from flowkit.understanding.readers.calendar.relative_forms import DATES
+from flowkit.understanding.readers.calendar.time_forms import TIMES
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.readers.proper_nouns import Evidence
 from flowkit.understanding.slots.counts import add_unsaid, sort_counts
@@ -56,18 +58,24 @@ def assign(
     Readings overlap in one case: a correction that fits several filled slots is given to each, with the same span.
     """
     fields = [
-        Field(s, terms_of(s, message.language), s.name in asked, s.name in current, current.get(s.name))
+        Field(s, s.name, s.kind, terms_of(s, message.language), s.name in asked, s.name in current, current.get(s.name))
         for s in slots
         if s.kind in READERS and s.reader is None
     ]
     find_matches(message, fields)
-    groups = [group for group in rival_groups(fields) if any(field.matches for field in group)]
+    kinds = {field.kind for field in fields if field.matches}
+    if not kinds:
+        return []
+    rivals = rival_groups(field for field in fields if field.kind in kinds)
+    groups = [group for group in rivals if any(field.matches for field in group)]
     for group in groups:
         _weigh(message, group, question)
     sharing = _Sharing(message, groups)
+    wanting = {field.name for field in fields if field.matches}
     for claim in _Claim:
-        if any(field.matches and field.name not in sharing.readings for group in groups for field in group):
-            sharing.serve(claim)
+        if wanting <= sharing.readings.keys():
+            break
+        sharing.serve(claim)
     readings = [sharing.readings[slot.name] for slot in slots if slot.name in sharing.readings]
     return [_explained(message, one, readings) if one.doubt else one for one in readings]
 
@@ -88,7 +96,8 @@ def assign_for_todays(
 
     readings = read(message)
     dated = [slot.name for slot in slots if slot.kind in (Kind.DATE, Kind.DATETIME)]
-    if len(message.todays) < 2 or not dated:
+    # Without a word for a date or a time, it makes no difference what day it is.
+    if len(message.todays) < 2 or not dated or not (DATES.may_match(message) or TIMES.may_match(message)):
         return list(readings.values())
     versions = [readings, *(read(replace(message, todays=(day,))) for day in message.todays[1:])]
     for name in dated:
@@ -120,7 +129,7 @@ def _weigh(message: Message, group: list[Field], question: str) -> None:
         sort_counts(message, group, question)
     elif kind not in (Kind.NAME, Kind.PLACE):
         for field in group:
-            field.matches = [replace(match, rank=match.rank + _rank(message, kind, match)) for match in field.matches]
+            field.matches = [match._replace(rank=match.rank + _rank(message, kind, match)) for match in field.matches]
 
 
 def _rank(message: Message, kind: Kind, match: Match) -> int:
@@ -181,11 +190,12 @@ class _Sharing:
 
     def serve(self, claim: _Claim) -> None:
         if claim is _Claim.NAMED:
-            for field in sorted((field for group in self._groups for field in group), key=lambda f: not f.asked):
+            named = [field for group in self._groups for field in group if any(one.named for one in field.matches)]
+            for field in sorted(named, key=lambda field: not field.asked):
                 self._give(field, self._best(field, claim))
         elif claim is _Claim.ASKED:
             # The fields with the least choice go first: in "at 7 for 4", the count can only be the four.
-            for group in sorted(self._groups, key=self._choice_of):
+            for group in sorted(self._groups, key=self._choice_of) if len(self._groups) > 1 else self._groups:
                 self._answer(self._open(group))
         elif claim is _Claim.VOLUNTEERED:
             for group in self._groups:
@@ -230,7 +240,7 @@ class _Sharing:
             # "Wednesday is better" says no more than "Wednesday".
             end = self._message.after(end, "mentions.preferences") or end
             for field, found in winners:
-                self._give(field, [replace(found[0], start=start, end=end), *found[1:]])
+                self._give(field, [found[0]._replace(start=start, end=end), *found[1:]])
             fields = [field for field in fields if field not in dict(tied)]
 
     def _in_order(self, fields: list[Field], claim: _Claim | None) -> bool:

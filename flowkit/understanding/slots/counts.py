@@ -1,6 +1,5 @@
 """What a whole number counts. A number of nights is no party size, and two adults and a child are three people."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 from flowkit.understanding.slots.fields import meanings_in
@@ -37,8 +36,7 @@ def sort_counts(message: Message, group: list[Field], question: str) -> None:
         nouns = _nouns(question if field.asked else "", message.language)
         meanings = wanted[field.name] | (asked_about & _MEASURES if field.asked and len(group) == 1 else frozenset())
         matches = [
-            replace(
-                match,
+            match._replace(
                 marked=field is counter and _is_counted(message, field, match),
                 rank=match.rank + _rank(message, match, nouns),
             )
@@ -129,5 +127,5 @@ def _totalled(message: Message, matches: list[Match]) -> list[Match]:
         return matches
     if any(len(part.values) != 1 for part in parts):
         return others
-    total = replace(parts[0], end=parts[-1].end, values=(sum(part.values[0] for part in parts),))
+    total = parts[0]._replace(end=parts[-1].end, values=(sum(part.values[0] for part in parts),))
     return [*(m for m in others if m.end <= total.start), total, *(m for m in others if m.start >= total.end)]

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from flowkit.authoring.slots import Kind
@@ -28,7 +27,7 @@ def read_cues(message: Message, group: list[Field]) -> None:
         return
     named = _by_terms(message, group, spans)
     if group[0].kind is Kind.PLACE:
-        _revise(group, lambda field, match: _place(message, group, field, replace(match, named=named[match.span])))
+        _revise(group, lambda field, match: _place(message, group, field, match._replace(named=named[match.span])))
         return
     if ends := _ends(group):
         for span, side in _sides(message, spans, filled=any(field.filled for field in group)).items():
@@ -38,7 +37,7 @@ def read_cues(message: Message, group: list[Field]) -> None:
         # "From savings" is not where the money goes, even if the flow has no field for where it comes from.
         sides = _sides(message, spans, filled=group[0].filled)
         _revise(group, lambda field, match: match if sides.get(match.span) in (None, field.terms.role) else None)
-    _revise(group, lambda field, match: _labelled(message, field, replace(match, named=named[match.span])))
+    _revise(group, lambda field, match: _labelled(message, field, match._replace(named=named[match.span])))
 
 
 def is_range(message: Message, left: _Span, right: _Span) -> bool:
@@ -115,7 +114,7 @@ def _labelled(message: Message, field: Field, match: Match) -> Match | None:
     # A flow that speaks of flights may well mean "flight 402" by its booking id.
     word = message.token_after(label)
     doubt = "" if word in tokens_of(field.slot.wording, message.language) else word
-    return replace(match, doubt=doubt, rank=-1, named=match.named - {field.name})
+    return match._replace(doubt=doubt, rank=-1, named=match.named - {field.name})
 
 
 def _is_house_number(message: Message, match: Match) -> bool:
@@ -161,7 +160,7 @@ def _place(message: Message, group: list[Field], field: Field, match: Match) -> 
     if role and ends:
         if ends.get(role) != field.name:
             return match if not field.terms.role and field.name not in ends.values() and field.asked else None
-        return replace(match, named=frozenset({field.name})) if match.marked else match if field.asked else None
+        return match._replace(named=frozenset({field.name})) if match.marked else match if field.asked else None
     if match.named:
         return match
     if match.rank == Evidence.IF_NAMED:
@@ -171,7 +170,7 @@ def _place(message: Message, group: list[Field], field: Field, match: Match) -> 
     elsewhere = role is Role.START and not message.follows(match.start, "places.whereabouts", "places.padding")
     fits = (len(group) == 1 and field.terms.role is not Role.START and not unfit and not elsewhere) or field.filled
     # In "I'm in Leeds, what is the weather in York?", the question is about York.
-    return replace(match, marked=match.marked and fits, rank=match.rank - (role is Role.START))
+    return match._replace(marked=match.marked and fits, rank=match.rank - (role is Role.START))
 
 
 def _person(message: Message, group: list[Field], field: Field, match: Match) -> Match | None:
@@ -180,13 +179,13 @@ def _person(message: Message, group: list[Field], field: Field, match: Match) ->
         return match
     named = _persons_named(message, group, match)
     if named and (match.role is not Role.CUSTOMER or named <= {f.name for f in group if f.terms.role is Role.CUSTOMER}):
-        return replace(match, named=named, doubt="" if match.rank else match.doubt)
+        return match._replace(named=named, doubt="" if match.rank else match.doubt)
     if match.role is Role.CUSTOMER:
         if own and not (field.asked and field.terms.role is Role.CUSTOMER):
-            return replace(match, named=frozenset({own.name}))
-        return replace(match, marked=False) if field.asked and field.terms.role is not Role.OTHER_PERSON else None
+            return match._replace(named=frozenset({own.name}))
+        return match._replace(marked=False) if field.asked and field.terms.role is not Role.OTHER_PERSON else None
     others = match.role is Role.OTHER_PERSON and field is own and (len(group) > 1 or not field.asked)
-    return None if others or match.rank == Evidence.IF_NAMED else replace(match, marked=match.marked and field is own)
+    return None if others or match.rank == Evidence.IF_NAMED else match._replace(marked=match.marked and field is own)
 
 
 def _own_field(group: list[Field]) -> Field | None:
@@ -246,9 +245,9 @@ def _split_full_names(message: Message, group: list[Field]) -> None:
             continue
         # With three words or more, it is not known where the last name starts.
         doubt, cut = match.doubt or (words[1] if len(words) > 2 else ""), match.start + len(words[0])
-        given = replace(match, end=cut, values=(words[0],), doubt=doubt, named=frozenset({first.name}))
-        family = replace(
-            given, start=cut + 1, end=match.end, values=(" ".join(words[1:]),), named=frozenset({last.name})
+        given = match._replace(end=cut, values=(words[0],), doubt=doubt, named=frozenset({first.name}))
+        family = given._replace(
+            start=cut + 1, end=match.end, values=(" ".join(words[1:]),), named=frozenset({last.name})
         )
         first.matches = [given if other == match else other for other in first.matches]
         last.matches = [family if other.span == match.span else other for other in last.matches]

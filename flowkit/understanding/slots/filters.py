@@ -5,7 +5,6 @@ order was fine"), and joins alternatives ("Monday or Tuesday") into one match.
 """
 
 import re
-from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
@@ -57,10 +56,10 @@ def keep_meant(message: Message, group: list[Field]) -> None:
                 kept.append(match)
         # "Tuesday instead of Monday" is about the field that holds Monday.
         if len(kept) == len(denied) == 1 and not kept[0].named:
-            kept = [replace(kept[0], named=denied[0].named or _holders(group, denied[0].values))]
+            kept = [kept[0]._replace(named=denied[0].named or _holders(group, denied[0].values))]
         field.matches = _without_asides(message, field, kept)
         if field.asked and len(field.matches) == 1 and not (match := field.matches[0]).doubt:
-            field.matches = [replace(match, doubt=_doubt_about_answer(message, field, match))]
+            field.matches = [match._replace(doubt=_doubt_about_answer(message, field, match))]
 
 
 def _doubt_about_answer(message: Message, field: Field, match: Match) -> str:
@@ -123,7 +122,7 @@ def _without_asides(message: Message, field: Field, matches: list[Match]) -> lis
     for weight, match in zip(weights, matches, strict=True):
         if weight is _Weight.UNRELATED:
             if field.asked and max(rivals, default=weight) is weight and (clause := message.clause_at(match.start)):
-                kept.append(replace(match, doubt=match.doubt or message.text[clause.start : clause.end]))
+                kept.append(match._replace(doubt=match.doubt or message.text[clause.start : clause.end]))
         elif weight >= max(rivals, default=weight) or (match.named and not any(m.named for m in matches if m != match)):
             kept.append(match)
     return kept
@@ -167,24 +166,24 @@ def _joined(message: Message, group: list[Field], earlier: Match, later: Match) 
     ranged = is_range(message, earlier.span, later.span)
     if ranged and _is_replacement(message, group, earlier):
         named = _holders(group, earlier.values) or (earlier.named if len(group) == 1 else frozenset())
-        return replace(later, start=earlier.start, named=named)
+        return later._replace(start=earlier.start, named=named)
     if group[0].kind is Kind.INTEGER and message.joins(earlier.end, later.start, "numbers.out_of"):
         same_scale = all(field.slot.maximum in later.values for field in group)
-        return replace(earlier, end=later.end, doubt="" if same_scale else message.text[earlier.end : later.end])
+        return earlier._replace(end=later.end, doubt="" if same_scale else message.text[earlier.end : later.end])
     if len(group) == 1 and _is_rest_of_name(message, group[0], earlier, later):
-        return replace(later, start=earlier.start, values=(f"{earlier.values[0]} {later.values[0]}",))
+        return later._replace(start=earlier.start, values=(f"{earlier.values[0]} {later.values[0]}",))
     if earlier.named and later.named and earlier.named != later.named:
         return None
-    both = replace(later, start=earlier.start, marked=earlier.marked or later.marked, named=earlier.named | later.named)
-    both = replace(both, rank=max(earlier.rank, later.rank))
+    both = later._replace(start=earlier.start, marked=earlier.marked or later.marked, named=earlier.named | later.named)
+    both = both._replace(rank=max(earlier.rank, later.rank))
     if later.start - earlier.end <= _LONGEST_REPAIR and _is_repair(message, earlier, later):
-        return replace(both, doubt="") if group[0].kind is Kind.NAME else both
+        return both._replace(doubt="") if group[0].kind is Kind.NAME else both
     either = message.joins(earlier.end, later.start, "stance.alternatives", "stance.fillers numbers.people")
     if group[0].kind is Kind.NAME and not (earlier.named or later.named or earlier.marked):
         either = either or message.joins(earlier.end, later.start, "numbers.and")
     spread = ranged and len(group) == 1 and group[0].kind not in (Kind.PLACE, Kind.NAME)
     if (either or spread) and len(earlier.values) <= MOST_VALUES:
-        return replace(both, values=distinct(earlier.values + later.values), doubt=earlier.doubt or later.doubt)
+        return both._replace(values=distinct(earlier.values + later.values), doubt=earlier.doubt or later.doubt)
     return None
 
 

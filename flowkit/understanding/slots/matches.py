@@ -1,10 +1,10 @@
 """Runs each field's reader, and takes away whatever is only a part of some other value."""
 
-from collections import defaultdict
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Candidate
@@ -39,17 +39,20 @@ READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
 MOST_VALUES = 6
 """More unrelated values than this in one message are no answer."""
 
-# Their digits are spoken for even if no field wants them.
-_ALWAYS_MASKED = (Kind.DATE, Kind.TIME, Kind.AMOUNT, Kind.INTEGER, Kind.EMAIL)
+_MARKED_BY = {
+    Kind.AMOUNT: "numbers.currencies numbers.cents",
+    Kind.INTEGER: "numbers.people numbers.parts numbers.groups numbers.speaker numbers.alone",
+}
+"""A number is marked as one of these kinds only beside a phrase of these lists."""
+_LETTERS_THEN_DIGITS = re.compile(r"[A-Za-z]+-?\d+")
 _MOST_CANDIDATES = 50
 """A message with more of one kind is a pasted document, and no answer."""
 
-_Masks = dict[int, list[tuple[Kind, Candidate]]]
-"""The marked candidates that cover each position."""
+_Masks = list[tuple[Kind, Candidate]]
+"""The marked candidates, each of which may hide the candidates of other kinds that overlap it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     """A candidate for one field, with what the words around it say. Its first six attributes are a `Candidate`'s."""
 
     start: int
@@ -74,20 +77,14 @@ class Field:
     """A slot while one message is being shared out."""
 
     slot: Slot
+    name: str
+    kind: Kind
     terms: Terms
     asked: bool
     filled: bool
     current: Any
     matches: list[Match] = field(default_factory=list)
     """In the order of the message."""
-
-    @property
-    def name(self) -> str:
-        return self.slot.name
-
-    @property
-    def kind(self) -> Kind:
-        return self.slot.kind
 
 
 def rival_groups(fields: Iterable[Field]) -> list[list[Field]]:
@@ -111,14 +108,14 @@ def distinct(values: Iterable[Any]) -> tuple[Any, ...]:
 
 def find_matches(message: Message, fields: Sequence[Field]) -> None:
     """Fill in each field's matches."""
-    found = [(field, _read(message, field)) for field in fields]
-    if not any(0 < len(candidates) <= _MOST_CANDIDATES for _, candidates in found):
+    found = [(field, candidates) for field in fields if (candidates := _read(message, field))]
+    if not any(len(candidates) <= _MOST_CANDIDATES for _, candidates in found):
         return
     kinds: list[tuple[Kind, Sequence[Candidate]]]
     kinds = [(field.kind, candidates) for field, candidates in found if field.kind not in (Kind.PATTERN, Kind.PLACE)]
-    if find_numerals(message) or "@" in message.text:
-        read = {field.kind for field in fields} | ({Kind.EMAIL} if "@" not in message.text else set())
-        kinds += [(kind, READERS[kind](message, Slot("", kind))) for kind in _ALWAYS_MASKED if kind not in read]
+    codes = [code for field, candidates in found if field.kind is Kind.PATTERN for code in candidates]
+    others = _masking_kinds(message, codes) - {field.kind for field in fields}
+    kinds += [(kind, READERS[kind](message, Slot("", kind))) for kind in others]
     masks = _masks(kinds)
     wanted = {Kind.AMOUNT, *(field.kind for field in fields if field.asked)}
     code_starts: dict[int, int] = {}
@@ -131,9 +128,20 @@ def find_matches(message: Message, fields: Sequence[Field]) -> None:
             found[index] = each, [_without_postcode(message, place, code_starts) for place in candidates]
     masks = _masks([*kinds, *((f.kind, spans) for f, spans in found if f.kind in (Kind.PATTERN, Kind.PLACE))])
     for each, candidates in found:
-        if 0 < len(candidates) <= _MOST_CANDIDATES:
+        if len(candidates) <= _MOST_CANDIDATES:
             kept = [candidate for candidate in candidates if not _is_masked(message, each, candidate, masks)]
             each.matches = sorted(map(_as_match, kept), key=lambda match: match.start)
+
+
+def _masking_kinds(message: Message, codes: list[Candidate]) -> set[Kind]:
+    """Return the kinds of value that may claim some of the message's digits, even if no field wants them."""
+    kinds = {Kind.EMAIL} if "@" in message.text else set()
+    # The digits of a code that is typed as one word, such as "AB-1234", can be nothing else.
+    typed = [one for one in codes if one.marked and _LETTERS_THEN_DIGITS.fullmatch(message.text, one.start, one.end)]
+    if kinds or any(not any(c.start < n.start < c.end for c in typed) for n in find_numerals(message)):
+        kinds |= {Kind.DATE, Kind.TIME}
+        kinds |= {kind for kind, signs in _MARKED_BY.items() if message.holds(signs)}
+    return kinds
 
 
 def _as_match(found: Candidate) -> Match:
@@ -173,26 +181,22 @@ def _without_postcode(message: Message, place: Candidate, code_starts: dict[int,
 
 
 def _masks(kinds: Sequence[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
-    masks: _Masks = defaultdict(list)
-    for kind, candidates in kinds:
-        for candidate in candidates:
-            # What follows "the hotel's name is" may be anything.
-            anything = isinstance(candidate, ProperNoun) and candidate.role is Role.OTHER_PERSON
-            for place in range(candidate.start, candidate.end) if candidate.marked and not anything else ():
-                masks[place].append((kind, candidate))
-    return masks
+    marked = ((kind, one) for kind, candidates in kinds for one in candidates if one.marked)
+    # What follows "the hotel's name is" may be anything.
+    return [(kind, one) for kind, one in marked if not (isinstance(one, ProperNoun) and one.role is Role.OTHER_PERSON)]
+
+
+def _overlapping(masks: _Masks, candidate: Candidate) -> _Masks:
+    return [(kind, mask) for kind, mask in masks if mask.start < candidate.end and candidate.start < mask.end]
 
 
 def _is_masked(message: Message, field: Field, candidate: Candidate, masks: _Masks) -> bool:
-    covering = (mask for place in range(candidate.start, candidate.end) for mask in masks.get(place, ()))
-    return any(_hides(message, kind, mask, field, candidate) for kind, mask in covering)
+    return any(_hides(message, kind, mask, field, candidate) for kind, mask in _overlapping(masks, candidate))
 
 
 def _borrows_digits(code: Candidate, masks: _Masks, wanted: set[Kind]) -> bool:
     """Speech may spread a code's digits about, but "19:30 45 €" is a time and an amount if those are wanted."""
-    if any(letter.isalpha() for value in code.values for letter in value):
-        return False
-    others = (mask for place in range(code.start, code.end) for mask in masks.get(place, ()))
+    others = [] if any(map(str.isalpha, "".join(code.values))) else _overlapping(masks, code)
     return any(kind in wanted and (mask.start > code.start or mask.end < code.end) for kind, mask in others)
 
 

@@ -5,9 +5,9 @@ one only before a new subject or request, so "Fifth and Main" and "the kettle an
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
+from typing import NamedTuple
 
 from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, lexicon, tags
 from flowkit.understanding.text.tokens import MARKS, SENTENCE_ENDS, Token
@@ -25,8 +25,7 @@ class Asking(Enum):
     """As in "can we do 6pm?" and "how about Friday?": an answer or a request, put politely."""
 
 
-@dataclass(frozen=True, slots=True)
-class Clause:
+class Clause(NamedTuple):
     start: int
     end: int
     """Its span in the text, without the marks around it."""
@@ -50,19 +49,18 @@ class Clause:
 
 
 def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
-    words, clauses = tuple(token.text for token in tokens), []
+    words, clauses = tuple([token.text for token in tokens]), []
     corrections = _corrections(words, language)
     for number, (first, last) in enumerate(sentence_spans(words)):
         asks_from, asking = find_question(words[first:last], language)
         phrases = lexicon(language, "clauses").scan(words[first:last], first)
         links = {phrase.at: phrase.tag for phrase in phrases if phrase.tag in _LINKS}
         marks = [at for at in range(first, last) if words[at] in MARKS]
-        cuts = sorted({first, last, first + asks_from, *links, *marks, *(at + 1 for at in marks)})
-        tagged = {phrase.at: phrase for phrase in phrases}
+        cuts = sorted({first, last, first + asks_from, *links, *marks, *[at + 1 for at in marks]})
         for start, end in pairwise(cuts):
             if words[start] in MARKS:
                 continue
-            own = [tagged[at] for at in range(start, end) if at in tagged]
+            own = [phrase.tag for phrase in phrases if start <= phrase.at < end]
             clause = Clause(
                 tokens[start].start,
                 tokens[end - 1].end,
@@ -71,18 +69,18 @@ def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
                 number,
                 links.get(start, ""),
                 asking if start >= first + asks_from else Asking.NOTHING,
-                negated="negation" in tags(own),
-                correction=any(at in corrections for at in range(start, end)),
-                pleasantry=_is_pleasantry(own),
+                negated="negation" in own,
+                correction=not corrections.isdisjoint(range(start, end)),
+                pleasantry=("gratitude" in own or "pleasantry" in own) and _is_pleasantry(own),
             )
             clauses.append(clause)
     return clauses
 
 
 def sentence_spans(words: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Yield the indexes at which each sentence starts and ends. It includes all the marks that end it."""
+    """Return the indexes at which each sentence starts and ends. It includes all the marks that end it."""
     ends = [at for at in range(1, len(words)) if words[at - 1] in SENTENCE_ENDS and words[at] not in SENTENCE_ENDS]
-    yield from pairwise([0, *ends, len(words)] if words else [])
+    return pairwise([0, *ends, len(words)] if words else [])
 
 
 def find_question(words: tuple[str, ...], language: str) -> tuple[int, Asking]:
@@ -90,7 +88,7 @@ def find_question(words: tuple[str, ...], language: str) -> tuple[int, Asking]:
     phrases = lexicon(language, "questions").scan(words)
     marked, opens_clause = "?" in words, True
     for position, phrase in enumerate(phrases):
-        if _opens_question(phrase.tag, opens_clause, marked):
+        if phrase.tag != UNKNOWN and _opens_question(phrase.tag, opens_clause, marked):
             return phrase.at, _asking(phrases[position:])
         opens_clause = phrase.tag == MARK or (opens_clause and phrase.tag == "lead_in")
     return len(words), Asking.NOTHING
@@ -117,11 +115,13 @@ def _asking(phrases: list[Phrase]) -> Asking:
 
 def _corrections(words: tuple[str, ...], language: str) -> set[int]:
     """Return the indexes of the words that take something back. "Don't change it" has none."""
-    phrases = [phrase for phrase in lexicon(language, "correcting").scan(words) if phrase.tag != "filler"]
+    if not (table := lexicon(language, "correcting")).tagged("change").occur_in(words):
+        return set()
+    phrases = [phrase for phrase in table.scan(words) if phrase.tag != "filler"]
     pairs = pairwise([Phrase(MARK, ()), *phrases])
     return {this.at for before, this in pairs if this.tag == "change" and before.tag != "negation"}
 
 
-def _is_pleasantry(phrases: list[Phrase]) -> bool:
-    order = [phrase.tag for phrase in phrases if phrase.tag not in ("filler", *_LINKS)]
+def _is_pleasantry(own: list[str]) -> bool:
+    order = [tag for tag in own if tag not in ("filler", *_LINKS)]
     return order[:1] == ["gratitude"] or (bool(order) and UNKNOWN not in order and "pleasantry" in order)

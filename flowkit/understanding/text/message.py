@@ -8,8 +8,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cache, cached_property, wraps
-from typing import Any, TypeVar
+from functools import cache, wraps
+from itertools import compress, count
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.regions import Todays
@@ -22,7 +24,21 @@ _T = TypeVar("_T")
 _MOST_SKIPPED = 5
 
 
-@dataclass(frozen=True, eq=False)
+class lazy(Generic[_T]):
+    """Like `functools.cached_property`, but without the lock that all instances share on Python 3.11.
+
+    That lock is slow, and a thread that held it would make the event loop wait.
+    """
+
+    def __init__(self, compute: Callable[[Any], _T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> _T:
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
+
+
+@dataclass(eq=False)
 class Message:
     raw: str
     locale: Locale
@@ -34,6 +50,10 @@ class Message:
     """All that the customer wrote, if `raw` is only its beginning and its end. See `excerpts`."""
     found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     """What has been worked out about it so far."""
+
+    def __post_init__(self) -> None:
+        self.language = self.locale.language
+        self._lists = _lists_of(self.language)
 
     @property
     def today(self) -> date:
@@ -52,51 +72,55 @@ class Message:
         """Return another text as a message in the same locale, sent at the same time."""
         return Message(text, self.locale, self.now, self.todays)
 
-    @cached_property
-    def language(self) -> str:
-        return self.locale.language
-
-    @cached_property
+    @lazy
     def text(self) -> str:
         """The message in plain characters, and without its "um" and "uh"."""
         return without_hesitations(plain(self.raw), self.language)
 
-    @cached_property
+    @lazy
     def folded(self) -> str:
         return fold(self.text)
 
-    @cached_property
+    @lazy
     def stream(self) -> list[Token]:
         return tokenize(self.folded, self.language)
 
-    @cached_property
+    @lazy
     def tokens(self) -> tuple[str, ...]:
-        return tuple(token.text for token in self.stream)
+        return tuple([token.text for token in self.stream])
 
-    @cached_property
+    @lazy
+    def distinct(self) -> set[str]:
+        return set(self.tokens)
+
+    @lazy
     def starts(self) -> list[int]:
         return [token.start for token in self.stream]
 
-    @cached_property
+    @lazy
     def ends(self) -> list[int]:
         return [token.end for token in self.stream]
 
-    @cached_property
+    @lazy
     def words(self) -> list[Token]:
         """The words, with slips put right, and the marks between clauses."""
         return to_words(self.folded, self.stream, self.language)
 
-    @cached_property
-    def word_count(self) -> int:
-        return sum(word.text.isalnum() for word in self.words)
+    @lazy
+    def spellings(self) -> tuple[str, ...]:
+        return tuple([word.text for word in self.words])
 
-    @cached_property
+    @lazy
+    def word_count(self) -> int:
+        return sum(map(str.isalnum, self.spellings))
+
+    @lazy
     def clauses(self) -> list[Clause]:
         return split_clauses(self.words, self.language)
 
     def clause_at(self, position: int) -> Clause | None:
         """Return the clause that holds a position, or else the nearest one after it."""
-        index = bisect_right(self.clauses, position, key=lambda clause: clause.end)
+        index = bisect_right(self.clauses, position, key=attrgetter("end"))
         return self.clauses[min(index, len(self.clauses) - 1)] if self.clauses else None
 
     def part(self, start: int, end: int) -> "Message":
@@ -111,9 +135,13 @@ class Message:
     def scan(self, table: str) -> list[Phrase]:
         """Cut the words into the phrases of one table of the language's file."""
         if table not in self.found:
-            self.found[table] = lexicon(self.language, table).scan(self._spellings)
+            self.found[table] = lexicon(self.language, table).scan(self.spellings)
         phrases: list[Phrase] = self.found[table]
         return phrases
+
+    def may_hold(self, table: str, *tags: str) -> bool:
+        """Return False if `scan` would find no phrase with one of these tags. This is much cheaper than the scan."""
+        return lexicon(self.language, table).tagged(*tags).occur_in(self.spellings)
 
     def span_of(self, phrase: Phrase) -> tuple[int, int]:
         return self.words[phrase.at].start, self.words[phrase.at + len(phrase.words) - 1].end
@@ -123,7 +151,9 @@ class Message:
 
     def before(self, position: int, phrases: str | Phrases, skipping: str = "") -> int | None:
         """Return the start of a phrase that ends just before the position, perhaps with a few of `skipping` between."""
-        wanted, index = self._lists[phrases], bisect_right(self.ends, position)
+        if (wanted := self._lists[phrases]).lasts.isdisjoint(self.distinct):
+            return None
+        index = bisect_right(self.ends, position)
         for _ in range(_MOST_SKIPPED + 1):
             if length := wanted.ending(self.tokens, index):
                 return self.starts[index - length]
@@ -134,7 +164,9 @@ class Message:
 
     def after(self, position: int, phrases: str | Phrases, skipping: str = "") -> int | None:
         """Return the end of a phrase that starts just after the position, perhaps with a few of `skipping` between."""
-        wanted, index = self._lists[phrases], bisect_left(self.starts, position)
+        if (wanted := self._lists[phrases]).firsts.isdisjoint(self.distinct):
+            return None
+        index = bisect_left(self.starts, position)
         for _ in range(_MOST_SKIPPED + 1):
             if length := wanted.starting(self.tokens, index):
                 return self.ends[index + length - 1]
@@ -156,11 +188,11 @@ class Message:
 
     def only(self, start: int, end: int, phrases: str) -> bool:
         """Return True if there are no more than a few of these phrases between two positions."""
-        wanted = self.listed(phrases)
         index, stop = bisect_left(self.starts, start), bisect_right(self.ends, end)
         for _ in range(_MOST_SKIPPED):
-            if index < stop:
-                index += wanted.starting(self.tokens, index)
+            if index >= stop or not (length := self._lists[phrases].starting(self.tokens, index)):
+                break
+            index += length
         return index >= stop
 
     def reach(self, position: int, skipping: str) -> set[int]:
@@ -176,12 +208,12 @@ class Message:
     def find(self, phrases: str | Phrases) -> list[tuple[int, int]]:
         """Return the spans of the phrases, in order and without overlap."""
         wanted = self._lists[phrases]
-        if wanted.firsts.isdisjoint(self._distinct):
+        if wanted.firsts.isdisjoint(self.distinct):
             return []
         if wanted not in self.found:
             spans: list[tuple[int, int]] = []
-            for index, token in enumerate(self.tokens):
-                free = token in wanted.firsts and not (spans and self.starts[index] < spans[-1][1])
+            for index in compress(count(), map(wanted.firsts.__contains__, self.tokens)):
+                free = not (spans and self.starts[index] < spans[-1][1])
                 if free and (length := wanted.starting(self.tokens, index)):
                     spans.append((self.starts[index], self.ends[index + length - 1]))
             self.found[wanted] = spans
@@ -189,7 +221,7 @@ class Message:
         return found
 
     def holds(self, phrases: str | Phrases) -> bool:
-        return bool(self.find(phrases))
+        return not self._lists[phrases].firsts.isdisjoint(self.distinct) and bool(self.find(phrases))
 
     def has_in(self, clause: Clause, phrases: str) -> bool:
         spans = self.find(phrases)
@@ -206,28 +238,16 @@ class Message:
 
     def is_content(self, token: str) -> bool:
         """Return True if a token says something, unlike punctuation or a word such as "the" or "please"."""
-        return token[:1].isalnum() and token not in self._lists["vocabulary.small"]
+        return token[:1].isalnum() and token not in self._lists["vocabulary.small"].singles
 
     def is_all(self, start: int, end: int) -> bool:
         """Return True if nothing outside a span says anything."""
         content = self._content
         return not content or (start <= content[0].start and content[-1].end <= end)
 
-    @cached_property
-    def _lists(self) -> "_Lists":
-        return _lists_of(self.language)
-
-    @cached_property
-    def _spellings(self) -> tuple[str, ...]:
-        return tuple([word.text for word in self.words])
-
-    @cached_property
-    def _distinct(self) -> set[str]:
-        return set(self.tokens)
-
-    @cached_property
+    @lazy
     def _content(self) -> list[Token]:
-        return [token for token in self.stream if self.is_content(token.text)]
+        return list(compress(self.stream, map(self.is_content, self.tokens)))
 
 
 class _Lists(dict[str | Phrases, Phrases]):

@@ -8,7 +8,7 @@ no letter in it, such as "?" or "1/2", stands for itself. The entry "@table.list
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import groupby, product
+from itertools import compress, count, groupby, pairwise, product, repeat
 from typing import NamedTuple, TypeVar
 
 from flowkit.authoring.locales import Locale, parse_locale
@@ -41,7 +41,9 @@ class Phrases:
                 self.tags.setdefault(words, tag)
         self.firsts = {words[0] for words in self.tags}
         self.lasts = {words[-1] for words in self.tags}
-        self._singles = {words[0]: tag for words, tag in self.tags.items() if len(words) == 1}
+        self.words = {word for words in self.tags for word in words}
+        self._by_tags: dict[tuple[str, ...], Phrases] = {}
+        self.singles = {words[0]: tag for words, tag in self.tags.items() if len(words) == 1}
         self._pairs = {words[:2] for words in self.tags if len(words) > 1}
         self._openings = {words[:size] for words in self.tags for size in range(1, len(words))}
         self._closings = {words[size:] for words in self.tags for size in range(1, len(words))}
@@ -52,7 +54,7 @@ class Phrases:
         return cls((tokens_of(text, language), "") for text in texts)
 
     def __contains__(self, word: str) -> bool:
-        return word in self._singles
+        return word in self.singles
 
     def starting(self, words: _Words, index: int) -> int:
         """Return the length of the longest phrase that starts at an index, or 0."""
@@ -79,22 +81,30 @@ class Phrases:
         return longest
 
     def occur_in(self, words: _Words) -> bool:
-        return not self.firsts.isdisjoint(words) and any(self.starting(words, at) for at in range(len(words)))
+        if self.firsts.isdisjoint(words):
+            return False
+        if not self.singles.keys().isdisjoint(words):
+            return True
+        return not self._pairs.isdisjoint(pairwise(words)) and any(self.starting(words, at) for at in range(len(words)))
 
     def scan(self, words: _Words, offset: int = 0) -> list[Phrase]:
         """Cut `words` into phrases. `offset` is the index of the first of them in the whole message."""
-        # Each message is cut by a dozen tables, so this loop avoids calls, even that of the tuple's constructor.
-        phrases: list[Phrase] = []
-        start, count, singles, pairs, new = 0, len(words), self._singles, self._pairs, tuple.__new__
-        while start < count:
-            if words[start : start + 2] in pairs and (length := self.starting(words, start)) > 1:
-                run = words[start : start + length]
-                phrases.append(new(Phrase, (self.tags[run], run, start + offset)))
-                start += length
-            else:
-                phrases.append(new(Phrase, (singles.get(words[start], UNKNOWN), (words[start],), start + offset)))
-                start += 1
+        # Each message is cut by a dozen tables, so the usual case of single words runs no loop in Python.
+        tagged = zip(map(self.singles.get, words, repeat(UNKNOWN)), zip(words), count(offset))
+        phrases = list(map(tuple.__new__, repeat(Phrase), tagged))
+        end = removed = 0
+        for start in compress(count(), map(self._pairs.__contains__, pairwise(words))):
+            if start >= end and (length := self.starting(words, start)) > 1:
+                run, end = words[start : start + length], start + length
+                phrases[start - removed : end - removed] = [Phrase(self.tags[run], run, start + offset)]
+                removed += length - 1
         return phrases
+
+    def tagged(self, *tags: str) -> "Phrases":
+        """Return only the phrases that have one of these tags."""
+        if tags not in self._by_tags:
+            self._by_tags[tags] = Phrases((phrase, tag) for phrase, tag in self.tags.items() if tag in tags)
+        return self._by_tags[tags]
 
 
 @cache

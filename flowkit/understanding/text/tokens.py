@@ -16,6 +16,7 @@ from flowkit.understanding.text.characters import fold, plain
 _TOKEN = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*|\d+|\S")
 # Skin tones are left out, so that every thumb is the same thumb.
 _EMOJI = re.compile(r"[\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001f3fa\U0001f400-\U0001faff]")
+_DIGIT = re.compile(r"\d")
 _REPEATS = re.compile(r"(.)\1+")
 
 SENTENCE_ENDS = frozenset(".?!\n")
@@ -33,7 +34,7 @@ def tokenize(folded: str, language: str) -> list[Token]:
     for match in _TOKEN.finditer(folded):
         text, (start, end) = match[0], match.span()
         if len(text) == 1 or not ("'" in text or (text in contractions and not folded[end : end + 1].isdigit())):
-            tokens.append(Token(text, start, end))
+            tokens.append(tuple.__new__(Token, (text, start, end)))  # This is twice as fast as the constructor.
             continue
         for part, length in _opened(text, language):
             tokens.append(Token(part, start, start + length))
@@ -44,26 +45,27 @@ def tokenize(folded: str, language: str) -> list[Token]:
 def to_words(folded: str, tokens: Sequence[Token], language: str) -> list[Token]:
     """Return the words and the marks between clauses. A line break is a mark too."""
     words: list[Token] = []
-    position, spell = 0, _spelling(language).spell
-    for token in join_codes(tokens):
+    position, spell, has_lines = 0, _spelling(language).spell, "\n" in folded
+    for token in _join_codes(tokens) if _DIGIT.search(folded) else tokens:
         text, start, end = token
-        if "\n" in folded[position:start]:
+        if has_lines and "\n" in folded[position:start]:
             words.append(Token("\n", position, start))
         position = end
         if text.isalnum():
-            words += [token if word == text else Token(word, start, end) for word in spell(text)]
+            spelled = spell(text)
+            words += [token] if spelled == (text,) else [Token(word, start, end) for word in spelled]
         elif _is_mark(folded, token) or _EMOJI.match(text):
             words.append(token)
     return words
 
 
-def join_codes(tokens: Sequence[Token]) -> list[Token]:
+def _join_codes(tokens: Sequence[Token]) -> list[Token]:
     """Join the letters and digits that touch, as in "W222" and "6pm"."""
-    joined: list[Token] = []
-    for token in tokens:
-        last = joined[-1] if joined else None
-        touches = last and last.end == token.start and last.text[-1].isalnum() and token.text.isalnum()
-        if last and touches and last.text[-1].isdigit() != token.text.isdigit():
+    joined = list(tokens[:1])
+    for token in tokens[1:]:
+        last = joined[-1]
+        touches = last.end == token.start and last.text[-1].isalnum() and token.text.isalnum()
+        if touches and last.text[-1].isdigit() != token.text.isdigit():
             joined[-1] = Token(last.text + token.text, last.start, token.end)
         else:
             joined.append(token)
@@ -104,6 +106,7 @@ def _is_mark(folded: str, token: Token) -> bool:
     return token.text in MARKS
 
 
+@lru_cache(maxsize=1024)
 def _opened(text: str, language: str) -> list[tuple[str, int]]:
     """Return the words of a contraction, each with the number of typed characters that it stands for."""
     spelling = _spelling(language)

@@ -12,8 +12,8 @@ from flowkit.understanding.text.characters import fold
 
 DATES = Grammar(
     "date",
-    anchors="figure ordinal the day_article month_name month_short weekday_name weekday_short near_day holiday unit "
-    "vague_days working_days from_now digits",
+    anchors="number figure ordinal month_name month_short weekday_name weekday_short near_day holiday unit vague_days "
+    "working_days from_now",
 )
 VAGUE = Written(exact=())
 

@@ -8,10 +8,12 @@ No role may be built from itself. That bounds the length of a match, and so keep
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.calendar.tokens import Roles, Token
+from flowkit.understanding.readers.calendar.tokens import Roles, Token, first_words
+from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.text.message import Message
 
 _EDGE: Roles = {"stop": True, "edge": True}
@@ -99,10 +101,8 @@ class _Rule(NamedTuple):
     build: _Build
 
 
-class _Found(NamedTuple):
-    role: str
-    last: int
-    value: Any
+_Found = tuple[str, int, Any]
+"""A role that starts at some token, the index after its last token, and its value."""
 
 
 @dataclass(slots=True)
@@ -131,6 +131,12 @@ class Grammar:
 
         return add
 
+    def may_match(self, message: Message) -> bool:
+        """Return False if a message has no number, and no word that can be an anchor. It need not be tokenised."""
+        return bool(find_numerals(message)) or not first_words(message.language, self._anchors).isdisjoint(
+            message.distinct
+        )
+
     def parse(self, scene: Scene) -> list[Match]:
         """The leftmost, longest matches of the goal, each with the goal as its only part.
 
@@ -141,17 +147,16 @@ class Grammar:
         chart: list[list[_Found]] = [[] for _ in range(len(scene.tokens) + 1)]
         # From the right, so that all that a form could continue with is known by the time it starts.
         for index in reversed(range(len(scene.tokens))):
-            here = chart[index]
-            here += [_Found(role, index + 1, value) for role, value in scene.tokens[index].roles.items()]
-            for found in here:  # It grows on the way: a new role may open further forms.
-                if node := self._root.branches.get(found.role):
-                    here += _complete(node, (found.value,), index, found.last, chart, scene)
+            here = chart[index] = [(role, index + 1, value) for role, value in scene.tokens[index].roles.items()]
+            for role, last, value in here:  # It grows on the way: a new role may open further forms.
+                if node := self._root.branches.get(role):
+                    here += _complete(node, (value,), index, last, chart, scene)
         matches: list[Match] = []
         for index, here in enumerate(chart):
-            goals = [found for found in here if found.role == self._goal]
+            goals = [(last, value) for role, last, value in here if role == self._goal] if len(here) > 1 else []
             if goals and (not matches or index >= matches[-1].last):
-                longest = max(goals, key=lambda found: found.last)
-                matches.append(Match(scene, index, longest.last, {self._goal: longest.value}))
+                last, value = max(goals, key=itemgetter(0))
+                matches.append(Match(scene, index, last, {self._goal: value}))
         return matches
 
 
@@ -161,11 +166,11 @@ def _complete(
     made = []
     for role, names, build in node.rules:
         if (value := build(Match(scene, first, last, dict(zip(names, values, strict=True))))) is not None:
-            made.append(_Found(role, last, value))
+            made.append((role, last, value))
     if node.branches:
-        for found in chart[last]:
-            if branch := node.branches.get(found.role):
-                made += _complete(branch, (*values, found.value), first, found.last, chart, scene)
+        for role, end, value in chart[last]:
+            if branch := node.branches.get(role):
+                made += _complete(branch, (*values, value), first, end, chart, scene)
     return made
 
 

@@ -29,13 +29,13 @@ _COMPACT = {"DMY": "%d%m%Y", "MDY": "%m%d%Y"}
 
 
 def second_opinion(message: Message) -> list[Candidate]:
-    order = conventions(message.locale)["date_order"] or "DMY"
     if len(message.text) > _LONGEST or not (match := _LIKE_A_DATE.search(message.text)):
         return []
     if not message.is_all(*match.span()):
         return []
     import dateparser
 
+    order = conventions(message.locale)["date_order"] or "DMY"
     moment = dateparser.parse(
         match[0],
         date_formats=["%Y %m %d", "%Y%m%d" if re.match(_YEAR + "[01]", match[0]) else _COMPACT[order], _COMPACT[order]],

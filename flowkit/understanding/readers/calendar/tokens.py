@@ -8,14 +8,15 @@ Most roles are the names of the lists in the language's `calendar.words`. The re
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from flowkit.authoring.locales import Locale
+from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.understanding.readers.numbers import find_numerals
 from flowkit.understanding.text import tokens as text_tokens
 from flowkit.understanding.text.message import Message, once_per_message
-from flowkit.understanding.text.phrases import Phrases, listed, per_language
+from flowkit.understanding.text.phrases import UNKNOWN, Phrases, listed, per_language
 
 Roles = Mapping[str, Any]
 
@@ -61,14 +62,20 @@ class _Vocabulary(NamedTuple):
 @once_per_message
 def tokenize(message: Message) -> tuple[Token, ...]:
     """A listed phrase is one token, and the longest wins. That is how "good morning" hides its "morning"."""
-    tokens = list(_with_phrases(list(_pieces(message)), _vocabulary(message.locale)))
-    return tuple(_with_currencies(_without_codes(tokens, message.folded), message))
+    tokens = _without_codes(_with_phrases(_pieces(message), _vocabulary(message.locale)), message.folded)
+    return tuple(_with_currencies(tokens, message))
 
 
-def _pieces(message: Message) -> Iterator[Token]:
-    """Yield the message's tokens, with each number and each figure such as "6:15" as one."""
+@cache
+def first_words(language: str, roles: frozenset[str]) -> set[str]:
+    """Return the first word of each listed phrase that can play one of the roles."""
+    return {words[0] for words, own in _vocabulary(parse_locale(language)).roles.items() if not roles.isdisjoint(own)}
+
+
+def _pieces(message: Message) -> list[Token]:
+    """Return the message's tokens, with each number and each figure such as "6:15" as one."""
     numerals = {n.start: n for n in find_numerals(message) if (n.spelled or n.ordinal) and n.value < 10**_MOST_DIGITS}
-    position = 0
+    pieces, position = [], 0
     for text, start, end in _without_joints(message.folded, message.stream):
         if start < position:
             continue
@@ -81,7 +88,8 @@ def _pieces(message: Message) -> Iterator[Token]:
         else:
             piece = Token(start, end, text, _MARKS.get(text, {}))
         position = piece.end
-        yield piece
+        pieces.append(piece)
+    return pieces
 
 
 def _without_joints(folded: str, stream: Sequence[text_tokens.Token]) -> list[text_tokens.Token]:
@@ -94,23 +102,25 @@ def _shape(text: str) -> Roles:
     return {"number": int(text), "digits": text} if len(text) <= _MOST_DIGITS else {}
 
 
-def _with_phrases(pieces: Sequence[Token], vocabulary: _Vocabulary) -> Iterator[Token]:
-    texts = tuple(piece.text for piece in pieces)
-    index = 0
-    while index < len(pieces):
-        token = pieces[index]
-        phrase = texts[index : index + vocabulary.phrases.starting(texts, index)]
-        if len(phrase) == 1 and "idiom" not in vocabulary.roles[phrase]:
-            token = token._replace(roles={**token.roles, **vocabulary.roles[phrase]})
-        elif phrase:
-            token = Token(token.start, pieces[index + len(phrase) - 1].end, " ".join(phrase), vocabulary.roles[phrase])
-        yield token
-        index += len(phrase) or 1
+def _with_phrases(pieces: list[Token], vocabulary: _Vocabulary) -> list[Token]:
+    tokens = []
+    for tag, words, at in vocabulary.phrases.scan(tuple([piece.text for piece in pieces])):
+        start, end, text, roles = pieces[at]
+        if tag == UNKNOWN:
+            tokens.append(pieces[at])
+        elif len(words) == 1 and "idiom" not in vocabulary.roles[words]:
+            tokens.append(Token(start, end, text, {**roles, **vocabulary.roles[words]}))
+        else:
+            tokens.append(Token(start, pieces[at + len(words) - 1].end, " ".join(words), vocabulary.roles[words]))
+    return tokens
 
 
 def _with_currencies(tokens: list[Token], message: Message) -> list[Token]:
     """A sign or a code goes with the number after it, if there is one: "June 3, 2025 USD 200" counts no dollars."""
-    leading, currencies = message.listed("numbers.leading_currencies"), message.listed("numbers.currencies")
+    leading, currencies = (
+        message.listed("numbers.leading_currencies").singles,
+        message.listed("numbers.currencies").singles,
+    )
     for index, (token, following) in enumerate(zip_longest(tokens, tokens[1:])):
         if following and following.text[0].isdecimal() and token.text in leading:
             tokens[index] = token._replace(roles={"currency": True} if following.start > token.end else {})

@@ -32,6 +32,7 @@ _ENDS_A_TIME = (
     "near_day",
     "weekday_name",
 )
+_NAMING = frozenset({"zone", "zone_after", "zone_before"})
 _LONGEST_PLACE = 3
 
 
@@ -48,7 +49,11 @@ def find_zones(message: Message) -> list[Zone]:
     zones += [Zone(*match.span(), _city(match[1])) for match in _REGION_AND_CITY.finditer(message.folded)]
     covered = {place for zone in zones for place in range(zone.start, zone.end)}
     tokens = tokenize(message)
-    named = (_named(message, tokens, index) for index in range(len(tokens)))
+    named = [
+        _named(message, tokens, index)
+        for index, (start, end, _, roles) in enumerate(tokens)
+        if not _NAMING.isdisjoint(roles) or message.text[start:end].isupper()
+    ]
     return zones + [zone for zone in named if zone and zone.start not in covered]
 
 

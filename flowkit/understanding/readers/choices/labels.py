@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
@@ -85,6 +85,9 @@ class Labels:
                 self._add(option, text)
         self.units = {second for first, second in self.pairs if first[0].isdigit() and second.isalpha()} - self.keys
         self.spellings = self._spellings()
+        terms = (term.removeprefix(NOT) for term in self.words)
+        self.initials = {text[0] for text in chain(terms, self.spellings.firsts, *self.words.values())}
+        """The first letters of all that can name an option. Other forms and slips of a word keep its first letter."""
 
     def _add(self, option: int, text: str) -> None:
         head, *details = _DETAILS.split(text, maxsplit=1)
@@ -146,7 +149,7 @@ class Labels:
             for typed in words
             if typed[0] == word[0] and abs(len(typed) - len(word)) <= 2 and typed.isalpha() and term[0] != NOT
         }
-        close = get_close_matches(word, near, n=1, cutoff=_LIKENESS)
+        close = get_close_matches(word, near, n=1, cutoff=_LIKENESS) if near else []
         return near[close[0]] if close and len(close[0]) >= _SHORTEST_TYPO else None
 
 

@@ -90,11 +90,14 @@ class Naming:
         return [self.message.text[term.start : term.end] for term in foreign]
 
     def _find_hits(self) -> Iterator[_Hit]:
-        words = tuple(term.word for term in self.terms)
+        words, initials = tuple([term.word for term in self.terms]), self.labels.initials
         idioms = {place for span in self.message.find("choices.idioms") for place in range(*span)}
         index = 0
         while index < len(words) - 1:
             term = self.terms[index]
+            if not (term.word[0] in initials or term.text[0].isdigit()):
+                index += 1
+                continue
             negation = self._negation(term) if NOT + term.text in self.labels.names else None
             terms, length = ([NOT + term.text], 1) if negation is not None else self._look_up(words, index)
             unknown = not terms and term.text not in self.labels.names and self._is_foreign(index, _EVERYDAY)
@@ -220,7 +223,7 @@ class Naming:
         term = self.terms[index]
         known = index in self._used or term.text in self.topic or term.text[0].isdigit()
         harmless = term.word in self.message.listed(f"choices.harmless {excused}")
-        return self.message.is_content(term.word) and not (known or harmless)
+        return not (known or harmless) and self.message.is_content(term.word)
 
     def _beside(self, run: list[_Hit], skipping: str = "") -> Iterator[tuple[int, int]]:
         """Yield the index of the term on each side of a run, with its side as -1 or 1, if nothing else is between."""

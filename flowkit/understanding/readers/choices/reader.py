@@ -27,6 +27,8 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
     topic = topic_of(slot, message.locale)
     naming = Naming(message, labels, topic.terms, goods=slot.many or topic.unwanted)
     mentions = naming.mentions(many=slot.many)
+    if not (mentions or asked or slot.many):
+        return []
     if asked and message.tokens in labels.exact and message.tokens and not message.text.strip().isdigit():
         mentions = [Mention(message.starts[0], message.ends[-1], frozenset(labels.exact[message.tokens]), marked=True)]
     elif asked:

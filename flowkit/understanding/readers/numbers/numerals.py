@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import repeat
+from typing import Any
 
 from flowkit.authoring.formatting import separators
-from flowkit.authoring.locales import Locale
+from flowkit.authoring.locales import parse_locale
 from flowkit.understanding.readers.compounds import compounds
 from flowkit.understanding.text.message import Message, once_per_message
 
@@ -35,7 +37,11 @@ class Numeral:
 @once_per_message
 def find_numerals(message: Message) -> tuple[Numeral, ...]:
     """Return them in the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
-    found = [*_in_digits(message), *_in_keycaps(message), *_compounded(_in_words(message))]
+    found = [] if message.text.isascii() else list(_in_keycaps(message))
+    if any(map(str.isdigit, message.distinct)):
+        found += _in_digits(message)
+    if any(map(_is_number_word, message.distinct, repeat(message.language))):
+        found += _compounded(_in_words(message))
     return tuple(sorted(found, key=lambda numeral: numeral.start))
 
 
@@ -109,12 +115,22 @@ class _Token:
         return False
 
 
-def _in_words(message: Message) -> Iterator[Numeral]:
+def _find_numbers(tokens: list[_Token], language: str) -> list[Any]:
     from text_to_num import find_numbers  # type: ignore[import-untyped]
 
-    words, locale = compounds(message, "-"), message.locale
-    tokens = [_Token(*_respelled(word.text[: _LONGEST * 2], locale)) for word in words]
-    found = find_numbers(tokens, locale.language, 0)
+    return list(find_numbers(tokens, language, 0))
+
+
+@lru_cache(maxsize=8192)
+def _is_number_word(word: str, language: str) -> bool:
+    """Return True if a word is a number by itself. Every number in words has such a word."""
+    return bool(_find_numbers([_respelled(word[: _LONGEST * 2], language)], language))
+
+
+def _in_words(message: Message) -> Iterator[Numeral]:
+    words = compounds(message, "-")
+    tokens = [_respelled(word.text[: _LONGEST * 2], message.language) for word in words]
+    found = _find_numbers(tokens, message.language)
     idioms = _idioms(message) if found else set()
     ordinal_end = -2
     for number in found:
@@ -143,14 +159,10 @@ def _is_plain_word(message: Message, start: int, end: int) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _respelled(word: str, locale: Locale) -> tuple[str, bool]:
-    """Return the word as text2num spells it, and whether it had "and a half" built in, as "zweieinhalb" does."""
-    table = locale.table("numerals")
+def _respelled(word: str, language: str) -> _Token:
+    """Return the word as text2num spells it, without the "and a half" that a word such as "zweieinhalb" has."""
+    table = parse_locale(language).table("numerals")
     half = next((ending for ending in table["halves"] if word.endswith(ending)), "")
     word = word.removesuffix(half) + table["halves"].get(half, "")
-    return _misspellings(locale).sub(lambda match: table["respell"][match[0]], word), bool(half)
-
-
-@cache
-def _misspellings(locale: Locale) -> re.Pattern[str]:
-    return re.compile("|".join(sorted(locale.table("numerals")["respell"], key=len, reverse=True)) or "(?!)")
+    misspellings = "|".join(sorted(table["respell"], key=len, reverse=True)) or "(?!)"
+    return _Token(re.sub(misspellings, lambda match: table["respell"][match[0]], word), bool(half))

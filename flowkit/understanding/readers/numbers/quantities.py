@@ -56,7 +56,7 @@ def find_quantities(message: Message) -> tuple[Quantity, ...]:
     text = message.folded
     numerals = find_numerals(message)
     assembled = {place for match in _ASSEMBLED.finditer(text) for place in range(*match.span())} if numerals else set()
-    ranges = {place for match in _SMALL_RANGE.finditer(text) for place in range(*match.span())}
+    ranges = {place for match in _SMALL_RANGE.finditer(text) for place in range(*match.span())} if numerals else set()
     quantities = [Quantity(n.start, n.end, n.value, n.spelled) for n in numerals if not n.ordinal]
     quantities += [Quantity(*span, Decimal(value), spelled=True) for span, value in _round_words(message)]
     kept: list[Quantity] = []
@@ -188,7 +188,7 @@ def _is_pronoun(message: Message, quantity: Quantity) -> bool:
 
 def _round_words(message: Message) -> Iterator[tuple[tuple[int, int], int]]:
     """Yield words such as "a dozen", which text2num leaves alone, and the "a" of "a dollar"."""
-    for start, end in message.find("numbers.articles"):
+    for start, end in message.find("numbers.articles") if message.holds("numbers.currencies") else ():
         if message.precedes(end, "numbers.currencies") and message.token_after(end).isalpha():
             yield (start, end), 1
     for value in message.locale.table("round_numbers"):
