@@ -10,8 +10,7 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.builders import action, call, collect, confirm, decide, handoff, reply
 from flowkit.authoring.fields import Choices, Email, FutureDate, PastDate, PersonName, Phone, Place, Reader, Synonyms
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.hooks import Block, Briefing
-from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.hooks import Block, Briefing, Passage
 from flowkit.authoring.nodes import END, HUMAN, REVIEW
 from flowkit.authoring.phrases import HANDOFF_TO_HUMAN_MESSAGE, HELD_FOR_HUMAN_MESSAGE
 from flowkit.authoring.tools import Approval, NoEffectError, RecoverableToolError, ToolContext, tool

@@ -8,11 +8,12 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.speed import growth, importing, neighbours, profile, turns, workers
+from benchmarks.speed import growth, importing, neighbours, profile, release, turns, workers
 from tests.support.postgres import Cluster
 
 PARTS = {
     "profile": profile.measure,
+    "release": release.measure,
     "length": growth.long_conversations,
     "size": growth.large_stores,
     "memory": growth.memory,

@@ -10,6 +10,14 @@ from pydantic import BaseModel, Field
 import flowkit
 
 SCRIPT = ["I want a refund", "ZZ-0000", "AB-1234", "damaged", "yes"]
+SENTENCES = [
+    "Hi, I'd like a refund for something that I ordered",
+    "I think the order number is ZZ-0000",
+    "sorry, the order number is AB-1234",
+    "it arrived damaged, so I can't use it",
+    "yes, that sounds good, thank you",
+]
+SCRIPTS = {"short answers": SCRIPT, "ordinary sentences": SENTENCES}
 DONE = "Done. Your reference is R1."
 ORDERS = {"AB-1234": 40}
 
@@ -17,13 +25,13 @@ Send = Callable[[str, str], Awaitable[str]]
 """Gets a conversation's id and a message, and gives the reply."""
 
 
-async def converse(send: Send, key: str) -> float:
-    """Seconds a turn."""
+async def converse(send: Send, key: str, script: list[str] = SCRIPT) -> float:
+    """Play one conversation, and return the seconds that a turn took."""
     start = perf_counter()
-    for text in SCRIPT:
+    for text in script:
         said = await send(key, text)
     assert said == DONE, said
-    return (perf_counter() - start) / len(SCRIPT)
+    return (perf_counter() - start) / len(script)
 
 
 def refund_agent() -> flowkit.Agent:

@@ -8,13 +8,14 @@ from statistics import mean, median
 from time import perf_counter
 
 from benchmarks.speed.peers import bare, with_burr, with_langgraph
-from benchmarks.speed.refund import SCRIPT, Send, converse, with_flowkit
+from benchmarks.speed.refund import SCRIPT, SENTENCES, Send, converse, with_flowkit
 from benchmarks.speed.targets import Target
 from tests.support.postgres import Cluster
 
 ROUNDS, A_ROUND, AT_ONCE = 30, 10, 100
 SQLITE, POSTGRES = "SQLite", "PostgreSQL"
 OURS, CROWD, RIVAL = "flowkit", f"flowkit, {AT_ONCE} conversations at once", "LangGraph"
+WORDY, WORDY_CROWD = "flowkit, ordinary sentences", f"flowkit, ordinary sentences, {AT_ONCE} at once"
 TUNED = 'LangGraph, durability="exit"'
 
 Costs = dict[tuple[str, str], float]
@@ -29,12 +30,15 @@ async def measure(folder: Path, cluster: Cluster) -> tuple[list[Target], Costs]:
         (SQLITE, "Bare sqlite3"): bare(file("Bare sqlite3")),
         (SQLITE, OURS): with_flowkit(f"sqlite:///{file(OURS)}"),
         (SQLITE, CROWD): with_flowkit(f"sqlite:///{file(CROWD)}"),
+        (SQLITE, WORDY): with_flowkit(f"sqlite:///{file(WORDY)}"),
+        (SQLITE, WORDY_CROWD): with_flowkit(f"sqlite:///{file(WORDY_CROWD)}"),
         (SQLITE, "Burr"): with_burr(file("Burr"), wal=False),
         (SQLITE, "Burr, WAL"): with_burr(file("Burr, WAL"), wal=True),
         (SQLITE, RIVAL): with_langgraph(file(RIVAL)),
         (SQLITE, TUNED): with_langgraph(file(TUNED), durability="exit"),
         (POSTGRES, OURS): with_flowkit(cluster.database()),
         (POSTGRES, CROWD): with_flowkit(cluster.database()),
+        (POSTGRES, WORDY): with_flowkit(cluster.database()),
         (POSTGRES, RIVAL): with_langgraph(cluster.database()),
         (POSTGRES, TUNED): with_langgraph(cluster.database(), durability="exit"),
     }
@@ -44,17 +48,18 @@ async def measure(folder: Path, cluster: Cluster) -> tuple[list[Target], Costs]:
         gc.freeze()  # As `flowkit serve` does. Otherwise each is charged for going through the others' modules.
         for number in range(ROUNDS + 1):
             for key, send in senders.items():
-                rounds[key].append(await (_together if key[1] == CROWD else _one_by_one)(send, number))
+                play = _together if key[1] in (CROWD, WORDY_CROWD) else _one_by_one
+                rounds[key].append(await play(send, number, SENTENCES if key[1] in (WORDY, WORDY_CROWD) else SCRIPT))
     cost = {key: median(seconds[1:]) for key, seconds in rounds.items()}  # The first round warms up.
     size = {
         name: file(name).stat().st_size / (ROUNDS + 1) / A_ROUND
         for store, name in cost
-        if store == SQLITE and name != CROWD
+        if store == SQLITE and name not in (CROWD, WORDY_CROWD)
     }
-    print(f"{'':48}{'µs a turn':>10}{'x LangGraph':>13}{'bytes a conversation':>22}")
+    print(f"{'':54}{'µs a turn':>10}{'x LangGraph':>13}{'bytes a conversation':>22}")
     for (store, name), seconds in cost.items():
         stored = f"{size[name]:22,.0f}" if store == SQLITE and name in size else ""
-        print(f"{store:12}{name:36}{seconds * 1e6:10,.0f}{cost[store, RIVAL] / seconds:13.1f}{stored}")
+        print(f"{store:12}{name:42}{seconds * 1e6:10,.0f}{cost[store, RIVAL] / seconds:13.1f}{stored}")
     ours = cost[SQLITE, OURS]
     print(f"A turn takes {ours / cost[SQLITE, 'Bare sqlite3']:.1f} times as long as bare sqlite3's.\n")
     return [
@@ -66,11 +71,11 @@ async def measure(folder: Path, cluster: Cluster) -> tuple[list[Target], Costs]:
     ], cost
 
 
-async def _one_by_one(send: Send, number: int) -> float:
-    return mean([await converse(send, f"{number}-{n}") for n in range(A_ROUND)])
+async def _one_by_one(send: Send, number: int, script: list[str]) -> float:
+    return mean([await converse(send, f"{number}-{n}", script) for n in range(A_ROUND)])
 
 
-async def _together(send: Send, number: int) -> float:
+async def _together(send: Send, number: int, script: list[str]) -> float:
     start = perf_counter()
-    await asyncio.gather(*(converse(send, f"{number}-{n}") for n in range(AT_ONCE)))
-    return (perf_counter() - start) / AT_ONCE / len(SCRIPT)
+    await asyncio.gather(*(converse(send, f"{number}-{n}", script) for n in range(AT_ONCE)))
+    return (perf_counter() - start) / AT_ONCE / len(script)

@@ -10,7 +10,7 @@ from typing import get_args, get_type_hints
 
 from pydantic import BaseModel
 
-from flowkit.authoring.forms import Record
+from flowkit.authoring.forms import ModelFields
 from flowkit.authoring.locations import attach_location, caller
 from flowkit.authoring.nodes import END, REVIEW, Action, Call, Collect, Confirm, Decide, Exit, Node, Reply, check_name
 from flowkit.authoring.shapes import ANY, Shape, digest
@@ -48,9 +48,11 @@ class Flow:
             if not isinstance(description, str):
                 raise FlowError(f"description must be a string, not {type(description).__name__}.")
             self.examples = _examples(examples)
-            self.inputs = None if inputs is None else Record(inputs)
+            self.inputs = None if inputs is None else ModelFields(inputs)
             self._add(nodes)
-            self.returns = Record(returns) if isinstance(returns, type) else Expression(returns) if returns else None
+            self.returns = (
+                ModelFields(returns) if isinstance(returns, type) else Expression(returns) if returns else None
+            )
         self.collects = {name: node for name, node in self.nodes.items() if isinstance(node, Collect)}
         self._following: dict[str, str] = dict(zip(self.nodes, [*list(self.nodes)[1:], END], strict=True))
         for check in (lambda node: node.check(), self._check_targets, self._declare, self._check_names):
@@ -240,13 +242,13 @@ class Flow:
     def _result(self) -> Shape:
         if self.returns is None:
             return Shape(None)
-        if isinstance(self.returns, Record):
+        if isinstance(self.returns, ModelFields):
             needed = {name for name, field in self.returns.fields.items() if field.is_required()}
         else:
             needed = set(self.returns.names)
         for name in sorted(needed - self.shapes.keys()):
             raise FlowError(f"returns uses {name!r}, which nothing sets. {suggest(name, self.shapes)}")
-        return Shape(self.returns.model) if isinstance(self.returns, Record) else self.shape_at(self.returns.path)
+        return Shape(self.returns.model) if isinstance(self.returns, ModelFields) else self.shape_at(self.returns.path)
 
     def shape_at(self, path: tuple[str, ...]) -> Shape:
         """Return the type of a path such as `order.total`, or `ANY` if the annotations do not give it."""

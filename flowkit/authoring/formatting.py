@@ -16,7 +16,7 @@ NEARBY = timedelta(days=180)
 _TIME_UNITS = {"days": 24 * 3600, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
-def say_value(value: object, locale: Locale, now: datetime, labels: Mapping[str, str] | None = None) -> str:
+def format_value(value: object, locale: Locale, now: datetime, labels: Mapping[str, str] | None = None) -> str:
     """Format a value as text. `now` is in the customer's time zone, and `labels` maps choices to translations."""
     match value:
         case Enum() | str():
@@ -37,10 +37,10 @@ def say_value(value: object, locale: Locale, now: datetime, labels: Mapping[str,
         case float():
             return format(Decimal(str(value)), "f").removesuffix(".0").replace(".", separators(locale)[0])
         case list() | tuple():
-            return join_words([say_value(item, locale, now, labels) for item in value], locale, "and")
+            return join_words([format_value(item, locale, now, labels) for item in value], locale, "and")
         case set() | frozenset():
             # Sorted, because a set's own order changes from one process to the next.
-            return join_words(sorted(say_value(item, locale, now, labels) for item in value), locale, "and")
+            return join_words(sorted(format_value(item, locale, now, labels) for item in value), locale, "and")
     return str(value)
 
 

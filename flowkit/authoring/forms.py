@@ -34,7 +34,7 @@ class Review:
     """The validated fields as JSON. It is None while any field is missing or invalid."""
 
 
-class Record:
+class ModelFields:
     """Wraps a pydantic model whose fields a flow stores as separate values, each under the field's name."""
 
     def __init__(self, model: type[BaseModel]) -> None:
@@ -67,7 +67,7 @@ class Record:
         return {name: from_json(shape.dump_valid(getattr(valid, name))) for name, shape in self.shapes.items()}
 
 
-class Form(Record):
+class Form(ModelFields):
     """A record that a collect node fills from the customer, with a slot for each field."""
 
     def __init__(self, model: type[BaseModel], offered: Collection[str]) -> None:

@@ -42,3 +42,11 @@ def hook(what: str, function: object) -> Tool[..., Any]:
     if not parameters or any(parameter.default is parameter.empty for parameter in parameters[1:]):
         raise FlowError(f"{what}, {made.name!r}, must take one value, and may take a ToolContext.")
     return made
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A piece of text that a retriever found. Customers are shown its `source`, such as a page's title."""
+
+    text: str
+    source: str

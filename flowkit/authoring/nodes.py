@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel
 
 from flowkit.authoring.fields import Choices
-from flowkit.authoring.forms import Form, Record
+from flowkit.authoring.forms import Form, ModelFields
 from flowkit.authoring.locales import languages
 from flowkit.authoring.locations import Location, caller
 from flowkit.authoring.shapes import Shape
@@ -162,8 +162,8 @@ class Input(Node):
             raise FlowError(f"{self.record.secrets[0]!r} is a secret, and answers from staff are kept. Use a tool.")
 
     @cached_property
-    def record(self) -> Record:
-        return Record(self.model)
+    def record(self) -> ModelFields:
+        return ModelFields(self.model)
 
     @cached_property
     def questions(self) -> list[Template]:

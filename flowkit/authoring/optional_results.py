@@ -6,7 +6,7 @@ from contextlib import suppress
 from jinja2 import nodes as jinja
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.forms import Record
+from flowkit.authoring.forms import ModelFields
 from flowkit.authoring.nodes import Action, Call, Collect, Decide, Invocation, Node
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression, Predicate, Template, parse
@@ -16,7 +16,7 @@ def is_read(flow: Flow, action: Action, *, returns: bool) -> bool:
     """Return True if anything after the action reads its result. `returns` is True if the flow runs as a sub-flow."""
     if action.tool.result.annotation is None or not action.name:
         return False
-    given = flow.returns.fields if isinstance(flow.returns, Record) else flow.returns.names if flow.returns else ()
+    given = flow.returns.fields if isinstance(flow.returns, ModelFields) else flow.returns.names if flow.returns else ()
     return (returns and action.name in given) or any(_reads(node, action.name) for node in _after(flow, action))
 
 
@@ -26,7 +26,7 @@ def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
     if not is_read(flow, action, returns=returns):
         return True
     if returns and flow.returns is not None:
-        if isinstance(flow.returns, Record):
+        if isinstance(flow.returns, ModelFields):
             if name in flow.returns.shapes and not _takes_none(flow.returns.shapes[name]):
                 return False
         elif not _allows_none(flow.returns, name):

@@ -13,7 +13,7 @@ from jinja2 import meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from flowkit.authoring.formatting import say_value
+from flowkit.authoring.formatting import format_value
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.signatures import signature_of
 from flowkit.state.errors import FlowError, UnsupportedLocale
@@ -40,7 +40,7 @@ class _Environment(ImmutableSandboxedEnvironment):
 def _format(context: Context, value: object) -> str:
     if callable(value) and not isinstance(value, jinja2.Undefined):
         raise TypeError("a template prints a method rather than a value. Call it, or check its name.")
-    return "" if value is None else say_value(value, *context[_FORMATTING])
+    return "" if value is None else format_value(value, *context[_FORMATTING])
 
 
 _ENVIRONMENT = _Environment(undefined=jinja2.StrictUndefined, finalize=_format)

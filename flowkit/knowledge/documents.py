@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.hooks import Passage
 from flowkit.knowledge.markup import Block, Kind, read_blocks
 from flowkit.knowledge.preamble import split_page
 from flowkit.knowledge.structure import ANSWER_LABEL, END, LONGEST_LEAD, infer_structure, is_question

@@ -3,7 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
-from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.hooks import Passage
 from flowkit.authoring.locales import Locale, languages
 from flowkit.knowledge.documents import Excerpt, split_document
 from flowkit.knowledge.files import SUFFIXES, read_pages, refusal

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, replace
 from time import monotonic
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from flowkit.authoring.shapes import describe
 from flowkit.models import tracing
 from flowkit.models.requests import ChatMessage, Client, ModelFailure, OnDelta, Prompt, Response
+from flowkit.state.errors import MissingExtra
 from flowkit.state.text import shorten, storable
 from flowkit.state.views import Usage
 
@@ -154,3 +156,16 @@ def _genai_message(message: ChatMessage) -> dict[str, Any]:
     text = [{"type": "text", "content": message.text}] if message.text else []
     calls = [{"type": "tool_call", "id": c.id, "name": c.tool, "arguments": c.arguments} for c in message.calls]
     return {"role": message.role, "parts": [*text, *calls]}
+
+
+async def connect(model: object, stack: AsyncExitStack) -> Client:
+    """Return a client for the model without sending anything. Closing `stack` closes the client's connections."""
+    if isinstance(model, Client):
+        return model
+    try:
+        from flowkit.models.adapter import PydanticAIClient
+    except ImportError:
+        raise MissingExtra("a language model", "llm") from None
+    client = PydanticAIClient(model)
+    await stack.enter_async_context(client.model)
+    return client

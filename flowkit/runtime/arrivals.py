@@ -165,7 +165,7 @@ async def _run_oldest(transaction: Transaction, waiting: Sequence[Arrival]) -> i
         return [other for other in found if not await store.receipt(conversation_id, other.id)]
 
     entry = partial(
-        arrivals.arrive,
+        arrivals.handle_arrival,
         arrival=arrival,
         about=about,
         backlog=arrivals.Backlog(others, queue.screened),

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 from flowkit.engine.entry.bursts import Verdicts
-from flowkit.engine.tools.invocation import ended
+from flowkit.engine.tools.invocation import wait_for_task
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.log import bind_conversation, log_failure
 from flowkit.state.aliases import aliased
@@ -123,7 +123,7 @@ class Queues:
 async def outcome_of(task: asyncio.Task[_T], conversation_id: str) -> _T:
     """Cancelling this only detaches from the task."""
     try:
-        await ended(task)
+        await wait_for_task(task)
     except asyncio.CancelledError:
         detach(task, conversation_id)
         raise

@@ -136,7 +136,7 @@ class Runtime:
     ) -> Turn:
         """Answer `conversation(id).question` with a value that fits its schema, as a form would. None cancels."""
         said = check_id("question id", question_id), arguments.plain_value(value, self._max_text)
-        customer, hear = Customer(user_id), partial(messages.hear, said=said)
+        customer, hear = Customer(user_id), partial(messages.handle_message, said=said)
         services = self._ready(conversation_id, needs_agent=True)
         if message_id is not None:
             check_id("message id", message_id)

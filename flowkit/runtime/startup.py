@@ -9,7 +9,7 @@ from anyio import to_thread
 from flowkit.authoring.locales import parse_locale
 from flowkit.engine.turn.app import App
 from flowkit.knowledge.library import Library
-from flowkit.models.connecting import connect
+from flowkit.models.calls import connect
 from flowkit.models.requests import Client
 from flowkit.state.errors import FlowError
 from flowkit.understanding.routing.lexical import LexicalRouter

@@ -128,7 +128,7 @@ class Transaction:
             return abandoned
         opened = self.snapshot.turn or OpenTurn(self._seq + 1)
         repeated = message_id is not None and opened.message_id == message_id
-        entry: Entry = partial(decisions.carry_on, answering=opened.own or opened.owed)
+        entry: Entry = partial(decisions.catch_up, answering=opened.own or opened.owed)
         if opened.own and not repeated:
             entry = partial(self._finish_for_nobody, opened)
         receipt = (await self._run(entry, opened, release=False))[1]
@@ -251,7 +251,7 @@ class Transaction:
     async def _upgrade(self) -> None:
         turn = self._new_turn()
         await upgrade(turn)
-        failures.list_all(turn)
+        failures.open_unlisted(turn)
         await self._commit(turn, None, release=False)
 
     async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
@@ -262,7 +262,7 @@ class Transaction:
             if event.role == "bot"
         ]
         self._deliver_instead(turn, earlier)
-        await decisions.carry_on(turn, answering=True)
+        await decisions.catch_up(turn, answering=True)
         self._keep_if_undeliverable([*earlier, *turn.log.events])
 
     async def _answer_burst(self, turn: TurnState) -> None:
@@ -377,4 +377,4 @@ def _sync_interrupts(turn: TurnState) -> None:
     if turn.interrupts.by_id:
         withdraw_unwanted(turn)
     if turn.snapshot.agent_runs or any(task.parked for task in turn.snapshot.tasks):
-        failures.list_all(turn)
+        failures.open_unlisted(turn)

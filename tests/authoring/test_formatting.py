@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from flowkit.authoring.formatting import join_words, say_value, separators
+from flowkit.authoring.formatting import format_value, join_words, separators
 from flowkit.authoring.locales import parse_locale
 
 NOW = datetime(2024, 3, 1, 9, tzinfo=ZoneInfo("America/Chicago"))
@@ -53,7 +53,7 @@ class Delivery(Enum):
     ],
 )
 def test_a_value_is_said_as_people_say_it(locale, value, said):
-    assert say_value(value, parse_locale(locale), NOW) == said
+    assert format_value(value, parse_locale(locale), NOW) == said
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.hooks import Passage
 from flowkit.knowledge.library import Library
 from flowkit.state.errors import FlowError
 

@@ -6,14 +6,14 @@ from datetime import date, datetime, time
 from typing import Any
 
 from flowkit.authoring.date_confirms import confirms_date
-from flowkit.authoring.formatting import join_words, say_value
+from flowkit.authoring.formatting import format_value, join_words
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue.questions import (
     clarify,
     too_late,
 )
-from flowkit.engine.runs.history import did_anything, give, go_back, is_settled, maker_of, reopen
+from flowkit.engine.runs.history import give, go_back, had_effect, is_settled, reopen, step_that_set
 from flowkit.engine.runs.values import slot_of
 from flowkit.engine.turn.outcomes import Continue, Outcome
 from flowkit.engine.turn.state import TurnState, todays, yes_and_no
@@ -25,7 +25,7 @@ from flowkit.understanding.propose import date_checks
 _Change = SetValue | Reopen | WhichValue | HalfValue | Unusable
 
 
-def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
+def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
     """Take the values. Of those that are in doubt, the first is asked about, and the others come up in their turn."""
     owned = [(owner_of(turn, task, c.field, opening), c) for c in commands if isinstance(c, _Change)]
     changes = [
@@ -37,8 +37,8 @@ def take(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: b
     depth = min((depth for depth, _ in changes), default=len(task.runs) - 1)
     run, changed = task.runs[depth], [change for at, change in changes if at == depth]
     flow = turn.flow_of(run)
-    passed = [index for change in changed if (index := maker_of(flow, run, change.field)) is not None]
-    inner_effects = passed and any(map(did_anything, task.runs[depth + 1 :]))
+    passed = [index for change in changed if (index := step_that_set(flow, run, change.field)) is not None]
+    inner_effects = passed and any(map(had_effect, task.runs[depth + 1 :]))
     if inner_effects or any(is_settled(flow, run, change.field) for change in changed):
         return too_late(turn)
     if passed:
@@ -133,7 +133,7 @@ def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question 
             text = turn.phrase("which_half" if halves else "which", options=join_words(listed, turn.locale, "or"))
             return Question("which_value", text, labels, [field], plain_json(values))
         case HalfValue(field, values):
-            said = join_words([say_value(value, turn.locale, turn.now) for value in values], turn.locale, "or")
+            said = join_words([format_value(value, turn.locale, turn.now) for value in values], turn.locale, "or")
             text = turn.phrase("ask_time", date=said) if isinstance(values[0], date) else turn.phrase("ask_date")
             return Question("rest", text, [], [field], plain_json(values))
         case WhichField(fields, values):
@@ -165,4 +165,4 @@ def _in_words(turn: TurnState, node: Collect, field: str, value: Any) -> str:
     if isinstance(value, str):  # Picked from the options of a question, which are JSON.
         with suppress(ValueError):
             value = node.form.shapes[field].load(value)
-    return say_value(value, turn.locale, turn.now)
+    return format_value(value, turn.locale, turn.now)

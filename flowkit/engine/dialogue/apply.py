@@ -6,10 +6,10 @@ from flowkit.authoring.formatting import join_words
 from flowkit.authoring.nodes import Confirm, Exit
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import repairs, tasks
-from flowkit.engine.dialogue.answers import field_label, take
+from flowkit.engine.dialogue.answers import apply_values, field_label
 from flowkit.engine.dialogue.questions import clarify
 from flowkit.engine.dialogue.repairs import ask_about
-from flowkit.engine.runs.history import is_settled, maker_of
+from flowkit.engine.runs.history import is_settled, step_that_set
 from flowkit.engine.turn.outcomes import (
     Agreed,
     Continue,
@@ -52,7 +52,9 @@ _LEAVE_THE_QUESTION = (
 )
 
 
-def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = None, *, early: bool = False) -> Outcome:
+def apply_commands(
+    turn: TurnState, commands: Sequence[Command], about: Task | None = None, *, early: bool = False
+) -> Outcome:
     """`about` is the task in progress, or one that waits on staff.
 
     `early` says that the message was on its way before the bot's last words, so it is no yes or no to them.
@@ -73,7 +75,7 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
     if task and (sibling := tasks.queued_sibling(turn, task, commands)):
         tasks.swap(turn, task, sibling)
         tasks.queue(turn, later, behind=sibling)
-        return take(turn, sibling, commands, opening=True)
+        return apply_values(turn, sibling, commands, opening=True)
     if not isinstance(commands[0], StartFlow):
         tasks.queue(turn, later, behind=task)
     match commands[0]:
@@ -135,12 +137,12 @@ def respond(turn: TurnState, commands: Sequence[Command], about: Task | None = N
         and isinstance(commands[0], WhichValue)
         and clarification.options == plain_json(commands[0].values)
     )
-    return take(turn, snapshot.to_front(about), commands)
+    return apply_values(turn, snapshot.to_front(about), commands)
 
 
 def ask_again(turn: TurnState) -> Outcome:
     """The message has been dealt with outside the flows, so whatever was open is put again."""
-    return respond(turn, [Handled()])
+    return apply_commands(turn, [Handled()])
 
 
 def by_request(commands: Sequence[Command]) -> list[list[Command]]:
@@ -184,7 +186,7 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
             run.failed.append(node.name)  # So that a sub-flow that was declined does not count as a success.
         return Goto(node.on_no)
     answered = (
-        name for name, value in run.given.items() if value is not None and maker_of(flow, run, name) is not None
+        name for name, value in run.given.items() if value is not None and step_that_set(flow, run, name) is not None
     )
     fields = [name for name in answered if not is_settled(flow, run, name)]
     labels = [field_label(turn, run, name) for name in fields]

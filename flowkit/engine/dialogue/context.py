@@ -25,7 +25,7 @@ _TAKE_ANY_WORDS = (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.PLACE, Kind.BOOL)
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class ParsedMessage:
     commands: list[Command]
     about: Task | None
     """The task in progress, or one that waits on staff."""
@@ -33,7 +33,7 @@ class Heard:
     ranking: Ranking
 
 
-async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = False) -> Heard:
+async def interpret(turn: TurnState, text: str, *, unseen: bool, afresh: bool = False) -> ParsedMessage:
     """Interpret a message by the rules, without changing anything.
 
     `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
@@ -50,13 +50,13 @@ async def listen(turn: TurnState, text: str, *, unseen: bool, afresh: bool = Fal
         analysis = Analysis(message, situation_of(turn, meant[-1])) if meant else None
         if analysis and (found := await about_waiting.propose(analysis)):
             ranking = rank(found)
-            return Heard(ranking.commands, meant[-1], analysis, ranking)
+            return ParsedMessage(ranking.commands, meant[-1], analysis, ranking)
         task = task or waiting[-1]
     analysis = Analysis(message, situation_of(turn, task))
     ranking = await understand(analysis)
     free = {slot.name for slot in analysis.situation.asked if slot.kind in _TAKE_ANY_WORDS}
     misplaced = unseen and any(isinstance(one, SetValue) and one.field in free for one in ranking.commands)
-    return Heard([Request.REPEAT] if misplaced else ranking.commands, task, analysis, ranking)
+    return ParsedMessage([Request.REPEAT] if misplaced else ranking.commands, task, analysis, ranking)
 
 
 def analyse(turn: TurnState, text: str, task: Task | None) -> Analysis:

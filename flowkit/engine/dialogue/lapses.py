@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from flowkit.authoring.slots import Kind
-from flowkit.engine.dialogue.context import Heard
-from flowkit.engine.runs.history import did_anything, effect_ahead
+from flowkit.engine.dialogue.context import ParsedMessage
+from flowkit.engine.runs.history import effect_ahead, had_effect
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Task
@@ -35,7 +35,7 @@ def has_lapsed(turn: TurnState, task: Task | None) -> bool:
 def is_half_done(turn: TurnState, task: Task) -> bool:
     """Whether a flow has had one effect and has another to come, as a paid order that is yet to ship."""
     known = (run for run in task.runs if run.flow in turn.app.flows)
-    return any(map(did_anything, task.runs)) and any(effect_ahead(turn.flow_of(run), run.node) for run in known)
+    return any(map(had_effect, task.runs)) and any(effect_ahead(turn.flow_of(run), run.node) for run in known)
 
 
 def drop_lapsed(turn: TurnState) -> None:
@@ -49,7 +49,7 @@ def drop(turn: TurnState, task: Task) -> None:
     turn.log.note(f"Flow {task.runs[0].flow!r} was dropped, as the customer left its question unanswered.", lapsed=True)
 
 
-def is_opening(turn: TurnState, afresh: Heard, in_flow: Heard) -> bool:
+def is_opening(turn: TurnState, afresh: ParsedMessage, in_flow: ParsedMessage) -> bool:
     """Decide from two readings of a message, one as if no flow were open, whether it begins something new."""
     is_an_answer = in_flow.ranking.best.evidence >= Evidence.COMPLETE  # A bare id could also open a flow.
     if isinstance(afresh.commands[0], StartFlow) or (isinstance(afresh.commands[0], WhichFlow) and not is_an_answer):

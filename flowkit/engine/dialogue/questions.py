@@ -16,7 +16,7 @@ from flowkit.state.views import question_id
 MAX_MISSES = 3
 
 
-def put(turn: TurnState, question: Question) -> Question:
+def send_question(turn: TurnState, question: Question) -> Question:
     """Send a question to the customer, and note on it which message that was."""
     turn.reply.say(question.text, question.choices, question_id=question_id(turn.log.seq + 1))
     question.seq, question.unheard = turn.log.seq, False
@@ -27,7 +27,7 @@ def put(turn: TurnState, question: Question) -> Question:
 
 def ask(turn: TurnState, task: Task, question: Question) -> Transfer | Wait:
     """Put a flow's question, unless the flow is going on from an answer while the customer is busy elsewhere."""
-    if transfer := out_of_patience(turn):
+    if transfer := give_up_if_stuck(turn):
         return transfer
     if put_behind(turn, task):
         turn.reply.say()
@@ -36,7 +36,7 @@ def ask(turn: TurnState, task: Task, question: Question) -> Transfer | Wait:
         task.background, task.opened_at = False, turn.log.now()
     announce_queued(turn)
     task.runs[-1].question, turn.snapshot.clarification = (
-        put(turn, question),
+        send_question(turn, question),
         None,
     )  # A yes is to whatever was asked last.
     turn.snapshot.secret_asked |= question.secret
@@ -63,7 +63,7 @@ def put_behind(turn: TurnState, task: Task) -> bool:
     return True
 
 
-def out_of_patience(turn: TurnState) -> Transfer | None:
+def give_up_if_stuck(turn: TurnState) -> Transfer | None:
     """Asked before any question is put again."""
     if not turn.message.missed or turn.snapshot.misses + 1 < MAX_MISSES:
         return None
@@ -73,10 +73,10 @@ def out_of_patience(turn: TurnState) -> Transfer | None:
 
 
 def clarify(turn: TurnState, question: Question) -> Outcome:
-    if transfer := out_of_patience(turn):
+    if transfer := give_up_if_stuck(turn):
         return transfer
     announce_queued(turn)
-    turn.snapshot.clarification = put(turn, question)
+    turn.snapshot.clarification = send_question(turn, question)
     return Wait()
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.engine.runs.history import did_anything, give
+from flowkit.engine.runs.history import give, had_effect
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import EarlierMessage, FinishedFlow, Run, Task
@@ -68,12 +68,12 @@ def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
         elif event.type == "message" and event.role == "bot" and not (event.interim or event.question_id):
             said = event.text
     failed = stopped or bool(run.failed)
-    outcome = shorten(said, 500) if failed or did_anything(run) else ""
+    outcome = shorten(said, 500) if failed or had_effect(run) else ""
     # A refund that was paid is still the news, even if a second one has been started and dropped.
-    if not did_anything(run) and any(one.flow == run.flow and one.acted for one in turn.snapshot.finished):
+    if not had_effect(run) and any(one.flow == run.flow and one.acted for one in turn.snapshot.finished):
         outcome = ""
     values = {} if failed else identifiers(turn, run)
-    ended = FinishedFlow(run.flow, turn.log.now(), values, outcome, did_anything(run))
+    ended = FinishedFlow(run.flow, turn.log.now(), values, outcome, had_effect(run))
     others = [one for one in turn.snapshot.finished if one.flow != run.flow or (one.outcome and not outcome)]
     turn.snapshot.finished = [*others, ended][-_MOST_FINISHED:]
 

@@ -6,8 +6,8 @@ from flowkit.authoring.formatting import join_words
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import tasks
 from flowkit.engine.dialogue.answers import collect_of
-from flowkit.engine.dialogue.questions import clarify, offer_person, out_of_patience, too_late
-from flowkit.engine.runs.history import collects_met, did_anything, give, is_settled, maker_of, reopen
+from flowkit.engine.dialogue.questions import clarify, give_up_if_stuck, offer_person, too_late
+from flowkit.engine.runs.history import collects_met, give, had_effect, is_settled, reopen, step_that_set
 from flowkit.engine.turn.outcomes import Continue, Enter, GoBack, Leave, Outcome, Wait
 from flowkit.engine.turn.state import TurnState, yes_and_no
 from flowkit.state.snapshot import Question, Run, Task
@@ -126,7 +126,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
             _menu(turn)
         case _:
             _remark(turn, Unclear() if isinstance(command, Correction) else command)
-            if transfer := out_of_patience(turn):
+            if transfer := give_up_if_stuck(turn):
                 return transfer
             turn.reply.preface(turn.phrase("rephrase") if turn.message.missed and turn.snapshot.misses else "")
             _menu(turn)
@@ -164,7 +164,7 @@ def _remark(turn: TurnState, command: Command) -> None:
 
 
 def _start_over(turn: TurnState, task: Task) -> Outcome:
-    if any(map(did_anything, task.runs)):
+    if any(map(had_effect, task.runs)):
         return too_late(turn)
     first = task.runs[0]
     flow = turn.flow_of(first)
@@ -184,7 +184,7 @@ def _go_back(turn: TurnState, run: Run) -> Outcome:
     if is_settled(flow, run, answered[-1]):
         return too_late(turn)
     reopen(run, answered[-1])
-    index = maker_of(flow, run, answered[-1])
+    index = step_that_set(flow, run, answered[-1])
     return Continue() if index is None else GoBack(index)
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import recall
-from flowkit.engine.dialogue.answers import take
+from flowkit.engine.dialogue.answers import apply_values
 from flowkit.engine.dialogue.questions import clarify
 from flowkit.engine.runs.compatibility import obstacle
-from flowkit.engine.runs.history import begin, did_anything
+from flowkit.engine.runs.history import had_effect, new_run
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Cancelled, Continue, Outcome
 from flowkit.engine.turn.state import TurnState
@@ -48,7 +48,7 @@ def start(
         return Continue()
     if task is None or command.afresh:
         flow = turn.app.flows[command.flow]
-        task = Task([begin(flow, {})], said=snapshot.said)
+        task = Task([new_run(flow, {})], said=snapshot.said)
         task.runs[0].given |= {name: one for name, one in inherited.items() if name in flow.answers - given.keys()}
     if command.afresh:  # The customer has said that it is about something else.
         snapshot.finished = [replace(ended, values={}) for ended in snapshot.finished]
@@ -56,7 +56,7 @@ def start(
     snapshot.said, task.background, task.queued = [], False, None
     recall.remember(turn, task, command.said)
     queue(turn, later, behind=task)
-    return take(turn, task, values, opening=True)
+    return apply_values(turn, task, values, opening=True)
 
 
 def queue(turn: TurnState, requests: Sequence[Sequence[Command]], *, behind: Task | None) -> None:
@@ -72,7 +72,7 @@ def queue(turn: TurnState, requests: Sequence[Sequence[Command]], *, behind: Tas
         elif not has_room(snapshot):
             turn.reply.preface(turn.phrase("no_room", flow=turn.flow_label(command.flow)))
         else:
-            task = Task([begin(turn.app.flows[command.flow], {})], queued="untold")
+            task = Task([new_run(turn.app.flows[command.flow], {})], queued="untold")
             task.runs[0].given |= given
             recall.remember(turn, task, command.said)
             snapshot.tasks.insert(place, task)
@@ -121,7 +121,7 @@ def cancel(turn: TurnState, task: Task, *, late: bool = False) -> Outcome:
 def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
     """Drop the flow in progress, and return what the new one inherits from it. One that has had an effect stays."""
     task = turn.snapshot.task
-    if task is None or any(did_anything(run) or run.in_doubt for run in task.runs):
+    if task is None or any(had_effect(run) or run.in_doubt for run in task.runs):
         return {}
     metrics.gave_up(turn, task.runs[-1])
     turn.reply.preface(_stopped(turn, task))
@@ -133,7 +133,7 @@ def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
 def _stopped(turn: TurnState, task: Task, *, late: bool = False) -> str:
     name = task.runs[0].flow
     label = turn.flow_label(name) if name in turn.app.flows else ""
-    return turn.phrase("cancelled_late" if late or any(map(did_anything, task.runs)) else "cancelled", flow=label)
+    return turn.phrase("cancelled_late" if late or any(map(had_effect, task.runs)) else "cancelled", flow=label)
 
 
 def _given(values: Sequence[Command]) -> dict[str, object]:

@@ -24,10 +24,10 @@ class Backlog:
     screened: bursts.Verdicts
 
 
-async def arrive(
+async def handle_arrival(
     turn: TurnState, arrival: Arrival, about: Interrupt | None, backlog: Backlog, *, unseen: bool, silent: bool
 ) -> None:
-    """`about` is the interrupt that it names. `unseen` and `silent` are as for `messages.hear`."""
+    """`about` is the interrupt that it names. `unseen` and `silent` are as for `messages.handle_message`."""
     snapshot = turn.snapshot
     if arrival.user_id and snapshot.user_id not in (None, arrival.user_id):
         raise WrongUser(f"conversation {turn.conversation_id!r} belongs to another user.")
@@ -82,7 +82,7 @@ async def _hear(turn: TurnState, arrival: Arrival, backlog: Backlog, *, unseen: 
     queue = bursts.Queue(arrival.seq < turn.log.seq, None, partial(_behind, turn, arrival, backlog), backlog.screened)
     if arrival.button:  # A button's words are no part of any other answer.
         turn.snapshot.text_answer = None
-    await messages.hear(
+    await messages.handle_message(
         turn,
         arrival.text if text is None else text,
         message_id=arrival.id,

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine import masking
 from flowkit.engine.dialogue import lapses
-from flowkit.engine.dialogue.context import listen, situation_of
+from flowkit.engine.dialogue.context import interpret, situation_of
 from flowkit.engine.entry.lookahead import next_fields
 from flowkit.engine.tools import guards
 from flowkit.engine.turn.state import TurnState, todays
@@ -210,8 +210,8 @@ def free_text_field(turn: TurnState) -> str | None:
 
 async def _read(turn: TurnState, text: str) -> _Part:
     lapsed = turn.snapshot.task is not None and lapses.has_lapsed(turn, turn.snapshot.task)
-    heard = await listen(turn, text, unseen=False, afresh=lapsed)
-    return _Part(Message(text, turn.locale, turn.now, todays(turn)), heard.commands)
+    parsed = await interpret(turn, text, unseen=False, afresh=lapsed)
+    return _Part(Message(text, turn.locale, turn.now, todays(turn)), parsed.commands)
 
 
 async def _masked(turn: TurnState, queue: Queue, waiting: Sequence[Waiting], index: int) -> str:

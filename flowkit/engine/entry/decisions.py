@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flowkit.engine.entry import handbacks
 from flowkit.engine.entry.dispatch import advance
-from flowkit.engine.entry.messages import break_silence
+from flowkit.engine.entry.messages import ensure_reply
 from flowkit.engine.flows.deploys import reconcile
 from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.interrupts import verdicts
@@ -24,7 +24,7 @@ async def resume(turn: TurnState, answer: Answer) -> None:
     if turn.app.agents and any(task.decision for task in (*turn.snapshot.tasks, *turn.snapshot.calls)):
         await turn.checkpoint()
         await _pick_up_answers(turn)
-        await handbacks.go_on(turn)
+        await handbacks.continue_flow(turn)
 
 
 async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
@@ -46,7 +46,7 @@ async def answer_many(turn: TurnState, answers: Sequence[tuple[Interrupt, Answer
         await _pick_up_answers(turn)
 
 
-async def carry_on(turn: TurnState, *, answering: bool = False) -> None:
+async def catch_up(turn: TurnState, *, answering: bool = False) -> None:
     """Work that needs no message: a turn that was cut off, deadlines, and what was saved without the app.
 
     `answering` says that the turn which was cut off was a customer's, who is owed a reply.
@@ -55,15 +55,15 @@ async def carry_on(turn: TurnState, *, answering: bool = False) -> None:
     if turn.snapshot.turn:
         await _finish_talking(turn, answering=answering)
     if continuation:
-        await handbacks.take_up(turn, continuation)
+        await handbacks.run_saved_hand_back(turn, continuation)
     elif turn.snapshot.turn:
-        await handbacks.go_on(turn)
+        await handbacks.continue_flow(turn)
     if answering:
-        break_silence(turn)
+        ensure_reply(turn)
     was_held = turn.hold
     verdicts.expire(turn)
     if was_held and not turn.hold:
-        await handbacks.go_on(turn)
+        await handbacks.continue_flow(turn)
     await _pick_up_answers(turn)
 
 
@@ -87,7 +87,7 @@ async def _finish_talking(turn: TurnState, *, answering: bool) -> None:
 
 async def _pursue(turn: TurnState, agent_run: AgentRun) -> None:
     await reconcile(turn)
-    await advance(turn, await safely(loop.pursue(turn, agent_run)))
+    await advance(turn, await safely(loop.resume(turn, agent_run)))
     turn.reply.say()
 
 

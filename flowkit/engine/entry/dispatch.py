@@ -6,12 +6,12 @@ from pathlib import Path
 
 from flowkit.authoring.slots import Kind
 from flowkit.engine.dialogue import lapses, recall, repairs
-from flowkit.engine.dialogue.apply import ask_again, respond
-from flowkit.engine.dialogue.context import Heard, listen
-from flowkit.engine.dialogue.questions import put
+from flowkit.engine.dialogue.apply import apply_commands, ask_again
+from flowkit.engine.dialogue.context import ParsedMessage, interpret
+from flowkit.engine.dialogue.questions import send_question
 from flowkit.engine.flows.interpreter import safely, walk
 from flowkit.engine.llm import knowledge, loop, tool_calls
-from flowkit.engine.llm.fallback import second_opinion
+from flowkit.engine.llm.fallback import interpret_with_model
 from flowkit.engine.tools import guards
 from flowkit.engine.turn.outcomes import (
     Continue,
@@ -42,7 +42,7 @@ _TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
 _TIME_TO_TYPE = timedelta(seconds=10)
 
 
-async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Outcome:
+async def dispatch_message(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Outcome:
     """`early` and `unseen` are as for `messages.hear`."""
     snapshot = turn.snapshot
     if lapses.has_lapsed(turn, snapshot.task):
@@ -54,32 +54,41 @@ async def attend(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Ou
     early = early or _was_being_typed(turn)
     if early and snapshot.clarification and snapshot.clarification.kind == "meant":
         snapshot.clarification = None
-    heard = await listen(turn, text, unseen=unseen)
-    if early and _answers_unseen_question(turn, heard):
+    parsed = await interpret(turn, text, unseen=unseen)
+    if early and _answers_unseen_question(turn, parsed):
         return ask_again(turn)
-    turn.app.probe.ranked(heard.ranking)
-    if heard.commands == [Correction()]:
+    turn.app.probe.ranked(parsed.ranking)
+    if parsed.commands == [Correction()]:
         snapshot.said = []
     if turn.message.text and not unseen:
-        recall.remember(turn, snapshot.task, leftover_of(heard.analysis, heard.ranking))
-    if snapshot.agent_runs and (outcome := await _about_calls(turn, heard, early=early)):
+        recall.remember(turn, snapshot.task, leftover_of(parsed.analysis, parsed.ranking))
+    if snapshot.agent_runs and (outcome := await _about_calls(turn, parsed, early=early)):
         return outcome
-    if not isinstance(commands := heard.commands if unseen else await _understood(turn, heard), list):
+    if not isinstance(commands := parsed.commands if unseen else await _understood(turn, parsed), list):
         return commands
-    if snapshot.task is None and _is_for_talk(turn, heard, commands[0]):
-        return await _talk(turn, heard, commands)
-    answers = any(isinstance(one, SetValue) or (one == Answer(True) and snapshot.task) for one in commands)
-    is_one_request = not any(isinstance(one, StartFlow) for one in commands[1:])
-    if question := trailing_question(heard.analysis.message) if answers and is_one_request else None:
-        told = isinstance(turn.agent.knowledge, Path) and await knowledge.tell(turn, question, sure=True)
-        if isinstance(told, Transfer):
-            return told
-        if not told and commands == [Answer(True)] and heard.ranking.best.unexplained:
-            turn.reply.preface(turn.phrase("unanswered"))
-    return await _answer(turn, heard, commands) or respond(turn, commands, heard.about, early=early)
+    if snapshot.task is None and _is_for_talk(turn, parsed, commands[0]):
+        return await _talk(turn, parsed, commands)
+    if transfer := await _answer_trailing_question(turn, parsed, commands):
+        return transfer
+    return await _answer(turn, parsed, commands) or apply_commands(turn, commands, parsed.about, early=early)
 
 
-def turn_away(turn: TurnState, screened: guards.Screened) -> Outcome:
+async def _answer_trailing_question(turn: TurnState, parsed: ParsedMessage, commands: list[Command]) -> Transfer | None:
+    """Answer a question that follows an answer, as in "yes, and is delivery free?", or say that the bot cannot."""
+    has_pages = isinstance(turn.agent.knowledge, Path)
+    must_mention = commands == [Answer(True)] and parsed.ranking.best.unexplained
+    if not (has_pages or must_mention) or any(isinstance(one, StartFlow) for one in commands[1:]):
+        return None
+    answers = any(isinstance(one, SetValue) or (one == Answer(True) and turn.snapshot.task) for one in commands)
+    if not (answers and (question := trailing_question(parsed.analysis.message))):
+        return None
+    told = has_pages and await knowledge.tell(turn, question, sure=True)
+    if not told and must_mention:
+        turn.reply.preface(turn.phrase("unanswered"))
+    return told if isinstance(told, Transfer) else None
+
+
+def reject_message(turn: TurnState, screened: guards.Screened) -> Outcome:
     """A message that a guard has stopped. Whatever was being asked is asked again."""
     transfer = guards.refuse(turn, screened)
     return replace(transfer, leaves=True) if transfer else ask_again(turn)
@@ -101,17 +110,17 @@ async def _dispatch_again(turn: TurnState) -> Outcome:
     screened = await guards.screen(turn, turn.agent.input_guards if turn.message.text else (), turn.message.text or "")
     guards.record(turn, screened, "input", message=turn.message.seq, text=screened.text if screened.rewritten else None)
     if not screened.passed:
-        return turn_away(turn, screened)
+        return reject_message(turn, screened)
     turn.message.text = screened.text or None
-    heard = await listen(turn, screened.text, unseen=False, afresh=True)
-    if not isinstance(commands := await _understood(turn, heard), list):
+    parsed = await interpret(turn, screened.text, unseen=False, afresh=True)
+    if not isinstance(commands := await _understood(turn, parsed), list):
         return commands
     first = commands[0]
     if isinstance(first, WhichFlow | Guess) or (isinstance(first, StartFlow) and first.flow not in turn.snapshot.spent):
-        return await _answer(turn, heard, commands) or respond(turn, commands)
+        return await _answer(turn, parsed, commands) or apply_commands(turn, commands)
     if turn.agent.talks and (outcome := await loop.begin(turn, arriving=True)):
         return outcome
-    if outcome := await knowledge.answer(turn, sure=not heard.analysis.asks):
+    if outcome := await knowledge.answer(turn, sure=not parsed.analysis.asks):
         return outcome
     if turn.agent.talks and not turn.agent.offered:
         return loop.give_up(turn)
@@ -126,13 +135,13 @@ async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
         snapshot.clarification = None
     if task is None:
         return None
-    in_flow = await listen(turn, text, unseen=False)
+    in_flow = await interpret(turn, text, unseen=False)
     if in_flow.commands[0] is Request.CANCEL:
         for queued in [other for other in snapshot.unparked if other.queued and other is not task]:
             lapses.drop(turn, queued)
     if in_flow.commands[0] in (Request.PERSON, Request.CANCEL):
         return None
-    if lapses.is_opening(turn, await listen(turn, text, unseen=False, afresh=True), in_flow):
+    if lapses.is_opening(turn, await interpret(turn, text, unseen=False, afresh=True), in_flow):
         lapses.drop_lapsed(turn)
         return None
     turn.reply.preface(turn.phrase("recall", flow=turn.flow_label(task.runs[0].flow)))
@@ -145,30 +154,30 @@ def _was_being_typed(turn: TurnState) -> bool:
     return bool(turn.snapshot.channel and cut_in_at and turn.app.clock() - cut_in_at < _TIME_TO_TYPE)
 
 
-def _answers_unseen_question(turn: TurnState, heard: Heard) -> bool:
+def _answers_unseen_question(turn: TurnState, parsed: ParsedMessage) -> bool:
     """Whether a message that was written before the open question would be taken for an answer that it is not."""
-    first = heard.commands[0]
+    first = parsed.commands[0]
     if turn.message.overtaken:
-        return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(heard.commands)
-    situation = heard.analysis.situation
-    agrees = bool(situation.question and situation.question.options and heard.analysis.consent)
+        return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(parsed.commands)
+    situation = parsed.analysis.situation
+    agrees = bool(situation.question and situation.question.options and parsed.analysis.consent)
     yes_or_no = {slot.name for slot in situation.asked if slot.kind is Kind.BOOL or agrees}
-    return isinstance(first, SetValue) and first.field in yes_or_no and len(heard.commands) == 1
+    return isinstance(first, SetValue) and first.field in yes_or_no and len(parsed.commands) == 1
 
 
-async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome | None:
+async def _about_calls(turn: TurnState, parsed: ParsedMessage, *, early: bool) -> Outcome | None:
     """A message while a model's calls wait: a yes or no to one, or a cancellation of those that wait on staff."""
-    snapshot, command, cancelled = turn.snapshot, heard.commands[0], []
+    snapshot, command, cancelled = turn.snapshot, parsed.commands[0], []
     if snapshot.clarification and snapshot.clarification.kind == "approval":
         if command in (Request.REPEAT, Request.WAIT, Request.WHY) or (early and isinstance(command, Answer)):
             turn.reply.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
-            put(turn, snapshot.clarification)
+            send_question(turn, snapshot.clarification)
             return Wait()
         if isinstance(command, Answer) and (
             agent_run := tool_calls.decide(turn, snapshot.clarification.fields[0], yes=command.yes)
         ):
-            return await loop.pursue(turn, agent_run)
-        if heard.analysis.asks and (outcome := await knowledge.answer(turn, sure=True)):
+            return await loop.resume(turn, agent_run)
+        if parsed.analysis.asks and (outcome := await knowledge.answer(turn, sure=True)):
             return outcome
         snapshot.clarification = None
         if (cancelled := tool_calls.withdraw(turn, "customer")) and command is not Request.CANCEL:
@@ -183,13 +192,13 @@ async def _about_calls(turn: TurnState, heard: Heard, *, early: bool) -> Outcome
     return Continue()
 
 
-async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
+async def _understood(turn: TurnState, parsed: ParsedMessage) -> list[Command] | Outcome:
     """A general question that the help pages plainly answer is answered here, and needs no understanding."""
-    agent, commands, analysis = turn.agent, heard.commands, heard.analysis
+    agent, commands, analysis = turn.agent, parsed.commands, parsed.analysis
     names_a_flow = agent.knowledge is not None and _names_a_flow(commands)
     if agent.understanding_model is None and not (names_a_flow and analysis.asks):
         return commands
-    doubt = await doubt_about(analysis, heard.ranking)
+    doubt = await doubt_about(analysis, parsed.ranking)
     if agent.talks and commands == [Answer(True)] and not (turn.snapshot.task or turn.snapshot.clarification):
         doubt = Doubt(commands, True)  # The model may have offered to start a flow.
     if doubt is None:
@@ -197,7 +206,7 @@ async def _understood(turn: TurnState, heard: Heard) -> list[Command] | Outcome:
     plain = doubt.open and analysis.asks_in_general and isinstance(agent.knowledge, Path)
     if plain and (outcome := await knowledge.answer(turn, sure=True)):
         return outcome
-    if (opinion := await second_opinion(turn, analysis, doubt)) is not None:
+    if (opinion := await interpret_with_model(turn, analysis, doubt)) is not None:
         return opinion
     return (
         [SideQuestion()]
@@ -211,46 +220,46 @@ def _names_a_flow(commands: list[Command]) -> bool:
     return isinstance(first, StartFlow | WhichFlow) or (isinstance(first, Guess) and first.intent == "start")
 
 
-def _is_for_talk(turn: TurnState, heard: Heard, command: Command) -> bool:
+def _is_for_talk(turn: TurnState, parsed: ParsedMessage, command: Command) -> bool:
     snapshot = turn.snapshot
     if not (turn.agent.talks and turn.message.text and turn.message.text.strip()):
         return False
     if command is Request.PERSON or (command == Answer(False) and snapshot.clarification):
         return False
-    if command in _TAKE_BACK and (snapshot.settled or heard.about):
+    if command in _TAKE_BACK and (snapshot.settled or parsed.about):
         return False
     return isinstance(command, Unclear | Answer | Correction | Closing | CannotDo | Request)
 
 
-async def _talk(turn: TurnState, heard: Heard, commands: list[Command]) -> Outcome:
+async def _talk(turn: TurnState, parsed: ParsedMessage, commands: list[Command]) -> Outcome:
     turn.snapshot.clarification, turn.snapshot.settled = None, False
     if outcome := await loop.begin(turn):
         return outcome
     # The model has failed before doing anything. A greeting needs none, and a question may be in the knowledge.
-    if commands != [Unclear()] or _names_a_flow(heard.commands):
-        return respond(turn, heard.commands, heard.about)
+    if commands != [Unclear()] or _names_a_flow(parsed.commands):
+        return apply_commands(turn, parsed.commands, parsed.about)
     return await knowledge.answer(turn, sure=True) or loop.give_up(turn)
 
 
-async def _answer(turn: TurnState, heard: Heard, commands: list[Command]) -> Outcome | None:
+async def _answer(turn: TurnState, parsed: ParsedMessage, commands: list[Command]) -> Outcome | None:
     """From knowledge. A question that was only set aside from a flow for this goes back to it if nothing is found."""
     first, idle = commands[0], turn.snapshot.task is None
-    set_aside = _names_a_flow(heard.commands) and isinstance(first, SideQuestion | Unclear)
-    chasing = heard.commands == [SideQuestion()] and heard.about is not None and heard.about.parked
+    set_aside = _names_a_flow(parsed.commands) and isinstance(first, SideQuestion | Unclear)
+    chasing = parsed.commands == [SideQuestion()] and parsed.about is not None and parsed.about.parked
     if chasing or not (isinstance(first, SideQuestion) or (idle and isinstance(first, Unclear))):
         return None
-    asks = heard.analysis.asks or isinstance(first, SideQuestion)
+    asks = parsed.analysis.asks or isinstance(first, SideQuestion)
     if outcome := await knowledge.answer(turn, sure=set_aside or not asks):
         return outcome
     if set_aside:
-        start = heard.commands[0]
+        start = parsed.commands[0]
         if (
             isinstance(start, StartFlow) and turn.models.consulted and not idle
         ):  # A model doubts it, and it would cut in.
-            return respond(turn, [Guess("start", start.flow)], heard.about)
+            return apply_commands(turn, [Guess("start", start.flow)], parsed.about)
         # A weak match is no answer to a general question, such as "do you ship to Canada?".
-        if not (isinstance(start, Guess) and heard.analysis.asks_in_general and turn.agent.knowledge):
-            return respond(turn, heard.commands, heard.about)
+        if not (isinstance(start, Guess) and parsed.analysis.asks_in_general and turn.agent.knowledge):
+            return apply_commands(turn, parsed.commands, parsed.about)
     if turn.agent.knowledge is None or not asks or (idle and turn.snapshot.tasks):
         return None
     turn.reply.preface(turn.phrase("dont_know"))

@@ -46,11 +46,11 @@ async def hand_back(turn: TurnState, answer: Answer) -> None:
     elif going_on:
         await _try_to_go_on(turn, values)
     else:
-        await go_on(turn)
+        await continue_flow(turn)
     turn.log.unpause()
 
 
-async def take_up(turn: TurnState, saved: Continuation) -> None:
+async def run_saved_hand_back(turn: TurnState, saved: Continuation) -> None:
     """Carry out a hand-back that was saved without the app. If it cannot work, the hold returns to whoever had it."""
     roll_back = turn.savepoint()
     turn.log.pause()
@@ -63,7 +63,7 @@ async def take_up(turn: TurnState, saved: Continuation) -> None:
     turn.log.unpause()
 
 
-async def go_on(turn: TurnState, values: Mapping[str, Any] | None = None) -> None:
+async def continue_flow(turn: TurnState, values: Mapping[str, Any] | None = None) -> None:
     """Walk on from where the flow in progress stands, unless it is only waiting for the customer."""
     if not await reconcile(turn) or (task := turn.snapshot.task) is None or task.runs[-1].question:
         return
@@ -87,7 +87,7 @@ async def _try_to_go_on(turn: TurnState, values: Mapping[str, Any]) -> None:
     """Raises a refusal if the flow fails, or turns down a value, before it has had to store anything."""
     task, known, first = turn.snapshot.task, {item.id for item in turn.interrupts}, len(turn.log.events)
     runs = list(task.runs) if task else []
-    await go_on(turn, values)
+    await continue_flow(turn, values)
     if task is None or not turn.log.is_paused:
         return
     for item in turn.interrupts:

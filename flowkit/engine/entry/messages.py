@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 from flowkit.engine import masking
-from flowkit.engine.dialogue.apply import respond
+from flowkit.engine.dialogue.apply import apply_commands
 from flowkit.engine.dialogue.forms import understand_value
 from flowkit.engine.dialogue.questions import counting_misses
 from flowkit.engine.entry import bursts, secret_answers
-from flowkit.engine.entry.dispatch import advance, attend, turn_away
+from flowkit.engine.entry.dispatch import advance, dispatch_message, reject_message
 from flowkit.engine.flows.deploys import reconcile
 from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.tools import guards
@@ -26,7 +26,7 @@ _TIME_TO_FOLLOW = timedelta(seconds=5)
 """How long a burst is kept for a next message that does not come, as when its process has died."""
 
 
-async def hear(
+async def handle_message(
     turn: TurnState,
     said: str | tuple[str, Any],
     *,
@@ -75,15 +75,15 @@ async def hear(
     has_mask = MASK in text and not secret
     is_queued = screened.passed and not (secret or commands or unseen)
     alone = bool(has_mask or attachments)
-    as_usual = partial(attend, turn, text, early=early, unseen=unseen)
+    as_usual = partial(dispatch_message, turn, text, early=early, unseen=unseen)
     if has_mask:
-        as_usual = partial(secret_answers.attend, turn, text, masked, earlier, early=early, unseen=unseen)
+        as_usual = partial(secret_answers.dispatch_masked, turn, text, masked, earlier, early=early, unseen=unseen)
     outcome: Outcome | None = None
     with counting_misses(turn, late=late):
         if not await reconcile(turn):
             pass
         elif not screened.passed:
-            outcome = turn_away(turn, screened)
+            outcome = reject_message(turn, screened)
         elif commands and not screened.rewritten:
             commands = commands if secret else await secret_answers.in_form(turn, commands, masked)
             outcome = await safely(_apply(turn, commands))
@@ -99,7 +99,7 @@ async def hear(
             secret_answers.seal_given(turn)
             await advance(turn, outcome)
     if not snapshot.burst:
-        break_silence(turn)
+        ensure_reply(turn)
 
 
 async def answer_burst(turn: TurnState) -> None:
@@ -111,11 +111,11 @@ async def answer_burst(turn: TurnState) -> None:
     turn.message.text, turn.message.seq = burst.text.strip() or None, burst.seq
     with counting_misses(turn, late=True):
         if await reconcile(turn):
-            await advance(turn, await safely(attend(turn, burst.text.strip(), early=True, unseen=False)))
-    break_silence(turn)
+            await advance(turn, await safely(dispatch_message(turn, burst.text.strip(), early=True, unseen=False)))
+    ensure_reply(turn)
 
 
-def break_silence(turn: TurnState) -> None:
+def ensure_reply(turn: TurnState) -> None:
     """A customer who has written hears something, unless the turn was stopped."""
     run = turn.snapshot.run
     turn.reply.say()
@@ -125,7 +125,7 @@ def break_silence(turn: TurnState) -> None:
 
 async def _apply(turn: TurnState, commands: list[Command]) -> Outcome:
     """Apply commands that came as data, and not as text, to the open question."""
-    return respond(turn, commands, turn.snapshot.task)
+    return apply_commands(turn, commands, turn.snapshot.task)
 
 
 async def _screen(turn: TurnState, text: str, queue: bursts.Queue | None) -> guards.Screened:

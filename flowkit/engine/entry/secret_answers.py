@@ -10,11 +10,11 @@ from pydantic import SecretStr
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import lapses
-from flowkit.engine.dialogue.apply import ask_again, by_request, respond
-from flowkit.engine.dialogue.context import listen
+from flowkit.engine.dialogue.apply import apply_commands, ask_again, by_request
+from flowkit.engine.dialogue.context import interpret
 from flowkit.engine.entry import dispatch
 from flowkit.engine.masking import asked_slots, mask_note
-from flowkit.engine.runs.history import maker_of
+from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.turn.outcomes import Outcome
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.secrets import MASK, Secrecy, learn, scrub
@@ -28,14 +28,16 @@ from flowkit.understanding.secrets.words import Secret, digits_in
 from flowkit.understanding.slots.ahead import opening_slots
 
 
-async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *, early: bool, unseen: bool) -> Outcome:
+async def dispatch_masked(
+    turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *, early: bool, unseen: bool
+) -> Outcome:
     """`text` is the masked message as the guards have left it. `earlier` is what was remembered before it."""
     snapshot = turn.snapshot
     if lapses.has_lapsed(turn, snapshot.task):  # Nothing answers a question that has lapsed.
-        return await dispatch.attend(turn, text, early=early, unseen=unseen)
+        return await dispatch.dispatch_message(turn, text, early=early, unseen=unseen)
     lapses.drop_lapsed(turn)
-    heard = await listen(turn, text, unseen=unseen)
-    first, situation = heard.commands[0], heard.analysis.situation
+    parsed = await interpret(turn, text, unseen=unseen)
+    first, situation = parsed.commands[0], parsed.analysis.situation
     only_secrets = says_nothing_else(text)
     asked = [] if unseen else situation.asked
     opening = isinstance(first, StartFlow) and not (only_secrets and asked)
@@ -48,18 +50,20 @@ async def attend(turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *
     takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN or slot.name in read_for]
     if given := list(_values(takers, masked.secrets, situation.wording, asked)):
         # The values of a second request in the same message are not this flow's.
-        request, *later = by_request(heard.commands)
+        request, *later = by_request(parsed.commands)
         others = [c for c in request if isinstance(c, SetValue) and MASK not in str(c.value)]
         others = [c for c in others if all(c.field != own.field for own in given)]
-        return respond(turn, [*([first] if opening else []), *others, *given, *chain(*later)], heard.about, early=early)
+        return apply_commands(
+            turn, [*([first] if opening else []), *others, *given, *chain(*later)], parsed.about, early=early
+        )
     if only_secrets and (correction := _correction(turn, text, masked, earlier)):
-        return respond(turn, [correction], snapshot.task)
-    is_an_answer = any(_is_a_mask(command, situation.slots) for command in heard.commands)
+        return apply_commands(turn, [correction], snapshot.task)
+    is_an_answer = any(_is_a_mask(command, situation.slots) for command in parsed.commands)
     if snapshot.last_asked and (only_secrets or is_an_answer):
         turn.reply.preface(turn.phrase("secret_hidden"))
         turn.message.missed = True
         return ask_again(turn)
-    return await dispatch.attend(turn, text, early=early, unseen=unseen)
+    return await dispatch.dispatch_message(turn, text, early=early, unseen=unseen)
 
 
 async def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> list[Command]:
@@ -135,7 +139,7 @@ def _correction(turn: TurnState, text: str, masked: Masked, earlier: Secrecy) ->
     if not (run and name in run.given and len(masked.secrets) == 1 and text.strip() != MASK):
         return None
     flow, secret = turn.flow_of(run), masked.secrets[0]
-    since = run.history[index:] if (index := maker_of(flow, run, name)) is not None else []
+    since = run.history[index:] if (index := step_that_set(flow, run, name)) is not None else []
     numbers = [slot for slot in flow.slots if slot.kind in (Kind.INTEGER, Kind.AMOUNT) and slot.name in run.given]
     if secret.kind != earlier.kind or numbers or any(step.node not in flow.collects for step in since):
         return None

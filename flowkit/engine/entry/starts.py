@@ -10,7 +10,7 @@ from flowkit.engine.entry.dispatch import advance
 from flowkit.engine.flows.deploys import reconcile
 from flowkit.engine.interrupts.handoffs import hand_over
 from flowkit.engine.runs import schedules
-from flowkit.engine.runs.history import begin, sealed
+from flowkit.engine.runs.history import new_run, sealed
 from flowkit.engine.turn.outcomes import Transfer
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.errors import Conflict, FlowkitError, Held, LockLost, NotFound, StoreError
@@ -21,7 +21,7 @@ async def start(
     turn: TurnState, flow_name: str, values: Mapping[str, Any], key: str | None, due: datetime | None = None
 ) -> None:
     """A flow that the host begins. One that was in progress returns when this ends."""
-    run = begin(schedules.flow_named(turn, flow_name), values, check_on=todays(turn))
+    run = new_run(schedules.flow_named(turn, flow_name), values, check_on=todays(turn))
     if turn.hold:
         raise Held(f"conversation {turn.conversation_id!r} is held for a person. Resume it first, or start with at=.")
     if not await reconcile(turn):

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.engine.interrupts import failures
-from flowkit.engine.interrupts.failures import can_skip, doubt_call
+from flowkit.engine.interrupts.failures import can_skip, mark_unknown
 from flowkit.engine.runs.compatibility import obstacle
 from flowkit.engine.runs.values import arguments_for
 from flowkit.engine.turn.state import TurnState
@@ -28,7 +28,7 @@ async def upgrade(turn: TurnState) -> None:
         node = found if isinstance(found, Action) else None
         item = turn.interrupts.get(task.interrupt)
         if item and item.unknown_outcome and run.intent:
-            doubt_call(turn, task, node, "its call was cut off")
+            mark_unknown(turn, task, node, "its call was cut off")
             assert run.intent.unknown_outcome
             run.intent.unknown_outcome.message, run.intent.unknown_outcome.late_result, task.interrupt = (
                 item.message,
@@ -55,7 +55,7 @@ async def _find_doubt(turn: TurnState, task: Task, node: Action) -> None:
         with suppress(Exception):  # If a deploy has broken them, the call can still be settled, though not run again.
             run.intent.arguments = arguments_for(turn.flow_of(run), run, node)
     run.intent.finished, turn.snapshot.continuation = False, None
-    doubt_call(turn, task, node, ending.text if ending.status == "unknown" else f"it raised {ending.text}")
+    mark_unknown(turn, task, node, ending.text if ending.status == "unknown" else f"it raised {ending.text}")
     if hold := turn.hold:
         assert run.intent.unknown_outcome
         task.interrupt = hold.id

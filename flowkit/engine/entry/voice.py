@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from flowkit.engine import masking
-from flowkit.engine.dialogue.questions import put
+from flowkit.engine.dialogue.questions import send_question
 from flowkit.engine.entry import messages
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.views import status_of
@@ -28,7 +28,7 @@ class Utterance:
     wants_person: bool = False
 
 
-async def hear(
+async def handle_utterance(
     turn: TurnState,
     utterance: Utterance,
     cuts: Cuts,
@@ -47,12 +47,12 @@ async def hear(
             turn.log.emit("message", "customer", role="customer", text=masking.mask_note(turn, utterance.text))
             return  # The question that is on its way answers a "hello?".
     commands: list[Command] | None = [Request.PERSON] if utterance.wants_person else None
-    await messages.hear(
+    await messages.handle_message(
         turn, utterance.text, message_id=message_id, early=early, unseen=unseen, silent=silent, commands=commands
     )
 
 
-async def prompt(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
+async def handle_silence(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
     """What the bot says when the caller says nothing."""
     _record(turn, cuts)
     asked, snapshot = turn.snapshot.last_asked, turn.snapshot
@@ -63,7 +63,7 @@ async def prompt(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
         if asked:
             asked.unheard = True  # A yes to "Are you still there?" is no yes to a refund.
     elif asked and (step != "go_on" or asked.unheard):
-        put(turn, asked)
+        send_question(turn, asked)
     elif step == "greet":
         turn.reply.say(turn.phrase("call_greeting"))
     elif step == "repeat":

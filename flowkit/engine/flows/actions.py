@@ -10,14 +10,14 @@ from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine.flows.recovery import recover
 from flowkit.engine.interrupts.approvals import approve, needs_approval, request_approval
-from flowkit.engine.interrupts.failures import doubt_call, not_done_phrase, park_unknown, to_a_person
+from flowkit.engine.interrupts.failures import hold_for_unknown, mark_unknown, not_done_phrase, park_unknown
 from flowkit.engine.runs.history import (
     ANY_ARGUMENTS,
     after_effects,
-    age_look_ups,
-    did_anything,
     effect_ahead,
+    expire_lookups,
     go_back,
+    had_effect,
     reuse,
 )
 from flowkit.engine.runs.values import arguments_for, typed_arguments
@@ -79,7 +79,7 @@ def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
     run.values[step.node], run.intent = result, None
     if step.effect:  # It may have changed what the conversation's other flows looked up.
         others = (task for task in turn.snapshot.tasks if all(one is not run for one in task.runs))
-        age_look_ups(one for task in others for one in task.runs)
+        expire_lookups(one for task in others for one in task.runs)
     run.failed = [name for name in run.failed if name != step.node]
     turn.snapshot.failures.pop(f"{flow.name}.{step.node}", None)
     return Goto(flow.after(flow.nodes[step.node]), step)
@@ -104,7 +104,7 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
             continue
         same = waits.arguments == intent.arguments or waits.fingerprint == intent.fingerprint != ""
         by_model = not theirs.node and other.parked
-        if same and (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(did_anything, task.runs)):
+        if same and (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(had_effect, task.runs)):
             turn.reply.say(turn.phrase("still_waiting") if other.parked else "")
             return End()
         mine, earlier = (
@@ -122,11 +122,11 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
 def _take_back(turn: TurnState, task: Task) -> None:
     """Drop or rewind a flow, so that continuing it cannot make its call without a new look-up and a new yes."""
     run = task.runs[-1]
-    if not any(map(did_anything, task.runs)):
+    if not any(map(had_effect, task.runs)):
         turn.snapshot.drop(task)
     elif (index := after_effects(run)) < len(run.history):
         go_back(turn.flow_of(run), run, index)
-        age_look_ups(task.runs)
+        expire_lookups(task.runs)
 
 
 def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result: Result) -> Outcome:
@@ -198,9 +198,9 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
 def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision: Decision) -> Outcome:
     """Hand a failure to a person. If the effect may have happened, the doubt goes with it."""
     if intent.unknown_outcome is None and intent.raised and not intent.finished:
-        doubt_call(turn, task, node, "it raised an error, and nobody has said whether that was before its effect")
+        mark_unknown(turn, task, node, "it raised an error, and nobody has said whether that was before its effect")
     if intent.unknown_outcome:
-        return to_a_person(turn, task)
+        return hold_for_unknown(turn, task)
     task.runs[-1].intent = intent if intent.finished else None
     return Transfer(f"{node.tool.name} failed, and {'nobody reviewed it' if decision.expired else 'staff gave up'}")
 
@@ -209,7 +209,7 @@ def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Inte
     """The call went through, and the flow reads its result. Going on with None could take the way for a failure."""
     run = task.runs[-1]
     starts = [(one, turn.flow_of(one).after(turn.flow_of(one).nodes[one.node or ""])) for one in task.runs]
-    age_look_ups(one for other in turn.snapshot.tasks for one in other.runs)
+    expire_lookups(one for other in turn.snapshot.tasks for one in other.runs)
     turn.reply.preface(turn.phrase("went_through"))
     if any(effect_ahead(turn.flow_of(one), start) for one, start in starts):
         intent.finished, intent.unknown_outcome = True, None

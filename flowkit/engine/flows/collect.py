@@ -5,13 +5,13 @@ from datetime import date, time
 from typing import Any
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.formatting import join_words, say_value
+from flowkit.authoring.formatting import format_value, join_words
 from flowkit.authoring.forms import Problem
 from flowkit.authoring.nodes import HUMAN, Action, Collect
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.authoring.tools import RecoverableToolError
-from flowkit.engine.dialogue.questions import out_of_patience
+from flowkit.engine.dialogue.questions import give_up_if_stuck
 from flowkit.engine.dialogue.recall import answer_from_memory
 from flowkit.engine.flows.recovery import recover
 from flowkit.engine.runs.history import give, position, reopen
@@ -36,7 +36,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
         reopen(run, problem.field)
         turn.reply.preface(_reason(turn, run, node, problem))
         turn.message.missed = True
-    if transfer := out_of_patience(turn):
+    if transfer := give_up_if_stuck(turn):
         return transfer
     wanted = _wanted(run, node)
     if not wanted and review.values is not None:
@@ -113,7 +113,7 @@ def _suggesting(turn: TurnState, node: Collect, slot: Slot, question: Question, 
     if labels := [option.label for option in slot.options if plain_json(option.value) in picks]:
         value = join_words(labels, turn.locale, "and")
     else:
-        value = say_value(node.form.shapes[slot.name].load(suggested[0]), turn.locale, turn.now)
+        value = format_value(node.form.shapes[slot.name].load(suggested[0]), turn.locale, turn.now)
     separator = "\n" if "\n" in question.text else " "
     return replace(
         question, text=question.text + separator + turn.phrase("offer_value", value=value), options=suggested

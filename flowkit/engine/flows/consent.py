@@ -10,7 +10,7 @@ from typing import Any
 from flowkit.authoring.nodes import Action, Confirm, Node
 from flowkit.engine.flows import freshness
 from flowkit.engine.flows.replies import reply
-from flowkit.engine.runs.history import after_effects, did_anything
+from flowkit.engine.runs.history import after_effects, had_effect
 from flowkit.engine.runs.values import arguments_for, render
 from flowkit.engine.turn.outcomes import Continue, GoBack, Goto, Leave, Outcome
 from flowkit.engine.turn.state import TurnState
@@ -104,6 +104,6 @@ def _last_confirm(turn: TurnState, task: Task) -> tuple[int, int] | None:
         for index in reversed(range(after_effects(run), len(run.history))):
             if isinstance(nodes.get(run.history[index].node), Confirm):
                 return depth, index
-        if did_anything(run):
+        if had_effect(run):
             break
     return None

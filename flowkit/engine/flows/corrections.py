@@ -16,12 +16,12 @@ from flowkit.engine.flows.actions import succeed
 from flowkit.engine.runs.history import (
     ANY_ARGUMENTS,
     after_effects,
-    did_anything,
     give,
     go_back,
-    maker_of,
+    had_effect,
     position,
     sealed,
+    step_that_set,
 )
 from flowkit.engine.runs.values import arguments_for
 from flowkit.engine.turn.outcomes import Continue, Leave, Outcome
@@ -61,7 +61,7 @@ def _supply(
     node = flow.nodes.get(run.node or "")
     done = node if isinstance(node, Invocation) and node.name in values else None
     effect = done is not None and not (isinstance(done, Action) and done.tool.read_only)
-    acted = effect or bool(run.intent and run.intent.finished) or any(map(did_anything, task.runs[depth + 1 :]))
+    acted = effect or bool(run.intent and run.intent.finished) or any(map(had_effect, task.runs[depth + 1 :]))
     changed = [name for name, value in run.values.items() if before.get(name) != value and name != run.node]
     starts = [_first_step_to_repeat(flow, run, name, acted=acted) for name in changed]
     for name, start in zip(changed, starts, strict=True):
@@ -84,7 +84,7 @@ def _supply(
 
 def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> int:
     """Where a change to a name takes the run. `acted` says that the node at which it stands has had an effect too."""
-    made = maker_of(flow, run, name)
+    made = step_that_set(flow, run, name)
     maker = None if made is None else flow.nodes[run.history[made].node]
     start = 0 if made is None else made + 1
     end = len(run.history) if acted else after_effects(run)
@@ -103,7 +103,7 @@ def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> in
 def _check_consent(turn: TurnState, task: Task, depth: int, name: str, start: int, supplied: Collection[str]) -> None:
     """Refuse a change that would get past a confirm which the customer gave for the old value."""
     run = task.runs[depth]
-    flow, made = turn.flow_of(run), maker_of(turn.flow_of(run), run, name)
+    flow, made = turn.flow_of(run), step_that_set(turn.flow_of(run), run, name)
     if depth and made is None:
         caller = turn.flow_of(task.runs[depth - 1]).nodes[task.runs[depth - 1].node or ""]
         assert isinstance(caller, Call)
@@ -142,7 +142,7 @@ def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) 
 
 def _suppliable(flow: Flow, run: Run) -> set[str]:
     """A result that is still to come is left out, as its node would only replace it."""
-    reached = (name for name in flow.shapes if name == run.node or maker_of(flow, run, name) is not None)
+    reached = (name for name in flow.shapes if name == run.node or step_that_set(flow, run, name) is not None)
     return {*flow.accepts, *reached}
 
 

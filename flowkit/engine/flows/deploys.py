@@ -4,7 +4,7 @@ from flowkit.authoring.flow import Flow
 from flowkit.engine.interrupts.failures import park_unknown
 from flowkit.engine.interrupts.handoffs import hand_over
 from flowkit.engine.runs.compatibility import is_lost, obstacle
-from flowkit.engine.runs.history import did_anything, go_back, maker_of, reopen
+from flowkit.engine.runs.history import go_back, had_effect, reopen, step_that_set
 from flowkit.engine.tools.invocation import CutOff
 from flowkit.engine.turn.outcomes import Transfer
 from flowkit.engine.turn.state import TurnState
@@ -28,7 +28,7 @@ async def reconcile(turn: TurnState) -> bool:
     for task in reversed(snapshot.unparked):
         if (problem := obstacle(turn, task)) is None:
             continue
-        if task.queued and not did_anything(task.runs[0]):
+        if task.queued and not had_effect(task.runs[0]):
             turn.reply.preface(turn.phrase("queued_gone"))
             snapshot.drop(task)
             continue
@@ -71,7 +71,7 @@ def ask_lost_secrets(flow: Flow, task: Task) -> None:
     needed = {name for node in ahead for name in node.needs()}
     if not (lost := [name for name in lost if name in needed]):
         return
-    passed = [index for name in lost if (index := maker_of(flow, run, name)) is not None]
+    passed = [index for name in lost if (index := step_that_set(flow, run, name)) is not None]
     if not passed or _return_to(flow, task, min(passed)):
         reopen(run, *lost)
 

@@ -15,10 +15,10 @@ from flowkit.authoring.shapes import digest
 from flowkit.engine.flows.subflows import result_of
 from flowkit.engine.runs.history import (
     after_effects,
-    begin,
-    did_anything,
     go_back,
+    had_effect,
     is_settled,
+    new_run,
     position,
     reopen,
     used_by,
@@ -51,7 +51,7 @@ async def refresh(turn: TurnState, task: Task) -> Found:
     total, inputs = Found(), dict[str, Any]()
     for depth, run in enumerate(task.runs):
         inner = task.runs[depth + 1 :]
-        found = await _refresh(turn, run, inputs, acted=any(map(did_anything, inner)))
+        found = await _refresh(turn, run, inputs, acted=any(map(had_effect, inner)))
         total = Found(total.changed | found.changed, total.replies + found.replies, found.runs, found.transfer)
         if found.runs and not found.transfer:
             task.runs[depth:] = found.runs
@@ -171,7 +171,7 @@ def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> dict[st
     """Give a sub-flow its caller's values as they are now. Returns the old values of those that have changed."""
     node = turn.flow_of(caller).nodes[name]
     assert isinstance(node, Call)
-    fresh = begin(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
+    fresh = new_run(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
     changed = {key for key, value in fresh.items() if inner.values.get(key) != value and key not in node.flow.answers}
     old = {key: inner.values.get(key) for key in changed}
     inner.values |= {key: fresh[key] for key in changed}

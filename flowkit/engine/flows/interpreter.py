@@ -13,7 +13,7 @@ from flowkit.engine.flows.nodes import step
 from flowkit.engine.interrupts.failures import review
 from flowkit.engine.interrupts.handoffs import hand_over
 from flowkit.engine.interrupts.waiting import suspend
-from flowkit.engine.runs.history import go_back, go_on
+from flowkit.engine.runs.history import go_back, go_forward
 from flowkit.engine.turn.outcomes import (
     Agreed,
     Ask,
@@ -145,16 +145,16 @@ class _Interpreter:
         node = flow.nodes[run.node or ""]
         self.turn.app.probe.left(flow, node.name, target)
         if target is not HUMAN:
-            go_on(flow, run, passed or Step(node.name), target)
+            go_forward(flow, run, passed or Step(node.name), target)
             return None
         if run.waived == node.name and node.name not in run.failed:
-            go_on(flow, run, replace(passed or Step(node.name), held=True), END)
+            go_forward(flow, run, replace(passed or Step(node.name), held=True), END)
             return None
         # At a hand-back, a decide goes on to its other branches, and a declined confirm is asked again.
         if isinstance(node, Decide):
             run.waived = node.name
         elif not (isinstance(node, Confirm) and node.name in run.failed):
-            go_on(flow, run, replace(passed or Step(node.name), held=True), END)
+            go_forward(flow, run, replace(passed or Step(node.name), held=True), END)
         return Transfer(
             f"flow {flow.name!r} passed it to a person at {node.name!r}", cause=f"node {flow.name}.{node.name}"
         )

@@ -10,9 +10,9 @@ from flowkit.engine.flows.actions import act
 from flowkit.engine.flows.collect import collect
 from flowkit.engine.flows.deploys import ask_lost_secrets, ask_new_fields
 from flowkit.engine.flows.replies import reply
-from flowkit.engine.runs.history import did_anything, reuse
+from flowkit.engine.runs.history import had_effect, reuse
 from flowkit.engine.runs.values import evaluate, render
-from flowkit.engine.tools.guards import vet
+from flowkit.engine.tools.guards import check_output
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import (
     Ask,
@@ -62,7 +62,7 @@ async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
             return await act(turn, task, node)
         if not isinstance(outcome := await _run(turn, task, node), Question):
             return outcome, None
-        text = await vet(turn, outcome.text)
+        text = await check_output(turn, outcome.text)
         if isinstance(text, Transfer):
             return text, None
         outcome.text = text
@@ -94,7 +94,7 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
             return Goto(flow.after(node))
         case Handoff():
             reason = node.reason_template and render(turn, run, node.reason_template)
-            words = node.template and not turn.hold and await vet(turn, render(turn, run, node.template))
+            words = node.template and not turn.hold and await check_output(turn, render(turn, run, node.template))
             if isinstance(words, str):
                 turn.reply.say(words)
             reason = reason or f"flow {flow.name!r} reached {node.name!r}"
@@ -114,7 +114,7 @@ def _finish(turn: TurnState, task: Task) -> Outcome:
     turn.log.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
     if not run.failed:
         metrics.resolved(turn)
-    turn.snapshot.settled |= did_anything(run)
+    turn.snapshot.settled |= had_effect(run)
     return End()
 
 

@@ -3,7 +3,7 @@
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Collect, Input, Node
 from flowkit.authoring.tools import RecoverableToolError
-from flowkit.engine.runs.history import maker_of, reopen
+from flowkit.engine.runs.history import reopen, step_that_set
 from flowkit.engine.turn.outcomes import Failed, GoBack, Outcome
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Run
@@ -48,7 +48,7 @@ def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[
     names = [name for field in fields or () for name in sorted(sources.get(field, {field}))]
     makers = {}
     for name in names:
-        if (index := maker_of(flow, run, name)) is not None:
+        if (index := step_that_set(flow, run, name)) is not None:
             maker = flow.nodes[run.history[index].node]
             if isinstance(maker, Collect | Input) or (isinstance(maker, Action) and maker.tool.read_only):
                 makers[name] = index

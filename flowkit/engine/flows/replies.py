@@ -2,9 +2,9 @@
 
 from flowkit.authoring.nodes import Reply
 from flowkit.authoring.shapes import digest
-from flowkit.engine.prompts.builder import persona, recall, setting
+from flowkit.engine.prompts.builder import load_history, persona, setting
 from flowkit.engine.prompts.request import request
-from flowkit.engine.prompts.streaming import Speech
+from flowkit.engine.prompts.streaming import ReplyStream
 from flowkit.engine.runs.history import reuse
 from flowkit.engine.runs.values import render
 from flowkit.engine.tools import guards
@@ -34,7 +34,7 @@ async def reply(turn: TurnState, run: Run, node: Reply) -> Outcome:
     if not node.template and prompt:
         turn.log.note(f"The model was to say this, and the customer has not heard it: {prompt}", node=node.name)
         text = turn.phrase("cannot_phrase")
-    if isinstance(vetted := await guards.vet(turn, text), Transfer):
+    if isinstance(vetted := await guards.check_output(turn, text), Transfer):
         return vetted
     turn.reply.say(vetted)
     return done
@@ -45,7 +45,7 @@ async def _phrase(turn: TurnState, run: Run, prompt: str) -> guards.Screened | N
     agent = next(one for one in (turn.agent, *turn.app.agents.values()) if run.flow in one.catalog)
     if agent.model is None:
         return None
-    past, speech = await recall(turn), Speech(turn)
+    past, stream = await load_history(turn), ReplyStream(turn)
     task = ChatMessage(
         "system", f"Write your next message to the customer now, and nothing else. It is to do this: {prompt}"
     )
@@ -53,5 +53,5 @@ async def _phrase(turn: TurnState, run: Run, prompt: str) -> guards.Screened | N
     def make(compact: bool) -> Prompt:
         return Prompt("reply", [*past.messages(persona(agent), compact=compact, facts=[setting(turn)]), task])
 
-    response = await request(turn, turn.app.models[agent.name], make, speech)
-    return await speech.say(response.text) if response else None
+    response = await request(turn, turn.app.models[agent.name], make, stream)
+    return await stream.say(response.text) if response else None

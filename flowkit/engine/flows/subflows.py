@@ -6,11 +6,11 @@ from typing import Any
 from pydantic_core import from_json
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.forms import Record
+from flowkit.authoring.forms import ModelFields
 from flowkit.authoring.nodes import HUMAN, Action, Call, Exit
 from flowkit.authoring.shapes import digest
 from flowkit.engine.flows.actions import succeed
-from flowkit.engine.runs.history import begin, did_anything, reuse
+from flowkit.engine.runs.history import had_effect, new_run, reuse
 from flowkit.engine.runs.values import arguments_for, evaluate
 from flowkit.engine.turn.outcomes import (
     Enter,
@@ -33,7 +33,7 @@ def enter(turn: TurnState, task: Task, node: Call) -> Outcome:
     remembered = turn.snapshot.remembered = {k: r for k, r in turn.snapshot.remembered.items() if r.until > now}
     if node.remember and (memory := remembered.get(_memory_key(node, step))):
         return succeed(turn, run, step, memory.result)
-    return Enter(begin(node.flow, arguments))
+    return Enter(new_run(node.flow, arguments))
 
 
 def leave(turn: TurnState, task: Task) -> Outcome:
@@ -44,7 +44,7 @@ def leave(turn: TurnState, task: Task) -> Outcome:
     if inner.failed:
         return abandon(turn, task, f"flow {flow.name!r} ended without success at {inner.failed[-1]!r}")
     result = result_of(flow, inner)
-    step = Step(node.name, digest(arguments_for(turn.flow_of(caller), caller, node)), did_anything(inner))
+    step = Step(node.name, digest(arguments_for(turn.flow_of(caller), caller, node)), had_effect(inner))
     passed = [(one, flow.nodes.get(one.node)) for one in inner.history]
     looked_up = any(one.run or (isinstance(made, Action) and made.tool.read_only) for one, made in passed)
     step.run = inner if looked_up else None
@@ -54,7 +54,7 @@ def leave(turn: TurnState, task: Task) -> Outcome:
 
 
 def result_of(flow: Flow, run: Run) -> Any:
-    if isinstance(flow.returns, Record):
+    if isinstance(flow.returns, ModelFields):
         return flow.returns.validate(run.values)
     return from_json(flow.result.dump(evaluate(flow, run, flow.returns))) if flow.returns else None
 
@@ -68,7 +68,7 @@ def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
     node = _call_node(turn, caller)
     if node.on_fail is HUMAN and task.runs[-1].node is not None:
         return Transfer(reason)  # Left as it stands, so that an operator can have it go on from there.
-    effect = any(map(did_anything, task.runs[depth + 1 :]))
+    effect = any(map(had_effect, task.runs[depth + 1 :]))
     if node.on_fail is HUMAN:
         if effect:
             caller.intent = Intent("", node.flow.name, {}, finished=True)

@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.formatting import join_words, say_value
+from flowkit.authoring.formatting import format_value, join_words
 from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
 from flowkit.authoring.shapes import ANY, Shape, describe, object_schema, plain_json
 from flowkit.authoring.tools import Approval
 from flowkit.engine.interrupts.edits import apply_edits, check_edits, with_rules
-from flowkit.engine.runs.history import maker_of
+from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.runs.values import parameter_shape, typed_arguments
-from flowkit.engine.tools.guards import vet
+from flowkit.engine.tools.guards import check_output
 from flowkit.engine.turn.outcomes import Ask, Outcome, Suspend, Transfer
 from flowkit.engine.turn.state import TurnState, yes_and_no
 from flowkit.state.errors import FlowError
@@ -38,7 +38,7 @@ async def request_approval(
 ) -> Outcome:
     assert node.tool.approval
     run, text = task.runs[-1], approval_message(turn, node, typed)
-    message = await vet(turn, text) if node.tool.approval.audience == "customer" else text
+    message = await check_output(turn, text) if node.tool.approval.audience == "customer" else text
     if isinstance(message, Transfer):
         return message
     question = Question("approval", message, yes_and_no(turn))
@@ -157,7 +157,7 @@ def _filled_from(node: Action, parameter: str) -> str | None:
 
 def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Collect, str] | None:
     """The field that fills a parameter, if nothing has yet looked anything up by it, branched on it or acted on it."""
-    if (name := _filled_from(node, parameter)) is None or (index := maker_of(flow, run, name)) is None:
+    if (name := _filled_from(node, parameter)) is None or (index := step_that_set(flow, run, name)) is None:
         return None
     maker, *since = (flow.nodes.get(step.node) for step in run.history[index:])
     used = any(not isinstance(other, Reply | Confirm) and (other is None or name in other.needs()) for other in since)
@@ -171,4 +171,4 @@ def _said(turn: TurnState, name: str, value: Any, labels: Mapping[str, str]) -> 
         fields = asdict(value)
     if isinstance(fields, Mapping):
         return ", ".join(_said(turn, f"{name} {key}", item, labels) for key, item in fields.items() if item is not None)
-    return f"{turn.glossary.text(name.replace('_', ' '))} {say_value(value, turn.locale, turn.now, labels)}"
+    return f"{turn.glossary.text(name.replace('_', ' '))} {format_value(value, turn.locale, turn.now, labels)}"

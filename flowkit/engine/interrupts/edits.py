@@ -12,11 +12,11 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import ValidationError
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.forms import Record
+from flowkit.authoring.forms import ModelFields
 from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Decide, Input, Invocation
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression
-from flowkit.engine.runs.history import maker_of
+from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.runs.values import evaluate, slot_of, typed
 from flowkit.engine.tools import fingerprints
 from flowkit.engine.turn.state import TurnState, todays
@@ -85,7 +85,7 @@ def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
     if flow.inputs and whole.keys() & flow.inputs.fields.keys():
         flow.inputs.validate(run.values | whole, todays(turn))
     for path, value in edits.items():
-        index = maker_of(flow, run, path[0])
+        index = step_that_set(flow, run, path[0])
         maker = None if index is None else flow.nodes[run.history[index].node]
         if isinstance(maker, Call):
             _check_returned(turn, maker.flow, path, value)
@@ -159,6 +159,6 @@ def _source(node: Invocation, parameter: str) -> tuple[str, ...]:
     return (parameter,) if parameter in node.parameters() else ()
 
 
-def _records(flow: Flow) -> list[Record]:
+def _records(flow: Flow) -> list[ModelFields]:
     staff = (node.record for node in flow.nodes.values() if isinstance(node, Input))
     return [*filter(None, [flow.inputs]), *(node.form for node in flow.collects.values()), *staff]

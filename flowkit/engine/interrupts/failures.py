@@ -7,7 +7,7 @@ from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.optional_results import can_do_without
 from flowkit.authoring.shapes import digest
 from flowkit.authoring.tools import Tool
-from flowkit.engine.runs.history import did_anything
+from flowkit.engine.runs.history import had_effect
 from flowkit.engine.tools import workers
 from flowkit.engine.tools.invocation import CutOff, Returned, left_unfinished
 from flowkit.engine.tools.journal import Result, as_json, new_intent, report_of
@@ -39,17 +39,17 @@ def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff |
         turn.journal.follow(intent.id, node.tool, cut.still_running)
     if cut.error:
         turn.log.error(cut.error, flow=run.flow if run.node else None, node=run.node or None, tool=intent.tool)
-    doubt_call(turn, task, node, cut.why)
+    mark_unknown(turn, task, node, cut.why)
     turn.reply.drop_preface()
     turn.reply.preface(turn.phrase("unknown_outcome"))
     if cut.error and node and node.on_error is HUMAN:
-        return to_a_person(turn, task)
-    list_all(turn)
+        return hold_for_unknown(turn, task)
+    open_unlisted(turn)
     turn.reply.say()
     return Continue()
 
 
-def doubt_call(turn: TurnState, task: Task, node: Action | None, why: str) -> None:
+def mark_unknown(turn: TurnState, task: Task, node: Action | None, why: str) -> None:
     """Record that nobody knows the outcome of a task's call, and park the task."""
     run = task.runs[-1]
     intent = run.intent
@@ -74,17 +74,17 @@ def not_done_phrase(task: Task) -> str:
 
     A customer who heard only that it did not go through would ask again for the part that did.
     """
-    return "partly_happened" if any(map(did_anything, task.runs)) else "did_not_happen"
+    return "partly_happened" if any(map(had_effect, task.runs)) else "did_not_happen"
 
 
-def to_a_person(turn: TurnState, task: Task) -> Continue | Transfer:
+def hold_for_unknown(turn: TurnState, task: Task) -> Continue | Transfer:
     """Hold the conversation over an unknown outcome. If it is held already, the outcome is an item of its own."""
     intent = task.runs[-1].intent
     assert intent and intent.unknown_outcome
     task.interrupt, task.parked = None, True
     if not turn.hold:
         return Transfer(intent.unknown_outcome.message, cause="error")
-    list_all(turn)
+    open_unlisted(turn)
     turn.reply.say()
     return Continue()
 
@@ -148,7 +148,7 @@ def unlisted(snapshot: Snapshot) -> list[Task]:
     return [task for task in waiting if not (task.interrupt or task.decision) and _doubted(task)]
 
 
-def list_all(turn: TurnState) -> None:
+def open_unlisted(turn: TurnState) -> None:
     """Open a failure for each unknown outcome that is not in the inbox. This runs before every commit."""
     for task in unlisted(turn.snapshot):
         intent = _doubted(task)

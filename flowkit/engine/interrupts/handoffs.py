@@ -2,7 +2,7 @@
 
 from flowkit.authoring.nodes import HUMAN
 from flowkit.engine.interrupts import failures
-from flowkit.engine.interrupts.teams import pass_on, record_handoff
+from flowkit.engine.interrupts.teams import record_handoff, transfer_to_agent
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Transfer
 from flowkit.engine.turn.state import TurnState
@@ -17,7 +17,7 @@ _RECENT_MESSAGES = 10
 async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = None) -> None:
     """For a person, the flow stays where it is, in case they want it to go on. For an agent, `leaving` ends."""
     if transfer.to != HUMAN and not turn.hold:
-        if (problem := await pass_on(turn, transfer, leaving)) is None:
+        if (problem := await transfer_to_agent(turn, transfer, leaving)) is None:
             return
         transfer, turn.reply.spoke = Transfer(f"{problem} (last: {transfer.reason})"), False
     # A task that is parked on an unknown outcome asked for this, and not the one that is in progress beneath it.

@@ -81,7 +81,7 @@ def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
         turn.reply.say(text)
     if doubted := snapshot.waiting_on(hold.id):
         doubted.interrupt = None
-        failures.list_all(turn)
+        failures.open_unlisted(turn)
     snapshot.continuation = snapshot.continuation if keep_flows else None
     snapshot.failures.clear()
     # A person who has written may have changed how things stand, so the bot no longer speaks of earlier flows.

@@ -7,7 +7,7 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.hooks import Briefing
 from flowkit.authoring.shapes import checked_values
 from flowkit.engine.prompts import window
-from flowkit.engine.runs.history import did_anything
+from flowkit.engine.runs.history import had_effect
 from flowkit.engine.tools import memory
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn.outcomes import Transfer
@@ -18,7 +18,7 @@ from flowkit.state.snapshot import Line, ModelContext, Task
 from flowkit.state.text import shorten, storable
 
 
-async def pass_on(turn: TurnState, transfer: Transfer, leaving: Task | None) -> str | None:
+async def transfer_to_agent(turn: TurnState, transfer: Transfer, leaving: Task | None) -> str | None:
     """`leaving` is the flow that asked for it, which ends. Gives why a person must take over instead, if so."""
     snapshot, source, most = turn.snapshot, turn.agent.name, turn.app.max_handoffs
     pair = sorted((source, transfer.to))
@@ -40,7 +40,7 @@ async def pass_on(turn: TurnState, transfer: Transfer, leaving: Task | None) -> 
 
     if leaving and not (leaving.parked or leaving.interrupt):
         snapshot.drop(leaving)
-        if any(map(did_anything, leaving.runs)):
+        if any(map(had_effect, leaving.runs)):
             snapshot.spent.append(leaving.runs[0].flow)
     turn.reply.say()
     record_handoff(turn, receiver.name, reason)

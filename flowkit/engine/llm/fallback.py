@@ -1,7 +1,7 @@
 """The one call in which a model helps to understand a message. Nothing that it writes reaches the customer."""
 
 from flowkit.authoring.nodes import HUMAN
-from flowkit.engine.prompts.builder import recall
+from flowkit.engine.prompts.builder import load_history
 from flowkit.engine.prompts.request import request
 from flowkit.engine.turn.state import TurnState
 from flowkit.models.requests import Prompt
@@ -14,7 +14,7 @@ from flowkit.understanding.llm.opinions import Opinion, UnknownTarget
 _LINES = 8
 
 
-async def second_opinion(turn: TurnState, analysis: Analysis, doubt: Doubt) -> list[Command] | None:
+async def interpret_with_model(turn: TurnState, analysis: Analysis, doubt: Doubt) -> list[Command] | None:
     """None if no model has given one."""
     agent, situation = turn.agent, analysis.situation
     run = turn.snapshot.run if situation.flow and not situation.waiting else None
@@ -23,7 +23,7 @@ async def second_opinion(turn: TurnState, analysis: Analysis, doubt: Doubt) -> l
         return None
     turn.models.consulted = True
     agents = {name: turn.app.agents[name].description for name in agent.handoffs if name != HUMAN}
-    (system, schema), past = briefing(analysis, doubt, agents), await recall(turn, summarise=False)
+    (system, schema), past = briefing(analysis, doubt, agents), await load_history(turn, summarise=False)
 
     def make(compact: bool) -> Prompt:
         return Prompt("understand", past.messages(system, compact=compact, most=_LINES), schema=schema)

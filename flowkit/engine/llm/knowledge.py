@@ -8,11 +8,11 @@ from pathlib import Path
 
 from anyio import to_thread
 
-from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.hooks import Passage
 from flowkit.authoring.shapes import closed_object
 from flowkit.authoring.tools import Tool
 from flowkit.engine.dialogue.apply import ask_again
-from flowkit.engine.prompts.builder import persona, recall, setting
+from flowkit.engine.prompts.builder import load_history, persona, setting
 from flowkit.engine.prompts.request import request
 from flowkit.engine.tools import guards
 from flowkit.engine.tools.invocation import run_hook
@@ -71,7 +71,7 @@ async def for_talk(turn: TurnState) -> list[Passage]:
     """A follow-up such as "and to London?" is looked up together with the message before it."""
     if (found := await retrieve(turn, turn.message.text, sure=False)) or not isinstance(turn.agent.knowledge, Path):
         return found
-    said = [line.text for line in (await recall(turn)).lines if line.role == "customer"]
+    said = [line.text for line in (await load_history(turn)).lines if line.role == "customer"]
     return await retrieve(turn, " ".join(said[-2:]), sure=False) if len(said) > 1 else []
 
 
@@ -116,7 +116,7 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
 
 async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
     """The passage that a text is made from, if the text has a figure that the model was given nowhere."""
-    past = await recall(turn, summarise=False)
+    past = await load_history(turn, summarise=False)
     given = [turn.agent.instructions, turn.snapshot.seen.summary, str(past.memory), *(line.text for line in past.lines)]
     known = set(_FIGURE.findall(" ".join([*given, *(passage.text for passage in passages)])))
     if known.issuperset(_FIGURE.findall(text)):
@@ -131,7 +131,7 @@ def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
 
 async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Passage, str]] | None:
     """The passage that answers and the words to say, or nothing if none does. None if the model was no use."""
-    past, numbers = await recall(turn, summarise=False), list(range(len(passages) + 1))
+    past, numbers = await load_history(turn, summarise=False), list(range(len(passages) + 1))
     properties = {"passage": {"type": "integer", "enum": numbers}, "answer": {"type": "string"}}
     schema = closed_object(properties, properties)
 

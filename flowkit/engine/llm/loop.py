@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 
 from flowkit.authoring.agent import Agent
-from flowkit.authoring.knowledge import Passage
-from flowkit.engine.dialogue.apply import respond
+from flowkit.authoring.hooks import Passage
+from flowkit.engine.dialogue.apply import apply_commands
 from flowkit.engine.dialogue.context import analyse
-from flowkit.engine.dialogue.questions import offer_person, put
+from flowkit.engine.dialogue.questions import offer_person, send_question
 from flowkit.engine.interrupts.waiting import withdraw_unwanted
 from flowkit.engine.llm import knowledge, tool_calls
 from flowkit.engine.llm.tool_checks import admit, offers
-from flowkit.engine.prompts.builder import persona, recall, setting
+from flowkit.engine.prompts.builder import load_history, persona, setting
 from flowkit.engine.prompts.request import request
-from flowkit.engine.prompts.streaming import Speech
+from flowkit.engine.prompts.streaming import ReplyStream
 from flowkit.engine.tools import fingerprints, guards
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import (
@@ -49,7 +49,7 @@ async def begin(turn: TurnState, *, arriving: bool = False) -> Outcome | None:
     return await _carry_on(turn, agent_run, await knowledge.for_talk(turn))
 
 
-async def pursue(turn: TurnState, agent_run: AgentRun) -> Outcome:
+async def resume(turn: TurnState, agent_run: AgentRun) -> Outcome:
     """Go on from the store: after an answer to one of its calls, or after a crash."""
     return await _carry_on(turn, agent_run, []) or give_up(turn)
 
@@ -86,13 +86,13 @@ async def _rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passa
         if agent_run.agent != agent.name:  # Its history, filter and guards are no longer those of the conversation.
             break
         last = len(agent_run.rounds) + 1 >= turn.app.max_model_calls
-        speech = Speech(turn, _forbidden(agent_run))
-        if (response := await _ask(turn, agent, agent_run, passages, speech, _LAST if last else warning)) is None:
+        stream = ReplyStream(turn, _forbidden(agent_run))
+        if (response := await _ask(turn, agent, agent_run, passages, stream, _LAST if last else warning)) is None:
             break
-        claim = _untrue_claim(turn, speech, response.text)
+        claim = _untrue_claim(turn, stream, response.text)
         if claim or (last and response.calls) or not response.text:
-            speech.withdraw()
-        elif ending := await _say(turn, agent_run, speech, response, passages):
+            stream.withdraw()
+        elif ending := await _say(turn, agent_run, stream, response, passages):
             return ending
         if last:
             turn.log.emit("error", text=f"The model had not answered after {turn.app.max_model_calls} calls.")
@@ -136,9 +136,9 @@ def _pause(turn: TurnState, agent_run: AgentRun) -> Outcome | None:
     if any(not task.parked for task in agent_run.tasks):  # The customer's approval comes first.
         agent_run.flow = flow
     elif flow in turn.agent.offered and flow not in turn.snapshot.spent:
-        heard = analyse(turn, turn.message.text or "", None)
-        commands = on_trust(heard, list(start(heard, flow).commands), interrupting=turn.snapshot.task is not None)
-        return respond(turn, commands)
+        parsed = analyse(turn, turn.message.text or "", None)
+        commands = on_trust(parsed, list(start(parsed, flow).commands), interrupting=turn.snapshot.task is not None)
+        return apply_commands(turn, commands)
     return _hand_back(turn)
 
 
@@ -149,12 +149,12 @@ def _hand_back(turn: TurnState) -> Outcome:
     for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
         question = Question("approval", interrupt.message, yes_and_no(turn), [interrupt.id])
         if question != snapshot.clarification or turn.reply.spoke or turn.reply.has_preface:
-            snapshot.clarification = put(turn, question)
+            snapshot.clarification = send_question(turn, question)
         return Wait()
     if not (turn.reply.spoke or turn.reply.has_preface or turn.message.text):
         return Wait()
     if snapshot.clarification:
-        put(turn, snapshot.clarification)
+        send_question(turn, snapshot.clarification)
     return Wait() if snapshot.clarification else Continue()
 
 
@@ -162,10 +162,10 @@ def _forbidden(agent_run: AgentRun) -> tuple[Claim, ...]:
     return ("transfer",) if agent_run.acted else ("transfer", "done")
 
 
-def _untrue_claim(turn: TurnState, speech: Speech, text: str) -> Claim | None:
+def _untrue_claim(turn: TurnState, stream: ReplyStream, text: str) -> Claim | None:
     """After an earlier effect, a sentence may say that something was done, unless it is about another id."""
     for sentence in _SENTENCE_END.split(text):
-        claim = speech.claim_in(sentence)
+        claim = stream.claim_in(sentence)
         if claim and (
             claim != "done" or not turn.snapshot.acted or fingerprints.names_other_ids(turn.snapshot, sentence)
         ):
@@ -174,7 +174,7 @@ def _untrue_claim(turn: TurnState, speech: Speech, text: str) -> Claim | None:
 
 
 async def _say(
-    turn: TurnState, agent_run: AgentRun, speech: Speech, response: Response, passages: Sequence[Passage]
+    turn: TurnState, agent_run: AgentRun, stream: ReplyStream, response: Response, passages: Sequence[Passage]
 ) -> Outcome | None:
     """Gives how the talk ends, if it does. Words that are blocked take the calls that came with them along."""
     text = response.text
@@ -183,7 +183,7 @@ async def _say(
         misquoted = None if agent_run.rounds else await knowledge.misquoted(turn, text, passages)
         text = misquoted.text if misquoted else text
         text = knowledge.with_source(turn, text, misquoted or knowledge.basis(turn, text, passages))
-    screened = await speech.say(text, interim=bool(response.calls))
+    screened = await stream.say(text, interim=bool(response.calls))
     if screened.passed:
         if agent_run.acted and not response.calls:
             metrics.resolved(turn)
@@ -201,9 +201,9 @@ def _take_calls(turn: TurnState, agent: Agent, agent_run: AgentRun, response: Re
 
 
 async def _ask(
-    turn: TurnState, agent: Agent, agent_run: AgentRun, passages: Sequence[Passage], speech: Speech, last_word: str
+    turn: TurnState, agent: Agent, agent_run: AgentRun, passages: Sequence[Passage], stream: ReplyStream, last_word: str
 ) -> Response | None:
-    past, tools = await recall(turn, skip={call.key for call in agent_run.calls}), offers(turn, agent)
+    past, tools = await load_history(turn, skip={call.key for call in agent_run.calls}), offers(turn, agent)
     system = persona(agent)
     if agent.offered and not tools:
         system += f"\n\nThe customer can ask for these: {brief([flow.label for flow in agent.offered.values()], 2000)}"
@@ -223,7 +223,7 @@ async def _ask(
             messages += [ChatMessage("tool", result, [call]) for call, result in zip(asked, results, strict=True)]
         return Prompt("talk", [*messages, ChatMessage("system", last_word)] if last_word else messages, tools)
 
-    return await request(turn, turn.app.models.get(agent.name), make, speech)
+    return await request(turn, turn.app.models.get(agent.name), make, stream)
 
 
 def _waiting(turn: TurnState) -> list[str]:

@@ -70,7 +70,7 @@ def was_denied(call: ModelCall) -> bool:
     return call.status == "denied" and call.result != _DID_NOT_HAPPEN
 
 
-def wish(agent_run: AgentRun, new: Transfer) -> None:
+def request_transfer(agent_run: AgentRun, new: Transfer) -> None:
     """A person comes before an agent, and otherwise the first wish stands."""
     if agent_run.transfer is None or (new.to == HUMAN and agent_run.transfer.to != HUMAN):
         agent_run.transfer = PendingTransfer(new.reason, new.to, new.queue, new.cause)
@@ -126,7 +126,9 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
         if run.in_doubt and (decision is None or decision.verdict in ("retry", "fail")):
             return _park(turn, agent_run, task, None)
         conclude(turn, call, "refused", "It cannot go on, as the tool no longer exists.")
-        return wish(agent_run, Transfer(f"{call.tool} was removed from the bot while a call to it was open"))
+        return request_transfer(
+            agent_run, Transfer(f"{call.tool} was removed from the bot while a call to it was open")
+        )
     if decision and (outcome := follow_verdict(turn, task, offer.action, decision)):
         run.intent = intent
         match outcome:
@@ -146,7 +148,7 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
                     call, "ok", "A colleague checked, and it went through." if vouched else brief(result, MAX_RESULT)
                 )
             case Transfer():
-                return wish(agent_run, outcome)
+                return request_transfer(agent_run, outcome)
             case Continue() | End():
                 return None
         return _park(turn, agent_run, task, offer.action, CutOff("the substitute for its result did not fit"))
@@ -177,7 +179,7 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
         return await _ask(turn, agent_run, call, offer, question, approval)
     result, transfer = await call_tool(turn, run, offer.action, intent, typed)
     if transfer:
-        wish(agent_run, transfer)
+        request_transfer(agent_run, transfer)
     if isinstance(result, CutOff):
         return _park(turn, agent_run, task, offer.action, result)
     _take(turn, agent_run, call, result)
@@ -188,7 +190,7 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
 
 def _park(turn: TurnState, agent_run: AgentRun, task: Task, node: Action | None, cut: CutOff | None = None) -> None:
     if isinstance(outcome := park_unknown(turn, task, node, cut), Transfer):
-        wish(agent_run, outcome)
+        request_transfer(agent_run, outcome)
 
 
 def _went_wrong(call: ModelCall) -> bool:
@@ -202,10 +204,10 @@ async def _ask(
 ) -> None:
     intent = call.task.runs[0].intent if call.task else None
     assert call.task and intent
-    vetted = await guards.vet(turn, message) if approval.audience == "customer" else message
+    vetted = await guards.check_output(turn, message) if approval.audience == "customer" else message
     if isinstance(vetted, Transfer):
         conclude(turn, call, "error", "It was not run.")
-        wish(agent_run, vetted)
+        request_transfer(agent_run, vetted)
     else:
         run = call.task.runs[0]
         suspend(turn, call.task, approval_request(turn, run, offer.action, intent, vetted, approval))
@@ -231,7 +233,7 @@ def _fail(
     text = turn.log.error(error, tool=call.tool)
     apologise(turn, apology)
     _close(call, "error", "It failed.")
-    wish(agent_run, Transfer(f"error in {call.tool}, called by the model: {text}"))
+    request_transfer(agent_run, Transfer(f"error in {call.tool}, called by the model: {text}"))
 
 
 def _close(call: ModelCall, status: str, result: str) -> None:

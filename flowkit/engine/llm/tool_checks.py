@@ -9,7 +9,7 @@ from flowkit.authoring.nodes import HUMAN
 from flowkit.authoring.shapes import closed_object, within_limits
 from flowkit.authoring.tool_flows import START_FLOW, TRANSFER, ToolFlow
 from flowkit.engine.dialogue.tasks import MAX_PARKED
-from flowkit.engine.llm.tool_calls import conclude, wish
+from flowkit.engine.llm.tool_calls import conclude, request_transfer
 from flowkit.engine.runs.values import typed_arguments
 from flowkit.engine.tools import fingerprints
 from flowkit.engine.tools.journal import new_id
@@ -65,7 +65,7 @@ def _take_wish(turn: TurnState, agent: Agent, agent_run: AgentRun, call: ModelCa
         agent_run.flow = agent_run.flow or target
     else:
         reason = shorten(str(call.arguments.get("reason") or "the model asked for it"), 1000)
-        wish(agent_run, Transfer(reason, to=target, cause="model"))
+        request_transfer(agent_run, Transfer(reason, to=target, cause="model"))
     call.status, call.result = "ok", "Done."
 
 

@@ -23,7 +23,7 @@ _RULES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Past:
+class PromptHistory:
     turn: TurnState
     lines: Sequence[Line]
     memory: dict[str, Any]
@@ -56,7 +56,7 @@ class Past:
         return [ChatMessage("system", system), *said]
 
 
-async def recall(turn: TurnState, *, skip: Collection[str] = (), summarise: bool = True) -> Past:
+async def load_history(turn: TurnState, *, skip: Collection[str] = (), summarise: bool = True) -> PromptHistory:
     """With `summarise`, a window that is filling up is summarised once the turn is over."""
     context = turn.snapshot.seen
     await memory.load(turn)
@@ -64,7 +64,7 @@ async def recall(turn: TurnState, *, skip: Collection[str] = (), summarise: bool
     crowded = len(lines) > LINES_BEFORE_SUMMARY or 4 * sum(map(window.size, lines)) > 3 * turn.app.max_history
     if summarise and (crowded or 4 * (turn.log.seq - context.after) > 3 * window.MAX_EVENTS):
         turn.models.summary_due = turn.models.summary_due or "full"
-    return Past(turn, lines, memory.visible(turn))
+    return PromptHistory(turn, lines, memory.visible(turn))
 
 
 def persona(agent: Agent) -> str:

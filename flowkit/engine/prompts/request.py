@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from flowkit.engine.prompts.streaming import Speech
+from flowkit.engine.prompts.streaming import ReplyStream
 from flowkit.engine.turn.state import TurnState
 from flowkit.models.calls import ModelCaller, Stopped
 from flowkit.models.requests import Client, ModelFailure, Prompt, Response
@@ -16,7 +16,7 @@ _STORED_LENGTH = 16_000
 
 
 async def request(
-    turn: TurnState, client: Client | None, make: Callable[[bool], Prompt], speech: Speech | None = None
+    turn: TurnState, client: Client | None, make: Callable[[bool], Prompt], stream: ReplyStream | None = None
 ) -> Response | None:
     """None if there is no model, it failed, or the turn was stopped. Staff have then been told, and nothing is said."""
     if client is None or client in turn.models.down or turn.hold:
@@ -28,7 +28,7 @@ async def request(
         turn.conversation_id,
         turn.app.model_timeout,
         account=lambda details: turn.log.emit("model_call", agent=turn.agent.name, **details),
-        on_delta=speech.hear if speech else None,
+        on_delta=stream.hear if stream else None,
         stop_requested=turn.journal.stop_requested,
         kept=partial(_kept, guarded=bool(turn.agent.output_guards)),
     )
@@ -44,8 +44,8 @@ async def request(
             turn.models.down.append(client)
         problem = f"The model {client.name} gave no usable answer ({failure.fault}): {shorten(str(failure), 1000)}"
         turn.log.emit("error", text=problem, error="ModelFailure", fault=failure.fault)
-    if speech and response is None:
-        speech.withdraw()
+    if stream and response is None:
+        stream.withdraw()
     if response and response.reasoning:
         turn.log.emit("reasoning", text=shorten(response.reasoning, _STORED_LENGTH))
     return response

@@ -8,7 +8,7 @@ from flowkit.state.text import storable
 from flowkit.understanding.llm.claims import Claim, claims_in
 
 
-class Speech:
+class ReplyStream:
     """One response. The deltas that are streamed add up to the message, unless they are withdrawn."""
 
     def __init__(self, turn: TurnState, forbidden: tuple[Claim, ...] = ()) -> None:

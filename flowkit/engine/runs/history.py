@@ -21,7 +21,7 @@ from flowkit.state.snapshot import KeptResult, Run, Step
 ANY_ARGUMENTS = "*"
 
 
-def begin(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | None = None) -> Run:
+def new_run(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | None = None) -> Run:
     """A new run. `values` are JSON: its inputs, and any answers that need not be asked for.
 
     Answers that do not fit are asked for again, unless `check_on` gives the day as of which to refuse them.
@@ -45,7 +45,7 @@ def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any
     return {k: seal(SecretStr(v)) if k in secrets and isinstance(v, str) else v for k, v in values.items()}
 
 
-def go_on(flow: Flow, run: Run, step: Step, target: str) -> None:
+def go_forward(flow: Flow, run: Run, step: Step, target: str) -> None:
     run.history.append(step)
     run.question = None
     run.rechecked = False
@@ -113,7 +113,7 @@ def collects_met(flow: Flow, run: Run) -> list[Collect]:
     return [flow.collects[name] for name in (*(step.node for step in run.history), run.node) if name in flow.collects]
 
 
-def maker_of(flow: Flow, run: Run, name: str) -> int | None:
+def step_that_set(flow: Flow, run: Run, name: str) -> int | None:
     """Where in the trail a name was set."""
     makers = (
         i for i, step in enumerate(run.history) if step.node in flow.nodes and name in flow.nodes[step.node].sets()
@@ -126,7 +126,7 @@ def is_settled(flow: Flow, run: Run, field: str) -> bool:
 
     A recovery goes back past effects, but only for the fields that it reopens.
     """
-    if (index := maker_of(flow, run, field)) is not None and any(step.effect for step in run.history[index:]):
+    if (index := step_that_set(flow, run, field)) is not None and any(step.effect for step in run.history[index:]):
         return True
     later = {name for node in flow.collects.values() if field in node.sets() for name in flow.reach[node.name]}
     return field in run.given and any(kept.step.effect and kept.step.node in later for kept in run.kept)
@@ -148,11 +148,11 @@ def effect_ahead(flow: Flow, start: str | None) -> bool:
     )
 
 
-def age_look_ups(runs: Iterable[Run]) -> None:
+def expire_lookups(runs: Iterable[Run]) -> None:
     """Have the read-only results of some runs looked up again before anything is agreed to on the strength of them."""
     for step in (step for run in runs for step in (*run.history, *(kept.step for kept in run.kept))):
         step.at = None
-        age_look_ups(filter(None, [step.run]))
+        expire_lookups(filter(None, [step.run]))
 
 
 def after_effects(run: Run) -> int:
@@ -160,7 +160,7 @@ def after_effects(run: Run) -> int:
     return max((index + 1 for index, step in enumerate(run.history) if step.effect), default=0)
 
 
-def did_anything(run: Run) -> bool:
+def had_effect(run: Run) -> bool:
     return any(step.effect for step in (*run.history, *(kept.step for kept in run.kept)))
 
 

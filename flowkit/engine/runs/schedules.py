@@ -6,7 +6,7 @@ from typing import Any
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.shapes import checked_values
-from flowkit.engine.runs.history import begin, sealed
+from flowkit.engine.runs.history import new_run, sealed
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import InvalidInput, NotFound, TooLarge, suggest
 from flowkit.state.snapshot import Schedule, Snapshot
@@ -31,7 +31,7 @@ def plan(turn: TurnState, name: str, at: datetime, key: str | None, values: Mapp
         raise InvalidInput(f"at must be an aware datetime, such as ctx.now + timedelta(days=1), not {at!r:.60}.")
     flow = flow_named(turn, name)
     given = sealed(flow.secrets, checked_values(values, turn.app.max_result_size))
-    begin(flow, given, check_on=at.date())
+    new_run(flow, given, check_on=at.date())
     return Schedule(name, at.astimezone(UTC), given, None if key is None else check_id("key", key))
 
 

@@ -92,7 +92,7 @@ def refuse(turn: TurnState, screened: Screened) -> Transfer | None:
     return screened.transfer
 
 
-async def vet(turn: TurnState, text: str) -> str | Transfer:
+async def check_output(turn: TurnState, text: str) -> str | Transfer:
     """A flow's own words. It cannot go on without them, so if they are stopped it stays where it is, for a person."""
     text = scrub_reply(text)
     if not turn.agent.output_guards:

@@ -111,7 +111,7 @@ class Attempt:
             workers.calls_in_progress[task] = self._intent.id
             task.add_done_callback(workers.calls_in_progress.pop)
         try:
-            done = await ended(task, self._tool.timeout)
+            done = await wait_for_task(task, self._tool.timeout)
         except asyncio.CancelledError:
             task.cancel()
             raise
@@ -125,7 +125,7 @@ class Attempt:
         # A thread cannot be stopped, so it is left to finish, and its result is not lost.
         if self._tool.is_async or self._tool.streams:
             task.cancel()
-            await ended(task, _SECONDS_TO_CANCEL)
+            await wait_for_task(task, _SECONDS_TO_CANCEL)
         return CutOff(f"it did not finish within {self._tool.timeout:g} seconds", None if task.done() else task)
 
     def _say(self, text: str) -> None:
@@ -205,7 +205,7 @@ async def run_hook(turn: TurnState, hook: Tool[..., Any], value: Any) -> tuple[A
             raise TimeoutError(f"{hook.name}: {why}")
 
 
-async def ended(task: asyncio.Task[Any], timeout: float | None = None) -> bool:
+async def wait_for_task(task: asyncio.Task[Any], timeout: float | None = None) -> bool:
     """As `asyncio.wait` for one task, at half its cost. Every turn and every tool call comes through here."""
     loop = task.get_loop()
     waiter = loop.create_future()

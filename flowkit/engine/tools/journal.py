@@ -19,7 +19,7 @@ from flowkit.engine.tools import fingerprints, workers
 from flowkit.engine.tools.errors import Effect, effect_of
 from flowkit.engine.tools.invocation import Attempt, CutOff, Raised, Returned, left_unfinished
 from flowkit.engine.turn.outcomes import Transfer
-from flowkit.engine.turn.state import Ended, TurnState
+from flowkit.engine.turn.state import FinishedCall, TurnState
 from flowkit.models import tracing
 from flowkit.state.errors import TooLarge
 from flowkit.state.secrets import masked
@@ -81,7 +81,7 @@ async def call_tool(
         span.set({"flowkit.tool.status": report["status"]})
     # A call that was only found unfinished has no result here, and its own worker may still be at it.
     if not tool.read_only and intent.attempts > earlier_attempts:
-        turn.unsaved_result = Ended(intent.id, report)
+        turn.unsaved_result = FinishedCall(intent.id, report)
     turn.snapshot.acted |= isinstance(result, Returned) and not tool.read_only
     if intent.fingerprint and isinstance(result, Returned) and not tool.read_only:
         fingerprints.keep(turn.snapshot, intent, result.value, by_model=not run.node)

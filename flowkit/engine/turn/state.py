@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 
 from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.knowledge import Passage
+from flowkit.authoring.hooks import Passage
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.regions import Todays, todays_in
 from flowkit.authoring.tools import Tool
@@ -55,7 +55,7 @@ class Journal(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Ended:
+class FinishedCall:
     """How a call with effects ended, in the terms of its `tool_result` event."""
 
     call_id: str
@@ -113,7 +113,7 @@ class TurnState:
         self.interrupts = Interrupts(interrupts, self.log)
         self.reply = ReplyWriter(self.log, self.interrupts)
         self.message, self.models, self.writes = CustomerMessage(), ModelUse(), PendingWrites()
-        self.unsaved_result: Ended | None = None
+        self.unsaved_result: FinishedCall | None = None
         """An effect has finished, and its result is not in the store yet."""
         self.user_memory: dict[str, Any] | None = None
         self.stopped = False

@@ -11,7 +11,7 @@ from typing import Any
 from flowkit.authoring.tools import Tool
 from flowkit.engine.interrupts import failures
 from flowkit.engine.interrupts.failures import attach_late_result, attach_lost_result
-from flowkit.engine.turn.state import Ended, TurnState
+from flowkit.engine.turn.state import FinishedCall, TurnState
 from flowkit.runtime.log import log_failure
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.interrupts import Interrupt
@@ -37,7 +37,7 @@ class LateCalls:
 
         self._begin(wait())
 
-    def salvage(self, conversation_id: str, ended: Ended) -> None:
+    def salvage(self, conversation_id: str, ended: FinishedCall) -> None:
         """Attach the result of a call whose turn could not be stored."""
         entry = partial(attach_lost_result, call_id=ended.call_id, report=ended.report)
         self._begin(self._store(conversation_id, entry))

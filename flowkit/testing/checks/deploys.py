@@ -10,7 +10,7 @@ from flowkit.authoring.shapes import describe
 from flowkit.authoring.team import flows_by_name
 from flowkit.authoring.tool_flows import ToolFlow
 from flowkit.engine.runs.compatibility import obstacle_under
-from flowkit.engine.runs.history import begin
+from flowkit.engine.runs.history import new_run
 from flowkit.engine.runs.values import typed_arguments
 from flowkit.state.codec import decode
 from flowkit.state.errors import FlowkitError, StoreDamaged
@@ -144,7 +144,7 @@ class _Deploy:
         if (flow := self.startable.get(schedule.flow)) is None:
             return self._finding(schedule.flow, None, "it is scheduled to start, and no agent has it any more")
         try:
-            begin(flow, schedule.values, check_on=schedule.at.date())
+            new_run(flow, schedule.values, check_on=schedule.at.date())
         except Exception as error:
             why = str(error) if isinstance(error, FlowkitError) else describe(error)
             return self._finding(flow.name, None, f"it is scheduled to start, and {why}")

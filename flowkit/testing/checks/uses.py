@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from jinja2 import nodes
 
-from flowkit.authoring.forms import Record
+from flowkit.authoring.forms import ModelFields
 from flowkit.authoring.nodes import Action, Call, Collect, Decide, Node
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression, Predicate, Template, parse
@@ -186,7 +186,7 @@ class Uses:
         for name in self.graph.reached:
             self._node(flow.nodes[name])
         # A flow that nothing calls ends well even if it cannot give its result.
-        if self.graph.called and isinstance(flow.returns, Record):
+        if self.graph.called and isinstance(flow.returns, ModelFields):
             required = {name: info.is_required() for name, info in flow.returns.fields.items()}
             self._fill(None, "the field {!r} of returns", required, {}, _shapes(flow.returns))
         elif self.graph.called and isinstance(flow.returns, Expression):
@@ -252,7 +252,7 @@ class Uses:
         return annotation
 
 
-def _shapes(record: Record | None) -> Mapping[str, Shape]:
+def _shapes(record: ModelFields | None) -> Mapping[str, Shape]:
     """Return the types of a model's fields, leaving out those for which a validator might convert the value."""
     if record is None or record.validators:
         return {}

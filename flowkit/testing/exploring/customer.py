@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, Literal
 
 from flowkit.authoring.agent import Agent
-from flowkit.authoring.formatting import say_value
+from flowkit.authoring.formatting import format_value
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.slots import Kind, Slot
@@ -104,7 +104,7 @@ class SimulatedCustomer:
         slot = node.form.slots[name]
         labels = question.choices if question else [option.label for option in slot.options]
         if examples := node.form.fields[name].examples:
-            return say_value(random.choice(examples), self.locale, self._sandbox.now)
+            return format_value(random.choice(examples), self.locale, self._sandbox.now)
         if labels:
             place = random.randrange(len(labels))
             return labels[place] if labels.count(labels[place]) == 1 else str(place + 1)
@@ -115,7 +115,7 @@ class SimulatedCustomer:
         if slot.kind is Kind.DURATION:
             length = timedelta(minutes=random.choice((15, 30, 90, 24 * 60)))
             length = min(max(length, slot.minimum or length), slot.maximum or timedelta.max)
-            return say_value(length, self.locale, self._sandbox.now)
+            return format_value(length, self.locale, self._sandbox.now)
         if slot.kind in (Kind.INTEGER, Kind.AMOUNT):
             limits = {"minimum": float(slot.minimum or 1), "maximum": float(slot.maximum or 10**9), "type": "integer"}
             return str(self._fake_data.number(limits, random))
@@ -125,7 +125,7 @@ class SimulatedCustomer:
         day = self._sandbox.now.date() + timedelta(days=random.randint(1, 14) * (-1 if slot.tense == "past" else 1))
         hours = [bound.hour for bound in (slot.minimum, slot.maximum) if isinstance(bound, time)]
         hour = random.randint(min(hours), max(hours)) if hours else random.randint(9, 20)
-        clock = say_value(time(hour), self.locale, self._sandbox.now)
+        clock = format_value(time(hour), self.locale, self._sandbox.now)
         return {Kind.DATE: str(day), Kind.TIME: clock}.get(slot.kind, f"{day} {clock}")
 
     def _fake(self, schema: dict[str, Any], random: Random) -> Any:

@@ -10,7 +10,7 @@ from random import Random
 from string import ascii_uppercase, digits
 from typing import Any
 
-from flowkit.authoring.formatting import say_value
+from flowkit.authoring.formatting import format_value
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.slots import Kind
 from flowkit.state.secrets import Secrecy
@@ -202,7 +202,7 @@ class Anonymiser:
         new = self._births.setdefault(day, date(day.year, 1 if day.month != 1 else 2, 13))
         self._made_up.add(str(new))
         self._words[_key(str(day))] = str(new)
-        self._words[_key(say_value(day, self._locale, self._now))] = say_value(new, self._locale, self._now)
+        self._words[_key(format_value(day, self._locale, self._now))] = format_value(new, self._locale, self._now)
 
     def _learn_code(self, value: str) -> None:
         if sum(map(str.isdigit, value)) < _LONG_NUMBER:  # Longer ones are replaced wherever they are met.

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowkit.authoring.formatting import say_value
+from flowkit.authoring.formatting import format_value
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.slots.assign import assign, named_fields
@@ -53,14 +53,14 @@ def test_any_text_gives_readings_that_keep_apart(text, locale, asked, filled):
 @seeded
 @given(st.integers(-(10**15), 10**15) | st.integers(-50, 3000), st.sampled_from(LOCALES))
 def test_a_whole_number_that_the_bot_says_is_read_back(value, locale):
-    assert answer(say_value(value, parse_locale(locale), NOW), Slot("value", Kind.INTEGER), locale) == value
+    assert answer(format_value(value, parse_locale(locale), NOW), Slot("value", Kind.INTEGER), locale) == value
 
 
 @seeded
 @given(st.integers(-(10**12), 10**12) | st.integers(0, 3200), st.integers(0, 4), st.sampled_from(LOCALES))
 def test_an_amount_that_the_bot_says_is_read_back(digits, places, locale):
     value = Decimal(digits).scaleb(-places)
-    assert answer(say_value(value, parse_locale(locale), NOW), Slot("value", Kind.AMOUNT), locale) == value
+    assert answer(format_value(value, parse_locale(locale), NOW), Slot("value", Kind.AMOUNT), locale) == value
 
 
 @pytest.mark.parametrize("unit", ["1 ", "9", "one ", "a", "a.", "ham or ", "Ann "])

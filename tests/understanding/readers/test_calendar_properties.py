@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowkit.authoring.formatting import say_value
+from flowkit.authoring.formatting import format_value
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.dates import find_dates
@@ -51,19 +51,19 @@ def test_any_text_gives_candidates_in_order_that_do_not_overlap(locale, data, no
 @given(now=NOWS, slot=SLOTS, day=st.dates() | st.integers(-400, 400))
 def test_a_date_that_the_bot_says_is_read_back(locale, now, slot, day):
     day = day if isinstance(day, date) else now.date() + timedelta(day)
-    assert values(find_dates, say_value(day, locale, now), locale, now, slot) == [(day,)]
+    assert values(find_dates, format_value(day, locale, now), locale, now, slot) == [(day,)]
 
 
 @seeded
 @given(now=NOWS, moment=st.times(), exact=st.booleans())
 def test_a_time_that_the_bot_says_is_read_back(locale, now, moment, exact):
     moment = moment.replace(second=moment.second if exact else 0, microsecond=0)
-    assert values(find_times, say_value(moment, locale, now), locale, now, None) == [(moment,)]
+    assert values(find_times, format_value(moment, locale, now), locale, now, None) == [(moment,)]
 
 
 @seeded
 @given(now=NOWS, slot=SLOTS, minutes=st.integers(-(10**6), 10**6))
 def test_a_datetime_that_the_bot_says_is_read_back(locale, now, slot, minutes):
     moment = now.astimezone(UTC).replace(second=0, microsecond=0) + timedelta(minutes=minutes)
-    said = say_value(moment, locale, now)
+    said = format_value(moment, locale, now)
     assert values(find_datetimes, said, locale, now, slot) == [(moment.astimezone(now.tzinfo),)]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from flowkit import Agent, Flow, collect, confirm, reply
-from flowkit.authoring.formatting import say_value
+from flowkit.authoring.formatting import format_value
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.testing import Chat
@@ -139,7 +139,7 @@ def test_a_length_needs_no_question_unless_it_could_be_a_time_of_day():
 @given(st.sampled_from(languages()), st.integers(0, 400 * DAY * 60))
 def test_a_length_that_the_bot_says_is_read_back(language, seconds):
     length = timedelta(seconds=seconds)
-    assert outcome(say_value(length, parse_locale(language), NOW), Kind.DURATION, locale=language) == length
+    assert outcome(format_value(length, parse_locale(language), NOW), Kind.DURATION, locale=language) == length
 
 
 class Hire(BaseModel):
