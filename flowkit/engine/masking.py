@@ -1,4 +1,7 @@
-"""Masks the secrets in what customers and staff write, before anything else sees it."""
+"""Masks the secrets in what customers and staff write, before anything else sees it.
+
+The search itself is in `flowkit.understanding.secrets`. This file tells it what the conversation expects.
+"""
 
 import hashlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -19,6 +22,7 @@ from flowkit.understanding.intents.requests import read_request
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets import fields, finding, labels
+from flowkit.understanding.secrets.cards import LONG_NUMBER
 from flowkit.understanding.secrets.fields import Patterns
 from flowkit.understanding.secrets.finding import Context, Masked
 from flowkit.understanding.secrets.pacing import LONG_TEXT, run_paced
@@ -64,6 +68,8 @@ class BotFields:
         A long answer comes here each time that it is stored or shown, on the event loop. So the digests of long texts
         without a card are remembered.
         """
+        if not LONG_NUMBER.search(text):
+            return text
         if len(text) <= LONG_TEXT:
             return finding.mask_cards(text, self.patterns)
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
@@ -138,7 +144,8 @@ async def mask_arrival(
     if arrival.kind not in ("message", "remark"):
         note = await run_paced(lambda: finding.mask_message(text, Context(patterns)), len(text))
         return replace(arrival, text=note.text)
-    arrival = replace(arrival, attachments=tuple(finding.mask_link(link, patterns) for link in arrival.attachments))
+    links = (finding.mask_link(link, patterns) for link in arrival.attachments)
+    arrival = replace(arrival, attachments=await run_paced(lambda: tuple(links), sum(map(len, arrival.attachments))))
     ahead = [other for other in waiting if other.kind == "message"]
     if snapshot.secret_asked or (snapshot.question and snapshot.question.secret):
         secrecy = await _after_secret_answer(app, snapshot, text)
@@ -252,6 +259,7 @@ async def _after_secret_answer(app: App, snapshot: Snapshot, text: str) -> Secre
 
 
 async def _context(app: App, snapshot: Snapshot, text: str, last: LastMessages, *, held: bool) -> Context:
+    """Work out which secret, if any, the message may hold without a label."""
     earlier, patterns, asked = snapshot.secrecy, _patterns(app, snapshot), None
     wants_number = False
     if (slots := asked_slots(app, snapshot)) and snapshot.question:

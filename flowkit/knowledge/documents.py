@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flowkit.authoring.hooks import Passage
-from flowkit.knowledge.markup import Block, Kind, read_blocks
-from flowkit.knowledge.preamble import split_page
+from flowkit.knowledge.markup import Block, Kind, read_blocks, split_page
 from flowkit.knowledge.structure import ANSWER_LABEL, END, LONGEST_LEAD, infer_structure, is_question
 
 _LONGEST = 700
@@ -20,11 +19,13 @@ _SENTENCE_GAP = re.compile(r"""(?:(?<=[^\s.]{3}\.)|(?<=\d\d\.)|(?<=[!?…])|(?<=
 
 
 class Excerpt(NamedTuple):
+    """A passage, with the parts of it that are indexed."""
+
     passage: Passage
     body: str
-    """Its text without the question that it answers."""
+    """The passage's text without the question that it answers."""
     subject: str
-    """That question, or else the nearest heading. The title is the subject only of a page's first passage."""
+    """The question that it answers, or else its nearest heading. Only a page's first passage can have the title."""
     context: str
     """The title and the headings above the subject."""
 
@@ -39,13 +40,14 @@ class _Section:
 def split_document(path: Path, text: str) -> list[Excerpt]:
     title, body = split_page(path, text)
     blocks = list(infer_structure(list(read_blocks(body))))
-    title = _short(title or _top_heading(blocks) or _readable(path))
+    title = _short(title or _top_heading(blocks) or _title_from_path(path))
     excerpts: list[Excerpt] = []
     for section in _sections(blocks):
         names = [title, *(heading for heading in section.headings if heading.casefold() != title.casefold())]
         source = f"{title}, {names[-1]}" if len(names) > 1 else title
         *context, subject = [*names, section.question] if section.question else names
         lead = f"{section.question}\n" if section.question else ""
+        # Paragraphs belong together only where a heading or a question shows that they are about one thing.
         for quote in _quotes(section.blocks, _LONGEST - len(lead), together=bool(context)):
             about = subject if context or not excerpts else ""
             excerpts.append(Excerpt(Passage(lead + quote, source), quote, about, "\n".join(context) or title))
@@ -53,7 +55,7 @@ def split_document(path: Path, text: str) -> list[Excerpt]:
 
 
 def _top_heading(blocks: list[Block]) -> str:
-    """A lesser heading is the title only if it opens the page and no other is its equal."""
+    """Return the first top-level heading, or else one that opens the page and outranks all the others."""
     headings = [block for block in blocks if block.kind is Kind.HEADING]
     top = [block for block in headings if block.level == 1]
     if not top and headings and headings[0] is blocks[0] and all(h.level > headings[0].level for h in headings[1:]):
@@ -61,7 +63,7 @@ def _top_heading(blocks: list[Block]) -> str:
     return top[0].lines[0] if top else ""
 
 
-def _readable(path: Path) -> str:
+def _title_from_path(path: Path) -> str:
     name = path.absolute().parent.name if path.stem.lower() in ("index", "readme") else path.stem
     # The number in "01-returns" only puts files in order. A name that is not UTF-8 could not be stored.
     name = re.sub(r"^(?:0\d+|\d+(?=[_.]))[-_. ]+", "", name.encode(errors="ignore").decode())
@@ -86,7 +88,7 @@ def _sections(blocks: list[Block]) -> list[_Section]:
             sections[-1].blocks.append(block)
         elif len(block.lines[0]) <= LONGEST_LEAD and following.kind is not Kind.HEADING and not _asks(following):
             sections.append(_Section(sections[-1].headings, question=block.lines[0]))
-        # Too long to be repeated, or with no answer after it, it is plain text. A bare question answers nothing.
+        # A question that is too long to repeat, or has no answer, is plain text. A bare one is dropped.
         elif len(block.lines[0]) > LONGEST_LEAD or _SENTENCE_GAP.search(block.lines[0]):
             sections.append(_Section(sections[-1].headings, blocks=[block]))
     return sections
@@ -97,13 +99,13 @@ def _asks(block: Block) -> bool:
 
 
 def _quotes(blocks: list[Block], room: int, *, together: bool) -> list[str]:
-    """Paragraphs are quoted together only where a heading or a question shows that they are about one thing."""
+    """Cut blocks into texts of at most `room` characters. With `together`, a text may hold several paragraphs."""
     parts = [part for run in _runs(blocks) for part in _fit(run, room)]
     return _pack(parts, "\n\n", room) if together else parts
 
 
 def _runs(blocks: list[Block]) -> list[list[Block]]:
-    """Each paragraph, with what it introduces."""
+    """Group each paragraph with the list, table or answer that it introduces."""
     runs: list[list[Block]] = []
     for block in blocks:
         if runs and len(runs[-1]) == 1 and _introduces(runs[-1][0], block):
@@ -133,7 +135,7 @@ def _fit(run: list[Block], room: int) -> list[str]:
 
 
 def _cut(lines: list[str], room: int) -> list[str]:
-    """At line ends where that is enough, or else at sentence ends, or else between words."""
+    """Cut text to fit `room`: at line ends if that is enough, or else at sentence ends, or else between words."""
     pieces = []
     for line in filter(None, lines):
         sentences = [line] if len(line) <= room else _SENTENCE_GAP.split(line)

@@ -15,7 +15,7 @@ _MB = 1_000_000
 _LARGEST_FILE = 1 * _MB
 _LARGEST_TOTAL = 5 * _MB
 _MOST_PAGES = 2_000
-# Of any kind, so that a folder named by mistake, such as a home folder, is not walked to its end.
+# This counts every kind of entry, so that a folder named by mistake, such as a home folder, is not walked to its end.
 _MOST_ENTRIES = 20_000
 _NARROW_IT = "Name a folder that holds only help pages, or search with a retriever of your own."
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
@@ -28,7 +28,7 @@ def refusal(path: Path, problem: str) -> FlowError:
 
 
 def read_pages(folder: Path) -> dict[Path, str]:
-    """The text of each page, in an order that is the same on every system."""
+    """Return the text of each page, in an order that is the same on every system."""
     try:
         if not folder.is_dir():
             raise refusal(folder, "there is no such folder. Name the folder that holds your help pages.")
@@ -39,7 +39,7 @@ def read_pages(folder: Path) -> dict[Path, str]:
 
 
 def _pages(folder: Path) -> list[Path]:
-    """Every limit is checked here, before anything is read."""
+    """List the pages, and check every limit before any page is read."""
     pages: dict[Path, Path] = {}
     total = 0
     for count, path in enumerate(_entries(folder), start=1):
@@ -73,7 +73,7 @@ def _entries(folder: Path) -> Iterator[Path]:
 
 
 def _is_file(path: Path) -> bool:
-    """A link to nothing raises, as it stands for a page that is missing."""
+    """Return True for a file. Raise OSError for a broken link, since it stands for a missing page."""
     try:
         path.stat()
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Which passages have which terms, and how strongly: BM25 with more weight on headings."""
+"""Indexes which passages have which terms, and how strongly. It uses BM25, with more weight on headings."""
 
 import math
 import re
@@ -16,11 +16,11 @@ TOPIC, COMMON = 1.0, 0.3
 WEIGHTS = {UNKNOWN: TOPIC, "cancel": TOPIC, "action": 0.8, "common": COMMON, "number": COMMON}
 """The weight of a word, by the list of the `topics` table that holds it. The words of other lists are not indexed."""
 
-# How many mentions in the text a word of a heading is worth.
+# A word in a heading is worth this many mentions in the text.
 _SUBJECT_COUNT, _CONTEXT_COUNT = 3.0, 1.0
-# BM25's k1 and b.
+# These are BM25's k1 and b.
 _SATURATION, _LENGTH_SHARE = 1.2, 0.5
-# What is left of the weight of a word that every passage has. Most folders are too small for rarity to decide more.
+# A word that every passage has keeps this share of its weight. Most folders are too small for rarity to decide more.
 _LEAST_RARITY = 0.5
 
 _URL = re.compile(r"(?:https?://|www\.)\S+")
@@ -63,7 +63,7 @@ class TermIndex:
 
 
 def _words(text: str, locale: Locale) -> list[str]:
-    """Customers write "Wi-Fi" as "wifi" and "wi fi" too, so it counts both whole and in halves."""
+    """Return the words to index. "Wi-Fi" counts whole and in halves, as customers write both "wifi" and "wi fi"."""
     text = plain(_URL.sub(" ", text))
     message = Message(" ".join([text, *map("".join, _HYPHENATED.findall(text))]), locale)
     return [word for tag, words, _ in message.scan("topics") if tag in WEIGHTS for word in words if word.isalnum()]

@@ -1,4 +1,4 @@
-"""The search behind `Agent(knowledge="folder")`."""
+"""Loads and searches the folder that `Agent(knowledge="folder")` names."""
 
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ from flowkit.understanding.text.phrases import per_language
 
 
 class Library:
-    """The passages of a folder of Markdown and text files, as they were when it was made.
+    """The passages of a folder of Markdown and text files, as they were when the library was loaded.
 
     A page such as `help.es.md` is the Spanish version of `help.md`, and takes its place in Spanish conversations.
     """
@@ -27,7 +27,7 @@ class Library:
         self._index = per_language(lambda locale: TermIndex(_in_language(pages, locale.language), locale))
 
     def search(self, query: str, locale: Locale, *, sure: bool) -> list[Passage]:
-        """At most three, best first. With `sure`, only what is safe to quote with no model to check that it answers."""
+        """Return up to three passages, best first. With `sure`, each is safe to quote without a model's check."""
         index = self._index(locale)
         search = Search(Message(query, locale), index)
         positions = search.certain() if sure else search.likely()

@@ -1,15 +1,27 @@
-"""Reads Markdown, and the HTML within it, as blocks of plain text."""
+"""Reads Markdown, and the HTML within it, as blocks of plain text. Comments and front matter are left out."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from flowkit.knowledge.files import refusal
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+# A comment on lines of its own goes with its line end, or it would cut a paragraph in two.
+_COMMENT = re.compile(r"^[ \t]*<!--(?:(?!-->).)*-->[ \t]*\n|<!--.*?-->", re.DOTALL | re.MULTILINE)
+# Without a key after it, the opening line is only a rule across the page.
+_OPENING = re.compile(
+    r"""\s*(?:---|\+\+\+)[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*["']?\w[\w .-]{0,40}["']?[ \t]*[:=])"""
+)
+_CLOSING = re.compile(r"^(?:---+|\+\+\+|\.\.\.)[ \t]*$", re.MULTILINE)
+_TITLE = re.compile(r"^title[ \t]*[:=](?:[ \t]*[>|][+-]?)?(.*(?:\n[ \t]+\S.*)*)", re.IGNORECASE | re.MULTILINE)
+_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)'""")
 # Only known tags are dropped, as "<your order number>" is a part of its sentence.
 _BLOCK_TAG = re.compile(
     r"</?(?:p|div|details|summary|section|article|aside|center|blockquote|figure|figcaption|hr|pre|ul|ol|dl|dt|dd"
@@ -30,10 +42,10 @@ _AS_MARKDOWN: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"</t[dh]>\s*<t[dh](?:\s[^<>]*)?>", "; "),
 ]
 _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
-# Keeps the tags in code from being read as tags. A file with this character in it is refused as binary.
+# This stands in for "<" in code, so that it opens no tag. A file with this character in it is refused as binary.
 _SHIELDED_BRACKET = "\x01"
 _BREAK_TAG = re.compile(r"<br\s*/?>", re.IGNORECASE)
-# What site generators add to Markdown: a heading's anchor, and the fences of a call-out.
+# Site generators add these to Markdown: a heading's anchor, and the fences of a call-out.
 _EXTENSION = re.compile(r"\{#[\w-]+\}|\[![A-Z]+\]|^(?::::|!!!) ?\w*", re.MULTILINE)
 _ANCHOR_LINK = re.compile(r"\[[^\[\]]*\]\(#[^()]*\)")
 
@@ -51,6 +63,28 @@ class Block(NamedTuple):
     kind: Kind
     lines: list[str]
     level: int = 0
+
+
+def split_page(path: Path, text: str) -> tuple[str, str]:
+    """Return the title from the front matter, if it has one, and the text without comments and front matter."""
+    if text.rfind("<!--") > text.rfind("-->"):
+        line = text.count("\n", 0, text.rfind("<!--")) + 1
+        raise refusal(path, f"the comment on line {line} is never closed. End it with '-->'.")
+    text = _COMMENT.sub("", text)
+    if not (opening := _OPENING.match(text)):
+        return "", text
+    if not (closing := _CLOSING.search(text, opening.end())):
+        raise refusal(path, f"its front matter is never closed. End it with a line of {opening[0].strip()!r}.")
+    return _title(text[opening.end() : closing.start()]), text[closing.end() :]
+
+
+def _title(front_matter: str) -> str:
+    if not (line := _TITLE.search(front_matter)):
+        return ""
+    value = " ".join(line[1].split())
+    if quoted := _QUOTED.match(value):
+        return re.sub(r"\\(.)", r"\1", quoted[1]) if quoted[1] else (quoted[2] or "").replace("''", "'")
+    return f" {value}".partition(" #")[0].strip()
 
 
 def read_blocks(markdown: str) -> Iterator[Block]:
@@ -119,7 +153,7 @@ def _items(tokens: Sequence["Token"]) -> Iterator[str]:
 
 
 def _rows(tokens: Sequence["Token"]) -> list[str]:
-    """Each cell is named by its column, since a chat lines nothing up and a long table is quoted in parts."""
+    """Return a line for each row. Each cell names its column, as a chat has no tables and may quote only some rows."""
     table: list[list[str]] = []
     for token in tokens:
         if token.type == "tr_open":

@@ -12,29 +12,29 @@ from flowkit.understanding.text.phrases import Phrases, lexicon, per_language
 from flowkit.understanding.text.tokens import words_of
 
 # A word that no page has may be a mere detail, so it counts for less than its full weight.
-_STRANGE_SHARE = 0.9
+_UNKNOWN_SHARE = 0.9
 _MARK = Phrases([(("?",), "")])
 
 
 class Query(NamedTuple):
     weights: dict[str, float]
     topics: frozenset[str]
-    """The terms that say what it is about."""
+    """The terms that say what the query is about."""
     total: float
     """The weight of the terms together with that of the words that no page has."""
     vague: bool
-    """It has no word for a topic, known to the pages or not, as in "can you help?"."""
+    """The query has no word for a topic, known to the pages or not, as in "can you help?"."""
     hints: frozenset[str]
-    """Terms that it implies, as "how much" implies "cost". A passage that lacks them is none the worse."""
+    """The terms that the query implies, as "how much" implies "cost". A passage loses no coverage by lacking them."""
 
 
 def read_query(clauses: Sequence[Clause], index: TermIndex) -> Query:
-    weights, topics, strange = {}, set(), 0.0
+    weights, topics, unknown = {}, set(), 0.0
     weighed = _weigh((clause.words for clause in clauses), index.locale)
     for word, weight in weighed.items():
         term = index.vocabulary.nearest_term(word) if weight == TOPIC else index.vocabulary.term(word)
         if term is None:
-            strange += weight * _STRANGE_SHARE
+            unknown += weight * _UNKNOWN_SHARE
             continue
         weights[term] = weight * index.rarity(term)
         if weight > COMMON:
@@ -47,7 +47,7 @@ def read_query(clauses: Sequence[Clause], index: TermIndex) -> Query:
     )
     hints = frozenset(filter(None, map(index.vocabulary.term, implied))).difference(weights)
     vague = all(weight == COMMON for weight in weighed.values())
-    return Query(weights, frozenset(topics), sum(weights.values()) + strange, vague, hints)
+    return Query(weights, frozenset(topics), sum(weights.values()) + unknown, vague, hints)
 
 
 def sentences_in(message: Message) -> list[list[Clause]]:

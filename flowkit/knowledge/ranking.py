@@ -16,10 +16,10 @@ from flowkit.understanding.text.message import Message
 _LEAST_COVERAGE = 0.6
 # With no heading to bear it out, a passage must have nearly the whole question.
 _LEAST_UNHEADED_COVERAGE = 0.75
-# For the words around a question, which are often only its story.
-_STORY_SHARE = 0.4
+# The words around a question are often only background, so they get this share of their weight.
+_BACKGROUND_SHARE = 0.4
 _HINT_WEIGHT = 0.4
-# For a heading that the message names in full, which is nearer to it than a heading about something narrower.
+# A heading that the message names in full gets this bonus, so that it beats a heading about something narrower.
 _NAMED_BONUS = 0.3
 _MOST_TERMS = 24
 _CANDIDATES = 20
@@ -39,8 +39,10 @@ class Search:
         self._question = self._whole if question.vague else question
 
     def likely(self) -> list[int]:
-        """The passages that share anything with the message, best first."""
-        weights = {term: weight * _STORY_SHARE for term, weight in self._whole.weights.items()} | self._question.weights
+        """Return the positions of the best few passages that share a term with the message, best first."""
+        weights = {
+            term: weight * _BACKGROUND_SHARE for term, weight in self._whole.weights.items()
+        } | self._question.weights
         scores: dict[int, float] = defaultdict(float)
         for term in heapq.nlargest(_MOST_TERMS, weights, key=weights.__getitem__):
             for position, strength in self._index.strengths[term].items():
@@ -49,7 +51,7 @@ class Search:
         return sorted(candidates, key=lambda position: -self._refine(position, scores[position]))[:_MOST_FOUND]
 
     def certain(self) -> list[int]:
-        """A lesser passage never stands in for a best one that is in doubt."""
+        """Return the likely passages that answer the message, or none if the best one is in doubt."""
         likely = self.likely()
         return list(filter(self._answers, likely)) if likely and self._answers(likely[0]) else []
 
@@ -70,7 +72,7 @@ class Search:
         if not shared:
             return False
         shared |= self._whole.hints & subject
-        # One word is too little to set the story aside: it is what "can I return it?" is about.
+        # One word is too little to ignore the background: it is what "can I return it?" is about.
         coverage = self._coverage(position, self._question if len(shared) > 1 else self._whole)
         if coverage < (_LEAST_COVERAGE if shared & subject else _LEAST_UNHEADED_COVERAGE):
             return False
@@ -79,14 +81,14 @@ class Search:
         return bool(shared & subject) or self._says_together(position, shared)
 
     def _says_together(self, position: int, shared: set[str]) -> bool:
-        """Words from different sentences of a long passage are mostly about different things."""
+        """Return False if no sentence has two of the shared terms, unless the headings account for all but one."""
         excerpt = self._index.excerpts[position]
         unheaded = shared - self._topics(excerpt.context)
         said = sentences_in(self._index.parse(excerpt.body))
         return len(unheaded) < 2 or any(len(unheaded & read_query(one, self._index).topics) > 1 for one in said)
 
     def _is_about(self, position: int, term: str) -> bool:
-        """One shared word is mostly chance. Not so a whole heading, one that the text takes up, or a name."""
+        """Return True if the one shared term is a whole heading, is in both heading and text, or is a name."""
         excerpt = self._index.excerpts[position]
         if term in self._index.subjects[position]:
             return self._topics(excerpt.subject) == {term} or term in self._topics(excerpt.body)

@@ -23,7 +23,7 @@ _BEFORE_ANSWER = re.compile(rf"(?<=[?.]) (?={ANSWER_LABEL.pattern})")
 
 
 def infer_structure(blocks: list[Block]) -> Iterator[Block]:
-    """The same text, with every heading marked as one and every question in a paragraph of its own."""
+    """Yield the same text, with every heading marked as one and every question in a paragraph of its own."""
     unmarked = all(block.kind is not Kind.HEADING for block in blocks)
     for block, following in pairwise([*blocks, END]):
         lines = block.lines
@@ -41,7 +41,7 @@ def infer_structure(blocks: list[Block]) -> Iterator[Block]:
 
 
 def _opens_with_heading(block: Block, following: Block, *, unmarked: bool) -> bool:
-    """A heading is never quoted, so a line that may be a fact is left as text."""
+    """Return True if a block's first line is a heading. Headings are never quoted, so a possible fact is not one."""
     first, *rest = block.lines
     if not _is_short_phrase(first) or (rest and rest[0][0].islower()):
         return False
@@ -69,7 +69,7 @@ def _is_short_phrase(line: str) -> bool:
 
 
 def _paragraphs(lines: list[str]) -> Iterator[Block]:
-    """A question becomes a paragraph of its own, so that a FAQ needs no empty lines."""
+    """Join wrapped lines, and make each question a paragraph of its own, so that a FAQ needs no empty lines."""
     whole: list[list[str]] = [lines[:1]] if lines else []
     for before, line in pairwise(lines):
         if _is_wrapped(before, line):

@@ -17,7 +17,8 @@ _MESSAGES_TO_WATCH = 3
 _LONGEST_ANSWER = 1000
 _MOST_SHOWN = 8
 """The first digits of a card number only name its issuer."""
-_START_OF_A_CARD = re.compile(r"[2-9](?:[\W_]{0,5}+[0-9]){3}")
+_MAY_BE_A_CARD = re.compile(rf"{cards.LONG_NUMBER.pattern}|(?<![0-9+-])[2-9](?:[\W_]{{0,5}}+[0-9]){{3}}")
+"""This matches every whole card number, and every first part that `_parts_of_a_card` would remember."""
 _WORD_OR_NUMBER = re.compile(r"[^\W_]+")
 
 
@@ -53,7 +54,7 @@ def prepare() -> None:
 def looks_harmless(raw: str) -> bool:
     """Return True if a text has no label and no part of a card number. It holds no secret, unless one is expected."""
     text = text_of(raw)
-    return not (_START_OF_A_CARD.search(text.plain) or mentions(text, labels.LABELS))
+    return not (_MAY_BE_A_CARD.search(text.plain) or mentions(text, labels.LABELS))
 
 
 def mask_message(raw: str, context: Context) -> Masked:
@@ -106,7 +107,7 @@ def may_hold_bare_secret(raw: str, patterns: Patterns) -> bool:
 
 def mask_cards(raw: str, patterns: Patterns) -> str:
     """Mask only card numbers and their details, as the words of a tool or an operator may give out a new PIN."""
-    if len(raw) < 13 or not cards.LONG_NUMBER.search(raw):
+    if not cards.LONG_NUMBER.search(raw):
         return raw
     text = text_of(raw)
     if found := list(cards.find_cards(text, patterns, glued=False)):
