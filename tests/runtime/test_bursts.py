@@ -407,6 +407,13 @@ async def test_a_yes_with_a_secret_in_it_is_taken_back_as_any_other(chat, shop, 
     assert shop.refunds == []
 
 
+async def test_a_yes_does_not_count_before_a_message_that_is_too_long_to_read(chat, shop):
+    await chat.send("refund AB-1234, late")
+    story = "The kettle came in a brown box. " * 20
+    assert DONE not in await together(chat, "yes", f"{story} Cancel that. {story}")
+    assert (await chat.send("yes")).text == DONE
+
+
 async def test_a_yes_with_a_secret_in_it_stands_when_nothing_objects(chat, shop):
     await chat.send("refund AB-1234, late")
     assert DONE in await together(chat, "yes, my pin is 4821", "thanks")

@@ -7,7 +7,7 @@ When in doubt the messages stay apart, as each is then still answered.
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine import masking
@@ -31,8 +31,8 @@ from flowkit.understanding.commands import (
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Context, mask_message
-from flowkit.understanding.secrets.pacing import run_paced
 from flowkit.understanding.situation import SELF_EVIDENT
+from flowkit.understanding.text.excerpts import LONG_MESSAGE, excerpt
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
 
@@ -175,7 +175,7 @@ async def text_to_keep(
     if second is None or MASK in second.text or not second.text:
         return None
     if adds or _is_open_ended(turn, first, ahead):
-        last = not any(Message(other.text, turn.locale).word_count > 1 for other in waiting[1:])
+        last = not any(excerpt(Message(other.text, turn.locale)).word_count > 1 for other in waiting[1:])
         return _after_free_text(turn, first, second, ahead, last=last)
     if agrees:
         return await _after_a_yes(turn, first, second, ahead, alone=alone)
@@ -266,10 +266,12 @@ async def _is_taken_back(
 ) -> bool:
     """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
     filled = situation_of(turn, turn.snapshot.task).current
-    for index in range(len(waiting)):
+    for index, other in enumerate(waiting):
+        if len(other.text) > LONG_MESSAGE:  # Only its ends are read, and the rest may take the yes back.
+            return True
         text = await _masked(turn, queue, waiting, index)
         for kind in ("code", "password") if secret_next else ():
-            text = (await run_paced(partial(mask_message, text, Context(asked=kind)), len(text))).text
+            text = mask_message(text, Context(asked=kind)).text
         if text.strip() == MASK:
             continue
         later = await _read_ahead(turn, text, queue)
