@@ -136,6 +136,11 @@ class ToolContext:
         return _Done()
 
 
+def store_of(context: ToolContext) -> "Store":
+    """Return the store of the runtime that is calling a tool. This is for the demo, and is not public."""
+    return context._host.store
+
+
 @dataclass(frozen=True, eq=False)
 class Tool(Generic[_P, _R]):
     """A function with the options that `@tool` gave it. Calling it calls the plain function, which suits unit tests."""

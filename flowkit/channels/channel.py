@@ -16,9 +16,8 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.shapes import checked_value
 from flowkit.channels.wire import Request, Response, Socket
 from flowkit.runtime.arguments import check_name
-from flowkit.runtime.arrivals import MAX_WAIT
 from flowkit.runtime.host import Host
-from flowkit.state.arrivals import Arrival
+from flowkit.state.arrivals import MAX_WAIT, Arrival
 from flowkit.state.deliveries import Delivery, channel_in
 from flowkit.state.errors import FlowkitError, InvalidInput, MissingExtra, NotReady, RetryLater, Undeliverable
 from flowkit.state.text import check_conversation_id, check_id, check_text

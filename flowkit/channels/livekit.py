@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 from flowkit.channels.voice.call import Call
 from flowkit.channels.voice.cues import Finish, HangUp, Say, Transfer
 from flowkit.runtime.log import log_failure
-from flowkit.runtime.queue import detach
 from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import MissingExtra
 from flowkit.state.interrupts import Interrupt
@@ -62,7 +61,7 @@ class FlowkitAgent(Agent):
     async def on_enter(self) -> None:
         await self._call.open()
         self._speaking = asyncio.create_task(self._speak())
-        detach(self._speaking, self._call.conversation_id, "the session could not speak")
+        self._speaking.add_done_callback(self._log_failure_to_speak)
         self.session.on("user_state_changed", self._on_user_state)
         with suppress(RuntimeError):  # The session has no room.
             self.session.room_io.room.on("sip_dtmf_received", self._on_key)
@@ -135,6 +134,10 @@ class FlowkitAgent(Agent):
                         log_failure("on_handoff raised", error, conversation_id=self._call.conversation_id)
                 case HangUp():
                     self.session.shutdown()
+
+    def _log_failure_to_speak(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            log_failure("the session could not speak", error, conversation_id=self._call.conversation_id)
 
     def _account(self) -> None:
         """Tell the call how its speech has ended, if it has, and then of any keys."""

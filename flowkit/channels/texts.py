@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from flowkit.engine.entry.arrivals import can_number
+from flowkit.state.arrivals import can_number
 
 _BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"(?<=[.!?])\s", r"\s")]
 

@@ -7,9 +7,8 @@ import time
 
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
-from flowkit.runtime.background.late_results import current
-from flowkit.runtime.background.outbox import is_for_deliver
-from flowkit.state.deliveries import Delivery
+from flowkit.runtime.host import Host
+from flowkit.state.deliveries import Delivery, is_for_deliver
 from flowkit.state.errors import InvalidInput, Undeliverable
 
 __all__ = ["Webhook"]
@@ -54,7 +53,7 @@ class Webhook(Channel):
 def _body(delivery: Delivery) -> bytes:
     data = {name: getattr(delivery, name) for name in ("id", "conversation_id", "audience", "text", "role", "choices")}
     data["question_id"] = delivery.question_id
-    data["interrupt"] = delivery.interrupt and current([delivery.interrupt])[0].to_json()
+    data["interrupt"] = delivery.interrupt and Host.as_shown(delivery.interrupt).to_json()
     kind = f"{delivery.audience}.{delivery.kind}"
     return json.dumps({"type": kind, "timestamp": delivery.at and delivery.at.isoformat(), "data": data}).encode()
 

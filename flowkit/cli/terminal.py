@@ -14,7 +14,7 @@ from flowkit.cli.hints import print_doubt
 from flowkit.cli.lines import standard_input
 from flowkit.cli.output import inert, one_line, print_json, print_labelled, summarise
 from flowkit.cli.tracing import Tracer
-from flowkit.runtime.arguments import Customer
+from flowkit.runtime.host import Customer
 from flowkit.runtime.runtime import Runtime
 from flowkit.state.errors import FlowkitError, NotFound, TooLarge
 from flowkit.state.events import Event

@@ -11,7 +11,7 @@ import click
 
 from flowkit.cli.common import app_option, command, plain_command, runtime_for
 from flowkit.cli.output import inert, print_json
-from flowkit.runtime.arguments import Customer
+from flowkit.runtime.host import Customer
 from flowkit.runtime.loading import load_app
 from flowkit.runtime.runtime import host_for
 from flowkit.state.errors import Conflict, InvalidInput, NotFound

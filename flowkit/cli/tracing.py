@@ -12,8 +12,7 @@ from typing import Any
 
 from flowkit.authoring.flow import Flow
 from flowkit.cli.common import runtime_for
-from flowkit.engine.turn.app import Probe
-from flowkit.runtime.host import Host
+from flowkit.runtime.host import Host, Probe
 from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import Command

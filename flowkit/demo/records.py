@@ -10,8 +10,8 @@ from datetime import date
 
 from pydantic import BaseModel
 
-from flowkit.authoring.tools import ToolContext
-from flowkit.runtime.queue import leased
+from flowkit.authoring.tools import ToolContext, store_of
+from flowkit.state.store import leased
 
 _OWNER = ""
 """No conversation can have this id, so erasing conversations leaves these records."""
@@ -25,13 +25,13 @@ class Record(BaseModel):
 
 
 async def read(ctx: ToolContext, order_id: str) -> Record:
-    return Record.model_validate_json(await ctx._host.store.recall(_key(order_id)) or "{}")
+    return Record.model_validate_json(await store_of(ctx).recall(_key(order_id)) or "{}")
 
 
 @asynccontextmanager
 async def changing(ctx: ToolContext, order_id: str) -> AsyncIterator[Record]:
     """Lock an order's record against every other conversation, and save it unless the block raises."""
-    store, key = ctx._host.store, _key(order_id)
+    store, key = store_of(ctx), _key(order_id)
     async with leased(store, key) as lease:
         record = await read(ctx, order_id)
         yield record

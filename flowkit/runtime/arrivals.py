@@ -18,7 +18,7 @@ from flowkit.engine.turn.app import App
 from flowkit.runtime.jobs import Jobs
 from flowkit.runtime.queue import detach
 from flowkit.runtime.transaction import Transaction, snapshot_of
-from flowkit.state.arrivals import Arrival
+from flowkit.state.arrivals import MAX_WAIT, Arrival
 from flowkit.state.errors import FlowkitError, LockLost, QueueFull, StoreError
 from flowkit.state.secrets import Vault
 from flowkit.state.snapshot import Snapshot
@@ -28,8 +28,6 @@ from flowkit.state.views import hold_of
 _CLAIMING = ("reply", "take_over")
 _FROM_CUSTOMER = ("message", "remark")
 _LOOKS, _SECONDS_BETWEEN = 10, 0.01
-MAX_WAIT = 10
-"""The most seconds for which a channel may wait after one message."""
 _FREE_TEXT_WAIT = 1
 _MORE_WAIT = 6
 """The seconds by which later messages may put off the turn of the first."""

@@ -142,3 +142,8 @@ class BlockingRuntime:
             self._stack = stack.pop_all()
         atexit.register(self.close)
         return os.getpid(), portal
+
+
+def portal_for(runtime: BlockingRuntime) -> BlockingPortal:
+    """Return the portal to a runtime's thread, through which synchronous code can call its `Host`."""
+    return runtime._portal()

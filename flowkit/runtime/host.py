@@ -1,10 +1,11 @@
 """The one interface through which channels, the server, the command line and the testing tools use a runtime.
 
-It holds what they need beyond the public `Runtime` methods. Get it with `runtime.host_for`. It is not public.
+It holds what they need beyond the public `Runtime` methods. Get it with `runtime.host_for`, and import the
+types that its methods take from here too. It is not public.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,12 +14,14 @@ from itertools import takewhile
 from typing import Any
 
 from flowkit.engine.entry import messages, voice
+from flowkit.engine.entry.voice import Prompt, Utterance
+from flowkit.engine.interrupts import failures
 from flowkit.engine.turn.app import App, Probe
 from flowkit.runtime import queries, retention
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.arrivals import is_claiming
 from flowkit.runtime.background.outbox import Carrier
-from flowkit.runtime.queue import Sent, leased, outcome_of
+from flowkit.runtime.queue import Sent, outcome_of
 from flowkit.runtime.services import Services
 from flowkit.runtime.streams import in_parts
 from flowkit.runtime.transaction import Listener, snapshot_of
@@ -28,10 +31,12 @@ from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import Vault
 from flowkit.state.snapshot import Snapshot
-from flowkit.state.store import Store
+from flowkit.state.store import Store, leased
 from flowkit.state.text import check_conversation_id, check_id, check_text
 from flowkit.state.views import Turn
 from flowkit.stores.memory import MemoryStore
+
+__all__ = ["Customer", "Host", "Probe", "Prompt", "Sent", "Stored", "Utterance"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +144,16 @@ class Host:
         check_conversation_id(conversation_id)
         return jobs.message(conversation_id, hear, sent.message_id, sent.customer, in_parts(listener), sent, following)
 
+    def send(
+        self,
+        conversation_id: str,
+        sent: Sent,
+        following: Sequence[Sent] = (),
+        listener: Callable[[Event], object] | None = None,
+    ) -> Coroutine[Any, Any, Turn]:
+        """Queue the turn at once, and return a wait for its result. Cancelling the wait does not stop the turn."""
+        return outcome_of(self.submit(conversation_id, sent, listener, following), conversation_id)
+
     async def accept(self, conversation_id: str, arrival: Arrival, *, stale: bool = False) -> None:
         """Store a channel's arrival, and return once it is on disk. Any process with the app may then run it."""
         services = self._services
@@ -151,14 +166,14 @@ class Host:
     async def call_turn(
         self,
         conversation_id: str,
-        item: voice.Utterance | voice.Prompt,
+        item: Utterance | Prompt,
         cuts: voice.Cuts,
         customer: Customer,
         listener: Listener,
     ) -> None:
         """Run the turn for what a caller has said on the phone, or for their silence."""
         jobs = self._services.jobs
-        if isinstance(item, voice.Utterance):
+        if isinstance(item, Utterance):
             hear = partial(voice.handle_utterance, utterance=item, cuts=cuts)
             task = jobs.message(conversation_id, hear, None, customer, listener)
         else:
@@ -179,6 +194,11 @@ class Host:
 
     async def interrupt(self, interrupt_id: str) -> Interrupt | None:
         return await self._services.store.interrupt(interrupt_id)
+
+    @staticmethod
+    def as_shown(interrupt: Interrupt) -> Interrupt:
+        """Return the interrupt with `running` up to date, and without the verdicts that now need `force`."""
+        return failures.as_shown(interrupt)
 
     def follow(self, conversation_id: str, after: int) -> AsyncGenerator[Event, None]:
         return self._services.watchers.follow(conversation_id, after)

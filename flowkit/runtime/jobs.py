@@ -13,13 +13,13 @@ from flowkit.engine.interrupts.verdicts import Answer, check_repeat
 from flowkit.engine.interrupts.waiting import OF_A_FLOW
 from flowkit.engine.turn.state import TurnState
 from flowkit.runtime.arguments import Customer
-from flowkit.runtime.queue import ConversationQueue, Queues, Sent, is_detached, leased, outcome_of, take_lease
+from flowkit.runtime.queue import ConversationQueue, Queues, Sent, is_detached, outcome_of
 from flowkit.runtime.transaction import Entry, Listener, Resources, Transaction, receipt_for
 from flowkit.state.errors import InvalidInput, NotFound
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import Vault
-from flowkit.state.store import Lease, Store
+from flowkit.state.store import Lease, Store, leased, take_lease
 from flowkit.state.views import Turn
 
 _T = TypeVar("_T")

@@ -7,9 +7,8 @@ from flowkit.engine.dialogue.forms import open_question
 from flowkit.runtime.background import late_results
 from flowkit.runtime.jobs import no_conversation
 from flowkit.runtime.services import Services
-from flowkit.runtime.streams import visible
 from flowkit.runtime.transaction import snapshot_of
-from flowkit.state.events import Audience, Event
+from flowkit.state.events import Audience, Event, visible
 from flowkit.state.overview import Overview, overview_of
 from flowkit.state.store import Record, Search
 from flowkit.state.views import Conversation, Handoff, Scheduled, hold_of, status_of, values_of

@@ -2,8 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -14,11 +13,9 @@ from flowkit.runtime.arguments import Customer
 from flowkit.runtime.log import bind_conversation, log_failure
 from flowkit.state.aliases import aliased
 from flowkit.state.errors import QueueFull
-from flowkit.state.store import Busy, Lease, Store
 
 _T = TypeVar("_T")
 _detached: WeakSet[asyncio.Task[Any]] = WeakSet()
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,27 +141,3 @@ def detach(
 def is_detached(task: asyncio.Task[Any] | None) -> bool:
     """Return True if nobody is waiting for the result of a job any more."""
     return task in _detached
-
-
-@asynccontextmanager
-async def leased(store: Store, key: str) -> AsyncIterator[Lease]:
-    """Hold the lease on a key, which keeps every other process from taking it."""
-    lease, _ = await take_lease(store, key)
-    assert lease
-    try:
-        yield lease
-    finally:
-        await store.release(lease)
-
-
-async def take_lease(
-    store: Store, name: str, message_id: str | None = None, *, patient: bool = True
-) -> tuple[Lease | None, Busy | None]:
-    """Also gives what stood in the way at first. Unless `patient`, gives up on seeing that the holder is alive."""
-    pause = _FIRST_PAUSE
-    first = last = await store.lock(name, message_id)
-    while isinstance(last, Busy) and (patient or last == first):
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, _LONGEST_PAUSE)
-        last = await store.lock(name, message_id)
-    return last if isinstance(last, Lease) else None, first if isinstance(first, Busy) else None

@@ -21,11 +21,11 @@ from flowkit.runtime.background.outbox import Carrier
 from flowkit.runtime.host import Host
 from flowkit.runtime.queue import Sent, detach, outcome_of
 from flowkit.runtime.services import Services, Settings
-from flowkit.runtime.streams import TurnStream, in_parts, visible
+from flowkit.runtime.streams import TurnStream, in_parts
 from flowkit.runtime.transaction import Entry
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, NotFound
-from flowkit.state.events import Audience, Event
+from flowkit.state.events import Audience, Event, visible
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.overview import Overview
 from flowkit.state.store import Search
@@ -122,7 +122,7 @@ class Runtime:
         `listener`, here and on other calls, gets the turn's events as `stream` gives them. It must not block.
         """
         sent = Sent(text, message_id, question_id, Customer(user_id, locale, timezone))
-        return await outcome_of(self._host.submit(conversation_id, sent, listener), conversation_id)
+        return await self._host.send(conversation_id, sent, listener=listener)
 
     async def respond(
         self,

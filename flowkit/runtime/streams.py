@@ -6,13 +6,8 @@ from dataclasses import replace
 
 from flowkit.runtime.arguments import check_callable
 from flowkit.runtime.log import log_failure
-from flowkit.state.events import Audience, Event
+from flowkit.state.events import Audience, Event, visible
 from flowkit.state.views import Turn
-
-
-def visible(event: Event, audience: Audience | None) -> bool:
-    """Staff see everything."""
-    return audience != "customer" or event.audience == "customer"
 
 
 def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], None] | None:

@@ -11,10 +11,8 @@ from urllib.parse import unquote
 from fastapi import Depends, Path
 from starlette.requests import HTTPConnection
 
-from flowkit.runtime.arguments import Customer
-from flowkit.runtime.queue import Sent, outcome_of
+from flowkit.runtime.host import Customer, Sent
 from flowkit.runtime.runtime import Runtime, host_for
-from flowkit.runtime.streams import visible
 from flowkit.server import bodies, errors
 from flowkit.server.access import Access
 from flowkit.server.callers import Caller
@@ -24,7 +22,7 @@ from flowkit.server.live import Call
 from flowkit.server.sessions import Session
 from flowkit.state.deliveries import channel_in
 from flowkit.state.errors import NotFound
-from flowkit.state.events import Event
+from flowkit.state.events import Event, visible
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.text import check_conversation_id
 from flowkit.state.views import Conversation
@@ -146,10 +144,7 @@ class Visit:
         customer = Customer(self.caller.user_id or message.user_id, message.locale, message.timezone)
         sent = Sent(message.text, message_id, message.question_id, customer)
         following = [Sent(other.text, other.id, other.question_id, customer) for other in message.following]
-        host = host_for(self.runtime)
-        return lambda listener=None: outcome_of(
-            host.submit(conversation_id, sent, listener, following), conversation_id
-        )
+        return partial(host_for(self.runtime).send, conversation_id, sent, following)
 
     def answering(self, interrupt_id: str, answer: bodies.Answer) -> Call:
         self.check_notes(answer)

@@ -1,9 +1,13 @@
 """An arrival is an input that a channel has stored for a turn to process. Its field names are the stored format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from flowkit.state.secrets import Secrecy
+
+MAX_WAIT = 10
+"""The most seconds for which a channel may wait after one message."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,3 +45,15 @@ class Arrival:
     button: bool = False
     wait_until: float = 0
     """The turn waits for more messages until this Unix time, which is real time and not the runtime's clock."""
+
+
+def picked(text: str, choices: Sequence[str]) -> str:
+    """Return the choice that a bare number stands for, or else the text unchanged."""
+    number = text.strip().rstrip(".)")
+    fits = can_number(choices) and number in map(str, range(1, len(choices) + 1))
+    return choices[int(number) - 1] if fits else text
+
+
+def can_number(choices: Sequence[str]) -> bool:
+    """Return True if the choices can be shown as a numbered list, which needs none to begin with a digit."""
+    return bool(choices) and not any(choice[:1].isdigit() for choice in choices)

@@ -51,3 +51,8 @@ def channel_in(conversation_id: str) -> str:
     """Return the name of the channel that owns a conversation: the part of its id before a colon, or else ""."""
     name, colon, _ = conversation_id.partition(":")
     return name if colon else ""
+
+
+def is_for_deliver(delivery: Delivery) -> bool:
+    """Return True for the kinds that a `deliver` function gets. The other kinds go only to channels."""
+    return delivery.kind in ("message", "notice")

@@ -72,3 +72,8 @@ class Event:
     def to_json(self) -> dict[str, Any]:
         head = {"conversation_id": self.conversation_id, "seq": self.seq, "type": self.type}
         return {**head, "at": self.at.isoformat(), "audience": self.audience, **self.data}
+
+
+def visible(event: Event, audience: Audience | None) -> bool:
+    """Return True if that audience may see the event. Staff see everything."""
+    return audience != "customer" or event.audience == "customer"

@@ -7,6 +7,9 @@ from typing import Any
 from flowkit.state.codec import adapter
 from flowkit.state.events import Audience
 
+RISKY = ("retry", "did_not_happen")
+"""The verdicts after which the effect could happen twice, if the first call is still at work."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Interrupt:

@@ -1,6 +1,8 @@
 """What the runtime needs of a store. Stores know no flows: a snapshot is a string to them."""
 
-from collections.abc import Callable, Mapping, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
@@ -14,6 +16,7 @@ from flowkit.state.views import ConversationSummary
 
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
 """A time that is due by any process's clock."""
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,3 +211,30 @@ class Store(Protocol):
 
     async def postpone_delivery(self, queued: Queued, until: datetime, attempts: int) -> None:
         """Those behind it in its conversation and channel wait too."""
+
+
+@asynccontextmanager
+async def leased(store: Store, key: str) -> AsyncIterator[Lease]:
+    """Hold the lease on a key, which keeps every other process from taking it."""
+    lease, _ = await take_lease(store, key)
+    assert lease
+    try:
+        yield lease
+    finally:
+        await store.release(lease)
+
+
+async def take_lease(
+    store: Store, name: str, message_id: str | None = None, *, patient: bool = True
+) -> tuple[Lease | None, Busy | None]:
+    """Wait for a lease, and return it with the `Busy` that the first attempt met, if any.
+
+    Unless `patient` is set, give up as soon as the holder shows that it is alive. The lease is then None.
+    """
+    pause = _FIRST_PAUSE
+    first = last = await store.lock(name, message_id)
+    while isinstance(last, Busy) and (patient or last == first):
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE)
+        last = await store.lock(name, message_id)
+    return last if isinstance(last, Lease) else None, first if isinstance(first, Busy) else None

@@ -10,9 +10,9 @@ from typing import Any, Self
 from flowkit.authoring.nodes import Action
 from flowkit.authoring.signatures import name_of
 from flowkit.authoring.tools import Tool, ToolContext
-from flowkit.engine.turn.app import Probe
-from flowkit.runtime.arguments import Customer, check_moment
+from flowkit.runtime.arguments import check_moment
 from flowkit.runtime.blocking import BlockingRuntime
+from flowkit.runtime.host import Customer, Probe
 from flowkit.state.errors import InvalidInput, NotFound, suggest
 from flowkit.state.views import Conversation, Turn, status_of, usage_in
 from flowkit.testing.sandbox import ID, MONDAY, Bot, Sandbox, playing

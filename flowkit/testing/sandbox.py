@@ -11,9 +11,8 @@ from typing import Any
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.tools import Tool, ToolContext
-from flowkit.engine.turn.app import Probe
-from flowkit.runtime.arguments import Customer
-from flowkit.runtime.blocking import BlockingRuntime
+from flowkit.runtime.blocking import BlockingRuntime, portal_for
+from flowkit.runtime.host import Customer, Probe
 from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import NotFound
 from flowkit.state.events import Event
@@ -44,7 +43,7 @@ class Sandbox:
         self.now, self.customer, self._seq = MONDAY, customer, 0
 
     def state(self) -> State:
-        stored = self.runtime._portal().call(self._host.load, ID)
+        stored = portal_for(self.runtime).call(self._host.load, ID)
         return (stored.snapshot, stored.interrupts) if stored else (None, [])
 
     def events(self, after: int = 0) -> list[Event]:

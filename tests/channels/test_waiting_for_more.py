@@ -10,8 +10,8 @@ import pytest
 
 from flowkit import Runtime
 from flowkit.engine.entry.bursts import MAX_LENGTH, MAX_MESSAGES
-from flowkit.runtime.arrivals import MAX_WAIT, seconds_to_wait
-from flowkit.state.arrivals import Arrival
+from flowkit.runtime.arrivals import seconds_to_wait
+from flowkit.state.arrivals import MAX_WAIT, Arrival
 from tests.support.chat import refused
 from tests.support.parcels import ADDRESS, ASK_ADDRESS, SEND_IT, WHOLE, Line, move
 from tests.support.processes import ROOT

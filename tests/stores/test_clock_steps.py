@@ -6,8 +6,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from flowkit.runtime.queue import take_lease
-from flowkit.state.store import Busy, Commit, Lease
+from flowkit.state.store import Busy, Commit, Lease, take_lease
 from flowkit.stores import store_for
 from flowkit.stores.sqlite import leases as sqlite_leases
 from tests.support.chat import MONDAY

@@ -7,10 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from flowkit.channels.wire import dig, text_at
-from flowkit.engine.interrupts.failures import RISKY
-from flowkit.runtime.background.late_results import current
+from flowkit.runtime.host import Host
 from flowkit.state.deliveries import Delivery
-from flowkit.state.interrupts import Interrupt
+from flowkit.state.interrupts import RISKY, Interrupt
 from flowkit.state.notices import heading, one_line, particulars, recent
 from flowkit.state.text import brief, shorten
 
@@ -40,7 +39,7 @@ _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
 def card(item: Interrupt) -> dict[str, Any]:
-    [item] = current([item])
+    item = Host.as_shown(item)
     details = particulars(item)
     if item.kind == "delivery":
         details.append(one_line(f"Message: {text_at(item.arguments, 'text')}"))

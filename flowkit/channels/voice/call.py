@@ -16,11 +16,10 @@ from flowkit.authoring.locales import parse_locale
 from flowkit.channels.voice.cues import Cue, Finish, HangUp, Say, Transfer
 from flowkit.channels.voice.speakable import spoken_sentences
 from flowkit.channels.voice.voice import MOST_KEYS, Voice
-from flowkit.engine.entry.arrivals import can_number, picked
-from flowkit.engine.entry.voice import Prompt, Utterance
-from flowkit.runtime.arguments import Customer, check_seconds
-from flowkit.runtime.host import Host
+from flowkit.runtime.arguments import check_seconds
+from flowkit.runtime.host import Customer, Host, Prompt, Utterance
 from flowkit.runtime.log import log_failure
+from flowkit.state.arrivals import can_number, picked
 from flowkit.state.errors import NotReady, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt

@@ -8,7 +8,7 @@ from flowkit.authoring.locales import Locale
 from flowkit.channels.voice.cues import Cue, Finish, Say
 from flowkit.channels.voice.playback import Line, Playback
 from flowkit.channels.voice.speakable import sentences, spoken_sentences
-from flowkit.engine.entry.arrivals import can_number
+from flowkit.state.arrivals import can_number
 from flowkit.state.events import Event
 
 MOST_KEYS = 9

@@ -1,6 +1,6 @@
 """The turn for each kind of thing that a channel has stored. One that raises a refusal has stored nothing."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from flowkit.engine.entry.deliveries import for_customer, park_delivery
 from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.verdicts import Answer, check_repeat
 from flowkit.engine.turn.state import TurnState
-from flowkit.state.arrivals import Arrival
+from flowkit.state.arrivals import Arrival, picked
 from flowkit.state.errors import Conflict, FlowkitError, NotFound, NotHeld, WrongUser
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK, SecretLost, unseal_text
@@ -63,17 +63,6 @@ async def refuse(turn: TurnState, arrival: Arrival, refusal: FlowkitError) -> No
     what = f"The {arrival.kind.replace('_', '-')} from {arrival.by or 'the customer'} was not taken: {refusal}"
     wrote = f" They wrote: {masking.mask_note(turn, arrival.text)}" if arrival.text else ""
     turn.log.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
-
-
-def picked(text: str, choices: Sequence[str]) -> str:
-    """The choice that a bare number stands for. Choices that are numbers themselves are never numbered."""
-    number = text.strip().rstrip(".)")
-    fits = can_number(choices) and number in map(str, range(1, len(choices) + 1))
-    return choices[int(number) - 1] if fits else text
-
-
-def can_number(choices: Sequence[str]) -> bool:
-    return bool(choices) and not any(choice[:1].isdigit() for choice in choices)
 
 
 async def _hear(turn: TurnState, arrival: Arrival, backlog: Backlog, *, unseen: bool, silent: bool) -> None:

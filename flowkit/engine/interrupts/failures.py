@@ -13,7 +13,7 @@ from flowkit.engine.tools.invocation import CutOff, Returned, left_unfinished
 from flowkit.engine.tools.journal import Result, as_json, new_intent, report_of
 from flowkit.engine.turn.outcomes import Continue, Outcome, Suspend, Transfer
 from flowkit.engine.turn.state import TurnState
-from flowkit.state.interrupts import Interrupt
+from flowkit.state.interrupts import RISKY, Interrupt
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import Intent, Snapshot, Task, UnknownOutcome
 from flowkit.state.views import values_of
@@ -22,8 +22,6 @@ MAX_RETRIES = 3
 """Of one node in one run."""
 MAX_DECISIONS = 10
 """In one run."""
-RISKY = ("retry", "did_not_happen")
-"""The verdicts after which the effect could happen twice, if the first call is still at work."""
 
 
 def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff | None = None) -> Continue | Transfer:

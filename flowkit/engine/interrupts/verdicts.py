@@ -14,14 +14,14 @@ from uuid import UUID
 from flowkit.authoring.nodes import Action, Input
 from flowkit.authoring.shapes import describe
 from flowkit.engine import masking
-from flowkit.engine.interrupts import failures, holds
+from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.approvals import check_replacement
 from flowkit.engine.tools import workers
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import AlreadyAnswered, Expired, InvalidValue, InvalidVerdict, StillRunning, Withdrawn
-from flowkit.state.interrupts import Interrupt
+from flowkit.state.interrupts import RISKY, Interrupt
 from flowkit.state.secrets import MASK, holds_secret, masked, unseal
 from flowkit.state.snapshot import Decision
 from flowkit.state.text import shorten
@@ -118,7 +118,7 @@ def _without_secrets(interrupt: Interrupt, answer: Answer) -> Answer:
 
 def check(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
     check_verdict(turn, interrupt, answer)
-    if answer.verdict in failures.RISKY and not answer.force and workers.is_running(interrupt):
+    if answer.verdict in RISKY and not answer.force and workers.is_running(interrupt):
         raise StillRunning(
             f"{interrupt.tool} may still be running in {interrupt.worker}, and could then happen twice. Wait for its "
             "result to be attached, or make sure that the process has ended and answer with force."

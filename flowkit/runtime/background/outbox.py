@@ -14,10 +14,9 @@ from flowkit.authoring.shapes import describe
 from flowkit.engine.entry.deliveries import park_delivery, record_stale
 from flowkit.runtime.background.late_results import Submit
 from flowkit.runtime.log import log, log_failure
-from flowkit.runtime.queue import take_lease
-from flowkit.state.deliveries import Delivery, Queued, channel_in
+from flowkit.state.deliveries import Delivery, Queued, channel_in, is_for_deliver
 from flowkit.state.errors import NotFound, RetryLater, Undeliverable
-from flowkit.state.store import Store
+from flowkit.state.store import Store, take_lease
 
 MAX_ATTEMPTS = 10
 UNSORTED, DELIVER = "", "deliver"
@@ -175,10 +174,6 @@ class Outbox:
             with suppress(NotFound):  # Forgotten meanwhile.
                 await self._submit(delivery.conversation_id, partial(park_delivery, delivery=delivery, why=why))
             await self._store.replace_delivery(queued, ())
-
-
-def is_for_deliver(delivery: Delivery) -> bool:
-    return delivery.kind in ("message", "notice")
 
 
 async def is_stale(store: Store, delivery: Delivery, now: datetime) -> bool:
