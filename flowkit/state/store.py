@@ -1,4 +1,7 @@
-"""What the runtime needs of a store. Stores know no flows: a snapshot is a string to them."""
+"""What the runtime needs of a store: one small protocol for each job, and `Store`, which combines them.
+
+A store knows nothing of flows, and treats a snapshot as a string. Any method may raise `StoreError`.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -15,7 +18,7 @@ from flowkit.state.overview import Metric
 from flowkit.state.views import ConversationSummary
 
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
-"""A time that is due by any process's clock."""
+"""This time is already due by the clock of any process."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05
 
 
@@ -26,13 +29,13 @@ class Record:
     snapshot: str
     seq: int
     interrupts: Sequence[Interrupt]
-    """The open ones, oldest first."""
+    """These are the open interrupts, oldest first."""
     updated_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """Where the turn of a message id lies in the log, so that a repeat of it can get the same result."""
+    """The place of a message's turn in the event log. A repeat of the message id gets the same result from there."""
 
     message_id: str
     first_seq: int
@@ -42,7 +45,7 @@ class Receipt:
 
 @dataclass(frozen=True, slots=True)
 class Lease:
-    """The right to change one conversation, and what was found on taking it. The store keeps it alive."""
+    """The right to change one conversation, with what was stored when it was taken. The store keeps renewing it."""
 
     conversation_id: str
     token: str
@@ -52,16 +55,16 @@ class Lease:
 
 @dataclass(frozen=True, slots=True)
 class Busy:
-    """Somebody else has the lease. While they live, `heartbeat` keeps changing."""
+    """Another holder has the lease. `heartbeat` keeps changing for as long as that holder is alive."""
 
     heartbeat: float
     seq: int
-    """How far the conversation had got."""
+    """This is the number of the conversation's last stored event."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Commit:
-    """Stored whole or not at all."""
+    """A change to one conversation, which is stored whole or not at all."""
 
     snapshot: str
     seq: int
@@ -69,28 +72,30 @@ class Commit:
     status: str
     user_id: str | None = None
     due_at: datetime | None = None
-    """When the conversation next needs work with no message to prompt it."""
+    """The conversation needs background work at this time, even if no message comes."""
     events: Sequence[Event] = ()
     interrupts: Sequence[Interrupt] = ()
-    """New or changed."""
+    """Only the new and the changed interrupts are listed."""
     deliveries: Sequence[Delivery] = ()
     receipt: Receipt | None = None
-    """It removes the arrival of the same id."""
+    """Storing a receipt removes the arrival that has the same message id."""
     memory: Mapping[str, str | None] = field(default_factory=dict)
-    """Changes to the working memory of `user_id`, as JSON. None removes a key."""
+    """These keys of the working memory of `user_id` are set to JSON values. None removes a key."""
     metrics: Mapping[Metric, int] = field(default_factory=dict)
-    """To be added."""
+    """These amounts are added to the stored counts."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Search:
+    """The filters and the order for one page of conversations."""
+
     limit: int
     after: str = ""
-    """The id of the last one seen."""
+    """The page starts after the conversation with this id."""
     newest_first: bool = False
-    """By when they began. Otherwise they are in the order of their ids."""
+    """If True, the conversation that began last comes first. Otherwise the order is by id."""
     prefix: str = ""
-    """Of the id, or of the id as logs show it."""
+    """The id must start with this, either as it is stored or as logs show it."""
     status: str | None = None
     user_id: str | None = None
     changed_since: datetime | None = None
@@ -98,45 +103,36 @@ class Search:
     began_before: datetime | None = None
 
 
-class Store(Protocol):
-    """Any method may raise `StoreError`. One that takes a lease raises `LockLost` if it has passed to another."""
+class LeaseStore(Protocol):
+    """Changing a conversation, which only the holder of its lease may do.
 
-    name: str
-    """For errors."""
-    url: str
-    """Like the name, it never holds a password."""
-    may_create: bool
-    """If not, opening a store that does not exist raises `NotFound`."""
-    may_migrate: bool
-    """If not, an older store is left as it is, so that the release which wrote it can still open it."""
-
-    async def open(self) -> None: ...
-
-    async def close(self) -> None: ...
-
-    def listen(self, ring: Callable[[Sequence[str]], None]) -> bool:
-        """Have `ring` told which conversations other processes change. False while they must be polled instead."""
+    `commit`, `erase` and `stop_requested` raise `LockLost` if the lease has passed to another holder.
+    """
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
         """Take the lease without waiting. The conversation need not exist, so any key can be leased."""
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
-        """Returns once it is on disk."""
+        """Store the commit, and return once it is on disk."""
 
     async def release(self, lease: Lease) -> None:
-        """Does nothing if the lease has already gone."""
+        """Give the lease up, unless it has already gone."""
 
     async def erase(self, lease: Lease, *, spare_arrivals: bool = False) -> bool:
-        """Remove every trace of the conversation, with what it last wrote to its user's memory, and release.
+        """Remove every trace of the conversation, with what it last wrote to its user's memory, and release the lease.
 
         With `spare_arrivals`, do nothing and return False if an arrival is waiting. That is for conversations with
         nothing in the inbox, so `inbox_revision` need not change.
         """
 
     async def request_stop(self, conversation_id: str) -> bool:
-        """Leave word for the holder of the lease. False if there is none."""
+        """Ask the holder of the lease to stop. Return False if nobody holds it."""
 
     async def stop_requested(self, lease: Lease) -> bool: ...
+
+
+class ConversationReader(Protocol):
+    """Reading what has been committed, which needs no lease."""
 
     async def load(self, conversation_id: str) -> Record | None: ...
 
@@ -144,73 +140,106 @@ class Store(Protocol):
 
     async def conversations(self, search: Search) -> list[ConversationSummary]: ...
 
-    async def metrics(self, first_day: str) -> list[tuple[Metric, int]]:
-        """From that day on. Erasing a conversation leaves them."""
-
-    async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
-        """The `seq` of each that exists."""
-
     async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]: ...
 
     async def handoffs(self, conversation_id: str) -> list[Event]: ...
 
     async def last_messages(self, conversation_id: str, count: int) -> list[Event]:
-        """Oldest first."""
+        """Return the last `count` messages, oldest first."""
 
     async def memory(self, user_id: str) -> dict[str, str]:
-        """By key, in order."""
+        """Return the user's working memory as JSON values, sorted by key."""
+
+    async def metrics(self, first_day: str) -> list[tuple[Metric, int]]:
+        """Return the counts from that day on. They include those of conversations that have been erased."""
+
+    async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
+        """Return the `seq` of each of these conversations that exists."""
+
+    def listen(self, on_change: Callable[[Sequence[str]], None], /) -> bool:
+        """Call `on_change` with the ids that other processes change. Return False while they must be polled instead."""
+
+
+class InboxReader(Protocol):
+    """Reading interrupts. The inbox is the ones that are open and for staff."""
 
     async def interrupt(self, interrupt_id: str) -> Interrupt | None: ...
 
     async def inbox(self, after: str | None, limit: int, **equal: str) -> list[Interrupt]:
-        """Open interrupts for staff, oldest first, from after the one with that id.
-
-        `equal` filters by `kind`, `queue` or `assignee`.
-        """
+        """Return the page after the id `after`, oldest first. `equal` filters by `kind`, `queue` or `assignee`."""
 
     async def inbox_size(self, **equal: str) -> int: ...
 
     async def inbox_revision(self) -> int:
-        """Changes whenever an interrupt is opened, changed or erased."""
+        """Return a number that changes whenever an interrupt is opened, changed or erased."""
+
+
+class ArrivalStore(Protocol):
+    """Work that waits for a turn. An arrival is a message that is stored before its turn runs, with no lease."""
+
+    async def add_arrival(self, conversation_id: str, arrival: Arrival, most: int | None) -> bool:
+        """Put the arrival on disk, unless one with its id is waiting. Return False if `most` others are waiting."""
+
+    async def arrivals(self, conversation_id: str) -> list[Arrival]:
+        """Return the waiting arrivals, oldest first. The conversation need not exist."""
+
+    async def remove_arrival(self, conversation_id: str, arrival_id: str) -> None: ...
 
     async def due(self, now: datetime, limit: int, *, claim: bool = False) -> list[str]:
-        """Conversations that have arrivals, then those whose `due_at` has come, the longest overdue first.
+        """Return the conversations that have arrivals, then those whose `due_at` has come, the longest overdue first.
 
         `claim` leaves out those that are leased, and may keep the rest from other pollers for a second.
         """
 
-    async def add_arrival(self, conversation_id: str, arrival: Arrival, most: int | None) -> bool:
-        """On disk when it returns. Does nothing if one with that id is waiting. False if `most` others are."""
 
-    async def arrivals(self, conversation_id: str) -> list[Arrival]:
-        """Oldest first. The conversation need not exist."""
-
-    async def remove_arrival(self, conversation_id: str, arrival_id: str) -> None: ...
+class ChannelDataStore(Protocol):
+    """Values that channels keep for themselves, such as the id of a thread."""
 
     async def remember(self, conversation_id: str, key: str, value: str) -> None:
-        """For channels. A key is the store's, and goes when the conversation that last set it is erased."""
+        """Set a key, which all conversations share. It is erased with the conversation that last set it."""
 
     async def recall(self, key: str) -> str | None: ...
 
     async def channel_data_only(self) -> list[str]:
         """Return the ids under which a channel has remembered something, but which have no conversation."""
 
+
+class OutboxStore(Protocol):
+    """Deliveries that wait to be sent, in one queue for each conversation and channel.
+
+    The channel's name is empty for a delivery that has no channel.
+    """
+
     async def undelivered(
         self, now: datetime, limit: int, channels: Sequence[str], *, claim: bool = False
     ) -> list[tuple[str, str]]:
-        """Each conversation and channel whose next delivery is due. With no channel, the name is empty."""
+        """Return each conversation and channel whose next delivery is due. `claim` may keep them from other pollers."""
 
     async def deliveries(self, conversation_id: str) -> list[Queued]:
         """Return all that the conversation has in the outbox, oldest first."""
 
     async def next_deliveries(self, conversation_id: str) -> dict[str, Queued]:
-        """By channel."""
+        """Return the first delivery in each of the conversation's queues, by channel."""
 
     async def replace_delivery(self, queued: Queued, others: Sequence[Delivery]) -> None:
-        """Remove it, and queue the others. Does nothing if it has already gone."""
+        """Remove `queued` and add `others`. Do nothing if `queued` has already gone."""
 
     async def postpone_delivery(self, queued: Queued, until: datetime, attempts: int) -> None:
-        """Those behind it in its conversation and channel wait too."""
+        """Postpone the delivery, and those behind it in its queue."""
+
+
+class Store(LeaseStore, ConversationReader, InboxReader, ArrivalStore, ChannelDataStore, OutboxStore, Protocol):
+    name: str
+    """Error messages call the store by this name. Neither it nor `url` ever holds a password."""
+    url: str
+    may_create: bool
+    """If False, opening a store that does not exist raises `NotFound`."""
+    may_migrate: bool
+    """If False, an older store is left as it is, so that the release which wrote it can still open it."""
+
+    async def open(self) -> None: ...
+
+    async def close(self) -> None: ...
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """Where conversations live: SQLite, PostgreSQL, or memory for tests.
 
-A store keeps records, logs and leases, and knows nothing of flows. All of them pass one conformance suite.
+A store keeps snapshots, event logs and leases, and knows nothing of flows. `flowkit.state.store` says what it must do,
+`sql` has what all three share, and `tests/stores/test_conformance.py` checks each of them.
 """
 
 import re
@@ -17,7 +18,7 @@ _FORMS = "Use 'sqlite:///relative/path.db', 'sqlite:////absolute/path.db', 'post
 
 
 def store_for(url: str) -> Store:
-    """Nothing is touched until the store is opened."""
+    """Return the store that a URL names. No file or server is touched until the store is opened."""
     if url == "memory:":
         return MemoryStore()
     if isinstance(url, str) and url.startswith(("postgresql://", "postgres://")):

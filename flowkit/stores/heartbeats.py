@@ -1,4 +1,4 @@
-"""Telling that the holder of a lease has died, without trusting any clock.
+"""Detecting that the holder of a lease has died, without trusting any clock.
 
 A holder changes its lease's `expires` column every second, which is its heartbeat. Every process reads all heartbeats
 just as often, and marks a lease as lapsed once four readings in a row have shown no change. Another process may then
@@ -14,7 +14,7 @@ _MISSED_BEATS = 4
 BEAT_SECONDS = LEASE_SECONDS / _MISSED_BEATS
 
 Heartbeat = tuple[str, str, Any]
-"""A lease's name, token and `expires`."""
+"""A heartbeat is read as the lease's conversation id, token and `expires`."""
 
 
 class Heartbeats:

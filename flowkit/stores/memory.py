@@ -1,4 +1,7 @@
-"""A store that lasts as long as its runtime object. For tests and experiments."""
+"""A store for tests and experiments, which keeps its contents for as long as the object lives.
+
+It is built on dictionaries because SQLite in memory makes a test's conversation about 15% slower.
+"""
 
 import secrets
 from collections import Counter
@@ -30,7 +33,7 @@ class _Conversation:
 
 
 class MemoryStore:
-    """Copies what goes in and out, so that a caller who changes an event cannot change history."""
+    """It copies what goes in and out, so that a caller who changes an event cannot change history."""
 
     name, url, may_create, may_migrate = "the memory store", "memory:", True, True
 
@@ -40,10 +43,10 @@ class MemoryStore:
         self._due: dict[str, datetime] = {}
         self._outbox: dict[str, dict[str, list[Queued]]] = {}
         self._arrivals: dict[str, dict[str, Arrival]] = {}
-        self._kept: dict[str, tuple[str, str]] = {}
+        self._channel_data: dict[str, tuple[str, str]] = {}
         self._memory: dict[str, dict[str, tuple[str, str]]] = {}
-        """By user and key: the conversation that wrote it, and the value."""
-        self._tallies: Counter[Metric] = Counter()
+        """For each user and key, this has the conversation that wrote the value, and the value."""
+        self._metrics: Counter[Metric] = Counter()
         self._revision = 0
         self._positions = count()
         self._tokens: dict[str, str] = {}
@@ -56,7 +59,7 @@ class MemoryStore:
         self._tokens.clear()
         self._stops.clear()
 
-    def listen(self, ring: Callable[[Sequence[str]], None]) -> bool:
+    def listen(self, on_change: Callable[[Sequence[str]], None]) -> bool:
         return False
 
     async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
@@ -89,7 +92,7 @@ class MemoryStore:
             kept.pop(key, None)
             if value is not None:
                 kept[key] = lease.conversation_id, value
-        self._tallies.update(commit.metrics)
+        self._metrics.update(commit.metrics)
         self._revision += bool(commit.interrupts)
         if commit.receipt:
             conversation.receipts[commit.receipt.message_id] = commit.receipt
@@ -116,7 +119,7 @@ class MemoryStore:
         self._due.pop(gone, None)
         self._outbox.pop(gone, None)
         self._arrivals.pop(gone, None)
-        self._kept = {key: kept for key, kept in self._kept.items() if kept[0] != gone}
+        self._channel_data = {key: kept for key, kept in self._channel_data.items() if kept[0] != gone}
         left = {user: {k: v for k, v in kept.items() if v[0] != gone} for user, kept in self._memory.items()}
         self._memory = {user: kept for user, kept in left.items() if kept}
         self._interrupts = {key: item for key, item in self._interrupts.items() if item.conversation_id != gone}
@@ -151,7 +154,7 @@ class MemoryStore:
         return list(islice((one for one in found if _fits(one, search)), search.limit))
 
     async def metrics(self, first_day: str) -> list[tuple[Metric, int]]:
-        return [(metric, count) for metric, count in self._tallies.items() if metric.day >= first_day]
+        return [(metric, count) for metric, count in self._metrics.items() if metric.day >= first_day]
 
     async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
         return {key: len(self._log(key)) for key in conversation_ids if key in self._conversations}
@@ -186,9 +189,8 @@ class MemoryStore:
 
     async def due(self, now: datetime, limit: int, *, claim: bool = False) -> list[str]:
         overdue = sorted((key for key, at in self._due.items() if at <= now), key=self._due.__getitem__)
-        return [key for key in dict.fromkeys([*self._arrivals, *overdue]) if not (claim and key in self._tokens)][
-            :limit
-        ]
+        due = dict.fromkeys([*self._arrivals, *overdue])
+        return [key for key in due if not (claim and key in self._tokens)][:limit]
 
     async def add_arrival(self, conversation_id: str, arrival: Arrival, most: int | None) -> bool:
         waiting = self._arrivals.get(conversation_id, {})
@@ -205,13 +207,13 @@ class MemoryStore:
             del self._arrivals[conversation_id]
 
     async def remember(self, conversation_id: str, key: str, value: str) -> None:
-        self._kept[key] = conversation_id, value
+        self._channel_data[key] = conversation_id, value
 
     async def recall(self, key: str) -> str | None:
-        return self._kept[key][1] if key in self._kept else None
+        return self._channel_data[key][1] if key in self._channel_data else None
 
     async def channel_data_only(self) -> list[str]:
-        return list({owner for owner, _ in self._kept.values()} - self._conversations.keys())
+        return list({owner for owner, _ in self._channel_data.values()} - self._conversations.keys())
 
     async def undelivered(
         self, now: datetime, limit: int, channels: Sequence[str], *, claim: bool = False

@@ -1,33 +1,39 @@
-"""The queries that SQLite and PostgreSQL have in common. Their tables have the same names and columns."""
+"""What the SQLite and PostgreSQL stores share. Their tables have the same names and columns.
 
+The queries are written for PostgreSQL, with "?" for each parameter. The SQLite store translates them, and uses the
+index hints in their comments. Each store has its own SQL only for the writes that take several steps.
+"""
+
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from flowkit.state import aliases
 from flowkit.state.arrivals import Arrival
-from flowkit.state.codec import decode
+from flowkit.state.codec import decode, encode
 from flowkit.state.deliveries import Delivery, Queued
-from flowkit.state.errors import LockLost, StoreDamaged
+from flowkit.state.errors import LockLost, StoreDamaged, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.overview import Metric
-from flowkit.state.store import Lease, Receipt, Search
+from flowkit.state.store import Busy, Commit, Lease, Receipt, Record, Search
 from flowkit.state.views import ConversationSummary
 
 LEASE_SECONDS = 4.0
-"""How long a lease must be seen to go unrenewed before it lapses."""
+"""A lease lapses once it has been seen to go unrenewed for this long."""
 
 KEY = "(SELECT key FROM flowkit.conversations WHERE id = ?)"
-EVENTS = f"SELECT seq, type, at, audience, data FROM flowkit.events WHERE conversation = {KEY}"
-RECEIPT = (
-    f"SELECT first_seq, last_seq, interrupt_ids FROM flowkit.receipts WHERE conversation = {KEY} AND message_id = ?"
-)
 
+Loaded = list[Any] | None
+"""A conversation is loaded as [snapshot, seq, updated_at, open interrupts, receipt], or as None if it is new."""
+
+_EVENTS = "SELECT seq, type, at, audience, data FROM flowkit.events"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _ALL = 2**62
@@ -42,20 +48,74 @@ def moment(microseconds: int) -> datetime:
     return _EPOCH + microseconds * _MICROSECOND
 
 
-def receipt_of(message_id: str, row: Sequence[Any]) -> Receipt:
-    return Receipt(message_id, row[0], row[1], tuple(row[2].split()))
+def event_rows(commit: Commit) -> list[tuple[int, str, int, str, str]]:
+    return [(e.seq, e.type, micros(e.at), e.audience, to_json(e.data).decode()) for e in commit.events]
+
+
+def interrupt_rows(commit: Commit) -> list[tuple[str | None, ...]]:
+    return [(i.id, i.status, i.audience, i.kind, i.queue, i.assignee, encode(i)) for i in commit.interrupts]
+
+
+def delivery_rows(deliveries: Sequence[Delivery]) -> list[tuple[str, str]]:
+    return [(delivery.channel or "", encode(delivery)) for delivery in deliveries]
+
+
+def receipt_row(receipt: Receipt) -> tuple[str, int, int, str]:
+    return receipt.message_id, receipt.first_seq, receipt.last_seq, " ".join(receipt.interrupt_ids)
 
 
 class SQLStore(ABC):
     name: str
     may_create = may_migrate = True
 
-    @abstractmethod
-    def _rows(self, query: str, *parameters: object) -> Awaitable[list[Any]]:
-        """Each parameter is a "?", and each table is named in the schema "flowkit"."""
+    def __init__(self) -> None:
+        self._held: dict[str, str] = {}
+        """This maps each lease's token to its conversation id. A background thread renews the leases in it."""
 
     @abstractmethod
-    def _write(self, query: str, *parameters: object) -> Awaitable[object]: ...
+    def _rows(self, query: str, *parameters: object) -> Awaitable[list[Any]]:
+        """Run one statement, and return its rows."""
+
+    @abstractmethod
+    def _write(self, query: str, *parameters: object) -> Awaitable[object]:
+        """Run one statement, and wait until its changes are on disk."""
+
+    @abstractmethod
+    def _take_lease(self, conversation_id: str, token: str, message_id: str | None) -> Awaitable[Loaded | Busy]: ...
+
+    @abstractmethod
+    def _release_lease(self, lease: Lease) -> Awaitable[object]: ...
+
+    @abstractmethod
+    def _load(self, conversation_id: str) -> Awaitable[Loaded]: ...
+
+    async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
+        # The token is listed first, so that the lease is renewed even if the event loop is slow to come back here.
+        self._held[token := secrets.token_hex(8)] = conversation_id
+        try:
+            found = await self._take_lease(conversation_id, token, message_id)
+        except BaseException:
+            self._held.pop(token, None)
+            raise
+        if isinstance(found, Busy):
+            self._held.pop(token, None)
+            return found
+        try:
+            receipt = _receipt(message_id, found[4]) if message_id and found and found[4] else None
+            return Lease(conversation_id, token, self._record(found), receipt)
+        except Exception:
+            await self.release(Lease(conversation_id, token, None, None))
+            raise
+
+    async def release(self, lease: Lease) -> None:
+        # A lease that is no longer renewed lapses by itself, so a failure to release it is harmless.
+        if self._held.pop(lease.token, None) is not None:
+            with suppress(StoreError):
+                await self._release_lease(lease)
+
+    async def request_stop(self, conversation_id: str) -> bool:
+        query = "UPDATE flowkit.leases SET stop = true WHERE conversation_id = ? AND expires > 'epoch' RETURNING 1"
+        return bool(await self._rows(query, conversation_id))
 
     async def stop_requested(self, lease: Lease) -> bool:
         query = "SELECT stop FROM flowkit.leases WHERE conversation_id = ? AND token = ?"
@@ -63,9 +123,18 @@ class SQLStore(ABC):
             return bool(found[0][0])
         raise LockLost(lease.conversation_id)
 
+    async def load(self, conversation_id: str) -> Record | None:
+        return self._record(await self._load(conversation_id))
+
     async def receipt(self, conversation_id: str, message_id: str) -> Receipt | None:
-        found = await self._rows(RECEIPT, conversation_id, message_id)
-        return receipt_of(message_id, found[0]) if found else None
+        query = f"""SELECT first_seq, last_seq, interrupt_ids FROM flowkit.receipts
+            WHERE conversation = {KEY} AND message_id = ?"""
+        found = await self._rows(query, conversation_id, message_id)
+        return _receipt(message_id, found[0]) if found else None
+
+    async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
+        query = "SELECT id, seq FROM flowkit.conversations WHERE id = ANY (?)"
+        return dict(await self._rows(query, list(conversation_ids)))
 
     async def conversations(self, search: Search) -> list[ConversationSummary]:
         if (start := aliases.before_alias(search.prefix)) is None:
@@ -83,7 +152,7 @@ class SQLStore(ABC):
             f"key < {KEY}" if search.newest_first else "id > ?": search.after or None,
             "id >= ?": search.prefix or None,
             "id < ?": f"{search.prefix}\U0010ffff" if search.prefix else None,
-            # Said again in so many words, or the partial index is not used.
+            # The partial index on status is used only if the query repeats the index's own condition.
             "status = ?" if search.status == "active" else "status = ? AND status != 'active'": search.status,
             "user_id = ?": search.user_id,
             "updated_at >= ?": search.changed_since and micros(search.changed_since),
@@ -100,14 +169,15 @@ class SQLStore(ABC):
         ]
 
     async def events(self, conversation_id: str, after: int = 0, limit: int | None = None) -> list[Event]:
-        query = f"{EVENTS} AND seq > ? ORDER BY seq LIMIT ?"
+        query = f"{_EVENTS} WHERE conversation = {KEY} AND seq > ? ORDER BY seq LIMIT ?"
         return await self._events(query, conversation_id, after, _ALL if limit is None else limit)
 
     async def handoffs(self, conversation_id: str) -> list[Event]:
-        return await self._events(f"{EVENTS} AND type = 'handoff' ORDER BY seq", conversation_id)
+        query = f"{_EVENTS} /* INDEXED BY events_handoffs */ WHERE conversation = {KEY} AND type = 'handoff'"
+        return await self._events(f"{query} ORDER BY seq", conversation_id)
 
     async def last_messages(self, conversation_id: str, count: int) -> list[Event]:
-        query = f"{EVENTS} AND type = 'message' ORDER BY seq DESC LIMIT ?"
+        query = f"{_EVENTS} WHERE conversation = {KEY} AND type = 'message' ORDER BY seq DESC LIMIT ?"
         return (await self._events(query, conversation_id, count))[::-1]
 
     async def memory(self, user_id: str) -> dict[str, str]:
@@ -135,6 +205,14 @@ class SQLStore(ABC):
         query = "SELECT day, name, flow, detail, sum(count) FROM flowkit.tallies WHERE day >= ? GROUP BY 1, 2, 3, 4"
         return [(Metric(*row[:-1]), int(row[-1])) for row in await self._rows(query, first_day)]
 
+    async def due(self, now: datetime, limit: int, *, claim: bool = False) -> list[str]:
+        query = """WITH busy AS (SELECT conversation_id FROM flowkit.leases WHERE ? AND expires > 'epoch')
+            SELECT * FROM (SELECT DISTINCT conversation_id FROM flowkit.arrivals
+                WHERE conversation_id NOT IN (SELECT * FROM busy) LIMIT ?) AS arrived
+            UNION ALL SELECT * FROM (SELECT id FROM flowkit.conversations
+                WHERE due_at <= ? AND id NOT IN (SELECT * FROM busy) ORDER BY due_at LIMIT ?) AS overdue"""
+        return distinct_ids(await self._rows(query, claim, limit, micros(now), limit), limit)
+
     async def arrivals(self, conversation_id: str) -> list[Arrival]:
         query = "SELECT data FROM flowkit.arrivals WHERE conversation_id = ? ORDER BY position"
         what = f"a message for conversation {conversation_id!r} in {self.name}"
@@ -157,6 +235,14 @@ class SQLStore(ABC):
         query = """SELECT DISTINCT conversation_id FROM flowkit.channel_data
             WHERE NOT EXISTS (SELECT 1 FROM flowkit.conversations WHERE id = conversation_id)"""
         return [row[0] for row in await self._rows(query)]
+
+    async def undelivered(
+        self, now: datetime, limit: int, channels: Sequence[str], *, claim: bool = False
+    ) -> list[tuple[str, str]]:
+        query = """SELECT DISTINCT id, channel FROM flowkit.outbox /* INDEXED BY outbox_due */
+            CROSS JOIN flowkit.conversations WHERE key = conversation
+            AND channel = ANY (?) AND outbox.due_at <= ? LIMIT ?"""
+        return await self._rows(query, list(channels), micros(now), limit)
 
     async def deliveries(self, conversation_id: str) -> list[Queued]:
         query = f"SELECT position, data, attempts, due_at FROM flowkit.outbox WHERE conversation = {KEY} ORDER BY 1"
@@ -186,6 +272,12 @@ class SQLStore(ABC):
                 f"an event of conversation {conversation_id!r} in {self.name} is damaged. Restore it from a backup."
             ) from None
 
+    def _record(self, found: Loaded) -> Record | None:
+        if found is None:
+            return None
+        snapshot, seq, updated_at, interrupts, _ = found
+        return Record(snapshot, seq, [self._interrupt(*row) for row in interrupts or ()], moment(updated_at))
+
     def _queued(self, conversation_id: str, position: int, data: str, attempts: int, due_at: int) -> Queued:
         what = f"a delivery of conversation {conversation_id!r} in {self.name}"
         return Queued(position, decode(Delivery, data, what), attempts, moment(due_at))
@@ -194,7 +286,16 @@ class SQLStore(ABC):
         return decode(Interrupt, data, f"interrupt {interrupt_id!r} in {self.name}")
 
 
+def distinct_ids(rows: Sequence[Sequence[str]], limit: int) -> list[str]:
+    return list(dict.fromkeys(row[0] for row in rows))[:limit]
+
+
+def _receipt(message_id: str, row: Sequence[Any]) -> Receipt:
+    return Receipt(message_id, row[0], row[1], tuple(row[2].split()))
+
+
 def _waiting(equal: dict[str, str]) -> tuple[str, list[str]]:
+    """Return the FROM and WHERE clauses that select the inbox, and their parameters."""
     names = [name for name in ("kind", "queue", "assignee") if name in equal]
     filters = "".join(f" AND {name} = ?" for name in names)
     waiting = f"FROM flowkit.interrupts WHERE status = 'open' AND audience = 'staff'{filters}"

@@ -3,9 +3,11 @@
 import asyncio
 import time
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 import pytest
 
+from flowkit.state.overview import Metric
 from flowkit.state.store import Busy, Commit, Lease, take_lease
 from flowkit.stores import store_for
 from flowkit.stores.sqlite import leases as sqlite_leases
@@ -82,6 +84,19 @@ async def test_a_process_that_starts_after_a_step_replaces_a_dead_holder_and_no_
         assert due == ["c"]
         assert isinstance((await take_lease(successor, "c"))[0], Lease)
     assert isinstance(await successor.lock("kept"), Busy)
+
+
+async def test_the_metrics_of_a_dead_holder_are_counted_once(machine):
+    metric = Metric("2025-03-03", "asked")
+    dead, successor = await machine.open(), await machine.open()
+    await dead.commit(await dead.lock("c"), DUE, release=False)
+    await dead.commit(await dead.lock("d"), replace(DUE, metrics={metric: 1}), release=False)
+    await dead.close()
+    assert await successor.metrics(metric.day) == [(metric, 1)]
+    async with asyncio.timeout(30):
+        lease, _ = await take_lease(successor, "d")
+    await successor.commit(lease, replace(DUE, metrics={metric: 2}), release=True)
+    assert await successor.metrics(metric.day) == [(metric, 3)]
 
 
 async def test_a_holder_that_stalled_can_still_commit_if_nobody_took_its_lease(machine):

@@ -205,6 +205,22 @@ async def test_tallies_add_up_and_outlast_their_conversation(store):
     assert await store.metrics("2025-03-03") == [(new, 2)]
 
 
+async def test_metrics_are_exact_after_every_commit_however_its_lease_ends(store):
+    metric = Metric("2025-03-03", "asked", 'a "flow"', "é")
+    for number in range(1, 60):
+        lease = await store.lock(f"c{number % 7}")
+        await store.commit(lease, commit(metrics={metric: 1}), release=number % 3 == 0)
+        await store.release(lease)
+        await store.release(await store.lock(lease.conversation_id))
+        assert await store.metrics("2025-03-03") == [(metric, number)]
+
+
+async def test_a_commit_of_many_large_events_is_stored_whole(store):
+    events = [replace(event(seq), data={"text": "é" * 50_000}) for seq in range(1, 101)]
+    await write(store, seq=100, events=events)
+    assert await store.events("c") == events
+
+
 async def test_the_inbox_is_counted_and_its_revision_moves_only_with_it(store):
     revisions = [await store.inbox_revision()]
     for fields in (
@@ -223,6 +239,8 @@ async def test_the_latest_numbers_of_many_conversations_come_at_once(store):
     await write(store, 'ü"', seq=2, events=[event(1), event(2)])
     await write(store, "7", seq=1, events=[event(1)])
     assert await store.latest(['ü"', "7", "none"]) == {'ü"': 2, "7": 1}
+    await write(store, "a\\,{b}")
+    assert (await store.latest(["a\\,{b}", "NULL"]), await store.latest([])) == ({"a\\,{b}": 0}, {})
 
 
 @pytest.mark.parametrize("name", ["\ncall 1", ""])

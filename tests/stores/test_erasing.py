@@ -11,7 +11,7 @@ import pytest
 from flowkit import Agent, Runtime
 from flowkit.stores.sqlite import file
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.sqlite_only]
 
 WORDS = "my neighbour is Zebediah"
 # It keeps its connection after the read, so SQLite's own clean-up at the last close cannot help.

@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+import time
 from contextlib import AsyncExitStack, aclosing, closing, suppress
 
 import psycopg
@@ -97,17 +98,17 @@ async def test_pollers_share_out_what_is_due(url):
 
 
 async def test_a_cancelled_call_ends_so_whenever_the_cancellation_comes(url):
-    for steps in range(8):
+    for steps in range(40):
         store = store_for(url)
         await store.open()
         with suppress(asyncio.CancelledError):
             call = asyncio.ensure_future(store.inbox_size())
-            while not (call.done() or store._database._pool.get_stats().get("connections_ms")):
-                await asyncio.sleep(0)
             for _ in range(steps):
+                time.sleep(0.001)  # The server gets ahead, so the steps cover connecting, sending and reading.
                 await asyncio.sleep(0)
             cancelled = call.cancel()
             await call
+        assert await store.recall("the next statement gets its own answer") is None
         await store.close()
         assert call.cancelled() == cancelled
 
@@ -127,7 +128,7 @@ class TestWatching:
         async with Runtime(Agent("a"), store=url) as writer, Runtime(store=url) as reader:
 
             async def listening():
-                await until(lambda: reader._services.store._news._is_live)
+                await until(lambda: reader._services.store._notifications._is_listening)
                 await asyncio.sleep(0.3)  # Past the last poll.
 
             assert await self.next_message(reader, writer, listening) == "again"
@@ -136,7 +137,7 @@ class TestWatching:
         with cluster.pooled(url) as pooled:
             async with Runtime(Agent("a"), store=pooled) as writer, Runtime(store=pooled) as reader:
                 assert await self.next_message(reader, writer, lambda: asyncio.sleep(0.3)) == "again"
-                assert not reader._services.store._news._is_live
+                assert not reader._services.store._notifications._is_listening
 
 
 class TestOutages:

@@ -15,7 +15,7 @@ from flowkit.stores.sqlite.store import SQLiteStore
 from tests.support.chat import MONDAY
 from tests.support.shop import CONFIRM, DONE
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.sqlite_only]
 
 
 def sql(path, statement):
@@ -119,6 +119,23 @@ async def test_a_turn_is_one_synced_commit_and_an_effect_adds_one(chat):
     await chat.send("yes")
     assert synced_commits(statements) == 3
     assert not [statement for statement in statements if "FROM events" in statement]
+
+
+async def test_released_leases_do_not_pile_up_and_none_names_a_forgotten_conversation(chat, path):
+    for number in range(100):
+        await chat.runtime.send(f"c{number}", "I want a refund")
+    assert len(sql(path, "SELECT * FROM leases")) <= 20
+    await chat.runtime.forget("c99")
+    assert sql(path, "SELECT * FROM leases WHERE conversation_id = 'c99'") == []
+    assert sum(day.conversations for day in (await chat.runtime.overview()).days) == 100
+
+
+async def test_a_damaged_interrupt_is_refused_and_leaves_no_lease_held(chat, path):
+    await chat.send("get me a person")
+    sql(path, "UPDATE interrupts SET data = 'x'")
+    with pytest.raises(StoreError, match="interrupt"):
+        await chat.send("hello?")
+    assert sql(path, "SELECT * FROM leases WHERE conversation_id = 'c1' AND expires != 0") == []
 
 
 async def test_the_file_is_in_wal_mode_with_full_syncs_and_not_for_other_users(path):

@@ -1,7 +1,8 @@
 """The store for many machines. It needs the `postgres` extra.
 
-Every operation is one statement, and those that write much call a function of `migrations`. So no transaction waits
-on a worker, a frozen one blocks nobody, and a pooler may hand each statement to another server connection.
+Every operation is one statement, and those with several steps call a function that `migrations` defines. So no
+transaction stays open while a process works, a frozen process blocks nobody, and a pooler may hand each statement to
+another server connection.
 """
 
 from flowkit.state.errors import MissingExtra

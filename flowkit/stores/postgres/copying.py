@@ -1,4 +1,4 @@
-"""Copying a SQLite store into PostgreSQL: one moment of it, in one transaction that commits only once it checks out."""
+"""Copying one moment of a SQLite store into PostgreSQL, in a transaction that commits only if every row matches."""
 
 import hashlib
 import sqlite3
@@ -11,7 +11,8 @@ from typing import Any
 import psycopg
 
 from flowkit.state.errors import Conflict, NotFound, StoreDamaged
-from flowkit.stores.postgres.schema import one
+from flowkit.stores.postgres.connection import without_nul
+from flowkit.stores.postgres.schema import scalar
 from flowkit.stores.postgres.store import PostgresStore
 from flowkit.stores.sqlite import file
 
@@ -26,11 +27,13 @@ _TABLES = {
     "memories": "user_id, name, conversation, value",
     "tallies": "day, name, flow, detail, count",
 }
+# The view includes the metrics that SQLite has yet to add to the table.
+_SOURCES = {"tallies": "(SELECT day, name, flow, detail, sum(count) AS count FROM all_tallies GROUP BY 1, 2, 3, 4)"}
 _NUMBERED = {"conversations": "key", "interrupts": "position", "outbox": "position", "arrivals": "position"}
 _BATCH = 5000
 
 Progress = Callable[[str, int, int], None]
-"""Gets what is being done, and the rows done of how many."""
+"""It is called with the name of the step, the number of rows done, and the total."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +42,7 @@ class Copied:
     events: int
     open_interrupts: int
     source_changed: bool
-    """Something wrote to it meanwhile, so the copy is already behind."""
+    """If True, something wrote to the source meanwhile, so the copy is already behind."""
 
 
 def copy(path: Path, target: PostgresStore, progress: Progress) -> Copied:
@@ -60,15 +63,15 @@ def _copy(source: sqlite3.Connection, db: psycopg.Connection[Any], name: str, pr
 
     version = number("PRAGMA data_version")
     source.execute("BEGIN")
-    counts = {table: number(f"SELECT count(*) FROM {table}") for table in _TABLES}
+    counts = {table: number(f"SELECT count(*) FROM {_SOURCES.get(table, table)}") for table in _TABLES}
     waiting = number("SELECT count(*) FROM interrupts WHERE status = 'open'")
     with db.transaction():
         tables = ", ".join(f"flowkit.{table}" for table in _TABLES)
         db.execute(f"LOCK {tables}".encode())
-        if _digest_of(db, lambda rows: None) not in (_digest([]), one(db, "SELECT copied FROM flowkit.about")):
+        if _digest_of(db, lambda rows: None) not in (_digest([]), scalar(db, "SELECT copied FROM flowkit.about")):
             raise Conflict(f"{name} has conversations of its own, and was left as it is. Copy into an empty database.")
         db.execute(f"TRUNCATE {tables}".encode())
-        expected = _digest(_pour(source, db, _counter(progress, "Copying", sum(counts.values()))))
+        expected = _digest(_send(source, db, _counter(progress, "Copying", sum(counts.values()))))
         if (found := _digest_of(db, _counter(progress, "Checking", sum(counts.values())))) != expected:
             raise StoreDamaged(f"the rows in {name} differ from those that were sent, so none were kept. Try again.")
         for table, column in _NUMBERED.items():
@@ -80,13 +83,14 @@ def _copy(source: sqlite3.Connection, db: psycopg.Connection[Any], name: str, pr
     return Copied(counts["conversations"], counts["events"], waiting, number("PRAGMA data_version") != version)
 
 
-def _pour(source: sqlite3.Connection, db: psycopg.Connection[Any], done: Callable[[int], None]) -> Iterator[Any]:
+def _send(source: sqlite3.Connection, db: psycopg.Connection[Any], done: Callable[[int], None]) -> Iterator[Any]:
+    """Copy every table, and yield each row as it was sent."""
     for table, columns in _TABLES.items():
-        rows = source.execute(f"SELECT {columns} FROM {table}")
+        rows = source.execute(f"SELECT {columns} FROM {_SOURCES.get(table, table)}")
         with db.cursor().copy(f"COPY flowkit.{table} ({columns}) FROM STDIN".encode()) as pipe:
             while batch := rows.fetchmany(_BATCH):
                 for row in batch:
-                    row = tuple(value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in row)
+                    row = tuple(map(without_nul, row))
                     pipe.write_row(row)
                     yield table, row
                 done(len(batch))
@@ -105,7 +109,7 @@ def _digest_of(db: psycopg.Connection[Any], done: Callable[[int], None]) -> str:
 
 
 def _digest(rows: Iterable[Any]) -> str:
-    """Of every value of every row, in whatever order they come."""
+    """Return a hash of every value of every row, which does not depend on the order of the rows."""
     return f"{sum(int.from_bytes(hashlib.blake2b(ascii(row).encode(), digest_size=16).digest()) for row in rows):x}"
 
 

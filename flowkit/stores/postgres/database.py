@@ -1,24 +1,25 @@
-"""The address of a database, the pool of connections to it, and saying plainly what has gone wrong."""
+"""A PostgreSQL database: its URL, a pool of connections to it, retries, and plain messages for its errors."""
 
 import asyncio
 import re
+from collections.abc import Sequence
 from time import monotonic
 from typing import Any
 from urllib.parse import quote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
 from flowkit.state.errors import InvalidInput, StoreDamaged, StoreError
+from flowkit.stores.postgres.connection import Connection
 
 PATIENCE_SECONDS = 10
-"""For which a statement is tried again, which sees a turn through a restart or a failover."""
+"""A statement is retried for this long, so that a turn can outlast a restart or a failover."""
 
 _DEFAULTS = {
     "application_name": "flowkit",
     "connect_timeout": "5",
-    # So that a connection which the network has dropped in silence fails within seconds.
+    # These make a connection fail within seconds if the network has silently dropped it.
     "keepalives_idle": "5",
     "keepalives_interval": "2",
     "keepalives_count": "3",
@@ -35,7 +36,7 @@ class Database:
             raise InvalidInput("pool_size in the store's URL must be a whole number from 1 to 999.")
         try:
             given = conninfo_to_dict(_POOL_SIZE.sub("", url).rstrip("?&"))
-        except (psycopg.Error, ValueError):  # Its words could quote the password.
+        except (psycopg.Error, ValueError):  # The driver's message could quote the password.
             raise InvalidInput(
                 "the store is not a URL that PostgreSQL can read. Write postgresql://user:password@host:5432/database, "
                 "with any @ : / ? % in the password percent-encoded, and only libpq's parameters and pool_size."
@@ -49,65 +50,41 @@ class Database:
         # A password with a bare @ or / in it spills into the other parts.
         self.url = "postgresql://…" if "@" in host + port + name else f"postgresql://{place}"
         self.name = f"the store {self.url}"
-        self._pool: AsyncConnectionPool[Any] | None = None
+        self._is_open = False
+        self._idle: list[Connection] = []
         self._down_since: float | None = None
 
     def connect(self) -> psycopg.Connection[Any]:
-        """One of its own, outside the pool."""
+        """Make a connection outside the pool."""
         return psycopg.connect(**self._options)
 
     async def connect_async(self) -> psycopg.AsyncConnection[Any]:
         return await psycopg.AsyncConnection.connect(**self._options)
 
-    async def open(self) -> None:
-        self._pool = AsyncConnectionPool(
-            kwargs=self._options,
-            min_size=1,
-            max_size=self._size,
-            open=False,
-            configure=_configure,
-            reconnect_timeout=0.5,
-        )
-        self._turns = asyncio.Semaphore(self._size)
-        await self._pool.open()
+    def open(self) -> None:
+        self._is_open = True
+        self._slots = asyncio.Semaphore(self._size)
 
-    async def close(self) -> None:
-        pool, self._pool = self._pool, None
-        if pool:
-            await pool.close()
+    def close(self) -> None:
+        """Close the idle connections. One that is in use is closed when its statement ends."""
+        self._is_open = False
+        while self._idle:
+            self._idle.pop().close()
 
-    async def run(self, query: bytes, parameters: Any, *, patience: float = PATIENCE_SECONDS) -> list[Any]:
-        """One statement, which must be safe to run twice."""
-        task = asyncio.current_task()
-        assert task
-        cancellations = task.cancelling()
-        try:
-            return await self._run(query, parameters, patience)
-        finally:
-            # The pool and the driver can each swallow a cancellation that meets a new or a broken connection.
-            if task.cancelling() > cancellations:
-                raise asyncio.CancelledError
-
-    async def _run(self, query: bytes, parameters: Any, patience: float) -> list[Any]:
+    async def run(self, query: str, parameters: Sequence[object], *, patience: float = PATIENCE_SECONDS) -> list[Any]:
+        """Run one statement, and retry it for `patience` seconds. It must be safe to run twice."""
         began, pause = monotonic(), 0.01
         while True:
-            if (pool := self._pool) is None:
+            if not self._is_open:
                 raise StoreError(f"{self.name} is not open.")
             try:
-                # Waiting in the pool's own queue would fail a long queue on a healthy database.
-                async with self._turns:
-                    if self._has_been_down(began, patience or PATIENCE_SECONDS):
-                        raise PoolTimeout("no connection could be made")
-                    connection = await pool.getconn(timeout=1)
-                    try:
-                        cursor = await connection.execute(query, parameters)
-                        self._down_since = None
-                        return await cursor.fetchall() if cursor.rownumber is not None else []
-                    except psycopg.errors.ReadOnlySqlTransaction:
-                        await connection.close()  # After a failover, a new one may reach the primary.
-                        raise
-                    finally:
-                        await pool.putconn(connection)
+                async with self._slots:
+                    # Without this check, a long queue would wait out a dead server one statement at a time.
+                    down = monotonic() - max(began, self._down_since) if self._down_since else 0
+                    if down >= (patience or PATIENCE_SECONDS):
+                        raise psycopg.OperationalError("no connection could be made")
+                    connection = self._take_idle() or await self._connect(seconds=max(1, patience - down))
+                    return await self._run_on(connection, query, parameters)
             except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
                 self._down_since = self._down_since or monotonic()
                 if monotonic() - began >= patience or isinstance(error, psycopg.errors.DiskFull):
@@ -117,12 +94,39 @@ class Database:
             except psycopg.Error as error:
                 raise self.explain(error) from None
 
-    def _has_been_down(self, since: float, seconds: float) -> bool:
-        """So that a long queue does not wait out a dead server one statement at a time."""
-        return self._down_since is not None and monotonic() - max(since, self._down_since) >= seconds
+    def _take_idle(self) -> Connection | None:
+        while self._idle:
+            if not (connection := self._idle.pop()).closed:
+                return connection
+        return None
+
+    async def _connect(self, seconds: float) -> Connection:
+        # The driver can swallow a cancellation while it connects, so it gets a task of its own.
+        connecting = asyncio.create_task(self.connect_async())
+        try:
+            if not (await asyncio.wait([connecting], timeout=seconds))[0]:
+                raise psycopg.OperationalError("no connection could be made")
+        except BaseException:
+            connecting.cancel()
+            connecting.add_done_callback(_discard)
+            raise
+        return Connection(connecting.result())
+
+    async def _run_on(self, connection: Connection, query: str, parameters: Sequence[object]) -> list[Any]:
+        try:
+            rows = await connection.run(query, parameters)
+        except psycopg.errors.ReadOnlySqlTransaction:
+            connection.close()  # After a failover, a new connection may reach the primary.
+            raise
+        finally:
+            self._idle.append(connection)
+            if not self._is_open:
+                self.close()
+        self._down_since = None
+        return rows
 
     def explain(self, error: psycopg.Error) -> StoreError:
-        """The server's first line names no values. Its details could quote a customer."""
+        """Return the error to raise. It quotes only the server's first line, as the details could quote a customer."""
         why = (error.diag.message_primary or str(error).partition("\n")[0]).rpartition("failed: ")[2][:200]
         why = "it cannot be reached" if self.url.endswith("…") else why
         if isinstance(error, (*_MISSING, psycopg.IntegrityError, psycopg.errors.DataCorrupted)):
@@ -133,6 +137,6 @@ class Database:
         return StoreError(f"{self.name} cannot be used: {why}. {fix}")
 
 
-async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
-    # Behind a pooler, another client's LISTEN can send these here, where they would pile up.
-    connection.add_notify_handler(lambda notice: None)
+def _discard(connecting: asyncio.Task[psycopg.AsyncConnection[Any]]) -> None:
+    if not (connecting.cancelled() or connecting.exception()):
+        connecting.result().pgconn.finish()

@@ -1,6 +1,6 @@
 """Checking and migrating the schema `flowkit`.
 
-To change it, add a file to `migrations`. A released one is never edited. An older worker refuses to start on a newer
+To change it, add a file to `migrations`, and never edit a released file. An older worker refuses to start on a newer
 schema, and one that is running refuses each record that a newer one has written.
 """
 
@@ -16,8 +16,8 @@ _LOCK = int.from_bytes(b"flowkit")
 
 
 def prepare(db: Connection[Any], name: str, *, may_create: bool, may_migrate: bool = True) -> None:
-    """Of several workers that start together, one migrates, and the others wait for it."""
-    if (encoding := one(db, "SHOW server_encoding")) != "UTF8":
+    """Check the database and migrate it. If several processes start together, one migrates and the others wait."""
+    if (encoding := scalar(db, "SHOW server_encoding")) != "UTF8":
         raise StoreError(f"{name} is in {encoding}, which cannot hold all text. Create the database in UTF8.")
     if (version := _version(db, name)) == 0 and not may_create:
         raise NotFound(f"{name} has no flowkit tables. Check the URL, or start the bot on it first.")
@@ -26,8 +26,9 @@ def prepare(db: Connection[Any], name: str, *, may_create: bool, may_migrate: bo
             db.execute("SET LOCAL idle_in_transaction_session_timeout = '20s'")
             db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
             if (done := _version(db, name)) == 0:
-                if not one(db, "SELECT count(*) FROM pg_namespace WHERE nspname = 'flowkit'"):
-                    db.execute("CREATE SCHEMA flowkit")  # One that exists may be all that this role is allowed.
+                # IF NOT EXISTS would fail for a role that owns the schema but may not create one.
+                if not scalar(db, "SELECT count(*) FROM pg_namespace WHERE nspname = 'flowkit'"):
+                    db.execute("CREATE SCHEMA flowkit")
                 db.execute("CREATE TABLE flowkit.about (version integer NOT NULL, copied text)")
                 db.execute("INSERT INTO flowkit.about VALUES (0)")
             for path in _FILES[done:]:
@@ -35,16 +36,16 @@ def prepare(db: Connection[Any], name: str, *, may_create: bool, may_migrate: bo
             db.execute("UPDATE flowkit.about SET version = %s", [len(_FILES)])
 
 
-def one(db: Connection[Any], query: str) -> Any:
+def scalar(db: Connection[Any], query: str) -> Any:
     row = db.execute(query.encode()).fetchone()
     return row and row[0]
 
 
 def _version(db: Connection[Any], name: str) -> int:
     query = "SELECT array_agg(tablename::text) FROM pg_tables WHERE schemaname = 'flowkit'"
-    if not (tables := one(db, query)):
+    if not (tables := scalar(db, query)):
         return 0
-    if "about" not in tables or not (version := one(db, "SELECT max(version) FROM flowkit.about")):
+    if "about" not in tables or not (version := scalar(db, "SELECT max(version) FROM flowkit.about")):
         raise StoreDamaged(f"the schema flowkit in {name} is another program's, or is damaged. It was left as it is.")
     if version > len(_FILES):
         raise StoreTooNew(f"{name} was written by a newer flowkit (schema {version}). Upgrade flowkit-agents.")

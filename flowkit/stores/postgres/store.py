@@ -1,10 +1,7 @@
-"""The operations that are PostgreSQL's own."""
+"""The PostgreSQL store. The functions that it calls are defined in `migrations`."""
 
-import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -16,45 +13,31 @@ from flowkit.state.arrivals import Arrival
 from flowkit.state.codec import encode
 from flowkit.state.deliveries import Delivery, Queued
 from flowkit.state.errors import LockLost, StoreError
-from flowkit.state.store import Busy, Commit, Lease, Record
+from flowkit.state.store import Busy, Commit, Lease
+from flowkit.stores import sql
 from flowkit.stores.postgres import schema
+from flowkit.stores.postgres.connection import without_nul
 from flowkit.stores.postgres.database import Database
-from flowkit.stores.postgres.keeper import TERM_SECONDS, Keeper
-from flowkit.stores.postgres.news import News
-from flowkit.stores.sql import SQLStore, micros, moment, receipt_of
-
-# One statement sees one state of the database, and it deletes no arrival. So a message that is stored at the same
-# moment either stops the erasure or outlives it. The function `flowkit.erase` would delete that message.
-_ERASE_UNLESS_ARRIVALS = """WITH
-    idle AS (SELECT id FROM (SELECT ?::text COLLATE "C" AS id) AS wanted
-        WHERE NOT EXISTS (SELECT FROM flowkit.arrivals WHERE conversation_id = wanted.id)),
-    released AS (DELETE FROM flowkit.leases WHERE conversation_id = (SELECT id FROM idle) AND token = ?
-        RETURNING conversation_id AS id),
-    gone AS (DELETE FROM flowkit.conversations WHERE id = (SELECT id FROM released) RETURNING key),
-    events AS (DELETE FROM flowkit.events WHERE conversation = (SELECT key FROM gone)),
-    receipts AS (DELETE FROM flowkit.receipts WHERE conversation = (SELECT key FROM gone)),
-    interrupts AS (DELETE FROM flowkit.interrupts WHERE conversation = (SELECT key FROM gone)),
-    outbox AS (DELETE FROM flowkit.outbox WHERE conversation = (SELECT key FROM gone)),
-    memories AS (DELETE FROM flowkit.memories WHERE conversation = (SELECT key FROM gone)),
-    channel_data AS (DELETE FROM flowkit.channel_data WHERE conversation_id = (SELECT id FROM released))
-    SELECT flowkit.require_sync() FROM idle
-    WHERE EXISTS (SELECT FROM released) OR NOT EXISTS (SELECT FROM flowkit.conversations c WHERE c.id = idle.id)"""
+from flowkit.stores.postgres.leases import TERM_SECONDS, LeaseRenewer
+from flowkit.stores.postgres.notifications import Notifications
+from flowkit.stores.sql import Loaded, SQLStore, micros
 
 
 class PostgresStore(SQLStore):
     def __init__(self, url: str) -> None:
+        super().__init__()
         self._database = Database(url)
         self.name, self.url = self._database.name, self._database.url
-        self._news = News(self._database)
-        self._keeper: Keeper | None = None
+        self._notifications = Notifications(self._database)
+        self._renewer: LeaseRenewer | None = None
         self._commits = count()
 
     async def open(self) -> None:
-        self._keeper = Keeper(self._database, await to_thread.run_sync(self.connect))
-        await self._database.open()
+        self._renewer = LeaseRenewer(self._database, await to_thread.run_sync(self.connect), self._held)
+        self._database.open()
 
     def connect(self) -> psycopg.Connection[Any]:
-        """To a store that has been checked and migrated."""
+        """Check and migrate the store, and return a connection to it that is outside the pool."""
         connection = None
         try:
             connection = self._database.connect()
@@ -69,76 +52,39 @@ class PostgresStore(SQLStore):
         return self._database.explain(error)
 
     async def close(self) -> None:
-        keeper, self._keeper = self._keeper, None
-        await self._news.close()
-        await self._database.close()
-        if keeper:
-            await to_thread.run_sync(keeper.close)
+        renewer, self._renewer = self._renewer, None
+        self._held.clear()
+        await self._notifications.close()
+        self._database.close()
+        if renewer:
+            await to_thread.run_sync(renewer.close)
 
-    def listen(self, ring: Callable[[Sequence[str]], None]) -> bool:
-        return self._keeper is not None and self._news.listen(ring)
-
-    async def lock(self, conversation_id: str, message_id: str | None = None) -> Lease | Busy:
-        token = secrets.token_hex(8)
-        take = "take_lease(?, ?, ?, ?)", conversation_id, token, TERM_SECONDS, message_id
-        taken, found = await self._call(*take)
-        if not taken and found[0] == 0:
-            query = "DELETE FROM flowkit.leases WHERE conversation_id = ? AND expires = 'epoch'"
-            await self._rows(query, conversation_id)
-            taken, found = await self._call(*take)
-        if not taken:
-            return Busy(*found)
-        receipt = receipt_of(message_id, found[4]) if message_id and found and found[4] else None
-        lease = Lease(conversation_id, token, self._record(found), receipt)
-        self._held[token] = conversation_id
-        return lease
+    def listen(self, on_change: Callable[[Sequence[str]], None]) -> bool:
+        return self._renewer is not None and self._notifications.listen(on_change)
 
     async def commit(self, lease: Lease, commit: Commit, *, release: bool) -> None:
+        # The mark lets the server recognise a commit that is sent again after a cut connection.
         mark, seconds = f"{lease.token} {next(self._commits)}", None if release else TERM_SECONDS
-        given = lease.conversation_id, lease.token, mark, seconds, _json(commit)
+        given = lease.conversation_id, lease.token, mark, seconds, _as_json(commit)
         if not await self._call("commit_turn(?, ?, ?, ?, ?)", *given):
             raise LockLost(lease.conversation_id)
         if release:
             self._held.pop(lease.token, None)
-        self._news.tell(lease.conversation_id)
-
-    async def release(self, lease: Lease) -> None:
-        # No longer renewed, it runs out by itself even if the database is away.
-        if self._held.pop(lease.token, None) is not None:
-            with suppress(StoreError):
-                query = b"SELECT flowkit.release_lease(%s, %s)"
-                await self._database.run(query, [lease.conversation_id, lease.token], patience=1)
+        self._notifications.notify(lease.conversation_id)
 
     async def erase(self, lease: Lease, *, spare_arrivals: bool = False) -> bool:
-        if spare_arrivals:
-            if not await self._rows(_ERASE_UNLESS_ARRIVALS, lease.conversation_id, lease.token):
-                return False
-        elif not await self._call("erase(?, ?)", lease.conversation_id, lease.token):
+        function = "erase_unless_arrivals" if spare_arrivals else "erase"
+        if erased := bool(await self._call(f"{function}(?, ?)", lease.conversation_id, lease.token)):
+            self._held.pop(lease.token, None)
+            self._notifications.notify(lease.conversation_id)
+        elif not spare_arrivals:
             raise LockLost(lease.conversation_id)
-        self._held.pop(lease.token, None)
-        self._news.tell(lease.conversation_id)
-        return True
-
-    async def request_stop(self, conversation_id: str) -> bool:
-        query = "UPDATE flowkit.leases SET stop = true WHERE conversation_id = ? AND expires > 'epoch' RETURNING 1"
-        return bool(await self._rows(query, conversation_id))
-
-    async def load(self, conversation_id: str) -> Record | None:
-        return self._record(await self._call("load(?, NULL)", conversation_id))
-
-    async def latest(self, conversation_ids: Sequence[str]) -> dict[str, int]:
-        query = "SELECT id, seq FROM flowkit.conversations WHERE id = ANY (?)"
-        return dict(await self._rows(query, list(conversation_ids)))
+        return erased
 
     async def due(self, now: datetime, limit: int, *, claim: bool = False) -> list[str]:
-        if claim:
-            # The negative term turns off the function's own allowance for a restart, which goes by the clock.
-            found = await self._rows("SELECT flowkit.claim_due(?, ?, ?)", micros(now), limit, -TERM_SECONDS)
-        else:
-            query = """(SELECT DISTINCT conversation_id FROM flowkit.arrivals LIMIT ?)
-                UNION ALL (SELECT id FROM flowkit.conversations WHERE due_at <= ? ORDER BY due_at LIMIT ?)"""
-            found = await self._rows(query, limit, micros(now), limit)
-        return list(dict.fromkeys(row[0] for row in found))[:limit]
+        if not claim:
+            return await super().due(now, limit)
+        return sql.distinct_ids(await self._rows("SELECT flowkit.claim_due(?, ?, 0)", micros(now), limit), limit)
 
     async def add_arrival(self, conversation_id: str, arrival: Arrival, most: int | None) -> bool:
         return bool(await self._call("add_arrival(?, ?, ?, ?)", conversation_id, arrival.id, encode(arrival), most))
@@ -146,51 +92,37 @@ class PostgresStore(SQLStore):
     async def undelivered(
         self, now: datetime, limit: int, channels: Sequence[str], *, claim: bool = False
     ) -> list[tuple[str, str]]:
-        query = """SELECT DISTINCT id, channel FROM flowkit.outbox o JOIN flowkit.conversations ON key = conversation
-            WHERE o.due_at <= ? AND channel = ANY (?) LIMIT ?"""
-        if claim:
-            query = "SELECT DISTINCT * FROM flowkit.claim_deliveries(moment => ?, channels => ?, most => ?)"
-        return await self._rows(query, micros(now), list(channels), limit)
+        if not claim:
+            return await super().undelivered(now, limit, channels)
+        query = "SELECT DISTINCT * FROM flowkit.claim_deliveries(?, ?, ?)"
+        return await self._rows(query, micros(now), limit, list(channels))
 
     async def replace_delivery(self, queued: Queued, others: Sequence[Delivery]) -> None:
-        await self._call("replace_delivery(?, ?)", queued.position, to_json(_deliveries(others)).decode())
+        await self._call("replace_delivery(?, ?)", queued.position, to_json(sql.delivery_rows(others)).decode())
 
-    @property
-    def _held(self) -> dict[str, str]:
-        return self._keeper.held if self._keeper else {}
+    async def _take_lease(self, conversation_id: str, token: str, message_id: str | None) -> Loaded | Busy:
+        taken, found = await self._call("take_lease(?, ?, ?, ?)", conversation_id, token, TERM_SECONDS, message_id)
+        return found if taken else Busy(*found)
+
+    def _release_lease(self, lease: Lease) -> Awaitable[object]:
+        query = "SELECT flowkit.release_lease(?, ?)"
+        return self._database.run(query, (lease.conversation_id, lease.token), patience=1)
+
+    def _load(self, conversation_id: str) -> Awaitable[Loaded]:
+        return self._call("load(?, NULL)", conversation_id)
 
     def _rows(self, query: str, *parameters: object) -> Awaitable[list[Any]]:
-        return self._database.run(_native(query), [_plain(value) for value in parameters])
+        return self._database.run(query, parameters)
 
     def _write(self, query: str, *parameters: object) -> Awaitable[object]:
         return self._rows(f"WITH written AS ({query}) SELECT flowkit.require_sync()", *parameters)
 
     async def _call(self, function: str, *parameters: object) -> Any:
-        return (await self._rows(f"SELECT flowkit.{function}", *parameters))[0][0]
-
-    def _record(self, found: list[Any] | None) -> Record | None:
-        if found is None:
-            return None
-        snapshot, seq, updated_at, interrupts, _ = found
-        return Record(snapshot, seq, [self._interrupt(*row) for row in interrupts or ()], moment(updated_at))
+        return (await self._database.run(f"SELECT flowkit.{function}", parameters))[0][0]
 
 
-@lru_cache(maxsize=512)
-def _native(query: str) -> bytes:
-    return query.replace("?", "%s").encode()
-
-
-def _plain(value: Any) -> Any:
-    """Text cannot hold NUL. Records escape it, so this only touches names that nothing is found by."""
-    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
-
-
-def _deliveries(deliveries: Sequence[Delivery]) -> list[tuple[str, str]]:
-    return [(delivery.channel or "", encode(delivery)) for delivery in deliveries]
-
-
-def _json(commit: Commit) -> str:
-    receipt = commit.receipt
+def _as_json(commit: Commit) -> str:
+    """Return the commit in the form that `flowkit.commit_turn` takes."""
     given = {
         "user_id": commit.user_id,
         "status": commit.status,
@@ -198,16 +130,14 @@ def _json(commit: Commit) -> str:
         "at": micros(commit.at),
         "due_at": commit.due_at and micros(commit.due_at),
         "snapshot": commit.snapshot,
-        "events": [(e.seq, e.type, micros(e.at), e.audience, to_json(e.data).decode()) for e in commit.events],
+        "events": sql.event_rows(commit),
     }
+    # Rows that conversations share are sorted, so that no two commits lock them in different orders.
     optional = {
-        "receipt": receipt
-        and (receipt.message_id, receipt.first_seq, receipt.last_seq, " ".join(receipt.interrupt_ids)),
-        "interrupts": [
-            (i.id, i.status, i.audience, i.kind, _plain(i.queue), i.assignee, encode(i)) for i in commit.interrupts
-        ],
-        "deliveries": _deliveries(commit.deliveries),
+        "receipt": commit.receipt and sql.receipt_row(commit.receipt),
+        "interrupts": [list(map(without_nul, row)) for row in sql.interrupt_rows(commit)],
+        "deliveries": sql.delivery_rows(commit.deliveries),
         "memory": sorted(commit.memory.items()),
-        "tallies": sorted((*map(_plain, metric), count) for metric, count in commit.metrics.items()),
+        "tallies": sorted((*map(without_nul, metric), count) for metric, count in commit.metrics.items()),
     }
     return to_json(given | {name: value for name, value in optional.items() if value}).decode()

@@ -1,7 +1,8 @@
 """The default store: one SQLite file, shared safely by any number of processes on one machine.
 
-`file` opens and checks it, `schema` lays it out, `worker` keeps it off the event loop, `leases` guards each write,
-`wal` clears erased text out of the log, and `store` and `rows` have the queries.
+`store` is the entry point. It hands each operation to the thread in `worker`, so that the event loop never waits on the
+disk. `leases` guards each write, `rows` makes it, and `wal` clears erased text out of the write-ahead log. `file` opens
+and checks the file, and `schema` has its tables.
 """
 
 from flowkit.stores.sqlite.store import SQLiteStore

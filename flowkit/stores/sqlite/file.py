@@ -17,7 +17,7 @@ _RESTORE = "It was left as it is. Restore it from a backup, or choose another st
 
 
 def connect(path: Path, *, may_migrate: bool = True) -> sqlite3.Connection:
-    # In this order: a process that is creating the store makes the file before the log.
+    # Look for the log first, because a process that is creating the store makes the file before the log.
     has_log = path.with_name(f"{path.name}-wal").exists()
     if not path.exists():
         if has_log:
@@ -46,12 +46,12 @@ def connect(path: Path, *, may_migrate: bool = True) -> sqlite3.Connection:
 
 
 def _create(path: Path) -> None:
-    """Build it under another name and link it into place, so that no process ever meets half a store."""
+    """Build the file under another name and link it into place, so that no process ever opens half a store."""
     if not path.parent.is_dir():
         raise StoreError(f"the store {path} cannot be created, as its folder does not exist. Create the folder first.")
     draft = path.with_name(f".{secrets.token_hex(8)}.new")
     try:
-        draft.touch(mode=0o660)  # It will hold what customers wrote.
+        draft.touch(mode=0o660)  # Other users must not read what customers write.
         with closing(sqlite3.connect(draft, isolation_level=None)) as db:
             db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
             schema.migrate(db)

@@ -1,79 +1,93 @@
-"""Transactions, and the leases that guard them. These run on the worker's thread.
+"""Leases, and the transactions that they guard. These functions run on the worker's thread.
 
-A lease is live until its `expires` is set to zero. `flowkit.stores.heartbeats` says when that happens.
+A lease is live until its `expires` is set to zero, which happens when it is released or when it lapses.
+`flowkit.stores.heartbeats` says when it lapses. A released lease also has an empty token.
+
+Every commit writes its lease's row, so it leaves its metrics there and saves writing a page of `tallies`. The view
+`all_tallies` counts them at once. Every few commits, `fold_metrics` moves them and deletes the released rows.
 """
 
-import secrets
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from time import time
 
+from pydantic_core import to_json
+
 from flowkit.state.errors import LockLost
+from flowkit.state.overview import Metric
 from flowkit.state.store import Busy, Lease
 from flowkit.stores.heartbeats import Heartbeats
 from flowkit.stores.sql import LEASE_SECONDS
 
-_EXTEND = "UPDATE leases SET expires = ? WHERE conversation_id = ? AND token = ?"
+_MINE = "conversation_id = ? AND token = ?"
 
 
 @contextmanager
-def transaction(db: sqlite3.Connection, *, durable: bool) -> Iterator[None]:
-    """Leases need no sync: a power cut that loses one also ends its holder. All else waits for the disk."""
-    if not durable:
-        db.execute("PRAGMA synchronous = NORMAL")
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+@contextmanager
+def unsynced(db: sqlite3.Connection) -> Iterator[None]:
+    """Commit without waiting for the disk. Only leases may do so: a power cut that loses one also ends its holder."""
+    db.execute("PRAGMA synchronous = NORMAL")
     try:
-        db.execute("BEGIN IMMEDIATE")
-        with db:
-            yield
+        yield
     finally:
-        if not durable:
-            db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA synchronous = FULL")
 
 
-def holder(db: sqlite3.Connection, conversation_id: str) -> Busy | None:
-    query = "SELECT expires, seq FROM leases LEFT JOIN conversations ON id = conversation_id WHERE conversation_id = ?"
-    row = db.execute(query, (conversation_id,)).fetchone()
-    return Busy(row[0], row[1] or 0) if row and row[0] else None
+def take(db: sqlite3.Connection, conversation_id: str, token: str) -> Busy | None:
+    """Take the lease and return None, or return the holder who is in the way."""
+    claim = """INSERT INTO leases (conversation_id, token, expires) VALUES (?, ?, ?) ON CONFLICT
+        DO UPDATE SET token = excluded.token, expires = excluded.expires, stop = 0 WHERE expires = 0"""
+    holder = """SELECT expires, coalesce(seq, 0) FROM leases LEFT JOIN conversations ON id = conversation_id
+        WHERE conversation_id = ? AND expires != 0"""
+    while not db.execute(claim, (conversation_id, token, time() + LEASE_SECONDS)).rowcount:
+        if found := db.execute(holder, (conversation_id,)).fetchall():  # The holder may have only just released it.
+            return Busy(*found[0])
+    return None
 
 
-def take(db: sqlite3.Connection, conversation_id: str) -> str | Busy:
-    """Gives the token."""
-    row = (conversation_id, token := secrets.token_hex(8), time() + LEASE_SECONDS)
-    into = "INTO leases (conversation_id, token, expires) VALUES (?, ?, ?)"
-    if not db.execute(f"INSERT OR IGNORE {into}", row).rowcount:
-        if busy := holder(db, conversation_id):
-            return busy
-        db.execute(f"REPLACE {into}", row)
-    return token
+def fence(db: sqlite3.Connection, lease: Lease, metrics: Mapping[Metric, int], *, release: bool) -> None:
+    """Renew or release the lease and leave `metrics` on its row, or raise `LockLost` if it has passed to another.
+
+    Call this in the same transaction as the write that it guards, so that a stalled holder cannot commit late.
+    """
+    added = "," + to_json([(*metric, count) for metric, count in metrics.items()]).decode()[1:-1] if metrics else ""
+    token, expires = ("", 0) if release else (lease.token, time() + LEASE_SECONDS)
+    query = f"UPDATE leases SET token = ?, expires = ?, metrics = metrics || ? WHERE {_MINE}"
+    if not db.execute(query, (token, expires, added, lease.conversation_id, lease.token)).rowcount:
+        raise LockLost(lease.conversation_id)
+
+
+def release(db: sqlite3.Connection, lease: Lease) -> None:
+    mine = lease.conversation_id, lease.token
+    if not db.execute(f"DELETE FROM leases WHERE {_MINE} AND metrics = ''", mine).rowcount:
+        db.execute(f"UPDATE leases SET token = '', expires = 0 WHERE {_MINE}", mine)
+
+
+def fold_metrics(db: sqlite3.Connection) -> None:
+    """Move the metrics from every lease's row into `tallies`, and delete released leases. Call it in a transaction."""
+    db.execute(
+        """INSERT INTO tallies SELECT * FROM pending_tallies WHERE true
+        ON CONFLICT DO UPDATE SET count = count + excluded.count"""
+    )
+    db.execute("DELETE FROM leases WHERE token = ''")
+    db.execute("UPDATE leases SET metrics = '' WHERE metrics != ''")
 
 
 def renew(db: sqlite3.Connection, held: Mapping[str, str]) -> None:
-    if held:
-        with transaction(db, durable=False):
-            db.executemany(_EXTEND, [(time() + LEASE_SECONDS, key, token) for token, key in held.items()])
+    if renewals := [(time() + LEASE_SECONDS, key, token) for token, key in held.items()]:
+        with unsynced(db), transaction(db):
+            db.executemany(f"UPDATE leases SET expires = ? WHERE {_MINE}", renewals)
 
 
 def mark_lapsed(db: sqlite3.Connection, heartbeats: Heartbeats) -> None:
     reading = db.execute("SELECT conversation_id, token, expires FROM leases WHERE expires != 0").fetchall()
     if stopped := heartbeats.stopped(reading):
-        with transaction(db, durable=False):
-            query = "UPDATE leases SET expires = 0 WHERE conversation_id = ? AND token = ? AND expires = ?"
-            db.executemany(query, stopped)
-
-
-def fence(db: sqlite3.Connection, lease: Lease, *, release: bool) -> None:
-    """In the same transaction as the write that it guards, so that a stalled holder cannot commit late."""
-    mine = (lease.conversation_id, lease.token)
-    if release:
-        cursor = db.execute("DELETE FROM leases WHERE conversation_id = ? AND token = ?", mine)
-    else:
-        cursor = db.execute(_EXTEND, (time() + LEASE_SECONDS, *mine))
-    if not cursor.rowcount:
-        raise LockLost(lease.conversation_id)
-
-
-def request_stop(db: sqlite3.Connection, conversation_id: str) -> bool:
-    with transaction(db, durable=False):
-        query = "UPDATE leases SET stop = 1 WHERE conversation_id = ? AND expires != 0"
-        return db.execute(query, (conversation_id,)).rowcount > 0
+        with unsynced(db), transaction(db):
+            db.executemany(f"UPDATE leases SET expires = 0 WHERE {_MINE} AND expires = ?", stopped)

@@ -1,74 +1,85 @@
-"""Writing and erasing a conversation's rows. These run on the worker's thread, inside a transaction."""
+"""Reading and writing a conversation's rows. This runs on the worker's thread, and each write is in a transaction."""
 
 import sqlite3
 from collections.abc import Sequence
 
-from pydantic_core import to_json
+from pydantic_core import from_json
 
 from flowkit.state.arrivals import Arrival
 from flowkit.state.codec import encode
 from flowkit.state.deliveries import Delivery
 from flowkit.state.store import Commit
-from flowkit.stores.sql import micros
+from flowkit.stores.sql import Loaded, delivery_rows, event_rows, interrupt_rows, micros, receipt_row
 
-KEY = "(SELECT key FROM conversations WHERE id = ?)"
+_REVISE_INBOX = "UPDATE inbox SET revision = revision + 1"
+_EVENTS_PER_INSERT = 16  # Each number of rows is another prepared statement, and the connection keeps only 128.
 
-_REVISE = "UPDATE inbox SET revision = revision + 1"
+
+def load(db: sqlite3.Connection, conversation_id: str, message_id: str | None) -> Loaded:
+    """Read the conversation in one statement, which sees one state of the file even outside a transaction."""
+    waiting = "FROM interrupts WHERE conversation = key AND status = 'open'"
+    query = f"""SELECT snapshot, seq, updated_at, first_seq, last_seq, interrupt_ids,
+            CASE WHEN EXISTS (SELECT 1 {waiting}) THEN
+                (SELECT json_group_array(json_array(id, data)) FROM (SELECT id, data {waiting} ORDER BY position))
+            ELSE '[]' END
+        FROM conversations LEFT JOIN receipts ON conversation = key AND message_id = ? WHERE id = ?"""
+    for snapshot, seq, updated_at, *receipt, interrupts in db.execute(query, (message_id, conversation_id)).fetchall():
+        return [snapshot, seq, updated_at, from_json(interrupts), None if receipt[0] is None else receipt]
+    return None
 
 
 def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
+    """Write all of a commit except its metrics, which `leases.fence` stores."""
     at, due_at = micros(commit.at), commit.due_at and micros(commit.due_at)
-    [(key,)] = db.execute(
+    db.execute(
         """INSERT INTO conversations (id, user_id, status, seq, created_at, updated_at, due_at, snapshot)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET user_id = excluded.user_id, status = excluded.status, seq = excluded.seq,
-            updated_at = excluded.updated_at, due_at = excluded.due_at, snapshot = excluded.snapshot
-        RETURNING key""",
+            updated_at = excluded.updated_at, due_at = excluded.due_at, snapshot = excluded.snapshot""",
         (conversation_id, commit.user_id, commit.status, commit.seq, at, at, due_at, commit.snapshot),
-    ).fetchall()
-    db.executemany(
-        "INSERT INTO events (conversation, seq, type, at, audience, data) VALUES (?, ?, ?, ?, ?, ?)",
-        [(key, e.seq, e.type, micros(e.at), e.audience, to_json(e.data).decode()) for e in commit.events],
     )
-    for item in commit.interrupts:
-        db.execute(
-            """INSERT INTO interrupts (id, conversation, status, audience, kind, queue, assignee, data)
+    # This costs less than RETURNING, for which SQLite builds a temporary table.
+    [(key,)] = db.execute("SELECT key FROM conversations WHERE id = ?", (conversation_id,))
+    events = event_rows(commit)
+    for start in range(0, len(events), _EVENTS_PER_INSERT):
+        batch = events[start : start + _EVENTS_PER_INSERT]
+        # OR FAIL spares SQLite a journal for this statement. An error rolls the whole transaction back anyway.
+        query = "INSERT OR FAIL INTO events (conversation, seq, type, at, audience, data) VALUES "
+        values = [value for row in batch for value in (key, *row)]
+        db.execute(query + ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(batch)), values)
+    if commit.interrupts:
+        db.executemany(
+            """INSERT INTO interrupts (conversation, id, status, audience, kind, queue, assignee, data)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?)
             ON CONFLICT (id) DO UPDATE
             SET status = excluded.status, queue = excluded.queue, assignee = excluded.assignee, data = excluded.data""",
-            (item.id, key, item.status, item.audience, item.kind, item.queue, item.assignee, encode(item)),
+            [(key, *row) for row in interrupt_rows(commit)],
         )
-    enqueue(db, commit.deliveries)
-    if commit.interrupts:
-        db.execute(_REVISE)
-    if commit.metrics:
-        db.executemany(
-            "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-            [(*metric, count) for metric, count in commit.metrics.items()],
-        )
+        db.execute(_REVISE_INBOX)
+    if commit.deliveries:
+        _enqueue(db, key, commit.deliveries)
     for name, value in commit.memory.items():
         db.execute("DELETE FROM memories WHERE user_id = ? AND name = ?", (commit.user_id, name))
         if value is not None:
             query = "INSERT INTO memories (user_id, name, conversation, value) VALUES (?, ?, ?, ?)"
             db.execute(query, (commit.user_id, name, key, value))
     if receipt := commit.receipt:
-        db.execute(
-            """INSERT INTO receipts (conversation, message_id, first_seq, last_seq, interrupt_ids)
-            VALUES (?, ?, ?, ?, ?)""",
-            (key, receipt.message_id, receipt.first_seq, receipt.last_seq, " ".join(receipt.interrupt_ids)),
-        )
+        db.execute("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", (key, *receipt_row(receipt)))
         db.execute("DELETE FROM arrivals WHERE conversation_id = ? AND id = ?", (conversation_id, receipt.message_id))
 
 
-def enqueue(db: sqlite3.Connection, deliveries: Sequence[Delivery]) -> None:
-    for delivery in deliveries:
-        # Behind one that is being retried, it waits as long.
-        db.execute(
-            """INSERT INTO outbox (conversation, channel, due_at, data) SELECT key, :channel,
-                coalesce((SELECT due_at FROM outbox WHERE conversation = key AND channel = :channel LIMIT 1), 0), :data
-            FROM conversations WHERE id = :id""",
-            {"id": delivery.conversation_id, "channel": delivery.channel or "", "data": encode(delivery)},
-        )
+def replace_delivery(db: sqlite3.Connection, position: int, others: Sequence[Delivery]) -> None:
+    for (key,) in db.execute("DELETE FROM outbox WHERE position = ? RETURNING conversation", (position,)).fetchall():
+        _enqueue(db, key, others)
+
+
+def _enqueue(db: sqlite3.Connection, key: int, deliveries: Sequence[Delivery]) -> None:
+    # A new delivery takes the due time of its queue, so that it waits behind one that is being retried.
+    db.executemany(
+        """INSERT INTO outbox (conversation, channel, data, due_at) VALUES (:key, :channel, :data,
+            coalesce((SELECT due_at FROM outbox WHERE conversation = :key AND channel = :channel LIMIT 1), 0))""",
+        [{"key": key, "channel": channel, "data": data} for channel, data in delivery_rows(deliveries)],
+    )
 
 
 def add_arrival(db: sqlite3.Connection, conversation_id: str, arrival: Arrival, most: int | None) -> bool:
@@ -86,9 +97,9 @@ def has_arrivals(db: sqlite3.Connection, conversation_id: str) -> bool:
 
 
 def erase(db: sqlite3.Connection, conversation_id: str) -> None:
-    for table in ("events", "receipts", "interrupts", "outbox", "memories"):
-        db.execute(f"DELETE FROM {table} WHERE conversation = {KEY}", (conversation_id,))
+    for (key,) in db.execute("DELETE FROM conversations WHERE id = ? RETURNING key", (conversation_id,)).fetchall():
+        for table in ("events", "receipts", "interrupts", "outbox", "memories"):
+            db.execute(f"DELETE FROM {table} WHERE conversation = ?", (key,))
     for table in ("arrivals", "channel_data"):
         db.execute(f"DELETE FROM {table} WHERE conversation_id = ?", (conversation_id,))
-    db.execute(_REVISE)
-    db.execute("DELETE FROM conversations WHERE id = ?", (conversation_id,))
+    db.execute(_REVISE_INBOX)

@@ -7,7 +7,7 @@ import sqlite3
 
 APPLICATION_ID = int.from_bytes(b"flow")
 
-# Times are microseconds since 1970, by the runtime's clock. Only `leases.expires` is by the machine's, in seconds.
+# Times are microseconds since 1970 by the runtime's clock, except `leases.expires`, which is the machine's in seconds.
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE conversations (
@@ -76,7 +76,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX outbox_of ON outbox (conversation, channel)",
         "CREATE INDEX outbox_due ON outbox (channel, due_at)",
-        # These two go by the conversation's id, as it may not exist yet.
+        # Arrivals and channel data refer to a conversation by its id, as it may not have a row yet.
         """CREATE TABLE arrivals (
             position INTEGER PRIMARY KEY,
             conversation_id TEXT NOT NULL,
@@ -105,10 +105,17 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             stop INTEGER NOT NULL DEFAULT 0
         ) WITHOUT ROWID""",
     ),
-    # A process with the app brings holds, failures and scheduled starts up to date once they are marked as due.
     (
+        # A process with the app brings holds, failures and scheduled starts up to date once they are marked as due.
         """UPDATE conversations SET due_at = 0 WHERE snapshot LIKE '%"schedules":[{%'
             OR key IN (SELECT conversation FROM interrupts WHERE status = 'open')""",
+        # Metrics wait here until they are added to `tallies`. Each is written as ,[day,name,flow,detail,count]
+        "ALTER TABLE leases ADD COLUMN metrics TEXT NOT NULL DEFAULT ''",
+        """CREATE VIEW pending_tallies (day, name, flow, detail, count) AS
+            SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+                json_extract(value, '$[3]'), json_extract(value, '$[4]')
+            FROM leases, json_each('[' || substr(metrics, 2) || ']') WHERE metrics != '' """,
+        "CREATE VIEW all_tallies AS SELECT * FROM tallies UNION ALL SELECT * FROM pending_tallies",
     ),
 )
 
@@ -118,7 +125,7 @@ def version_of(db: sqlite3.Connection) -> int:
 
 
 def migrate(db: sqlite3.Connection) -> None:
-    """Bring the file up to date in one transaction. Of several processes that try at once, one does it."""
+    """Bring the file up to date in one transaction. If several processes try at once, only one does it."""
     db.execute("BEGIN IMMEDIATE")
     with db:
         done = version_of(db)

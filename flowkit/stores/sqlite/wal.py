@@ -7,7 +7,7 @@ block every writer. So an erasure leaves a request in the file, and every proces
 import secrets
 import sqlite3
 
-from flowkit.stores.sqlite.leases import transaction
+from flowkit.stores.sqlite.leases import unsynced
 
 # The request is stored as a lapsed lease. No conversation id has a line break.
 _REQUEST = "\nempty the log"
@@ -15,7 +15,7 @@ _WAIT_MILLISECONDS = 20
 
 
 def request_emptying(db: sqlite3.Connection) -> None:
-    """Call this in the transaction that erases, so that a crash cannot lose the request."""
+    """Leave the request. Call this in the transaction that erases, so that a crash cannot lose the request."""
     query = "REPLACE INTO leases (conversation_id, token, expires) VALUES (?, ?, 0)"
     db.execute(query, (_REQUEST, secrets.token_hex(8)))
 
@@ -33,7 +33,7 @@ def empty_if_requested(db: sqlite3.Connection) -> None:
     try:
         [(busy, _, _)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
         if not busy:
-            with transaction(db, durable=False):
+            with unsynced(db):
                 db.execute("DELETE FROM leases WHERE conversation_id = ? AND token = ?", (_REQUEST, request[0][0]))
     finally:
         db.execute(f"PRAGMA busy_timeout = {usual}")

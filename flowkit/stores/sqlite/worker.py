@@ -1,6 +1,6 @@
 """The one thread that talks to SQLite, so that the event loop never waits on the disk.
 
-Changes that are waiting together share one transaction, and so one sync. None is reported done before that sync.
+Writes that are waiting together share one transaction, and so one sync. None is reported as done before that sync.
 """
 
 import asyncio
@@ -8,36 +8,36 @@ import sqlite3
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from flowkit.state.errors import StoreError
 from flowkit.stores.sqlite.file import connect, explain
-from flowkit.stores.sqlite.leases import transaction
+from flowkit.stores.sqlite.leases import transaction, unsynced
+
+Kind = Literal["plain", "write", "lease"]
+"""Plain work runs by itself, outside any transaction. A write runs in a synced transaction, and may be tried twice.
+
+Lease work is like a write that needs no sync. It changes the file in one statement, so alone it needs no transaction.
+"""
 
 _T = TypeVar("_T")
 _Work = Callable[[sqlite3.Connection], Any]
 _Outcome = tuple[Any, Exception | None]
 
-_MOST_AT_ONCE = 256
-"""Other processes wait for the write lock meanwhile."""
+_MAX_BATCH = 256  # Other processes wait for the write lock until the whole batch is committed.
 
 
-@dataclass(frozen=True, slots=True)
-class _Job:
-    work: _Work | None
-    """None ends the thread."""
+class _Job(NamedTuple):
+    work: _Work
+    kind: Kind
     future: asyncio.Future[Any]
-    then: Callable[[Any], object] | None = None
-    """Only a change has one."""
-    durable: bool = False
 
 
 class Worker:
-    """Runs work, and `tick` every `interval` seconds however busy the event loop is."""
+    """Runs the work that it is given, and runs `tick` every `interval` seconds however busy the event loop is."""
 
     def __init__(self, path: Path, tick: _Work, interval: float, *, may_migrate: bool) -> None:
         self._path = path
@@ -51,45 +51,34 @@ class Worker:
         self._closed = False
         threading.Thread(target=self._serve, name="flowkit-sqlite", daemon=True).start()
 
-    def run(self, work: Callable[[sqlite3.Connection], _T]) -> asyncio.Future[_T]:
-        """After everything that was given before it."""
-        return self._submit(_Job(work, self._loop.create_future()))
-
-    def change(
-        self, work: Callable[[sqlite3.Connection], _T], then: Callable[[_T], object], *, durable: bool
-    ) -> asyncio.Future[_T]:
-        """In a transaction, in which `work` may be tried twice. `then` runs on this thread, once that is committed."""
-        return self._submit(_Job(work, self._loop.create_future(), then, durable))
+    def submit(self, work: Callable[[sqlite3.Connection], _T], kind: Kind) -> asyncio.Future[_T]:
+        """Queue work for the thread. Plain work runs after everything that was submitted before it."""
+        if self._closed:
+            raise StoreError(f"the store {self._path} has been closed.")
+        self._queue.put(job := _Job(work, kind, self._loop.create_future()))
+        return job.future
 
     async def close(self) -> None:
         if not self._closed:
-            ending = self._submit(_Job(None, self._loop.create_future()))
+            closing = self.submit(_close, "plain")
             self._closed = True
-            await ending
-
-    def _submit(self, job: _Job) -> asyncio.Future[Any]:
-        if self._closed:
-            raise StoreError(f"the store {self._path} has been closed.")
-        self._queue.put(job)
-        return job.future
+            await closing
 
     def _serve(self) -> None:
         while True:
             self._tick_if_due()
-            jobs: list[_Job] = []
-            with suppress(Empty):
-                jobs.append(self._queue.get(timeout=max(0, self._next_tick - monotonic())))
-            while jobs and len(jobs) < _MOST_AT_ONCE and not self._queue.empty():
+            try:
+                jobs = [self._queue.get(timeout=max(0, self._next_tick - monotonic()))]
+            except Empty:
+                continue
+            while len(jobs) < _MAX_BATCH and not self._queue.empty():
                 jobs.append(self._queue.get())
-            if changes := [job for job in jobs if job.then]:
-                self._report(changes, self._together(changes))
-            others, outcomes = [job for job in jobs if not job.then], []
-            for job in others:
-                self._tick_if_due()
-                outcomes.append(self._attempt(job.work) if job.work else self._disconnect())
-            if others:
-                self._report(others, outcomes)
-            if others and others[-1].work is None:
+            if writes := [job for job in jobs if job.kind != "plain"]:
+                self._report(writes, self._write_together(writes))
+            if len(writes) < len(jobs):
+                plain = [job for job in jobs if job.kind == "plain"]
+                self._report(plain, [self._run_plain(job) for job in plain])
+            if jobs[-1].work is _close:
                 return
 
     def _tick_if_due(self) -> None:
@@ -98,31 +87,30 @@ class Worker:
                 self._attempt(self._tick)
             self._next_tick = monotonic() + self._interval
 
-    def _together(self, jobs: Sequence[_Job]) -> list[_Outcome]:
-        """One that fails takes no other with it: they are then all tried alone."""
-        working = False
+    def _run_plain(self, job: _Job) -> _Outcome:
+        self._tick_if_due()
+        return (None, None) if job.work is _close and self._db is None else self._attempt(job.work)
 
-        def work(db: sqlite3.Connection) -> list[Any]:
-            nonlocal working
-            with transaction(db, durable=any(job.durable for job in jobs)):
-                working = True
-                results = [job.work and job.work(db) for job in jobs]
-                working = False
-            return results
+    def _write_together(self, jobs: Sequence[_Job]) -> list[_Outcome]:
+        """Run the jobs in one transaction. If one of them fails, run each alone, so that it fails no other."""
+        job_failed = False
 
-        results, error = self._attempt(work)
-        if error and working and len(jobs) > 1:
-            return [outcome for job in jobs for outcome in self._together([job])]
-        if error:
-            return [(None, error)] * len(jobs)
-        for job, result in zip(jobs, results, strict=True):
-            assert job.then
-            job.then(result)
-        return [(result, None) for result in results]
+        def run_all(db: sqlite3.Connection) -> list[_Outcome]:
+            nonlocal job_failed
+            with transaction(db):
+                job_failed = True
+                outcomes: list[_Outcome] = [(job.work(db), None) for job in jobs]
+                job_failed = False
+            return outcomes
 
-    def _report(self, jobs: Sequence[_Job], outcomes: Sequence[_Outcome]) -> None:
-        with suppress(RuntimeError):  # The loop has gone, and whoever waited with it.
-            self._loop.call_soon_threadsafe(_settle, jobs, outcomes)
+        def run_leases(db: sqlite3.Connection) -> list[_Outcome]:
+            with unsynced(db):
+                return run_all(db) if len(jobs) > 1 else [(jobs[0].work(db), None)]
+
+        outcomes, error = self._attempt(run_all if "write" in [job.kind for job in jobs] else run_leases)
+        if job_failed and len(jobs) > 1:
+            return [outcome for job in jobs for outcome in self._write_together([job])]
+        return [(None, error)] * len(jobs) if error else outcomes
 
     def _attempt(self, work: _Work) -> _Outcome:
         try:
@@ -134,8 +122,13 @@ class Worker:
         except Exception as error:
             return None, error
 
-    def _disconnect(self) -> _Outcome:
-        return (None, None) if self._db is None else self._attempt(sqlite3.Connection.close)
+    def _report(self, jobs: Sequence[_Job], outcomes: Sequence[_Outcome]) -> None:
+        with suppress(RuntimeError):  # The event loop has closed, so nobody is waiting any more.
+            self._loop.call_soon_threadsafe(_settle, jobs, outcomes)
+
+
+def _close(db: sqlite3.Connection) -> None:
+    db.close()
 
 
 def _settle(jobs: Sequence[_Job], outcomes: Sequence[_Outcome]) -> None:

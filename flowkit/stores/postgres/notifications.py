@@ -1,4 +1,4 @@
-"""Telling other processes which conversations have changed, by LISTEN and NOTIFY. It is a hint, and may be lost."""
+"""Telling other processes which conversations have changed, by LISTEN and NOTIFY. A notice may be lost."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -10,47 +10,46 @@ from flowkit.state.errors import StoreError
 from flowkit.stores.postgres.database import Database
 
 _GATHER_SECONDS = 0.025
-_A_NOTICE = 9
-"""Ids, of 800 bytes at most, that fit a payload."""
-_NOTIFY = b"SELECT set_config('synchronous_commit', 'off', true), pg_notify('flowkit', ids) FROM unnest(%s::text[]) ids"
+_IDS_PER_PAYLOAD = 9  # A payload holds 8,000 bytes, and an id takes at most 800.
+_NOTIFY = "SELECT set_config('synchronous_commit', 'off', true), pg_notify('flowkit', ids) FROM unnest(?::text[]) ids"
 
 
-class News:
+class Notifications:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._changed: set[str] = set()
-        self._telling: asyncio.Task[None] | None = None
+        self._sending: asyncio.Task[None] | None = None
         self._listening: asyncio.Task[None] | None = None
-        self._is_live = False
+        self._is_listening = False
 
-    def tell(self, conversation_id: str) -> None:
-        """Apart from the commit, as transactions that notify take turns to sync, across the whole cluster."""
+    def notify(self, conversation_id: str) -> None:
+        """Send the id soon, apart from its commit: transactions that notify sync one at a time across the cluster."""
         self._changed.add(conversation_id)
-        self._telling = self._telling or asyncio.create_task(self._tell())
+        self._sending = self._sending or asyncio.create_task(self._send())
 
-    def listen(self, ring: Callable[[Sequence[str]], None]) -> bool:
-        self._listening = self._listening or asyncio.create_task(self._listen(ring), name="flowkit listener")
-        return self._is_live
+    def listen(self, on_change: Callable[[Sequence[str]], None]) -> bool:
+        self._listening = self._listening or asyncio.create_task(self._listen(on_change), name="flowkit listener")
+        return self._is_listening
 
     async def close(self) -> None:
         if self._listening:
             self._listening.cancel()
-        if tasks := [task for task in (self._telling, self._listening) if task]:
+        if tasks := [task for task in (self._sending, self._listening) if task]:
             await asyncio.wait(tasks)
         self._listening = None
 
-    async def _tell(self) -> None:
+    async def _send(self) -> None:
         try:
             while self._changed:
                 await asyncio.sleep(_GATHER_SECONDS)
                 ids, self._changed = list(self._changed), set()
-                payloads = ["\n".join(ids[at : at + _A_NOTICE]) for at in range(0, len(ids), _A_NOTICE)]
+                payloads = ["\n".join(ids[at : at + _IDS_PER_PAYLOAD]) for at in range(0, len(ids), _IDS_PER_PAYLOAD)]
                 with suppress(StoreError):
                     await self._database.run(_NOTIFY, [payloads], patience=0)
         finally:
-            self._telling = None
+            self._sending = None
 
-    async def _listen(self, ring: Callable[[Sequence[str]], None]) -> None:
+    async def _listen(self, on_change: Callable[[Sequence[str]], None]) -> None:
         while True:
             try:
                 async with await self._database.connect_async() as connection:
@@ -59,11 +58,11 @@ class News:
                     if row != (connection.info.backend_pid,):
                         return
                     await connection.execute("LISTEN flowkit")
-                    self._is_live = True
+                    self._is_listening = True
                     async for notice in connection.notifies():
-                        ring(notice.payload.split("\n"))
+                        on_change(notice.payload.split("\n"))
             except psycopg.Error:
                 pass
             finally:
-                self._is_live = False
+                self._is_listening = False
             await asyncio.sleep(1)
