@@ -1,6 +1,6 @@
 """Measures how much five senders of the longest messages slow the other customers of the same process.
 
-Each round has a quiet half and a loaded half, for one kind of text and one place in a conversation where it arrives.
+Each round is quiet, loaded and quiet again. There is one for each kind of text, at each place in a conversation.
 """
 
 import asyncio
@@ -130,6 +130,7 @@ async def _round(runtime: Runtime, line: Line, place: str, text: str) -> Round:
     quiet = await _turns_until(runtime, asyncio.ensure_future(asyncio.sleep(LEAST_SECONDS)))
     until = perf_counter() + LEAST_SECONDS
     loaded = await _turns_until(runtime, asyncio.gather(*map(sender, range(SENDERS))))
+    quiet += await _turns_until(runtime, asyncio.ensure_future(asyncio.sleep(LEAST_SECONDS)))
     return Round(quiet, loaded, long)
 
 

@@ -63,6 +63,15 @@ async def test_what_a_field_would_take_is_masked_across_the_border_of_a_window(b
     assert stored(await chat.send(message)) == message.replace("918273", MASK)
 
 
+async def test_a_long_answer_to_a_field_for_a_secret_reaches_only_the_tool(bot):
+    got = []
+    chat = await bot(flow(got, password=str))
+    await chat.start()
+    turn = await chat.send(password := "opensesame" * 3000)
+    assert got == [password]
+    assert "opensesame" not in str(turn.to_json())
+
+
 async def test_another_conversation_is_answered_between_the_slices_of_a_long_message(bot, monkeypatch):
     chat = await bot(flow([], story=str))
     loop, sleeping, woken = asyncio.get_running_loop(), asyncio.Event(), threading.Event()

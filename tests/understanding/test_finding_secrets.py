@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from flowkit.state.secrets import MASK, Secrecy
 from flowkit.understanding.secrets.cards import luhn_sum
-from flowkit.understanding.secrets.finding import Context, mask_cards, mask_link, mask_message
+from flowkit.understanding.secrets.finding import Context, Masked, looks_harmless, mask_cards, mask_link, mask_message
 
 CARD = "4539 1488 0343 6467"
 PLAIN = CARD.replace(" ", "")
@@ -226,6 +226,16 @@ def test_any_visa_number_is_masked_whatever_follows_it(middle, gap, rest):
     number = f"4{middle}{-luhn_sum(f'4{middle}', 1) % 10}"
     typed = gap.join(number[start : start + 4] for start in range(0, 16, 4))
     assert shown(f"use {typed} x{rest}").startswith("use # x")
+
+
+@given(
+    st.lists(
+        st.sampled_from([*CARD.split(), "my", "pin", "is", "card", "cvv", "four", "five", "４", "-", "+", " ", "x"])
+    )
+)
+def test_a_search_finds_and_remembers_nothing_in_a_message_that_looks_harmless(pieces):
+    for message in filter(looks_harmless, ("".join(pieces), " ".join(pieces))):
+        assert mask_message(message, Context()) == Masked(message, [], Secrecy())
 
 
 @pytest.mark.parametrize(
