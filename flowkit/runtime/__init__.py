@@ -1,5 +1,5 @@
-"""What a host calls. For each call the runtime takes the conversation's lease, loads it, runs a turn and commits.
+"""Runs the engine against a store. For each call, it takes the conversation's lease, loads it, runs a turn and commits.
 
-`runtime` is the public face, `lanes` and `jobs` give each conversation one turn at a time, and `tenure` is the
-commit protocol.
+`runtime` is the public API, and `host` is what flowkit's upper layers also use. A call becomes one of the `jobs`,
+waits in its conversation's `queue`, and runs as a `transaction`.
 """

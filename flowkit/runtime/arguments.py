@@ -1,4 +1,4 @@
-"""Checks on what a host passes in. All of them come before the store is touched."""
+"""Checks the arguments of the public API, before anything touches the store."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _VERDICTS_FOR_ALL = ("approve", "deny", "cancel", "retry", "skip", "end_stream",
 
 @dataclass(frozen=True, slots=True)
 class Customer:
-    """Who is writing, as far as the host has said."""
+    """What the caller has said about the customer who is writing."""
 
     user_id: str | None = None
     locale: str | None = None
@@ -58,7 +58,7 @@ def checked_answers(answers: object, default: object) -> dict[str, Mapping[str, 
 
 
 def plain_value(value: Any, size: int) -> Any:
-    """JSON from a customer, with no more room than their message has."""
+    """Return a customer's value as plain JSON, or refuse it if it takes more than `size` characters."""
     try:
         text = to_json(value)
     except ValueError:
@@ -69,7 +69,7 @@ def plain_value(value: Any, size: int) -> Any:
 
 
 def filters(**given: str | None) -> dict[str, Any]:
-    """Those that are set."""
+    """Check the filters that are not None, and return them."""
     return {name: check_id(name, value) for name, value in given.items() if value is not None}
 
 

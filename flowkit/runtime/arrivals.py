@@ -30,7 +30,7 @@ _FROM_CUSTOMER = ("message", "remark")
 _LOOKS, _SECONDS_BETWEEN = 10, 0.01
 _FREE_TEXT_WAIT = 1
 _MORE_WAIT = 6
-"""The seconds by which later messages may put off the turn of the first."""
+"""Later messages may put off the turn of the first by at most this many seconds."""
 
 
 class Intake:
@@ -114,7 +114,7 @@ class Intake:
 
 
 def _wait_until(app: App, snapshot: Snapshot, arrival: Arrival) -> float:
-    """A secret is joined to nothing, so it does not wait. Free text most often comes in parts, so it waits longer."""
+    """Return when the wait ends. A secret never waits. Free text often comes in parts, so it waits longer."""
     if snapshot.secret_asked or not arrival.wait_until:
         return 0
     is_free = any(slot.kind in (Kind.TEXT, Kind.PLACE) for slot in masking.asked_slots(app, snapshot))
@@ -122,7 +122,10 @@ def _wait_until(app: App, snapshot: Snapshot, arrival: Arrival) -> float:
 
 
 async def _last_seen(store: Store, conversation_id: str, channel: str, last: int) -> int:
-    """What is still in the outbox has not been seen. One that has only just gone out gets a moment to be struck off."""
+    """Return the `seq` of the last event that the customer can have seen, given what is still in the outbox.
+
+    A delivery that has only just been sent gets a moment to be removed from it.
+    """
     looks = 0
     while (queued := (await store.next_deliveries(conversation_id)).get(channel)) and queued.delivery.seq <= last:
         if queued.attempts or (looks := looks + 1) > _LOOKS:

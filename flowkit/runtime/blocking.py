@@ -90,7 +90,7 @@ class BlockingRuntime:
         self.close()
 
     def close(self) -> None:
-        """Waits for the turns that are running."""
+        """Wait for the turns that are running."""
         with self._lock:
             if self._open and self._open[0] == os.getpid():
                 atexit.unregister(self.close)

@@ -1,4 +1,4 @@
-"""Everyone who hears of events once they are stored: the log, `on_event`, and watchers in this process."""
+"""Gets events to whoever is listening: the log, `on_event`, watchers of a conversation, and the reader of a stream."""
 
 import asyncio
 import inspect
@@ -6,11 +6,14 @@ import logging
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from time import monotonic
 
+from flowkit.runtime.arguments import check_callable
 from flowkit.runtime.log import hide_numbers_in_urls, is_wanted, log, log_failure
-from flowkit.state.events import Event
+from flowkit.state.events import Audience, Event, visible
 from flowkit.state.store import Store
+from flowkit.state.views import Turn
 
 _MAX_BACKLOG = 10_000
 _SECONDS_TO_DRAIN = 5
@@ -18,8 +21,8 @@ _SECONDS_TO_DRAIN = 5
 _LEVELS = {"error": logging.ERROR, "handoff": logging.INFO, "interrupt": logging.INFO, "resumed": logging.INFO}
 _SAFE_TO_LOG = ("flow", "node", "tool", "status", "kind", "interrupt_id", "error", "trace", "source", "target", "fault")
 _POLL_SECONDS, _INBOX_SECONDS = 0.1, 0.4
-_SECONDS_WHEN_TOLD = 2
-"""A store that tells of changes can miss one."""
+_BACKUP_POLL_SECONDS = 2
+"""Even a store that announces changes can miss one, so it is still polled this often."""
 _PAGE = 100
 
 
@@ -29,7 +32,7 @@ class Observers:
         self._hook = on_event
         self._backlog: deque[Event] = deque()
         self._draining: asyncio.Task[None] | None = None
-        self._bells: dict[str, set[asyncio.Event]] = {}
+        self._signals: dict[str, set[asyncio.Event]] = {}
 
     def announce(self, conversation_id: str, events: Sequence[Event]) -> None:
         everything = is_wanted(logging.DEBUG)
@@ -44,29 +47,29 @@ class Observers:
                 log(logging.WARNING, "on_event is too slow, and misses events", conversation_id=conversation_id)
             self._backlog += events[:room]
             self._draining = self._draining or asyncio.create_task(self._drain(self._hook))
-        self.ring([conversation_id])
+        self.wake([conversation_id])
 
     @property
     def watched(self) -> list[str]:
-        return list(self._bells)
+        return list(self._signals)
 
-    def ring(self, conversation_ids: Sequence[str]) -> None:
+    def wake(self, conversation_ids: Sequence[str]) -> None:
         for conversation_id in conversation_ids:
-            for bell in self._bells.get(conversation_id, ()):
-                bell.set()
+            for signal in self._signals.get(conversation_id, ()):
+                signal.set()
 
     @contextmanager
-    def bell(self, conversation_id: str) -> Iterator[asyncio.Event]:
-        """Rung when the conversation may have changed."""
-        bell = asyncio.Event()
-        bells = self._bells.setdefault(conversation_id, set())
-        bells.add(bell)
+    def signal(self, conversation_id: str) -> Iterator[asyncio.Event]:
+        """Yield an event that is set whenever the conversation may have changed."""
+        signal = asyncio.Event()
+        signals = self._signals.setdefault(conversation_id, set())
+        signals.add(signal)
         try:
-            yield bell
+            yield signal
         finally:
-            bells.remove(bell)
-            if not bells:
-                del self._bells[conversation_id]
+            signals.remove(signal)
+            if not signals:
+                del self._signals[conversation_id]
 
     async def close(self) -> None:
         if draining := self._draining:
@@ -77,7 +80,7 @@ class Observers:
                 draining.cancel()
 
     async def _drain(self, hook: Callable[[Event], object]) -> None:
-        """In order, and apart from any turn, which the hook can therefore neither fail nor wait for in vain."""
+        """Call the hook for each event in order. It runs outside any turn, so it can neither fail nor block one."""
         try:
             while self._backlog:
                 event = self._backlog.popleft()
@@ -100,26 +103,26 @@ class Watchers:
         self._polling: asyncio.Task[None] | None = None
 
     async def follow(self, conversation_id: str, after: int) -> AsyncGenerator[Event, None]:
-        """Ends when the conversation is forgotten or the runtime closes."""
+        """Yield a conversation's events as they are stored, until it is forgotten or the runtime closes."""
         seen = 0
-        with self._observers.bell(conversation_id) as bell:
+        with self._observers.signal(conversation_id) as signal:
             if self._polling is None or self._polling.done():
                 self._polling = asyncio.create_task(self._poll(), name="flowkit watchers")
             while self._is_open():
-                bell.clear()
+                signal.clear()
                 latest = (await self._store.latest([conversation_id])).get(conversation_id, 0)
                 if latest < seen:
                     return
                 seen = latest
                 if latest <= after or not self._is_open():
-                    await bell.wait()
+                    await signal.wait()
                     continue
                 for event in await self._store.events(conversation_id, after, _PAGE):
                     after = event.seq
                     yield event
 
     async def follow_inbox(self) -> AsyncGenerator[None, None]:
-        """Each desk polls for itself: they are few, and a burst of changes is better told as one."""
+        """Yield whenever the inbox may have changed. Each desk polls for itself, as there are few of them."""
         seen = None
         while self._is_open():
             if seen != (seen := await self._store.inbox_revision()):
@@ -130,25 +133,86 @@ class Watchers:
         if self._polling:
             self._polling.cancel()
         self._polling = None
-        self._observers.ring(self._observers.watched)
+        self._observers.wake(self._observers.watched)
 
     async def _poll(self) -> None:
-        """For what other processes add. This one rings as it commits."""
+        """Look for what other processes have added. One poll serves all of this process's watchers."""
         known: dict[str, int] = {}
         polled = 0.0
         while True:
-            told = self._store.listen(self._observers.ring)
+            told = self._store.listen(self._observers.wake)
             await asyncio.sleep(_POLL_SECONDS)
             if not (watched := self._observers.watched):
                 return
-            if told and monotonic() - polled < _SECONDS_WHEN_TOLD:
+            if told and monotonic() - polled < _BACKUP_POLL_SECONDS:
                 continue
             polled = monotonic()
             try:
                 found = await self._store.latest(watched)
             except Exception:  # Each watcher then meets the error itself.
                 known = {}
-                self._observers.ring(watched)
+                self._observers.wake(watched)
                 continue
-            self._observers.ring([key for key in watched if found.get(key, 0) != known.get(key)])
+            self._observers.wake([key for key in watched if found.get(key, 0) != known.get(key)])
             known = {key: found.get(key, 0) for key in watched}
+
+
+def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], None] | None:
+    """Wrap a listener so that it gets every bot message as text parts first, whether or not a model streamed it."""
+    if listener is None:
+        return None
+    check_callable("listener", listener)
+    streamed = False
+
+    def hear(event: Event) -> None:
+        nonlocal streamed
+        parts = []
+        if event.type == "text_end":
+            streamed = not event.data.get("discarded")
+        elif event.type == "message" and event.role == "bot":
+            whole: dict[str, dict[str, str]] = {"text_start": {}, "text_delta": {"text": event.text}, "text_end": {}}
+            parts = (
+                []
+                if streamed
+                else [replace(event, type=kind, seq=event.seq - 1, data=data) for kind, data in whole.items()]
+            )
+            streamed = False
+        for one in (*parts, event):
+            try:
+                listener(one)
+            except Exception as error:
+                log_failure("a listener raised", error, conversation_id=event.conversation_id)
+
+    return hear
+
+
+class TurnStream:
+    """Buffers one turn, so that a slow reader never slows it."""
+
+    def __init__(self, audience: Audience | None) -> None:
+        self._audience = audience
+        self._queue: asyncio.Queue[Event | asyncio.Task[Turn]] = asyncio.Queue()
+        self._next: Event | asyncio.Task[Turn] | None = None
+
+    def push(self, event: Event) -> None:
+        if visible(event, self._audience):
+            self._queue.put_nowait(event)
+
+    async def begin(self, task: asyncio.Task[Turn]) -> None:
+        """Wait for the turn to start, so that a refusal is raised before anything has been streamed."""
+        task.add_done_callback(self._queue.put_nowait)
+        self._next = await self._queue.get()
+        if isinstance(self._next, asyncio.Task):
+            self._next.result()
+
+    def __aiter__(self) -> "TurnStream":
+        return self
+
+    async def __anext__(self) -> Event:
+        item = self._next or await self._queue.get()
+        if isinstance(item, Event):
+            self._next = None
+            return item
+        self._next = item
+        item.result()
+        raise StopAsyncIteration

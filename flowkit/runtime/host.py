@@ -21,9 +21,9 @@ from flowkit.runtime import queries, retention
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.arrivals import is_claiming
 from flowkit.runtime.background.outbox import Carrier
+from flowkit.runtime.events import in_parts
 from flowkit.runtime.queue import Sent, outcome_of
 from flowkit.runtime.services import Services
-from flowkit.runtime.streams import in_parts
 from flowkit.runtime.transaction import Listener, snapshot_of
 from flowkit.state.arrivals import Arrival
 from flowkit.state.errors import InvalidInput, NotReady

@@ -24,7 +24,7 @@ from flowkit.state.views import Turn
 
 _T = TypeVar("_T")
 Hear = Callable[..., Awaitable[None]]
-"""`messages.hear`, or the like, with what was said."""
+"""This is an entry that takes a customer's message, such as `handle_message` with its text filled in."""
 
 
 class Jobs:
@@ -253,7 +253,7 @@ class Jobs:
         return list(waiting.values())
 
     async def _closed(self, conversation_id: str, key: str) -> Interrupt:
-        """By its own id or its tool call's."""
+        """Find a closed interrupt by its own id, or by its tool call's."""
         found = await self._store.interrupt(key)
         for event in reversed(await self._store.events(conversation_id)) if found is None else ():
             if event.type == "interrupt" and event.tool_call_id == key:
@@ -265,7 +265,7 @@ class Jobs:
 
 
 def _default_for(interrupt: Interrupt, default: Answer | None) -> Answer | None:
-    """A default never speaks for the customer, and settles no unknown outcome."""
+    """Return the default answer if it applies. It never speaks for the customer, or settles an unknown outcome."""
     open_to_it = interrupt.audience == "staff" and not interrupt.unknown_outcome
     return default if default and open_to_it and default.verdict in interrupt.verdicts else None
 

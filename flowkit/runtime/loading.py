@@ -1,4 +1,4 @@
-"""Finding the bot that --app names."""
+"""Imports the bot that `--app module:name` names."""
 
 import importlib
 import os

@@ -1,4 +1,4 @@
-"""Logging through structlog, never with a customer's words or phone number. The host's handlers are left alone."""
+"""Logs through structlog, never with a customer's words or phone number. The application's handlers are left alone."""
 
 import logging
 import sys
@@ -18,7 +18,7 @@ def is_wanted(level: int) -> bool:
 
 
 def bind_conversation(conversation_id: str) -> None:
-    """For the logs of the tools that this task calls."""
+    """Add the conversation's id to whatever the tools of this task log through structlog."""
     if bind := getattr(sys.modules.get("structlog.contextvars"), "bind_contextvars", None):
         bind(conversation_id=aliased(conversation_id))
 
@@ -54,7 +54,7 @@ def log(level: int, event: str, /, **details: Any) -> None:
 
 
 def log_failure(event: str, error: BaseException, /, **details: Any) -> None:
-    """By type and place only, as an exception's message may quote the customer."""
+    """Log an exception's type and place, but not its message, which may quote the customer."""
     trace = error.__traceback__
     while trace and trace.tb_next:
         trace = trace.tb_next
@@ -63,14 +63,14 @@ def log_failure(event: str, error: BaseException, /, **details: Any) -> None:
 
 
 def _is_configured() -> bool:
-    """A host that has not imported structlog need not wait for that, which takes a fifth of flowkit's own time."""
+    """Return True if the application has configured structlog. This avoids importing it, which is slow."""
     is_configured = getattr(sys.modules.get("structlog"), "is_configured", None)
     return bool(is_configured and is_configured())
 
 
 @cache
 def _through_logging() -> Any:
-    """Left unconfigured, structlog prints everything to standard output."""
+    """Return a logger that writes through `logging`. Left unconfigured, structlog would print to standard output."""
     import structlog
 
     render = structlog.processors.KeyValueRenderer(key_order=["event", "conversation_id"], drop_missing=True)

@@ -1,4 +1,4 @@
-"""Reading stored conversations, and going through all of them."""
+"""Reads stored conversations for the public API. Nothing here takes a lease."""
 
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,8 @@
-"""One job at a time for each conversation, in the order of arrival, owned by the runtime and not by its caller."""
+"""Runs one job at a time for each conversation, in the order in which they came.
+
+The queue keeps order within this process, and the store's lease does so between processes. A job is a task that the
+runtime owns, so a caller who leaves does not cut a turn off.
+"""
 
 import asyncio
 import secrets
@@ -38,14 +42,14 @@ class ConversationQueue:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     jobs: int = 0
     turns: int = 0
-    """Finished since the lane was last empty."""
+    """This counts the turns that have ended since the queue was last empty."""
     running: bool = False
-    """A job has the lease."""
+    """One of the jobs holds the lease."""
     stop: bool = False
     claims: int = 0
-    """Waiting jobs in which a person takes over."""
+    """This counts the waiting jobs in which a person takes the conversation over."""
     waiting: dict[asyncio.Task[Any], Sent | None] = field(default_factory=dict)
-    """The jobs that have yet to begin, in order, each with its message if it is for one."""
+    """These jobs have yet to begin. A job for a customer's text has that text as its value."""
     screened: Verdicts = field(default_factory=dict)
 
 
@@ -59,7 +63,7 @@ class Queues:
         return conversation_id in self._queues
 
     def stop(self, conversation_id: str) -> bool:
-        """Whether there was a running job to tell."""
+        """Ask the running job to stop. Return False if there is none."""
         queue = self._queues.get(conversation_id)
         if queue is None or not queue.running:
             return False
@@ -75,7 +79,7 @@ class Queues:
         claiming: bool = False,
         sent: Sent | None = None,
     ) -> asyncio.Task[_T]:
-        """The job is told its lane, and whether another turn ended while it waited."""
+        """Queue a job. It is called with its queue, and with whether another turn ended while it waited."""
         queue = self._queues.setdefault(conversation_id, ConversationQueue())
         if limited and queue.jobs > self.max_queued:
             raise QueueFull(
@@ -118,7 +122,7 @@ class Queues:
 
 
 async def outcome_of(task: asyncio.Task[_T], conversation_id: str) -> _T:
-    """Cancelling this only detaches from the task."""
+    """Wait for a job and return its result. If the wait is cancelled, the job carries on."""
     try:
         await wait_for_task(task)
     except asyncio.CancelledError:
@@ -130,6 +134,8 @@ async def outcome_of(task: asyncio.Task[_T], conversation_id: str) -> _T:
 def detach(
     task: asyncio.Task[Any], conversation_id: str, problem: str = "a turn failed after its caller had left"
 ) -> None:
+    """Let a job run on with nobody waiting for it. If it fails, log that."""
+
     def done(task: asyncio.Task[Any]) -> None:
         if not task.cancelled() and (error := task.exception()):
             log_failure(problem, error, conversation_id=conversation_id)

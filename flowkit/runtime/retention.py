@@ -1,4 +1,4 @@
-"""Erasing conversations: one by its id, or all that are old and have no open work."""
+"""Erases conversations: one by its id, or all that are old and have no open work."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -79,7 +79,7 @@ async def _is_finished(services: Services, lease: Lease, since: datetime) -> boo
 
 
 async def _awaits_a_worker(services: Services, queued: Queued) -> bool:
-    """A bot with no `deliver` and no channel never empties its outbox, and that must not keep `prune` away."""
+    """Return True if a delivery may still be sent. A bot with no `deliver` and no channel never empties its outbox."""
     delivery = queued.delivery
     if delivery.channel or queued.attempts:
         return True

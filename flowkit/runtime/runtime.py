@@ -18,10 +18,10 @@ from flowkit.runtime import arguments, queries, retention
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.background import late_results
 from flowkit.runtime.background.outbox import Carrier
+from flowkit.runtime.events import TurnStream, in_parts
 from flowkit.runtime.host import Host
 from flowkit.runtime.queue import Sent, detach, outcome_of
 from flowkit.runtime.services import Services, Settings
-from flowkit.runtime.streams import TurnStream, in_parts
 from flowkit.runtime.transaction import Entry
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, NotFound
@@ -156,7 +156,7 @@ class Runtime:
         timezone: str | None = None,
         audience: Audience | None = None,
     ) -> AsyncIterator[AsyncIterator[Event]]:
-        """Like `send`, with the events as they happen. The last is `done`. Leaving early does not stop the turn."""
+        """Do as `send` does, and yield each event as it happens, up to `done`. Leaving early does not stop the turn."""
         arguments.check_audience(audience)
         events = TurnStream(audience)
         sent = Sent(text, message_id, question_id, Customer(user_id, locale, timezone))
@@ -333,7 +333,7 @@ class Runtime:
         queue: str | None = None,
         assignee: str | None = None,
     ) -> list[Interrupt]:
-        """What waits on staff, oldest first. For the next page, pass the id of the last item as `after`."""
+        """Return what waits on staff, oldest first. For the next page, pass the id of the last item as `after`."""
         services = self._ready()
         equal = arguments.filters(kind=kind, queue=queue, assignee=assignee)
         if after is not None:
@@ -346,11 +346,11 @@ class Runtime:
         return await self._ready().store.inbox_size(**arguments.filters(kind=kind, queue=queue, assignee=assignee))
 
     def watch_inbox(self) -> AsyncGenerator[None, None]:
-        """Yields at once, and then whenever the inbox may have changed, in any process."""
+        """Yield at once, and then whenever the inbox may have changed, in any process."""
         return self._ready().watchers.follow_inbox()
 
     async def interrupt(self, interrupt_id: str) -> Interrupt:
-        """Open or closed. A closed one says who answered, when and why."""
+        """Return an interrupt, whether open or closed. A closed one says who answered, when and why."""
         services = self._ready()
         if (interrupt := await services.store.interrupt(check_id("interrupt id", interrupt_id))) is None:
             raise NotFound(
@@ -373,9 +373,9 @@ class Runtime:
         until: datetime | None = None,
         newest_first: bool = False,
     ) -> list[ConversationSummary]:
-        """In the order of their ids, or of their beginning. For the next page, pass the last id as `after`.
+        """List conversations by id, or newest first. For the next page, pass the last id as `after`.
 
-        `prefix` is of the id. `since` and `until` keep those that were going on at some time between them.
+        `prefix` matches the start of the id. `since` and `until` keep those that were going on between them.
         """
         services = self._ready()
         if status not in (None, "active", "waiting", "held"):
@@ -392,13 +392,13 @@ class Runtime:
         return await services.store.conversations(search)
 
     async def overview(self, *, days: int = 30) -> Overview:
-        """How the bot has done, over so many days up to today in UTC."""
+        """Return how the bot has done in the last `days` days, counting today, in UTC."""
         return await queries.overview(self._ready(), check_count("days", days, 1, 366))
 
     async def events(
         self, conversation_id: str, *, after: int = 0, limit: int | None = None, audience: Audience | None = None
     ) -> list[Event]:
-        """The stored events whose `seq` is above `after`."""
+        """Return the stored events whose `seq` is above `after`."""
         services = self._ready(conversation_id)
         arguments.check_audience(audience)
         most = None if limit is None else check_count("limit", limit, 1)
@@ -407,7 +407,7 @@ class Runtime:
     async def watch(
         self, conversation_id: str, *, after: int = 0, audience: Audience | None = None
     ) -> AsyncGenerator[Event, None]:
-        """Like `events`, then followed live, whichever process adds them. The conversation need not exist yet."""
+        """Yield the stored events, then new ones as any process adds them. The conversation need not exist yet."""
         services = self._ready(conversation_id)
         arguments.check_audience(audience)
         check_count("after", after, 0)
@@ -417,7 +417,7 @@ class Runtime:
                     yield event
 
     async def stop(self, conversation_id: str) -> bool:
-        """Halt the running turn before its next node, in any process. False if no turn was running."""
+        """Halt the running turn before its next node, in any process. Return False if no turn was running."""
         services = self._ready(conversation_id)
         if await services.stop(conversation_id):
             return True
@@ -429,7 +429,7 @@ class Runtime:
         await retention.forget(self._ready(conversation_id), conversation_id)
 
     async def prune(self, older_than: timedelta) -> int:
-        """Forget the conversations that have been idle for this long and have no open work. Gives how many."""
+        """Forget the conversations that have been idle this long and have no open work. Return how many."""
         return await retention.prune(self._ready(), older_than)
 
     async def run_due(self) -> None:

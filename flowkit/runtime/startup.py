@@ -1,4 +1,4 @@
-"""What each agent needs before its first turn: its router's index, its models and its knowledge."""
+"""Prepares what each agent needs before its first turn: its router's index, its models and its knowledge."""
 
 from contextlib import AsyncExitStack
 from functools import partial
@@ -19,7 +19,7 @@ from flowkit.understanding.text.message import Message
 
 
 async def prepare_agents(app: App, stack: AsyncExitStack) -> None:
-    """Agents that name the same model, or the same folder, share it."""
+    """Fill the app's tables. Agents that name the same model or the same folder share it."""
     clients: dict[object, Client] = {}
     libraries: dict[Path, Library] = {}
     if app.agents:

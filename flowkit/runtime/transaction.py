@@ -45,16 +45,18 @@ Listener = Callable[[Event], None]
 
 @dataclass(frozen=True, slots=True)
 class Resources:
+    """What every transaction of a runtime shares."""
+
     app: App
     store: Store
     observers: Observers
     late: LateCalls
     summaries: Summaries
     dispatch: Callable[[tuple[str, str]], None] | None
-    """Starts on the deliveries of a conversation and a channel. None in a runtime that can send nothing."""
+    """This starts sending what a conversation has queued for a channel. It is None if the runtime can send nothing."""
     has_deliver: bool
     channels: Collection[str]
-    """Those that have conversations of their own, whose ids begin with the name and a colon."""
+    """These channels own the conversations whose ids begin with their name and a colon."""
 
 
 def snapshot_of(record: Record, conversation_id: str, store: Store) -> Snapshot:
@@ -64,18 +66,18 @@ def snapshot_of(record: Record, conversation_id: str, store: Store) -> Snapshot:
         snapshot.upgrading = bool(
             record.interrupts
             or snapshot.continuation
-            or '"schedules":[{' in record.snapshot  # As the migration has it.
+            or '"schedules":[{' in record.snapshot  # The migration uses the same test.
         )
     return snapshot
 
 
 def receipt_for(key: str | None) -> str | None:
-    """A start's key is kept like a message id, under a name that no message id can have."""
+    """Return the receipt id under which a start's key is kept. No message id can be the same."""
     return key and f"\nstart {key}"
 
 
 class Transaction:
-    """Runs turns under one lease, and is their `Journal`."""
+    """Runs one or more turns under a single lease, and serves as their `Journal`."""
 
     def __init__(
         self, resources: Resources, queue: ConversationQueue, lease: Lease, *, overtaken: bool = False
@@ -84,12 +86,8 @@ class Transaction:
         self.queue, self._lease, self.conversation_id = queue, lease, lease.conversation_id
         self.overtaken = overtaken
         """Another turn ended, in any process, while this job was waiting for the lease."""
-        record = lease.record
-        self.snapshot = (
-            snapshot_of(record, self.conversation_id, self.store)
-            if record
-            else Snapshot(next(iter(self._app.agents), ""))
-        )
+        record, first_agent = lease.record, next(iter(self._app.agents), "")
+        self.snapshot = snapshot_of(record, lease.conversation_id, self.store) if record else Snapshot(first_agent)
         if (name := channel_in(self.conversation_id)) in resources.channels:
             self.snapshot.channel = name
         self.receipt = lease.receipt
@@ -113,9 +111,9 @@ class Transaction:
         )
 
     async def catch_up(self, message_id: str | None = None, key: str | None = None) -> bool:
-        """Do what is overdue, as a turn of its own. True if there was anything.
+        """Finish what is overdue, such as a crashed turn, as a turn of its own. Return True if anything was.
 
-        Messages that were kept to be read with the next are overdue, unless `key` names that one or this is a repeat.
+        Messages that were kept to be read with the next one are overdue too, unless `key` names that next message.
         """
         if self.snapshot.upgrading and self._app.agents:
             await self._upgrade()
@@ -136,7 +134,7 @@ class Transaction:
         return True
 
     async def question_is_undelivered(self) -> bool:
-        """Whether the open question was asked outside the customer's turn, and has so far failed to reach them."""
+        """Return True if the open question was asked unprompted, and its delivery has failed so far."""
         asked = self.snapshot.last_asked
         if asked is None or asked.seq != self.snapshot.unprompted or self._resources.dispatch is None:
             return False
@@ -146,16 +144,16 @@ class Transaction:
         )
 
     async def start_scheduled(self) -> None:
-        """Never as part of a customer's call, whose message would be taken for the answer to the flow's question."""
+        """Start the flows that are due.
+
+        This never runs in a customer's call, as their message would be taken for the answer to the flow's question.
+        """
         while (at := self._next_start()) and at <= self._app.clock():
             due = self.snapshot.schedules[0]
             name = receipt_for(due.key)
-            if name and await self.store.receipt(self.conversation_id, name):
-                await self._run(partial(starts.drop_repeat, schedule=due), OpenTurn(self._seq + 1), release=False)
-            else:
-                await self._run(
-                    partial(starts.start_scheduled, schedule=due), OpenTurn(self._seq + 1, name), release=False
-                )
+            has_fired = name and await self.store.receipt(self.conversation_id, name)
+            entry = partial(starts.drop_repeat if has_fired else starts.start_scheduled, schedule=due)
+            await self._run(entry, OpenTurn(self._seq + 1, None if has_fired else name), release=False)
 
     async def run(
         self,
@@ -166,25 +164,27 @@ class Transaction:
         own: bool = False,
         owed: bool = False,
     ) -> Turn:
+        """Run a turn, commit it and give the lease up.
+
+        In the customer's `own` turn, the reply goes back to the caller. An `owed` turn answers a channel's message.
+        """
         self._listener = listener
         return (await self._run(entry, OpenTurn(self._seq + 1, message_id, own=own, owed=owed), release=True))[0]
 
     def reply_without_caller(self, turn: TurnState) -> None:
-        """The caller of a turn that also answers earlier messages has left, and their callers got no reply."""
+        """Send the reply through the outbox, because the only caller who was still waiting for it has left."""
         self._deliver_instead(turn, turn.log.events[: self._committed])
         self._keep_if_undeliverable(turn.log.events)
 
     async def amend(self, change: Callable[[TurnState], None]) -> None:
-        """A change that is no turn: it has no `done`, and overtakes no message."""
+        """Commit a change that is not a turn: it emits no `done` event, and overtakes no message."""
         turn = self._new_turn()
         change(turn)
         await self._commit(turn, None, release=True)
 
     async def replay(self, receipt: Receipt, listener: Listener | None = None) -> Turn:
-        """The result that a message id had the first time."""
-        events = await self.store.events(
-            self.conversation_id, receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1
-        )
+        """Return the result that a repeated message id had the first time."""
+        events = await self.events(receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1)
         # Staff with only the store may have had a turn while this one lay unfinished.
         events = [event for event in events if event.type != "done" or event.seq == receipt.last_seq]
         interrupts = [item for key in receipt.interrupt_ids if (item := await self.store.interrupt(key))]
@@ -221,7 +221,7 @@ class Transaction:
     async def last_messages(self, count: int) -> list[Event]:
         return await self.store.last_messages(self.conversation_id, count)
 
-    async def events(self, after: int, limit: int) -> list[Event]:
+    async def events(self, after: int, limit: int | None = None) -> list[Event]:
         return await self.store.events(self.conversation_id, after, limit)
 
     async def user_memory(self) -> dict[str, Any]:
@@ -235,8 +235,8 @@ class Transaction:
         self._resources.late.follow(self.conversation_id, call_id, tool, call)
 
     def publish(self, event: Event) -> None:
-        """Once the turn next waits, so that a listener hears nothing of one that is refused straight away."""
-        if self._listener and event.type != "done":  # That one says that the turn is on disk.
+        """Queue an event for the listener. It is sent at the turn's next await, so a refused turn emits nothing."""
+        if self._listener and event.type != "done":  # `done` waits until the turn is on disk.
             if not self._unpublished:
                 asyncio.get_running_loop().call_soon(self._flush)
             self._unpublished.append(event)
@@ -255,12 +255,9 @@ class Transaction:
         await self._commit(turn, None, release=False)
 
     async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
-        """The caller of this turn has died, so its words must reach the customer some other way."""
-        earlier = [
-            event
-            for event in await self.store.events(self.conversation_id, opened.first_seq - 1)
-            if event.role == "bot"
-        ]
+        """Finish a turn whose caller has died, and get its words to the customer in another way."""
+        stored = await self.events(opened.first_seq - 1)
+        earlier = [event for event in stored if event.role == "bot"]
         self._deliver_instead(turn, earlier)
         await decisions.catch_up(turn, answering=True)
         self._keep_if_undeliverable([*earlier, *turn.log.events])
@@ -270,7 +267,7 @@ class Transaction:
         self._keep_if_undeliverable(turn.log.events)
 
     def _deliver_instead(self, turn: TurnState, stored: list[Event]) -> None:
-        """Send the open turn's words through the outbox and not to its caller. `stored` are those committed so far."""
+        """Send the open turn's words through the outbox, not to its caller. `stored` has its committed events."""
         turn.writes.deliveries += [
             delivery for event in stored for delivery in for_customer(event, self.snapshot.channel)
         ]
@@ -281,7 +278,7 @@ class Transaction:
             self.snapshot.unheard += [delivery.text for event in events for delivery in for_customer(event, None)]
 
     async def _run(self, entry: Entry, opened: OpenTurn, *, release: bool) -> tuple[Turn, Receipt | None]:
-        # Staff may act while a turn that another process left lies unfinished. It stays so.
+        # Staff may act while a turn that another process left lies unfinished. That turn then stays open.
         left = None if self.snapshot.turn is opened else self.snapshot.turn
         self._open, self._committed = opened, 0
         turn = self._new_turn()
@@ -319,7 +316,7 @@ class Transaction:
 
     @contextmanager
     def _salvaging(self, turn: TurnState) -> Iterator[None]:
-        """If the turn cannot be stored after an effect, staff are still told how that call ended."""
+        """Tell staff how an effect ended, even if its turn then cannot be stored."""
         try:
             yield
         except (LockLost, StoreError):

@@ -1,6 +1,6 @@
-"""Results that come after their call's outcome was flagged as unknown, and are then shown to staff beside it.
+"""Records a call's result when it comes after the call was flagged as having an unknown outcome.
 
-A thread that has timed out cannot be stopped, and a worker that was frozen finishes its call when it wakes.
+That happens because a thread that has timed out cannot be stopped, and a frozen worker finishes its call when it wakes.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ _Entry = Callable[[TurnState], Awaitable[None]]
 Submit = Callable[[str, _Entry], Awaitable[object]]
 
 _PAUSES = (1, 2, 4, 8, 16, 32, 64)
-"""Seconds between attempts to store a result, while the store is down."""
+"""While the store is down, these seconds pass between the attempts to store a result."""
 
 
 class LateCalls:

@@ -1,4 +1,4 @@
-"""Emptying the outbox: one delivery at a time for each conversation and channel, in order, and at least once."""
+"""Empties the outbox: one delivery at a time for each conversation and channel, in order, and at least once."""
 
 import asyncio
 import inspect
@@ -20,16 +20,16 @@ from flowkit.state.store import Store, take_lease
 
 MAX_ATTEMPTS = 10
 UNSORTED, DELIVER = "", "deliver"
-"""The queue of what no channel owns, and that of the host's `deliver` in a runtime which has channels too."""
+"""These queues hold what has no channel yet, and what goes to `deliver` in a runtime that also has channels."""
 
 _TIMEOUT_SECONDS = 30
 _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 
 Deliver = Callable[[Delivery], Awaitable[object]]
 OutboxKey = tuple[str, str]
-"""A conversation's id and a channel's name."""
+"""This is a conversation's id and a channel's name."""
 MAX_AGE = timedelta(days=7)
-"""An outage over a long weekend loses nothing."""
+"""An older delivery is not sent. A week lets an outage over a long weekend lose nothing."""
 MAX_AGE_TO_PARK = timedelta(days=30)
 """Up to this age, staff are asked whether a customer's stale messages should still go."""
 # An interrupt that is answered at once can close before its notice has left.
@@ -60,10 +60,10 @@ class Outbox:
         self._store, self._clock, self._submit, self._begin = store, clock, submit, begin
         self._deliver, self._carriers = deliver, carriers
         self.served = [UNSORTED, *([DELIVER] if deliver else []), *carriers]
-        """What is queued for any other channel waits for a process that has it."""
+        """These are the queues that this process empties. Any other waits for a process that has its channel."""
 
     async def empty(self, queue: OutboxKey) -> None:
-        # A lease of its own, so that a slow channel holds up no turn, and `deliver` may call the runtime.
+        # The outbox has its own lease, so a slow channel holds up no turn, and `deliver` may call the runtime.
         conversation_id, name = queue
         lease, _ = await take_lease(self._store, f"\noutbox {name} {conversation_id}", patient=False)
         if lease is None:
@@ -106,7 +106,7 @@ class Outbox:
             recent = any(d.audience == "customer" and d.at and now - d.at <= MAX_AGE_TO_PARK for d in missed)
             about = {"conversation_id": conversation_id, "channel": channel, "count": len(missed)}
             log(logging.WARNING, "stale deliveries were not sent", **about)
-            with suppress(NotFound):  # Forgotten meanwhile.
+            with suppress(NotFound):  # The conversation has been forgotten meanwhile.
                 await self._submit(conversation_id, partial(record_stale, deliveries=missed, park=outage and recent))
         for queued in stale:
             await self._store.replace_delivery(queued, ())
@@ -171,13 +171,13 @@ class Outbox:
         else:
             final = isinstance(error, Undeliverable)
             why = str(error) if final else f"{attempts} attempts failed, the last with {describe(error)}"
-            with suppress(NotFound):  # Forgotten meanwhile.
+            with suppress(NotFound):  # The conversation has been forgotten meanwhile.
                 await self._submit(delivery.conversation_id, partial(park_delivery, delivery=delivery, why=why))
             await self._store.replace_delivery(queued, ())
 
 
 async def is_stale(store: Store, delivery: Delivery, now: datetime) -> bool:
-    """News of an open interrupt is never stale, and a retry by staff makes any delivery new again."""
+    """Return True if a delivery is too old to send. News of an open interrupt never is, nor what staff have retried."""
     about = await store.interrupt(delivery.interrupt_id) if delivery.interrupt_id else None
     if about and about.status == "open" and not about.is_overdue(now):
         return False

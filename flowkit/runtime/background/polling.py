@@ -1,4 +1,4 @@
-"""Work that no message prompts. One of these looks after conversations, and another after their deliveries."""
+"""Polls the store for work that is due. One poller looks after conversations, and another after their deliveries."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
@@ -18,9 +18,9 @@ _K = TypeVar("_K", bound=str | tuple[str, str])
 
 
 class Poller(Generic[_K]):
-    """`find` gives up to so many things that are due, and is told whether to claim them for this process.
+    """`find(limit, claim)` returns the keys that are due, and with `claim` keeps other processes off them for a moment.
 
-    `work` starts a job for one, or declines with None.
+    `work(key)` starts a job for one key, or returns None to pass it over.
     """
 
     def __init__(
@@ -51,13 +51,13 @@ class Poller(Generic[_K]):
             await asyncio.wait(jobs, timeout=1)
 
     def begin(self, key: _K) -> None:
-        """Without waiting for the next poll."""
+        """Start the job for a key now, without waiting for the next poll."""
         if key not in self._jobs and (job := self._work(key)):
             self._jobs[key] = job
             job.add_done_callback(partial(self._done, key))
 
     async def run(self) -> None:
-        """Until the jobs in hand are done, and all that is due has had one that began after this call did."""
+        """Run a job for everything that is due now, and return when all jobs have ended."""
         tried: set[_K] = set()
         while self._loop:
             busy = bool(self._jobs)
@@ -82,7 +82,7 @@ class Poller(Generic[_K]):
     async def _sweep(self, skip: Collection[_K], *, claim: bool) -> set[_K]:
         if len(self._jobs) >= _MOST_AT_ONCE:
             return set()
-        # Past those that are in hand or skipped, so that stuck conversations keep no others waiting.
+        # Look beyond the keys that are running or skipped, so that stuck conversations keep no others waiting.
         in_hand = set(self._jobs)
         due = await self._find(_A_SWEEP + len(skip) + len(in_hand), claim)
         found = [key for key in due if key not in skip and key not in in_hand]

@@ -1,6 +1,6 @@
-"""Summaries, which are written once a turn's reply has gone, and hold no lease while the model works.
+"""Has a model write summaries after a turn's reply has gone. No lease is held while the model works.
 
-One that fails or is lost to a crash costs nothing else: the hold stands, and the window stays bounded.
+A summary that fails, or is lost in a crash, does no harm: the hold stands, and the model's window stays bounded.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from flowkit.state.snapshot import ModelContext
 from flowkit.state.store import Store
 
 Amend = Callable[[str, list[Event], Callable[[TurnState], None]], Awaitable[object]]
-"""Changes a conversation outside any turn, if it still has the given events."""
+"""This changes a conversation outside any turn, if it still has the given events."""
 
 _AT_ONCE = 32
 
@@ -33,7 +33,7 @@ class Summaries:
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     def after(self, turn: TurnState) -> None:
-        """Begin what a turn that has just been committed calls for."""
+        """Start the summary that a committed turn calls for, if any."""
         if not (client := self._app.models.get(turn.snapshot.agent)) or client in turn.models.down:
             return
         hold = turn.hold if turn.hold and turn.hold.id in turn.interrupts.to_notify else None
@@ -44,7 +44,7 @@ class Summaries:
             self._tasks[key].add_done_callback(lambda _: self._tasks.pop(key))
 
     async def finish(self, seconds: float | None = None) -> None:
-        """Wait for those in hand. With `seconds`, any that take longer are cut off."""
+        """Wait for the summaries in progress. With `seconds`, cancel any that take longer."""
         if tasks := list(self._tasks.values()):
             try:
                 await asyncio.wait(tasks, timeout=seconds)
