@@ -14,6 +14,7 @@ from typing import Any
 from flowkit.authoring.slots import Kind
 from flowkit.engine import masking
 from flowkit.engine.entry import arrivals, bursts
+from flowkit.engine.entry.incoming import Timing
 from flowkit.engine.turn.app import App
 from flowkit.runtime.jobs import Jobs
 from flowkit.runtime.queue import detach
@@ -165,13 +166,12 @@ async def _run_oldest(transaction: Transaction, waiting: Sequence[Arrival]) -> i
         found = (await store.arrivals(conversation_id))[1 : bursts.MAX_MESSAGES]
         return [other for other in found if not await store.receipt(conversation_id, other.id)]
 
+    timing = Timing(
+        question_replaced=transaction.snapshot.question is not seen,
+        takeover_waiting=bool(queue.claims and transaction.exists) or any(map(is_claiming, waiting[1:])),
+    )
     entry = partial(
-        arrivals.handle_arrival,
-        arrival=arrival,
-        about=about,
-        backlog=arrivals.Backlog(others, queue.screened),
-        unseen=transaction.snapshot.question is not seen,
-        silent=bool(queue.claims and transaction.exists) or any(map(is_claiming, waiting[1:])),
+        arrivals.handle_arrival, arrival=arrival, about=about, timing=timing, others=others, cache=queue.burst_cache
     )
     try:
         await transaction.run(entry, arrival.id, owed=arrival.kind == "message")

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from flowkit.engine.dialogue import forms
 from flowkit.engine.entry import bursts, decisions
+from flowkit.engine.entry.incoming import Backlog, Timing, Waiting
 from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.verdicts import Answer, check_repeat
 from flowkit.engine.interrupts.waiting import OF_A_FLOW
@@ -55,17 +55,21 @@ class Jobs:
             if transaction.receipt:
                 return await transaction.replay(transaction.receipt, listener)
             customer.apply(snapshot)
-            silent, unseen = bool(queue.claims) and transaction.exists, snapshot.question is not seen
-            early = late or await transaction.question_is_undelivered()
+            timing = Timing(
+                crossed_reply=late and sent is not None,
+                takeover_waiting=bool(queue.claims) and transaction.exists,
+                question_replaced=snapshot.question is not seen,
+                predates_question=late or await transaction.question_is_undelivered(),
+            )
             ends_a_burst = snapshot.burst is not None
 
             async def entry(turn: TurnState) -> None:
-                stale = sent is not None and sent.question_id is not None and forms.is_stale(turn, sent.question_id)
-                how: dict[str, Any] = {"early": early or stale, "unseen": unseen or turn.message.overtaken}
                 if sent:
                     behind = partial(self._behind, turn, queue, sent, following)
-                    how["queue"] = bursts.Queue(late or stale, sent.question_id, behind, queue.screened)
-                await hear(turn, message_id=message_id, silent=silent, **how)
+                    backlog = Backlog(behind, queue.burst_cache, sent.question_id)
+                    await hear(turn, timing=timing, message_id=message_id, backlog=backlog)
+                else:
+                    await hear(turn, timing=timing, message_id=message_id)
                 if ends_a_burst and is_detached(asyncio.current_task()):
                     transaction.reply_without_caller(turn)
 
@@ -233,10 +237,10 @@ class Jobs:
 
     async def _behind(
         self, turn: TurnState, queue: ConversationQueue, first: Sent, following: Sequence[Sent]
-    ) -> list[bursts.Waiting]:
+    ) -> list[Waiting]:
         """Return the messages that are waiting behind one, without repeats and without those that will be refused."""
         queued = [(other, not is_detached(task)) for task, other in queue.waiting.items()]
-        waiting: dict[str, bursts.Waiting] = {}
+        waiting: dict[str, Waiting] = {}
         joinable = True
         for other, awaited in [*queued, *((other, True) for other in following)][: bursts.MAX_MESSAGES]:
             if other is None or other.customer.user_id not in (None, turn.snapshot.user_id):
@@ -249,7 +253,7 @@ class Jobs:
                     turn.snapshot.locale,
                 )
                 joinable = joinable and is_alike and awaited
-                waiting[other.key] = bursts.Waiting(other.key, other.text, joinable)
+                waiting[other.key] = Waiting(other.key, other.text, joinable)
         return list(waiting.values())
 
     async def _closed(self, conversation_id: str, key: str) -> Interrupt:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakSet
 
-from flowkit.engine.entry.bursts import Verdicts
+from flowkit.engine.entry.incoming import BurstCache
 from flowkit.engine.tools.invocation import wait_for_task
 from flowkit.runtime.arguments import Customer
 from flowkit.runtime.log import bind_conversation, log_failure
@@ -50,7 +50,7 @@ class ConversationQueue:
     """This counts the waiting jobs in which a person takes the conversation over."""
     waiting: dict[asyncio.Task[Any], Sent | None] = field(default_factory=dict)
     """These jobs have yet to begin. A job for a customer's text has that text as its value."""
-    screened: Verdicts = field(default_factory=dict)
+    burst_cache: BurstCache = field(default_factory=BurstCache)
 
 
 class Queues:

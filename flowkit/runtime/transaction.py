@@ -13,7 +13,8 @@ from time import monotonic
 from typing import Any
 
 from flowkit.authoring.tools import Tool
-from flowkit.engine.entry import decisions, messages, starts
+from flowkit.engine.entry import messages, starts
+from flowkit.engine.entry.catch_up import catch_up
 from flowkit.engine.entry.deliveries import deliveries_for, for_customer
 from flowkit.engine.entry.upgrade import upgrade
 from flowkit.engine.interrupts import failures
@@ -126,7 +127,7 @@ class Transaction:
             return abandoned
         opened = self.snapshot.turn or OpenTurn(self._seq + 1)
         repeated = message_id is not None and opened.message_id == message_id
-        entry: Entry = partial(decisions.catch_up, answering=opened.own or opened.owed)
+        entry: Entry = partial(catch_up, answering=opened.own or opened.owed)
         if opened.own and not repeated:
             entry = partial(self._finish_for_nobody, opened)
         receipt = (await self._run(entry, opened, release=False))[1]
@@ -259,7 +260,7 @@ class Transaction:
         stored = await self.events(opened.first_seq - 1)
         earlier = [event for event in stored if event.role == "bot"]
         self._deliver_instead(turn, earlier)
-        await decisions.catch_up(turn, answering=True)
+        await catch_up(turn, answering=True)
         self._keep_if_undeliverable([*earlier, *turn.log.events])
 
     async def _answer_burst(self, turn: TurnState) -> None:

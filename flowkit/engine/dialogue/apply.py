@@ -53,7 +53,7 @@ _LEAVE_THE_QUESTION = (
 
 
 def apply_commands(
-    turn: TurnState, commands: Sequence[Command], about: Task | None = None, *, early: bool = False
+    turn: TurnState, commands: Sequence[Command], about: Task | None = None, *, predates_question: bool = False
 ) -> Outcome:
     """`about` is the task in progress, or one that waits on staff.
 
@@ -126,7 +126,7 @@ def apply_commands(
         case Answer() if task and (question := task.runs[-1].question) and question.kind == "fields":
             return repairs.at_a_field(turn, task, question)
         case Answer(yes) if task:
-            return Continue() if early else _answer(turn, task, yes=yes)
+            return Continue() if predates_question else _answer(turn, task, yes=yes)
         case Request() | SideQuestion() | Unclear() as command if task:
             return repairs.in_flow(turn, task, command)
         case Request() | SideQuestion() | Unclear() | Answer() | Correction() | Closing() as command:

@@ -33,10 +33,12 @@ class ParsedMessage:
     ranking: Ranking
 
 
-async def interpret(turn: TurnState, text: str, *, unseen: bool, afresh: bool = False) -> ParsedMessage:
+async def interpret(
+    turn: TurnState, text: str, *, question_replaced: bool = False, afresh: bool = False
+) -> ParsedMessage:
     """Interpret a message by the rules, without changing anything.
 
-    `unseen` says that the open question was put after the message was sent, so free text is no answer to it.
+    `question_replaced` says that the open question was put after the message was sent, so free text is no answer to it.
     With `afresh`, it is read as if no flow were open.
     """
     message = Message(text, turn.locale, turn.now, todays(turn))
@@ -55,7 +57,7 @@ async def interpret(turn: TurnState, text: str, *, unseen: bool, afresh: bool = 
     analysis = Analysis(message, situation_of(turn, task))
     ranking = await understand(analysis)
     free = {slot.name for slot in analysis.situation.asked if slot.kind in _TAKE_ANY_WORDS}
-    misplaced = unseen and any(isinstance(one, SetValue) and one.field in free for one in ranking.commands)
+    misplaced = question_replaced and any(isinstance(one, SetValue) and one.field in free for one in ranking.commands)
     return ParsedMessage([Request.REPEAT] if misplaced else ranking.commands, task, analysis, ranking)
 
 

@@ -39,11 +39,11 @@ def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
     )
 
 
-def understand_value(turn: TurnState, question_id: str, value: Any) -> tuple[str, list[Command]]:
+def read_value(turn: TurnState, question_id: str, value: Any) -> tuple[str, list[Command]]:
     """The words that stand for it in the transcript, and its commands. Raises a refusal."""
     question = open_question(turn.app, turn.snapshot)
     if question is None or question.id != question_id or question.response_schema is None:
-        if _asked_at(turn, question_id):
+        if asked_at(turn, question_id):
             raise AlreadyAnswered(f"question {question_id!r} is no longer the open one. Read the conversation again.")
         raise NotFound(f"conversation {turn.conversation_id!r} has no question {question_id!r}.")
     if value is None:
@@ -63,16 +63,7 @@ def understand_value(turn: TurnState, question_id: str, value: Any) -> tuple[str
     return text or turn.phrase("skip"), commands or [Unclear() if given else Request.SKIP]
 
 
-def is_stale(turn: TurnState, question_id: str) -> bool:
-    """Whether a message was written while the customer looked at something other than the open question."""
-    asked = turn.snapshot.last_asked
-    if asked is None or question_id == id_of(asked.seq):
-        return False
-    turn.message.overtaken = _asked_at(turn, question_id) < turn.snapshot.unprompted
-    return True
-
-
-def _asked_at(turn: TurnState, question_id: str) -> int:
+def asked_at(turn: TurnState, question_id: str) -> int:
     """The `seq` that an id stands for, or 0 if this conversation can have had no such question."""
     number = question_id.removeprefix(QUESTION_PREFIX)
     return (

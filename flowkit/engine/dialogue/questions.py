@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flowkit.authoring.formatting import join_words
+from flowkit.authoring.slots import Kind
+from flowkit.engine import masking
 from flowkit.engine.turn.outcomes import (
     Outcome,
     Transfer,
@@ -90,14 +92,20 @@ def too_late(turn: TurnState) -> Outcome:
 
 
 @contextmanager
-def counting_misses(turn: TurnState, *, late: bool) -> Iterator[None]:
+def counting_misses(turn: TurnState, *, crossed_reply: bool) -> Iterator[None]:
     """Begin the bot's work on a message. One that is `late` is never a miss, and so never the last straw."""
     snapshot, before = turn.snapshot, turn.snapshot.misses
     snapshot.spent, snapshot.made = [], {}
-    if late:
+    if crossed_reply:
         snapshot.misses = min(before, MAX_MISSES - 2)
     yield
-    if snapshot.burst or (late and turn.message.missed):
+    if snapshot.burst or (crossed_reply and turn.message.missed):
         snapshot.misses = before
     else:
         snapshot.misses = snapshot.misses + 1 if turn.message.missed else 0
+
+
+def free_text_field(turn: TurnState) -> str | None:
+    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
+    asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
+    return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None

@@ -1,12 +1,13 @@
 """The turn for each kind of thing that a channel has stored. One that raises a refusal has stored nothing."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from flowkit.engine import masking
 from flowkit.engine.entry import bursts, decisions, messages
 from flowkit.engine.entry.deliveries import for_customer, park_delivery
+from flowkit.engine.entry.incoming import Backlog, BurstCache, Timing, Waiting
 from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.verdicts import Answer, check_repeat
 from flowkit.engine.turn.state import TurnState
@@ -15,19 +16,14 @@ from flowkit.state.errors import Conflict, FlowkitError, NotFound, NotHeld, Wron
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK, SecretLost, unseal_text
 
-
-@dataclass(frozen=True, slots=True)
-class Backlog:
-    """What waits behind an arrival."""
-
-    others: Callable[[], Awaitable[list[Arrival]]]
-    screened: bursts.Verdicts
+Others = Callable[[], Awaitable[list[Arrival]]]
+"""Loads the arrivals that wait behind the one whose turn it is."""
 
 
 async def handle_arrival(
-    turn: TurnState, arrival: Arrival, about: Interrupt | None, backlog: Backlog, *, unseen: bool, silent: bool
+    turn: TurnState, arrival: Arrival, about: Interrupt | None, timing: Timing, others: Others, cache: BurstCache
 ) -> None:
-    """`about` is the interrupt that it names. `unseen` and `silent` are as for `messages.handle_message`."""
+    """Run the turn for an arrival. `about` is the interrupt that it names."""
     snapshot = turn.snapshot
     if arrival.user_id and snapshot.user_id not in (None, arrival.user_id):
         raise WrongUser(f"conversation {turn.conversation_id!r} belongs to another user.")
@@ -37,7 +33,7 @@ async def handle_arrival(
     turn.switch(locale=arrival.locale)
     match arrival.kind:
         case "message":
-            await _hear(turn, arrival, backlog, unseen=unseen, silent=silent)
+            await _message(turn, arrival, timing, Backlog(partial(_waiting_behind, turn, arrival, others), cache))
         case "remark":
             text = masking.mask_note(turn, arrival.text) or (MASK if arrival.sealed else "")
             turn.log.emit("message", "customer", role="customer", text=text, message_id=arrival.id)
@@ -65,22 +61,16 @@ async def refuse(turn: TurnState, arrival: Arrival, refusal: FlowkitError) -> No
     turn.log.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
 
 
-async def _hear(turn: TurnState, arrival: Arrival, backlog: Backlog, *, unseen: bool, silent: bool) -> None:
+async def _message(turn: TurnState, arrival: Arrival, timing: Timing, backlog: Backlog) -> None:
     turn.snapshot.secret_asked |= bool(arrival.sealed and not arrival.text)
-    text, early = await _words(turn, arrival), _is_early(turn, arrival)
-    queue = bursts.Queue(arrival.seq < turn.log.seq, None, partial(_behind, turn, arrival, backlog), backlog.screened)
+    text = await _words(turn, arrival)
+    timing = replace(
+        timing, crossed_reply=arrival.seq < turn.log.seq, predates_question=_predates_question(turn, arrival)
+    )
     if arrival.button:  # A button's words are no part of any other answer.
         turn.snapshot.text_answer = None
-    await messages.handle_message(
-        turn,
-        arrival.text if text is None else text,
-        message_id=arrival.id,
-        early=early,
-        unseen=unseen,
-        silent=silent,
-        attachments=arrival.attachments,
-        queue=queue,
-    )
+    said, attachments = arrival.text if text is None else text, arrival.attachments
+    await messages.handle_message(turn, said, timing, message_id=arrival.id, attachments=attachments, backlog=backlog)
     if text is None and arrival.secrecy:
         turn.snapshot.secrecy = replace(arrival.secrecy, patterns=turn.snapshot.secrecy.patterns)
 
@@ -100,19 +90,21 @@ async def _words(turn: TurnState, arrival: Arrival) -> str | None:
     return text
 
 
-def _is_early(turn: TurnState, arrival: Arrival) -> bool:
+def _predates_question(turn: TurnState, arrival: Arrival) -> bool:
     asked = turn.snapshot.last_asked
     return asked is not None and asked.seq > arrival.seq
 
 
-async def _behind(turn: TurnState, first: Arrival, backlog: Backlog) -> list[bursts.Waiting]:
+async def _waiting_behind(turn: TurnState, first: Arrival, others: Others) -> list[Waiting]:
     waiting, joinable = [], not first.button
-    for other in await backlog.others():
+    for other in await others():
         is_own = other.kind == "message" and other.user_id in (None, turn.snapshot.user_id)
-        is_alike = other.locale in (None, turn.snapshot.locale) and _is_early(turn, other) == _is_early(turn, first)
+        is_alike = other.locale in (None, turn.snapshot.locale) and _predates_question(
+            turn, other
+        ) == _predates_question(turn, first)
         joinable = joinable and is_own and is_alike and not (other.button or other.attachments)
         if is_own and other.text:
-            waiting.append(bursts.Waiting(other.id, await _words(turn, other) or other.text, joinable))
+            waiting.append(Waiting(other.id, await _words(turn, other) or other.text, joinable))
         else:
             joinable = False
     return waiting

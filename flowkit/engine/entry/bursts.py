@@ -5,18 +5,23 @@ kept in `Snapshot.burst`. The last turn reads the whole. The decision comes from
 When in doubt the messages stay apart, as each is then still answered.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine import masking
 from flowkit.engine.dialogue import lapses
 from flowkit.engine.dialogue.context import interpret, situation_of
+from flowkit.engine.dialogue.questions import free_text_field
+from flowkit.engine.entry.incoming import Backlog, BurstCache, Timing, Waiting
 from flowkit.engine.entry.lookahead import next_fields
 from flowkit.engine.tools import guards
 from flowkit.engine.turn.state import TurnState, todays
+from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.secrets import MASK
+from flowkit.state.snapshot import Burst
 from flowkit.understanding.commands import (
     Answer,
     AskOutcome,
@@ -40,39 +45,14 @@ MAX_MESSAGES = 20
 MAX_LENGTH = 8000
 """No more messages, and no more characters, than these are read as one."""
 
-Verdicts = dict[tuple[str, str], guards.Screened]
-"""What the guards made of messages that were read ahead, by agent and text, so that they need not run twice."""
-
-_SO_FAR = ("", "")
-"""The key in `Verdicts` for the end of the burst so far. It may hold half a secret, so it is only kept in memory."""
+_TIME_TO_FOLLOW = timedelta(seconds=5)
+"""A burst is kept this long for a next message that does not come, as when its process has died."""
 
 _FEWEST_SECRET_DIGITS = 3
-_MESSAGES_BACK = 6
 _FREE = (Kind.TEXT, Kind.PLACE)
 _URGENT = (Request.PERSON, Request.CANCEL)
-_TAKE_BACK = (Answer(False), Correction(), Request.CANCEL, Request.WAIT, Request.GO_BACK, Request.START_OVER)
+_TAKES_BACK_A_YES = (Answer(False), Correction(), Request.CANCEL, Request.WAIT, Request.GO_BACK, Request.START_OVER)
 _ACTING = (*_URGENT, Request.START_OVER, Request.GO_BACK, Request.SKIP, Request.DONT_KNOW, Request.HELP, Request.WHY)
-
-
-@dataclass(frozen=True, slots=True)
-class Waiting:
-    """A customer's message that has yet to have its turn, as it was written."""
-
-    key: str
-    text: str
-    joinable: bool
-    """It is plain text for the same question, and nothing else comes before it. Any message can take back a yes."""
-
-
-@dataclass(frozen=True, slots=True)
-class Queue:
-    """A message's place among the others of its conversation."""
-
-    late: bool
-    """It was written before the bot's last reply could be seen."""
-    question_id: str | None
-    behind: Callable[[], Awaitable[list[Waiting]]]
-    screened: Verdicts
 
 
 @dataclass(frozen=True)
@@ -138,32 +118,48 @@ class _Part:
         return all(command in self.commands for part in parts for command in part.acts)
 
 
-async def around(turn: TurnState, text: str, queue: Queue | None) -> masking.Around:
-    """Return the messages that were sent together with this one, and remember it for the next of them."""
-    if queue is None:
-        return masking.Around()
-    before = []
-    if queue.late or turn.snapshot.burst:
-        if _SO_FAR in queue.screened:
-            before = [queue.screened[_SO_FAR].text]
-        else:
-            before = [one.text for one in await turn.journal.last_messages(_MESSAGES_BACK) if one.role == "customer"]
-    queue.screened[_SO_FAR] = guards.Screened(" ".join([*before, text])[-masking.REACH :])
-    return masking.Around(before, [other.text for other in await queue.behind()])
+async def keep_for_next(
+    turn: TurnState,
+    text: str,
+    timing: Timing,
+    burst: Burst | None,
+    waiting: Sequence[Waiting],
+    cache: BurstCache,
+    *,
+    adds: bool,
+    alone: bool,
+) -> bool:
+    """Keep a text in the snapshot if it belongs with the next message, and return True if it was kept.
 
-
-async def text_to_keep(
-    turn: TurnState, text: str, queue: Queue, waiting: Sequence[Waiting], *, count: int, adds: bool, alone: bool
-) -> str | None:
-    """Return what to put before the next message, or None if `text` must be answered now.
-
-    It is empty if the next message replaces this one. The text is that of `count` messages, and `adds` says that it
-    adds to the last free-text answer. One that stands `alone` is joined only where that puts its yes in doubt.
+    The text includes the `burst` so far. `adds` says that it adds to the last free-text answer. A text that stands
+    `alone` is joined only where that puts its yes in doubt.
     """
+    count = burst.count + 1 if burst else 1
+    try:
+        kept = await _text_to_keep(turn, text, cache, waiting, count=count, adds=adds, alone=alone)
+    except (StoreError, LockLost):
+        raise
+    except Exception:  # An author's reader or router has failed. The turn of the message that causes it reports that.
+        return False
+    if kept is None:
+        return False
+    seq, due_at = turn.message.seq, turn.log.now() + _TIME_TO_FOLLOW
+    turn.snapshot.burst = Burst(
+        kept, count, seq, waiting[0].key, due_at, timing.predates_question, timing.crossed_reply
+    )
+    turn.message.seq = 0  # The burst's last turn can then still tell how long the customer had been silent.
+    turn.reply.say()
+    return True
+
+
+async def _text_to_keep(
+    turn: TurnState, text: str, cache: BurstCache, waiting: Sequence[Waiting], *, count: int, adds: bool, alone: bool
+) -> str | None:
+    """Return what to put before the next message. It is empty if that replaces `text`, and None if they stay apart."""
     first, following = await _read(turn, text.strip()), waiting[0].text
     ahead = next_fields(turn, () if adds else first.commands)
     secrets, agrees = _secrets_next(turn, first, ahead), _agrees(turn, first)
-    if agrees and await _is_taken_back(turn, first, queue, waiting, secret_next=bool(secrets)):
+    if agrees and await _is_taken_back(turn, first, cache, waiting, secret_next=bool(secrets)):
         return ""
     too_much = count >= MAX_MESSAGES or len(text) + len(following) >= min(MAX_LENGTH, turn.app.max_message_length)
     repeats = following.strip() == first.text.rpartition("\n")[2]
@@ -171,7 +167,7 @@ async def text_to_keep(
         return None
     if _may_be_secret(turn, following, secrets, after_a_yes=agrees):
         return None
-    second = await _read_ahead(turn, await _masked(turn, queue, waiting, 0), queue)
+    second = await _read_ahead(turn, await _masked(turn, cache, waiting, 0), cache)
     if second is None or MASK in second.text or not second.text:
         return None
     if adds or _is_open_ended(turn, first, ahead):
@@ -186,11 +182,11 @@ async def text_to_keep(
     return await _after_a_request(turn, first, second, ahead)
 
 
-async def adds_to_last_answer(turn: TurnState, text: str, queue: Queue) -> bool:
+async def adds_to_last_answer(turn: TurnState, text: str, backlog: Backlog) -> bool:
     """Return True if a message is more of the free text that the bot has just taken, and came too late to be joined."""
     snapshot = turn.snapshot
     answer, run = snapshot.text_answer, snapshot.run
-    if not (answer and run and answer.question_id == queue.question_id) or lapses.has_lapsed(turn, snapshot.task):
+    if not (answer and run and answer.question_id == backlog.question_id) or lapses.has_lapsed(turn, snapshot.task):
         return False
     given = run.given.get(answer.field)
     if not isinstance(given, str) or len(given) + len(text) >= MAX_LENGTH:
@@ -202,29 +198,23 @@ async def adds_to_last_answer(turn: TurnState, text: str, queue: Queue) -> bool:
     return _is_more_text(turn, part, next_fields(turn), last=True)
 
 
-def free_text_field(turn: TurnState) -> str | None:
-    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
-    asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
-    return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None
-
-
 async def _read(turn: TurnState, text: str) -> _Part:
     lapsed = turn.snapshot.task is not None and lapses.has_lapsed(turn, turn.snapshot.task)
-    parsed = await interpret(turn, text, unseen=False, afresh=lapsed)
+    parsed = await interpret(turn, text, afresh=lapsed)
     return _Part(Message(text, turn.locale, turn.now, todays(turn)), parsed.commands)
 
 
-async def _masked(turn: TurnState, queue: Queue, waiting: Sequence[Waiting], index: int) -> str:
+async def _masked(turn: TurnState, cache: BurstCache, waiting: Sequence[Waiting], index: int) -> str:
     texts = [other.text for other in waiting]
-    others = masking.Around([queue.screened[_SO_FAR].text, *texts[:index]], texts[index + 1 :])
+    others = masking.Around([cache.recent_text or "", *texts[:index]], texts[index + 1 :])
     return (await masking.preview(turn, texts[index], others)).text
 
 
-async def _read_ahead(turn: TurnState, text: str, queue: Queue) -> _Part | None:
+async def _read_ahead(turn: TurnState, text: str, cache: BurstCache) -> _Part | None:
     """Read a waiting message, once it is masked, as its own turn will. Return None if a guard stops it."""
-    if (key := (turn.agent.name, text)) not in queue.screened:
-        queue.screened[key] = await guards.screen(turn, turn.agent.input_guards, text)
-    return await _read(turn, queue.screened[key].text.strip()) if queue.screened[key].passed else None
+    if (key := (turn.agent.name, text)) not in cache.screened:
+        cache.screened[key] = await guards.screen(turn, turn.agent.input_guards, text)
+    return await _read(turn, cache.screened[key].text.strip()) if cache.screened[key].passed else None
 
 
 def _asked(turn: TurnState, *kinds: Kind) -> set[str]:
@@ -262,20 +252,20 @@ def _agrees(turn: TurnState, part: _Part) -> bool:
 
 
 async def _is_taken_back(
-    turn: TurnState, first: _Part, queue: Queue, waiting: Sequence[Waiting], *, secret_next: bool
+    turn: TurnState, first: _Part, cache: BurstCache, waiting: Sequence[Waiting], *, secret_next: bool
 ) -> bool:
     """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
     filled = situation_of(turn, turn.snapshot.task).current
     for index, other in enumerate(waiting):
         if len(other.text) > LONG_MESSAGE:  # Only its ends are read, and the rest may take the yes back.
             return True
-        text = await _masked(turn, queue, waiting, index)
+        text = await _masked(turn, cache, waiting, index)
         for kind in ("code", "password") if secret_next else ():
             text = mask_message(text, Context(asked=kind)).text
         if text.strip() == MASK:
             continue
-        later = await _read_ahead(turn, text, queue)
-        if later is None or any(command in _TAKE_BACK for command in later.commands):
+        later = await _read_ahead(turn, text, cache)
+        if later is None or any(command in _TAKES_BACK_A_YES for command in later.commands):
             return True
         if later.corrects and MASK in text:  # What it changes cannot be seen.
             return True

@@ -4,17 +4,14 @@ from collections.abc import Sequence
 
 from flowkit.engine.entry import handbacks
 from flowkit.engine.entry.dispatch import advance
-from flowkit.engine.entry.messages import ensure_reply
 from flowkit.engine.flows.deploys import reconcile
 from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.interrupts import verdicts
 from flowkit.engine.interrupts.verdicts import Answer
 from flowkit.engine.llm import loop
-from flowkit.engine.prompts import window
 from flowkit.engine.tools import guards
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.interrupts import Interrupt
-from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import AgentRun
 
 
@@ -23,7 +20,7 @@ async def resume(turn: TurnState, answer: Answer) -> None:
     await handbacks.hand_back(turn, answer)
     if turn.app.agents and any(task.decision for task in (*turn.snapshot.tasks, *turn.snapshot.calls)):
         await turn.checkpoint()
-        await _pick_up_answers(turn)
+        await act_on_answers(turn)
         await handbacks.continue_flow(turn)
 
 
@@ -43,59 +40,20 @@ async def answer_many(turn: TurnState, answers: Sequence[tuple[Interrupt, Answer
         verdicts.record(turn, interrupt, given)
     if turn.app.agents and turn.snapshot.pending:
         await turn.checkpoint()  # The answers are safe before any of the author's code runs.
-        await _pick_up_answers(turn)
+        await act_on_answers(turn)
 
 
-async def catch_up(turn: TurnState, *, answering: bool = False) -> None:
-    """Work that needs no message: a turn that was cut off, deadlines, and what was saved without the app.
-
-    `answering` says that the turn which was cut off was a customer's, who is owed a reply.
-    """
-    continuation, turn.snapshot.continuation = turn.snapshot.continuation, None
-    if turn.snapshot.turn:
-        await _finish_talking(turn, answering=answering)
-    if continuation:
-        await handbacks.run_saved_hand_back(turn, continuation)
-    elif turn.snapshot.turn:
-        await handbacks.continue_flow(turn)
-    if answering:
-        ensure_reply(turn)
-    was_held = turn.hold
-    verdicts.expire(turn)
-    if was_held and not turn.hold:
-        await handbacks.continue_flow(turn)
-    await _pick_up_answers(turn)
-
-
-async def _finish_talking(turn: TurnState, *, answering: bool) -> None:
-    """What a model, or an agent that had just taken over, was doing when the turn was cut off."""
-    snapshot = turn.snapshot
-    cut_off = [
-        agent_run
-        for agent_run in snapshot.agent_runs
-        if not agent_run.tasks or not all(task.interrupt for task in agent_run.tasks)
-    ]
-    if answering and (cut_off or snapshot.arriving):
-        lines = window.lines_of(snapshot.seen, await window.events_of(turn, snapshot.seen))
-        for line in [line for line in lines if line.role == "customer"][-1:]:
-            turn.message.text, turn.message.seq = None if line.text in (MASK, window.BLOCKED) else line.text, line.seq
-    for agent_run in cut_off:
-        await _pursue(turn, agent_run)
-    if snapshot.arriving:
-        await advance(turn)
-
-
-async def _pursue(turn: TurnState, agent_run: AgentRun) -> None:
+async def resume_agent_run(turn: TurnState, agent_run: AgentRun) -> None:
     await reconcile(turn)
     await advance(turn, await safely(loop.resume(turn, agent_run)))
     turn.reply.say()
 
 
-async def _pick_up_answers(turn: TurnState) -> None:
+async def act_on_answers(turn: TurnState) -> None:
     snapshot = turn.snapshot
     for agent_run in [agent_run for agent_run in snapshot.agent_runs if any(task.decision for task in agent_run.tasks)]:
         turn.reply.spoke = False
-        await _pursue(turn, agent_run)
+        await resume_agent_run(turn, agent_run)
     while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
         await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
         snapshot.to_front(task)

@@ -9,6 +9,7 @@ from flowkit.engine.dialogue import lapses, recall, repairs
 from flowkit.engine.dialogue.apply import apply_commands, ask_again
 from flowkit.engine.dialogue.context import ParsedMessage, interpret
 from flowkit.engine.dialogue.questions import send_question
+from flowkit.engine.entry.incoming import Timing
 from flowkit.engine.flows.interpreter import safely, walk
 from flowkit.engine.llm import knowledge, loop, tool_calls
 from flowkit.engine.llm.fallback import interpret_with_model
@@ -38,13 +39,12 @@ from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.llm.doubts import Doubt, doubt_about
 from flowkit.understanding.recall import leftover_of
 
-_TAKE_BACK = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
+_SECOND_THOUGHTS = (Correction(), Request.CANCEL, Request.GO_BACK, Request.WAIT)
 _TIME_TO_TYPE = timedelta(seconds=10)
 
 
-async def dispatch_message(turn: TurnState, text: str, *, early: bool, unseen: bool) -> Outcome:
-    """`early` and `unseen` are as for `messages.hear`."""
-    snapshot = turn.snapshot
+async def dispatch_message(turn: TurnState, text: str, timing: Timing) -> Outcome:
+    snapshot, early, unseen = turn.snapshot, timing.predates_question, timing.question_replaced
     if lapses.has_lapsed(turn, snapshot.task):
         if outcome := await _after_silence(turn, text):
             return outcome
@@ -54,8 +54,8 @@ async def dispatch_message(turn: TurnState, text: str, *, early: bool, unseen: b
     early = early or _was_being_typed(turn)
     if early and snapshot.clarification and snapshot.clarification.kind == "meant":
         snapshot.clarification = None
-    parsed = await interpret(turn, text, unseen=unseen)
-    if early and _answers_unseen_question(turn, parsed):
+    parsed = await interpret(turn, text, question_replaced=unseen)
+    if early and _answers_unseen_question(turn, parsed, timing):
         return ask_again(turn)
     turn.app.probe.ranked(parsed.ranking)
     if parsed.commands == [Correction()]:
@@ -70,7 +70,9 @@ async def dispatch_message(turn: TurnState, text: str, *, early: bool, unseen: b
         return await _talk(turn, parsed, commands)
     if transfer := await _answer_trailing_question(turn, parsed, commands):
         return transfer
-    return await _answer(turn, parsed, commands) or apply_commands(turn, commands, parsed.about, early=early)
+    return await _answer(turn, parsed, commands) or apply_commands(
+        turn, commands, parsed.about, predates_question=early
+    )
 
 
 async def _answer_trailing_question(turn: TurnState, parsed: ParsedMessage, commands: list[Command]) -> Transfer | None:
@@ -112,7 +114,7 @@ async def _dispatch_again(turn: TurnState) -> Outcome:
     if not screened.passed:
         return reject_message(turn, screened)
     turn.message.text = screened.text or None
-    parsed = await interpret(turn, screened.text, unseen=False, afresh=True)
+    parsed = await interpret(turn, screened.text, afresh=True)
     if not isinstance(commands := await _understood(turn, parsed), list):
         return commands
     first = commands[0]
@@ -135,13 +137,13 @@ async def _after_silence(turn: TurnState, text: str) -> Outcome | None:
         snapshot.clarification = None
     if task is None:
         return None
-    in_flow = await interpret(turn, text, unseen=False)
+    in_flow = await interpret(turn, text)
     if in_flow.commands[0] is Request.CANCEL:
         for queued in [other for other in snapshot.unparked if other.queued and other is not task]:
             lapses.drop(turn, queued)
     if in_flow.commands[0] in (Request.PERSON, Request.CANCEL):
         return None
-    if lapses.is_opening(turn, await interpret(turn, text, unseen=False, afresh=True), in_flow):
+    if lapses.is_opening(turn, await interpret(turn, text, afresh=True), in_flow):
         lapses.drop_lapsed(turn)
         return None
     turn.reply.preface(turn.phrase("recall", flow=turn.flow_label(task.runs[0].flow)))
@@ -154,10 +156,10 @@ def _was_being_typed(turn: TurnState) -> bool:
     return bool(turn.snapshot.channel and cut_in_at and turn.app.clock() - cut_in_at < _TIME_TO_TYPE)
 
 
-def _answers_unseen_question(turn: TurnState, parsed: ParsedMessage) -> bool:
+def _answers_unseen_question(turn: TurnState, parsed: ParsedMessage, timing: Timing) -> bool:
     """Whether a message that was written before the open question would be taken for an answer that it is not."""
     first = parsed.commands[0]
-    if turn.message.overtaken:
+    if timing.names_old_question:
         return turn.snapshot.task is not None and first is not Request.PERSON and not _names_a_flow(parsed.commands)
     situation = parsed.analysis.situation
     agrees = bool(situation.question and situation.question.options and parsed.analysis.consent)
@@ -226,7 +228,7 @@ def _is_for_talk(turn: TurnState, parsed: ParsedMessage, command: Command) -> bo
         return False
     if command is Request.PERSON or (command == Answer(False) and snapshot.clarification):
         return False
-    if command in _TAKE_BACK and (snapshot.settled or parsed.about):
+    if command in _SECOND_THOUGHTS and (snapshot.settled or parsed.about):
         return False
     return isinstance(command, Unclear | Answer | Correction | Closing | CannotDo | Request)
 

@@ -1,126 +1,216 @@
-"""The turn for a customer's message: record it, and then have the bot answer unless a person has the conversation."""
+"""The turn for a customer's message. `handle_message` lists its steps, and they follow it in that order."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from datetime import timedelta
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from flowkit.engine import masking
+from flowkit.engine.dialogue import forms
 from flowkit.engine.dialogue.apply import apply_commands
-from flowkit.engine.dialogue.forms import understand_value
-from flowkit.engine.dialogue.questions import counting_misses
+from flowkit.engine.dialogue.questions import counting_misses, free_text_field
 from flowkit.engine.entry import bursts, secret_answers
 from flowkit.engine.entry.dispatch import advance, dispatch_message, reject_message
+from flowkit.engine.entry.incoming import Backlog, Timing
 from flowkit.engine.flows.deploys import reconcile
 from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.tools import guards
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Outcome, Wait
 from flowkit.engine.turn.state import TurnState
-from flowkit.state.errors import LockLost, StoreError
-from flowkit.state.secrets import MASK
+from flowkit.state.secrets import MASK, Secrecy
 from flowkit.state.snapshot import Burst, TextAnswer
+from flowkit.state.views import question_id
 from flowkit.understanding.commands import Command, SetValue
+from flowkit.understanding.secrets.finding import Masked
 
-_TIME_TO_FOLLOW = timedelta(seconds=5)
-"""How long a burst is kept for a next message that does not come, as when its process has died."""
+_MESSAGES_BACK = 6
+
+
+@dataclass(slots=True)
+class _Message:
+    """A customer's message, as the steps so far have left it."""
+
+    text: str
+    timing: Timing
+    commands: list[Command] | None
+    """These came as data, from a form or a key press. The text then only stands for them in the transcript."""
+    attachments: Sequence[str]
+    backlog: Backlog | None
+    is_secret: bool = field(init=False)
+    """A secret was asked for, so all of the text is taken for one."""
+    earlier_secrecy: Secrecy = field(init=False)
+    masked: Masked = field(init=False)
+    screened: guards.Screened = field(init=False)
+
+    @property
+    def is_plain_text(self) -> bool:
+        return self.screened.passed and not (self.is_secret or self.commands)
 
 
 async def handle_message(
     turn: TurnState,
     said: str | tuple[str, Any],
+    timing: Timing,
     *,
     message_id: str | None,
-    early: bool,
-    unseen: bool,
-    silent: bool,
     attachments: Sequence[str] = (),
     commands: list[Command] | None = None,
-    queue: bursts.Queue | None = None,
+    backlog: Backlog | None = None,
 ) -> None:
-    """A customer's message, or the id of the open question and a value for it.
-
-    `early`: another turn ended after it was sent. `unseen`: that turn was not a reply to the customer, and asked
-    something new. `silent`: a person is about to take over. With a `queue`, it may be read together with others.
-    """
+    """Record a message and answer it. `said` is its text, or the id of the open question and a value for that."""
     snapshot = turn.snapshot
-    text, commands = (said, commands) if isinstance(said, str) else understand_value(turn, *said)
-    early = early or bool(snapshot.last_asked and snapshot.last_asked.unheard)
-    asking = bool(snapshot.question and snapshot.question.secret)
-    secret, snapshot.secret_asked = asking or snapshot.secret_asked, False
-    earlier = snapshot.secrecy
-    masked = await masking.mask_message(turn, text, await bursts.around(turn, text, queue), whole=secret)
-    screened = guards.Screened(text) if secret else await _screen(turn, masked.text, queue)
-    _record(turn, MASK if secret else screened.text, message_id, attachments)
-    guards.record(turn, screened, "input", message=turn.message.seq)
-    if snapshot.burst and (secret or commands or not screened.passed) and not silent:
-        await answer_burst(turn)  # This message was expected to join it, and cannot.
-        early = True
+    text, commands = (said, commands) if isinstance(said, str) else forms.read_value(turn, *said)
+    message = _Message(text, _compare_with_question(turn, timing, backlog), commands, attachments, backlog)
+    await _mask(turn, message)
+    await _screen(turn, message)
+    _record(turn, message, message_id)
+
+    if snapshot.burst and not (message.is_plain_text or timing.takeover_waiting):
+        await answer_burst(turn, message.timing)  # Earlier messages have waited for this one, which cannot join them.
+        message.timing = replace(message.timing, predates_question=True)
     burst, snapshot.burst = snapshot.burst, None
-    if turn.hold and not (turn.hold.taken_at or silent):
-        turn.log.emit("message", "customer", role="bot", text=turn.phrase("held"))
-    if turn.hold or silent:
+
+    if turn.hold or timing.takeover_waiting:
+        if turn.hold and not (turn.hold.taken_at or timing.takeover_waiting):
+            turn.log.emit("message", "customer", role="bot", text=turn.phrase("held"))
         return
-    while snapshot.unheard:
-        turn.reply.say(snapshot.unheard.pop(0))
-    turn.reply.spoke = False
-    if attachments:
-        turn.reply.say(turn.phrase("attachment"))
-        if not (text.strip() or snapshot.last_asked):
-            return
-    # A secret whose question has been overtaken must not become the answer to another.
-    text = "" if secret and not asking else (burst.text if burst else "") + screened.text
-    early, late = early or bool(burst and burst.early), burst.late if burst else bool(queue and queue.late)
-    turn.message.text = None if secret or screened.block else text
-    has_mask = MASK in text and not secret
-    is_queued = screened.passed and not (secret or commands or unseen)
-    alone = bool(has_mask or attachments)
-    as_usual = partial(dispatch_message, turn, text, early=early, unseen=unseen)
-    if has_mask:
-        as_usual = partial(secret_answers.dispatch_masked, turn, text, masked, earlier, early=early, unseen=unseen)
-    outcome: Outcome | None = None
-    with counting_misses(turn, late=late):
-        if not await reconcile(turn):
-            pass
-        elif not screened.passed:
-            outcome = reject_message(turn, screened)
-        elif commands and not screened.rewritten:
-            commands = commands if secret else await secret_answers.in_form(turn, commands, masked)
-            outcome = await safely(_apply(turn, commands))
-        elif queue and is_queued:
-            outcome = await safely(
-                _attend_in_queue(turn, text, queue, burst, as_usual, early=early, late=late, alone=alone)
-            )
-        else:
-            outcome = await safely(as_usual())
-        if alone or not (queue and is_queued):
-            snapshot.text_answer = None
-        if outcome and not snapshot.burst:
-            secret_answers.seal_given(turn)
-            await advance(turn, outcome)
+    _begin_reply(turn, message)
+    if attachments and not (text.strip() or snapshot.last_asked):
+        return
+    await _answer(turn, message, burst)
     if not snapshot.burst:
         ensure_reply(turn)
 
 
-async def answer_burst(turn: TurnState) -> None:
-    """Answer stored messages without the one that was to follow. That may have taken back a yes, so none counts."""
-    snapshot = turn.snapshot
-    burst, snapshot.burst, snapshot.text_answer = snapshot.burst, None, None
-    if burst is None or turn.hold:
+def _compare_with_question(turn: TurnState, timing: Timing, backlog: Backlog | None) -> Timing:
+    """Add what the open question shows: that it never reached the customer, or that they were looking at another."""
+    asked, shown = turn.snapshot.last_asked, backlog.question_id if backlog else None
+    if asked and shown is not None and shown != question_id(asked.seq):
+        if forms.asked_at(turn, shown) < turn.snapshot.unprompted:
+            timing = replace(timing, question_replaced=True, names_old_question=True)
+        return replace(timing, crossed_reply=True, predates_question=True)
+    return replace(timing, predates_question=True) if asked and asked.unheard else timing
+
+
+async def _mask(turn: TurnState, message: _Message) -> None:
+    """Mask the secrets in the text, unless the open question asks for one and so needs the text as it is."""
+    snapshot, question = turn.snapshot, turn.snapshot.question
+    is_wanted = bool(question and question.secret)
+    message.is_secret, snapshot.secret_asked = is_wanted or snapshot.secret_asked, False
+    message.earlier_secrecy = snapshot.secrecy
+    around = await _around(turn, message, message.backlog) if message.backlog else masking.Around()
+    message.masked = await masking.mask_message(turn, message.text, around, whole=message.is_secret)
+    if not is_wanted:  # A secret whose question has been replaced must not become the answer to another.
+        message.text = "" if message.is_secret else message.masked.text
+
+
+async def _around(turn: TurnState, message: _Message, backlog: Backlog) -> masking.Around:
+    """Return the messages that were sent together with this one, as a secret may be split between them."""
+    cache, before = backlog.cache, []
+    if message.timing.crossed_reply or turn.snapshot.burst:
+        if cache.recent_text is not None:
+            before = [cache.recent_text]
+        else:
+            before = [one.text for one in await turn.journal.last_messages(_MESSAGES_BACK) if one.role == "customer"]
+    cache.recent_text = " ".join([*before, message.text])[-masking.REACH :]
+    return masking.Around(before, [other.text for other in await backlog.waiting()])
+
+
+async def _screen(turn: TurnState, message: _Message) -> None:
+    """Run the input guards, unless an earlier turn ran them when it read ahead. No guard sees a secret."""
+    if message.is_secret:
+        message.screened = guards.Screened(message.text)
         return
-    turn.message.text, turn.message.seq = burst.text.strip() or None, burst.seq
-    with counting_misses(turn, late=True):
-        if await reconcile(turn):
-            await advance(turn, await safely(dispatch_message(turn, burst.text.strip(), early=True, unseen=False)))
-    ensure_reply(turn)
+    known = message.backlog.cache.screened.pop((turn.agent.name, message.text), None) if message.backlog else None
+    message.screened = known or await guards.screen(turn, turn.agent.input_guards, message.text)
+    message.text = message.screened.text
 
 
-def ensure_reply(turn: TurnState) -> None:
-    """A customer who has written hears something, unless the turn was stopped."""
-    run = turn.snapshot.run
-    turn.reply.say()
-    if not (turn.reply.spoke or turn.hold or turn.stopped or (run and run.halted)):
-        turn.reply.say(turn.phrase("okay"))
+def _record(turn: TurnState, message: _Message, message_id: str | None) -> None:
+    text = MASK if message.is_secret else message.text
+    turn.log.emit("message", "customer", role="customer", text=text, message_id=message_id)
+    turn.message.seq = turn.log.seq
+    for attachment in message.attachments:
+        link = masking.mask_link(turn, attachment)
+        turn.log.note(f"The customer attached {link}", attachment=link)
+    metrics.began(turn)
+    if hold := turn.hold:
+        turn.interrupts.update(hold, unanswered=hold.unanswered + 1)
+    guards.record(turn, message.screened, "input", message=turn.message.seq)
+
+
+def _begin_reply(turn: TurnState, message: _Message) -> None:
+    """Say what earlier turns could not deliver, which does not count as a reply, and acknowledge any attachments."""
+    while turn.snapshot.unheard:
+        turn.reply.say(turn.snapshot.unheard.pop(0))
+    turn.reply.spoke = False
+    if message.attachments:
+        turn.reply.say(turn.phrase("attachment"))
+
+
+async def _answer(turn: TurnState, message: _Message, burst: Burst | None) -> None:
+    """Join the message to the `burst` that was kept for it, work out what it leads to, and run the flows from there."""
+    snapshot = turn.snapshot
+    if burst:
+        message.text = burst.text + message.text
+        predates = message.timing.predates_question or burst.early
+        message.timing = replace(message.timing, predates_question=predates, crossed_reply=burst.late)
+    turn.message.text = None if message.is_secret or message.screened.block else message.text
+    backlog = message.backlog if message.is_plain_text and not message.timing.question_replaced else None
+    alone = bool(message.attachments) or MASK in message.text
+    with counting_misses(turn, crossed_reply=message.timing.crossed_reply):
+        outcome: Outcome | None
+        if not await reconcile(turn):
+            outcome = None
+        elif backlog:
+            outcome = await safely(_join_or_dispatch(turn, message, backlog, burst, alone=alone))
+        elif not message.screened.passed:
+            outcome = reject_message(turn, message.screened)
+        elif (commands := message.commands) and not message.screened.rewritten:
+            commands = commands if message.is_secret else await secret_answers.mask_form(turn, commands, message.masked)
+            outcome = await safely(_apply(turn, commands))
+        else:
+            outcome = await safely(_dispatch(turn, message))
+        if alone or not backlog:
+            snapshot.text_answer = None
+        if outcome and not snapshot.burst:
+            if masking.finder_for(turn.app).secret_flows:
+                secret_answers.seal_given(turn)
+            await advance(turn, outcome)
+
+
+async def _join_or_dispatch(
+    turn: TurnState, message: _Message, backlog: Backlog, burst: Burst | None, *, alone: bool
+) -> Outcome:
+    """Keep the text for the next message, or add it to the last free-text answer, or else dispatch it.
+
+    A message with a secret or an attachment stands `alone`: it is kept only if it is a yes that must not count.
+    """
+    snapshot, text, timing = turn.snapshot, message.text, message.timing
+    run, answer = snapshot.run, snapshot.text_answer
+    adds = timing.crossed_reply and not alone and await bursts.adds_to_last_answer(turn, text, backlog)
+    waiting = await backlog.waiting()
+    if waiting and await bursts.keep_for_next(
+        turn, text, timing, burst, waiting, backlog.cache, adds=adds, alone=alone
+    ):
+        return Wait()
+    if adds and run and answer:
+        return await _apply(turn, [SetValue(answer.field, f"{run.given[answer.field]}\n{text.strip()}")])
+    name, snapshot.text_answer = free_text_field(turn), None
+    outcome = await _dispatch(turn, message)
+    if name and run and run.given.get(name) == text.strip():
+        snapshot.text_answer = TextAnswer(name, backlog.question_id)
+    return outcome
+
+
+async def _dispatch(turn: TurnState, message: _Message) -> Outcome:
+    if MASK in message.text and not message.is_secret:
+        outcome = await secret_answers.answer(
+            turn, message.text, message.timing, message.masked, message.earlier_secrecy
+        )
+        if outcome:
+            return outcome
+    return await dispatch_message(turn, message.text, message.timing)
 
 
 async def _apply(turn: TurnState, commands: list[Command]) -> Outcome:
@@ -128,60 +218,23 @@ async def _apply(turn: TurnState, commands: list[Command]) -> Outcome:
     return apply_commands(turn, commands, turn.snapshot.task)
 
 
-async def _screen(turn: TurnState, text: str, queue: bursts.Queue | None) -> guards.Screened:
-    known = queue.screened.pop((turn.agent.name, text), None) if queue else None
-    return known or await guards.screen(turn, turn.agent.input_guards, text)
+def ensure_reply(turn: TurnState) -> None:
+    """Say "okay" if the turn has said nothing, unless it was stopped or a person has the conversation."""
+    run = turn.snapshot.run
+    turn.reply.say()
+    if not (turn.reply.spoke or turn.hold or turn.stopped or (run and run.halted)):
+        turn.reply.say(turn.phrase("okay"))
 
 
-def _record(turn: TurnState, text: str, message_id: str | None, attachments: Sequence[str]) -> None:
-    turn.log.emit("message", "customer", role="customer", text=text, message_id=message_id)
-    turn.message.seq = turn.log.seq
-    for link in (masking.mask_link(turn, link) for link in attachments):
-        turn.log.note(f"The customer attached {link}", attachment=link)
-    metrics.began(turn)
-    if hold := turn.hold:
-        turn.interrupts.update(hold, unanswered=hold.unanswered + 1)
-
-
-async def _attend_in_queue(
-    turn: TurnState,
-    text: str,
-    queue: bursts.Queue,
-    burst: Burst | None,
-    as_usual: Callable[[], Awaitable[Outcome]],
-    *,
-    early: bool,
-    late: bool,
-    alone: bool,
-) -> Outcome:
-    """Keep the text for the next message, or add it to the last answer, or else deal with it as usual.
-
-    A message with a secret or an attachment stands `alone`: it is kept only if it is a yes that must not count.
-    """
-    snapshot, run, answer = turn.snapshot, turn.snapshot.run, turn.snapshot.text_answer
-    adds = late and not alone and await bursts.adds_to_last_answer(turn, text, queue)
-    count = burst.count + 1 if burst else 1
-    waiting = await queue.behind()
-    try:
-        kept = (
-            await bursts.text_to_keep(turn, text, queue, waiting, count=count, adds=adds, alone=alone)
-            if waiting
-            else None
-        )
-    except (StoreError, LockLost):
-        raise
-    except Exception:  # An author's reader or router has failed. The turn of the message that causes it reports that.
-        kept = None
-    if kept is not None:
-        due_at = turn.log.now() + _TIME_TO_FOLLOW
-        snapshot.burst = Burst(kept, count, turn.message.seq, waiting[0].key, due_at, early, late)
-        turn.message.seq = 0  # So that the last turn can still tell how long the customer had been silent.
-        turn.reply.say()
-        return Wait()
-    if adds and run and answer:
-        return await _apply(turn, [SetValue(answer.field, f"{run.given[answer.field]}\n{text.strip()}")])
-    field, snapshot.text_answer = bursts.free_text_field(turn), None
-    outcome = await as_usual()
-    if field and run and run.given.get(field) == text.strip():
-        snapshot.text_answer = TextAnswer(field, queue.question_id)
-    return outcome
+async def answer_burst(turn: TurnState, following: Timing | None = None) -> None:
+    """Answer the kept messages without the one that was to follow. That may have taken back a yes, so no yes counts."""
+    snapshot = turn.snapshot
+    burst, snapshot.burst, snapshot.text_answer = snapshot.burst, None, None
+    if burst is None or turn.hold:
+        return
+    turn.message.text, turn.message.seq = burst.text.strip() or None, burst.seq
+    timing = Timing(predates_question=True, names_old_question=bool(following and following.names_old_question))
+    with counting_misses(turn, crossed_reply=True):
+        if await reconcile(turn):
+            await advance(turn, await safely(dispatch_message(turn, burst.text.strip(), timing)))
+    ensure_reply(turn)

@@ -12,7 +12,7 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import lapses
 from flowkit.engine.dialogue.apply import apply_commands, ask_again, by_request
 from flowkit.engine.dialogue.context import interpret
-from flowkit.engine.entry import dispatch
+from flowkit.engine.entry.incoming import Timing
 from flowkit.engine.masking import asked_slots, mask_note
 from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.turn.outcomes import Outcome
@@ -28,18 +28,19 @@ from flowkit.understanding.secrets.words import Secret, digits_in
 from flowkit.understanding.slots.ahead import opening_slots
 
 
-async def dispatch_masked(
-    turn: TurnState, text: str, masked: Masked, earlier: Secrecy, *, early: bool, unseen: bool
-) -> Outcome:
-    """`text` is the masked message as the guards have left it. `earlier` is what was remembered before it."""
+async def answer(turn: TurnState, text: str, timing: Timing, masked: Masked, earlier: Secrecy) -> Outcome | None:
+    """Give a message's secrets to the fields that are for them. Return None if it is to be dispatched as usual.
+
+    `text` is the masked message as the guards have left it. `earlier` is what masking remembered before it.
+    """
     snapshot = turn.snapshot
     if lapses.has_lapsed(turn, snapshot.task):  # Nothing answers a question that has lapsed.
-        return await dispatch.dispatch_message(turn, text, early=early, unseen=unseen)
+        return None
     lapses.drop_lapsed(turn)
-    parsed = await interpret(turn, text, unseen=unseen)
+    parsed = await interpret(turn, text, question_replaced=timing.question_replaced)
     first, situation = parsed.commands[0], parsed.analysis.situation
     only_secrets = says_nothing_else(text)
-    asked = [] if unseen else situation.asked
+    asked = [] if timing.question_replaced else situation.asked
     opening = isinstance(first, StartFlow) and not (only_secrets and asked)
     if isinstance(first, StartFlow) and opening:
         slots, asked = opening_slots(turn.app.flows[first.flow]), []
@@ -54,7 +55,10 @@ async def dispatch_masked(
         others = [c for c in request if isinstance(c, SetValue) and MASK not in str(c.value)]
         others = [c for c in others if all(c.field != own.field for own in given)]
         return apply_commands(
-            turn, [*([first] if opening else []), *others, *given, *chain(*later)], parsed.about, early=early
+            turn,
+            [*([first] if opening else []), *others, *given, *chain(*later)],
+            parsed.about,
+            predates_question=timing.predates_question,
         )
     if only_secrets and (correction := _correction(turn, text, masked, earlier)):
         return apply_commands(turn, [correction], snapshot.task)
@@ -63,10 +67,10 @@ async def dispatch_masked(
         turn.reply.preface(turn.phrase("secret_hidden"))
         turn.message.missed = True
         return ask_again(turn)
-    return await dispatch.dispatch_message(turn, text, early=early, unseen=unseen)
+    return None
 
 
-async def in_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> list[Command]:
+async def mask_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> list[Command]:
     """The commands of a form, with its secrets masked in every field that was not made for them."""
     question = turn.snapshot.question
     if not (masked.secrets and question):

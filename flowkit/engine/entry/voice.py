@@ -1,12 +1,13 @@
 """The ways into a turn that only a call has: words that were talked over, keys, and silence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from flowkit.engine import masking
 from flowkit.engine.dialogue.questions import send_question
 from flowkit.engine.entry import messages
+from flowkit.engine.entry.incoming import Timing
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.views import status_of
 from flowkit.understanding.commands import Command
@@ -29,27 +30,18 @@ class Utterance:
 
 
 async def handle_utterance(
-    turn: TurnState,
-    utterance: Utterance,
-    cuts: Cuts,
-    *,
-    message_id: str | None,
-    early: bool,
-    unseen: bool,
-    silent: bool,
+    turn: TurnState, utterance: Utterance, cuts: Cuts, timing: Timing, *, message_id: str | None
 ) -> None:
     _record(turn, cuts)
     if asked := turn.snapshot.last_asked:
-        early = early or asked.seq > utterance.seen
-        # If they have heard none of it, no free text of theirs answers it.
-        unseen = unseen or (asked.seq in cuts and asked.seq > utterance.seen and not cuts[asked.seq])
+        if asked.seq > utterance.seen:
+            heard_none = cuts.get(asked.seq) == ""  # Then no free text of theirs answers it.
+            timing = replace(timing, predates_question=True, question_replaced=timing.question_replaced or heard_none)
         if utterance.over and not (asked.unheard or asked.secret) and _is_greeting(turn, utterance.text):
             turn.log.emit("message", "customer", role="customer", text=masking.mask_note(turn, utterance.text))
             return  # The question that is on its way answers a "hello?".
     commands: list[Command] | None = [Request.PERSON] if utterance.wants_person else None
-    await messages.handle_message(
-        turn, utterance.text, message_id=message_id, early=early, unseen=unseen, silent=silent, commands=commands
-    )
+    await messages.handle_message(turn, utterance.text, timing, message_id=message_id, commands=commands)
 
 
 async def handle_silence(turn: TurnState, step: Prompt, cuts: Cuts) -> None:

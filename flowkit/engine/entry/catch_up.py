@@ -1,0 +1,49 @@
+"""The turn for work that needs no message: a turn that was cut off, deadlines, and what was saved without the app."""
+
+from flowkit.engine.entry import handbacks
+from flowkit.engine.entry.decisions import act_on_answers, resume_agent_run
+from flowkit.engine.entry.dispatch import advance
+from flowkit.engine.entry.messages import ensure_reply
+from flowkit.engine.interrupts import verdicts
+from flowkit.engine.prompts import window
+from flowkit.engine.turn.state import TurnState
+from flowkit.state.secrets import MASK
+
+
+async def catch_up(turn: TurnState, *, answering: bool = False) -> None:
+    """Work that needs no message: a turn that was cut off, deadlines, and what was saved without the app.
+
+    `answering` says that the turn which was cut off was a customer's, who is owed a reply.
+    """
+    continuation, turn.snapshot.continuation = turn.snapshot.continuation, None
+    if turn.snapshot.turn:
+        await _finish_agent_runs(turn, answering=answering)
+    if continuation:
+        await handbacks.run_saved_hand_back(turn, continuation)
+    elif turn.snapshot.turn:
+        await handbacks.continue_flow(turn)
+    if answering:
+        ensure_reply(turn)
+    was_held = turn.hold
+    verdicts.expire(turn)
+    if was_held and not turn.hold:
+        await handbacks.continue_flow(turn)
+    await act_on_answers(turn)
+
+
+async def _finish_agent_runs(turn: TurnState, *, answering: bool) -> None:
+    """What a model, or an agent that had just taken over, was doing when the turn was cut off."""
+    snapshot = turn.snapshot
+    cut_off = [
+        agent_run
+        for agent_run in snapshot.agent_runs
+        if not agent_run.tasks or not all(task.interrupt for task in agent_run.tasks)
+    ]
+    if answering and (cut_off or snapshot.arriving):
+        lines = window.lines_of(snapshot.seen, await window.events_of(turn, snapshot.seen))
+        for line in [line for line in lines if line.role == "customer"][-1:]:
+            turn.message.text, turn.message.seq = None if line.text in (MASK, window.BLOCKED) else line.text, line.seq
+    for agent_run in cut_off:
+        await resume_agent_run(turn, agent_run)
+    if snapshot.arriving:
+        await advance(turn)
