@@ -11,7 +11,7 @@ from flowkit.understanding.interpretation import Interpretation
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.routing.route import Route
 from flowkit.understanding.situation import SELF_EVIDENT, Situation
-from flowkit.understanding.slots.assign import named_fields
+from flowkit.understanding.slots.fields import named_fields
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.excerpts import excerpt
 from flowkit.understanding.text.message import Message, lazy

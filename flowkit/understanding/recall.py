@@ -15,11 +15,11 @@ from flowkit.understanding.interpretation import Evidence
 from flowkit.understanding.rank import Ranking
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import IDENTIFYING, ONLY_WHEN_ASKED
+from flowkit.understanding.slots.fields import TEMPORAL
 from flowkit.understanding.text.excerpts import GAP
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
 
-_TEMPORAL = frozenset({Kind.DATE, Kind.TIME, Kind.DATETIME})
 _USED = ";"
 """Stands where a value has been taken out, so that the words on either side of it do not join up."""
 
@@ -34,14 +34,14 @@ def leftover(
     """
     kinds = {slot.name: slot.kind for slot in slots}
     # A day or a time stays in the text, as "Thursday morning" may also pick from a later list of time slots.
-    timed = any(kinds[reading.field] in _TEMPORAL for reading in readings)
-    used = [(reading.start, reading.end) for reading in readings if kinds[reading.field] not in _TEMPORAL]
+    timed = any(kinds[reading.field] in TEMPORAL for reading in readings)
+    used = [(reading.start, reading.end) for reading in readings if kinds[reading.field] not in TEMPORAL]
     if all(any(start < word.end and word.start < end for start, end in used) for word in content_of(message)):
         return None
     text = message.text
     for start, end in used:
         text = text[:start] + _USED.center(end - start)[: end - start] + text[end:]
-    spent = set(Kind) - IDENTIFYING - {Kind.CHOICE} if story else _TEMPORAL if timed else set()
+    spent = set(Kind) - IDENTIFYING - {Kind.CHOICE} if story else TEMPORAL if timed else set()
     return EarlierMessage(text.replace(MASK, _USED), message.now, sorted(kinds), sorted(spent))
 
 

@@ -11,6 +11,7 @@ from itertools import pairwise, takewhile
 
 from flowkit.state.secrets import MASK
 from flowkit.understanding.intents.requests import Request, read_request
+from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.text.clauses import Asking, Clause, sentence_spans
 from flowkit.understanding.text.excerpts import LONG_MESSAGE
 from flowkit.understanding.text.message import Message
@@ -70,7 +71,7 @@ def read_boolean(message: Message, question: str = "") -> bool | None:
     if opening == "yes" and "negation" not in found and "condition" not in tags(message.scan("boolean")):
         return True
     # "It's perfect" is no yes to "Is it damaged?".
-    about_a_fault = listed(message.language, "remarks.faults").occur_in(words_of(question, message.language))
+    about_a_fault = parsed(question, message.language).holds("remarks.faults")
     if "remark" not in found and _agrees(message, reply):
         return None if about_a_fault and message.holds("remarks.verbs") and "yes" not in found else True
     return _short_answer(reply.said, message.language, question)
@@ -97,7 +98,11 @@ def _parse(message: Message, question: str) -> _Reply:
         rest = _phrases(words[cut:last], cut, message.language, echoes) if cut < last else []
         (reply.asked if asking is Asking.FACT else reply.proposed).extend(rest)
     if "regret" in tags(reply.said):
-        tag = "filler" if "yes" in tags(reply.said) and _undoes(question, message.language) else "no"
+        tag = (
+            "filler"
+            if "yes" in tags(reply.said) and parsed(question, message.language).holds("choices.returns")
+            else "no"
+        )
         reply.said[:] = [phrase._replace(tag=tag) if phrase.tag == "regret" else phrase for phrase in reply.said]
     return reply
 
@@ -199,7 +204,7 @@ def _agrees(message: Message, reply: _Reply) -> bool:
     runs = between_marks(reply.said)
     # To "Refund the toaster?", being happy with the toaster is the opposite of a yes.
     echoes = (message.span_of(phrase)[0] for phrase in reply.said if phrase.tag == "echo")
-    if any(message.follows(start, "remarks.contentment", "stance.articles") for start in echoes):
+    if any(message.follows(start, "remarks.contentment", "connectives.articles") for start in echoes):
         return False
     found = {tag for run in runs for tag in _agreement(message, run)}
     # Before a question, "ok" only takes the floor.
@@ -208,13 +213,8 @@ def _agrees(message: Message, reply: _Reply) -> bool:
 
 def _is_content_as_it_is(message: Message, reply: _Reply, question: str) -> bool:
     """Return True for "it works now" as the answer to a question about returning or cancelling something."""
-    if "yes" in tags(reply.said) or not message.holds("remarks.no_need"):
-        return False
-    return _undoes(question, message.language)
-
-
-def _undoes(question: str, language: str) -> bool:
-    return listed(language, "choices.returns").occur_in(words_of(question, language))
+    is_content = "yes" not in tags(reply.said) and message.holds("remarks.no_need")
+    return is_content and parsed(question, message.language).holds("choices.returns")
 
 
 def _agreement(message: Message, run: list[Phrase]) -> set[str]:

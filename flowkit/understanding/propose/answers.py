@@ -1,18 +1,24 @@
 """Proposes answers to a collect node's question, with any values that are volunteered or corrected beside them."""
 
-from flowkit.authoring.slots import Kind
+import re
+
+from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import MASK
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear, WhichValue
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose.text_changes import text_changes
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.readers.wording import parsed
+from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.clauses import Asking
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.phrases import any_of
 from flowkit.understanding.values import commands_for
 
 _SHORT = 12
 """In words. A longer message that would do as free text is taken as such, whatever remarks it holds."""
+_CODE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[^\W\d])\w[\w-]{2,30}\w(?![\w-])|(?<![\w.,:/-])\d{4,20}(?![\w:/-])")
+_LONGEST_CHANGE = 200
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
@@ -58,7 +64,7 @@ async def propose_free_text(analysis: Analysis) -> list[Interpretation]:
         return []
     if not (message.partial or any(map(str.isalnum, message.text)) or MASK in message.text):
         return [Interpretation("only marks or emoji", Evidence.LIKELY, [Unclear()])]
-    invited = Message(f"{situation.wording} {free[0].name}", message.locale).holds("prompts.invite_questions")
+    invited = parsed(f"{situation.wording} {free[0].name}", message.language).holds("prompts.invite_questions")
     if analysis.asks and _is_short(message) and not invited:
         return []
     return [Interpretation("free text", Evidence.LIKELY, [SetValue(free[0].name, message.verbatim)])]
@@ -120,11 +126,11 @@ def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
     changes = analysis.changes(readings)
     if not changes or analysis.corrects:
         return new + changes
-    if analysis.asks and not analysis.message.holds("stance.changes"):
+    if analysis.asks and not analysis.message.holds("connectives.changes"):
         return new
     # A number alone is more likely a bad answer to this question than a new one to an earlier.
     numbers = {slot.name for slot in analysis.filled if slot.kind in (Kind.INTEGER, Kind.AMOUNT)}
-    plain = not analysis.unexplained(readings, analysis.about_fields) or analysis.message.holds("stance.changes")
+    plain = not analysis.unexplained(readings, analysis.about_fields) or analysis.message.holds("connectives.changes")
     sure = [change for change in changes if plain and change.field not in numbers] + analysis.evident(changes)
     return new + [change for change in changes if change in sure or change.field in analysis.named]
 
@@ -140,3 +146,41 @@ def _reopening(analysis: Analysis) -> list[Interpretation]:
     unexplained = analysis.unexplained(known=analysis.about_fields)
     evidence = Evidence.POSSIBLE if unexplained or analysis.readings else Evidence.STRONG
     return [Interpretation("a field to change", evidence, [Reopen(name) for name in analysis.named], unexplained)]
+
+
+def text_changes(analysis: Analysis) -> list[Reading]:
+    slots = [slot for slot in analysis.filled if slot.kind is Kind.TEXT]
+    if not slots or analysis.message.partial or len(analysis.message.text) > _LONGEST_CHANGE:
+        return []
+    return [reading for slot in slots for reading in _code(analysis, slot)] or _stated(analysis, slots)
+
+
+def _code(analysis: Analysis, slot: Slot) -> list[Reading]:
+    """A field that holds "AB-1234" is corrected by something else of that shape."""
+    held = str(analysis.situation.current[slot.name])
+    if not _CODE.fullmatch(held):
+        return []
+    alike = [match for match in _CODE.finditer(analysis.message.text) if _outline(match[0]) == _outline(held)]
+    others = [match for match in alike if fold(match[0]) != fold(held)]
+    return [Reading(slot.name, *match.span(), (match[0],)) for match in others] if len(others) == 1 else []
+
+
+def _outline(code: str) -> str:
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", code))
+
+
+def _stated(analysis: Analysis, slots: list[Slot]) -> list[Reading]:
+    """As in "actually my name is Bob" and "change the city to Rome". "I meant Anna" is about the last answer."""
+    if not analysis.corrects:
+        return []
+    table, folded = analysis.message.locale.table("prompts"), analysis.message.folded
+    cues = [(slot, rf"{re.escape(fold(slot.label))}(?: |'s |: ?| ?= ?){any_of(table['links'])} ") for slot in slots]
+    if slots[-1] is analysis.filled[-1] and not analysis.named:
+        cues.append((slots[-1], rf"{any_of(table['meant'])} "))
+    for slot, cue in cues:
+        if match := re.search(rf"\b{cue}(.*\w)", folded):
+            reading = Reading(slot.name, *match.span(1), (analysis.message.text[slice(*match.span(1))],))
+            first = match.start(1)
+            if not analysis.message.precedes(first, "prompts.about_fields connectives.negators"):
+                return [reading]
+    return []

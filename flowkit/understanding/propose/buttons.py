@@ -10,7 +10,7 @@ from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.readers.shapes import shape_of
 from flowkit.understanding.values import is_exactly
 
-_CODE = re.compile(r"[A-Za-z0-9-]{0,30}[0-9][A-Za-z0-9]{0,30}")
+_BARE_ID = re.compile(r"[A-Za-z0-9-]{0,30}[0-9][A-Za-z0-9]{0,30}")
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
@@ -42,7 +42,7 @@ def _code(analysis: Analysis) -> Command | None:
         len(asked) != 1
         or asked[0].kind is not Kind.PATTERN
         or analysis.situation.clarification
-        or not _CODE.fullmatch(text)
+        or not _BARE_ID.fullmatch(text)
     ):
         return None
     return SetValue(asked[0].name, text) if shape_of(asked[0].pattern).fits(text) else None

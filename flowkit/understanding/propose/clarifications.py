@@ -14,10 +14,10 @@ from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose import date_checks
 from flowkit.understanding.propose.flows import start
-from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.readers.times import settle_time
 from flowkit.understanding.situation import Situation
-from flowkit.understanding.slots.assign import named_fields
+from flowkit.understanding.slots.fields import named_fields
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import commands_for, is_exactly, read
 

@@ -8,7 +8,7 @@ from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Un
 from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.intents.requests import Request, cancelling_clause
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose.text_changes import text_changes
+from flowkit.understanding.propose.answers import text_changes
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.readers.choices.refusals import is_kept
 from flowkit.understanding.readers.wording import parsed
@@ -36,7 +36,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     message, situation = analysis.message, analysis.situation
     consent = analysis.consent
     changing = situation.clarification is not None and situation.clarification.kind == "change"
-    objects = changing or analysis.corrects or consent is False or message.holds("stance.changes")
+    objects = changing or analysis.corrects or consent is False or message.holds("connectives.changes")
     proposals = []
     if changes := changes_in(analysis, bare=changing or consent is None, strictly=not changing):
         lists = {slot.name for slot in analysis.filled if slot.many}

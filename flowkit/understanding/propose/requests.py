@@ -12,10 +12,10 @@ from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import start, wording_of
 from flowkit.understanding.propose.waiting import flow_named
 from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.routing.keywords import is_refusal
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.phrases import MARK, UNKNOWN, listed, tags
-from flowkit.understanding.text.tokens import words_of
+from flowkit.understanding.text.phrases import MARK, UNKNOWN, tags
 
 _PLEASANTRIES = (Request.GOODBYE, Request.THANKS, Request.GREETING)
 _NEED_NO_MORE = (Request.CANCEL, Request.COMPLAINT, Request.WAIT, Request.DONT_KNOW, Request.WHY)
@@ -56,7 +56,9 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 def _cancel(analysis: Analysis, asked: set[Kind]) -> Interpretation:
     message, situation = analysis.message, analysis.situation
-    confirming = not (asked or situation.clarification) and _is_about_cancelling(situation.wording, message.language)
+    confirming = not (asked or situation.clarification) and parsed(situation.wording, message.language).holds(
+        "topics.cancel"
+    )
     if confirming and message.holds("topics.cancel"):
         return Interpretation('"cancel", where cancelling is what is being confirmed', Evidence.STATED, [Unclear()])
     if not (asked & {Kind.CHOICE, Kind.TEXT} and message.holds("prompts.second_thoughts")):
@@ -141,7 +143,7 @@ def _partial_requests(message: Message) -> Iterator[tuple[Request, int, int]]:
 def _only_explains(analysis: Analysis) -> bool:
     """Return True if a cancellation comes first, as in "cancel, I found it", and the question is not about one."""
     message = analysis.message
-    about_cancelling = _is_about_cancelling(analysis.situation.wording, message.language)
+    about_cancelling = parsed(analysis.situation.wording, message.language).holds("topics.cancel")
     return request_in(message, message.clauses[0]) is Request.CANCEL and not about_cancelling
 
 
@@ -160,7 +162,7 @@ def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:
         return []
     flow = situation.flows.get(situation.flow or "")
     wording = wording_of(flow) if flow else situation.flow or ""
-    if _is_about_cancelling(f"{wording} {situation.wording}", message.language):
+    if parsed(f"{wording} {situation.wording}", message.language).holds("topics.cancel"):
         return []  # In a flow that cancels orders, these words only ask for it again.
     strange = part.unexplained(known=f"{verbs} {wording}")
     ids = " ".join(slot.label for slot in situation.slots if slot.kind is Kind.PATTERN or slot.numbered)
@@ -168,7 +170,3 @@ def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:
         rest = analysis.unexplained() - part.unexplained()
         return [Interpretation("cancelling this flow", Evidence.STRONG, [Request.CANCEL], rest)]
     return [Interpretation("cancelling something else", Evidence.POSSIBLE, [CannotDo()], strange)]
-
-
-def _is_about_cancelling(text: str, language: str) -> bool:
-    return listed(language, "topics.cancel").occur_in(words_of(text, language))

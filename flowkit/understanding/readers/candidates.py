@@ -1,11 +1,36 @@
 """What readers give back."""
 
 from dataclasses import dataclass
-from typing import Any
+from enum import IntEnum, StrEnum
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Role(StrEnum):
+    """What a value or a field stands for, where a flow may have two of a kind."""
+
+    NONE = ""
+    START = "start"
+    END = "end"
+    CUSTOMER = "customer"
+    OTHER_PERSON = "other person"
+
+
+class Certainty(IntEnum):
+    """How strongly the message shows some words to be a name or a place."""
+
+    IF_NAMED = 0
+    """They are one only if the words beside them name a field: "the venue is"."""
+    POSSIBLE = 1
+    """They look like one or stand where one could, but not both."""
+    LIKELY = 2
+    """They look like one, in the middle of a sentence: "with Ann"."""
+    OFFERED = 3
+    """They head the message, or follow a cue such as "it's" or "from"."""
+    STATED = 4
+    """The customer says that they are one: "my name is"."""
+
+
+class Candidate(NamedTuple):
     """A span of the message that could be a value of some kind."""
 
     start: int
@@ -18,6 +43,15 @@ class Candidate:
     """Words beside it that could change its meaning. With any, the customer is asked "Did you mean…?" first."""
     problem: str = ""
     """The key of a phrase that says why a span with no values cannot be used, such as "need_year"."""
+    role: Role = Role.NONE
+    rank: int = 0
+    """How well it answers the question, among a field's candidates. For a name or a place, this is a `Certainty`."""
+    named: frozenset[str] = frozenset()
+    """The fields that the words beside it point to."""
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.end
 
 
 @dataclass(frozen=True, slots=True)

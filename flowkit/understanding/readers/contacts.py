@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 
 from flowkit.authoring.locales import Locale
@@ -39,7 +38,7 @@ def find_emails(message: Message, slot: Slot | None = None) -> list[Candidate]:
     )
     if not found and "@" in message.text:
         found = [Candidate(*half.span(), (), marked=False) for half in _HALF_AN_EMAIL.finditer(message.text)]
-    return [one if one.values else replace(one, problem="need_whole_email") for one in found]
+    return [one if one.values else one._replace(problem="need_whole_email") for one in found]
 
 
 def _email(message: Message, start: int, end: int, address: str, *, alone: bool = False) -> Candidate:
@@ -159,7 +158,7 @@ def _with_extension(message: Message, phone: Candidate) -> Candidate:
     word_end = message.after(phone.end, "contacts.extension", "contacts.pauses")
     if not (word_end and (digits := _EXTENSION.match(message.text, word_end))):
         return phone
-    return replace(phone, end=digits.end(), doubt=message.text[phone.end : digits.end()].strip(" ,("))
+    return phone._replace(end=digits.end(), doubt=message.text[phone.end : digits.end()].strip(" ,("))
 
 
 def _without_its_plus(digits: str) -> str | None:

@@ -6,15 +6,14 @@ from itertools import pairwise
 
 from flowkit.authoring.formatting import NEARBY
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.calendar.date_forms import VAGUE, is_birth_date, is_year, outlook_of
+from flowkit.understanding.readers.calendar.date_forms import DATES, VAGUE, is_birth_date, is_year, outlook_of
 from flowkit.understanding.readers.calendar.days import Days, Outlook, Written, distinct, in_week
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
-from flowkit.understanding.readers.calendar.relative_forms import DATES
 from flowkit.understanding.readers.calendar.second_opinion import second_opinion
 from flowkit.understanding.readers.calendar.tokens import tokenize
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.qualifiers import qualified
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.message import Message, once_per_message
 
 # What may stand between a date and its year, and how many tokens of it.
 _JOINTS = frozenset({"comma", "dot", "dash", "on", "in", "of", "the", "day_article", "unit"})
@@ -25,20 +24,15 @@ _STUMBLE = 3
 
 def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
     """Return them in order. A date without its year or its week is the next to come, or the last for a past slot."""
-    # Every reader of times asks for the dates too, and most fields read them alike.
-    key = (_by_grammar, slot and slot.tense, is_birth_date(slot))
-    if key not in message.found:
-        message.found[key] = _by_grammar(message, slot)
-    found: list[Candidate] = message.found[key]
+    found = _by_grammar(message, slot.tense if slot else None, is_birth_date(slot)) if DATES.may_match(message) else []
     if slot and slot.name and not any(one.values for one in found):
         found = second_opinion(message) or found
     return qualified(message, slot, found, "earlier later near")
 
 
-def _by_grammar(message: Message, slot: Slot | None) -> list[Candidate]:
-    if not DATES.may_match(message):
-        return []
-    scene = Scene(message, slot, tokenize(message))
+@once_per_message
+def _by_grammar(message: Message, tense: str | None, is_birth: bool) -> list[Candidate]:
+    scene = Scene(message, tokenize(message), tense, is_birth)
     matches = _whole(list(_with_partners(DATES.parse(scene))))
     if not matches:
         return []
@@ -52,19 +46,19 @@ def _by_grammar(message: Message, slot: Slot | None) -> list[Candidate]:
             days = _linked(left["date"], right["date"], first.values, outlook, ordered=link == "until" and not moving)
             marked = first.marked or second.marked or link == "until"
             found[index : index + 2] = (
-                replace(first, values=days[0], marked=marked),
-                replace(second, values=days[1], marked=marked),
+                first._replace(values=days[0], marked=marked),
+                second._replace(values=days[1], marked=marked),
             )
         else:
-            found[index + 1] = replace(second, values=_later_mention(left["date"], right["date"], outlook))
-    return list(map(_with_its_year, matches, found)) if is_birth_date(slot) else found
+            found[index + 1] = second._replace(values=_later_mention(left["date"], right["date"], outlook))
+    return list(map(_with_its_year, matches, found)) if is_birth else found
 
 
 def _with_its_year(match: Match, candidate: Candidate) -> Candidate:
     """Refuse a birth date whose year would be a guess. "Yesterday" will do for a newborn."""
     written = match["date"]
     whole = (written.year and (written.day or written.exact)) or match.opens_with("near_day")
-    return candidate if whole else replace(candidate, values=(), problem="need_year")
+    return candidate if whole else candidate._replace(values=(), problem="need_year")
 
 
 def _whole(matches: list[Match]) -> list[Match]:

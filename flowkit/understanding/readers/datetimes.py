@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
@@ -34,14 +33,14 @@ def find_datetimes(message: Message, slot: Slot | None = None) -> list[Candidate
     found: list[Candidate] = []
     for index, (day, clock, start, end) in enumerate(parts):
         if day and clock:
-            found.append(replace(_combined(message, day, clock, slot), start=start, end=end))
+            found.append(_combined(message, day, clock, slot)._replace(start=start, end=end))
         elif day:
             found.append(day)
         elif clock and index and parts[index - 1].clock and _only(message, parts[index - 1].end, start, _LINKS):
             found.append(_continued(message, found[-1], clock) if found else clock)
         elif clock and (clock.marked or not has_date):
             found.append(_without_a_day(message, clock))
-    return [replace(candidate, values=narrow(candidate.values, slot)) for candidate in found]
+    return [candidate._replace(values=narrow(candidate.values, slot)) for candidate in found]
 
 
 def _parts(message: Message, slot: Slot | None) -> list[_Part]:
@@ -98,7 +97,7 @@ def _only(message: Message, start: int, end: int, allowed: Sequence[str]) -> boo
 def _combined(message: Message, day: Candidate, clock: Candidate, slot: Slot | None) -> Candidate:
     abroad = [one for when in day.values if (one := from_other_zone(message, clock, when)) != clock]
     if abroad:
-        return replace(abroad[0], values=tuple(moment for one in abroad for moment in one.values), marked=True)
+        return abroad[0]._replace(values=tuple(moment for one in abroad for moment in one.values), marked=True)
     moments = _moments(message, day, clock, slot)
     return Candidate(day.start, day.end, moments, doubt=day.doubt or clock.doubt, problem=day.problem)
 
@@ -106,7 +105,7 @@ def _combined(message: Message, day: Candidate, clock: Candidate, slot: Slot | N
 def _without_a_day(message: Message, clock: Candidate) -> Candidate:
     """Refuse a time in another zone, since the day that the customer gives next would be that zone's too."""
     abroad = from_other_zone(message, clock, message.today) != clock
-    return replace(clock, values=(), problem="other_zone") if abroad else clock
+    return clock._replace(values=(), problem="other_zone") if abroad else clock
 
 
 def _moments(message: Message, day: Candidate, clock: Candidate, slot: Slot | None) -> tuple[datetime, ...]:

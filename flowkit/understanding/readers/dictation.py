@@ -11,12 +11,11 @@ from itertools import pairwise, product
 from math import prod
 
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.compounds import compounds
 from flowkit.understanding.readers.shapes import Shape
 from flowkit.understanding.readers.spoken import Piece, meaning, spell
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.text.tokens import Token
+from flowkit.understanding.text.tokens import Token, compounds
 
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}")
 _GAP = re.compile(r"[ ,.-]{0,4}")
@@ -50,7 +49,7 @@ def find_dictated(message: Message, shape: Shape) -> list[Candidate]:
 def _words(message: Message) -> list[Token]:
     """Return the runs of letters and those of digits. Initials, such as "A.B.", are one run."""
     words: list[Token] = []
-    for word in compounds(message, "", mixed=False):
+    for word in compounds(message.folded, message.stream, "", mixed=False):
         if word.text[0].isalnum() and not (words and word.start < words[-1].end):
             initials = _INITIALS.match(message.folded, word.start)
             words.append(Token(initials[0], *initials.span()) if initials else word)
@@ -95,7 +94,9 @@ def _sign(message: Message, piece: Piece) -> _Sign | None:
 def _explained(message: Message, pieces: Sequence[Piece], index: int) -> _Sign | None:
     """Read a letter with a word that begins with it: "B as in boy", "B for Bravo"."""
     lead = pieces[index]
-    link = message.after(lead.end, "dictation.as_in dictation.for", "stance.pauses") if lead.text.isalpha() else None
+    link = (
+        message.after(lead.end, "dictation.as_in dictation.for", "connectives.pauses") if lead.text.isalpha() else None
+    )
     example = next((piece for piece in pieces[index + 1 : index + 5] if piece.start >= link), None) if link else None
     if example is None or not example.text.isalpha():
         return None
@@ -110,14 +111,14 @@ def _explained(message: Message, pieces: Sequence[Piece], index: int) -> _Sign |
         return sign
     # The example is the easier of the two to hear: "and as in Nancy", "it for Alpha".
     misheard = (said is None or said.doubtful) and len(lead.text) <= 3
-    plain = example.spelled or message.precedes(lead.end, "dictation.as_in", "stance.pauses")
+    plain = example.spelled or message.precedes(lead.end, "dictation.as_in", "connectives.pauses")
     return sign if misheard and plain and (example.spelled or message.is_content(fold(example.text))) else None
 
 
 def _swallowed(message: Message, pieces: Sequence[Piece]) -> _Sign | None:
     """Read a first letter that ran into its explanation, if the next is explained too: "As in apple, B as in boy"."""
     links = message.find("dictation.as_in")
-    if len(links) < 2 or not message.only(0, links[0][0], "dictation.leads mentions.introducers stance.pauses"):
+    if len(links) < 2 or not message.only(0, links[0][0], "dictation.leads mentions.introducers connectives.pauses"):
         return None
     start, end = links[0]
     example = next((piece for piece in pieces if piece.start >= end), None)

@@ -1,12 +1,9 @@
 """People's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.candidates import Candidate, Certainty, Role
 from flowkit.understanding.readers.proper_nouns import (
-    Evidence,
-    ProperNoun,
-    Role,
     Word,
     closes,
     is_given_name,
@@ -41,15 +38,11 @@ class _Run:
     """It looks like a name by itself: it starts with a known first name, or it has capitals that no rule asks for."""
 
 
-def find_names(message: Message, slot: Slot | None = None) -> list[ProperNoun]:
-    """Return names as they were typed. One is marked if the customer says that it is a name."""
-    return _names(message)
-
-
 @once_per_message
-def _names(message: Message) -> list[ProperNoun]:
+def find_names(message: Message) -> list[Candidate]:
+    """Return names as they were typed. One is marked if the customer says that it is a name."""
     words, index = written_words(message), 0
-    names: list[ProperNoun] = []
+    names: list[Candidate] = []
     while index < len(words):
         taken = [] if words[index].number else _take(message, words[index : index + _MOST_WORDS + 1])
         index += len(taken) or 1
@@ -58,7 +51,7 @@ def _names(message: Message) -> list[ProperNoun]:
     return _with_the_rest(message, words, names)
 
 
-def _with_the_rest(message: Message, words: list[Word], names: list[ProperNoun]) -> list[ProperNoun]:
+def _with_the_rest(message: Message, words: list[Word], names: list[Candidate]) -> list[Candidate]:
     """Offer all of a short message if its last words may be the rest of a name: "Ann long", "Lee, Ann"."""
     if not names or names[0].start != words[0].start or len(words) > _MOST_LOWER_CASE_WORDS + 1 or names[0].doubt:
         return names
@@ -67,7 +60,7 @@ def _with_the_rest(message: Message, words: list[Word], names: list[ProperNoun])
     if not (rest and joined) or not all(_may_be_a_surname(message, word) for word in rest):
         return names
     text = message.text[: rest[-1].end].strip()
-    return [replace(names[0], end=rest[-1].end, values=(text,), doubt=rest[0].text)]
+    return [names[0]._replace(end=rest[-1].end, values=(text,), doubt=rest[0].text)]
 
 
 def _may_be_a_surname(message: Message, word: Word) -> bool:
@@ -159,36 +152,36 @@ def _run(message: Message, words: list[Word]) -> _Run:
     return _Run(words, first.start, last.end - ending, bool(ending) or bare, is_last, convincing)
 
 
-def _judge(message: Message, run: _Run) -> ProperNoun | None:
+def _judge(message: Message, run: _Run) -> Candidate | None:
     text = " ".join(message.text[run.start : run.end].split())
     role, marked = Role.NONE, False
     if (stated := _stated_role(message, run)) is not None:
-        evidence, role, marked = Evidence.STATED, stated, True
+        certainty, role, marked = Certainty.STATED, stated, True
     elif message.follows(run.start, "names.not_after") or message.precedes(run.end, "names.not_before"):
         # "The Smith wedding" and "from Ann" are no answers, but a field's own words may still point to them.
-        evidence = Evidence.IF_NAMED
+        certainty = Certainty.IF_NAMED
     else:
-        evidence = _evidence(message, run)
+        certainty = _certainty(message, run)
         if run.possessive or message.follows(run.start, "names.relations", "names.padding"):
             role = Role.OTHER_PERSON
-    if not run.convincing and evidence is Evidence.IF_NAMED and not (run.closes and _is_plausible(message, run)):
+    if not run.convincing and certainty is Certainty.IF_NAMED and not (run.closes and _is_plausible(message, run)):
         return None
-    doubt = text if _is_doubtful(message, run, evidence) else ""
-    return ProperNoun(run.start, run.end, (text,), marked, doubt, role=role, evidence=evidence)
+    doubt = text if _is_doubtful(message, run, certainty) else ""
+    return Candidate(run.start, run.end, (text,), marked, doubt, role=role, rank=certainty)
 
 
-def _is_doubtful(message: Message, run: _Run, evidence: Evidence) -> bool:
+def _is_doubtful(message: Message, run: _Run, certainty: Certainty) -> bool:
     if run.possessive and message.precedes(run.words[-1].end, "names.relations"):
         return True  # "Ann's son" has a name of his own.
-    if evidence is Evidence.IF_NAMED:
+    if certainty is Certainty.IF_NAMED:
         return not run.convincing
-    if evidence > Evidence.LIKELY or message.follows(run.start, "names.recipient"):
+    if certainty > Certainty.LIKELY or message.follows(run.start, "names.recipient"):
         return False
     # "Do you take Apple Pay?" names nobody.
     clause = message.clause_at(run.start)
     if clause and clause.is_question and not is_given_name(run.words[0]):
         return True
-    return evidence is Evidence.POSSIBLE and (len(run.words) == 1 or not run.convincing)
+    return certainty is Certainty.POSSIBLE and (len(run.words) == 1 or not run.convincing)
 
 
 def _stated_role(message: Message, run: _Run) -> Role | None:
@@ -218,32 +211,32 @@ def _stated_role(message: Message, run: _Run) -> Role | None:
     return Role.CUSTOMER if present and (run.convincing or capitalised) else None
 
 
-def _evidence(message: Message, run: _Run) -> Evidence:
+def _certainty(message: Message, run: _Run) -> Certainty:
     plausible = run.convincing or _is_plausible(message, run)
     if plausible and _opens_clause(message, run) and message.is_all(run.start, len(message.text)):
         # "Ben obviously" starts with a name, and "Bill me later" does not.
         known = run.convincing and not message.precedes(run.end, "names.objects") and not run.possessive
         if known or (run.closes and message.is_all(run.start, run.end)) or _before_digits(message, run):
-            return Evidence.OFFERED
+            return Certainty.OFFERED
         if run.closes and _is_proper(run.words[0]):
-            return Evidence.POSSIBLE if may_be_an_outburst(message) else Evidence.LIKELY
+            return Certainty.POSSIBLE if may_be_an_outburst(message) else Certainty.LIKELY
         if message.token_after(run.end) == "," and not may_be_an_outburst(message):
-            return Evidence.POSSIBLE
+            return Certainty.POSSIBLE
     if run.convincing or (plausible and run.closes):
         if message.follows(run.start, "names.offered names.introduced", "names.padding"):
-            return Evidence.OFFERED
+            return Certainty.OFFERED
         if message.follows(run.start, "names.recipient") or message.precedes(run.end, "names.introduced_after"):
-            return Evidence.LIKELY if run.convincing and not town_length(run.words) else Evidence.POSSIBLE
+            return Certainty.LIKELY if run.convincing and not town_length(run.words) else Certainty.POSSIBLE
     if (
         not run.convincing
         or town_length(run.words)
         or (len(run.words) == 1 and is_in(message, run.words[0], "vocabulary.months"))
     ):
-        return Evidence.IF_NAMED
+        return Certainty.IF_NAMED
     if message.follows(run.start, "names.hinted names.relations") or (run.closes and _opens_clause(message, run)):
-        return Evidence.LIKELY
+        return Certainty.LIKELY
     known = is_given_name(run.words[0]) and _is_proper(run.words[0]) and not run.words[0].opens
-    return Evidence.POSSIBLE if known or len(run.words) > 1 else Evidence.IF_NAMED
+    return Certainty.POSSIBLE if known or len(run.words) > 1 else Certainty.IF_NAMED
 
 
 def _is_plausible(message: Message, run: _Run) -> bool:
@@ -259,7 +252,7 @@ def _opens_clause(message: Message, run: _Run) -> bool:
 
 def _before_digits(message: Message, run: _Run) -> bool:
     """Return True for the name in "ann, 4 people" and "mei kovacs 28236", but not for the word in "gate 4"."""
-    comma = message.after(run.end, "stance.pauses")
+    comma = message.after(run.end, "connectives.pauses")
     return message.token_after(comma or run.end).isdigit() and (comma is not None or len(run.words) > 1)
 
 

@@ -8,11 +8,8 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
-from flowkit.authoring.slots import Slot
+from flowkit.understanding.readers.candidates import Candidate, Certainty, Role
 from flowkit.understanding.readers.proper_nouns import (
-    Evidence,
-    ProperNoun,
-    Role,
     Word,
     closes,
     is_given_name,
@@ -57,24 +54,11 @@ class _Place:
         return any(word.capital and not word.opens for word in self.words)
 
 
-def find_places(message: Message, slot: Slot | None = None, *, towns: bool = False) -> list[ProperNoun]:
+@once_per_message
+def find_places(message: Message, *, towns: bool = False) -> list[Candidate]:
     """Return places as they were typed. With `towns`, the town in "the Hilton in Boston" is a place of its own."""
-    return (_towns if towns else _places)(message)
-
-
-@once_per_message
-def _places(message: Message) -> list[ProperNoun]:
-    return _scan(message, towns=False)
-
-
-@once_per_message
-def _towns(message: Message) -> list[ProperNoun]:
-    return _scan(message, towns=True)
-
-
-def _scan(message: Message, *, towns: bool) -> list[ProperNoun]:
     words, index = written_words(message), 0
-    places: list[ProperNoun] = []
+    places: list[Candidate] = []
     while index < len(words):
         ahead = words[index : index + _MOST_WORDS]
         place = _quoted(message, ahead) or _joined_parts(message, ahead, towns=towns)
@@ -82,9 +66,7 @@ def _scan(message: Message, *, towns: bool) -> list[ProperNoun]:
         if place and found:
             building = message.follows(found.start, "places.at_building", "places.padding")
             lesser = towns and (place.street or place.landmark or building) and not place.town
-            places.append(
-                replace(found, marked=False, evidence=min(found.evidence, Evidence.POSSIBLE)) if lesser else found
-            )
+            places.append(found._replace(marked=False, rank=min(found.rank, Certainty.POSSIBLE)) if lesser else found)
         # Words that are too many for a name are passed over together.
         index += len(place.words) if place and (found or len(place.words) >= _MOST_IN_A_PART) else 1
     return places
@@ -231,7 +213,7 @@ def _extended(message: Message, place: _Place, rest: list[Word], *, towns: bool)
     if gap == "&" or (not gap and is_in(message, link, "places.and")):
         is_corner = any(is_in(message, word, "places.and") or word.gap == "&" for word in place.words)
         complete = place.landmark and not place.street and not place.words[-1].capital
-        between = message.follows(first.start, "stance.between", "places.padding")
+        between = message.follows(first.start, "connectives.between", "places.padding")
         alike = (
             part.known
             or part.capitalised
@@ -264,7 +246,7 @@ def _postcode(place: _Place, rest: list[Word]) -> _Place | None:
     return None
 
 
-def _judge(message: Message, place: _Place, previous: ProperNoun | None) -> ProperNoun | None:
+def _judge(message: Message, place: _Place, previous: Candidate | None) -> Candidate | None:
     first, end = place.words[0], place.words[-1].end
     start = _widened(message, first.start, "places.owners")
     role, cue = _cue(message, start)
@@ -279,22 +261,22 @@ def _judge(message: Message, place: _Place, previous: ProperNoun | None) -> Prop
     if cue is None and leads_on and not message.token_before(_widened(message, start, "places.articles")).isalnum():
         # The first word of "Dayton to Akron" could as well be "Tickets", so it is no more evident than it was.
         role, cue, evident = Role.START, start, evident or message.precedes(end, "places.arrows")
-    evidence = _evidence(message, place, start, cued=cue is not None, evident=evident)
-    if evidence is None:
+    certainty = _certainty(message, place, start, cued=cue is not None, evident=evident)
+    if certainty is None:
         return None
     # "What about pets?" and "Sheesh, why?" name no town.
     stray = (
-        may_be_an_outburst(message) if evidence is Evidence.POSSIBLE else "?" in message.tokens and not first.capital
+        may_be_an_outburst(message) if certainty is Certainty.POSSIBLE else "?" in message.tokens and not first.capital
     )
-    if cue is not None and evidence is Evidence.POSSIBLE:
+    if cue is not None and certainty is Certainty.POSSIBLE:
         # An unknown word after "to" is as likely a verb, unless the message starts with the two.
         stray = not message.is_all(cue, len(message.text)) and not message.follows(start, "places.whereabouts")
-        evidence = Evidence.IF_NAMED if stray and may_be_an_outburst(message) else evidence
+        certainty = Certainty.IF_NAMED if stray and may_be_an_outburst(message) else certainty
     doubt = place.doubt or (first.text if stray and not evident else "")
     vague = start < first.start or is_in(message, first, "places.personal")
     marked = evident and not vague and (cue is not None or place.town)
     text = ", ".join(" ".join(line.split()).rstrip(",") for line in message.text[start:end].splitlines())
-    return ProperNoun(start, end, (text,), marked, doubt, role=role, evidence=evidence)
+    return Candidate(start, end, (text,), marked, doubt, role=role, rank=certainty)
 
 
 def _is_before_a_place(message: Message, end: int) -> bool:
@@ -306,11 +288,11 @@ def _is_before_a_place(message: Message, end: int) -> bool:
     return index < len(words) and _part(message, words[index : index + _MOST_IN_A_PART]) is not None
 
 
-def _is_other_end(message: Message, previous: ProperNoun | None, role: Role, cue: int | None) -> bool:
+def _is_other_end(message: Message, previous: Candidate | None, role: Role, cue: int | None) -> bool:
     if previous is None or cue is None:
         return False
     is_next = message.only(previous.end, cue, "negation.commas places.to")
-    credible = previous.evidence == Evidence.OFFERED or not previous.doubt
+    credible = previous.rank == Certainty.OFFERED or not previous.doubt
     return credible and {role, previous.role} == {Role.START, Role.END} and is_next
 
 
@@ -323,21 +305,21 @@ def _is_evident(message: Message, place: _Place, *, sure_cue: bool) -> bool:
     return place.known or proper or (sure_cue and closes(message, place.words[-1].end, "places.closers"))
 
 
-def _evidence(message: Message, place: _Place, start: int, *, cued: bool, evident: bool) -> Evidence | None:
+def _certainty(message: Message, place: _Place, start: int, *, cued: bool, evident: bool) -> Certainty | None:
     first, end = place.words[0], place.words[-1].end
     is_last = closes(message, end, "places.closers")
     if cued and (evident or is_last):
-        return Evidence.OFFERED if evident else Evidence.POSSIBLE
+        return Certainty.OFFERED if evident else Certainty.POSSIBLE
     fills_clause = is_last and _heads_clause(message, start)
     opens_message = message.is_all(start, len(message.text))
     if fills_clause and (message.is_all(start, end) or (evident and opens_message)):
-        return Evidence.POSSIBLE if is_given_name(first) and not evident else Evidence.OFFERED
+        return Certainty.POSSIBLE if is_given_name(first) and not evident else Certainty.OFFERED
     if evident and (place.town or place.street or fills_clause):
-        return Evidence.LIKELY
+        return Certainty.LIKELY
     named = evident and len(place.words) > 1 and not may_be_an_outburst(message)
     if named or (fills_clause and first.capital and (opens_message or not first.opens)):
-        return Evidence.POSSIBLE
-    return Evidence.IF_NAMED if evident or (is_last and message.follows(start, "mentions.introducers")) else None
+        return Certainty.POSSIBLE
+    return Certainty.IF_NAMED if evident or (is_last and message.follows(start, "mentions.introducers")) else None
 
 
 def _cue(message: Message, start: int) -> tuple[Role, int | None]:
@@ -357,7 +339,7 @@ def _is_something_else(message: Message, place: _Place, cue: int | None) -> bool
         return True
     if message.follows(first.start, "places.not_after") and not (place.town or (place.known and several_capitals)):
         return True
-    if message.follows(first.start, "names.titles", "stance.pauses") and not place.known:
+    if message.follows(first.start, "names.titles", "connectives.pauses") and not place.known:
         return True
     owns = last.text.endswith(tuple(message.locale.table("names")["possessives"])) and is_given_name(last)
     if owns and len(place.words) == 1 and message.is_content(message.token_after(last.end)):

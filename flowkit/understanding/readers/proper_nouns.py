@@ -1,50 +1,16 @@
 """What the readers of names and of places share: the words of a message as they were written."""
 
-from dataclasses import dataclass
-from enum import IntEnum, StrEnum
 from functools import cache
 from typing import NamedTuple
 
 from flowkit.authoring.locales import languages
-from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import Phrases, listed
 from flowkit.understanding.text.tokens import SENTENCE_ENDS, Token
 
 _COMMON = "vocabulary.small vocabulary.everyday vocabulary.weekdays vocabulary.months names.never"
 _SHORTEST_INFLECTED = 7
-
-
-class Role(StrEnum):
-    """What a value or a field stands for, where a flow may have two of a kind."""
-
-    NONE = ""
-    START = "start"
-    END = "end"
-    CUSTOMER = "customer"
-    OTHER_PERSON = "other person"
-
-
-class Evidence(IntEnum):
-    """How strongly the message shows some words to be a name or a place."""
-
-    IF_NAMED = 0
-    """They are one only if the words beside them name a field: "the venue is"."""
-    POSSIBLE = 1
-    """They look like one or stand where one could, but not both."""
-    LIKELY = 2
-    """They look like one, in the middle of a sentence: "with Ann"."""
-    OFFERED = 3
-    """They head the message, or follow a cue such as "it's" or "from"."""
-    STATED = 4
-    """The customer says that they are one: "my name is"."""
-
-
-@dataclass(frozen=True, slots=True)
-class ProperNoun(Candidate):
-    role: Role = Role.NONE
-    evidence: Evidence = Evidence.IF_NAMED
 
 
 class Word(NamedTuple):

@@ -2,14 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import replace
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.wording import asks_about
+from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.tokens import has_digit
 
 _BEFORE_A_VALUE = "qualifiers.fillers"
+_CHOOSING = "choices.choosing asking.asking negation.approvals"
 
 
 def qualified(message: Message, slot: Slot | None, found: Iterable[Candidate], sorts: str) -> list[Candidate]:
@@ -26,7 +28,7 @@ def _qualified(message: Message, slot: Slot | None, candidate: Candidate, sorts:
     for sort in sorts:
         words = _before(message, candidate, sort) or _after(message, candidate, sort)
         if words and not (slot and asks_about(slot, f"qualifiers.{sort}_asked")):
-            return replace(candidate, doubt=words)
+            return candidate._replace(doubt=words)
     return candidate
 
 
@@ -60,3 +62,27 @@ def _added_time(message: Message, position: int) -> int | None:
         return None
     number_end = message.ends[min(bisect_right(message.ends, sign_end), len(message.ends) - 1)]
     return message.after(number_end, "units.minute units.hour units.day units.week units.month", "measures.one")
+
+
+def is_a_remark(message: Message, clause: Clause, unexplained: list[str]) -> bool:
+    """Return True if a clause asks for nothing, and is a statement with a subject of its own.
+
+    `unexplained` are its words that belong neither to the value nor to the question.
+    """
+    everyday = message.listed("vocabulary.everyday choices.commonplace")
+    if all(word.lower() in everyday for word in unexplained) or clause.asking in (Asking.FAVOUR, Asking.LEAVE):
+        return False
+    if message.has_in(clause, _CHOOSING):
+        return False
+    return len(unexplained) > 1 or message.has_in(clause, "remarks.verbs")
+
+
+def reservation_after(message: Message, position: int) -> str:
+    """Return the words with which the customer goes on to hold a value back, or to correct a part of it."""
+    for start, end in message.find("mentions.reservations"):
+        if start >= position:
+            return message.text[start:end]
+    for start, end in message.find("mentions.amendments"):
+        if start >= position and any(has_digit(word.text) for word in message.words if word.start >= end):
+            return message.text[start:]
+    return ""

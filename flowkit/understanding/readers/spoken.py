@@ -6,11 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.readers.compounds import compounds
-from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import Phrases
-from flowkit.understanding.text.tokens import Token, tokens_of
+from flowkit.understanding.text.tokens import Token, compounds, tokens_of
 
 _LONGEST_GAP = 3
 
@@ -28,7 +27,11 @@ class Piece(NamedTuple):
 def find_pieces(message: Message) -> list[Piece]:
     """A run of spelled letters, or of spelled digits, is one piece: a code cannot end in the middle of it."""
     runs: list[list[Piece]] = []
-    words = [word for word in compounds(message, "-_./:#") if word.text[0].isalnum() or word.text in "-_/#+"]
+    words = [
+        word
+        for word in compounds(message.folded, message.stream, "-_./:#")
+        if word.text[0].isalnum() or word.text in "-_/#+"
+    ]
     for piece in spell(message, words):
         if runs and _continues(message, runs[-1][-1], piece):
             runs[-1].append(piece)

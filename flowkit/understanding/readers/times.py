@@ -1,14 +1,13 @@
 """Reads the times of day in a message, and the answer to "morning or evening?"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
 from itertools import compress, pairwise
-from typing import Any
+from typing import Any, Literal
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.calendar.choosing import choose
-from flowkit.understanding.readers.calendar.clocks import Clock
+from flowkit.understanding.readers.calendar.clocks import Clock, within
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
 from flowkit.understanding.readers.calendar.time_forms import TIMES
 from flowkit.understanding.readers.calendar.tokens import Token, tokenize
@@ -31,7 +30,7 @@ def find_times(message: Message, slot: Slot | None = None) -> list[Candidate]:
     for candidate in find_moments(message, dates, slot):
         local = from_other_zone(message, candidate, day)
         times = tuple(value.time() if isinstance(value, datetime) else value for value in local.values)
-        found.append(replace(local, values=narrow(times, slot)))
+        found.append(local._replace(values=narrow(times, slot)))
     return found
 
 
@@ -43,15 +42,15 @@ def from_other_zone(message: Message, candidate: Candidate, day: date) -> Candid
     given = [datetime.combine(day, value) for value in candidate.values]
     moments = [moment for one in given if (moment := in_own_zone(message, one))]
     if len(moments) < len(given):
-        return replace(candidate, values=(), problem="other_zone")
+        return candidate._replace(values=(), problem="other_zone")
     if [moment.replace(tzinfo=None) for moment in moments] == given:
         return candidate
-    return replace(candidate, values=tuple(moments), doubt=message.text[zones[0].start : zones[0].end].strip())
+    return candidate._replace(values=tuple(moments), doubt=message.text[zones[0].start : zones[0].end].strip())
 
 
 def find_moments(message: Message, dates: Sequence[Candidate], slot: Slot | None = None) -> list[Candidate]:
     """Return the times outside `dates`, before any bounds or zone apply. One counted from now is a datetime."""
-    scene = Scene(message, None, _outside(dates, _with_zones(message)))
+    scene = Scene(message, _outside(dates, _with_zones(message)))
     matches = _likely(TIMES.parse(scene))
     hint = _hint(scene) if len(matches) == 1 or (len(matches) == 2 and link_between(*matches)) else None
     found = [_candidate(match, hint) for match in matches]
@@ -62,7 +61,7 @@ def find_moments(message: Message, dates: Sequence[Candidate], slot: Slot | None
             found[index] = _beside(first, second, -1 if link == "until" else 0)
             found[index + 1] = _beside(second, first, 1 if link == "until" else 0)
     zone_ends = {start: zone.end for zone in find_zones(message) for start in (zone.start, zone.start - 1)}
-    found = [replace(one, end=zone_ends[one.end]) if one.end in zone_ends else one for one in found]
+    found = [one._replace(end=zone_ends[one.end]) if one.end in zone_ends else one for one in found]
     return qualified(message, slot, found, "earlier later near")
 
 
@@ -131,7 +130,7 @@ def settle_time(message: Message, options: Sequence[time]) -> time | None:
     stated = [found for found in stated if not message.folded[: found.end].endswith(pronouns)]
     if any(set(found.values).isdisjoint(options) for found in stated):
         return None  # Another time altogether is a new answer, not a choice.
-    return choose(Scene(message, None, tokenize(message)), stated, tuple(sorted(options)))
+    return _choose(Scene(message, tokenize(message)), stated, tuple(sorted(options)))
 
 
 def _outside(dates: Sequence[Candidate], tokens: Sequence[Token]) -> Sequence[Token]:
@@ -186,7 +185,7 @@ def _beside(found: Candidate, partner: Candidate, side: int) -> Candidate:
         return (gap * side - 1) % _DAY if side else min(gap % _DAY, -gap % _DAY)
 
     settled = len(found.values) > 1 and len(partner.values) == 1
-    return replace(found, values=(min(found.values, key=distance),) if settled else found.values, marked=True)
+    return found._replace(values=(min(found.values, key=distance),) if settled else found.values, marked=True)
 
 
 def _in_order(earlier: Any, later: Any) -> bool:
@@ -197,3 +196,51 @@ def _in_order(earlier: Any, later: Any) -> bool:
         return bool(earlier <= later)
     except TypeError:
         return True
+
+
+def _choose(scene: Scene, stated: Sequence[Candidate], options: tuple[time, ...]) -> time | None:
+    """The one option that fits all that was said. `stated` are the whole times in the message."""
+    left, negating, spoke = set(options), False, False
+    for sign in _signs(scene, stated, options):
+        if isinstance(sign, set):
+            left = left - sign if negating else left & sign
+            negating, spoke = False, True
+        elif sign == "not":
+            negating = True
+        elif negating and spoke:
+            return None  # In "morning is no good" the "no" came too late to be sure what it covers.
+        else:
+            negating = False
+    return left.pop() if spoke and len(left) == 1 else None
+
+
+def _signs(
+    scene: Scene, stated: Sequence[Candidate], options: tuple[time, ...]
+) -> Iterator[set[time] | Literal["not", "stop"]]:
+    """In order: the options that each phrase points to, each negation and the end of each clause."""
+    times = {found.start: found for found in stated}
+    end = 0
+    for index, token in enumerate(scene.tokens):
+        if token.start < end:
+            continue
+        if found := times.get(token.start):
+            end = found.end
+            yield set(found.values)
+        elif (picked := _picked(Match(scene, index, index + 1, dict(token.roles)), options)) is not None:
+            yield picked
+        elif "not" in token.roles or "stop" in token.roles:
+            yield "not" if "not" in token.roles else "stop"
+    yield "stop"
+
+
+def _picked(word: Match, options: tuple[time, ...]) -> set[time] | None:
+    if daypart := word.get("daypart") or word.get("daypart_alone") or word.get("hint"):
+        return set(within(daypart, options))
+    if "half_day" in word:
+        return {option for option in options if (option.hour >= 12) == (word["half_day"] == "pm")}
+    # "Later" and "first" pick only in "the later one" or on their own, not in "I'll tell you later".
+    if "pick" in word and word.follows("the", "stop", "not") and not word.precedes("daypart"):
+        alone = word.precedes("stop", "one") or word.precedes("stop", skip=1)
+        if alone or word.follows("the"):
+            return set(options[:1] if word["pick"] == "first" else options[-1:])
+    return None

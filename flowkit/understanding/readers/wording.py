@@ -26,11 +26,11 @@ def parsed(text: str, language: str) -> Message:
 
 
 @lru_cache(maxsize=4096)
-def _is_about(text: str, lists: str) -> bool:
+def says(text: str, lists: str) -> bool:
     """Return True if an author's text has a phrase of these lists, in whichever language it is written."""
     return any(parsed(text, language).holds(lists) for language in languages())
 
 
 def asks_about(slot: Slot, lists: str) -> bool:
     """Return True if the field's name, label or own question has a phrase of these lists."""
-    return _is_about(f"{title_of(slot)}\n{slot.question}", lists)
+    return says(f"{title_of(slot)}\n{slot.question}", lists)

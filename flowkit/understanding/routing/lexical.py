@@ -10,7 +10,7 @@ from anyio import to_thread
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.keywords import clipped, keywords_in, statements_in
-from flowkit.understanding.routing.matching import Match, Matcher
+from flowkit.understanding.routing.matching import FlowScore, Matcher
 from flowkit.understanding.routing.route import Index, Route
 from flowkit.understanding.text.message import Message
 
@@ -89,7 +89,7 @@ class _Matchers:
 _matchers_for = lru_cache(maxsize=64)(_Matchers)
 
 
-def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, Match], limits: Limits) -> Route:
+def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, FlowScore], limits: Limits) -> Route:
     """Return the route that the scores call for. `matches` show how the words of the message bear them out."""
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_FLOWS]
     best, second, *_ = [*(scores[name] for name in ranked), 0, 0]
@@ -111,7 +111,7 @@ def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, 
     return Route(flows, strong=strong, score=score)
 
 
-def _only_mentions(message: Message, match: Match) -> bool:
+def _only_mentions(message: Message, match: FlowScore) -> bool:
     """Return True for a question that is not about the customer's own case and shares one topic with the flow.
 
     "How much is delivery?" does not ask to change one, however few other words it has. A number, as in
@@ -126,7 +126,7 @@ def _only_mentions(message: Message, match: Match) -> bool:
     return not message.holds("prompts.own") and not any(map(str.isdigit, message.tokens))
 
 
-def _share_needed(other: Match | None, best: Match | None, message: Message, limits: Limits) -> float:
+def _share_needed(other: FlowScore | None, best: FlowScore | None, message: Message, limits: Limits) -> float:
     """Return the share of the best score with which a flow is offered beside the best one."""
     if other is None or best is None:
         return limits.tie

@@ -49,7 +49,7 @@ _PARAPHRASE = 0.85
 """The cosine from which two texts say the same thing."""
 
 
-class Match(NamedTuple):
+class FlowScore(NamedTuple):
     score: float
     terms: frozenset[str]
     """The terms that the flow shares with the message."""
@@ -160,7 +160,7 @@ class Matcher:
             return ()
         return tuple({name: None for word in _whereabouts(message) for name in self._frames.get((word,), ())})
 
-    def match(self, message: Message) -> dict[str, Match]:
+    def match(self, message: Message) -> dict[str, FlowScore]:
         """Return the best match of each flow that has one."""
         if not self._may_match(message):
             return {}
@@ -181,7 +181,7 @@ class Matcher:
                 topics, requested = len(terms & whole.telling), not asked.isdisjoint(terms)
                 refused = any(term.removeprefix("not ") in flow.terms for term in whole.telling - flow.terms)
                 coverage = _mass(_unit(whole.vector), flow.terms | whole.excused)
-                matches[name] = Match(score, terms, topics, requested, _paraphrases(whole, flow), coverage, refused)
+                matches[name] = FlowScore(score, terms, topics, requested, _paraphrases(whole, flow), coverage, refused)
         return matches
 
     def _may_match(self, message: Message) -> bool:

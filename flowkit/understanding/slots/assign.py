@@ -12,21 +12,18 @@ from types import MappingProxyType
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.readers.calendar.relative_forms import DATES
+from flowkit.understanding.readers.calendar.date_forms import DATES
 from flowkit.understanding.readers.calendar.time_forms import TIMES
-from flowkit.understanding.readers.candidates import Reading
-from flowkit.understanding.readers.proper_nouns import Evidence
+from flowkit.understanding.readers.candidates import Candidate, Certainty, Reading
 from flowkit.understanding.slots.counts import add_unsaid, sort_counts
-from flowkit.understanding.slots.cues import read_cues
-from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL, ContestedSlot, named_fields, terms_of
+from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL, ContestedSlot, terms_of
 from flowkit.understanding.slots.filters import is_correcting, keep_meant
-from flowkit.understanding.slots.matches import MOST_VALUES, READERS, Field, Match, distinct, find_matches, rival_groups
+from flowkit.understanding.slots.matches import MOST_VALUES, READERS, Field, distinct, find_matches, rival_groups
+from flowkit.understanding.slots.roles import read_cues
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.tokens import has_digit
 
-__all__ = ["assign", "assign_for_todays", "named_fields"]
-
-_Bid = tuple[Field, list[Match]]
+_Bid = tuple[Field, list[Candidate]]
 
 
 class _Claim(Enum):
@@ -132,14 +129,14 @@ def _weigh(message: Message, group: list[Field], question: str) -> None:
             field.matches = [match._replace(rank=match.rank + _rank(message, kind, match)) for match in field.matches]
 
 
-def _rank(message: Message, kind: Kind, match: Match) -> int:
+def _rank(message: Message, kind: Kind, match: Candidate) -> int:
     if match.marked:
         return 1 + message.precedes(match.end, "mentions.preferences")
     # In "at 7 for 4", the four is less of a time than the seven.
     return -1 if kind in TEMPORAL and message.follows(match.start, "numbers.counting") else 0
 
 
-def _has_claim(message: Message, claim: _Claim, field: Field, match: Match) -> bool:
+def _has_claim(message: Message, claim: _Claim, field: Field, match: Candidate) -> bool:
     if match.named and field.name not in match.named:
         return False
     match claim:
@@ -161,16 +158,16 @@ def _is_new(field: Field) -> bool:
     return not (field.asked or field.filled)
 
 
-def _is_plain(match: Match) -> bool:
+def _is_plain(match: Candidate) -> bool:
     """Return True if a match needs no question to say what it is."""
     return match.marked or bool(match.named)
 
 
-def _stands_out(message: Message, field: Field, match: Match) -> bool:
+def _stands_out(message: Message, field: Field, match: Candidate) -> bool:
     """Any word fits a name or a loose pattern, so "no, rubbish" must not be a new value."""
     text = message.text[match.start : match.end]
     if field.kind in (Kind.NAME, Kind.PLACE):
-        return (text[0].isupper() or has_digit(text)) and match.start > 0 and match.rank >= Evidence.OFFERED
+        return (text[0].isupper() or has_digit(text)) and match.start > 0 and match.rank >= Certainty.OFFERED
     if field.kind is Kind.PATTERN:
         return has_digit(text) or text.isupper()
     if field.kind is Kind.INTEGER and "quantity" not in field.terms.meanings:
@@ -257,7 +254,7 @@ class _Sharing:
     def _open(self, fields: list[Field]) -> list[Field]:
         return [field for field in fields if field.name not in self.readings]
 
-    def _free(self, field: Field, claim: _Claim | None) -> list[Match]:
+    def _free(self, field: Field, claim: _Claim | None) -> list[Candidate]:
         """Return the matches that are not taken and that the field has this claim to, or that name no other field."""
         return [
             match
@@ -266,7 +263,7 @@ class _Sharing:
             and self._taken.find(1, match.start, match.end) < 0
         ]
 
-    def _best(self, field: Field, claim: _Claim) -> list[Match]:
+    def _best(self, field: Field, claim: _Claim) -> list[Candidate]:
         free = self._free(field, claim)
         rank = max((match.rank for match in free), default=0)
         return [match for match in free if match.rank == rank]
@@ -274,7 +271,7 @@ class _Sharing:
     def _bids(self, fields: list[Field], claim: _Claim) -> list[_Bid]:
         return [(field, best) for field in fields if (best := self._best(field, claim))]
 
-    def _give(self, field: Field, matches: list[Match]) -> None:
+    def _give(self, field: Field, matches: list[Candidate]) -> None:
         """Several matches become one reading, with a value from each for the customer to choose between."""
         for match in matches:
             self._taken[match.start : match.end] = b"\1" * (match.end - match.start)
@@ -296,7 +293,7 @@ def _likelihood(bid: _Bid, claim: _Claim) -> tuple[bool, ...]:
     return _is_plain(match), repeats, _is_within_bounds(field.slot, match), field.kind in NUMERIC
 
 
-def _is_within_bounds(slot: Slot, match: Match) -> bool:
+def _is_within_bounds(slot: Slot, match: Candidate) -> bool:
     if slot.kind not in NUMERIC:
         return bool(match.values)
     low, high = slot.minimum, slot.maximum

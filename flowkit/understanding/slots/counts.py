@@ -2,22 +2,23 @@
 
 from functools import lru_cache
 
+from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.slots.fields import meanings_in
-from flowkit.understanding.slots.matches import MOST_VALUES, Field, Match
+from flowkit.understanding.slots.matches import MOST_VALUES, Field
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import Phrases, listed
 from flowkit.understanding.text.tokens import tokens_of
 
 _MEASURES = frozenset({"minutes", "hours", "days", "weeks", "months", "years", "distance", "weight", "percent"})
 _PARTS = frozenset({"adults", "children"})
-_BEFORE_UNIT = "numbers.adjectives numbers.of stance.dashes"
+_BEFORE_UNIT = "numbers.adjectives numbers.of connectives.dashes"
 _LARGEST_PARTY = 100
 
 
 def add_unsaid(message: Message, group: list[Field]) -> None:
     """Add a one for "a child" and a zero for "no children". They count only beside another number."""
     unsaid = [
-        Match(start, end, (value,), marked=True)
+        Candidate(start, end, (value,), marked=True)
         for value, words in enumerate(("numbers.no", "numbers.articles"))
         for start, end in message.find(words)
         if message.precedes(end, "numbers.parts", "numbers.adjectives")
@@ -65,7 +66,7 @@ def _nouns(question: str, language: str) -> Phrases:
     return Phrases.of((form for word in words for form in (word, word[:-1] if len(word) > 3 else word)), language)
 
 
-def _suits(message: Message, field: Field, match: Match, meanings: frozenset[str], nouns: Phrases) -> bool:
+def _suits(message: Message, field: Field, match: Candidate, meanings: frozenset[str], nouns: Phrases) -> bool:
     # "More than 4" is not four, and "2 more" is not the new total.
     relative = message.precedes(match.end, "numbers.more") or message.follows(match.start, "numbers.adding")
     if message.follows(match.start, "numbers.bounds") or (field.filled and relative):
@@ -94,7 +95,7 @@ def _units(language: str, meanings: frozenset[str]) -> Phrases:
     return listed(language, " ".join(f"meanings.{key}" for key in sorted(meanings)))
 
 
-def _is_counted(message: Message, field: Field, match: Match) -> bool:
+def _is_counted(message: Message, field: Field, match: Candidate) -> bool:
     if match.marked:
         return True
     before_noun = message.is_content(message.token_after(match.end))
@@ -105,7 +106,7 @@ def _is_counted(message: Message, field: Field, match: Match) -> bool:
     return small and not plain_noun and message.follows(match.start, "numbers.counting", "numbers.roughly")
 
 
-def _rank(message: Message, match: Match, nouns: Phrases) -> int:
+def _rank(message: Message, match: Candidate, nouns: Phrases) -> int:
     """Rank a number highest if it counts what the question names, then people, and then if it follows "for"."""
     if message.precedes(match.end, nouns, "numbers.adjectives") and not message.precedes(match.end, "numbers.parts"):
         return 3
@@ -114,7 +115,7 @@ def _rank(message: Message, match: Match, nouns: Phrases) -> int:
     return int(message.follows(match.start, "numbers.counting", "numbers.roughly"))
 
 
-def _totalled(message: Message, matches: list[Match]) -> list[Match]:
+def _totalled(message: Message, matches: list[Candidate]) -> list[Candidate]:
     """Return the matches, with the parts of a party added up."""
     parts = [m for m in matches if not m.named and message.precedes(m.end, "numbers.parts", "numbers.adjectives")]
     if not parts or len(parts) > MOST_VALUES:

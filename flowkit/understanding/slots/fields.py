@@ -11,7 +11,8 @@ from itertools import takewhile
 
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.readers.proper_nouns import Role
+from flowkit.understanding.readers.candidates import Role
+from flowkit.understanding.readers.wording import says
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denial_of
 from flowkit.understanding.text.phrases import Phrases, listed
@@ -90,9 +91,9 @@ def _counted(question: str, language: str) -> list[str]:
 
 
 def _is_id(name: str, question: str) -> bool:
-    if _says(name, "mentions.counts") or _says(question, "mentions.counts"):
+    if says(name, "mentions.counts") or says(question, "mentions.counts"):
         return False
-    return _says(name, "mentions.ids") or _says(question, "mentions.ids") or _says(name, "meanings.identifier")
+    return says(name, "mentions.ids") or says(question, "mentions.ids") or says(name, "meanings.identifier")
 
 
 def _meanings_of_question(question: str, kind: Kind, table: str, *, counts: bool) -> frozenset[str]:
@@ -105,9 +106,9 @@ def _meanings_of_question(question: str, kind: Kind, table: str, *, counts: bool
 
 
 def _whose(name: str, question: str, meanings: frozenset[str]) -> Role:
-    if _says(question, "mentions.own_name_questions"):
+    if says(question, "mentions.own_name_questions"):
         return Role.CUSTOMER
-    if _says(question, "mentions.other_name_questions") or meanings & {"host", "recipient"}:
+    if says(question, "mentions.other_name_questions") or meanings & {"host", "recipient"}:
         return Role.OTHER_PERSON
     words = "names.customers kinds.name"
     plain = (all(word in listed(each, words) for word in tokens_of(name, each)) for each in languages())
@@ -116,11 +117,11 @@ def _whose(name: str, question: str, meanings: frozenset[str]) -> Role:
 
 def _side(name: str, question: str, kind: Kind, meanings: frozenset[str]) -> Role:
     """Return which end of a journey or a range a field is."""
-    starts, ends = _says(name, "mentions.start_names"), _says(name, "mentions.end_names")
+    starts, ends = says(name, "mentions.start_names"), says(name, "mentions.end_names")
     if starts == ends and kind in (Kind.PLACE, Kind.CHOICE):
         # A journey starts with its departure, though a stay ends with it.
-        starts = "departure" in meanings or _says(question, "mentions.start_questions")
-        ends = not starts and ("arrival" in meanings or _says(question, "mentions.end_questions"))
+        starts = "departure" in meanings or says(question, "mentions.start_questions")
+        ends = not starts and ("arrival" in meanings or says(question, "mentions.end_questions"))
     return Role.NONE if starts == ends else Role.START if starts else Role.END
 
 
@@ -139,11 +140,6 @@ def meanings_in(text: str, language: str, table: str = "meanings") -> frozenset[
 
 def _meanings_in_any_language(text: str, table: str) -> frozenset[str]:
     return frozenset[str]().union(*(meanings_in(text, language, table) for language in languages()))
-
-
-def _says(text: str, names: str) -> bool:
-    """Return True if an author's text, in whichever language, holds a phrase of a list."""
-    return any(listed(language, names).occur_in(tokens_of(text, language)) for language in languages())
 
 
 def named_fields(message: Message, slots: Sequence[Slot]) -> list[str]:

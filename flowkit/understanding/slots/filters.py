@@ -10,12 +10,12 @@ from typing import Any
 
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.intents.cues import content_of, stems_of
-from flowkit.understanding.readers.proper_nouns import Role
-from flowkit.understanding.readers.remarks import is_a_remark, reservation_after
+from flowkit.understanding.readers.candidates import Candidate, Role
+from flowkit.understanding.readers.qualifiers import is_a_remark, reservation_after
 from flowkit.understanding.readers.wording import asks_about
-from flowkit.understanding.slots.cues import is_range
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
-from flowkit.understanding.slots.matches import MOST_VALUES, Field, Match, distinct
+from flowkit.understanding.slots.matches import MOST_VALUES, Field, distinct
+from flowkit.understanding.slots.roles import is_range
 from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denials_of
@@ -39,13 +39,13 @@ class _Weight(IntEnum):
 
 
 def is_correcting(message: Message) -> bool:
-    signs = "stance.changes stance.corrections mentions.preferences"
-    return message.holds(signs) or message.precedes(0, "stance.openers", "hesitating.sounds correcting.filler")
+    signs = "connectives.changes connectives.corrections mentions.preferences"
+    return message.holds(signs) or message.precedes(0, "connectives.openers", "hesitating.sounds correcting.filler")
 
 
 def keep_meant(message: Message, group: list[Field]) -> None:
     for field in group:
-        kept: list[Match] = []
+        kept: list[Candidate] = []
         denied = _denied(message, field)
         for match in field.matches:
             if match in denied or _is_no_value(message, field, match):
@@ -62,7 +62,7 @@ def keep_meant(message: Message, group: list[Field]) -> None:
             field.matches = [match._replace(doubt=_doubt_about_answer(message, field, match))]
 
 
-def _doubt_about_answer(message: Message, field: Field, match: Match) -> str:
+def _doubt_about_answer(message: Message, field: Field, match: Candidate) -> str:
     clause = message.clause_at(match.start)
     if clause is None or message.is_all(match.start, match.end):
         return reservation_after(message, match.end)
@@ -73,13 +73,13 @@ def _doubt_about_answer(message: Message, field: Field, match: Match) -> str:
         own = stems_of(f"{field.name} {field.slot.label} {field.slot.wording}", message.locale)
         before = (word.text for word in content_of(message) if clause.start <= word.start < match.start)
         words = [word for word in before if word.isalpha() and stem(word, message.language) not in own]
-        introduced = message.follows(match.start, "mentions.introducers stance.from", "negation.articles")
+        introduced = message.follows(match.start, "mentions.introducers connectives.from", "negation.articles")
         if introduced and is_a_remark(message, clause, words):
             return " ".join(words)
     return reservation_after(message, match.end)
 
 
-def _denied(message: Message, field: Field) -> list[Match]:
+def _denied(message: Message, field: Field) -> list[Candidate]:
     if field.kind is Kind.CHOICE:
         return []  # The reader of choices has done this already, since a label may itself be negative.
     subject = Subject.NUMBER if field.kind in NUMERIC and not field.terms.is_id else Subject.REFERENCE
@@ -93,24 +93,24 @@ def _denied(message: Message, field: Field) -> list[Match]:
     return [match for match, denial in zip(field.matches, denials, strict=True) if denial]
 
 
-def _is_no_value(message: Message, field: Field, match: Match) -> bool:
+def _is_no_value(message: Message, field: Field, match: Candidate) -> bool:
     """Return True for a day that is only a bound, a number in a sum, and the time that somebody has waited."""
     if field.kind is Kind.DATE:
-        placed = message.follows(match.start, "stance.which") and message.precedes(match.end, "stance.bounds")
-        return placed or message.follows(match.start, "stance.bounds", "stance.articles")
+        placed = message.follows(match.start, "connectives.which") and message.precedes(match.end, "connectives.bounds")
+        return placed or message.follows(match.start, "connectives.bounds", "connectives.articles")
     if field.kind not in NUMERIC | {Kind.DURATION} or field.terms.is_id:
         return False
     if not field.asked and message.follows(match.start, "mentions.waiting", "numbers.roughly numbers.bounds"):
         return True
     # "100 minus 20" and "half of 100" are sums, but "3 times" and "4 plus a dog" are not.
     before, after = message.text[max(0, match.start - 12) : match.start], message.text[match.end : match.end + 12]
-    if message.precedes(match.end, "stance.operators") and re.match(r"\D{1,10}\d", after):
+    if message.precedes(match.end, "connectives.operators") and re.match(r"\D{1,10}\d", after):
         return True
-    shares = "stance.shares" + " stance.operators" * any(map(str.isdigit, before))
-    return message.follows(match.start, shares, "stance.articles")
+    shares = "connectives.shares" + " connectives.operators" * any(map(str.isdigit, before))
+    return message.follows(match.start, shares, "connectives.articles")
 
 
-def _without_asides(message: Message, field: Field, matches: list[Match]) -> list[Match]:
+def _without_asides(message: Message, field: Field, matches: list[Candidate]) -> list[Candidate]:
     weights = [_weight(message, field, match) for match in matches]
     if len(matches) > 1 and field.asked and _answers_at_once(message, matches[0]):
         for index, match in enumerate(matches[1:], 1):
@@ -128,11 +128,11 @@ def _without_asides(message: Message, field: Field, matches: list[Match]) -> lis
     return kept
 
 
-def _could_take(field: Field, match: Match) -> bool:
+def _could_take(field: Field, match: Candidate) -> bool:
     return field.name in match.named or (not match.named and (match.marked or field.asked) and not match.doubt)
 
 
-def _weight(message: Message, field: Field, match: Match) -> _Weight:
+def _weight(message: Message, field: Field, match: Candidate) -> _Weight:
     # A match that joins a slip and its repair stands where the repair does.
     clause = message.clause_at(match.start if field.kind is Kind.CHOICE else match.end - 1)
     if clause is None or match.role is Role.CUSTOMER:
@@ -155,13 +155,20 @@ def _is_weighed(message: Message, field: Field, clause: Clause) -> bool:
     return field.kind in _WEIGHED and not message.has_in(clause, "prompts.own mentions.availability")
 
 
-def _answers_at_once(message: Message, match: Match) -> bool:
+def _answers_at_once(message: Message, match: Candidate) -> bool:
     """Return True if the first sentence is the value alone, and nothing takes it back: "6. My son is turning 30"."""
-    alone = message.only(0, match.start, "names.openers stance.pauses") and message.token_after(match.end) in (".", "!")
-    return alone and not is_correcting(message) and not message.holds("stance.repairs stance.alternatives numbers.and")
+    alone = message.only(0, match.start, "names.openers connectives.pauses") and message.token_after(match.end) in (
+        ".",
+        "!",
+    )
+    return (
+        alone
+        and not is_correcting(message)
+        and not message.holds("connectives.repairs connectives.alternatives numbers.and")
+    )
 
 
-def _joined(message: Message, group: list[Field], earlier: Match, later: Match) -> Match | None:
+def _joined(message: Message, group: list[Field], earlier: Candidate, later: Candidate) -> Candidate | None:
     """Return the one match that two in a row come to, if they do."""
     ranged = is_range(message, earlier.span, later.span)
     if ranged and _is_replacement(message, group, earlier):
@@ -178,7 +185,7 @@ def _joined(message: Message, group: list[Field], earlier: Match, later: Match) 
     both = both._replace(rank=max(earlier.rank, later.rank))
     if later.start - earlier.end <= _LONGEST_REPAIR and _is_repair(message, earlier, later):
         return both._replace(doubt="") if group[0].kind is Kind.NAME else both
-    either = message.joins(earlier.end, later.start, "stance.alternatives", "stance.fillers numbers.people")
+    either = message.joins(earlier.end, later.start, "connectives.alternatives", "connectives.fillers numbers.people")
     if group[0].kind is Kind.NAME and not (earlier.named or later.named or earlier.marked):
         either = either or message.joins(earlier.end, later.start, "numbers.and")
     spread = ranged and len(group) == 1 and group[0].kind not in (Kind.PLACE, Kind.NAME)
@@ -187,7 +194,7 @@ def _joined(message: Message, group: list[Field], earlier: Match, later: Match) 
     return None
 
 
-def _is_rest_of_name(message: Message, field: Field, earlier: Match, later: Match) -> bool:
+def _is_rest_of_name(message: Message, field: Field, earlier: Candidate, later: Candidate) -> bool:
     """Return True for "Anna, and the surname is Lund", unless the field is for only one of the two."""
     if (
         field.kind is not Kind.NAME
@@ -196,24 +203,26 @@ def _is_rest_of_name(message: Message, field: Field, earlier: Match, later: Matc
     ):
         return False
     cue = message.before(later.start, "names.surname", "mentions.introducers")
-    return cue is not None and message.only(earlier.end, cue, "numbers.and stance.pauses stance.articles")
+    return cue is not None and message.only(earlier.end, cue, "numbers.and connectives.pauses connectives.articles")
 
 
-def _is_repair(message: Message, earlier: Match, later: Match) -> bool:
-    start = message.before(later.start, "stance.repairs", "stance.fillers stance.pauses")
+def _is_repair(message: Message, earlier: Candidate, later: Candidate) -> bool:
+    start = message.before(later.start, "connectives.repairs", "connectives.fillers connectives.pauses")
     if start is None or start < earlier.end:
         return False
     # Far from the first value, the "no" of "and please no Ubers" refuses the second.
-    at_once = message.only(earlier.end, start, "stance.repairs stance.pauses numbers.people hesitating.sounds")
+    at_once = message.only(
+        earlier.end, start, "connectives.repairs connectives.pauses numbers.people hesitating.sounds"
+    )
     return at_once or not message.follows(later.start, "negation.bare")
 
 
-def _is_replacement(message: Message, group: list[Field], earlier: Match) -> bool:
+def _is_replacement(message: Message, group: list[Field], earlier: Candidate) -> bool:
     """With two dates to fill, "from the 3rd to the 7th" is a stay, unless the 3rd is being changed."""
     if len(group) == 1:
-        return message.holds("stance.changes") or bool(_holders(group, earlier.values))
-    moved = message.follows(earlier.start, "stance.to", "stance.from stance.articles")
-    return message.holds("stance.changes") and not moved and bool(_holders(group, earlier.values))
+        return message.holds("connectives.changes") or bool(_holders(group, earlier.values))
+    moved = message.follows(earlier.start, "connectives.to", "connectives.from connectives.articles")
+    return message.holds("connectives.changes") and not moved and bool(_holders(group, earlier.values))
 
 
 def _holders(group: list[Field], values: tuple[Any, ...]) -> frozenset[str]:

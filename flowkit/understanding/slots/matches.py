@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.candidates import Candidate, Role
 from flowkit.understanding.readers.choices.reader import find_choices
 from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
 from flowkit.understanding.readers.datetimes import find_datetimes
 from flowkit.understanding.readers.durations import find_durations
 from flowkit.understanding.readers.names import find_names
-from flowkit.understanding.readers.numbers import find_amounts, find_integers, find_numerals
+from flowkit.understanding.readers.numbers.amounts import find_amounts
+from flowkit.understanding.readers.numbers.integers import find_integers
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.readers.patterns import find_patterns
 from flowkit.understanding.readers.places import find_places
-from flowkit.understanding.readers.proper_nouns import ProperNoun, Role
 from flowkit.understanding.readers.times import find_times
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL, Terms
 from flowkit.understanding.text.message import Message
@@ -33,8 +34,8 @@ READERS: dict[Kind, Callable[[Message, Slot], Sequence[Candidate]]] = {
     Kind.DURATION: find_durations,
     Kind.EMAIL: find_emails,
     Kind.PHONE: find_phones,
-    Kind.NAME: find_names,
-    Kind.PLACE: find_places,
+    Kind.NAME: lambda message, slot: find_names(message),
+    Kind.PLACE: lambda message, slot: find_places(message),
 }
 MOST_VALUES = 6
 """More unrelated values than this in one message are no answer."""
@@ -52,26 +53,6 @@ _Masks = list[tuple[Kind, Candidate]]
 """The marked candidates, each of which may hide the candidates of other kinds that overlap it."""
 
 
-class Match(NamedTuple):
-    """A candidate for one field, with what the words around it say. Its first six attributes are a `Candidate`'s."""
-
-    start: int
-    end: int
-    values: tuple[Any, ...]
-    marked: bool
-    doubt: str = ""
-    problem: str = ""
-    role: Role = Role.NONE
-    rank: int = 0
-    """How well it answers the question, among the matches of the same field. For a name or a place, its `Evidence`."""
-    named: frozenset[str] = frozenset()
-    """The fields that the words beside it point to."""
-
-    @property
-    def span(self) -> tuple[int, int]:
-        return self.start, self.end
-
-
 @dataclass(eq=False, slots=True)
 class Field:
     """A slot while one message is being shared out."""
@@ -83,7 +64,7 @@ class Field:
     asked: bool
     filled: bool
     current: Any
-    matches: list[Match] = field(default_factory=list)
+    matches: list[Candidate] = field(default_factory=list)
     """In the order of the message."""
 
 
@@ -130,7 +111,7 @@ def find_matches(message: Message, fields: Sequence[Field]) -> None:
     for each, candidates in found:
         if len(candidates) <= _MOST_CANDIDATES:
             kept = [candidate for candidate in candidates if not _is_masked(message, each, candidate, masks)]
-            each.matches = sorted(map(_as_match, kept), key=lambda match: match.start)
+            each.matches = sorted(kept, key=lambda match: match.start)
 
 
 def _masking_kinds(message: Message, codes: list[Candidate]) -> set[Kind]:
@@ -142,11 +123,6 @@ def _masking_kinds(message: Message, codes: list[Candidate]) -> set[Kind]:
         kinds |= {Kind.DATE, Kind.TIME}
         kinds |= {kind for kind, signs in _MARKED_BY.items() if message.holds(signs)}
     return kinds
-
-
-def _as_match(found: Candidate) -> Match:
-    role, rank = (found.role, found.evidence) if isinstance(found, ProperNoun) else (Role.NONE, 0)
-    return Match(found.start, found.end, found.values, found.marked, found.doubt, found.problem, role, rank)
 
 
 def _read(message: Message, field: Field) -> Sequence[Candidate]:
@@ -163,27 +139,26 @@ def _read(message: Message, field: Field) -> Sequence[Candidate]:
 def _in_month_of(current: date, message: Message, candidate: Candidate) -> Candidate:
     """Move "the 9th" into April for somebody who is to leave on April 7, though this month's is still to come."""
     day = next((n for n in find_numerals(message) if n.end == candidate.end and n.start >= candidate.start), None)
-    bare = day and message.only(candidate.start, day.start, "stance.articles")
+    bare = day and message.only(candidate.start, day.start, "connectives.articles")
     if not bare or len(candidate.values) != 1 or current <= candidate.values[0]:
         return candidate
     try:
         moved = current.replace(day=candidate.values[0].day)
     except ValueError:
         return candidate
-    return replace(candidate, values=(moved,)) if moved >= message.today else candidate
+    return candidate._replace(values=(moved,)) if moved >= message.today else candidate
 
 
 def _without_postcode(message: Message, place: Candidate, code_starts: dict[int, int]) -> Candidate:
     """Leave the end of an address to the field that the flow has for it."""
     cut = code_starts.get(place.end, place.start)
     value = place.values[0].removesuffix(message.text[cut : place.end]).rstrip(", ")
-    return replace(place, end=max(message.reach(cut, "")), values=(value,)) if cut > place.start and value else place
+    return place._replace(end=max(message.reach(cut, "")), values=(value,)) if cut > place.start and value else place
 
 
 def _masks(kinds: Sequence[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
-    marked = ((kind, one) for kind, candidates in kinds for one in candidates if one.marked)
     # What follows "the hotel's name is" may be anything.
-    return [(kind, one) for kind, one in marked if not (isinstance(one, ProperNoun) and one.role is Role.OTHER_PERSON)]
+    return [(kind, one) for kind, found in kinds for one in found if one.marked and one.role is not Role.OTHER_PERSON]
 
 
 def _overlapping(masks: _Masks, candidate: Candidate) -> _Masks:

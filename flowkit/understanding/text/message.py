@@ -11,7 +11,7 @@ from datetime import date, datetime
 from functools import cache, wraps
 from itertools import compress, count
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.regions import Todays
@@ -20,6 +20,7 @@ from flowkit.understanding.text.clauses import Clause, split_clauses
 from flowkit.understanding.text.phrases import Phrase, Phrases, lexicon, listed
 from flowkit.understanding.text.tokens import Token, to_words, tokenize
 
+_P = ParamSpec("_P")
 _T = TypeVar("_T")
 _MOST_SKIPPED = 5
 
@@ -263,14 +264,14 @@ class _Lists(dict[str | Phrases, Phrases]):
 _lists_of = cache(_Lists)
 
 
-def once_per_message(work: Callable[[Message], _T]) -> Callable[[Message], _T]:
+def once_per_message(work: Callable[Concatenate[Message, _P], _T]) -> Callable[Concatenate[Message, _P], _T]:
     """Keep a function's result with the message, so that readers share it and it goes when the message does."""
 
     @wraps(work)
-    def get(message: Message) -> _T:
-        if work not in message.found:
-            message.found[work] = work(message)
-        result: _T = message.found[work]
+    def get(message: Message, /, *args: _P.args, **options: _P.kwargs) -> _T:
+        if (key := (work, args, *options.items())) not in message.found:
+            message.found[key] = work(message, *args, **options)
+        result: _T = message.found[key]
         return result
 
     return get

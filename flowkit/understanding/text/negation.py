@@ -108,8 +108,8 @@ def _before(message: Message, span: Span, subject: Subject, limit: int) -> Denia
 
 def _before_hesitation(message: Message, start: int, subject: Subject) -> int | None:
     """Speech recognisers write "not, uh, Friday" as "not uh Friday", or even as "not our Friday"."""
-    gap = message.before(start, "hesitating.sounds", f"{_FILLERS} stance.pauses")
-    skipping = f"{_FILLERS} stance.pauses hesitating.sounds"
+    gap = message.before(start, "hesitating.sounds", f"{_FILLERS} connectives.pauses")
+    skipping = f"{_FILLERS} connectives.pauses hesitating.sounds"
     # In capitals it is a name: "not ER, dental".
     if gap is None or message.text[gap : gap + 2].isupper():
         misheard = "hesitating.misheard" + " hesitating.misheard_before_moments" * (subject is Subject.MOMENT)

@@ -1,6 +1,6 @@
 """The phrase matcher, and the word lists that it is loaded with.
 
-A list is named by its place in the language's file, as in "stance.negators". In an entry, `/` separates alternatives,
+A list is named by its place in the language's file, as in "connectives.negators". In an entry, `/` separates alternatives,
 `_` joins words into one alternative, and `?` makes a part optional: "talk/speak to a? real_person/human". A part with
 no letter in it, such as "?" or "1/2", stands for itself. The entry "@table.list" includes another list.
 """

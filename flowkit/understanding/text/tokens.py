@@ -153,3 +153,22 @@ class _Spelling:
 
 
 _spelling = cache(_Spelling)
+
+
+def compounds(text: str, tokens: Sequence[Token], links: str, *, mixed: bool = True) -> list[Token]:
+    """Return the tokens as they were typed, with those that touch joined: "don't", "W222", "twenty-one".
+
+    One of the characters in `links` may stand between two parts. Without `mixed`, letters and digits stay apart.
+    """
+    spans: list[tuple[int, int]] = []
+    word_end = -2
+    for token, start, end in tokens:
+        if token.isalnum():
+            linked = start == word_end + 1 and text[word_end] in links
+            if linked or (start == word_end and (mixed or token.isdigit() == text[start - 1].isdigit())):
+                if linked:
+                    spans.pop()
+                start = spans.pop()[0]
+            word_end = end
+        spans.append((start, end))
+    return [Token(text[start:end], start, end) for start, end in spans]

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from flowkit.authoring.formatting import format_value
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.slots.assign import assign, named_fields
+from flowkit.understanding.slots.assign import assign
+from flowkit.understanding.slots.fields import named_fields
 from tests.understanding.readers.answering import NOW, answer, choice, message
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

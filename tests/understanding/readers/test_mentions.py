@@ -2,7 +2,7 @@ import pytest
 
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.slots.assign import named_fields
+from flowkit.understanding.slots.fields import named_fields
 from tests.understanding.readers.answering import message
 
 SLOTS = [

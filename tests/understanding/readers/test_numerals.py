@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from tests.understanding.readers.answering import message
 
 

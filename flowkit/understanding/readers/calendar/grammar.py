@@ -11,9 +11,8 @@ from itertools import product
 from operator import itemgetter
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.calendar.tokens import Roles, Token, first_words
-from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.text.message import Message
 
 _EDGE: Roles = {"stop": True, "edge": True}
@@ -24,8 +23,10 @@ class Scene:
     """What a rule may look at besides its own parts."""
 
     message: Message
-    slot: Slot | None
     tokens: Sequence[Token]
+    tense: str | None = None
+    """The field takes only "past" or only "future" dates."""
+    is_birth_date: bool = False
 
     def roles(self, index: int) -> Roles:
         """Beyond either end of the message there is a `stop`."""
@@ -130,6 +131,10 @@ class Grammar:
             return build
 
         return add
+
+    def alias(self, role: str, name: str, *forms: str) -> None:
+        """Add a rule whose value is that of its part called `name`."""
+        self.rule(role, *forms)(itemgetter(name))
 
     def may_match(self, message: Message) -> bool:
         """Return False if a message has no number, and no word that can be an anchor. It need not be tokenised."""

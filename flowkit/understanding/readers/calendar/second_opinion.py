@@ -22,14 +22,14 @@ _LIKE_A_DATE = re.compile(
     """,
     re.VERBOSE,
 )
-_LONGEST = 60
+_LONGEST_ANSWER = 60
 _LANGUAGES = ("it", "pt", "nl")
 """These are tried after the bot's own."""
 _COMPACT = {"DMY": "%d%m%Y", "MDY": "%m%d%Y"}
 
 
 def second_opinion(message: Message) -> list[Candidate]:
-    if len(message.text) > _LONGEST or not (match := _LIKE_A_DATE.search(message.text)):
+    if len(message.text) > _LONGEST_ANSWER or not (match := _LIKE_A_DATE.search(message.text)):
         return []
     if not message.is_all(*match.span()):
         return []

@@ -135,10 +135,7 @@ def _with_half(match: Match) -> Clock | None:
     return None if clock.half else replace(clock, half=match["half_day"], marked=True, bare=False)
 
 
-@TIMES.rule("told", "dial")
-def _plain(match: Match) -> Clock:
-    clock: Clock = match["dial"]
-    return clock
+TIMES.alias("told", "dial", "dial")
 
 
 @TIMES.rule(

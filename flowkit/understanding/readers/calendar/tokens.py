@@ -13,7 +13,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from flowkit.authoring.locales import Locale, parse_locale
-from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.text import tokens as text_tokens
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import UNKNOWN, Phrases, listed, per_language

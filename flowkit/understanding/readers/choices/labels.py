@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
-from flowkit.understanding.readers.numbers import find_numerals
+from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.negation import is_negative
 from flowkit.understanding.text.phrases import Phrases

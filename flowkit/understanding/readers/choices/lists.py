@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.choices.naming import Mention, Naming, is_offered
-from flowkit.understanding.readers.choices.refusals import Topic, is_kept
+from flowkit.understanding.readers.choices.naming import LabelFinder, Mention, is_offered
+from flowkit.understanding.readers.choices.refusals import FieldWording, is_kept
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denial_of
 
@@ -13,11 +13,11 @@ _Options = frozenset[int]
 
 
 def find_list(
-    naming: Naming, topic: Topic, mentions: list[Mention], held: _Options, *, asked: bool
+    finder: LabelFinder, topic: FieldWording, mentions: list[Mention], held: _Options, *, asked: bool
 ) -> Candidate | None:
     """Return a candidate whose values are sets of options. `held` are those that the field has now."""
-    message, mentions = naming.message, _described(naming.message, mentions)
-    everything = _everything(naming, mentions) if asked or held or mentions else None
+    message, mentions = finder.message, _described(finder.message, mentions)
+    everything = _everything(finder, mentions) if asked or held or mentions else None
     spans = [(m.start, m.end) for m in mentions] + ([everything] if everything else [])
     if not spans:
         nothing = [span for span in message.find("choices.nothing") if asked and message.is_all(*span)]
@@ -28,11 +28,11 @@ def find_list(
         # "Keep everything except the kettle" returns the kettle.
         mentions = [replace(m, refused=False) if exceptions and m.start > exceptions[0][0] else m for m in mentions]
     elif everything and (mentions or not exceptions):
-        base = frozenset(range(len(naming.labels.texts)))
+        base = frozenset(range(len(finder.labels.texts)))
     elif held and mentions and _is_edit(message, mentions):
         base = held
     elif held and mentions and not (asked or message.holds("choices.only")):
-        if all(m.options <= held for m in mentions) and not message.precedes(0, "stance.openers"):
+        if all(m.options <= held for m in mentions) and not message.precedes(0, "connectives.openers"):
             return None
         if not is_offered(message, mentions[0].start, mentions[-1].end):
             base, doubts = held, [message.text[slice(*spans[0])]]
@@ -40,13 +40,15 @@ def find_list(
         doubts += [message.text[m.start : m.end] for m in mentions if not m.refused and _is_praised(message, m)]
     for (at, left), right in zip(enumerate(mentions), mentions[1:], strict=False):
         # "Monday to Thursday" takes in those between, if the options are in order.
-        if message.joins(left.end, right.start, "stance.until stance.to") and left.options and right.options:
+        if message.joins(left.end, right.start, "connectives.until connectives.to") and left.options and right.options:
             between = frozenset(range(min(left.options), max(right.options) + 1))
             mentions[at] = replace(left, options=between or left.options, plural=True)
             doubts.append(message.text[left.start : right.end])
-        elif len(mentions) > 2 and not left.refused and message.joins(left.end, right.start, "stance.alternatives"):
+        elif (
+            len(mentions) > 2 and not left.refused and message.joins(left.end, right.start, "connectives.alternatives")
+        ):
             doubts.append(message.text[left.start : right.end])
-    lists = _lists(message, naming.labels.texts, mentions, base) if all(m.options for m in mentions) else []
+    lists = _lists(message, finder.labels.texts, mentions, base) if all(m.options for m in mentions) else []
     edits = message.find(f"{_EDITS} negation.joiners negation.before") if held else []
     marked = bool(held) or any(m.marked for m in mentions)
     return Candidate(*_stretch(message, spans, edits), tuple(filter(None, lists)), marked, doubts[0] if doubts else "")
@@ -70,7 +72,9 @@ def _lists(message: Message, labels: list[str], mentions: list[Mention], base: _
     """Return the list that the mentions make of `base`, or the few that they may make."""
     refused, wanted = [m for m in mentions if m.refused], [m for m in mentions if not m.refused]
     ruled_out = _Options().union(*(m.options for m in refused))
-    if len(wanted) == 2 and message.joins(wanted[0].end, wanted[1].start, "stance.alternatives", "negation.fillers"):
+    if len(wanted) == 2 and message.joins(
+        wanted[0].end, wanted[1].start, "connectives.alternatives", "negation.fillers"
+    ):
         wanted = [replace(wanted[0], options=wanted[0].options | wanted[1].options)]
     chosen, undecided = base, set[_Options]()
     for mention in [*refused, *sorted(wanted, key=lambda m: len(m.options))]:
@@ -105,20 +109,20 @@ def _described(message: Message, mentions: list[Mention]) -> list[Mention]:
     return joined
 
 
-def _everything(naming: Naming, mentions: list[Mention]) -> tuple[int, int] | None:
+def _everything(finder: LabelFinder, mentions: list[Mention]) -> tuple[int, int] | None:
     """Return the span of words such as "all of them" or "the rest", unless they belong to a name: "all the shirts"."""
-    message = naming.message
-    for start, end in message.find("choices.everything" + " choices.both" * (len(naming.labels.texts) == 2))[:5]:
+    message = finder.message
+    for start, end in message.find("choices.everything" + " choices.both" * (len(finder.labels.texts) == 2))[:5]:
         counts = any(message.only(end, m.start, "choices.determiners numbers.of") for m in mentions if m.start >= end)
         idiom = any(left <= start < right for left, right in message.find("choices.idioms"))
-        if not (counts or idiom or denial_of(message, start, end, Subject.OPTION)) and naming.is_plain(start):
+        if not (counts or idiom or denial_of(message, start, end, Subject.OPTION)) and finder.is_plain(start):
             return start, end
     return None
 
 
 def _stretch(message: Message, spans: list[tuple[int, int]], edits: list[tuple[int, int]]) -> tuple[int, int]:
     """Join the spans from the first on, as far as nothing stands between them that another field could want."""
-    between = "vocabulary.small stance.pauses numbers.and choices.harmless"
+    between = "vocabulary.small connectives.pauses numbers.and choices.harmless"
     first = min(spans)
     start, end = next((span for span in edits if span < first and message.only(span[1], first[0], between)), first)
     for next_start, next_end in sorted([*spans, *edits]):

@@ -54,11 +54,11 @@ def is_offered(message: Message, start: int, end: int) -> bool:
     """Return True if the message only puts this span forward, or approves of it: "no, the afternoon would be best"."""
     end = message.after(end, "choices.stand_ins") or end
     end = message.after(end, "negation.approvals") or end
-    opens = message.only(0, start, "choices.padding choices.proposals negation.fillers stance.openers")
+    opens = message.only(0, start, "choices.padding choices.proposals negation.fillers connectives.openers")
     return opens and message.only(end, len(message.text), "choices.padding choices.afterthoughts")
 
 
-class Naming:
+class LabelFinder:
     def __init__(self, message: Message, labels: Labels, topic: frozenset[str], *, goods: bool) -> None:
         """`topic` holds the terms with which the bot speaks of the field. `goods` have parts, such as a lid."""
         self._goods = goods
@@ -234,7 +234,7 @@ class Naming:
                 index += side
             left, right = sorted((edge, self.terms[index]), key=lambda term: term.start)
             # The full stop of "Dr." ends no sentence.
-            marks = "stance.dashes" + " choices.stops" * (left.word.isalpha() and len(left.word) <= 2)
+            marks = "connectives.dashes" + " choices.stops" * (left.word.isalpha() and len(left.word) <= 2)
             if left is not _NO_TERM and self.message.only(left.end, right.start, f"{marks} {skipping}"):
                 yield index, side
 

@@ -7,13 +7,12 @@ from typing import Any
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.choices.hours import by_hours
 from flowkit.understanding.readers.choices.labels import Labels, labels_of
 from flowkit.understanding.readers.choices.lists import find_list
-from flowkit.understanding.readers.choices.naming import Mention, Naming, is_offered
-from flowkit.understanding.readers.choices.positions import MAX_LISTED, with_positions
-from flowkit.understanding.readers.choices.refusals import Topic, topic_of, with_refusals
-from flowkit.understanding.readers.remarks import is_a_remark
+from flowkit.understanding.readers.choices.naming import LabelFinder, Mention, is_offered
+from flowkit.understanding.readers.choices.positions import MAX_LISTED, by_hours, with_positions
+from flowkit.understanding.readers.choices.refusals import FieldWording, with_refusals, wording_of_field
+from flowkit.understanding.readers.qualifiers import is_a_remark
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denial_of
 
@@ -24,9 +23,9 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
     A position and an everyday word from a label mean something only when the options were just offered.
     """
     labels = labels_of(tuple((option.label, *option.synonyms) for option in slot.options), message.locale)
-    topic = topic_of(slot, message.locale)
-    naming = Naming(message, labels, topic.terms, goods=slot.many or topic.unwanted)
-    mentions = naming.mentions(many=slot.many)
+    topic = wording_of_field(slot, message.locale)
+    finder = LabelFinder(message, labels, topic.terms, goods=slot.many or topic.unwanted)
+    mentions = finder.mentions(many=slot.many)
     if not (mentions or asked or slot.many):
         return []
     if asked and message.tokens in labels.exact and message.tokens and not message.text.strip().isdigit():
@@ -42,10 +41,10 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
     held = _indexes(slot, current) if slot.many and isinstance(current, list | tuple) else frozenset()
     mentions = list(with_refusals(message, topic, mentions, held))
     if asked and len(mentions) <= MAX_LISTED:
-        mentions = _with_doubts(naming, topic, mentions)
+        mentions = _with_doubts(finder, topic, mentions)
     if slot.many:
-        found = find_list(naming, topic, mentions, held, asked=asked)
-        return [replace(found, values=tuple(_values(slot, each) for each in found.values))] if found else []
+        found = find_list(finder, topic, mentions, held, asked=asked)
+        return [found._replace(values=tuple(_values(slot, each) for each in found.values))] if found else []
     wanted = _wanted(message, mentions, len(slot.options), asked=asked)
     candidates = []
     for mention in _by_price(message, labels, wanted) if asked else wanted:
@@ -56,15 +55,15 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
     return candidates
 
 
-def _with_doubts(naming: Naming, topic: Topic, mentions: list[Mention]) -> list[Mention]:
+def _with_doubts(finder: LabelFinder, topic: FieldWording, mentions: list[Mention]) -> list[Mention]:
     """Put in doubt an option that is only spoken of, and any that a "but" follows: "red, but darker"."""
-    message, doubts = naming.message, {}
+    message, doubts = finder.message, {}
     for mention in mentions:
         if not mention.refused and (clause := message.clause_at(mention.start)):
-            words = naming.foreign_in(clause)
+            words = finder.foreign_in(clause)
             doubts[mention] = " ".join(words) if is_a_remark(message, clause, words) else ""
     # Where the answer is a story, a sentence is expected, unless the other options are simply listed.
-    if topic.story and not any(naming.is_plain(mention.start) for mention in doubts):
+    if topic.story and not any(finder.is_plain(mention.start) for mention in doubts):
         doubts = {}
     last = max((mention.end for mention in mentions), default=0)
     buts = (one for one in message.clauses if one.start >= last and one.link == "contrast")
@@ -125,7 +124,10 @@ def _narrowed(message: Message, mentions: list[Mention]) -> list[Mention]:
 
 
 def _is_alternative(message: Message, mention: Mention) -> bool:
-    links, skipping = "negation.joiners stance.repairs stance.to stance.from", "negation.articles stance.pauses"
+    links, skipping = (
+        "negation.joiners connectives.repairs connectives.to connectives.from",
+        "negation.articles connectives.pauses",
+    )
     return message.follows(mention.start, links, skipping) or message.precedes(mention.end, links)
 
 

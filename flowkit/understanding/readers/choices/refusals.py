@@ -20,7 +20,7 @@ from flowkit.understanding.text.phrases import Phrases
 _ARTICLES = "negation.articles"
 
 
-class Topic(NamedTuple):
+class FieldWording(NamedTuple):
     """What the author's own words say about a field."""
 
     nouns: Phrases
@@ -31,19 +31,23 @@ class Topic(NamedTuple):
     """It asks that, or why, or what happened, which people answer with a sentence of their own."""
 
 
-def topic_of(slot: Slot, locale: Locale) -> Topic:
+def wording_of_field(slot: Slot, locale: Locale) -> FieldWording:
     return _topic(f"{slot.name} {slot.label}".replace("_", " "), slot.question, slot.wording, slot.many, locale)
 
 
 @lru_cache(maxsize=256)
-def _topic(name: str, question: str, wording: str, many: bool, locale: Locale) -> Topic:
+def _topic(name: str, question: str, wording: str, many: bool, locale: Locale) -> FieldWording:
     own, flow = Message(f"{name}? {question}", locale), Message(wording, locale)
     unwanted = own.holds("choices.troubles") or (many and any(m.holds("choices.returns") for m in (own, flow)))
     terms = frozenset(term.text for each in (own, flow) for term in find_terms(each))
-    return Topic(Phrases.of(name.split(), locale.language), terms, unwanted, unwanted or own.holds("choices.reasons"))
+    return FieldWording(
+        Phrases.of(name.split(), locale.language), terms, unwanted, unwanted or own.holds("choices.reasons")
+    )
 
 
-def with_refusals(message: Message, topic: Topic, mentions: list[Mention], held: frozenset[int]) -> Iterator[Mention]:
+def with_refusals(
+    message: Message, topic: FieldWording, mentions: list[Mention], held: frozenset[int]
+) -> Iterator[Mention]:
     """Mark the mentions that are refused. One in doubt loses its options. `held` are those that the field has now."""
     starts = [message.before(m.start, topic.nouns) or m.start for m in mentions]
     ends = [message.after(m.end, topic.nouns) or message.after(m.end, "choices.stand_ins") or m.end for m in mentions]

@@ -1,12 +1,14 @@
 """Reads amounts of money, and other numbers that need not be whole."""
 
-from dataclasses import replace
+from bisect import bisect_left
+from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from itertools import pairwise
 
+from flowkit.authoring.locales import Locale
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.numbers.currencies import is_foreign
 from flowkit.understanding.readers.numbers.measures import in_unit_asked, units_asked
 from flowkit.understanding.readers.numbers.quantities import (
     EXACT,
@@ -17,8 +19,11 @@ from flowkit.understanding.readers.numbers.quantities import (
     stands_alone,
 )
 from flowkit.understanding.readers.qualifiers import qualified
-from flowkit.understanding.readers.wording import parsed
+from flowkit.understanding.readers.wording import parsed, title_of
 from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.phrases import UNKNOWN, Phrases, listed, per_language
+
+_BESIDE = "numbers.before_a_currency"
 
 
 def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
@@ -33,7 +38,7 @@ def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
 
 def _in_own_currency(message: Message, slot: Slot, amount: Candidate) -> Candidate:
     foreign = amount.values and is_foreign(message, slot, amount.start, amount.end)
-    return replace(amount, values=(), problem="other_currency") if foreign else amount
+    return amount._replace(values=(), problem="other_currency") if foreign else amount
 
 
 def _others(message: Message, slot: Slot) -> list[Candidate]:
@@ -64,7 +69,7 @@ def _amounts(message: Message) -> list[Candidate]:
         elif amount is None and may_count(message, quantity) and stands_alone(message, quantity):
             amount = Candidate(quantity.start, quantity.end, (quantity.value,), marked=False)
         if amount:
-            found.append(amount if quantity.sure else replace(amount, values=()))
+            found.append(amount if quantity.sure else amount._replace(values=()))
     return found
 
 
@@ -110,13 +115,13 @@ def _money(message: Message, quantity: Quantity, following: tuple[Quantity, ...]
         return None
     money = Candidate(quantity.start if start is None else start, end or quantity.end, (quantity.value,))
     if half_end := message.after(money.end, "numbers.and_a_half"):
-        return replace(money, end=half_end, values=(EXACT.add(quantity.value, Decimal("0.5")),))
+        return money._replace(end=half_end, values=(EXACT.add(quantity.value, Decimal("0.5")),))
     return _with_cents(message, money, following[0], bare=end is not None) if following and quantity.whole else money
 
 
 def _with_cents(message: Message, money: Candidate, cents: Quantity, *, bare: bool) -> Candidate:
     """Read on through "and 50 cents", or through the bare number of "12 euros 50"."""
-    linked = message.only(money.end, cents.start, "numbers.and stance.pauses")
+    linked = message.only(money.end, cents.start, "numbers.and connectives.pauses")
     if not (linked and cents.whole and cents.sure and 0 < cents.value < 100):
         return money
     end = message.after(cents.end, "numbers.cents")
@@ -128,3 +133,67 @@ def _with_cents(message: Message, money: Candidate, cents: Quantity, *, bare: bo
         return money
     whole: Decimal = money.values[0]
     return Candidate(money.start, end, (EXACT.add(whole, cents.value.scaleb(-2, EXACT).copy_sign(whole)),))
+
+
+def is_foreign(message: Message, slot: Slot, start: int, end: int) -> bool:
+    """Return True if an amount, or a word beside it as in "$50 CAD", names a currency other than the flow's."""
+    # A flow may name dollars in English and euros in French, so the conversation's own language comes first.
+    own = [one for tag in (message.locale.tag, message.language) for one in slot.versions if one[0] == tag]
+    versions = [*own, ("", slot.question, slot.wording)]
+    texts = (text for _, question, wording in versions for text in (f"{title_of(slot)}\n{question}", wording))
+    if not (wanted := next(filter(None, (_wanted(text, message.locale) for text in texts)), None)):
+        return False
+    names = _names(message.locale)
+    start = start if (before := message.before(start, "currencies.codes")) is None else before
+    end = message.after(end, names, _BESIDE) or end
+    return any(wanted.isdisjoint(codes) for _, codes in _named(message, start, end))
+
+
+def asks_for_money(slot: Slot, language: str) -> bool:
+    """Return True if a field is named for a currency, or its question is one such as "How many dollars?"."""
+    question = parsed(slot.question, language)
+    asked = (start for start, end in question.find("numbers.currencies") if question.folded[start:end].isalpha())
+    named = parsed(title_of(slot), language).holds("numbers.currencies")
+    return named or any(question.follows(start, "measures.asking") for start in asked)
+
+
+@lru_cache(maxsize=1024)
+def _wanted(text: str, locale: Locale) -> frozenset[str]:
+    """Return the codes of the currencies that an author's text names. It may be in English in any conversation."""
+    named = []
+    for language in {locale.language, "en"}:
+        wording = parsed(text, language)
+        found = _named(wording, 0, len(wording.text))
+        named += [codes for start, codes in found if not wording.precedes(start, "currencies.unclear")]
+    exact = {codes[0] for codes in named if len(codes) == 1}
+    # A sign such as "$" stands for the currency that the text also names, or else for the region's own.
+    local = (
+        next((code for code in codes if code.startswith(locale.region)), codes[0])
+        for codes in named
+        if exact.isdisjoint(codes)
+    )
+    return frozenset({*exact, *local})
+
+
+def _named(message: Message, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+    """Yield the start of each currency that is named in a span, with the codes that it can stand for."""
+    names, first = _names(message.locale), bisect_left(message.starts, start)
+    for phrase in names.scan(message.tokens[first : bisect_left(message.starts, end)], first):
+        # "A$" is a currency, and the "a $" of "a $5 fee" is only a sign.
+        apart = phrase.words[1:] == ("$",) and message.ends[phrase.at] < message.starts[phrase.at + 1]
+        if phrase.tag != UNKNOWN:
+            yield message.starts[phrase.at], (names.tags["$",] if apart else phrase.tag).split()
+
+
+@per_language
+def _names(locale: Locale) -> Phrases:
+    """Tag each name of a currency with the ISO codes that it can stand for."""
+    table, language = locale.table("currencies"), locale.language
+    codes = [((code,), code.upper()) for code in table["codes"]]
+    names = [
+        (words, key.replace("_", " "))
+        for key in table
+        if key.isupper()
+        for words in listed(language, f"currencies.{key}").tags
+    ]
+    return Phrases([*codes, *names, *((words, "GBP") for words in listed(language, "currencies.pence").tags)])

@@ -10,8 +10,8 @@ from typing import Any
 
 from flowkit.authoring.formatting import separators
 from flowkit.authoring.locales import parse_locale
-from flowkit.understanding.readers.compounds import compounds
 from flowkit.understanding.text.message import Message, once_per_message
+from flowkit.understanding.text.tokens import compounds
 
 _LONGEST = 40
 """Characters. Nobody means more as a number, and converting them costs more than linear time."""
@@ -128,7 +128,7 @@ def _is_number_word(word: str, language: str) -> bool:
 
 
 def _in_words(message: Message) -> Iterator[Numeral]:
-    words = compounds(message, "-")
+    words = compounds(message.folded, message.stream, "-")
     tokens = [_respelled(word.text[: _LONGEST * 2], message.language) for word in words]
     found = _find_numbers(tokens, message.language)
     idioms = _idioms(message) if found else set()

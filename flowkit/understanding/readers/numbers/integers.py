@@ -1,12 +1,10 @@
 """Reads whole numbers, including a party that is given by its members: "me and my wife", "me and 3 friends"."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.numbers.amounts import contested, find_amounts
-from flowkit.understanding.readers.numbers.currencies import asks_for_money
+from flowkit.understanding.readers.numbers.amounts import asks_for_money, contested, find_amounts
 from flowkit.understanding.readers.numbers.measures import in_unit_asked, units_asked
 from flowkit.understanding.readers.numbers.quantities import counts_people, find_quantities, may_count
 from flowkit.understanding.readers.qualifiers import qualified
@@ -41,8 +39,8 @@ def find_integers(message: Message, slot: Slot | None = None) -> list[Candidate]
 
 def _whole(number: Candidate) -> Candidate:
     if any(value != int(value) for value in number.values):
-        return replace(number, values=(), problem="need_whole_number")
-    return replace(number, values=tuple(map(int, number.values)))
+        return number._replace(values=(), problem="need_whole_number")
+    return number._replace(values=tuple(map(int, number.values)))
 
 
 def _implied(message: Message) -> list[Candidate]:
@@ -85,7 +83,7 @@ def _is_listed(message: Message, start: int, end: int) -> bool:
     ):
         return True
     return message.follows(start, "numbers.and") and message.follows(
-        start, "numbers.companions numbers.several numbers.couples", "numbers.and stance.pauses"
+        start, "numbers.companions numbers.several numbers.couples", "numbers.and connectives.pauses"
     )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise, takewhile
 
 from flowkit.authoring.slots import Kind
-from flowkit.understanding.readers.proper_nouns import Evidence, Role
+from flowkit.understanding.readers.candidates import Candidate, Certainty, Role
 from flowkit.understanding.slots.fields import LOOSEST, NUMERIC, TEMPORAL
-from flowkit.understanding.slots.matches import Field, Match
+from flowkit.understanding.slots.matches import Field
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import Phrases
 from flowkit.understanding.text.tokens import has_digit, tokens_of
@@ -41,12 +41,12 @@ def read_cues(message: Message, group: list[Field]) -> None:
 
 
 def is_range(message: Message, left: _Span, right: _Span) -> bool:
-    between = message.follows(left[0], "stance.between", "stance.articles")
-    links = "stance.to stance.until stance.dashes" + (" numbers.and" if between else "")
-    return message.joins(left[1], right[0], links, "stance.articles")
+    between = message.follows(left[0], "connectives.between", "connectives.articles")
+    links = "connectives.to connectives.until connectives.dashes" + (" numbers.and" if between else "")
+    return message.joins(left[1], right[0], links, "connectives.articles")
 
 
-def _revise(group: list[Field], revised: Callable[[Field, Match], Match | None]) -> None:
+def _revise(group: list[Field], revised: Callable[[Field, Candidate], Candidate | None]) -> None:
     for field in group:
         field.matches = [new for match in field.matches if (new := revised(field, match))]
 
@@ -100,7 +100,7 @@ def _named_by_question(message: Message, group: list[Field], position: int) -> _
     return frozenset(found) if len(found) == 1 else _NOBODY
 
 
-def _labelled(message: Message, field: Field, match: Match) -> Match | None:
+def _labelled(message: Message, field: Field, match: Candidate) -> Candidate | None:
     """Keep "my phone number is 5550123" from an id field, to which a bare "number" would point."""
     if not field.terms.is_id or match.marked:
         return match
@@ -117,7 +117,7 @@ def _labelled(message: Message, field: Field, match: Match) -> Match | None:
     return match._replace(doubt=doubt, rank=-1, named=match.named - {field.name})
 
 
-def _is_house_number(message: Message, match: Match) -> bool:
+def _is_house_number(message: Message, match: Candidate) -> bool:
     """Return True if a street's name and its noun follow the number, with nothing else in between."""
     index = bisect_left(message.starts, match.end)
     words = takewhile(lambda token: token.isalpha() and message.is_content(token), message.tokens[index : index + 3])
@@ -140,11 +140,13 @@ def _ends(group: list[Field]) -> Mapping[Role, str]:
 def _sides(message: Message, spans: list[_Span], *, filled: bool) -> dict[_Span, Role]:
     sides: dict[_Span, Role] = {}
     # In "change it to Friday", the "to" says nothing about which date it is.
-    changing = filled and message.holds("stance.changes")
+    changing = filled and message.holds("connectives.changes")
     for span in spans:
-        if message.follows(span[0], "stance.from", "stance.articles"):
+        if message.follows(span[0], "connectives.from", "connectives.articles"):
             sides[span] = Role.START
-        elif message.follows(span[0], "stance.until" if changing else "stance.to stance.until", "stance.articles"):
+        elif message.follows(
+            span[0], "connectives.until" if changing else "connectives.to connectives.until", "connectives.articles"
+        ):
             sides[span] = Role.END
     for left, right in pairwise(spans):
         if is_range(message, left, right):
@@ -152,10 +154,12 @@ def _sides(message: Message, spans: list[_Span], *, filled: bool) -> dict[_Span,
     return sides
 
 
-def _place(message: Message, group: list[Field], field: Field, match: Match) -> Match | None:
+def _place(message: Message, group: list[Field], field: Field, match: Candidate) -> Candidate | None:
     ends = _ends(group) or {each.terms.role: each.name for each in group if each.terms.role}
     # In "change the pickup to the station", the "to" does not make it the destination.
-    changed = message.follows(match.start, "stance.to", "stance.articles") and message.holds("stance.changes")
+    changed = message.follows(match.start, "connectives.to", "connectives.articles") and message.holds(
+        "connectives.changes"
+    )
     role = Role.NONE if changed and (match.named or any(each.filled for each in group)) else match.role
     if role and ends:
         if ends.get(role) != field.name:
@@ -163,7 +167,7 @@ def _place(message: Message, group: list[Field], field: Field, match: Match) -> 
         return match._replace(named=frozenset({field.name})) if match.marked else match if field.asked else None
     if match.named:
         return match
-    if match.rank == Evidence.IF_NAMED:
+    if match.rank == Certainty.IF_NAMED:
         return None
     # Nothing names a field, so only a flow's one place can take it unasked, and only if it fits that field.
     unfit = "address" in field.terms.meanings and not has_digit(match.values[0])
@@ -173,7 +177,7 @@ def _place(message: Message, group: list[Field], field: Field, match: Match) -> 
     return match._replace(marked=match.marked and fits, rank=match.rank - (role is Role.START))
 
 
-def _person(message: Message, group: list[Field], field: Field, match: Match) -> Match | None:
+def _person(message: Message, group: list[Field], field: Field, match: Candidate) -> Candidate | None:
     own = _own_field(group)
     if match.named:
         return match
@@ -185,7 +189,7 @@ def _person(message: Message, group: list[Field], field: Field, match: Match) ->
             return match._replace(named=frozenset({own.name}))
         return match._replace(marked=False) if field.asked and field.terms.role is not Role.OTHER_PERSON else None
     others = match.role is Role.OTHER_PERSON and field is own and (len(group) > 1 or not field.asked)
-    return None if others or match.rank == Evidence.IF_NAMED else match._replace(marked=match.marked and field is own)
+    return None if others or match.rank == Certainty.IF_NAMED else match._replace(marked=match.marked and field is own)
 
 
 def _own_field(group: list[Field]) -> Field | None:
@@ -194,7 +198,7 @@ def _own_field(group: list[Field]) -> Field | None:
     return min(own, key=lambda field: len(field.terms.meanings - {"first_name"}), default=None)
 
 
-def _persons_named(message: Message, group: list[Field], match: Match) -> _Names:
+def _persons_named(message: Message, group: list[Field], match: Candidate) -> _Names:
     """Return the one field that "the host is Ben", "Ben is hosting", "Ben's party" or "send it to Ben" points to."""
     own = _own_field(group)
     for level in range(LOOSEST):
@@ -205,26 +209,26 @@ def _persons_named(message: Message, group: list[Field], match: Match) -> _Names
     return frozenset({others[0].name}) if len(others) == 1 else _NOBODY
 
 
-def _is_called(message: Message, match: Match, terms: Phrases) -> bool:
+def _is_called(message: Message, match: Candidate, terms: Phrases) -> bool:
     before = message.before(match.start, terms, f"{_BETWEEN} kinds.name names.padding")
     if before is not None and not message.precedes(before, "kinds.name"):
         return True
     link = message.after(match.end, "names.is")
-    end = link and message.after(link, terms, "stance.articles")
+    end = link and message.after(link, terms, "connectives.articles")
     # In "Ann, the host is Ben", the word for the field has a value of its own.
     return bool(
         end and not message.follows(end, "kinds.name") and not message.precedes(end, "mentions.introducers kinds.name")
     )
 
 
-def _is_cued(message: Message, match: Match, field: Field) -> bool:
+def _is_cued(message: Message, match: Candidate, field: Field) -> bool:
     if message.text.startswith("'", match.end) and match.role is Role.OTHER_PERSON:
         ending = message.ends[bisect_left(message.starts, match.end)]
         topics = field.terms.question, "names.occasions" if "host" in field.terms.meanings else ""
         return any(message.precedes(ending, topic, "numbers.adjectives") for topic in topics)
     cues = " ".join(f"person_cues.{meaning}" for meaning in sorted(field.terms.meanings))
     # A less likely name may be an ordinary word: "send it to storage".
-    return match.rank >= Evidence.LIKELY and message.follows(
+    return match.rank >= Certainty.LIKELY and message.follows(
         match.start, cues, "names.relations names.padding places.owners"
     )
 
