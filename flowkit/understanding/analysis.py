@@ -1,4 +1,4 @@
-"""One message in one situation, and the candidates that have been found in it. Each is looked for at most once."""
+"""Holds one message in one situation, and finds its values, requests and route on demand, each at most once."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -22,11 +22,11 @@ from flowkit.understanding.values import read
 @dataclass
 class Analysis:
     message: Message
-    """What is read of the message. A long one is replaced by its two ends."""
+    """A long message is replaced by its two ends, which are all that is read of it."""
     situation: Situation
     _route: Route | None = None
     starts: dict[tuple[str, bool], Interpretation] = field(default_factory=dict)
-    """What it has been found to say as the request for a flow."""
+    """These are its interpretations as the request for a flow, by the arguments of `propose.flows.start`."""
     _parts: dict[tuple[int, int], "Analysis"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -49,7 +49,7 @@ class Analysis:
 
     @lazy
     def consent(self) -> bool | None:
-        """The answer to whichever question was asked last, if it is a yes or a no."""
+        """Return the yes or no that the message gives to the last question, or None if it gives neither."""
         asked = self.situation.clarification or self.situation.question
         return read_consent(self.message, asked.text if asked else "")
 
@@ -59,7 +59,7 @@ class Analysis:
 
     @lazy
     def asks_in_general(self) -> bool:
-        """As in "how much is delivery?", and not "where is my delivery?"."""
+        """Return True for a general question such as "how much is delivery?", but not for "where is my delivery?"."""
         own = "prompts.own prompts.referring" if self.situation.just_finished else "prompts.own"
         return self.asks and not self.message.holds(own)
 
@@ -69,22 +69,16 @@ class Analysis:
 
     @lazy
     def readings(self) -> list[Reading]:
-        """The values for the fields that are within reach."""
+        """Return the message's values for the fields that it may fill or correct."""
         message, situation = self.message, self.situation
-        asked = situation.asked
-        readings = read(
-            message,
-            situation.slots,
-            asked=asked,
-            question=situation.wording if asked else "",
-            current=situation.current,
-        )
+        asked, question = situation.asked, situation.wording if situation.asked else ""
+        readings = read(message, situation.slots, asked=asked, question=question, current=situation.current)
         objects = not asked or (self.corrects and message.word_count > 1)
         return self.without_objections(readings, situation.slots) if objects else readings
 
     @lazy
     def answers(self) -> bool:
-        """It has a value for a field of the open question."""
+        """Return True if the message has a value for a field of the open question."""
         asked = {slot.name for slot in self.situation.asked}
         return bool(asked) and any(one.field in asked for one in self.readings)
 
@@ -94,18 +88,18 @@ class Analysis:
 
     @lazy
     def named(self) -> list[str]:
-        """The filled fields that the message mentions by name."""
+        """Return the filled fields that the message mentions by name."""
         return named_fields(self.message, self.filled) if self.filled else []
 
     @lazy
     def about_fields(self) -> str:
-        """All the words that "wait, the order number is wrong" or "Friday suits me better" may have beside a value."""
+        """Return the words that may stand beside a correction, as in "wait, the order number is wrong"."""
         table = self.message.locale.table("prompts")
         fields = (f"{slot.name} {slot.label}" for slot in self.filled)
         return " ".join([*table["about_fields"], *table["preferences"], *fields]).replace("_", " ")
 
     def without_objections(self, readings: list[Reading], slots: Sequence[Slot]) -> list[Reading]:
-        """The "wrong" of "no, that's wrong" is not the start of the choice "wrong item"."""
+        """Drop the readings that only object. The "wrong" of "no, that's wrong" is not the choice "wrong item"."""
         objections = self.message.listed("prompts.about_fields")
         return [
             reading
@@ -120,7 +114,7 @@ class Analysis:
         return [one for one in readings if one.field in current and not self._repeats(one, current[one.field])]
 
     def _repeats(self, reading: Reading, current: object) -> bool:
-        """ "Yes, to Joe" repeats the name "Joe Park"."""
+        """Return True if a reading only repeats the current value, as "yes, to Joe" does for "Joe Park"."""
         slot = self.situation.slot(reading.field)
         if slot and slot.kind in (Kind.NAME, Kind.PLACE) and len(reading.values) == 1 and not self.corrects:
             return set(fold(reading.values[0]).split()) <= set(fold(str(current)).split())

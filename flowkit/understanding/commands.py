@@ -1,4 +1,4 @@
-"""All that a message can mean. The engine sees these, and never the text."""
+"""Defines the commands that a message can be understood as. The engine acts on these, and never on the text."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -9,14 +9,14 @@ from flowkit.understanding.intents.requests import Request
 
 @dataclass(frozen=True, slots=True)
 class SetValue:
-    """An answer, a value that was volunteered, or a correction."""
+    """The customer answers a question, volunteers a value, or corrects one."""
 
     field: str
     value: Any
     unsure: tuple[Any, ...] = ()
-    """If the value depends on what day it is and that is not known, all that it may be, with the likeliest first."""
+    """If the value depends on what day it is, and that is not known, these are its possible values, likeliest first."""
     doubt: str = ""
-    """Words that could change its meaning. The ranker turns a value that has any into a `Guess`."""
+    """These words could change its meaning. If there are any, the ranker turns the command into a `Guess`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +25,12 @@ class Unusable:
 
     field: str
     problem: str
-    """The key of the phrase that says so."""
+    """This is the key of the phrase that tells the customer why."""
 
 
 @dataclass(frozen=True, slots=True)
 class LateAnswer:
-    """An answer to the question that the flow in progress interrupted."""
+    """The customer answers the question that the flow in progress interrupted."""
 
     field: str
     value: Any
@@ -46,7 +46,7 @@ class WhichValue:
 
 @dataclass(frozen=True, slots=True)
 class HalfValue:
-    """A date without its time, or a time without its date."""
+    """The customer gave a date without its time, or a time without its date."""
 
     field: str
     values: tuple[Any, ...]
@@ -54,7 +54,7 @@ class HalfValue:
 
 @dataclass(frozen=True, slots=True)
 class WhichField:
-    """A correction that could be of any of these fields."""
+    """The customer gave a correction that fits each of these fields."""
 
     fields: tuple[str, ...]
     values: tuple[Any, ...]
@@ -71,13 +71,13 @@ class Reopen:
 class StartFlow:
     flow: str
     afresh: bool = False
-    """Even if that flow is in progress."""
+    """A new run starts even if that flow is in progress."""
     replaces: bool = False
     """The customer wants it instead of the flow in progress."""
     refers_back: bool = False
     """It is about the same thing as the flow that it replaces: "I'd rather exchange it"."""
     said: EarlierMessage | None = field(default=None, compare=False, repr=False)
-    """What is left of its part of the message, for its later questions."""
+    """This is what the request said apart from its values. It is kept for the flow's later questions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,7 @@ class AskOutcome:
 
     flow: str
     about: tuple[Any, ...] = ()
-    """The values that the question names. If the flow had others, it was not the one that is meant."""
+    """The question names these values. A finished flow with other values is not the one that is meant."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,20 +108,18 @@ class Unserved:
 
 @dataclass(frozen=True, slots=True)
 class Closing:
-    """A remark that ends an exchange and asks for nothing: "finally, something went right"."""
+    """The customer ends the exchange and asks for nothing: "finally, something went right"."""
 
 
 @dataclass(frozen=True, slots=True)
 class WhichFlow:
     flows: tuple[str, ...]
     text: str
-    """The message, whose values belong to whichever flow is chosen."""
+    """The values in this message go to whichever flow is chosen."""
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """Yes or no."""
-
     yes: bool
 
 
@@ -132,16 +130,16 @@ class Correction:
 
 @dataclass(frozen=True, slots=True)
 class SideQuestion:
-    """A question that no flow answers."""
+    """The customer asks a question that no flow answers."""
 
 
 @dataclass(frozen=True, slots=True)
 class Guess:
-    """A reading that is in doubt, which the customer must agree to first."""
+    """The meaning is in doubt, so the customer must agree to it first."""
 
     intent: Literal["value", "start", "transfer", "cancel", "person"]
     target: str = ""
-    """The field, flow or agent."""
+    """This is the name of the field, the flow or the agent."""
     value: Any = None
 
 
@@ -156,7 +154,7 @@ class PassTo:
 
 @dataclass(frozen=True, slots=True)
 class Handled:
-    """The message has had its answer, from knowledge or from a guard. Whatever was open still is."""
+    """Knowledge or a guard has answered the message. The open question stays open."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""One way to read a whole message, with the evidence for it."""
+"""Defines an interpretation, which is one way to read a whole message, and the levels of evidence for one."""
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
@@ -29,13 +29,13 @@ class Evidence(IntEnum):
 @dataclass(frozen=True, slots=True)
 class Interpretation:
     reason: str
-    """What it takes the message for, in a few words."""
+    """This says in a few words what the message is taken for."""
     evidence: Evidence
     commands: Sequence[Command]
-    """In the order in which they are to be applied. A `StartFlow` comes before the values that belong to it."""
+    """They are applied in this order. A `StartFlow` comes before the values that belong to it."""
     unexplained: Set[str] = frozenset()
-    """The words that it does not account for. They may be mere chatter."""
+    """The interpretation does not account for these words. They may be mere chatter."""
     doubt: str = ""
-    """Why its first command could be wrong in a way that matters. A doubt about a value is on that value's command."""
+    """This says why the first command could be wrong. A doubt about a value is on that value's own command."""
     readings: Sequence[Reading] = ()
-    """The spans that its values came from."""
+    """Its values came from these spans."""

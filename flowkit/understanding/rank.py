@@ -14,9 +14,10 @@ _NOTHING = Interpretation("nothing fits", Evidence.NONE, [Unclear()])
 @dataclass(frozen=True, slots=True)
 class Ranking:
     interpretations: Sequence[Interpretation]
-    """The best first."""
+    """The best comes first."""
     commands: list[Command]
-    """Those of the best, with a question in the place of whatever is in doubt. There is at least one."""
+    """These are the best one's commands, with a question in the place of whatever is in doubt. There is at least one.
+    """
 
     @property
     def best(self) -> Interpretation:
@@ -30,7 +31,7 @@ class Ranking:
 
     @property
     def why(self) -> str:
-        """Why the best has won."""
+        """Return the reason why the best interpretation has won."""
         if len(self.interpretations) < 2:
             return "it has no rival"
         rival = self.interpretations[1]
@@ -42,7 +43,7 @@ class Ranking:
 
 
 def rank(proposals: Iterable[Interpretation]) -> Ranking:
-    """Better evidence wins, then fewer unexplained words, then the order of the proposers."""
+    """Rank by evidence, then by fewer unexplained words, and then by the order of the proposers."""
     ranked = sorted(proposals, key=lambda one: (-one.evidence, len(one.unexplained))) or [_NOTHING]
     first, *rest = ranked[0].commands
     if ranked[0].doubt and (question := _check_intent(first)):

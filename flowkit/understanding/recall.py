@@ -21,7 +21,7 @@ from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
 
 _USED = ";"
-"""Stands where a value has been taken out, so that the words on either side of it do not join up."""
+"""This stands where a value has been taken out, so that the words on either side of it do not join up."""
 
 
 def leftover(

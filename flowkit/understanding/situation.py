@@ -1,4 +1,4 @@
-"""What is known when a message arrives."""
+"""Defines the state of the conversation that a message is understood in."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,40 +12,40 @@ from flowkit.understanding.routing.route import Index
 from flowkit.understanding.text.message import lazy
 
 SELF_EVIDENT = frozenset({Kind.PATTERN, Kind.EMAIL, Kind.PHONE})
-"""Kinds whose values cannot be mistaken for part of an ordinary sentence."""
+"""Values of these kinds cannot be mistaken for part of an ordinary sentence."""
 
 IDENTIFYING = SELF_EVIDENT | {Kind.NAME}
-"""Kinds that say who the customer is, or which order or booking they mean."""
+"""These kinds say who the customer is, or which order or booking they mean."""
 
 ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
-"""Kinds that no built-in reader looks for in a message."""
+"""No built-in reader looks for these kinds in a message."""
 
 
 @dataclass(frozen=True)
 class Situation:
     flows: Mapping[str, Flow]
-    """Those that a customer can start."""
+    """A customer can start these flows."""
     index: Index
     glossary: Glossary = UNTRANSLATED
     flow: str | None = None
-    """The one in progress, or else the last of those that wait on staff."""
+    """This is the flow in progress, or else the last of those that wait on staff."""
     waiting: bool = False
     question: Question | None = None
     clarification: Question | None = None
     slots: Sequence[Slot] = ()
-    """The fields that this message may fill or correct, in the flow's order."""
+    """The message may fill or correct these fields. They are in the flow's order."""
     current: Mapping[str, Any] = field(default_factory=dict)
-    """The values of those that are filled."""
+    """These are the values of the filled fields."""
     skipped: Collection[str] = ()
-    """Optional fields that the flow has passed without a value."""
+    """The flow has passed these optional fields without a value."""
     interrupted: Sequence[Slot] = ()
-    """What was being asked for when the flow in progress began."""
+    """These fields were being asked for when the flow in progress began."""
     queued: Sequence[str] = ()
-    """The flows that wait their turn."""
+    """These flows wait their turn."""
     finished: Sequence[str] = ()
-    """The flows that the customer may ask the outcome of."""
+    """The customer may ask about the outcome of these flows."""
     just_finished: str | None = None
-    """The flow that ended with the bot's last words."""
+    """This flow ended with the bot's last words."""
 
     @property
     def in_flow(self) -> bool:

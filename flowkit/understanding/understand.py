@@ -1,4 +1,4 @@
-"""The way from a message to its commands: propose interpretations, and rank them."""
+"""Understands a message: it runs the proposers, and ranks their interpretations."""
 
 from collections.abc import Mapping
 from itertools import islice
@@ -65,6 +65,5 @@ def _is_settled(analysis: Analysis, proposals: list[Interpretation]) -> bool:
     """Return True if no later proposer could win, which spares most answers the router."""
     # With nothing open, an author's own example comes before a built-in request in the same words.
     enough = Evidence.COMPLETE if analysis.situation.in_flow else Evidence.STATED
-    return any(
-        one.evidence is Evidence.DECISIVE or (one.evidence >= enough and not one.unexplained) for one in proposals
-    )
+    complete = (one.evidence >= enough and not one.unexplained for one in proposals)
+    return any(complete) or any(one.evidence is Evidence.DECISIVE for one in proposals)

@@ -44,11 +44,8 @@ def commands_for(readings: Sequence[Reading], slots: Sequence[Slot], *, asked: S
     kinds = {slot.name: slot.kind for slot in slots}
     commands: list[Command] = []
     for reading in readings:
-        rivals = [
-            other.field
-            for other in readings
-            if (other.start, other.end) == (reading.start, reading.end) and other.field not in asked
-        ]
+        alike = (other for other in readings if (other.start, other.end) == (reading.start, reading.end))
+        rivals = [other.field for other in alike if other.field not in asked]
         if not reading.values:
             commands.append(Unusable(reading.field, reading.problem))
         elif len(rivals) < 2 or reading.field in asked:

@@ -19,7 +19,7 @@ from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_ma
 from flowkit.understanding.text.tokens import has_digit, words_of
 
 _MOST_DESCRIBING = 3
-"""How many words may say whose address or number is asked for."""
+"""At most this many words may say whose address or number is asked for."""
 
 _AGREEMENT = frozenset({"yes", "approval", "okay"})
 _PADDING = frozenset({MARK, "filler", "echo", "preposition", "wish", "aside", "apology", "rethink", "remark"})
@@ -30,15 +30,15 @@ _RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "cha
 @dataclass(frozen=True, slots=True)
 class _Reply:
     said: list[Phrase]
-    """What the customer stated."""
+    """The customer stated these phrases."""
     proposed: list[Phrase]
-    """What they asked for, or said in a questioning tone."""
+    """The customer asked for these, or said them in a questioning tone."""
     asked: list[Phrase]
-    """What they only wanted to know."""
+    """The customer only enquired about these."""
 
 
 def read_consent(message: Message, question: str = "") -> bool | None:
-    """True for a clear yes with no condition, False for a no or a correction, and None for anything else.
+    """Return True for a clear yes with no condition, False for a no or a correction, and None for anything else.
 
     Given the `question`, a yes may repeat its words: "yes, cancel it" agrees to "Cancel the order?" and to no other.
     """
@@ -57,7 +57,7 @@ def yes_stands(first: Message, rest: Message) -> bool:
 
 
 def read_boolean(message: Message, question: str = "") -> bool | None:
-    """The answer to a yes-or-no field. Nothing is released by it, so a yes may bring details along."""
+    """Read the answer to a yes-or-no field. No action depends on it alone, so a yes may come with details."""
     reply = _parse(message, question)
     stated = reply.said or reply.proposed
     found = tags(stated)
@@ -185,11 +185,8 @@ def _with_remark(message: Message, clause: Clause, phrases: list[Phrase]) -> lis
     opens = any(clause.start + start <= spans[0][0] for start, _ in (*openers, *subjects))
     friendly = "approval" in tags(own) or part.holds("remarks.friendly remarks.reasons clauses.gratitude")
     # A name or an emoji may be a value, or a protest.
-    if (
-        not (opens and friendly)
-        or part.holds("remarks.limits")
-        or not all(message.text[a:b].islower() for a, b in spans)
-    ):
+    is_lower_case = all(message.text[start:end].islower() for start, end in spans)
+    if not (opens and friendly and is_lower_case) or part.holds("remarks.limits"):
         return phrases
     return _as_remark(phrases, own)
 
@@ -218,7 +215,7 @@ def _is_content_as_it_is(message: Message, reply: _Reply, question: str) -> bool
 
 
 def _agreement(message: Message, run: list[Phrase]) -> set[str]:
-    """ "I want a good one" and "you said it was good" approve of nothing, and "great kettle" only of a kettle."""
+    """Return the tags of a run's agreeing words. "I want a good one" has none, and "great kettle" only praises."""
     earnest = list(takewhile(lambda phrase: phrase.tag not in ("wish", "aside", "echo", "remark"), run))
     if tags(run) & {"echo", "remark"}:
         orders = message.listed("remarks.orders")

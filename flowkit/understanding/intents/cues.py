@@ -59,4 +59,4 @@ def content_stems(text: str, locale: Locale) -> frozenset[str]:
 
 
 stems_of = lru_cache(maxsize=1024)(content_stems)
-"""The same as `content_stems`, for the bot's own texts, which come again and again."""
+"""This is `content_stems` with a cache, for the bot's own texts."""

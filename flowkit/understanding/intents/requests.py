@@ -1,4 +1,4 @@
-"""What a customer may ask of the bot at any point, whatever the flow."""
+"""Reads the built-in requests, which a customer may make at any point in any flow."""
 
 from enum import StrEnum
 
@@ -8,14 +8,14 @@ from flowkit.understanding.text.phrases import UNKNOWN, Phrase, between_marks, l
 
 
 class Request(StrEnum):
-    """In order of precedence: "thanks, bye" is a goodbye, and "wait, go back" goes back."""
+    """The members are in order of precedence: "thanks, bye" is a goodbye, and "wait, go back" goes back."""
 
     PERSON = "person"
     START_OVER = "start_over"
     GO_BACK = "go_back"
     CANCEL = "cancel"
     COMPLAINT = "complaint"
-    """About the bot itself."""
+    """The customer complains about the bot itself."""
     SKIP = "skip"
     WHY = "why"
     REPEAT = "repeat"
@@ -36,7 +36,7 @@ _AROUND_PERSON = frozenset({"link", "filler", "agent"})
 
 
 def read_request(message: Message) -> Request | None:
-    """A person may be asked for anywhere. The rest must be the whole message, which could otherwise be an answer."""
+    """Return the request that the whole message makes. Only a request for a person counts among other words."""
     if message.may_hold("person", *_CALLED_BY) and any(map(_asks_for_person, between_marks(message.scan("person")))):
         return Request.PERSON
     return None if message.partial else _request(message.spellings, message.language)
@@ -88,8 +88,5 @@ def _cancels(clause: list[Phrase]) -> bool:
     found = tags(clause)
     if UNKNOWN not in found or "other" in found:
         return False
-    return (
-        "unwanted" in found
-        or found >= {"wish", "negation", "any_more"}
-        or ("cancel" in found and "negation" not in found)
-    )
+    unwanted = "unwanted" in found or found >= {"wish", "negation", "any_more"}
+    return unwanted or ("cancel" in found and "negation" not in found)

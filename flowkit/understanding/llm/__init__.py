@@ -1,5 +1,6 @@
-"""A language model as one more proposer, for what the rules could not explain.
+"""Lets a language model propose commands for a message that the rules could not explain.
 
-`doubts` says whether to ask it, `briefing` what to ask, and `opinions` and `grounding` how little of its answer to
-believe. A model never gives a yes, and whatever would lose the customer's work is put to them first.
+`doubts` decides whether to ask it, and `briefing` writes the prompt. `opinions` turns its answer into commands, with
+only the values that `grounding` finds in the message. A model never gives a yes, and the customer is asked before
+anything that would lose their work. `claims` is separate: it checks the text that a model writes.
 """

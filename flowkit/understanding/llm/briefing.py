@@ -1,4 +1,4 @@
-"""What a model is told when it is asked to understand a message, and the shape that its answer must have."""
+"""Writes the prompt that asks a model to understand a message, and the JSON schema of its answer."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -51,7 +51,7 @@ _EXAMPLES = 3
 
 
 def briefing(analysis: Analysis, doubt: Doubt, agents: Mapping[str, str]) -> tuple[str, dict[str, Any]]:
-    """The instructions and the schema. `agents` are the descriptions of those that could take over."""
+    """Return the instructions and the schema. `agents` holds the description of each agent that could take over."""
     situation = analysis.situation
     in_flow = situation.in_flow
     flows = situation.flows if doubt.open else {}

@@ -1,4 +1,4 @@
-"""Phrases in which a model says that something has happened, which only flowkit can know."""
+"""Finds the phrases in which a model claims that something has happened, which only flowkit can know."""
 
 import re
 from itertools import product
@@ -21,7 +21,7 @@ class Claims:
         self._longest = max(map(len, phrases))
 
     def scan(self, text: str, start: int, kinds: tuple[Claim, ...]) -> tuple[int, Claim | None]:
-        """Where the first claim from `start` on begins, or else how much of an unfinished text is sure to hold none."""
+        """Return the position and kind of the first claim, or else how much of the unfinished text has none."""
         folded = fold(text[start:]).translate(_PLAIN)
         for word in _WORD_START.finditer(folded):
             at = word.start()
@@ -41,11 +41,5 @@ class Claims:
 def claims_in(locale: Locale) -> Claims:
     kinds: tuple[Claim, ...] = ("transfer", "done")
     table = locale.table("claims")
-    return Claims(
-        {
-            fold(" ".join(filter(None, words))): kind
-            for kind in kinds
-            for pattern in table[kind]
-            for words in product(*(part.split("|") for part in pattern))
-        }
-    )
+    patterns = ((kind, [part.split("|") for part in pattern]) for kind in kinds for pattern in table[kind])
+    return Claims({fold(" ".join(filter(None, words))): kind for kind, parts in patterns for words in product(*parts)})

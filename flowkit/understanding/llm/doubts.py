@@ -27,15 +27,15 @@ from flowkit.understanding.values import is_exactly
 @dataclass(frozen=True, slots=True)
 class Doubt:
     commands: Sequence[Command]
-    """The ranker's, which stand unless the model does better."""
+    """These are the ranker's commands, which stand unless the model does better."""
     open: bool
     """What the customer wants is itself in doubt. Otherwise, the only doubt is whether they gave more values."""
     slots: Sequence[Slot] = ()
-    """The fields that a model may fill."""
+    """A model may fill these fields."""
     readings: Sequence[Reading] = ()
-    """The parts of the message that are spoken for."""
+    """The rules have already used these parts of the message."""
     words: Set[str] = frozenset()
-    """The words that nothing explains."""
+    """The rules could not explain these words."""
 
 
 async def doubt_about(analysis: Analysis, ranking: Ranking) -> Doubt | None:
@@ -51,9 +51,8 @@ async def doubt_about(analysis: Analysis, ranking: Ranking) -> Doubt | None:
     if situation.waiting and not isinstance(first, Unclear):
         return None
     if isinstance(first, Unclear | SideQuestion) or (isinstance(first, Guess) and first.intent == "value"):
-        return Doubt(
-            commands, True, [] if situation.waiting else fit_for_model(situation.slots), (), analysis.unexplained()
-        )
+        slots = [] if situation.waiting else fit_for_model(situation.slots)
+        return Doubt(commands, True, slots, words=analysis.unexplained())
     given = fields_in(commands)
     spare = fit_for_model([slot for slot in situation.slots if slot.name not in (*given, *situation.current)])
     flow = situation.flows.get(situation.flow or "")
@@ -64,9 +63,8 @@ async def doubt_about(analysis: Analysis, ranking: Ranking) -> Doubt | None:
 async def _about_start(analysis: Analysis, ranking: Ranking, name: str) -> Doubt | None:
     flow, best = analysis.situation.flows[name], ranking.best
     given, words = fields_in(ranking.commands), best.unexplained
-    if not words and (
-        not analysis.asks_in_general or any(is_exactly(analysis.message, one, "?") for one in flow.examples)
-    ):
+    is_an_example = (is_exactly(analysis.message, one, "?") for one in flow.examples)
+    if not words and (not analysis.asks_in_general or any(is_an_example)):
         return None
     # "What is your refund policy?" and "my router is broken" have a flow's words, and do not ask for it.
     mostly = 2 * len(words) >= len(analysis.unexplained(best.readings)) and not (await analysis.route()).strong
@@ -76,7 +74,7 @@ async def _about_start(analysis: Analysis, ranking: Ranking, name: str) -> Doubt
 
 
 def fit_for_model(slots: Sequence[Slot]) -> list[Slot]:
-    """A model is never told of a secret field, and never fills one."""
+    """Leave out the secret fields, which a model is never told of and never fills."""
     return [slot for slot in slots if slot.kind is not Kind.SECRET]
 
 

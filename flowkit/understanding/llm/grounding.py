@@ -1,4 +1,4 @@
-"""Whether a value that a model proposes is in the customer's message. What is not there is never taken."""
+"""Checks that a value which a model proposes is in the customer's message. One that is not is never taken."""
 
 import re
 from collections.abc import Sequence
@@ -24,13 +24,13 @@ _NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,6})?")
 @dataclass(frozen=True, slots=True)
 class Grounded:
     values: tuple[Any, ...]
-    """More than one if the words could mean any of them."""
+    """There are several if the words could mean any of them."""
     literal: bool
     """A reader finds it in the quote. Otherwise it is the model's inference."""
     disputed: bool
     """There is a reason to doubt it, such as standing in a question or after a "not"."""
     unsure: tuple[Any, ...] = ()
-    """As for a `Reading`."""
+    """This is the same as `Reading.unsure`."""
 
 
 def ground(analysis: Analysis, doubt: Doubt, slot: Slot, quote: str, value: str) -> Grounded | None:
@@ -60,7 +60,7 @@ def ground(analysis: Analysis, doubt: Doubt, slot: Slot, quote: str, value: str)
 
 
 def _find(folded: str, quote: str) -> tuple[int, int] | None:
-    """As whole words: "1234" is not in "AB-1234", nor "50" in "2.50"."""
+    """Return the span of a quote, in whole words: "1234" is not in "AB-1234", nor "50" in "2.50"."""
     words = fold(plain(quote)).strip(" \"'.,!?").split()
     if not any(map(_bare, words)) or len(quote) > _LONGEST:
         return None

@@ -1,4 +1,4 @@
-"""From a model's answer to commands. The answer may be anything at all."""
+"""Turns a model's answer into commands. The answer is not trusted, and may have any shape."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from flowkit.understanding.slots.ahead import opening_slots
 from flowkit.understanding.values import command_for, read
 
 Position = tuple[Flow, str]
-"""A flow, and the node at which it stands."""
+"""This is a flow, and the name of the node at which it stands."""
 
 
 class UnknownTarget(Exception):
@@ -31,12 +31,12 @@ class Opinion:
     analysis: Analysis
     doubt: Doubt
     place: Position | None
-    """Of the flow in progress."""
+    """This is where the flow in progress stands."""
     agents: Collection[str]
     answer: Mapping[str, Any]
 
     def commands(self) -> list[Command]:
-        """Raises UnknownTarget."""
+        """Return the commands for the answer. Raise `UnknownTarget` if it names an unknown flow or agent."""
         readers, flows = list(self.doubt.commands), self.analysis.situation.flows
         first, intent, target = readers[0], self.answer.get("intent"), self.answer.get("target")
         if isinstance(first, StartFlow) and not (self.doubt.open and intent in ("start", "other")):
@@ -76,9 +76,8 @@ class Opinion:
             return self._values(self.doubt, self.place)[0] or readers
         commands = list(start(analysis, name).commands)
         commands += self._opening_values(analysis.situation.flows[name], commands)
-        agreed = (isinstance(first, WhichFlow) and name in first.flows) or (
-            first == Guess("start", name) and not self.place
-        )
+        offered = isinstance(first, WhichFlow) and name in first.flows
+        agreed = offered or (first == Guess("start", name) and not self.place)
         return commands if agreed else on_trust(analysis, commands, interrupting=self.place is not None)
 
     def _opening_values(self, flow: Flow, commands: Sequence[Command]) -> list[Command]:
@@ -91,7 +90,7 @@ class Opinion:
     def _values(
         self, doubt: Doubt, place: Position | None, *, opening: bool = False
     ) -> tuple[list[Command], list[Command]]:
-        """Those that can be taken, and those that the customer would have to be asked about."""
+        """Return the model's values that can be taken, and those that the customer must be asked about."""
         taken: list[Command] = []
         guesses: list[Command] = []
         situation = self.analysis.situation
@@ -124,9 +123,10 @@ class Opinion:
 
 
 def on_trust(analysis: Analysis, commands: list[Command], *, interrupting: bool) -> list[Command]:
-    """A start on a model's word alone.
+    """Return the commands for a flow that only a model wants to start, or a question in their place.
 
-    The customer is asked first if it cuts in, could act without their say, or comes of a question about something else.
+    The customer is asked first if the flow would interrupt another, could act before it asks anything, or was inferred
+    from a general question.
     """
     first = commands[0]
     assert isinstance(first, StartFlow)
@@ -141,7 +141,7 @@ def on_trust(analysis: Analysis, commands: list[Command], *, interrupting: bool)
 
 
 def _is_safe(slot: Slot, found: Grounded, place: Position | None, *, asked: bool) -> bool:
-    """Plainly what was asked for, or else sure to be shown in a confirm before anything is done with it."""
+    """Return True if a value is plainly the answer, or is sure to be shown in a confirm before it is used."""
     if found.disputed or place is None:
         return False
     if found.literal and (asked or slot.kind in SELF_EVIDENT):

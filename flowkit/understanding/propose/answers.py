@@ -7,7 +7,7 @@ from flowkit.state.secrets import MASK
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear, WhichValue
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.readers.candidates import Reading
+from flowkit.understanding.readers.candidates import Reading, overlap
 from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.clauses import Asking
@@ -16,7 +16,7 @@ from flowkit.understanding.text.phrases import any_of
 from flowkit.understanding.values import commands_for
 
 _SHORT = 12
-"""In words. A longer message that would do as free text is taken as such, whatever remarks it holds."""
+"""A message of more words than this is taken as free text where that is asked for, whatever else it holds."""
 _CODE = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[^\W\d])\w[\w-]{2,30}\w(?![\w-])|(?<![\w.,:/-])\d{4,20}(?![\w:/-])")
 _LONGEST_CHANGE = 200
 
@@ -26,12 +26,8 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     if suggested := _suggestion(analysis):
         return [suggested]
     names = [slot.name for slot in situation.asked]
-    readings = analysis.readings
-    readings = readings + [
-        change
-        for change in text_changes(analysis)
-        if not any(other.start < change.end and change.start < other.end for other in readings)
-    ]
+    changes = [one for one in text_changes(analysis) if not any(overlap(one, other) for other in analysis.readings)]
+    readings = analysis.readings + changes
     answered = any(reading.field in names for reading in readings)
     known = f"{situation.wording} {' '.join(names)}"
     unexplained = analysis.unexplained(readings, known)
@@ -56,7 +52,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 
 async def propose_free_text(analysis: Analysis) -> list[Interpretation]:
-    """Any text fits a plain `str`, so this loses to whatever else the message plainly is."""
+    """Propose the whole message as free text. Any text fits, so this loses to whatever else it plainly is."""
     message, situation = analysis.message, analysis.situation
     free = [slot for slot in situation.asked if slot.kind is Kind.TEXT]
     others = {slot.name for slot in situation.asked if slot not in free}
@@ -80,12 +76,10 @@ async def propose_by_meaning(analysis: Analysis) -> list[Interpretation]:
         return []
     picked = await situation.index.by_meaning(analysis.message, [(one.label, *one.synonyms) for one in slot.options])
     values = tuple([slot.options[index].value] if slot.many else slot.options[index].value for index in picked)
-    if not values:
-        return []
-    command = (
-        SetValue(slot.name, values[0], doubt="it is not named") if len(values) == 1 else WhichValue(slot.name, values)
-    )
-    return [Interpretation("a choice given by its meaning", Evidence.POSSIBLE, [command])]
+    command: Command = WhichValue(slot.name, values)
+    if len(values) == 1:
+        command = SetValue(slot.name, values[0], doubt="it is not named")
+    return [Interpretation("a choice given by its meaning", Evidence.POSSIBLE, [command])] if values else []
 
 
 def _is_short(message: Message) -> bool:
@@ -93,7 +87,7 @@ def _is_short(message: Message) -> bool:
 
 
 def _suggestion(analysis: Analysis) -> Interpretation | None:
-    """A question may put one value forward, such as the only payment method on its list. A yes takes that value."""
+    """Read a yes or no to a question that suggests one value, such as the only payment method on its list."""
     situation = analysis.situation
     question, slot = situation.question, situation.asked[0]
     if not (question and question.options) or situation.clarification or analysis.message.partial:
@@ -156,7 +150,7 @@ def text_changes(analysis: Analysis) -> list[Reading]:
 
 
 def _code(analysis: Analysis, slot: Slot) -> list[Reading]:
-    """A field that holds "AB-1234" is corrected by something else of that shape."""
+    """Find a new id for a free-text field that holds one. It must have the same shape as the old one."""
     held = str(analysis.situation.current[slot.name])
     if not _CODE.fullmatch(held):
         return []
@@ -170,7 +164,7 @@ def _outline(code: str) -> str:
 
 
 def _stated(analysis: Analysis, slots: list[Slot]) -> list[Reading]:
-    """As in "actually my name is Bob" and "change the city to Rome". "I meant Anna" is about the last answer."""
+    """Read "actually my name is Bob" or "change the city to Rome". "I meant Anna" is about the last answer."""
     if not analysis.corrects:
         return []
     table, folded = analysis.message.locale.table("prompts"), analysis.message.folded

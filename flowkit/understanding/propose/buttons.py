@@ -21,7 +21,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 
 def _button(analysis: Analysis) -> Command | None:
-    """A choice given word for word is that choice, even one that is called "cancel" or "agent"."""
+    """Return the command for a label that is given word for word, even one such as "cancel" or "agent"."""
     message, situation = analysis.message, analysis.situation
     question = None if situation.clarification else situation.question
     if question and question.kind in ("confirm", "approval") and is_exactly(message, question.choices[0]):
@@ -38,11 +38,6 @@ def _button(analysis: Analysis) -> Command | None:
 
 def _code(analysis: Analysis) -> Command | None:
     asked, text = analysis.situation.asked, analysis.message.text.strip()
-    if (
-        len(asked) != 1
-        or asked[0].kind is not Kind.PATTERN
-        or analysis.situation.clarification
-        or not _BARE_ID.fullmatch(text)
-    ):
-        return None
-    return SetValue(asked[0].name, text) if shape_of(asked[0].pattern).fits(text) else None
+    wants_an_id = [slot.kind for slot in asked] == [Kind.PATTERN] and not analysis.situation.clarification
+    fits = wants_an_id and _BARE_ID.fullmatch(text) and shape_of(asked[0].pattern).fits(text)
+    return SetValue(asked[0].name, text) if fits else None

@@ -61,10 +61,9 @@ async def _answer_to(clarification: Question, analysis: Analysis) -> list[Comman
 
 
 def _pick(clarification: Question, message: Message) -> int | None:
-    """Which of the choices on offer a message names, in words or by position."""
-    slot = Slot(
-        "choice", Kind.CHOICE, options=tuple(Option(*one) for one in enumerate(clarification.choices)), numbered=True
-    )
+    """Return the index of the choice that a message names, in words or by position."""
+    options = tuple(Option(*one) for one in enumerate(clarification.choices))
+    slot = Slot("choice", Kind.CHOICE, options=options, numbered=True)
     readings = read(message, [slot], asked=[slot], question=clarification.text)
     return readings[0].values[0] if readings and len(readings[0].values) == 1 and not readings[0].doubt else None
 

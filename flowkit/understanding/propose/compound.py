@@ -17,13 +17,13 @@ from flowkit.understanding.text.clauses import Asking
 from flowkit.understanding.text.message import Message
 
 _MOST_PARTS = 8
-"""How many parts of one message are routed on their own."""
+"""At most this many parts of one message are routed on their own."""
 
 _Read = Callable[[Analysis], Awaitable[Ranking]]
 
 
 async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
-    """`read` interprets a part of the message as if it were the whole."""
+    """Propose to split the message. `read` interprets a part of it as if that were the whole."""
     situation, end = analysis.situation, len(analysis.message.text)
     # The router has scored each clause too, so without a flow there is at most an "also" that it does not know.
     may_have_more = (await analysis.route()).flows or analysis.message.holds("clauses.addition")
@@ -50,15 +50,11 @@ async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
 
 def _cuts(analysis: Analysis) -> list[int]:
     """Return the places at which another request could begin: each clause, and each "and", that has words before it."""
-    message, content = analysis.message, content_of(analysis.message)
+    message, content, in_flow = analysis.message, content_of(analysis.message), analysis.situation.in_flow
     starts = {clause.start for clause in message.clauses[1:]} | {start for start, _ in message.find("numbers.and")}
     cuts = [at for at in sorted(starts) if content and at <= content[-1].start]
     # What stands before the first word of substance is only a greeting, unless it is a yes or a no.
-    while (
-        cuts
-        and cuts[0] <= content[0].start
-        and (not analysis.situation.in_flow or analysis.part(0, cuts[0]).consent is None)
-    ):
+    while cuts and cuts[0] <= content[0].start and not (in_flow and analysis.part(0, cuts[0]).consent is not None):
         del cuts[0]
     # "Oh, and also, track it" is one cut, before the words that only lead in.
     kept = [at for before, at in pairwise([-1, *cuts]) if before < 0 or any(before <= w.start < at for w in content)]
@@ -161,7 +157,7 @@ def _is_free_text(analysis: Analysis, interpretation: Interpretation) -> bool:
 
 
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
-    """As in "I need to change my address too. The order is AB-1234"."""
+    """Propose a request with the answer after it: "I need to change my address too. The order is AB-1234"."""
     if not analysis.situation.asked or wants_switch(analysis.message):
         return []
     rest = analysis.part(cuts[-1], len(analysis.message.text))
@@ -176,7 +172,7 @@ async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read)
 
 
 async def _unknown_request(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
-    """ "Also, can you gift wrap it?" asks for something that no flow plainly does. It is not passed over in silence."""
+    """Propose to tell the customer that no flow serves an added request, such as "also, gift wrap it please"."""
     message, end = analysis.message, len(analysis.message.text)
     if not message.holds("clauses.addition numbers.and"):
         return []

@@ -15,11 +15,11 @@ from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.values import commands_for, read
 
 _BARE = 20
-"""In words. A longer message is more than a value."""
+"""A message with this many words is more than a bare value."""
 
 
 async def propose_yes(analysis: Analysis) -> list[Interpretation]:
-    """This is the only source of a yes to a confirm, and it makes none for a message that also changes a value."""
+    """Propose a yes to a confirm, unless the message also changes a value. Only a button can confirm otherwise."""
     message, situation = analysis.message, analysis.situation
     if not analysis.consent or changes_in(analysis, bare=False):
         return []

@@ -1,4 +1,4 @@
-"""The question that checks a date such as "tomorrow" when the customer's day is not known, and its answers."""
+"""Checks a date such as "tomorrow" with the customer when their day is not known, and reads their answer."""
 
 from collections.abc import Sequence
 from datetime import datetime, time
@@ -13,17 +13,17 @@ from flowkit.understanding.intents.consent import read_consent
 from flowkit.understanding.values import commands_for, read
 
 INTENT = "dates"
-"""Tells this question from the others of the kind "meant"."""
+"""This tells the question from the others of the kind "meant"."""
 
 
 def question(text: str, choices: list[str], dates: Sequence[SetValue], doubts: Sequence[WhichValue]) -> Question:
-    """`doubts` are the same message's other ambiguous values, which are asked about once the dates are agreed."""
+    """Return the question. `doubts` are the message's other ambiguous values, which are asked about afterwards."""
     held = [{one.field: one.unsure for one in dates}, {one.field: one.values for one in doubts}]
     return Question("meant", text, choices, [INTENT], plain_json(held))
 
 
 async def answer_to(check: Question, analysis: Analysis) -> list[Command] | None:
-    """A yes takes the dates, and another date replaces them. A plain no moves on to the next likeliest."""
+    """Read the answer. A yes takes the dates, another date replaces them, and a no offers the next likeliest."""
     message, situation, (dates, doubts) = analysis.message, analysis.situation, check.options
     slots = [slot for slot in situation.slots if slot.name in dates]
     if not slots:

@@ -22,7 +22,7 @@ from flowkit.understanding.values import commands_for, read
 
 _TAKE_NO_FIGURE = (Kind.CHOICE, Kind.BOOL, Kind.NAME, Kind.PLACE, Kind.EMAIL, Kind.SECRET)
 _MOST_AT_ONCE = 3
-"""How many runs one request can start, and how many flows are offered for an id."""
+"""One request starts at most this many runs, and at most this many flows are offered for an id."""
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
@@ -108,7 +108,7 @@ def _evidence(analysis: Analysis, route: Route) -> Evidence:
 
 
 def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
-    """The flow in progress is asked for again. With another id, that is a new request, and earlier answers are void."""
+    """Interpret a request for the flow in progress. With another id it starts afresh, without the old answers."""
     situation = analysis.situation
     if route.flows[0] != situation.flow:
         return []
@@ -143,14 +143,13 @@ def only_echoes(analysis: Analysis, flow: Flow) -> bool:
 
 
 def _bare_id(analysis: Analysis) -> list[Interpretation]:
-    """An order number with nothing open is about one of the flows that take one."""
+    """Offer the flows that take an id such as an order number, when the message is that id and nothing is open."""
     message, flows = analysis.message, analysis.situation.flows
     if message.partial or len(message.clauses) > 1 or message.word_count > 5 or not any(map(str.isdigit, message.text)):
         return []
     takers = {name: [one for one in opening_slots(flow) if one.kind is Kind.PATTERN] for name, flow in flows.items()}
-    names = tuple(
-        name for name, slots in takers.items() if (ids := read(message, slots)) and not analysis.unexplained(ids)
-    )
+    ids = {name: read(message, slots) for name, slots in takers.items()}
+    names = tuple(name for name in ids if ids[name] and not analysis.unexplained(ids[name]))
     if not 0 < len(names) <= _MOST_AT_ONCE:
         return []
     return [Interpretation("an id with no request", Evidence.POSSIBLE, [WhichFlow(names, message.text)])]
@@ -165,7 +164,7 @@ def _only_praises(message: Message) -> bool:
 
 
 def _outcome(analysis: Analysis, route: Route) -> Interpretation | None:
-    """ "Any news on my refund?" is about the refund that has been made, unless the message names another."""
+    """Interpret "any news on my refund?" as a question about the finished flow, with any values that it names."""
     situation = analysis.situation
     flow = next((name for name in route.flows if name in situation.finished), None)
     if flow is None or not _chases(analysis.message, situation.flows[flow]):
@@ -186,7 +185,7 @@ def _reports(flow: Flow, locale: Locale) -> bool:
 
 
 def for_each_id(analysis: Analysis, proposal: Interpretation) -> Interpretation:
-    """ "Refund AB-1234 and CD-5678" is two requests, where "AB-1234 or CD-5678" is one in doubt."""
+    """Split "refund AB-1234 and CD-5678" into two requests. "AB-1234 or CD-5678" stays one."""
     message, (first, *values) = analysis.message, proposal.commands
     assert isinstance(first, StartFlow)
     ids = {slot.name for slot in analysis.situation.flows[first.flow].slots if slot.kind is Kind.PATTERN}
@@ -205,7 +204,7 @@ def for_each_id(analysis: Analysis, proposal: Interpretation) -> Interpretation:
 
 
 def _lone_number(analysis: Analysis, flow: Flow, slots: list[Slot], readings: list[Reading]) -> list[Reading]:
-    """In "transfer 50", the figure can only be the amount if the flow has no other use for one."""
+    """Read the number in "transfer 50" as the amount, if the flow has no other use for a number."""
     message, takers = analysis.message, [slot for slot in flow.slots if slot.kind not in _TAKE_NO_FIGURE]
     if len(takers) != 1 or takers[0].kind is not Kind.AMOUNT or all(slot.name != takers[0].name for slot in slots):
         return []

@@ -33,9 +33,7 @@ def _in_flow(analysis: Analysis) -> list[Interpretation]:
         return [Interpretation("approval, where a value is needed", Evidence.FALLBACK, [Answer(True)])]
     if not (situation.question or situation.clarification):
         return [Interpretation("the end of a pause", Evidence.FALLBACK, [Request.REPEAT])]
-    late = [
-        reading for reading in read(message, situation.interrupted) if len(reading.values) == 1 and not reading.doubt
-    ]
+    late = [one for one in read(message, situation.interrupted) if len(one.values) == 1 and not one.doubt]
     # A date that needs a check is asked for again when its own flow returns.
     commands: list[Command] = [LateAnswer(one.field, one.values[0]) for one in late if not one.unsure]
     reason = "an answer to the interrupted question"
@@ -45,9 +43,8 @@ def _in_flow(analysis: Analysis) -> list[Interpretation]:
 async def _when_idle(analysis: Analysis) -> list[Interpretation]:
     message, situation = analysis.message, analysis.situation
     if analysis.corrects:
-        return [
-            Interpretation("a correction with nothing open", Evidence.FALLBACK, [Correction()], analysis.unexplained())
-        ]
+        reason = "a correction with nothing open"
+        return [Interpretation(reason, Evidence.FALLBACK, [Correction()], analysis.unexplained())]
     if (analysis.consent or declines(message)) and not message.holds("requests.thanks requests.goodbye"):
         return [Interpretation("a yes or no with nothing open", Evidence.POSSIBLE, [Answer(bool(analysis.consent))])]
     refusals = message.clauses and all(is_refusal(message, clause) for clause in message.clauses)

@@ -19,11 +19,11 @@ from flowkit.understanding.text.phrases import MARK, UNKNOWN, tags
 
 _PLEASANTRIES = (Request.GOODBYE, Request.THANKS, Request.GREETING)
 _NEED_NO_MORE = (Request.CANCEL, Request.COMPLAINT, Request.WAIT, Request.DONT_KNOW, Request.WHY)
-"""Requests that mean the same whatever the customer goes on to say."""
+"""These requests mean the same whatever the customer goes on to say."""
 
 
 async def propose_person(analysis: Analysis) -> list[Interpretation]:
-    """An author's own flow for reaching a person, with its questions and its queue, comes before the built-in way."""
+    """Propose a handoff. If the author has a flow for reaching a person, that flow is started instead."""
     if analysis.request is not Request.PERSON:
         return []
     situation = analysis.situation
@@ -148,7 +148,7 @@ def _only_explains(analysis: Analysis) -> bool:
 
 
 def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:
-    """ "Cancel the refund" drops the flow. "Cancel my order" is about an order, which dropping a flow leaves live."""
+    """Interpret "cancel the refund", which drops the flow, and "cancel my order", which dropping it would not do."""
     message, situation = analysis.message, analysis.situation
     if analysis.request or (clause := cancelling_clause(message)) is None:
         return []

@@ -43,7 +43,7 @@ async def read_secret(analysis: Analysis, slot: Slot) -> list[Command]:
 
 
 def _picked_out(text: str, slot: Slot, question: str) -> str | None:
-    """The one secret in a sentence that is of the field's kind, as the number is in "use 4242 …, cvv 737"."""
+    """Return the one secret of the field's kind in a sentence, such as the number in "use 4242 …, cvv 737"."""
     kind = made_for(slot, question)
     # A password may be any words at all, so only a label picks one out.
     context = Context(asked=kind if kind in ("pin", "code") else None)

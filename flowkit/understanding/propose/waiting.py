@@ -14,7 +14,7 @@ from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import commands_for
 
 _LONGEST = 300
-"""In characters."""
+"""A message of more characters than this does not touch a waiting flow."""
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
@@ -30,11 +30,7 @@ def flow_named(message: Message, flows: Sequence[Flow]) -> str | None:
         return None
     said = content_stems(message.text, message.locale)
     shared = [said & stems_of(wording_of(flow), message.locale) for flow in flows]
-    named = [
-        flow.name
-        for at, (flow, words) in enumerate(zip(flows, shared, strict=True))
-        if words.difference(*shared[:at], *shared[at + 1 :])
-    ]
+    named = [flow.name for at, flow in enumerate(flows) if shared[at].difference(*shared[:at], *shared[at + 1 :])]
     return named[0] if len(named) == 1 else None
 
 
@@ -52,11 +48,8 @@ async def _amendment(analysis: Analysis) -> list[Command]:
     ):
         return [SideQuestion()]
     # "Please cancel, I want to keep the table" has the words of a booking, and asks for none.
-    if (
-        message.clauses
-        and request_in(message, message.clauses[0]) is Request.CANCEL
-        and message.holds("prompts.keeping")
-    ):
+    cancels = message.clauses and request_in(message, message.clauses[0]) is Request.CANCEL
+    if cancels and message.holds("prompts.keeping"):
         return [Request.CANCEL]
     route = await analysis.route()
     if route.strong and situation.flow not in route.flows:

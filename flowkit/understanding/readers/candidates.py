@@ -1,4 +1,4 @@
-"""What readers give back."""
+"""Defines the candidates that readers find, and the readings that they become once a field has taken them."""
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 
 class Role(StrEnum):
-    """What a value or a field stands for, where a flow may have two of a kind."""
+    """Says what a value or a field stands for, where a flow may have two of a kind."""
 
     NONE = ""
     START = "start"
@@ -16,7 +16,7 @@ class Role(StrEnum):
 
 
 class Certainty(IntEnum):
-    """How strongly the message shows some words to be a name or a place."""
+    """Says how strongly the message shows some words to be a name or a place."""
 
     IF_NAMED = 0
     """They are one only if the words beside them name a field: "the venue is"."""
@@ -36,18 +36,18 @@ class Candidate(NamedTuple):
     start: int
     end: int
     values: tuple[Any, ...]
-    """One value; several if the span is ambiguous ("at 6"); none if it is of this kind but unusable ("31 June")."""
+    """There are several if the span is ambiguous ("at 6"), and none if it is of this kind but unusable ("31 June")."""
     marked: bool = True
     """It shows its kind by itself ("6 pm", "$40"). Unmarked ("6", "the 3rd"), it needs a question or a cue."""
     doubt: str = ""
-    """Words beside it that could change its meaning. With any, the customer is asked "Did you mean…?" first."""
+    """These words beside it could change its meaning. If there are any, the customer is asked "Did you mean…?"."""
     problem: str = ""
-    """The key of a phrase that says why a span with no values cannot be used, such as "need_year"."""
+    """This is the key of a phrase that says why a span with no values cannot be used, such as "need_year"."""
     role: Role = Role.NONE
     rank: int = 0
-    """How well it answers the question, among a field's candidates. For a name or a place, this is a `Certainty`."""
+    """A higher rank answers the question better. For a name or a place, it is a `Certainty`."""
     named: frozenset[str] = frozenset()
-    """The fields that the words beside it point to."""
+    """The words beside it point to these fields."""
 
     @property
     def span(self) -> tuple[int, int]:
@@ -62,9 +62,13 @@ class Reading:
     start: int
     end: int
     values: tuple[Any, ...]
-    """One value, or the few between which the customer must choose."""
+    """This is one value, or the few between which the customer must choose."""
     unsure: tuple[Any, ...] = ()
-    """If the value depends on what day it is and that is not known, all that it may be, with the likeliest first."""
+    """If the value depends on what day it is, and that is not known, these are its possible values, likeliest first."""
     doubt: str = ""
     problem: str = ""
-    """Both are as for a `Candidate`. A reading with a problem has no values."""
+    """`doubt` and `problem` are those of the `Candidate`. A reading with a problem has no values."""
+
+
+def overlap(one: Candidate | Reading, other: Candidate | Reading) -> bool:
+    return one.start < other.end and other.start < one.end

@@ -33,16 +33,15 @@ _SYMBOLS = {"at": "@", "dot": ".", "underscore": "_", "dash": "-", "plus": "+"}
 
 def find_emails(message: Message, slot: Slot | None = None) -> list[Candidate]:
     typed = _TYPED_EMAIL.finditer(message.text) if "@" in message.text else ()
-    found = [_email(message, *match.span(1), match[1], alone=bool(slot and slot.question)) for match in typed] or list(
-        _dictated_emails(message)
-    )
+    found = [_email(message, *match.span(1), match[1], alone=bool(slot and slot.question)) for match in typed]
+    found = found or list(_dictated_emails(message))
     if not found and "@" in message.text:
         found = [Candidate(*half.span(), (), marked=False) for half in _HALF_AN_EMAIL.finditer(message.text)]
     return [one if one.values else one._replace(problem="need_whole_email") for one in found]
 
 
 def _email(message: Message, start: int, end: int, address: str, *, alone: bool = False) -> Candidate:
-    """A piece beside the address may have broken off it. If so, the two are offered as one, to be checked.
+    """Return an address. If a piece beside it may have broken off it, offer the two as one, to be checked.
 
     `alone` says that the question was about nothing else, such as a name.
     """
@@ -154,7 +153,7 @@ def find_phones(message: Message, slot: Slot | None = None) -> list[Candidate]:
 
 
 def _with_extension(message: Message, phone: Candidate) -> Candidate:
-    """E.164 has no room for an extension, so the customer is asked whether the number will do without it."""
+    """Put a number with an extension in doubt, as E.164 has no room for the extension."""
     word_end = message.after(phone.end, "contacts.extension", "contacts.pauses")
     if not (word_end and (digits := _EXTENSION.match(message.text, word_end))):
         return phone
@@ -200,9 +199,8 @@ def _phone(digits: str, region: str) -> tuple[str, bool] | None:
     valid = phonenumbers.is_valid_number(number)
     # The library's ranges age, so a number of the right length will do, if it has a country code or could follow one.
     possible = phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
-    plan = phonenumbers.PhoneMetadata.metadata_for_region(
-        phonenumbers.region_code_for_country_code(number.country_code or 0)
-    )
+    country = phonenumbers.region_code_for_country_code(number.country_code or 0)
+    plan = phonenumbers.PhoneMetadata.metadata_for_region(country)
     pattern = plan and plan.general_desc and plan.general_desc.national_number_pattern
     planned = pattern and re.fullmatch(pattern, phonenumbers.national_significant_number(number))
     if valid or (possible and (planned or digits.startswith(("+", "00")))):

@@ -19,7 +19,7 @@ from flowkit.understanding.text.message import Message, once_per_message
 _JOINTS = frozenset({"comma", "dot", "dash", "on", "in", "of", "the", "day_article", "unit"})
 _REACH = 6
 _STUMBLE = 3
-"""Tokens: a word, and a comma on either side."""
+"""A hesitation takes up to this many tokens: a word, and a comma on either side."""
 
 
 def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
@@ -45,10 +45,8 @@ def _by_grammar(message: Message, tense: str | None, is_birth: bool) -> list[Can
         if link := link_between(left, right):
             days = _linked(left["date"], right["date"], first.values, outlook, ordered=link == "until" and not moving)
             marked = first.marked or second.marked or link == "until"
-            found[index : index + 2] = (
-                first._replace(values=days[0], marked=marked),
-                second._replace(values=days[1], marked=marked),
-            )
+            found[index] = first._replace(values=days[0], marked=marked)
+            found[index + 1] = second._replace(values=days[1], marked=marked)
         else:
             found[index + 1] = second._replace(values=_later_mention(left["date"], right["date"], outlook))
     return list(map(_with_its_year, matches, found)) if is_birth else found
@@ -85,7 +83,7 @@ def _is_half_read(match: Match, read: set[int]) -> bool:
 
 
 def _is_cut_short(match: Match, read: set[int]) -> bool:
-    """A hesitation inside "twenty-third" may be written as a word: "the 20, all third"."""
+    """Return True if a transcribed hesitation has split "twenty-third", as in "the 20, all third"."""
     roles = match.scene.roles
     if roles(match.last - 1).get("number") not in (20, 30):
         return False
@@ -112,7 +110,7 @@ def _are_partners(left: Match, right: Match) -> bool:
 
 
 def _linked(first: Written, second: Written, known: Days, outlook: Outlook, *, ordered: bool) -> tuple[Days, Days]:
-    """The two ends of a range, or two alternatives. `known` is what the first has been taken for so far."""
+    """Resolve the two ends of a range, or two alternatives. `known` is what the first was taken for so far."""
     if first.day and second.day and not (first.month and second.month):
         rising = first.day <= second.day
         # Only a range that falls ("March 28 to 3") runs into another month.
@@ -138,7 +136,7 @@ def _detail(written: Written) -> int:
 
 
 def _beside(written: Written, anchor: Days, direction: int, alone: Days) -> Days:
-    """One end of a range, sought from the other end."""
+    """Resolve one end of a range by searching from the other end."""
     if not anchor or written.exact is not None:
         return alone
     days = distinct(*(written.resolve(Outlook(day, direction)) for day in anchor))
@@ -150,7 +148,7 @@ def _beside(written: Written, anchor: Days, direction: int, alone: Days) -> Days
 
 
 def _later_mention(earlier: Written, written: Written, outlook: Outlook) -> Days:
-    """A bare day or weekday leans on what came before it: "we arrive on June 3 and leave on the 7th"."""
+    """Resolve a bare day or weekday from the date before it: "we arrive on June 3 and leave on the 7th"."""
     alone = written.resolve(outlook)
     if written.exact is not None or written.month:
         return alone

@@ -14,7 +14,7 @@ from flowkit.understanding.readers.times import find_moments, from_other_zone, n
 from flowkit.understanding.text.message import Message
 
 _JOINTS = ("at", "on", "around", "comma", "dash", "of", "from", "between", "during", "the", "early", "daypart", "zone")
-"""All that may stand between a date and its time."""
+"""Only these roles may stand between a date and its time."""
 _LINKS = ("until", "dash", "or", "and", "at")
 _SMALL_HOURS = time(5)
 
@@ -127,7 +127,7 @@ def _moments(message: Message, day: Candidate, clock: Candidate, slot: Slot | No
 
 
 def _continued(message: Message, previous: Candidate, clock: Candidate) -> Candidate:
-    """The second time in "tomorrow from 6 pm to 8 pm" is on the day of the first."""
+    """Put the second time of "tomorrow from 6 pm to 8 pm" on the day of the first."""
     starts = [value for value in previous.values if isinstance(value, datetime)]
     clock = _without_a_day(message, clock)
     if clock.problem or not starts or not all(isinstance(value, time) for value in clock.values):

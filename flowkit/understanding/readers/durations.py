@@ -53,18 +53,14 @@ def _digital(message: Message, unit: str) -> Iterator[Candidate]:
             continue
         seconds = Fraction(int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0))
         sure = hours_end or match[3] or not (minutes_end or unit == "minute")
-        yield Candidate(
-            match.start(), end, _length(seconds / (60 if minutes_end else 1)), doubt="" if sure else match[0]
-        )
+        length = _length(seconds / (60 if minutes_end else 1))
+        yield Candidate(match.start(), end, length, doubt="" if sure else match[0])
 
 
 def _bare(message: Message, unit: str) -> Iterator[Candidate]:
     for one in find_quantities(message):
-        if not (
-            may_count(message, one)
-            and stands_alone(message, one)
-            and not message.follows(one.start, "numbers.currencies")
-        ):
+        is_bare = may_count(message, one) and stands_alone(message, one)
+        if not is_bare or message.follows(one.start, "numbers.currencies"):
             continue
         if not unit:
             yield Candidate(one.start, one.end, (), marked=False, problem="need_unit")

@@ -1,4 +1,4 @@
-"""People's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
+"""Reads people's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
 
 from dataclasses import dataclass
 
@@ -25,12 +25,12 @@ _STATED = "names.own names.stated names.stated_of_others"
 
 @dataclass(frozen=True, slots=True)
 class _Run:
-    """Words in a row that could be a name."""
+    """A run is some words in a row that could be a name."""
 
     words: list[Word]
     start: int
     end: int
-    """Without the ending of "Ann's"."""
+    """The span leaves out the ending of "Ann's"."""
     possessive: bool
     closes: bool
     """No other word of its clause follows it."""
@@ -97,7 +97,8 @@ def _can_open(message: Message, words: list[Word]) -> bool:
         # "Will Smith" and "Will" are names, and "will do" is none.
         surname = following and len(following.text) > 2 and (_is_proper(following) or not following.common)
         alone = len(word.text) > 2 and not message.token_after(word.end).isalnum()
-        return not small or alone or (_is_proper(word) and not word.opens) or bool(surname and _is_long_or_proper(word))
+        stands_out = len(word.text) > 2 or _is_proper(word)
+        return not small or alone or (_is_proper(word) and not word.opens) or bool(surname and stands_out)
     if message.follows(word.start, _STATED, "names.padding"):
         return _is_proper(word) and not small and (surname_follows or not is_in(message, word, "names.never"))
     is_initial = len(word.text) == 1 and word.text.isupper() and message.token_after(word.end) == "."
@@ -115,9 +116,8 @@ def _can_follow(message: Message, taken: list[Word], word: Word) -> bool:
     if _is_proper(word):
         # Many surnames are everyday words, and the capital tells them apart.
         after_a_word = taken[0].text.islower() and not is_given_name(taken[0])
-        return (also_name or not small) and (
-            not after_a_word or is_in(message, taken[0], "names.particles names.titles")
-        )
+        leads = not after_a_word or is_in(message, taken[0], "names.particles names.titles")
+        return leads and (also_name or not small)
     is_last = closes(message, word.end, "names.closers")
     if any(map(_is_proper, taken)):
         # A phone's keyboard capitalises the first word and no other: "Ann smith".
@@ -200,9 +200,8 @@ def _stated_role(message: Message, run: _Run) -> Role | None:
     cue = message.before(run.start, cues, "names.padding")
     if cue is not None and (run.convincing or _is_plausible(message, run)):
         # "The hotel name is" and "the host's name is" are about somebody else.
-        owned = message.precedes(cue, "kinds.name") and (
-            message.text.endswith("'s ", 0, cue) or message.is_content(message.token_before(cue))
-        )
+        has_owner = message.text.endswith("'s ", 0, cue) or message.is_content(message.token_before(cue))
+        owned = has_owner and message.precedes(cue, "kinds.name")
         return Role.OTHER_PERSON if owned and not message.follows(cue, "names.customers") else Role.NONE
     if run.convincing and message.follows(run.start, "names.introduced", "names.introduced_padding"):
         return Role.CUSTOMER
@@ -227,11 +226,8 @@ def _certainty(message: Message, run: _Run) -> Certainty:
             return Certainty.OFFERED
         if message.follows(run.start, "names.recipient") or message.precedes(run.end, "names.introduced_after"):
             return Certainty.LIKELY if run.convincing and not town_length(run.words) else Certainty.POSSIBLE
-    if (
-        not run.convincing
-        or town_length(run.words)
-        or (len(run.words) == 1 and is_in(message, run.words[0], "vocabulary.months"))
-    ):
+    is_a_month = len(run.words) == 1 and is_in(message, run.words[0], "vocabulary.months")
+    if not run.convincing or is_a_month or town_length(run.words):
         return Certainty.IF_NAMED
     if message.follows(run.start, "names.hinted names.relations") or (run.closes and _opens_clause(message, run)):
         return Certainty.LIKELY
@@ -264,10 +260,6 @@ def _possessive_ending(message: Message, word: Word) -> int:
 def _is_proper(word: Word) -> bool:
     """Return True if a word is capitalised, which an abbreviation such as "ASAP" is not."""
     return word.capital and not word.text.isupper()
-
-
-def _is_long_or_proper(word: Word) -> bool:
-    return len(word.text) > 2 or _is_proper(word)
 
 
 def _is_letters(word: Word) -> bool:

@@ -1,12 +1,11 @@
 """Reads codes that an author describes with a regular expression, such as order numbers."""
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.candidates import Candidate
+from flowkit.understanding.readers.candidates import Candidate, overlap
 from flowkit.understanding.readers.dates import find_dates
-from flowkit.understanding.readers.dictation import find_dictated
 from flowkit.understanding.readers.numbers.quantities import is_house_number
 from flowkit.understanding.readers.shapes import Shape, shape_of
-from flowkit.understanding.readers.spoken import Piece, adjacent, find_pieces, is_spelled_out
+from flowkit.understanding.readers.spoken import Piece, adjacent, find_dictated, find_pieces, is_spelled_out
 from flowkit.understanding.readers.times import find_times
 from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.characters import fold
@@ -15,7 +14,7 @@ from flowkit.understanding.text.message import Message
 _MOST_PIECES = 9
 _LONGEST_CODE = 128
 _MOST_DICTATED = 100
-"""Pieces. A longer message was not said in one breath."""
+"""A message of more pieces than this was not dictated in one breath."""
 
 
 def find_patterns(message: Message, slot: Slot) -> list[Candidate]:
@@ -77,7 +76,7 @@ def _has_stray_digits(pieces: list[Piece], found: list[Candidate]) -> bool:
 
 def _with_dictated(message: Message, shape: Shape, found: list[Candidate]) -> list[Candidate]:
     dictated = find_dictated(message, shape)
-    new = [code for code in dictated if not any(code.start < other.end and other.start < code.end for other in found)]
+    new = [code for code in dictated if not any(overlap(code, other) for other in found)]
     return sorted(found + new, key=lambda code: code.start)
 
 
@@ -97,9 +96,7 @@ def _is_ordinary(message: Message, piece: Piece) -> bool:
         return False
     opens = piece.start == message.starts[0] and len(message.tokens) <= 3
     # Capitals set a word apart, unless the whole sentence is in them.
-    if piece.text.isupper() and (
-        opens or (not _is_shouted(text) and not message.follows(piece.end, "numbers.speaker"))
-    ):
+    if piece.text.isupper() and (opens or not (_is_shouted(text) or message.follows(piece.end, "numbers.speaker"))):
         return False
     if len(word) == 1 and opens:
         return False
@@ -141,12 +138,12 @@ def _single(message: Message, shape: Shape, piece: Piece) -> Candidate | None:
 
 
 def _extends(shape: Shape, text: str) -> bool:
-    """A pattern such as "^INV-" leaves the rest open, but "^AB-\\d{4}" does not mean a fifth digit."""
+    """Return True if a text fits an open pattern such as "^INV-". One that ends in digits takes no more digits."""
     return shape.occurs(text) and not (text[-2:].isdigit() and any(shape.fits(text[:-cut]) for cut in (1, 2, 3)))
 
 
 def _is_offered(message: Message, piece: Piece) -> bool:
-    """Letters alone are a value only if the customer holds them out as one."""
+    """Return True if the customer puts a word forward as the code. Only then are letters alone a value."""
     typed = message.text[piece.start : piece.end]
     if " " in typed:
         return True
@@ -174,14 +171,13 @@ def _joined(message: Message, shape: Shape, window: list[Piece]) -> Candidate | 
 
 
 def _splits_digits(message: Message, pieces: list[Piece], first: int, end: int) -> bool:
-    """In "AB 12 34 56", the digits come in groups and go on: to take four of them would be a guess."""
+    """Return True if the window takes only some groups of digits, as "AB 12 34" does of "AB 12 34 56"."""
     inside = pieces[first:end]
     if sum(piece.text.isdigit() for piece in inside) < 2:
         return False
     edges = [pieces[max(first - 1, 0) : first + 1], pieces[end - 1 : end + 1]]
-    return any(
-        len(pair) == 2 and (pair[0].text + pair[1].text).isdigit() and adjacent(message, *pair) for pair in edges
-    )
+    pairs = (pair for pair in edges if len(pair) == 2)
+    return any((left.text + right.text).isdigit() and adjacent(message, left, right) for left, right in pairs)
 
 
 def _is_distinctive(value: str, typed: str) -> bool:

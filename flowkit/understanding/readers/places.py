@@ -1,4 +1,4 @@
-"""Places: a town, a corner, a street address or a landmark, without the sentence around it.
+"""Reads places: a town, a corner, a street address or a landmark, without the sentence around it.
 
 No gazetteer is used. A place starts after a cue such as "from", inside quotes or at the head of a clause. It is made of
 parts, such as "12 High Street", which a word or a comma may join: "5th and Main", "the Hilton in Boston".
@@ -66,7 +66,8 @@ def find_places(message: Message, *, towns: bool = False) -> list[Candidate]:
         if place and found:
             building = message.follows(found.start, "places.at_building", "places.padding")
             lesser = towns and (place.street or place.landmark or building) and not place.town
-            places.append(found._replace(marked=False, rank=min(found.rank, Certainty.POSSIBLE)) if lesser else found)
+            rank = min(found.rank, Certainty.POSSIBLE)
+            places.append(found._replace(marked=False, rank=rank) if lesser else found)
         # Words that are too many for a name are passed over together.
         index += len(place.words) if place and (found or len(place.words) >= _MOST_IN_A_PART) else 1
     return places
@@ -174,18 +175,13 @@ def _is_house_number(message: Message, place: _Place, word: Word) -> bool:
     """Return True for the number of "calle Mayor 5" and "Hauptstr. 7", in languages that put it there."""
     unnumbered = place.landmark and not any(has_digit(other.text) for other in place.words)
     fits = word.text[0].isdigit() and len(word.text) <= 4 and word.gap in ("", ",", ".")
-    return (
-        unnumbered
-        and fits
-        and message.locale.table("places")["number_after_street"]
-        and not _is_measured(message, word)
-    )
+    usual = message.locale.table("places")["number_after_street"]
+    return unnumbered and fits and usual and not _is_measured(message, word)
 
 
 def _continues(message: Message, taken: list[Word], word: Word) -> bool:
-    if has_digit(word.text) or (
-        word.capital and not (word.opens and word.common and message.is_content(word.tokens[0]))
-    ):
+    opens_a_sentence = word.opens and word.common and message.is_content(word.tokens[0])
+    if has_digit(word.text) or (word.capital and not opens_a_sentence):
         return True
     if not taken and is_in(message, word, "places.adjectives"):
         return True
@@ -214,11 +210,8 @@ def _extended(message: Message, place: _Place, rest: list[Word], *, towns: bool)
         is_corner = any(is_in(message, word, "places.and") or word.gap == "&" for word in place.words)
         complete = place.landmark and not place.street and not place.words[-1].capital
         between = message.follows(first.start, "connectives.between", "places.padding")
-        alike = (
-            part.known
-            or part.capitalised
-            or (is_last and not (first.capital and message.precedes(last.end, "places.at")))
-        )
+        leads_on = first.capital and message.precedes(last.end, "places.at")
+        alike = part.known or part.capitalised or (is_last and not leads_on)
         if is_corner or complete or between or skipped > 1 or not alike or (place.town and not part.town and person):
             return None
         doubt = doubt or (link.text if place.town and not part.street else "")
@@ -254,9 +247,8 @@ def _judge(message: Message, place: _Place, previous: Candidate | None) -> Candi
         return None
     leads_on = message.precedes(end, "places.to places.arrows")
     # One end of a journey vouches for the other.
-    paired = (role is Role.START and leads_on and _is_before_a_place(message, end)) or _is_other_end(
-        message, previous, role, cue
-    )
+    paired = role is Role.START and leads_on and _is_before_a_place(message, end)
+    paired = paired or _is_other_end(message, previous, role, cue)
     evident = _is_evident(message, place, sure_cue=paired or message.follows(start, _SURE_CUES, "places.padding"))
     if cue is None and leads_on and not message.token_before(_widened(message, start, "places.articles")).isalnum():
         # The first word of "Dayton to Akron" could as well be "Tickets", so it is no more evident than it was.
@@ -265,9 +257,8 @@ def _judge(message: Message, place: _Place, previous: Candidate | None) -> Candi
     if certainty is None:
         return None
     # "What about pets?" and "Sheesh, why?" name no town.
-    stray = (
-        may_be_an_outburst(message) if certainty is Certainty.POSSIBLE else "?" in message.tokens and not first.capital
-    )
+    asked_about = "?" in message.tokens and not first.capital
+    stray = may_be_an_outburst(message) if certainty is Certainty.POSSIBLE else asked_about
     if cue is not None and certainty is Certainty.POSSIBLE:
         # An unknown word after "to" is as likely a verb, unless the message starts with the two.
         stray = not message.is_all(cue, len(message.text)) and not message.follows(start, "places.whereabouts")

@@ -1,4 +1,4 @@
-"""What the readers of names and of places share: the words of a message as they were written."""
+"""Groups a message's tokens into words as they were written, for the readers of names and of places."""
 
 from functools import cache
 from typing import NamedTuple
@@ -14,14 +14,14 @@ _SHORTEST_INFLECTED = 7
 
 
 class Word(NamedTuple):
-    """Tokens that are written as one word, such as "O'Brien-Díaz", "Mary's" or "5th"."""
+    """A word is the tokens that are written as one, such as "O'Brien-Díaz", "Mary's" or "5th"."""
 
     text: str
     start: int
     end: int
     tokens: tuple[str, ...]
     gap: str
-    """What stands between it and the word before, without spaces."""
+    """This is what stands between it and the word before, without spaces."""
     capital: bool
     """It starts with a capital, in a message that does not give every word one."""
     opens: bool

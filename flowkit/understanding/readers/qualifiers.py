@@ -1,4 +1,8 @@
-"""Casts doubt on a value that the words beside it turn into something else: a limit, a rate or a difference."""
+"""Finds the words that cast doubt on a value.
+
+A qualifier turns it into a limit, a rate or a difference ("up to $50"). A remark only speaks of it ("my PayPal got
+frozen"), and a reservation holds it back ("but let me check").
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -40,7 +44,7 @@ def _before(message: Message, candidate: Candidate, sort: str) -> str:
 
 
 def _after(message: Message, candidate: Candidate, sort: str) -> str:
-    """A counted noun may stand before the qualifier, as in "4 people each"."""
+    """Return the qualifier after a value. A counted noun may stand in between, as in "4 people each"."""
     noun_end = message.after(candidate.end, "numbers.people numbers.parts") or candidate.end
     end = message.after(noun_end, f"qualifiers.{sort}_after")
     if sort == "over":

@@ -1,4 +1,4 @@
-"""What an author's regular expression accepts, and how to put loosely typed text into that shape."""
+"""Works out what an author's regular expression accepts, and puts loosely typed text into that shape."""
 
 import re
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class Shape:
         self._fits_compact = _matcher(f"(?i)^(?:{self._marked})$") or (lambda text: False)
 
     def repair(self, typed: str) -> str | None:
-        """The text with the case and the separators that the pattern wants, if any do."""
+        """Return the text with the case and the separators that the pattern wants, or None if it cannot fit."""
         if value := self._recased(typed):
             return value
         compact = "".join(filter(str.isalnum, typed))
@@ -59,7 +59,7 @@ def shape_of(pattern: str) -> Shape:
 
 
 def _matcher(pattern: str) -> Callable[[str], bool] | None:
-    """Pydantic's own engine where it can, since that takes linear time whatever the author wrote."""
+    """Compile a pattern, with pydantic's own engine if possible, which takes linear time for any pattern."""
     for engine in ("rust-regex", "python-re"):
         try:
             return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine=engine)).isinstance_python
@@ -69,7 +69,7 @@ def _matcher(pattern: str) -> Callable[[str], bool] | None:
 
 
 def _without_separators(pattern: str) -> tuple[str, list[str]]:
-    """The pattern with an empty group in place of each separator. A match then tells where to put them back."""
+    """Return the pattern with an empty group for each separator, so that a match shows where they belong."""
     parts, separators = [], list[str]()
     for atom, count in _ATOM.findall(_REPEATED_GROUP.sub(lambda m: f"(?:{m[1]})" * int(m[2]), pattern)):
         if not (separator := _separator(atom)):

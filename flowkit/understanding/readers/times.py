@@ -7,9 +7,8 @@ from itertools import compress, pairwise
 from typing import Any, Literal
 
 from flowkit.authoring.slots import Slot
-from flowkit.understanding.readers.calendar.clocks import Clock, within
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
-from flowkit.understanding.readers.calendar.time_forms import TIMES
+from flowkit.understanding.readers.calendar.time_forms import TIMES, Clock, within
 from flowkit.understanding.readers.calendar.tokens import Token, tokenize
 from flowkit.understanding.readers.calendar.zones import find_zones, in_own_zone
 from flowkit.understanding.readers.candidates import Candidate
@@ -72,7 +71,7 @@ def _with_zones(message: Message) -> list[Token]:
 
 
 def _likely(matches: Sequence[Match]) -> list[Match]:
-    """Beside a clear time, a plain number counts only if it is linked to one: "6 to 8 pm", not "for 6 at 8 pm"."""
+    """Drop the plain numbers beside a clear time, unless they are linked to it as in "6 to 8 pm"."""
     clear = [isinstance(match["time"], datetime) or match["time"].marked for match in matches]
     if not any(clear):
         return [match for match in matches if _could_be_a_time(match, match["time"])]
@@ -136,9 +135,7 @@ def settle_time(message: Message, options: Sequence[time]) -> time | None:
 def _outside(dates: Sequence[Candidate], tokens: Sequence[Token]) -> Sequence[Token]:
     """Take the roles from the numbers in the dates, so that "March 3 in the evening" is not at three."""
     covered = {position for day in dates for position in range(day.start, day.end)}
-    return [
-        token._replace(roles={}) if token.start in covered and "number" in token.roles else token for token in tokens
-    ]
+    return [one._replace(roles={}) if one.start in covered and "number" in one.roles else one for one in tokens]
 
 
 def _hint(scene: Scene) -> str | None:
@@ -189,7 +186,7 @@ def _beside(found: Candidate, partner: Candidate, side: int) -> Candidate:
 
 
 def _in_order(earlier: Any, later: Any) -> bool:
-    """A bound that is missing, or of a kind that cannot be compared, excludes nothing."""
+    """Return False only if `earlier` is after `later`. A missing bound, or one of another type, excludes nothing."""
     if isinstance(earlier, datetime) and isinstance(later, datetime) and not (earlier.tzinfo and later.tzinfo):
         earlier, later = earlier.replace(tzinfo=None), later.replace(tzinfo=None)
     try:
@@ -199,7 +196,7 @@ def _in_order(earlier: Any, later: Any) -> bool:
 
 
 def _choose(scene: Scene, stated: Sequence[Candidate], options: tuple[time, ...]) -> time | None:
-    """The one option that fits all that was said. `stated` are the whole times in the message."""
+    """Return the one option that fits all that was said, as in "the later one". `stated` are the whole times."""
     left, negating, spoke = set(options), False, False
     for sign in _signs(scene, stated, options):
         if isinstance(sign, set):
@@ -217,7 +214,7 @@ def _choose(scene: Scene, stated: Sequence[Candidate], options: tuple[time, ...]
 def _signs(
     scene: Scene, stated: Sequence[Candidate], options: tuple[time, ...]
 ) -> Iterator[set[time] | Literal["not", "stop"]]:
-    """In order: the options that each phrase points to, each negation and the end of each clause."""
+    """Yield, in order, the options that each phrase points to, each negation, and the end of each clause."""
     times = {found.start: found for found in stated}
     end = 0
     for index, token in enumerate(scene.tokens):

@@ -1,4 +1,4 @@
-"""A router that compares meanings, with a small model that runs locally.
+"""Routes by meaning, with a small model that runs locally.
 
 Shared words are a part of each score. They tell close flows apart, and they catch what a sentence model is poor at:
 typos, and a short request among names and places.
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _LIMITS = Limits(start=0.455, offer=0.19, tie=0.97, rival=0.85)
 _LEXICAL_SHARE = 0.5
 _OPTION_FLOOR, _OPTION_LEAD = 0.125, 0.05
-"""The least score for an option to be meant, and how far it must be ahead of those that are not."""
+"""An option needs this score to be meant, and this lead over those that are not."""
 _MOST_OPTIONS = 50
 
 
@@ -71,10 +71,8 @@ class _EmbeddingIndex(LexicalIndex):
 
     async def _score(self, message: Message, matcher: Matcher) -> Route:
         statements = statements_in(message)
-        everything, uncancelled = (
-            _texts(message, statements),
-            _texts(message, [one for one in statements if not one.cancels]),
-        )
+        everything = _texts(message, statements)
+        uncancelled = _texts(message, [one for one in statements if not one.cancels])
         matches = matcher.match(message)
         # One word has no meaning beyond itself, so the flows that share it are equally likely.
         if not everything or not self._examples or (matches and len(keywords_in(message)) == 1):

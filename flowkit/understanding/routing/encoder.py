@@ -33,7 +33,7 @@ class ModelUnavailable(FlowkitError):
 
 
 def encode(model: str, texts: Sequence[str]) -> "NDArray[float32]":
-    """One row for each text."""
+    """Return a unit vector for each text."""
     with _loading:
         loaded = _load(model)
     import numpy
@@ -73,7 +73,7 @@ def _onnx_file(model: str, folder: Path) -> str:
 
 
 def _register(model: str, onnx_file: str) -> None:
-    """fastembed loads only the models that it has been told of."""
+    """Register the model with fastembed, which loads only the models that it knows."""
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 

@@ -17,14 +17,14 @@ from flowkit.understanding.text.phrases import UNKNOWN, Phrase, lexicon, tags
 from flowkit.understanding.text.tokens import has_digit
 
 CAPITALISED_NOUNS = frozenset({"de"})
-"""Languages in which every noun has a capital, so that a capital does not show a name."""
+"""In these languages every noun has a capital, so a capital does not show a name."""
 
 TELLING = frozenset({UNKNOWN, "cancel", "action"})
-"""The tags of the words that say what a request is about, unlike "get" or "where"."""
+"""A word with one of these tags says what a request is about, unlike "get" or "where"."""
 
 _WEIGHTS = {UNKNOWN: 1.0, "cancel": 1.0, "action": 0.8, "common": 0.6, "slight": 0.6, "stop": 0.4}
 _PARTICULAR_SHARE = 0.7
-"""What is left of the weight of the words after a preposition, as in "a ride to the airport"."""
+"""The words after a preposition, as in "a ride to the airport", keep this share of their weight."""
 _QUOTED = re.compile(r"""(?<!\w)(['"]).{1,60}?\1(?!\w)""")
 # An email address, a link, or the letters that lead an id such as "AB-1234".
 _CODE = re.compile(r"(?<!\S)\S+(?:@|://)\S+|\b[^\W\d]{1,3}-\d+|\b[A-Z]{2} \d{3}")
@@ -33,7 +33,7 @@ _CODE = re.compile(r"(?<!\S)\S+(?:@|://)\S+|\b[^\W\d]{1,3}-\d+|\b[A-Z]{2} \d{3}"
 class Keyword(NamedTuple):
     text: str
     tag: str
-    """The list of the `topics` table that holds it."""
+    """This is the name of the list in the `topics` table that holds it."""
     weight: float
     refused: bool = False
     detail: bool = False
@@ -45,12 +45,12 @@ class Keyword(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """What counts of one clause."""
+    """Holds what counts of one clause for routing."""
 
     clause: Clause
     keywords: list[Keyword]
     left_out: set[int]
-    """The indexes of its words that are ids, a self-introduction, or what it refuses."""
+    """The words at these indexes are ids, a self-introduction, or what the clause refuses."""
     cancels: bool
     asks: bool
     """It asks something or asks for something, as opposed to telling a story."""
@@ -83,7 +83,7 @@ def is_refusal(message: Message, clause: Clause) -> bool:
 
 
 def _is_courtesy(message: Message, clause: Clause) -> bool:
-    """Without its punctuation, "sorry for the delay I need a refund" is one clause that starts as a pleasantry."""
+    """Return True for a pleasantry that asks for nothing, unlike "sorry for the delay I need a refund"."""
     return clause.pleasantry and not _asks(message, clause)
 
 

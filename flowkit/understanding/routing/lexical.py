@@ -1,4 +1,4 @@
-"""The default router, which goes by shared words and needs no model, and the rule that turns scores into a route."""
+"""Holds the default router, which goes by shared words, and the rule that turns any router's scores into a route."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -16,15 +16,15 @@ from flowkit.understanding.text.message import Message
 
 
 class Limits(NamedTuple):
-    """What a router's scores mean."""
+    """Holds the thresholds for one router's scores."""
 
     start: float
     offer: float
-    """The least scores at which a flow is started, and at which it is offered."""
+    """A flow is started from the score `start`, and offered from the score `offer`."""
     tie: float
     """A rival with this share of the best score is too close to call."""
     rival: float
-    """So is one with this share, if the words of the message speak for it as well."""
+    """A rival with this share is also too close, if the words of the message speak for it as well."""
 
 
 _LIMITS = Limits(start=0.34, offer=0.165, tie=0.95, rival=0.6)
@@ -67,7 +67,7 @@ class LexicalIndex:
 
 
 class _Matchers:
-    """The matcher of some flows in each language. Stop words and endings depend on the conversation's language."""
+    """Holds a matcher for each language, since stop words and endings depend on the conversation's language."""
 
     def __init__(self, topics: tuple[tuple[str, Topic], ...]) -> None:
         self._topics = dict(topics)
@@ -100,11 +100,8 @@ def choose(message: Message, scores: Mapping[str, float], matches: Mapping[str, 
     match = matches.get(likely[0])
     if score < limits.start or (match and (_only_mentions(message, match) or (match.refused and not match.requested))):
         return Route(tuple(likely), weak=True, score=score)
-    flows = tuple(
-        name
-        for name in ranked
-        if scores[name] >= max(limits.offer, best * _share_needed(matches.get(name), match, message, limits))
-    )
+    shares = {name: _share_needed(matches.get(name), match, message, limits) for name in ranked}
+    flows = tuple(name for name in ranked if scores[name] >= max(limits.offer, best * shares[name]))
     # A statement must be nearly an example to be strong, as it could be the answer to an open question.
     asks = any(statement.asks for statement in statements_in(message))
     strong = match is not None and (match.paraphrases or (asks and match.coverage >= _STRONG_COVERAGE))

@@ -28,13 +28,13 @@ from flowkit.understanding.text.stems import Vocabulary
 _Vector = dict[str, float]
 
 NEIGHBOURS = 6
-"""How many of a flow's examples a message is compared with."""
+"""A message is compared with this many of a flow's examples."""
 _EXAMPLE_SHARE = 0.3
-"""The part of a score that the second question decides."""
+"""The second question decides this part of a score."""
 _CHANCE = 0.7
-"""The shared weight at which the third question halves a score."""
+"""At this shared weight, the third question halves a score."""
 _SHARING_POWER = 0.3
-"""How fast a term loses weight in an example as more flows use it."""
+"""This sets how fast a term loses weight in an example as more flows use it."""
 _CLAUSE_SHARE = 0.9
 """One clause may carry the request alone, but the whole message is better evidence."""
 _CLAUSES_AT_EACH_END = 6
@@ -42,25 +42,25 @@ _CLAUSES_AT_EACH_END = 6
 _QUESTION_SHARE = 0.8
 """A question may only be about a flow's subject, so it is less likely than a request to ask for the flow."""
 _UNASKED_UNDO_SHARE = 0.75
-"""For a flow that mostly undoes things, since "an appointment" asks to book one and not to cancel one."""
+"""This lowers a flow that mostly undoes things, since "an appointment" asks to book one and not to cancel one."""
 _SHORTEST_FRAME = 3
-"""In words. An example without its last word must still say something."""
+"""An example must keep this many words without its last one to serve as a frame."""
 _PARAPHRASE = 0.85
-"""The cosine from which two texts say the same thing."""
+"""From this cosine upwards, two texts say the same thing."""
 
 
 class FlowScore(NamedTuple):
     score: float
     terms: frozenset[str]
-    """The terms that the flow shares with the message."""
+    """The flow shares these terms with the message."""
     topics: int
-    """How many of them say what a request is about."""
+    """This many of them say what a request is about."""
     requested: bool
     """One of them is the topic of a clause that asks for something, and not only of the story around it."""
     paraphrases: bool
     """The whole message is one of the examples in slightly other words."""
     coverage: float
-    """The share of the whole message, by weight, that the flow explains."""
+    """The flow explains this share of the whole message, by weight."""
     refused: bool
     """The message turns down one of its topics: "I found my card, no need to block it"."""
 
@@ -76,17 +76,17 @@ class _Query(NamedTuple):
     vector: _Vector
     telling: frozenset[str]
     excused: frozenset[str]
-    """Details and refused words, which never count against a flow that lacks them."""
+    """These are details and refused words, which never count against a flow that lacks them."""
 
 
 class _Example(NamedTuple):
-    """What is kept of an author's text. Thousands of parsed messages would make the garbage collector slow."""
+    """Holds only what is needed of an author's text, as thousands of parsed messages slow garbage collection."""
 
     keywords: list[Keyword]
     undoes: bool
     wording: tuple[str, ...]
     frames: tuple[tuple[str, ...], ...]
-    """For a question such as "where is my order?", its words without the last, and its "where" alone."""
+    """For "where is my order?", these are "where is my" and "where". Only such a question has any."""
 
 
 def _example(text: str, locale: Locale) -> _Example:
@@ -103,16 +103,13 @@ def texts_of(topic: Topic) -> list[str]:
 
 
 class Matcher:
-    """One agent's examples, read in one language."""
+    """Scores messages against one agent's examples, in one language."""
 
     def __init__(self, topics: Mapping[str, Topic], locale: Locale) -> None:
         self._term = lru_cache(maxsize=4096)(self._find_term)
         self._look_up = lru_cache(maxsize=4096)(self._look_up_word)
-        examples = {
-            name: [_example(text, locale) for text in texts_of(topic)]
-            for name, topic in topics.items()
-            if topic.examples
-        }
+        given = {name: texts_of(topic) for name, topic in topics.items() if topic.examples}
+        examples = {name: [_example(text, locale) for text in given[name]] for name in given}
         labels = {name: [_example(text, locale) for text in topics[name].vocabulary] for name in examples}
         everything = (text for texts in (*examples.values(), *labels.values()) for text in texts)
         self._vocabulary = Vocabulary({word.text for text in everything for word in text.keywords}, locale)
@@ -130,9 +127,9 @@ class Matcher:
         everyday |= {f"not {term}" for term in everyday}
         learned = (unit for flow in self._flows.values() for unit in flow.examples)
         self._topicless = [unit for unit in learned if _mass(unit, everyday) >= _PARAPHRASE**2]
-        """The examples that everyday words alone can paraphrase, such as "where is it?"."""
+        """Everyday words alone can paraphrase these examples, such as "where is it?"."""
         self.undoing = {name for name, texts in examples.items() if any(text.undoes for text in texts)}
-        """The flows for which a cancelling clause counts. "Cancel my order" does not ask to track it."""
+        """A cancelling clause counts only for these flows. "Cancel my order" does not ask to track it."""
         self._owners: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
         self._frames: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
         for name, texts in examples.items():
@@ -215,7 +212,7 @@ class Matcher:
         )
 
     def _find_term(self, word: Keyword) -> str:
-        """A refused word is a term of its own, which only an example that refuses the same thing can match."""
+        """Return a word's term. A refused word has its own, which only an example that refuses it can match."""
         find = self._vocabulary.nearest_term if word.tag == UNKNOWN and not word.detail else self._vocabulary.term
         term = find(word.text) or word.text
         return f"not {term}" if word.refused else term

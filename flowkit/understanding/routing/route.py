@@ -1,4 +1,4 @@
-"""What a router is given, and what it answers."""
+"""Defines what a router is given, and what it answers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,20 +11,20 @@ from flowkit.understanding.text.message import Message
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """The flows that a message may be asking for. One flow that is not weak is started, and any others are offered."""
+    """Names the flows that a message may ask for. A single flow that is not weak is started, and others are offered."""
 
     flows: tuple[str, ...] = ()
-    """At most three, the best first."""
+    """There are at most three, and the best comes first."""
     strong: bool = False
     """It is sure enough to interrupt an open question, even one that would take any text as its answer."""
     weak: bool = False
     """Even the best flow is in doubt, so the bot asks before it starts anything."""
     score: float = 0.0
-    """How well the best flow fits, from 0 to 1. Only the scores of one index can be compared."""
+    """The best flow fits this well, from 0 to 1. Only the scores of one index can be compared."""
 
 
 class Index(Protocol):
-    """One agent's flows, as a router has learned them."""
+    """An index is one agent's flows, as a router has learned them."""
 
     async def route(self, message: Message) -> Route: ...
 

@@ -1,4 +1,4 @@
-"""The fields that a customer may fill before the flow asks for them."""
+"""Lists the fields that a customer may fill before the flow asks for them."""
 
 from collections import Counter
 from collections.abc import Collection

@@ -14,7 +14,7 @@ from typing import Any
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.calendar.date_forms import DATES
 from flowkit.understanding.readers.calendar.time_forms import TIMES
-from flowkit.understanding.readers.candidates import Candidate, Certainty, Reading
+from flowkit.understanding.readers.candidates import Candidate, Certainty, Reading, overlap
 from flowkit.understanding.slots.counts import add_unsaid, sort_counts
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL, ContestedSlot, terms_of
 from flowkit.understanding.slots.filters import is_correcting, keep_meant
@@ -27,7 +27,7 @@ _Bid = tuple[Field, list[Candidate]]
 
 
 class _Claim(Enum):
-    """Why a field may take a value. The strongest comes first."""
+    """A claim is the reason why a field may take a value. The strongest comes first."""
 
     NAMED = auto()
     """The words beside the value name the field, whatever was asked."""
@@ -78,7 +78,7 @@ def assign(
 
 
 def _explained(message: Message, reading: Reading, readings: list[Reading]) -> Reading:
-    """In "red in XL", the word that the colour cannot explain is the size, so it is no reason for doubt."""
+    """Drop a doubt that another reading explains. In "red in XL", the stray word is the size."""
     others = " ".join(message.text[one.start : one.end] for one in readings if one is not reading).split()
     return replace(reading, doubt="") if set(reading.doubt.split()) <= set(others) else reading
 
@@ -86,7 +86,7 @@ def _explained(message: Message, reading: Reading, readings: list[Reading]) -> R
 def assign_for_todays(
     message: Message, slots: Sequence[Slot], asked: Sequence[str], question: str, current: Mapping[str, Any]
 ) -> list[Reading]:
-    """Like `assign`, but a date that depends on what day it is comes with its `unsure` values."""
+    """Return what `assign` does, with the `unsure` values of each date that depends on what day it is."""
 
     def read(version: Message) -> dict[str, Reading]:
         return {one.field: one for one in assign(version, slots, asked=asked, question=question, current=current)}
@@ -164,7 +164,7 @@ def _is_plain(match: Candidate) -> bool:
 
 
 def _stands_out(message: Message, field: Field, match: Candidate) -> bool:
-    """Any word fits a name or a loose pattern, so "no, rubbish" must not be a new value."""
+    """Return True if an unmarked match may be a correction. Any word fits a name, but "no, rubbish" is none."""
     text = message.text[match.start : match.end]
     if field.kind in (Kind.NAME, Kind.PLACE):
         return (text[0].isupper() or has_digit(text)) and match.start > 0 and match.rank >= Certainty.OFFERED
@@ -177,7 +177,7 @@ def _stands_out(message: Message, field: Field, match: Candidate) -> bool:
 
 
 class _Sharing:
-    """The readings so far, and the parts of the message that they have used up."""
+    """Holds the readings so far, and the parts of the message that they have used up."""
 
     def __init__(self, message: Message, groups: list[list[Field]]) -> None:
         self.readings: dict[str, Reading] = {}
@@ -223,14 +223,12 @@ class _Sharing:
         return any(self._free(field, None) for field in later)
 
     def _correct(self, claim: _Claim) -> None:
-        """A value that fits several filled fields equally well is given to each, for the customer to pick one."""
+        """Give out corrections. One that fits several filled fields equally well goes to each of them."""
         filled = [[field for field in self._open(group) if field.filled] for group in self._groups]
         fields = [field for group in filled if not self._in_order(group, claim) for field in group]
         while bids := self._bids(self._open(fields), claim):
             first = bids[0][1][0]
-            tied = [
-                (field, found) for field, found in bids if found[0].start < first.end and first.start < found[0].end
-            ]
+            tied = [(field, found) for field, found in bids if overlap(found[0], first)]
             best = max(_likelihood(bid, claim) for bid in tied)
             winners = [bid for bid in tied if _likelihood(bid, claim) == best]
             start, end = min(found[0].start for _, found in winners), max(found[0].end for _, found in winners)
@@ -256,12 +254,10 @@ class _Sharing:
 
     def _free(self, field: Field, claim: _Claim | None) -> list[Candidate]:
         """Return the matches that are not taken and that the field has this claim to, or that name no other field."""
-        return [
-            match
-            for match in field.matches
-            if (_has_claim(self._message, claim, field, match) if claim else not match.named - {field.name})
-            and self._taken.find(1, match.start, match.end) < 0
-        ]
+        free = [match for match in field.matches if self._taken.find(1, match.start, match.end) < 0]
+        if claim is None:
+            return [match for match in free if match.named <= {field.name}]
+        return [match for match in free if _has_claim(self._message, claim, field, match)]
 
     def _best(self, field: Field, claim: _Claim) -> list[Candidate]:
         free = self._free(field, claim)
@@ -272,7 +268,7 @@ class _Sharing:
         return [(field, best) for field in fields if (best := self._best(field, claim))]
 
     def _give(self, field: Field, matches: list[Candidate]) -> None:
-        """Several matches become one reading, with a value from each for the customer to choose between."""
+        """Give a field one reading, with a value from each match for the customer to choose between."""
         for match in matches:
             self._taken[match.start : match.end] = b"\1" * (match.end - match.start)
         if field.name in self.readings:

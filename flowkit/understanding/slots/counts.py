@@ -1,4 +1,4 @@
-"""What a whole number counts. A number of nights is no party size, and two adults and a child are three people."""
+"""Decides what a whole number counts. A number of nights is no party size, and two adults and a child are three."""
 
 from functools import lru_cache
 

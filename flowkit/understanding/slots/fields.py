@@ -1,4 +1,4 @@
-"""What a field stands for, and the words by which a customer refers to it: "3 guests", "wrong order number".
+"""Works out what a field stands for, and the words by which customers refer to it: "3 guests", "wrong order number".
 
 The evidence is the field's name, its label and description, and the author's question for it.
 """
@@ -21,7 +21,7 @@ from flowkit.understanding.text.tokens import tokens_of
 TEMPORAL = frozenset({Kind.DATE, Kind.TIME, Kind.DATETIME})
 NUMERIC = frozenset({Kind.INTEGER, Kind.AMOUNT})
 LOOSEST = 2
-"""The level of `Terms.levels` at which a word describes a field without naming it."""
+"""At this level of `Terms.levels`, a word describes a field without naming it."""
 
 _BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _PLACEHOLDER = re.compile(r"\{[{%][^{}]*[%}]\}")
@@ -36,11 +36,11 @@ class ContestedSlot(Slot):
 @dataclass(frozen=True, slots=True)
 class Terms:
     levels: tuple[Phrases, Phrases, Phrases]
-    """The surest first: the whole name; its words and their synonyms; the label, the description and the kind."""
+    """From the surest down, these are the whole name, its words and their synonyms, and all that describes it."""
     question: Phrases
-    """The words of its question. For a count, only those for what is counted."""
+    """These are the words of its question. For a count, they are only those for what is counted."""
     meanings: frozenset[str]
-    """Keys of the `meanings` table, such as "people" for party_size. For a name, keys of the `persons` table."""
+    """These are keys of the `meanings` table, such as "people" for party_size, or of `persons` for a name."""
     role: Role
     is_id: bool
     """It identifies something, as a room number does, and counts nothing."""
@@ -84,9 +84,8 @@ def _terms(name: str, description: str, question: str, kind: Kind, language: str
 def _counted(question: str, language: str) -> list[str]:
     """Return the "bags" of "How many bags are you checking in?"."""
     tokens, small = tokens_of(question, language), listed(language, "vocabulary.small")
-    starts = (
-        at + size for at in range(len(tokens)) if (size := listed(language, "mentions.how_many").starting(tokens, at))
-    )
+    how_many = listed(language, "mentions.how_many")
+    starts = (at + size for at in range(len(tokens)) if (size := how_many.starting(tokens, at)))
     return list(takewhile(lambda word: word.isalpha() and word not in small, tokens[next(starts, len(tokens)) :]))
 
 

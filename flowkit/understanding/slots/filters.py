@@ -22,19 +22,19 @@ from flowkit.understanding.text.negation import Subject, denials_of
 from flowkit.understanding.text.stems import stem
 
 _LONGEST_REPAIR = 50
-"""Characters between a slip and its repair. Further apart, they are two statements."""
+"""A slip and its repair are at most this many characters apart. Further apart, they are two statements."""
 
 _WEIGHED = NUMERIC | TEMPORAL | {Kind.CHOICE, Kind.DURATION, Kind.PLACE}
-"""Kinds of value that a customer may ask about before they choose one."""
+"""A customer may ask about a value of these kinds before they choose one."""
 
 
 class _Weight(IntEnum):
-    """How much the clause that holds a value has to do with the request or the answer."""
+    """Says how much the clause that holds a value has to do with the request or the answer."""
 
     UNRELATED = 0
-    """A condition, an exception or a remark about something else. Its value is never simply taken."""
+    """The clause is a condition, an exception or a remark about something else. Its value is never simply taken."""
     MINOR = 1
-    """A reason, a side question or an afterthought. Its value counts if the rest of the message has none."""
+    """The clause is a reason, a side question or an afterthought. Its value counts if the message has no other."""
     MAIN = 2
 
 
@@ -151,7 +151,7 @@ def _weight(message: Message, field: Field, match: Candidate) -> _Weight:
 
 
 def _is_weighed(message: Message, field: Field, clause: Clause) -> bool:
-    """A question about the customer's own affairs does choose, and so does "is 7 pm available?"."""
+    """Return True if a question only considers a value. "Is 7 pm available?" and one about "my" order choose it."""
     return field.kind in _WEIGHED and not message.has_in(clause, "prompts.own mentions.availability")
 
 
@@ -196,11 +196,8 @@ def _joined(message: Message, group: list[Field], earlier: Candidate, later: Can
 
 def _is_rest_of_name(message: Message, field: Field, earlier: Candidate, later: Candidate) -> bool:
     """Return True for "Anna, and the surname is Lund", unless the field is for only one of the two."""
-    if (
-        field.kind is not Kind.NAME
-        or " " in earlier.values[0]
-        or asks_about(field.slot, "names.surname names.forename")
-    ):
+    is_one_word = field.kind is Kind.NAME and " " not in earlier.values[0]
+    if not is_one_word or asks_about(field.slot, "names.surname names.forename"):
         return False
     cue = message.before(later.start, "names.surname", "mentions.introducers")
     return cue is not None and message.only(earlier.end, cue, "numbers.and connectives.pauses connectives.articles")
@@ -218,7 +215,7 @@ def _is_repair(message: Message, earlier: Candidate, later: Candidate) -> bool:
 
 
 def _is_replacement(message: Message, group: list[Field], earlier: Candidate) -> bool:
-    """With two dates to fill, "from the 3rd to the 7th" is a stay, unless the 3rd is being changed."""
+    """Return True if "from the 3rd to the 7th" changes the 3rd, and is not the two ends of a stay."""
     if len(group) == 1:
         return message.holds("connectives.changes") or bool(_holders(group, earlier.values))
     moved = message.follows(earlier.start, "connectives.to", "connectives.from connectives.articles")

@@ -1,4 +1,4 @@
-"""Runs each field's reader, and takes away whatever is only a part of some other value."""
+"""Runs each field's reader, and drops the candidates that are only part of another value. The rest are its matches."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from flowkit.authoring.slots import Kind, Slot
-from flowkit.understanding.readers.candidates import Candidate, Role
+from flowkit.understanding.readers.candidates import Candidate, Role, overlap
 from flowkit.understanding.readers.choices.reader import find_choices
 from flowkit.understanding.readers.contacts import find_emails, find_phones
 from flowkit.understanding.readers.dates import find_dates
@@ -50,12 +50,12 @@ _MOST_CANDIDATES = 50
 """A message with more of one kind is a pasted document, and no answer."""
 
 _Masks = list[tuple[Kind, Candidate]]
-"""The marked candidates, each of which may hide the candidates of other kinds that overlap it."""
+"""These are the marked candidates, each of which may hide the candidates of other kinds that overlap it."""
 
 
 @dataclass(eq=False, slots=True)
 class Field:
-    """A slot while one message is being shared out."""
+    """Holds a slot and its matches while one message is being shared out."""
 
     slot: Slot
     name: str
@@ -65,7 +65,6 @@ class Field:
     filled: bool
     current: Any
     matches: list[Candidate] = field(default_factory=list)
-    """In the order of the message."""
 
 
 def rival_groups(fields: Iterable[Field]) -> list[list[Field]]:
@@ -161,18 +160,14 @@ def _masks(kinds: Sequence[tuple[Kind, Sequence[Candidate]]]) -> _Masks:
     return [(kind, one) for kind, found in kinds for one in found if one.marked and one.role is not Role.OTHER_PERSON]
 
 
-def _overlapping(masks: _Masks, candidate: Candidate) -> _Masks:
-    return [(kind, mask) for kind, mask in masks if mask.start < candidate.end and candidate.start < mask.end]
-
-
 def _is_masked(message: Message, field: Field, candidate: Candidate, masks: _Masks) -> bool:
-    return any(_hides(message, kind, mask, field, candidate) for kind, mask in _overlapping(masks, candidate))
+    return any(overlap(mask, candidate) and _hides(message, kind, mask, field, candidate) for kind, mask in masks)
 
 
 def _borrows_digits(code: Candidate, masks: _Masks, wanted: set[Kind]) -> bool:
-    """Speech may spread a code's digits about, but "19:30 45 €" is a time and an amount if those are wanted."""
-    others = [] if any(map(str.isalpha, "".join(code.values))) else _overlapping(masks, code)
-    return any(kind in wanted and (mask.start > code.start or mask.end < code.end) for kind, mask in others)
+    """Return True if a spaced code takes digits from wanted values, as from the time and amount "19:30 45 €"."""
+    spills = (mask for kind, mask in masks if kind in wanted and (mask.start > code.start or mask.end < code.end))
+    return not any(map(str.isalpha, "".join(code.values))) and any(overlap(mask, code) for mask in spills)
 
 
 def _hides(message: Message, kind: Kind, mask: Candidate, field: Field, candidate: Candidate) -> bool:
@@ -180,19 +175,18 @@ def _hides(message: Message, kind: Kind, mask: Candidate, field: Field, candidat
     if len(pair) == 1 or (Kind.DATETIME in pair and pair <= TEMPORAL):
         return False
     longer = mask.end - mask.start > candidate.end - candidate.start
+    covers = mask.start <= candidate.start and candidate.end <= mask.end
     if pair == {Kind.PLACE, Kind.NAME}:
         return kind is Kind.NAME or (not candidate.marked and not field.asked)
     if kind is Kind.CHOICE and field.kind in (Kind.PLACE, Kind.NAME):
         # The name of a hotel on offer is that option, unless the customer says that it is their own name.
-        whole = (
-            mask.start <= candidate.start and candidate.end <= mask.end and " " in message.text[mask.start : mask.end]
-        )
+        whole = covers and " " in message.text[mask.start : mask.end]
         if field.kind is Kind.PLACE:
             return not field.asked
         return longer or (not candidate.marked and (whole or not field.asked))
     if field.kind is Kind.CHOICE:
         if kind is Kind.NAME:
-            return not field.asked and mask.start <= candidate.start and candidate.end <= mask.end
+            return covers and not field.asked
         if kind is Kind.TIME and _has_stand_in(message, candidate):
             return False
         # An option may well be called "Monday" or "9:30", but the "2" of "2 pm" is no option.

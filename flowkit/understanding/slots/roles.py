@@ -1,4 +1,4 @@
-"""Which field the words beside a value point to: "3 guests", "check out on Friday", "from London", "I'm Ann"."""
+"""Decides which field the words beside a value point to: "3 guests", "check out on Friday", "from London"."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
@@ -228,9 +228,8 @@ def _is_cued(message: Message, match: Candidate, field: Field) -> bool:
         return any(message.precedes(ending, topic, "numbers.adjectives") for topic in topics)
     cues = " ".join(f"person_cues.{meaning}" for meaning in sorted(field.terms.meanings))
     # A less likely name may be an ordinary word: "send it to storage".
-    return match.rank >= Certainty.LIKELY and message.follows(
-        match.start, cues, "names.relations names.padding places.owners"
-    )
+    between = "names.relations names.padding places.owners"
+    return match.rank >= Certainty.LIKELY and message.follows(match.start, cues, between)
 
 
 def _split_full_names(message: Message, group: list[Field]) -> None:
@@ -241,17 +240,12 @@ def _split_full_names(message: Message, group: list[Field]) -> None:
     (first,), (last,) = halves
     for match in first.matches:
         words = match.values[0].split()
-        if (
-            len(words) < 2
-            or _persons_named(message, group, match)
-            or not (match.marked or (first.asked and last.asked))
-        ):
+        is_whole = match.marked or (first.asked and last.asked)
+        if len(words) < 2 or not is_whole or _persons_named(message, group, match):
             continue
         # With three words or more, it is not known where the last name starts.
         doubt, cut = match.doubt or (words[1] if len(words) > 2 else ""), match.start + len(words[0])
         given = match._replace(end=cut, values=(words[0],), doubt=doubt, named=frozenset({first.name}))
-        family = given._replace(
-            start=cut + 1, end=match.end, values=(" ".join(words[1:]),), named=frozenset({last.name})
-        )
+        family = match._replace(start=cut + 1, values=(" ".join(words[1:]),), doubt=doubt, named=frozenset({last.name}))
         first.matches = [given if other == match else other for other in first.matches]
         last.matches = [family if other.span == match.span else other for other in last.matches]

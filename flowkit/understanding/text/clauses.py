@@ -18,23 +18,23 @@ _LINKS = ("addition", "conjunction", "contrast", "reason", "exception", "conditi
 class Asking(Enum):
     NOTHING = auto()
     FACT = auto()
-    """As in "what does it cost?" and "tell me the address"."""
+    """The clause asks for a fact: "what does it cost?", "tell me the address"."""
     LEAVE = auto()
-    """As in "can I bring a dog?": a real question, which may also be a wish."""
+    """The clause asks for permission, which may also be a wish: "can I bring a dog?"."""
     FAVOUR = auto()
-    """As in "can we do 6pm?" and "how about Friday?": an answer or a request, put politely."""
+    """The clause is an answer or a request, put politely: "can we do 6pm?", "how about Friday?"."""
 
 
 class Clause(NamedTuple):
     start: int
     end: int
-    """Its span in the text, without the marks around it."""
+    """The span leaves out the marks around the clause."""
     first: int
     words: tuple[str, ...]
-    """Its words, of which the first has the index `first` in the message."""
+    """The first of these words has the index `first` in the message."""
     sentence: int
     link: str
-    """How it is joined on: "addition" (also), "conjunction" (and I), "contrast", "reason", "exception", "condition"."""
+    """This is the kind of word that opens it, if any: one of `_LINKS`, such as "addition" for "also"."""
     asking: Asking
     negated: bool
     """It has a negation, other than in an idiom such as "no problem"."""

@@ -10,9 +10,9 @@ from dataclasses import replace
 from flowkit.understanding.text.message import Message
 
 LONG_MESSAGE = 1000
-"""The most characters that are read in full."""
+"""A message of more characters than this is not read in full."""
 GAP = "\n|\n"
-"""Stands for the unread middle of a message. It ends a sentence, and no value can run across it."""
+"""This stands for the unread middle of a message. It ends a sentence, and no value can run across it."""
 
 _MOST_TOKENS = 150
 _TOKENS_AT_EACH_END = 30

@@ -1,7 +1,7 @@
-"""A customer's message, parsed once for every reader.
+"""Parses a customer's message once for every reader.
 
-A position is an index into `text`. A look-up reads only the few tokens beside a position, so asking about every span
-of a long message stays linear.
+A position is an index into `text`. A look-up reads only the few tokens beside a position, so asking about every span of
+a long message stays linear.
 """
 
 from bisect import bisect_left, bisect_right
@@ -44,13 +44,13 @@ class Message:
     raw: str
     locale: Locale
     now: datetime = datetime(2000, 1, 1)
-    """In the conversation's own zone, or in UTC if it has none. The default is for texts in which no date is read."""
+    """This is in the conversation's zone, or in UTC if it has none. The default is for texts with no dates to read."""
     todays: Todays = ()
-    """The days that it may be for the customer. If this is empty, it is the date of `now`."""
+    """It is one of these days for the customer. If there are none, it is the date of `now`."""
     abridged_from: str = field(default="", repr=False)
-    """All that the customer wrote, if `raw` is only its beginning and its end. See `excerpts`."""
+    """If `raw` is only the two ends of a long message, this is all of it. See `excerpts`."""
     found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
-    """What has been worked out about it so far."""
+    """This caches what readers have worked out about the message."""
 
     def __post_init__(self) -> None:
         self.language = self.locale.language
@@ -66,7 +66,7 @@ class Message:
 
     @property
     def verbatim(self) -> str:
-        """All that the customer wrote, read or not, as a free-text field takes it."""
+        """Return all that the customer wrote, read or not, as a free-text field takes it."""
         return (self.abridged_from or self.raw).strip()
 
     def with_text(self, text: str) -> "Message":
@@ -75,7 +75,7 @@ class Message:
 
     @lazy
     def text(self) -> str:
-        """The message in plain characters, and without its "um" and "uh"."""
+        """Return the message in plain characters, without its "um" and "uh"."""
         return without_hesitations(plain(self.raw), self.language)
 
     @lazy
@@ -104,7 +104,7 @@ class Message:
 
     @lazy
     def words(self) -> list[Token]:
-        """The words, with slips put right, and the marks between clauses."""
+        """Return the words, with their typos corrected, and the marks between clauses."""
         return to_words(self.folded, self.stream, self.language)
 
     @lazy
@@ -252,7 +252,7 @@ class Message:
 
 
 class _Lists(dict[str | Phrases, Phrases]):
-    """A language's word lists by name. Phrases that are given in the place of a name stand for themselves."""
+    """Maps names to a language's word lists. Phrases that are given in the place of a name stand for themselves."""
 
     def __init__(self, language: str) -> None:
         self._language = language

@@ -24,15 +24,15 @@ _CLAUSE_REACH = 40
 
 
 class Subject(Enum):
-    """What a span stands for, which decides the words that can deny it."""
+    """Says what a span stands for, which decides the words that can deny it."""
 
     REFERENCE = auto()
-    """An id, a name, an address or the name of a field. "I don't want AB-1234" is still about that order."""
+    """It is an id, a name, an address or the name of a field. "I don't want AB-1234" is still about that order."""
     NUMBER = auto()
     MOMENT = auto()
-    """A day or a time, which "I'm away on" rules out too."""
+    """It is a day or a time, which "I'm away on" rules out too."""
     OPTION = auto()
-    """One of several things to choose from, which a bare "no" or "without" rules out too."""
+    """It is one of several things to choose from, which a bare "no" or "without" rules out too."""
 
 
 _DENYING = {
@@ -47,7 +47,7 @@ _DENYING = {
 class Denial:
     start: int
     end: int
-    """The span of the value together with the words that deny it. In a list, only the nearest value has those words."""
+    """The span covers the value and the words that deny it. In a list, only the nearest value has those words."""
     sure: bool = True
     """If this is False, the value should be neither taken nor ruled out."""
 
@@ -64,9 +64,7 @@ def denials_of(message: Message, spans: Sequence[Span], subject: Subject) -> lis
     limits = [0, *(end for _, end in spans)]
     before = [_before(message, span, subject, limit) for span, limit in zip(spans, limits, strict=False)]
     after = [_after(message, span, subject) for span in spans]
-    denials = [
-        late if late and not (early and early.sure) else early for early, late in zip(before, after, strict=True)
-    ]
+    denials = [early if early and early.sure else late or early for early, late in zip(before, after, strict=True)]
     for first, last in _lists(message, spans):
         carried = _carried(message, spans[first : last + 1], before[first], after[last])
         for index in range(first, last + 1) if carried else ():
@@ -107,7 +105,7 @@ def _before(message: Message, span: Span, subject: Subject, limit: int) -> Denia
 
 
 def _before_hesitation(message: Message, start: int, subject: Subject) -> int | None:
-    """Speech recognisers write "not, uh, Friday" as "not uh Friday", or even as "not our Friday"."""
+    """Return the start of a denial with a hesitation after it, as in "not uh Friday" or "not our Friday"."""
     gap = message.before(start, "hesitating.sounds", f"{_FILLERS} connectives.pauses")
     skipping = f"{_FILLERS} connectives.pauses hesitating.sounds"
     # In capitals it is a name: "not ER, dental".
@@ -158,9 +156,7 @@ def _lists(message: Message, spans: Sequence[Span]) -> list[tuple[int, int]]:
         # In "not Monday and Tuesday is fine", the second value has a statement of its own.
         if joined and not message.precedes(end, "negation.approvals"):
             lists.append((first, index))
-        elif not message.joins(left, right, "negation.commas", "negation.fillers") or lists[-1:] == [
-            (first, index - 1)
-        ]:
+        elif (first, index - 1) in lists[-1:] or not message.joins(left, right, "negation.commas", "negation.fillers"):
             first = index
     return list({first: (first, last) for first, last in lists}.values())
 

@@ -1,6 +1,6 @@
-"""The phrase matcher, and the word lists that it is loaded with.
+"""Matches phrases, and loads the word lists of a language for that.
 
-A list is named by its place in the language's file, as in "connectives.negators". In an entry, `/` separates alternatives,
+A list is named by its place in the language's file, as in "negation.words". In an entry, `/` separates alternatives,
 `_` joins words into one alternative, and `?` makes a part optional: "talk/speak to a? real_person/human". A part with
 no letter in it, such as "?" or "1/2", stands for itself. The entry "@table.list" includes another list.
 """
@@ -24,10 +24,10 @@ UNKNOWN = "unknown"
 
 class Phrase(NamedTuple):
     tag: str
-    """The name of the list that holds it, or `MARK` for punctuation, or `UNKNOWN` for a word in no list."""
+    """This is the name of the list that holds it, `MARK` for punctuation, or `UNKNOWN` for a word in no list."""
     words: _Words
     at: int = 0
-    """The index of its first word."""
+    """This is the index of its first word."""
 
 
 class Phrases:
@@ -119,12 +119,10 @@ def listed(language: str, names: str) -> Phrases:
 def lexicon(language: str, table: str) -> Phrases:
     """Return all the lists of a table, tagged with their names, to be matched against words."""
     marks = [((mark,), MARK) for mark in MARKS]
-    entries = (
-        (entry, tag) for tag in parse_locale(language).table(table) for entry in _entries(language, f"{table}.{tag}")
-    )
-    return Phrases(
-        [*marks, *((words, tag) for entry, tag in entries for words in _spelled_out(entry, language, words_of))]
-    )
+    names = parse_locale(language).table(table)
+    entries = ((entry, tag) for tag in names for entry in _entries(language, f"{table}.{tag}"))
+    phrases = [(words, tag) for entry, tag in entries for words in _spelled_out(entry, language, words_of)]
+    return Phrases(marks + phrases)
 
 
 def between_marks(phrases: Sequence[Phrase]) -> list[list[Phrase]]:

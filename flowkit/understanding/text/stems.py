@@ -28,7 +28,7 @@ def stem(word: str, language: str) -> str:
 
 
 class Vocabulary:
-    """The terms that some words come down to. All forms and synonyms of a word are one term."""
+    """Maps words to terms. All forms and synonyms of a word are one term."""
 
     def __init__(self, words: Iterable[str], locale: Locale) -> None:
         self._stem = partial(stem, language=locale.language)
@@ -55,7 +55,7 @@ def _variants(stem: str) -> list[str]:
 
 
 def _parts(stem: str) -> list[str]:
-    """What the stem would be without a stray letter, or without one half of a compound."""
+    """Return what the stem would be without a stray letter, or without one half of a compound."""
     parts = [stem[:at] + stem[at + 1 :] for at in range(1, len(stem))]
     parts += [stem[:size] for size in range(len(stem) - 1, 0, -1)]
     parts += [stem[at:] for at in range(_SHORTEST_PART, len(stem))]

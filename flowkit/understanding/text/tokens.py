@@ -1,8 +1,8 @@
-"""The tokeniser.
+"""Splits a text into tokens and words.
 
-A token is a run of letters, a run of digits, or one other character. Contractions are opened, so "don't" and "dont"
-are both "do" and "not". Words are a coarser view of the same tokens: a code such as "W222" is one word, the usual slips
-are put right, and symbols are left out unless they end a clause.
+A token is a run of letters, a run of digits, or one other character. Contractions are opened, so "don't" and "dont" are
+both "do" and "not". Words are a coarser view of the same tokens: a code such as "W222" is one word, the usual slips are
+put right, and symbols are left out unless they end a clause.
 """
 
 import re
@@ -126,7 +126,7 @@ def _elided(text: str) -> list[tuple[str, int]]:
 
 
 class _Spelling:
-    """A language's `spelling` table, ready for use."""
+    """Holds a language's `spelling` table, ready for use."""
 
     def __init__(self, language: str) -> None:
         table = parse_locale(language).table("spelling")

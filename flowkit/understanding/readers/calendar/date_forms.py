@@ -1,4 +1,4 @@
-"""Dates that are given by number: "the 3rd", "March 3, 2025", "03/04". `relative_forms` adds the rest."""
+"""Defines the ways to write a date: "the 3rd", "March 3, 2025", "03/04", "tomorrow", "next Friday", "in 18 days"."""
 
 import re
 from dataclasses import replace
@@ -31,12 +31,12 @@ VAGUE = Written(exact=())
 
 _VERY_NEAR = 7
 _NEAR = 30
-"""Days. "January 5", said on January 6, is yesterday or a slip, and is not taken for a day in another year."""
+"""These are numbers of days. "January 5", said on January 6, is yesterday or a slip, and not a day next year."""
 _YEARS = range(1900, 2200)
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)(?:\2(\d{4}|\d\d))?")
 _MEASURES = ("counted", "unit", "half_day", "oclock", "hour_mark", "hour_unit", "minute_unit")
-"""A number before one of these is busy with it."""
+"""A number before one of these roles belongs to it, and is no day or year."""
 _UNITS = {
     "day": Length(days=1),
     "week": Length(days=7),
@@ -45,7 +45,7 @@ _UNITS = {
     "year": Length(months=12),
 }
 _UNKNOWN = Length()
-"""The length of "a few days"."""
+"""This is the length of "a few days"."""
 
 
 def is_birth_date(slot: Slot | None) -> bool:
@@ -107,7 +107,7 @@ def _day_then_month(match: Match) -> Written | None:
 
 
 def _precedes_day_and_year(match: Match) -> bool:
-    """As "2 March" does in "for 2 March 3, 2025"."""
+    """Return True if a day and a year follow, as they follow "2 March" in "for 2 March 3, 2025"."""
     roles, year_at = match.scene.roles, match.last + 1 + match.precedes("comma", skip=1)
     return 1 <= roles(match.last).get("number", 0) <= 31 and roles(year_at).get("number", 0) in _YEARS
 
@@ -116,18 +116,15 @@ def _precedes_day_and_year(match: Match) -> bool:
 def _month_then_day(match: Match) -> Written | None:
     if match.opens_with("number") or ("the" in match and not match.ends_with("ordinal")):
         return None  # The French "sept" is also seven.
-    if (
-        match.opens_with("also_a_word")
-        and match.ends_with("spelled")
-        and not (match.closes or match.precedes("number"))
-    ):
+    in_words = match.opens_with("also_a_word") and match.ends_with("spelled")
+    if in_words and not (match.closes or match.precedes("number")):
         return None  # "you may first need"
     return Written(match["day"], match["month"])
 
 
 @DATES.rule("day_and_month", "month_name comma|dot the? ordinal", "ordinal comma of month_name")
 def _with_a_pause(match: Match) -> Written | None:
-    """Speech written down: "June, 9th". In "away in June, the 9th is fine", the pause ends a clause."""
+    """Read the transcribed "June, 9th". In "away in June, the 9th is fine", the comma ends a clause instead."""
     whole = "of" in match or (match.follows("edge", "on", "for", "weekday_name", "comma") and match.closes)
     return Written(match["ordinal"], match["month_name"]) if whole and match["ordinal"] in range(1, 32) else None
 
@@ -156,7 +153,7 @@ def _with_year(match: Match) -> Written | None:
 
 @DATES.rule("full", "day dot number dot year?", "day dot number dot digits")
 def _spaced_out(match: Match) -> Written | None:
-    """The form "3. 5. 2019"."""
+    """Read "3. 5. 2019"."""
     if not 1 <= match["number"] <= 12 or conventions(match.scene.message.locale)["date_order"] != "DMY":
         return None
     if "digits" not in match:
@@ -168,10 +165,8 @@ def _spaced_out(match: Match) -> Written | None:
 
 @DATES.rule("full", "day dash month dash digits", "month dash day dash digits")
 def _dashed_with_short_year(match: Match) -> Written | None:
-    digits = match["digits"]
-    return (
-        Written(match["day"], match["month"], full_year(digits, outlook_of(match.scene))) if len(digits) == 2 else None
-    )
+    year = full_year(match["digits"], outlook_of(match.scene))
+    return Written(match["day"], match["month"], year) if len(match["digits"]) == 2 else None
 
 
 @DATES.rule("full", "day_and_month comma|of? oh? number")
@@ -189,7 +184,7 @@ def _with_short_year(match: Match) -> Written | None:
 
 @DATES.rule("full", "day_and_month comma? number")
 def _with_a_doubtful_number(match: Match) -> Written | None:
-    """The 20 in "23 Sep 20" may be the year, the day, an hour or a count. The 1085 in "May 3, 1085" is a slip."""
+    """Refuse "23 Sep 20", whose 20 may be the year, the day, an hour or a count, and the slip "May 3, 1085"."""
     least = 1 if match.opens_with("number") and "comma" not in match else 13
     fits = least <= match["number"] <= 31 or (match["number"] >= 100 and match["number"] not in _YEARS)
     return VAGUE if fits and match.precedes("stop") else None
@@ -266,7 +261,7 @@ def _day_alone(match: Match, day: int) -> Written | None:
 
 
 def _is_garbled_month(scene: Scene, index: int) -> bool:
-    """Reading "3rd Febry" as "3rd" would put it in the wrong month."""
+    """Return True for the "Febry" of "3rd Febry". Reading only "3rd" would give the wrong month."""
     months = conventions(scene.message.locale)["months"]
     return not scene.roles(index) and any(scene.tokens[index].text.startswith(fold(name[:3])) for name in months)
 
@@ -310,7 +305,7 @@ def _near_day(match: Match) -> Written | None:
 
 @DATES.rule("date", "from_now")
 def _start_of_a_range(match: Match) -> Written | None:
-    """The words "from today" are one token, which in "from today until Friday" is the first day."""
+    """Read "from today", which is one token, as the first day of "from today until Friday"."""
     ranged = match.precedes("until") and not match.follows("unit", "hour_unit", "minute_unit")
     return Written(exact=_today(match)) if ranged else None
 
@@ -389,7 +384,7 @@ def _day_of_a_month(match: Match) -> Written | None:
 
 @DATES.rule("numbered", "the? ordinal|relative weekday|unit of|in month|period")
 def _nth_in_a_month(match: Match) -> Written:
-    """The forms "the first Monday of April" and "the last day of next month"."""
+    """Read "the first Monday of April" or "the last day of next month"."""
     period, outlook = match.get("period") or Written(month=match["month"]), outlook_of(match.scene)
     if not period.month or match.get("relative", -1) != -1 or match.get("unit", "day") != "day":
         return VAGUE
@@ -401,7 +396,7 @@ def _nth_in_a_month(match: Match) -> Written:
 
 
 def _joins_sentences(match: Match) -> bool:
-    """A recogniser writes a pause as a full stop: "Friday. The 12th." After more than a day, it is a real one."""
+    """Return True if a full stop inside the match ends a sentence. In "Friday. The 12th." it is only a pause."""
     return "dot" in match and not (match.follows("stop") or (match.follows("on") and match.follows("stop", skip=1)))
 
 
@@ -435,7 +430,7 @@ def _weekday_and_plain_day(match: Match) -> Written | None:
 
 @DATES.rule("date", "weekday comma? day_and_month comma|of? digits")
 def _distant_year(match: Match) -> Written | None:
-    """Any four digits are a year if the weekday bears them out."""
+    """Take any four digits for the year if the weekday bears them out."""
     written: Written = replace(match["day_and_month"], weekday=match["weekday"], year=int(match["digits"]))
     distant = len(match["digits"]) == 4 and not match.precedes("counted", "half_day", "hour_unit")
     return written if distant and written.resolve(outlook_of(match.scene)) else None
@@ -513,15 +508,14 @@ def _named(match: Match) -> Written | None:
     if written.weekday and match.opens_with("also_a_word"):
         introduced = match.follows("stop", "on", "for", "from", "until", "or", "and", "dash", "not", "weekday_short")
         ended = match.closes or match.precedes("number", "figure", "daypart", "weekday_short")
-        return (
-            written if introduced and ended and (match.follows("on") or not match.opens_with("never_alone")) else None
-        )
+        stands_alone = match.follows("on") or not match.opens_with("never_alone")
+        return written if introduced and ended and stands_alone else None
     return written
 
 
 @DATES.rule("date", "month_name")
 def _month_alone(match: Match) -> Written | None:
-    """Several months are also first names, so this takes a preposition or the whole message."""
+    """Read a month alone only after a preposition or as the whole message, since several are also first names."""
     introduced = match.follows("in", "of", "early", "relative") or (match.follows("edge") and match.precedes("stop"))
     return replace(VAGUE, month=match["month_name"]) if introduced else None
 

@@ -1,4 +1,4 @@
-"""A date as it was written, and the days that it can stand for."""
+"""Works out which days a written date, such as "the 3rd" or "Friday", can stand for."""
 
 from calendar import monthrange
 from collections.abc import Iterable
@@ -11,11 +11,11 @@ from flowkit.authoring.formatting import NEARBY
 Days = tuple[date, ...]
 
 _LONGEST_WAIT = 8 * 12
-"""Months, from one 29 February to the next."""
+"""This is the most months from one 29 February to the next."""
 
 
 class Outlook(NamedTuple):
-    """The day from which a partial date is sought, and the way to look: 1 is forwards and -1 backwards."""
+    """Says from which day a partial date is sought, and in which direction: 1 is forwards and -1 backwards."""
 
     origin: date
     direction: int
@@ -45,12 +45,12 @@ class Written:
     weekday: int | None = None
     """Monday is 1."""
     week: int | None = None
-    """Counted from this one. Only a vague span has it."""
+    """It is counted from the current week. Only a vague span has it."""
     exact: Days | None = None
-    """Set when the words leave nothing to seek ("tomorrow"). Empty for a vague span."""
+    """This is set if there is nothing to seek, as for "tomorrow". It is empty for a vague span."""
     marked: bool = True
     needs_partner: bool = False
-    """A plain number, which is a day only at one end of a range."""
+    """It is a plain number, which is a day only at one end of a range."""
 
     def resolve(self, outlook: Outlook) -> Days:
         if self.exact is not None:
@@ -74,7 +74,7 @@ def distinct(*groups: Iterable[date]) -> Days:
 
 
 def day_of(year: int, month: int, day: int) -> Days:
-    """That day, or nothing if there is no such day."""
+    """Return that day, or nothing if there is no such day."""
     try:
         return (date(year, month, day),)
     except ValueError:
@@ -87,7 +87,7 @@ def month_after(day: date, months: int) -> tuple[int, int]:
 
 
 def shift(days: Days, length: Length, direction: int = 1) -> Days:
-    """A month after 31 January is the last of February. Off the end of the calendar there is nothing."""
+    """Move the days, unless they leave the calendar. A month after 31 January is the last of February."""
     try:
         return tuple(_shifted(day, length.days * direction, length.months * direction) for day in days)
     except (ValueError, OverflowError):
@@ -100,7 +100,7 @@ def _shifted(day: date, days: int, months: int) -> date:
 
 
 def beyond(weekday: int, outlook: Outlook) -> Days:
-    """The nearest such weekday, not counting the origin."""
+    """Return the nearest such weekday, not counting the origin."""
     distance = (weekday - outlook.origin.isoweekday()) * outlook.direction % 7 or 7
     return shift((outlook.origin,), Length(distance), outlook.direction)
 
@@ -115,13 +115,13 @@ def in_week(weekday: int, week: int, outlook: Outlook) -> Days:
 
 
 def nth_day(position: int, weekday: int | None, year: int, month: int) -> Days:
-    """Among the month's days, or only those on the weekday, position 1 is the first and -1 the last."""
+    """Return the nth day of a month, or its nth such weekday. Position 1 is the first, and -1 the last."""
     days = [day for n in range(1, 32) for day in day_of(year, month, n) if weekday in (None, day.isoweekday())]
     return tuple(days[-1:] if position < 0 else days[position - 1 : position])
 
 
 def full_year(digits: str, outlook: Outlook) -> int:
-    """Two digits name a year that is at most twenty years ahead, or not ahead at all when looking back."""
+    """Expand two digits to a year at most twenty years ahead, or not ahead at all when looking back."""
     if len(digits) > 2:
         return int(digits)
     latest = outlook.origin.year + (20 if outlook.direction > 0 else 0)

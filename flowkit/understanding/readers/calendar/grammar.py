@@ -1,4 +1,4 @@
-"""A small parser that builds larger roles out of smaller ones.
+"""Parses dates and times, by building larger roles out of smaller ones.
 
 A form such as "day of? month_name|month_short" is a run of roles: `?` makes one optional, `|` offers a choice, and
 `name=role` tells two of the same role apart. The function under a rule gives the new role's value, or None to refuse.
@@ -20,7 +20,7 @@ _EDGE: Roles = {"stop": True, "edge": True}
 
 @dataclass(slots=True)
 class Scene:
-    """What a rule may look at besides its own parts."""
+    """Holds what a rule may look at besides its own parts."""
 
     message: Message
     tokens: Sequence[Token]
@@ -29,13 +29,13 @@ class Scene:
     is_birth_date: bool = False
 
     def roles(self, index: int) -> Roles:
-        """Beyond either end of the message there is a `stop`."""
+        """Return the roles of a token. Beyond either end of the message, they are `stop` and `edge`."""
         return self.tokens[index].roles if 0 <= index < len(self.tokens) else _EDGE
 
 
 @dataclass(slots=True)
 class Match:
-    """The tokens from `first` up to, but not including, `last`."""
+    """A match covers the tokens from `first` up to, but not including, `last`."""
 
     scene: Scene
     first: int
@@ -65,7 +65,7 @@ class Match:
 
     @property
     def closes(self) -> bool:
-        """What comes next is no noun that the match could be counting or describing."""
+        """Return True if no noun comes next that the match could be counting or describing."""
         return self.precedes("stop", "closer", "dash", "until", "or", "and", "at", "on", "around", "for", "zone")
 
     @property
@@ -78,7 +78,7 @@ class Match:
 
 
 def link_between(left: Match, right: Match) -> Literal["until", "or"] | None:
-    """Whether two matches are the ends of a range, or stand side by side in a list."""
+    """Return "until" if two matches are the ends of a range, and "or" if they are neighbours in a list."""
     if left.last == right.first:
         # A hyphen between two words is no token, and an article may have swallowed the link ("del 3 al 7").
         hyphen = left.scene.message.text[left.span[1] : right.span[0]] == "-"
@@ -103,7 +103,7 @@ class _Rule(NamedTuple):
 
 
 _Found = tuple[str, int, Any]
-"""A role that starts at some token, the index after its last token, and its value."""
+"""This is a role that starts at some token, the index after its last token, and its value."""
 
 
 @dataclass(slots=True)
@@ -138,12 +138,10 @@ class Grammar:
 
     def may_match(self, message: Message) -> bool:
         """Return False if a message has no number, and no word that can be an anchor. It need not be tokenised."""
-        return bool(find_numerals(message)) or not first_words(message.language, self._anchors).isdisjoint(
-            message.distinct
-        )
+        return bool(find_numerals(message) or message.distinct & first_words(message.language, self._anchors))
 
     def parse(self, scene: Scene) -> list[Match]:
-        """The leftmost, longest matches of the goal, each with the goal as its only part.
+        """Return the leftmost, longest matches of the goal, each with the goal as its only part.
 
         Between matches of one length, the one made in the fewest steps wins.
         """
@@ -180,7 +178,7 @@ def _complete(
 
 
 def _expand(form: str) -> Iterator[list[tuple[str, str]]]:
-    """Every run of (name, role) that a form allows."""
+    """Yield every run of (name, role) that a form allows."""
     choices = []
     for step in form.split():
         name, _, roles = step.removesuffix("?").rpartition("=")

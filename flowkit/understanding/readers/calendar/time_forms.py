@@ -1,17 +1,65 @@
-"""The ways to write a time: "6", "6:15 pm", "quarter to six in the evening", "in two hours"."""
+"""Defines the ways to write a time: "6", "6:15 pm", "quarter to six in the evening", "in two hours"."""
 
 import re
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time, timedelta
 
 from flowkit.authoring.formatting import conventions
-from flowkit.understanding.readers.calendar.clocks import Clock
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match
 
 TIMES = Grammar("time", anchors="number figure named_hour hour_unit minute_unit part_of_hour now")
 """A time's value is a Clock, or a datetime if it is counted from now."""
 
 _DIGITAL = re.compile(r"(\d\d?)([:.])(\d\d)(?::(\d\d)(?:\.\d+)?)?")
+# The hours that each part of the day covers, generously. Past 24 they run into the next day.
+_HOURS = {
+    "morning": range(12),
+    "midday": range(10, 16),
+    "afternoon": range(11, 23),
+    "evening": range(13, 25),
+    "night": range(18, 30),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    hour: int
+    minute: int = 0
+    """It is negative for "ten to six"."""
+    second: int = 0
+    literal: bool = False
+    """It is written as only a 24-hour clock would write it: "06:15"."""
+    half: str | None = None
+    """This is "am" or "pm", if either was said."""
+    daypart: str | None = None
+    marked: bool = True
+    bare: bool = False
+    """It was written as a number alone."""
+    usable: bool = True
+
+    def readings(self) -> tuple[time, ...]:
+        """Return the times that it can stand for, the earlier first."""
+        if not self.usable or (self.half == "am" and self.hour > 12):
+            return ()
+        if not 1 <= self.hour <= 12:
+            return (self._at(self.hour),)
+        both = tuple(sorted(self._at(self.hour + hours) for hours in (0, 12)))
+        # Whether "ten to twelve pm" is before noon or before midnight depends on who says it.
+        if self.half and not (self.hour == 12 and self.minute < 0):
+            return (self._at(self.hour % 12 + (12 if self.half == "pm" else 0)),)
+        if self.daypart:
+            return within(self.daypart, both) or both
+        return (self._at(self.hour),) if self.literal else both
+
+    def _at(self, hour: int) -> time:
+        return time(*divmod((hour * 60 + self.minute) % (24 * 60), 60), self.second)
+
+
+def within(daypart: str, times: tuple[time, ...]) -> tuple[time, ...]:
+    hours = _HOURS[daypart]
+    return tuple(moment for moment in times if moment.hour in hours or moment.hour + 24 in hours)
+
+
 _UNUSABLE = Clock(0, usable=False)
 
 
@@ -57,7 +105,7 @@ def _has_24_hours(match: Match) -> bool:
 
 @TIMES.rule("face", "number oclock|hour_unit?")
 def _run_together(match: Match) -> Clock | None:
-    """The forms "630pm", "at 1830" and "0600 hours"."""
+    """Read "630pm", "at 1830" or "0600 hours"."""
     text = match.scene.tokens[match.first].text
     hour, minute = divmod(match["number"], 100)
     padded = len(text) == 4 and text.startswith("0")
@@ -88,7 +136,7 @@ def _oclock(match: Match) -> Clock | None:
 
 @TIMES.rule("face", "hour minute")
 def _spoken(match: Match) -> Clock | None:
-    """The forms "six thirty" and "6 30"."""
+    """Read "six thirty" or "6 30"."""
     minute, second = match["minute"], match.scene.tokens[match.first + 1]
     if minute < 10 and "oh" not in second.roles and not _is_padded(second.text):
         return None
@@ -103,7 +151,7 @@ def _spoken(match: Match) -> Clock | None:
 
 @TIMES.rule("face", "hour colon digits oclock?")
 def _spaced_out(match: Match) -> Clock | None:
-    """The form "6 : 30"."""
+    """Read "6 : 30"."""
     if len(match["digits"]) != 2 or int(match["digits"]) > 59 or _is_counting(match):
         return None
     if 10 <= int(match["digits"]) <= 24 and not match.follows("at"):
@@ -121,7 +169,7 @@ def _noon_or_midnight(match: Match) -> Clock | None:
 
 @TIMES.rule("face", "part_hour hour oclock?")
 def _part_hour(match: Match) -> Clock | None:
-    """Half six is 6:30 in English, and 5:30 in German."""
+    """Read "half six", which is 6:30 in English and 5:30 in German."""
     hour = match["hour"].hour
     return Clock(hour, match["part_hour"]) if 1 <= hour <= 12 and not match.precedes("hour_unit") else None
 
@@ -246,6 +294,6 @@ def _from_now(match: Match) -> datetime | None:
 
 @TIMES.rule("time", "now")
 def _now(match: Match) -> datetime | None:
-    """Only as the whole answer: "now I need a refund" names no time."""
+    """Read "now" only as the whole answer, since "now I need a refund" names no time."""
     alone = match.follows("edge") and (match.precedes("edge") or (match.closes and match.precedes("edge", skip=1)))
     return match.scene.message.now.replace(second=0, microsecond=0) if alone else None

@@ -29,7 +29,7 @@ _FIGURE = re.compile(
     re.VERBOSE,
 )
 _JOINT = re.compile(r"(?<=[^\W\d_])[-\"](?=[^\W\d_])|(?<=\d{4}-\d\d-\d\d)t(?=\d)")
-"""A hyphen inside a word, or the "T" of an ISO timestamp. Both count as a space."""
+"""This finds a hyphen inside a word, and the "T" of an ISO timestamp. Both count as a space."""
 # An unbroken run with a digit or an "@" in it, which may be a code, a price or an address.
 _RUN = re.compile(r"(?<![\w/@#$€£%=-])[\w/#$€£%=-]*?[\d@][\w/@#$€£%=-]*")
 _MARKS: Mapping[str, Roles] = {
@@ -61,7 +61,7 @@ class _Vocabulary(NamedTuple):
 
 @once_per_message
 def tokenize(message: Message) -> tuple[Token, ...]:
-    """A listed phrase is one token, and the longest wins. That is how "good morning" hides its "morning"."""
+    """Return the tokens. A listed phrase is one token and the longest wins, so "good morning" names no time."""
     tokens = _without_codes(_with_phrases(_pieces(message), _vocabulary(message.locale)), message.folded)
     return tuple(_with_currencies(tokens, message))
 
@@ -116,15 +116,12 @@ def _with_phrases(pieces: list[Token], vocabulary: _Vocabulary) -> list[Token]:
 
 
 def _with_currencies(tokens: list[Token], message: Message) -> list[Token]:
-    """A sign or a code goes with the number after it, if there is one: "June 3, 2025 USD 200" counts no dollars."""
-    leading, currencies = (
-        message.listed("numbers.leading_currencies").singles,
-        message.listed("numbers.currencies").singles,
-    )
+    """Give a currency to the number after it, if there is one: "June 3, 2025 USD 200" is not 2025 dollars."""
+    leading, currencies = message.listed("numbers.leading_currencies"), message.listed("numbers.currencies")
     for index, (token, following) in enumerate(zip_longest(tokens, tokens[1:])):
         if following and following.text[0].isdecimal() and token.text in leading:
             tokens[index] = token._replace(roles={"currency": True} if following.start > token.end else {})
-        elif token.text in currencies and not token.roles:
+        elif not token.roles and token.text in currencies.singles:
             tokens[index] = token._replace(roles={"counted": True})
     return tokens
 

@@ -21,17 +21,8 @@ _OFFSET = re.compile(
 )
 _REGION_AND_CITY = re.compile(r"\b(?:africa|america|asia|australia|europe|pacific)/(\w{3,30})")
 _ABBREVIATION = re.compile(r"[A-Z]{1,2}[SD]T|[A-Z]{2}T")
-_ENDS_A_TIME = (
-    "number",
-    "figure",
-    "half_day",
-    "oclock",
-    "hour_mark",
-    "named_hour",
-    "daypart",
-    "near_day",
-    "weekday_name",
-)
+_CLOCK_ROLES = ("number", "figure", "half_day", "oclock", "hour_mark", "named_hour")
+_ENDS_A_TIME = (*_CLOCK_ROLES, "daypart", "near_day", "weekday_name")
 _NAMING = frozenset({"zone", "zone_after", "zone_before"})
 _LONGEST_PLACE = 3
 
@@ -63,17 +54,12 @@ def in_own_zone(message: Message, local: datetime) -> datetime | None:
     Return None if either zone is not known. A conversation without a zone runs on UTC, so UTC counts as not known.
     """
     own = local.replace(tzinfo=message.now.tzinfo)
-    moments = {local.replace(tzinfo=zone) if zone else None for zone in _distinct(message)}
+    moments = {local.replace(tzinfo=zone) if zone else None for _, _, zone in find_zones(message)}
     if len(moments) != 1 or (moment := moments.pop()) is None or not 1 < local.year < 9999:
         return None
     if moment.utcoffset() == own.utcoffset():
         return own
     return None if own.tzinfo in (UTC, None) else moment.astimezone(own.tzinfo)
-
-
-@once_per_message
-def _distinct(message: Message) -> set[tzinfo | None]:
-    return {zone.info for zone in find_zones(message)}
 
 
 def _offset(match: re.Match[str]) -> tzinfo:
@@ -102,11 +88,8 @@ def _named(message: Message, tokens: Sequence[Token], index: int) -> Zone | None
     else:
         return None
     info = _city("_".join(word.text for word in words)) if words else None
-    return (
-        Zone(tokens[first].start, tokens[last].end, info)
-        if info or (words and _follows_a_time(tokens, first))
-        else None
-    )
+    is_a_zone = info or (words and _follows_a_time(tokens, first))
+    return Zone(tokens[first].start, tokens[last].end, info) if is_a_zone else None
 
 
 def _follows_a_time(tokens: Sequence[Token], index: int) -> bool:
@@ -140,6 +123,5 @@ def _city(city: str) -> tzinfo | None:
 
 @cache
 def _cities() -> dict[str, str]:
-    return {
-        name.rpartition("/")[2].lower(): name for name in sorted(available_timezones(), reverse=True) if "/" in name
-    }
+    names = sorted(available_timezones(), reverse=True)
+    return {name.rpartition("/")[2].lower(): name for name in names if "/" in name}

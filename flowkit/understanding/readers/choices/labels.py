@@ -18,7 +18,7 @@ from flowkit.understanding.text.stems import stem
 from flowkit.understanding.text.tokens import tokens_of
 
 NOT = "-"
-"""Goes before each term of a negative attribute, so that "not resistant" and "resistant" have no term in common."""
+"""This goes before each term of a negative attribute, so that "not resistant" and "resistant" share no term."""
 
 _MINUTES = re.compile(r":(\d\d)(?!\d)")
 _DETAILS = re.compile(r"[(\[]| - ")
@@ -30,7 +30,7 @@ _LIKENESS = 0.8
 
 class Term(NamedTuple):
     text: str
-    """A word's stem, or a number in digits. "Nine", "9th" and "09:00" are all "9"."""
+    """This is a word's stem, or a number in digits. "Nine", "9th" and "09:00" are all "9"."""
     word: str
     start: int
     end: int
@@ -60,24 +60,24 @@ class Name:
     option: int
     attributes: tuple[tuple[str, ...], ...]
     head: frozenset[str]
-    """All that stands before any brackets, but for a price."""
+    """These are the terms before any brackets, other than a price."""
     title: frozenset[str]
-    """The terms that say what the thing is. A label such as "black, 4 hours" has none."""
+    """These terms say what the thing is. A label such as "black, 4 hours" has none."""
 
 
 class Labels:
     def __init__(self, options: tuple[tuple[str, ...], ...], locale: Locale) -> None:
         self._locale, self.texts = locale, [texts[0] for texts in options]
         self.exact: dict[tuple[str, ...], set[int]] = defaultdict(set)
-        """The options, by the tokens of their labels."""
+        """This maps the tokens of each label to its options."""
         self.words: dict[str, set[str]] = defaultdict(set)
-        """The ways in which each term is written."""
+        """This maps each term to the ways in which it is written."""
         self.names: dict[str, set[Name]] = defaultdict(set)
         self.pairs: dict[tuple[str, str], set[Name]] = defaultdict(set)
-        """The names in which two terms follow each other, or in which a value has a key, as in "size: S"."""
+        """This maps two adjacent terms, or a value and its key as in "size: S", to the names that have them."""
         self.keys: set[str] = set()
         self.proper: set[str] = set()
-        """The terms that are written with a capital in a head."""
+        """These terms are written with a capital in some head."""
         self.prices: dict[int, Decimal] = {}
         for option, texts in enumerate(options):
             self.exact[tokens_of(texts[0], locale.language)].add(option)
@@ -87,7 +87,7 @@ class Labels:
         self.spellings = self._spellings()
         terms = (term.removeprefix(NOT) for term in self.words)
         self.initials = {text[0] for text in chain(terms, self.spellings.firsts, *self.words.values())}
-        """The first letters of all that can name an option. Other forms and slips of a word keep its first letter."""
+        """A word that names an option starts with one of these letters, even in another form or with a typo."""
 
     def _add(self, option: int, text: str) -> None:
         head, *details = _DETAILS.split(text, maxsplit=1)
@@ -155,5 +155,5 @@ class Labels:
 
 @lru_cache(maxsize=128)
 def labels_of(options: tuple[tuple[str, ...], ...], locale: Locale) -> Labels:
-    """`options` holds, for each option, its label and its synonyms."""
+    """Return the index of some options, each of which is given as its label and its synonyms."""
     return Labels(options, locale)

@@ -40,7 +40,7 @@ class Mention:
 
 
 class _Hit(NamedTuple):
-    """Words of the message that are terms of some names. `first` and `last` are indexes into the message's terms."""
+    """A hit is some words that are terms of some names. `first` and `last` are indexes into the message's terms."""
 
     first: int
     last: int

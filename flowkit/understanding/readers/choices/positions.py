@@ -1,4 +1,4 @@
-"""Finds where a message picks an option by its place in the list: "2", "the second one", "the last"."""
+"""Finds the option that a message picks without naming it: by its place ("the second one") or by a time of day."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +9,8 @@ from itertools import takewhile
 from flowkit.authoring.locales import Locale
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.intents.cues import content_of
-from flowkit.understanding.readers.calendar.clocks import Clock, within
 from flowkit.understanding.readers.calendar.grammar import Scene
-from flowkit.understanding.readers.calendar.time_forms import TIMES
+from flowkit.understanding.readers.calendar.time_forms import TIMES, Clock, within
 from flowkit.understanding.readers.calendar.tokens import tokenize
 from flowkit.understanding.readers.choices.labels import Labels
 from flowkit.understanding.readers.choices.naming import Mention, is_offered
@@ -24,7 +23,7 @@ MAX_LISTED = 100
 """A question lists this many options at most. The others can be picked by name, but not by position."""
 _MAX_UNNUMBERED = 10
 _LONGEST_TIME = 80
-"""Characters. A longer message is more than a time."""
+"""A message of more characters than this is more than a time."""
 
 
 def with_positions(message: Message, slot: Slot, labels: Labels, named: list[Mention]) -> list[Mention]:
@@ -41,9 +40,8 @@ def with_positions(message: Message, slot: Slot, labels: Labels, named: list[Men
     for start, end in message.find("choices.earliest")[:1] if slot.numbered and not named else ():
         mentions += [Mention(start, end, frozenset({0}), doubt=message.text[start:end])] * (not places)
     for start, end, place, ordinal in places:
-        explicit = message.follows(start, "choices.position_nouns") or (
-            ordinal and message.precedes(end, "choices.stand_ins")
-        )
+        stands_in = ordinal and message.precedes(end, "choices.stand_ins")
+        explicit = stands_in or message.follows(start, "choices.position_nouns")
         pointed = ordinal and (not counted or message.follows(start, "choices.position_articles"))
         if not place or not (explicit or ((pointed or slot.numbered) and _stands_alone(message, start, end, ordinal))):
             continue
@@ -86,7 +84,7 @@ def _is_all_of_its_clause(message: Message, start: int, end: int) -> bool:
 
 
 def by_hours(message: Message, labels: Sequence[str]) -> Mention | None:
-    """The options that hold the time, or that have some hours after or before it, if that is all that was said."""
+    """Return the options whose hours fit a time that is all of the answer: "3 p.m." for "Afternoon (noon to 5)"."""
     if len(message.text) > _LONGEST_TIME:
         return None
     known = takewhile(bool, (_hours(label, message.locale) for label in labels))
@@ -108,7 +106,7 @@ def by_hours(message: Message, labels: Sequence[str]) -> Mention | None:
 
 @lru_cache(maxsize=256)
 def _hours(label: str, locale: Locale) -> tuple[time, time] | None:
-    """None unless the label shows which half of the day it means, by one of its ends or by a word such as "evening"."""
+    """Return the hours in a label, if one of its ends or a word such as "evening" shows the half of the day."""
     message = Message(label, locale, datetime(2000, 1, 1))
     tokens = tokenize(message)
     links = [index for index, token in enumerate(tokens) if "until" in token.roles or "dash" in token.roles]

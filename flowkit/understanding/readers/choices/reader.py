@@ -106,7 +106,7 @@ def _wanted(message: Message, mentions: list[Mention], count: int, *, asked: boo
 
 
 def _narrowed(message: Message, mentions: list[Mention]) -> list[Mention]:
-    """Whole names say more than parts. Parts that agree are one answer: "the BA one, at 9:30"."""
+    """Prefer whole names to parts, and join the parts that agree into one answer: "the BA one, at 9:30"."""
     if any(m.exact and m.whole and m.marked for m in mentions):
         # In "my savings, to be checked", the last word is no account.
         mentions = [m for m in mentions if m.exact or _is_alternative(message, m)]

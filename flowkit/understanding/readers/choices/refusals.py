@@ -21,14 +21,14 @@ _ARTICLES = "negation.articles"
 
 
 class FieldWording(NamedTuple):
-    """What the author's own words say about a field."""
+    """Holds what the author's own words say about a field."""
 
     nouns: Phrases
     terms: frozenset[str]
     unwanted: bool
     """It asks which things the customer has trouble with, or wants to be rid of."""
     story: bool
-    """It asks that, or why, or what happened, which people answer with a sentence of their own."""
+    """It asks for an unwanted thing, a reason or an account, which people give in a sentence of their own."""
 
 
 def wording_of_field(slot: Slot, locale: Locale) -> FieldWording:

@@ -1,5 +1,5 @@
-"""Reads numbers, in three steps.
+"""Reads numbers in three steps.
 
-`numerals` finds every number in digits or in words. `quantities` keeps those that stand on their own, and `measures`
-those that have a unit. `counts` and `amounts` are the readers for whole numbers and for decimals, built on those.
+`numerals` finds every number, in digits or in words. `quantities` keeps those that stand on their own, and `measures`
+those that have a unit. `integers` and `amounts` build on these, and are the readers for whole numbers and for decimals.
 """

@@ -1,4 +1,4 @@
-"""Reads amounts of money, and other numbers that need not be whole."""
+"""Reads amounts of money and other decimals, and checks their currency against the one that the flow names."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _BESIDE = "numbers.before_a_currency"
 
 
 def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """They are marked if they have a currency, unless they share it with what may be a date or a code."""
+    """Return the amounts. One is marked if it has a currency that no other number could claim."""
     found = _amounts(message)
     if slot and units_asked(slot):
         found = in_unit_asked(message, slot, found)

@@ -21,7 +21,7 @@ class _Member(NamedTuple):
 
 
 def find_integers(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """They are marked if they count people, since "4 people" can be nothing else."""
+    """Return the whole numbers. One is marked if it counts people, since "4 people" can be nothing else."""
     if slot and asks_for_money(slot, message.language):
         return [_whole(amount) for amount in find_amounts(message, slot)]
     priced = contested(message)
@@ -78,13 +78,10 @@ def _with_party(message: Message, numbers: list[Candidate]) -> list[Candidate]:
 
 def _is_listed(message: Message, start: int, end: int) -> bool:
     """Return True for the "me" of "me and Ann" and the "I" of "my wife and I", but not of "it is late and I need"."""
-    if message.precedes(end, "numbers.and") or (
-        message.token_after(end) == "," and message.precedes(end + 1, "numbers.owners")
-    ):
-        return True
-    return message.follows(start, "numbers.and") and message.follows(
-        start, "numbers.companions numbers.several numbers.couples", "numbers.and connectives.pauses"
-    )
+    leads_a_list = message.token_after(end) == "," and message.precedes(end + 1, "numbers.owners")
+    company, links = "numbers.companions numbers.several numbers.couples", "numbers.and connectives.pauses"
+    is_last = message.follows(start, "numbers.and") and message.follows(start, company, links)
+    return leads_a_list or is_last or message.precedes(end, "numbers.and")
 
 
 def _counts_companions(message: Message, number: Candidate) -> bool:

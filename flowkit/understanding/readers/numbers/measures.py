@@ -22,7 +22,7 @@ class Unit(NamedTuple):
     dimension: str
     size: Fraction
     part: str = ""
-    """The unit of a bare number that follows, as in "1 hour 30"."""
+    """This is the unit of a bare number that follows, as in "1 hour 30"."""
     exact: bool = True
 
 
@@ -75,7 +75,7 @@ class Measure:
     start: int
     end: int
     parts: tuple[tuple[Fraction, str], ...]
-    """Each number with its unit, from large to small. It is empty if a number could not be read in full."""
+    """This holds each number with its unit, from large to small. It is empty if a number could not be read in full."""
     dimension: str
 
     @property
@@ -97,7 +97,9 @@ def find_measures(message: Message, *, timing: bool) -> list[Measure]:
     units = _units(message.locale)
     if not message.holds(units):
         return []
-    numbers = _numbers(message)
+    # A numeral that only a unit sets apart from a code, as in "1h30", counts unless it is a quantity too.
+    glued = [Quantity(n.start, n.end, n.value, n.spelled) for n in find_numerals(message) if not n.ordinal]
+    numbers = [*glued, *find_quantities(message)]
     ending, starting = {one.end: one for one in numbers}, {one.start: one for one in numbers}
     found: list[Measure] = []
     for phrase in units.scan(message.tokens):
@@ -113,12 +115,6 @@ def find_measures(message: Message, *, timing: bool) -> list[Measure]:
             found += [*_range_start(message, measure, ending, last.end if last else -1), measure]
     whole = [one for measure in found for one in _with_bare_number(message, measure, starting)]
     return [measure for measure in whole if not _names_a_moment(message, measure)]
-
-
-def _numbers(message: Message) -> list[Quantity]:
-    """Return the quantities, and before them the numerals that only a unit sets apart from a code, as in "1h30"."""
-    glued = [Quantity(n.start, n.end, n.value, n.spelled) for n in find_numerals(message) if not n.ordinal]
-    return [*glued, *find_quantities(message)]
 
 
 def _measure(
@@ -177,9 +173,8 @@ def _is_no_number(message: Message, article: int, unit: tuple[int, int]) -> bool
     """Return True for the "a" of "$5 a day", "twice a week" and "just a minute"."""
     if message.token_before(article).isdigit() or message.follows(article, _units(message.locale)):
         return True
-    in_passing = message.precedes(unit[0], "units.second measures.unclear") or message.precedes(
-        article, "measures.idioms"
-    )
+    idiom = message.precedes(article, "measures.idioms")
+    in_passing = idiom or message.precedes(unit[0], "units.second measures.unclear")
     return in_passing or message.follows(article, "numbers.currencies measures.frequencies")
 
 
@@ -209,9 +204,8 @@ def _with_bare_number(message: Message, measure: Measure, starting: dict[int, Qu
     number = starting.get(position + message.text.startswith(" ", position))
     if not (number and measure.parts) or message.is_content(message.token_after(number.end)):
         return [measure]
-    if message.precedes(number.end, _units(message.locale)) or message.precedes(
-        number.end, "numbers.clock_after numbers.people"
-    ):
+    has_unit = message.precedes(number.end, _units(message.locale))
+    if has_unit or message.precedes(number.end, "numbers.clock_after numbers.people"):
         return [measure]
     unit, value = measure.parts[-1][1], Fraction(number.value)
     if rival:
@@ -247,10 +241,8 @@ def _units_in(text: str, *, is_title: bool) -> frozenset[str]:
         for phrase in _units(wording.locale).scan(wording.tokens):
             start = wording.starts[phrase.at]
             asked = wording.follows(start, "measures.asking", "numbers.adjectives")
-            named = is_title and not (
-                wording.precedes(start, "measures.unclear") or wording.follows(start, "qualifiers.per")
-            )
-            if phrase.tag in UNITS and (asked or named):
+            unclear = wording.precedes(start, "measures.unclear") or wording.follows(start, "qualifiers.per")
+            if phrase.tag in UNITS and (asked or (is_title and not unclear)):
                 found.add(phrase.tag)
     return frozenset(found)
 

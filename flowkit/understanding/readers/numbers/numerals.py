@@ -1,4 +1,4 @@
-"""Every number that a message holds, in digits or in words. What each one means is for the other readers to say."""
+"""Finds every number in a message, in digits or in words. The other readers decide what each one means."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.tokens import compounds
 
 _LONGEST = 40
-"""Characters. Nobody means more as a number, and converting them costs more than linear time."""
+"""A number has at most this many characters. Nobody means a longer one, and converting it is slow."""
 
 _DIGITS = re.compile(r"[0-9]+(?:[.,'][0-9]+)*")
 _SPACED_DIGITS = re.compile(r"[1-9][0-9]{0,2}(?: [0-9]{3}(?![0-9]))+(?:[.,][0-9]+)?|" + _DIGITS.pattern)
@@ -29,7 +29,7 @@ class Numeral:
     start: int
     end: int
     value: Decimal
-    """Never negative: a dash before it may as well be a range or a part of a code."""
+    """It is never negative, as a dash before it may as well be a range or a part of a code."""
     ordinal: bool
     spelled: bool
 
@@ -100,7 +100,7 @@ def _value(digits: str, decimal_mark: str) -> Decimal | None:
 
 @dataclass(slots=True)
 class _Token:
-    """A word, in the shape that text2num asks for."""
+    """This is a word with the methods that text2num calls."""
 
     word: str
     plus_half: bool

@@ -1,4 +1,4 @@
-"""The numerals that stand on their own, unlike those inside a code, a time or a phone number."""
+"""Finds the numbers that stand on their own, unlike those inside a code, a time or a phone number."""
 
 import re
 from bisect import bisect_left
@@ -107,9 +107,8 @@ def _continued(message: Message, first: Quantity, second: Quantity) -> Quantity 
     scale = 10 ** len(str(int(second.value)))
     worded = text[first.end - 1].isalpha() and first.value >= 100 and not int(first.value) % scale and first.whole
     if worded and (gap in (" ", ", ") or message.joins(first.end, second.start, "numbers.and")):
-        return replace(
-            first, end=second.end, value=EXACT.add(first.value, second.value), sure=first.sure and second.sure
-        )
+        total = EXACT.add(first.value, second.value)
+        return replace(first, end=second.end, value=total, sure=first.sure and second.sure)
     regrouped = not second.spelled and len(message.token_after(second.start)) == 3 and first.value < 1000
     regrouped = regrouped and gap in (" ", ", ") and not _is_a_months_day(message, first)
     unclear = (gap == " " and second.spelled) if first.spelled else regrouped
@@ -197,7 +196,7 @@ def _round_words(message: Message) -> Iterator[tuple[tuple[int, int], int]]:
 
 
 def _multiplied(message: Message, quantity: Quantity) -> Quantity:
-    """The factors are listed from small to large, which is their order in "2 hundred million"."""
+    """Apply words such as "hundred" and "million". They are listed from small to large, the order of speech."""
     if message.precedes(quantity.end, _multipliers(message.locale)):
         for factor in message.locale.table("multipliers"):
             end = message.after(quantity.end, f"multipliers.{factor}")
