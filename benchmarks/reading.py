@@ -1,11 +1,11 @@
-"""What it costs to understand a message: ordinary sentences, typical answers, and long messages by their length."""
+"""Measures the CPU time that it takes to understand ordinary sentences, typical answers and long messages."""
 
 import asyncio
 import sys
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from statistics import median
-from time import perf_counter
+from time import process_time
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -66,7 +66,14 @@ SENTENCES = {
 }
 FORMS = [("order_id", "reason"), ("day", "at", "guests", "name")]
 """The fields that are within reach together, as they are in a refund and in a booking."""
-FILLERS = {"prose": "I ordered it on the 3rd and it came in two boxes, both wet. ", "digits": "1 ", "one word": "a"}
+FILLERS = {
+    "prose": "I ordered it on the 3rd and it came in two boxes, both wet. ",
+    "requests": "I want a refund and also where is my order? ",
+    "digits": "1 ",
+    "phone numbers": "+44 20 7946 0958, 415 555 0123 ",
+    "one word": "a",
+}
+LENGTHS = (100, 250, 500, 1_000, 32_000)
 
 
 async def main():
@@ -83,10 +90,10 @@ async def main():
             if asked == "opening"
             else Situation(agent.offered, index, flow="f", question=question, slots=open_slots)
         )
-        start = perf_counter()
+        start = process_time()
         ranking = await understand(Analysis(Message(text, parse_locale("en-US"), datetime.now(UTC)), situation))
-        assert len(text) > 100 or asked == "confirm" or ranking.commands != [Unclear()], text
-        return perf_counter() - start
+        assert len(text) >= LENGTHS[0] or asked == "confirm" or ranking.commands != [Unclear()], text
+        return process_time() - start
 
     times = []
     for asked, texts in SENTENCES.items():
@@ -108,14 +115,14 @@ async def main():
     overall = [median(column) for column in zip(*typical, strict=True)]
     print(f"{'all':18}{overall[0] * 1e3:16.2f}{overall[1] * 1e3:12.2f}")
 
-    print(f"\n{'ms, nine open':18}{'2,000 chars':>16}{'16,000':>12}{'growth (8 is linear)':>24}")
-    growths = []
+    print(f"\n{'ms, nine open':18}", *(f"{length:>8,}" for length in LENGTHS), " characters")
+    longest = []
     for kind, filler in FILLERS.items():
-        texts = [(filler * length)[:length] for length in (2_000, 16_000)]
-        short, long = [median([await seconds(text, "day", slots) for _ in range(7)]) for text in texts]
-        growths.append(long / short)
-        print(f"{kind:18}{short * 1e3:16.1f}{long * 1e3:12.1f}{long / short:24.1f}")
-    return None if median(times) < 0.001 and max(growths) < 12 else "Missed: 1 ms at the median, or linear growth."
+        texts = [(filler * length)[:length] for length in LENGTHS]
+        row = [median([await seconds(text, "day", slots) for _ in range(7)]) for text in texts]
+        longest += row
+        print(f"{kind:18}", *(f"{one * 1e3:8.1f}" for one in row))
+    return None if median(times) < 0.001 and max(longest) < 0.02 else "Missed: 1 ms at the median, or 20 ms at most."
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import Field, create_model
 
-from flowkit import Agent, Flow, PersonName, Phone, action, collect, confirm
+from flowkit import Agent, Flow, PersonName, Phone, action, collect, confirm, reply
 from flowkit.authoring.locales import parse_locale
 from flowkit.testing import Chat
 from flowkit.understanding.text.excerpts import GAP, excerpt
@@ -69,6 +69,17 @@ def test_a_value_is_checked_as_the_unread_part_could_contradict_it(opening, kind
         chat.send("yes")
         chat.send("yes")
     assert saved == [value]
+
+
+def test_a_paragraph_may_add_a_second_request():
+    flows = [
+        Flow(name, reply("done", f"Your {name} is sent."), examples=[f"I want a {name}"])
+        for name in ("refund", "receipt")
+    ]
+    with Chat(Agent("shop", flows=flows)) as chat:
+        text = chat.send(f"I want a refund. {STORY[:296]}Also, I want a receipt.").text
+    assert "Your refund is sent." in text
+    assert "Your receipt is sent." in text
 
 
 def test_a_value_that_is_cut_short_is_not_offered():

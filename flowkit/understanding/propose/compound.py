@@ -18,6 +18,8 @@ from flowkit.understanding.text.message import Message
 
 _MOST_PARTS = 8
 """At most this many parts of one message are routed on their own."""
+_MOST_WORDS = 50
+"""Each part is read again, so a message of more words than this is split only at its last "also"."""
 
 _Read = Callable[[Analysis], Awaitable[Ranking]]
 
@@ -52,6 +54,8 @@ def _cuts(analysis: Analysis) -> list[int]:
     """Return the places at which another request could begin: each clause, and each "and", that has words before it."""
     message, content, in_flow = analysis.message, content_of(analysis.message), analysis.situation.in_flow
     starts = {clause.start for clause in message.clauses[1:]} | {start for start, _ in message.find("numbers.and")}
+    if message.word_count > _MOST_WORDS:
+        starts = {max((clause.start for clause in message.clauses if clause.link == "addition"), default=0)} - {0}
     cuts = [at for at in sorted(starts) if content and at <= content[-1].start]
     # What stands before the first word of substance is only a greeting, unless it is a yes or a no.
     while cuts and cuts[0] <= content[0].start and not (in_flow and analysis.part(0, cuts[0]).consent is not None):
