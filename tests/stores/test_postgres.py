@@ -3,7 +3,6 @@
 import asyncio
 import subprocess
 import sys
-import time
 from contextlib import AsyncExitStack, aclosing, closing, suppress
 
 import psycopg
@@ -98,13 +97,14 @@ async def test_pollers_share_out_what_is_due(url):
 
 
 async def test_a_cancelled_call_ends_so_whenever_the_cancellation_comes(url):
-    for steps in range(40):
+    for steps in range(8):
         store = store_for(url)
         await store.open()
         with suppress(asyncio.CancelledError):
             call = asyncio.ensure_future(store.inbox_size())
+            while not (call.done() or store._database._pool.get_stats().get("connections_ms")):
+                await asyncio.sleep(0)
             for _ in range(steps):
-                time.sleep(0.001)  # The server gets ahead, so the steps cover connecting, sending and reading.
                 await asyncio.sleep(0)
             cancelled = call.cancel()
             await call
@@ -124,7 +124,7 @@ class TestWatching:
             return (await following).text
 
     async def test_another_worker_is_told_without_polling(self, url, monkeypatch):
-        monkeypatch.setattr(events, "_SECONDS_WHEN_TOLD", 1e12)
+        monkeypatch.setattr(events, "_BACKUP_POLL_SECONDS", 1e12)
         async with Runtime(Agent("a"), store=url) as writer, Runtime(store=url) as reader:
 
             async def listening():

@@ -11,7 +11,7 @@ from typing import Any
 import psycopg
 
 from flowkit.state.errors import Conflict, NotFound, StoreDamaged
-from flowkit.stores.postgres.connection import without_nul
+from flowkit.stores.postgres.database import without_nul
 from flowkit.stores.postgres.schema import scalar
 from flowkit.stores.postgres.store import PostgresStore
 from flowkit.stores.sqlite import file

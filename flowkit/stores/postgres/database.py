@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
 from flowkit.state.errors import InvalidInput, StoreDamaged, StoreError
-from flowkit.stores.postgres.connection import Connection
 
 PATIENCE_SECONDS = 10
 """A statement is retried for this long, so that a turn can outlast a restart or a failover."""
@@ -50,8 +50,7 @@ class Database:
         # A password with a bare @ or / in it spills into the other parts.
         self.url = "postgresql://…" if "@" in host + port + name else f"postgresql://{place}"
         self.name = f"the store {self.url}"
-        self._is_open = False
-        self._idle: list[Connection] = []
+        self._pool: AsyncConnectionPool[Any] | None = None
         self._down_since: float | None = None
 
     def connect(self) -> psycopg.Connection[Any]:
@@ -61,30 +60,55 @@ class Database:
     async def connect_async(self) -> psycopg.AsyncConnection[Any]:
         return await psycopg.AsyncConnection.connect(**self._options)
 
-    def open(self) -> None:
-        self._is_open = True
+    async def open(self) -> None:
+        self._pool = AsyncConnectionPool(
+            kwargs=self._options,
+            min_size=1,
+            max_size=self._size,
+            open=False,
+            configure=_configure,
+            reconnect_timeout=0.5,
+        )
         self._slots = asyncio.Semaphore(self._size)
+        await self._pool.open()
 
-    def close(self) -> None:
-        """Close the idle connections. One that is in use is closed when its statement ends."""
-        self._is_open = False
-        while self._idle:
-            self._idle.pop().close()
+    async def close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            await pool.close()
 
     async def run(self, query: str, parameters: Sequence[object], *, patience: float = PATIENCE_SECONDS) -> list[Any]:
-        """Run one statement, and retry it for `patience` seconds. It must be safe to run twice."""
+        """Run a statement whose parameters are "?", and retry it for `patience` seconds. It must be safe to repeat."""
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
+        try:
+            return await self._run(query.replace("?", "%s").encode(), list(map(without_nul, parameters)), patience)
+        finally:
+            # The pool and the driver can each swallow a cancellation that meets a new or a broken connection.
+            if task.cancelling() > cancellations:
+                raise asyncio.CancelledError
+
+    async def _run(self, query: bytes, parameters: Any, patience: float) -> list[Any]:
         began, pause = monotonic(), 0.01
         while True:
-            if not self._is_open:
+            if (pool := self._pool) is None:
                 raise StoreError(f"{self.name} is not open.")
             try:
+                # Waiting in the pool's own queue would fail a long queue on a healthy database.
                 async with self._slots:
-                    # Without this check, a long queue would wait out a dead server one statement at a time.
-                    down = monotonic() - max(began, self._down_since) if self._down_since else 0
-                    if down >= (patience or PATIENCE_SECONDS):
-                        raise psycopg.OperationalError("no connection could be made")
-                    connection = self._take_idle() or await self._connect(seconds=max(1, patience - down))
-                    return await self._run_on(connection, query, parameters)
+                    if self._has_been_down(began, patience or PATIENCE_SECONDS):
+                        raise PoolTimeout("no connection could be made")
+                    connection = await pool.getconn(timeout=1)
+                    try:
+                        cursor = await connection.execute(query, parameters)
+                        self._down_since = None
+                        return await cursor.fetchall() if cursor.rownumber is not None else []
+                    except psycopg.errors.ReadOnlySqlTransaction:
+                        await connection.close()  # After a failover, a new one may reach the primary.
+                        raise
+                    finally:
+                        await pool.putconn(connection)
             except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
                 self._down_since = self._down_since or monotonic()
                 if monotonic() - began >= patience or isinstance(error, psycopg.errors.DiskFull):
@@ -94,36 +118,9 @@ class Database:
             except psycopg.Error as error:
                 raise self.explain(error) from None
 
-    def _take_idle(self) -> Connection | None:
-        while self._idle:
-            if not (connection := self._idle.pop()).closed:
-                return connection
-        return None
-
-    async def _connect(self, seconds: float) -> Connection:
-        # The driver can swallow a cancellation while it connects, so it gets a task of its own.
-        connecting = asyncio.create_task(self.connect_async())
-        try:
-            if not (await asyncio.wait([connecting], timeout=seconds))[0]:
-                raise psycopg.OperationalError("no connection could be made")
-        except BaseException:
-            connecting.cancel()
-            connecting.add_done_callback(_discard)
-            raise
-        return Connection(connecting.result())
-
-    async def _run_on(self, connection: Connection, query: str, parameters: Sequence[object]) -> list[Any]:
-        try:
-            rows = await connection.run(query, parameters)
-        except psycopg.errors.ReadOnlySqlTransaction:
-            connection.close()  # After a failover, a new connection may reach the primary.
-            raise
-        finally:
-            self._idle.append(connection)
-            if not self._is_open:
-                self.close()
-        self._down_since = None
-        return rows
+    def _has_been_down(self, since: float, seconds: float) -> bool:
+        """Check this before each statement, so that a long queue does not wait out a dead server one at a time."""
+        return self._down_since is not None and monotonic() - max(since, self._down_since) >= seconds
 
     def explain(self, error: psycopg.Error) -> StoreError:
         """Return the error to raise. It quotes only the server's first line, as the details could quote a customer."""
@@ -137,6 +134,11 @@ class Database:
         return StoreError(f"{self.name} cannot be used: {why}. {fix}")
 
 
-def _discard(connecting: asyncio.Task[psycopg.AsyncConnection[Any]]) -> None:
-    if not (connecting.cancelled() or connecting.exception()):
-        connecting.result().pgconn.finish()
+async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    # Behind a pooler, another client's LISTEN can send these here, where they would pile up.
+    connection.add_notify_handler(lambda notice: None)
+
+
+def without_nul(value: Any) -> Any:
+    """Replace NUL, which PostgreSQL's text cannot hold. Records escape it, so this changes only labels."""
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value

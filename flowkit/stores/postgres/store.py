@@ -16,8 +16,7 @@ from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.store import Busy, Commit, Lease
 from flowkit.stores import sql
 from flowkit.stores.postgres import schema
-from flowkit.stores.postgres.connection import without_nul
-from flowkit.stores.postgres.database import Database
+from flowkit.stores.postgres.database import Database, without_nul
 from flowkit.stores.postgres.leases import TERM_SECONDS, LeaseRenewer
 from flowkit.stores.postgres.notifications import Notifications
 from flowkit.stores.sql import Loaded, SQLStore, micros
@@ -34,7 +33,7 @@ class PostgresStore(SQLStore):
 
     async def open(self) -> None:
         self._renewer = LeaseRenewer(self._database, await to_thread.run_sync(self.connect), self._held)
-        self._database.open()
+        await self._database.open()
 
     def connect(self) -> psycopg.Connection[Any]:
         """Check and migrate the store, and return a connection to it that is outside the pool."""
@@ -55,7 +54,7 @@ class PostgresStore(SQLStore):
         renewer, self._renewer = self._renewer, None
         self._held.clear()
         await self._notifications.close()
-        self._database.close()
+        await self._database.close()
         if renewer:
             await to_thread.run_sync(renewer.close)
 
