@@ -1,20 +1,20 @@
-"""The path that every channel shares."""
+"""`Channel` is the base class of all channels. It stores what they receive, and helps them to call their vendor."""
 
 import hashlib
 import json
+import re
 import time
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
-from ssl import SSLContext
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.shapes import checked_value
-from flowkit.channels.wire import Request, Response, Socket
+from flowkit.channels.requests import Request, Response, Socket
 from flowkit.runtime.arguments import check_name
 from flowkit.runtime.host import Host
 from flowkit.state.arrivals import MAX_WAIT, Arrival
@@ -25,48 +25,48 @@ from flowkit.state.text import check_conversation_id, check_id, check_text
 if TYPE_CHECKING:
     import httpx
 
-_T = TypeVar("_T")
 _SECONDS_TO_ANSWER = 15
 _MOST_ATTACHMENTS, _LONGEST_LINK = 20, 4000
+_BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"(?<=[.!?])\s", r"\s")]
 
 
 class SendFailed(FlowkitError):
-    """It is tried again later."""
+    """A delivery failed in a way that may pass, so it is tried again later."""
 
     code = "send_failed"
 
 
 class Channel:
-    """A way in and out. Give it to `Runtime(channels=…)`, and a server takes its requests at `/channels/NAME`.
+    """A connection to one outside service. A server takes its requests at `/channels/NAME`.
 
-    Write `verify`, `receive` and `send`. The other methods are for those to call.
+    Override `verify`, `receive` and `send`, and pass an instance in `Runtime(channels=…)`.
     """
 
     name: str
     has_customers = True
-    """It owns the conversations whose ids begin with its name and a colon. False for one that only staff use."""
+    """If true, the channel owns each conversation whose id begins with "NAME:". It is False if only staff use it."""
     numbered_choices = False
-    """It shows choices as a numbered list, so that a bare number picks one."""
+    """If true, the channel shows choices as a numbered list, and a bare number picks one."""
     wait_for_more: float = 1.5
-    """The seconds for which a message waits for another, so that the two can be read as one. With 0, none waits."""
+    """A message waits this many seconds for another, so that the two can be read as one. Use 0 for no wait."""
 
     _attached_to: Host | None = None
     _client: "httpx.AsyncClient | None" = None
 
     def verify(self, request: Request) -> bool:
-        """Whether the vendor sent it. Nothing else sees a request that fails this."""
+        """Return True if the request really comes from the vendor. Otherwise it is refused before `receive`."""
         return False
 
     async def receive(self, request: Request) -> Response | None:
-        """Store what the request says with an `accept` method. Returning acknowledges it."""
+        """Store the request's content with an `accept` method. The request is acknowledged when this returns."""
         return None
 
     async def send(self, delivery: Delivery) -> None:
-        """Raise `Undeliverable` to park it, `RetryLater` to pause, or anything else to be tried again."""
+        """Send a delivery. `Undeliverable` leaves it to staff, `RetryLater` pauses it, and other errors retry it."""
         raise Undeliverable(f"{type(self).__name__} has no send method.")
 
     def wants(self, delivery: Delivery) -> bool:
-        """Asked about all that is for staff, and about words for a customer who has no channel."""
+        """Return True to get a delivery that is for staff, or for a customer whose conversation has no channel."""
         return False
 
     async def accept(
@@ -107,17 +107,17 @@ class Channel:
     async def accept_reply(
         self, conversation_id: str, text: str, *, message_id: str, by: str | None = None, hold_id: str | None = None
     ) -> None:
-        """Store an operator's reply, which takes the conversation over. With `hold_id`, only while that hold lasts."""
+        """Store an operator's reply, which takes the conversation over. With `hold_id`, that hold must be open."""
         await self._accept(conversation_id, "reply", message_id, text=text, by=by, interrupt_id=hold_id)
 
     async def accept_resume(self, conversation_id: str, *, message_id: str, by: str | None = None) -> None:
-        """Store the end of a hold. If there is none, it does nothing."""
+        """Store a request to give the conversation back to the bot. It does nothing if there is no hold."""
         await self._accept(conversation_id, "resume", message_id, by=by)
 
     async def accept_answer(
         self, interrupt_id: str, verdict: str, *, message_id: str, value: Any = None, by: str | None = None
     ) -> None:
-        """Store a verdict of staff. If it is refused, that comes back as a "mirror" delivery."""
+        """Store a staff member's verdict. If the runtime refuses it, the reason comes back as a "mirror" delivery."""
         host = self._host
         if interrupt := await host.interrupt(check_id("interrupt id", interrupt_id)):
             with host.sealing(interrupt.conversation_id):
@@ -130,24 +130,24 @@ class Channel:
             )
 
     async def remember(self, conversation_id: str, key: str, value: str) -> None:
-        """Keep something, such as a vendor's id, for every process, until that conversation is forgotten."""
+        """Store a value, such as a vendor's id, for every process to `recall` until that conversation is erased."""
         await self._host.remember(conversation_id, self._key(key), json.dumps(value))
 
     async def recall(self, key: str) -> str | None:
         found = await self._host.recall(self._key(key))
         return None if found is None else str(json.loads(found))
 
-    async def _unsent(self, delivery: Delivery, parts: Sequence[_T]) -> AsyncIterator[_T]:
-        """For a delivery that takes several requests: the parts that no earlier attempt got through."""
-        key = f"progress {delivery.conversation_id}"
+    async def _unsent_parts(self, delivery: Delivery, text: str, limit: int) -> AsyncIterator[str]:
+        """Split a delivery's text, yield the parts that earlier attempts did not send, and record each as sent."""
+        parts, key = split(text, limit), f"progress {delivery.conversation_id}"
         last, _, count = ((len(parts) > 1 and await self.recall(key)) or "").partition(" ")
         for done in range(int(count) if last == delivery.id else 0, len(parts)):
             yield parts[done]
-            if len(parts) > 1:  # Back to none at the end, for the retry of one that bounces.
+            if len(parts) > 1:  # The count ends at 0, so that a delivery that bounces is resent whole.
                 await self.remember(delivery.conversation_id, key, f"{delivery.id} {(done + 1) % len(parts)}")
 
     async def post(self, url: str, **options: Any) -> "httpx.Response":
-        """With httpx's options. Raises for a 429, a 5xx and no answer, so that the delivery is tried again."""
+        """POST with httpx's options. Raise on a 429, a 5xx or no answer, so that the delivery is tried again."""
         response: httpx.Response
         try:
             if self._client:
@@ -155,21 +155,24 @@ class Channel:
             else:
                 async with _new_client() as client:
                     response = await client.post(url, **options)
-        except require_httpx().HTTPError as error:  # Its own words could quote a URL that has a secret in it.
+        except require_httpx().HTTPError as error:  # Its message could quote a URL that has a secret in it.
             raise SendFailed(f"{self.name} could not be reached ({type(error).__name__})") from None
-        if response.status_code == 429 and (seconds := _pause(response.headers.get("retry-after", ""))) is not None:
+        if (
+            response.status_code == 429
+            and (seconds := _retry_after_seconds(response.headers.get("retry-after", ""))) is not None
+        ):
             raise RetryLater(seconds)
         if response.status_code == 429 or response.status_code >= 500:
             raise SendFailed(f"{self.name} answered {response.status_code}")
         return response
 
-    async def _if_ownerless(self, conversation_id: str, user_id: str | None) -> str | None:
-        """For a vendor's own name for the customer, which gives way to an owner that the conversation has."""
+    async def _user_id_if_unowned(self, conversation_id: str, user_id: str | None) -> str | None:
+        """Return the vendor's id for the customer, or None if the conversation already belongs to a user."""
         stored = await self._host.load(conversation_id)
         return None if stored and stored.snapshot.user_id else user_id
 
-    async def _converse(self, request: Request, socket: Socket) -> None:
-        """For a channel whose vendor opens a WebSocket."""
+    async def _serve_socket(self, request: Request, socket: Socket) -> None:
+        """Serve a verified WebSocket until it ends. Only a channel whose vendor opens one overrides this."""
 
     def _key(self, key: str) -> str:
         return f"{self.name} {hashlib.sha256(key.encode(errors='replace')).hexdigest()[:32]}"
@@ -211,8 +214,13 @@ class Channel:
                 self._attached_to = self._client = None
 
 
+async def serve_socket(channel: Channel, request: Request, socket: Socket) -> None:
+    """Give a verified WebSocket to its channel. This is for the server, and is not public."""
+    await channel._serve_socket(request, socket)
+
+
 def _link(link: str) -> str:
-    """One that is too long must not cost the customer their message."""
+    """Check a link. One that is too long becomes a placeholder, so that the customer's message is not refused."""
     too_long = isinstance(link, str) and len(link) > _LONGEST_LINK
     return "a file whose link is too long to keep" if too_long else check_text("link", link, _LONGEST_LINK)
 
@@ -231,15 +239,31 @@ def _new_client() -> "httpx.AsyncClient":
 
 
 @cache
-def _certificates() -> SSLContext:
-    context: SSLContext = require_httpx().create_ssl_context()
-    return context
+def _certificates() -> Any:
+    return require_httpx().create_ssl_context()
 
 
-def _pause(retry_after: str) -> float | None:
+def _retry_after_seconds(retry_after: str) -> float | None:
     if retry_after.isascii() and retry_after.isdigit():
         return float(retry_after[:9])
     try:
         return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
     except (ValueError, TypeError):
         return None
+
+
+def split(text: str, limit: int) -> list[str]:
+    """Split text into parts of at most `limit` UTF-16 units, in which an emoji counts as two.
+
+    Each part ends at the strongest break in its second half: a paragraph, a line, a sentence or a word.
+    """
+    parts, text = [], text.strip()
+    while text:
+        head = text[:limit].encode("utf-16-le")[: 2 * limit].decode("utf-16-le", "ignore")
+        end = len(head)
+        if end < len(text):
+            ends = ([found.start() for found in mark.finditer(text, end // 2, end + 1)] for mark in _BREAKS)
+            end = next((found[-1] for found in ends if found), end)
+        parts.append(text[:end].rstrip())
+        text = text[end:].lstrip()
+    return parts

@@ -1,4 +1,4 @@
-"""A Chatwoot agent bot. The bot has a conversation while it is pending there, and people have it otherwise."""
+"""This channel is a Chatwoot agent bot. The bot has a conversation while it is pending there, and staff otherwise."""
 
 import hmac
 import re
@@ -8,7 +8,7 @@ from typing import Any
 from flowkit.authoring.shapes import digest
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
-from flowkit.channels.wire import Request, dig, is_fresh, json_object, same, text_at
+from flowkit.channels.requests import Request, is_fresh, json_object, same_signature, text_at, value_at
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
 from flowkit.state.interrupts import Interrupt
@@ -25,12 +25,12 @@ _HOW_TO_SETTLE = (
     "Changing this conversation's status does not settle that. Say what happened in the desk, or with: "
     "flowkit answer {} went_through (or did_not_happen, or retry)"
 )
-# Chatwoot runs Liquid in what goes out, and notifies whoever a note mentions.
-_ACTIVE = re.compile(r"(?<=\{)(?=[{%])|(?<=mention)(?=://)")
+# Chatwoot runs Liquid templates in outgoing text, and notifies whoever a note mentions. This finds both.
+_LIQUID_OR_MENTION = re.compile(r"(?<=\{)(?=[{%])|(?<=mention)(?=://)")
 
 
 class Chatwoot(Channel):
-    """A conversation's id is "chatwoot:" and its number there."""
+    """The channel for Chatwoot. A conversation's id is "chatwoot:" followed by its number in Chatwoot."""
 
     name = "chatwoot"
 
@@ -54,7 +54,7 @@ class Chatwoot(Channel):
         if not is_fresh(timestamp):
             return False
         digest = hmac.digest(self._secret.encode(), f"{timestamp}.".encode() + request.body, "sha256")
-        return same(request.headers.get("x-chatwoot-signature", ""), f"sha256={digest.hex()}")
+        return same_signature(request.headers.get("x-chatwoot-signature", ""), f"sha256={digest.hex()}")
 
     async def receive(self, request: Request) -> None:
         event = request.json()
@@ -63,18 +63,18 @@ class Chatwoot(Channel):
             return
         if text_at(event, "account", "id") not in ("", self._account):
             raise InvalidInput("that event is of another account. Check CHATWOOT_ACCOUNT_ID.")
-        there = event if kind in _STATUS_EVENTS else event.get("conversation")
-        if not re.fullmatch("[0-9]{1,18}", number := text_at(there, "id")):
+        conversation = event if kind in _STATUS_EVENTS else event.get("conversation")
+        if not re.fullmatch("[0-9]{1,18}", number := text_at(conversation, "id")):
             raise InvalidInput("the event names no conversation.")
         conversation_id = f"{self.name}:{number}"
         if kind in _STATUS_EVENTS:
             await self._host.record_activity(conversation_id)
-            await self._follow_status(conversation_id, there, request.headers.get("x-chatwoot-delivery"))
+            await self._follow_status(conversation_id, conversation, request.headers.get("x-chatwoot-delivery"))
         elif kind == "message_updated":
-            await self._picked(conversation_id, event)
+            await self._from_quick_reply(conversation_id, event)
         elif event.get("message_type") == "incoming":
             await self._from_customer(conversation_id, event, text_at(event, "content"), text_at(event, "id"))
-        elif event.get("message_type") == "outgoing" and _is_by_a_person(event):
+        elif event.get("message_type") == "outgoing" and _is_from_staff(event):
             await self._from_agent(conversation_id, event)
 
     def wants(self, delivery: Delivery) -> bool:
@@ -83,7 +83,7 @@ class Chatwoot(Channel):
     async def send(self, delivery: Delivery) -> None:
         if delivery.audience == "staff":
             return await self._tell_staff(delivery.interrupt) if delivery.interrupt else None
-        message: dict[str, Any] = {"content": _inert(delivery.text), "message_type": "outgoing"}
+        message: dict[str, Any] = {"content": _escape(delivery.text), "message_type": "outgoing"}
         if delivery.choices:
             items = [{"title": choice, "value": choice} for choice in delivery.choices]
             message |= {"content_type": "input_select", "content_attributes": {"items": items}}
@@ -99,45 +99,46 @@ class Chatwoot(Channel):
         if status not in _WITH_THE_BOT and not await self._is_held(conversation_id):
             await self._accept(conversation_id, "take_over", message_id)
         contact = text_at(event, "conversation", "meta", "sender", "id")
-        # Merging two contacts gives a conversation another one.
-        user_id = await self._if_ownerless(conversation_id, f"{self.name}:contact:{contact}" if contact else None)
+        # When staff merge two contacts, the conversation's contact changes, but its owner here must not.
+        user_id = await self._user_id_if_unowned(conversation_id, f"{self.name}:contact:{contact}" if contact else None)
         await self.accept(
             conversation_id, text, message_id=message_id, attachments=_links(event), user_id=user_id, **click
         )
 
     async def _from_agent(self, conversation_id: str, event: dict[str, Any]) -> None:
-        there, message_id = event["conversation"], text_at(event, "id")
-        status = await self._follow_status(conversation_id, there, None)
+        conversation, message_id = event["conversation"], text_at(event, "id")
+        status = await self._follow_status(conversation_id, conversation, None)
         text = "\n".join([text_at(event, "content"), *_links(event)]).strip()
         name = "".join(filter(str.isprintable, text_at(event, "sender", "name")))
         by = shorten(name.strip(), 100) or None
-        if status in _WITH_THE_BOT and await self._precedes_the_return(conversation_id, there):
-            # Under the id that `accept_reply` gives it, so that the repeat of one that came in time adds nothing.
+        if status in _WITH_THE_BOT and await self._predates_handback(conversation_id, conversation):
+            # This uses the same id as `accept_reply`, so that a repeat of a reply that came in time is ignored.
             reply = self._arrival("reply", message_id, text=text, by=by)
             await self._host.accept(conversation_id, replace(reply, kind="past_reply"))
         else:
             await self.accept_reply(conversation_id, text, message_id=message_id, by=by)
 
-    async def _precedes_the_return(self, conversation_id: str, there: object) -> bool:
-        """Whether an event is from before the conversation went back to the bot, which has it now."""
-        at, returned = dig(there, "updated_at"), await self.recall(f"returned {conversation_id}")
+    async def _predates_handback(self, conversation_id: str, conversation: object) -> bool:
+        """Return True if a late event dates from before the conversation was given back to the bot."""
+        at, returned = value_at(conversation, "updated_at"), await self.recall(f"returned {conversation_id}")
         if not isinstance(at, int | float):
             return False
-        return text_at(there, "status") not in _WITH_THE_BOT or (returned is not None and at < float(returned))
+        return text_at(conversation, "status") not in _WITH_THE_BOT or (returned is not None and at < float(returned))
 
-    async def _picked(self, conversation_id: str, event: dict[str, Any]) -> None:
-        """The widget reports a quick reply as a change to the bot's own message, again with each later change."""
+    async def _from_quick_reply(self, conversation_id: str, event: dict[str, Any]) -> None:
+        """Accept a click on a quick reply, which Chatwoot reports with every later update of the bot's message."""
         if choice := text_at(event, "content_attributes", "submitted_values", 0, "value"):
             asked = text_at(event, "id")
             stale = await self.recall(f"asked {conversation_id}") != asked
             await self._from_customer(conversation_id, event, choice, f"{asked} choice", button=True, stale=stale)
 
-    async def _follow_status(self, conversation_id: str, there: object, report_id: str | None) -> str:
-        """Gives the latest that is known. Events come late, twice or not at all, so each counts by its own time.
+    async def _follow_status(self, conversation_id: str, conversation: object, report_id: str | None) -> str:
+        """Record the status in an event, end the hold if the bot has the conversation back, and return the status.
 
-        `report_id` is set for an event that is about the status. A message's only shows a change that was missed.
+        Events come late, twice or not at all, so the one with the latest time wins. `report_id` is set for an event
+        that reports a change of status. A message's event ends a hold only if it shows a change that was missed.
         """
-        status, at = text_at(there, "status"), dig(there, "updated_at")
+        status, at = text_at(conversation, "status"), value_at(conversation, "updated_at")
         known, _, since = (await self.recall(f"status {conversation_id}") or "").partition(" ")
         timed = isinstance(at, int | float)
         if timed and report_id and status in _WITH_THE_BOT:
@@ -161,7 +162,7 @@ class Chatwoot(Channel):
         return record is not None and hold_of(record.interrupts) is not None
 
     async def _tell_staff(self, item: Interrupt) -> None:
-        """Whatever is still to be done about an interrupt as it stands now, and nothing twice."""
+        """Bring Chatwoot's notes and status up to date with an interrupt, skipping the steps that are already done."""
         key, is_hold = f"told {item.id}", item.kind == "handoff"
         done = (await self.recall(key) or "").split()
         steps: dict[str, tuple[str, dict[str, Any]]] = {}
@@ -172,10 +173,9 @@ class Chatwoot(Channel):
                 lines += [_HOW_TO_SETTLE.format(item.id)] if item.unknown_outcome else []
             name = "note" if not item.summary else "summary" if "note" in done else "note summary"
             name = f"doubt {name}" if item.unknown_outcome else name
-            steps[name] = "messages", {"content": _note(lines), "message_type": "outgoing", "private": True}
+            steps[name] = _note(lines)
         if item.status == "open":
-            for name, line in _news(item, done).items():
-                steps[name] = "messages", {"content": _note([line]), "message_type": "outgoing", "private": True}
+            steps |= {name: _note([line]) for name, line in _new_notes(item, done).items()}
         giving_back = f"giving back {item.conversation_id}"
         known = await self.recall(giving_back) or await self.recall(f"status {item.conversation_id}")
         status = (known or "pending").partition(" ")[0]
@@ -205,7 +205,7 @@ class Chatwoot(Channel):
         return json_object(response.content)
 
 
-def _news(item: Interrupt, done: list[str]) -> dict[str, str]:
+def _new_notes(item: Interrupt, done: list[str]) -> dict[str, str]:
     """Return the lines that staff should have been told since a hold's first note, each under a name for its step."""
     news = {"settled": item.message} if "doubt" in done and not item.unknown_outcome else {}
     for at, text in enumerate(item.withheld):
@@ -213,8 +213,8 @@ def _news(item: Interrupt, done: list[str]) -> dict[str, str]:
     return {name: one_line(line) for name, line in news.items()}
 
 
-def _is_by_a_person(event: dict[str, Any]) -> bool:
-    return dig(event, "sender", "type") == "user" or bool(dig(event, "content_attributes", "external_echo"))
+def _is_from_staff(event: dict[str, Any]) -> bool:
+    return value_at(event, "sender", "type") == "user" or bool(value_at(event, "content_attributes", "external_echo"))
 
 
 def _links(event: dict[str, Any]) -> list[str]:
@@ -222,11 +222,11 @@ def _links(event: dict[str, Any]) -> list[str]:
     return [text_at(one, "data_url") or f"a {text_at(one, 'file_type') or 'file'}" for one in attachments]
 
 
-def _inert(text: str) -> str:
-    return _ACTIVE.sub("\u200b", text)
+def _escape(text: str) -> str:
+    return _LIQUID_OR_MENTION.sub("\u200b", text)
 
 
-def _note(lines: list[str]) -> str:
-    """In a code block, where Markdown does nothing."""
-    body = _inert("\n".join(lines)).replace("`", "'")
-    return f"```\n{body}\n```"
+def _note(lines: list[str]) -> tuple[str, dict[str, Any]]:
+    """Return the path and body that post a private note. It is a code block, so that Markdown has no effect."""
+    text = _escape("\n".join(lines)).replace("`", "'")
+    return "messages", {"content": f"```\n{text}\n```", "message_type": "outgoing", "private": True}

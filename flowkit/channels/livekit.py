@@ -1,4 +1,4 @@
-"""An agent for LiveKit Agents, whose every word comes from a flowkit runtime."""
+"""This module has an agent for LiveKit Agents, which gets everything that it says from a flowkit runtime."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from flowkit.channels.voice.call import Call
-from flowkit.channels.voice.cues import Finish, HangUp, Say, Transfer
+from flowkit.channels.voice.output import Finish, HangUp, Say, Transfer
 from flowkit.runtime.log import log_failure
 from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import MissingExtra
@@ -23,7 +23,7 @@ __all__ = ["FlowkitAgent"]
 
 
 class FlowkitAgent(Agent):
-    """Start an `AgentSession` with it. The session needs no `llm`. Override `on_handoff` to transfer the call."""
+    """An agent to start an `AgentSession` with, which needs no `llm`. Override `on_handoff` to transfer the call."""
 
     def __init__(
         self,
@@ -48,15 +48,15 @@ class FlowkitAgent(Agent):
         self._keys: list[str] = []
 
     async def on_handoff(self, hold: Interrupt) -> None:
-        """The caller has been told. With no transfer, they stay on the line, and hear what operators write."""
+        """Transfer the call, once the caller has been told. By default they stay on and hear what operators write."""
 
     def press(self, key: str) -> None:
-        """A key on the caller's keypad. Those of a SIP participant in the session's room come by themselves."""
+        """Report a key that the caller pressed. A SIP participant's keys in the session's room need no such call."""
         self._keys.append(key)
         if self._speech and self._speech.allow_interruptions and not self._speech.done():
-            self._speech.interrupt()  # The key counts once it is known how much was heard.
+            self._speech.interrupt()  # The key is passed on once it is known how much was heard.
         else:
-            self._account()
+            self._report_speech_and_keys()
 
     async def on_enter(self) -> None:
         await self._call.open()
@@ -75,16 +75,16 @@ class FlowkitAgent(Agent):
         if self._speaking:
             self._speaking.cancel()
             await asyncio.wait([self._speaking])
-        self._account()
+        self._report_speech_and_keys()
         call, self._call = self._call, self._new_call()
         await call.close()
 
     async def on_user_turn_completed(self, turn_ctx: llm.ChatContext, new_message: llm.ChatMessage) -> None:
-        """Here, as the node is not reached if the caller speaks again at once."""
+        """Pass on the transcript here, because `llm_node` is skipped if the caller speaks again at once."""
         self._hear(new_message)
 
     async def llm_node(self, chat_ctx: llm.ChatContext, tools: list[llm.Tool], model_settings: ModelSettings) -> None:
-        """Typed input comes this way. The reply is a speech of its own, which can outlive an interruption."""
+        """Pass on typed input. The reply is spoken separately, so that it can outlive an interruption of this node."""
         messages = [item for item in chat_ctx.items if isinstance(item, llm.ChatMessage) and item.role == "user"]
         if messages and self._hear(messages[-1]):
             waits = [asyncio.create_task(self._began.wait()), asyncio.create_task(self._call.settled())]
@@ -98,7 +98,7 @@ class FlowkitAgent(Agent):
         if message.id == self._last_heard:
             return False
         self._last_heard = message.id
-        self._account()
+        self._report_speech_and_keys()
         self._began.clear()
         self._call.hear(message.text_content or "")
         return True
@@ -112,21 +112,21 @@ class FlowkitAgent(Agent):
     async def _speak(self) -> None:
         sentences: asyncio.Queue[str | None] = asyncio.Queue()
         responding = False
-        async for cue in self._call:
-            match cue:
+        async for command in self._call:
+            match command:
                 case Say(sentence):
                     if not (responding and self._speech):
                         responding, sentences = True, asyncio.Queue()
                         self._speech = self.session.say(_until_none(sentences))
-                        self._speech.add_done_callback(lambda _: self._account())
+                        self._speech.add_done_callback(lambda _: self._report_speech_and_keys())
                         self._began.set()
                     sentences.put_nowait(sentence)
                 case Finish():
                     responding = False
                     sentences.put_nowait(None)
-                    if self._speech:  # One at a time, as an interruption would not drop those behind it.
+                    if self._speech:  # Speeches go one at a time, as an interruption would not drop queued ones.
                         await self._speech
-                        self._account()
+                        self._report_speech_and_keys()
                 case Transfer(hold):
                     try:
                         await self.on_handoff(hold)
@@ -139,8 +139,8 @@ class FlowkitAgent(Agent):
         if not task.cancelled() and (error := task.exception()):
             log_failure("the session could not speak", error, conversation_id=self._call.conversation_id)
 
-    def _account(self) -> None:
-        """Tell the call how its speech has ended, if it has, and then of any keys."""
+    def _report_speech_and_keys(self) -> None:
+        """Tell the call how the current speech ended, if it has, and then pass on any keys that were pressed."""
         if (speech := self._speech) and (speech.done() or speech.interrupted):
             self._speech = None
             heard = " ".join(item.text_content or "" for item in speech.chat_items if isinstance(item, llm.ChatMessage))
@@ -153,7 +153,7 @@ class FlowkitAgent(Agent):
 
 
 class _NoModel(llm.LLM[Any]):
-    """Without one, a session skips every turn."""
+    """A placeholder model. A LiveKit session that has no model skips every turn."""
 
     def chat(self, **options: Any) -> NoReturn:
         raise NotImplementedError("a FlowkitAgent has no model of its own. Give one to flowkit's Agent.")

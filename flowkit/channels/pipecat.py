@@ -1,10 +1,10 @@
-"""A Pipecat processor that stands where the LLM service would."""
+"""This module has a Pipecat processor that takes the place of the LLM service in a pipeline."""
 
 import asyncio
 from typing import Any
 
 from flowkit.channels.voice.call import Call
-from flowkit.channels.voice.cues import Finish, HangUp, Say, Transfer
+from flowkit.channels.voice.output import Finish, HangUp, Say, Transfer
 from flowkit.runtime.runtime import Runtime, host_for
 from flowkit.state.errors import MissingExtra
 
@@ -21,9 +21,9 @@ _SECONDS_TO_AGGREGATE = 0.05
 
 
 class FlowkitProcessor(FrameProcessor):
-    """Put it after the user's context aggregator, and before the TTS service.
+    """A processor to put after the user's context aggregator, and before the TTS service.
 
-    Its `on_handoff` event gets the hold once the caller has been told, for you to transfer the call.
+    Its `on_handoff` event gets the hold once the caller has been told, so that you can transfer the call.
     """
 
     def __init__(
@@ -44,7 +44,7 @@ class FlowkitProcessor(FrameProcessor):
         self._before_response: object = None
         self._speculation: list[Any] | None = None
         self._taken: list[str] = []
-        """Confirmed speculations, which the context has yet to show."""
+        """These texts were passed on from a confirmed speculation, and are skipped when they appear in the context."""
         self._register_event_handler("on_handoff")
 
     async def process_frame(self, frame: frames.Frame, direction: FrameDirection) -> None:
@@ -81,9 +81,9 @@ class FlowkitProcessor(FrameProcessor):
         await super().cleanup()  # type: ignore[no-untyped-call]
 
     def _read(self, messages: list[Any]) -> None:
-        """An interruption can drop the frame that brought a message, so this takes all since the last one read.
+        """Pass on every user message since the last one read, as an interruption can drop the frame that had one.
 
-        In a context that is new to us only the last counts. One with none, as `LLMRunFrame` gives, opens the call.
+        In a new context, only the last message counts. A first context with none, as `LLMRunFrame` gives, greets.
         """
         spoken = [at for at, message in enumerate(messages) if _role_of(message) == "user"]
         known = next((number for number, at in enumerate(spoken) if messages[at] is self._last_message), None)
@@ -99,7 +99,7 @@ class FlowkitProcessor(FrameProcessor):
             self._call.greet()
 
     def _confirm(self, text: str) -> None:
-        """No context follows a speculation that held, as an LLM service would have answered it already."""
+        """Pass on a speculative turn that proved right. Pipecat sends no further context for such a turn."""
         messages, self._speculation, self._begun = self._speculation or [], None, True
         self._taken.append(text)
         self._call.hear(text, heard=self._heard(messages[:-1]))
@@ -119,13 +119,13 @@ class FlowkitProcessor(FrameProcessor):
         return list(self._context.get_messages()) if self._context else []
 
     def _heard(self, messages: list[Any]) -> str | None:
-        """The assistant's aggregator writes down what was really played."""
+        """Return how much of the last response was played, as the assistant's aggregator recorded it, or None."""
         last = messages[-1] if messages else None
         return _text_of(last) if _role_of(last) == "assistant" and last is not self._before_response else None
 
     async def _speak(self) -> None:
-        async for cue in self._call:
-            match cue:
+        async for command in self._call:
+            match command:
                 case Say(sentence):
                     first, self._responding = not self._responding, True
                     if first:

@@ -1,4 +1,4 @@
-"""A channel's settings, each given as an argument or found in the environment."""
+"""These functions read a channel's settings, each from an argument or else from an environment variable."""
 
 import os
 from urllib.parse import urlsplit

@@ -1,4 +1,4 @@
-"""Deliveries as HTTP requests, signed to Standard Webhooks."""
+"""This channel sends deliveries as HTTP requests, signed as the Standard Webhooks specification describes."""
 
 import base64
 import hmac
@@ -18,7 +18,7 @@ _MAKE_ONE = "'whsec_' and the output of `openssl rand -base64 32`"
 
 
 class Webhook(Channel):
-    """Use it as `deliver=`, or among `channels=`. While you rotate secrets, give both with a space between."""
+    """A channel to pass as `deliver=` or in `channels=`. To rotate secrets, give both with a space between them."""
 
     name = "webhook"
     has_customers = False

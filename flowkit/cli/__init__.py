@@ -1,8 +1,11 @@
-"""The `flowkit` command. Each command only translates to a `Runtime` call, for people or, with --json, programs."""
+"""This package is the `flowkit` command, with one module for each group of subcommands.
+
+A subcommand calls the runtime or the testing tools, and prints the result as text or, with --json, as JSON.
+"""
 
 import click
 
-from flowkit.cli import inspecting, serving, staff, starting, stores, talking, testing, upkeep
+from flowkit.cli import authoring, customer, maintenance, serving, staff, testing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -14,8 +17,7 @@ def main() -> None:
     """
 
 
-for _module in (talking, serving, staff, upkeep, inspecting, starting, testing):
-    for _command in vars(_module).values():
-        if isinstance(_command, click.Command):
+for _module in (authoring, customer, maintenance, serving, staff, testing):
+    for _name, _command in vars(_module).items():
+        if isinstance(_command, click.Command) and not _name.startswith("_"):
             main.add_command(_command)
-main.add_command(stores.store)

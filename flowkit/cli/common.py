@@ -1,8 +1,8 @@
-"""What all commands share: their options, opening the runtime, and turning a refusal into one line."""
+"""This module has what all commands share: common options, making the runtime, and printing an error in one line."""
 
 import asyncio
 import importlib
-import json
+import io
 import logging
 import os
 import shlex
@@ -17,7 +17,7 @@ from typing import Any
 
 import click
 
-from flowkit.cli.output import one_line, print_json, tolerate_any_text
+from flowkit.cli.output import one_line, print_json
 from flowkit.runtime.host import Host
 from flowkit.runtime.loading import load_app
 from flowkit.runtime.runtime import Runtime, host_for
@@ -29,10 +29,6 @@ Command = Callable[..., Coroutine[Any, Any, None]]
 app_option = click.option(
     "--app", envvar="FLOWKIT_APP", metavar="MODULE:NAME", help="An agent, a list of agents or a runtime."
 )
-
-
-by_option = click.option("--by", metavar="NAME", envvar="FLOWKIT_OPERATOR", help="Who you are, for the record.")
-
 
 _CHANNELS = {
     "sms": ("twilio", "SMS"),
@@ -53,7 +49,7 @@ channel_option = click.option(
 
 
 def command(function: Command) -> Callable[..., None]:
-    """Adds --store as well, and runs the coroutine."""
+    """Turn a coroutine function into a command with --store and --json."""
 
     @click.option("--store", envvar="FLOWKIT_STORE", metavar="URL", help=f"[default: the app's, or {DEFAULT_URL}]")
     @plain_command
@@ -64,16 +60,27 @@ def command(function: Command) -> Callable[..., None]:
     return run
 
 
+def store_command(function: Command) -> Callable[..., None]:
+    """Make a command that works on an existing store. It gets an unopened `runtime` in place of --app and --store."""
+
+    @app_option
+    @command
+    @wraps(function)
+    async def run(app: str | None, store: str | None, **options: Any) -> None:
+        await function(runtime=runtime_for(app, store, create=False), **options)
+
+    return run
+
+
 def plain_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Adds --json, and prints a refusal in one line."""
+    """Add --json to a command, and turn its errors and interruptions into exit codes."""
 
     @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
     @wraps(function)
     def run(**options: Any) -> None:
-        tolerate_any_text()
         logging.getLogger("flowkit").addHandler(logging.NullHandler())  # Commands print errors themselves.
         try:
-            with refusals(as_json=options["as_json"]):
+            with exit_on_error(as_json=options["as_json"]):
                 function(**options)
         except asyncio.CancelledError:
             sys.exit(128 + signal.SIGTERM)
@@ -85,16 +92,19 @@ def plain_command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def refusals(*, as_json: bool) -> Iterator[None]:
+def exit_on_error(*, as_json: bool) -> Iterator[None]:
+    """Print a FlowkitError in one line and exit with 1. Also make stdout escape what it cannot encode."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except FlowkitError as error:
-        complain(error, as_json=as_json)
+        print_error(error, as_json=as_json)
         sys.exit(1)
 
 
 async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
-    """SIGTERM cancels the command, whose runtime then closes as usual: after the turns that it has in hand."""
+    """Run a command until it ends or SIGTERM cancels it. Its runtime then closes after the running turns."""
     task = asyncio.current_task()
     assert task
     with suppress(NotImplementedError):  # Windows has no such handlers.
@@ -102,23 +112,14 @@ async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
     await work
 
 
-def json_option(name: str, text: str | None) -> Any:
-    try:
-        return None if text is None else json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(
-            f"""{name} is not JSON ({error}). Write it as '{{"name": "value"}}' or '"text"'."""
-        ) from None
-
-
-def complain(error: FlowkitError, *, as_json: bool) -> None:
+def print_error(error: FlowkitError, *, as_json: bool) -> None:
     if as_json:
         print_json({"error": {"code": error.code, "message": str(error)}})
     click.echo(f"Error ({error.code}): {one_line(str(error))}", err=True)
 
 
 def runtime_for(app: str | None, store: str | Host | None, *, create: bool, channels: Sequence[str] = ()) -> Runtime:
-    """Only a command that starts conversations may `create` a store, and only those need an app."""
+    """Return an unopened runtime. With `create`, it needs an app, and may create its store."""
     found = load_app(app) if app or create else None
     return configured(found if isinstance(found, Runtime) else Runtime(found), store, create=create, channels=channels)
 
@@ -135,7 +136,7 @@ def configured(runtime: Runtime, store: str | Host | None, *, create: bool, chan
 
 
 def command_line(runtime: Runtime, verb: str, subject: str, *more: str, options: Sequence[str] = ()) -> str | None:
-    """A command that works if pasted into another terminal, in any folder. None if the store cannot be shared."""
+    """Return a command to paste into another terminal, in any folder, or None if the store is in memory."""
     if (url := host_for(runtime).store_url) == "memory:":
         return None
     script = Path(sys.argv[0]).absolute()

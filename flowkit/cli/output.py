@@ -1,9 +1,7 @@
-"""Printing. Whatever a customer or a tool wrote is shown, and never obeyed by the terminal."""
+"""These functions print to the terminal. They escape control characters, which a customer or a tool may have sent."""
 
-import io
 import json
 import re
-import sys
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,31 +10,30 @@ import click
 from flowkit.state.events import Event
 from flowkit.state.text import brief
 
-# Control characters, and the marks that reorder or break a line.
+# This matches control characters, and the marks that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def tolerate_any_text() -> None:
-    """What the terminal's encoding lacks is printed as an escape, rather than ending the command."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-
-
-def inert(text: str) -> str:
+def escape(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def one_line(text: str) -> str:
-    return inert(" ".join(text.split("\n")))
+    return escape(" ".join(text.split("\n")))
 
 
 def print_json(data: Any) -> None:
     click.echo(json.dumps(data))
 
 
+def print_result(data: Any, text: str, *, as_json: bool) -> None:
+    """Print a command's result: `data` with --json, and otherwise `text`."""
+    click.echo(json.dumps(data) if as_json else escape(text))
+
+
 def print_labelled(label: str, text: str, *, colour: str | None = None, dim: bool = False, err: bool = False) -> None:
-    """Later lines are indented, so that no text can pass for somebody else's line."""
-    body = inert(text).replace("\n", "\n" + " " * len(label))
+    """Print text after a label. Later lines are indented, so that no text can pass for somebody else's line."""
+    body = escape(text).replace("\n", "\n" + " " * len(label))
     click.echo(click.style(label, fg=colour, bold=bool(colour), dim=dim) + click.style(body, dim=dim), err=err)
 
 
@@ -49,7 +46,7 @@ def age(moment: datetime) -> str:
 
 
 def summarise(event: Event) -> str:
-    """An event other than a message, in a line."""
+    """Return a short description of an event that is not a message."""
     data = event.data
     match event.type:
         case "tool_call":

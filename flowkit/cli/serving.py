@@ -1,14 +1,15 @@
-"""The command that puts a bot on the network."""
+"""These commands run a bot until they are stopped: `serve` on the network, and `worker` for background work only."""
 
 import asyncio
 import logging
 from contextlib import suppress
 from dataclasses import fields
+from typing import Any
 
 import click
 
 from flowkit.cli.common import app_option, channel_option, command, runtime_for
-from flowkit.cli.output import print_json
+from flowkit.cli.output import escape, print_json
 from flowkit.runtime.runtime import host_for
 from flowkit.state.errors import InvalidInput, MissingExtra, suggest
 
@@ -28,14 +29,12 @@ from flowkit.state.errors import InvalidInput, MissingExtra, suggest
 async def serve(
     host: str,
     port: int,
-    origins: tuple[str, ...],
-    anonymous: bool,
-    agui_questions: bool,
     limits: tuple[str, ...],
     channels: tuple[str, ...],
     app: str | None,
     store: str | None,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Serve a bot over HTTP, WebSocket, AG-UI and MCP, and do its due work.
 
@@ -43,23 +42,17 @@ async def serve(
     """
     try:
         from flowkit.server import Limits, create_app, serving
-        from flowkit.server.keys import staff_keys_from, temporary_key
+        from flowkit.server.credentials import staff_keys_from, temporary_key
     except MissingExtra:
-        if channels:  # That extra brings the server too, so one install is enough.
+        if channels:  # The channels extra includes the server, so one install is enough.
             raise MissingExtra("a channel", "channels") from None
         raise
 
     keys = staff_keys_from(None)
     made = None if keys else temporary_key()
     runtime = runtime_for(app, store, create=True, channels=channels)
-    site = create_app(
-        runtime,
-        staff_keys={"staff": made} if made else keys,
-        anonymous=anonymous,
-        origins=origins,
-        agui_questions=agui_questions,
-        limits=Limits(**dict(_limit(text, [field.name for field in fields(Limits)]) for text in limits)),
-    )
+    chosen = Limits(**dict(_limit(text, [field.name for field in fields(Limits)]) for text in limits))
+    asgi_app = create_app(runtime, staff_keys={"staff": made} if made else keys, limits=chosen, **options)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
     def announce(url: str) -> None:
@@ -73,7 +66,7 @@ async def serve(
             click.echo(f"Staff key for this run: {made}\nTo keep one, set FLOWKIT_STAFF_KEY.")
 
     with suppress(asyncio.CancelledError):
-        await serving.serve(site, host, port, announce)
+        await serving.serve(asgi_app, host, port, announce)
 
 
 def _limit(text: str, names: list[str]) -> tuple[str, int]:
@@ -83,3 +76,21 @@ def _limit(text: str, names: list[str]) -> tuple[str, int]:
     if not (number.isascii() and number.isdigit() and len(number) < 16):
         raise InvalidInput(f"--limit {text!r:.60} needs a whole number, as in {name}=100.")
     return name, int(number)
+
+
+@click.command()
+@click.option("--once", is_flag=True, help="Do what is due now, and exit.")
+@channel_option
+@app_option
+@command
+async def worker(once: bool, channels: tuple[str, ...], app: str | None, store: str | None, as_json: bool) -> None:
+    """Continue answered flows, and handle schedules, deadlines and deliveries, until stopped."""
+    runtime = runtime_for(app, store, create=True, channels=channels)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    async with runtime:
+        if once:
+            await runtime.run_due()
+            return
+        click.echo(escape(f"Working on {host_for(runtime).store_name}. Ctrl-C or SIGTERM stops it."), err=True)
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()

@@ -1,13 +1,15 @@
-"""Commands for the people who take over. They need only the store, and never create one."""
+"""These commands let staff read the inbox and deal with it. They need only the store, and never create one."""
 
+import json
 from typing import Any
 
 import click
 
-from flowkit.cli.common import app_option, by_option, command, json_option, runtime_for
-from flowkit.cli.hints import commands_for, print_doubt
-from flowkit.cli.output import age, inert, one_line, print_json, print_labelled, summarise
+from flowkit.cli.common import store_command
+from flowkit.cli.hints import commands_for, print_unknown_outcome
+from flowkit.cli.output import age, escape, one_line, print_json, print_labelled, summarise
 from flowkit.runtime.runtime import Runtime
+from flowkit.state.errors import InvalidInput
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.text import brief, shorten
 from flowkit.state.views import Turn, hold_of
@@ -25,17 +27,17 @@ _WITHHELD = "The customer has not been told this yet, and will be at the hand-ba
 _hold_option = click.option(
     "--interrupt-id", metavar="ID", help="The hold that you were looking at. If it has ended, nothing is done."
 )
+_by_option = click.option("--by", metavar="NAME", envvar="FLOWKIT_OPERATOR", help="Who you are, for the record.")
 
 
 @click.command()
 @click.option("--kind", help="Only handoff, approval, input, failure or delivery.")
 @click.option("--queue", help="Only this queue.")
 @click.option("--assignee", metavar="NAME", help="Only what this operator has.")
-@app_option
-@command
-async def inbox(app: str | None, store: str | None, as_json: bool, **filters: Any) -> None:
+@store_command
+async def inbox(runtime: Runtime, as_json: bool, **filters: Any) -> None:
     """List what waits on a person, oldest first."""
-    async with runtime_for(app, store, create=False) as runtime:
+    async with runtime:
         items: list[Interrupt] = []
         while page := await runtime.inbox(after=items[-1].id if items else None, limit=1000, **filters):
             items += page
@@ -49,17 +51,16 @@ async def inbox(app: str | None, store: str | None, as_json: bool, **filters: An
 
 @click.command()
 @click.argument("conversation_id", metavar="ID")
-@app_option
-@command
-async def show(conversation_id: str, app: str | None, store: str | None, as_json: bool) -> None:
+@store_command
+async def show(conversation_id: str, runtime: Runtime, as_json: bool) -> None:
     """Show a conversation: its state, transcript, notes and tool calls."""
-    async with runtime_for(app, store, create=False) as runtime:
+    async with runtime:
         conversation = await runtime.conversation(conversation_id)
         events = await runtime.events(conversation_id)
     if as_json:
         print_json({**conversation.to_json(), "events": [event.to_json() for event in events]})
         return
-    click.secho(inert(f"{conversation.id}: {conversation.status}, agent {conversation.agent}"), bold=True)
+    click.secho(escape(f"{conversation.id}: {conversation.status}, agent {conversation.agent}"), bold=True)
     if conversation.flow:
         print_labelled("flow    ", f"{conversation.flow}, at {conversation.node or 'its end'}")
     for name, value in conversation.values.items():
@@ -87,15 +88,12 @@ async def show(conversation_id: str, app: str | None, store: str | None, as_json
 @click.option("--continue", "continue_flow", is_flag=True, help="Go on with the flow, instead of dropping it.")
 @click.option("--values", metavar="JSON", help="With --continue: values to set or correct, as an object.")
 @_hold_option
-@by_option
-@app_option
-@command
-async def resume(
-    conversation_id: str, values: str | None, app: str | None, store: str | None, as_json: bool, **options: Any
-) -> None:
+@_by_option
+@store_command
+async def resume(conversation_id: str, values: str | None, runtime: Runtime, as_json: bool, **options: Any) -> None:
     """Give a held conversation back to the bot."""
-    async with runtime_for(app, store, create=False) as runtime:
-        turn = await runtime.resume(conversation_id, values=json_option("--values", values), **options)
+    async with runtime:
+        turn = await runtime.resume(conversation_id, values=_parse_json("--values", values), **options)
     _print_turn(runtime, turn, f"Resumed {conversation_id}.", as_json=as_json)
 
 
@@ -106,21 +104,14 @@ async def resume(
 @click.option("--note", metavar="TEXT", help="Why. Staff see it, and so does a model whose call is denied.")
 @click.option("--sticky", is_flag=True, help="Give the same verdict to any such error in the rest of the run.")
 @click.option("--force", is_flag=True, help="Allow retry or did_not_happen while the call may still be running.")
-@by_option
-@app_option
-@command
+@_by_option
+@store_command
 async def answer(
-    interrupt_id: str,
-    verdict: str,
-    value: str | None,
-    app: str | None,
-    store: str | None,
-    as_json: bool,
-    **options: Any,
+    interrupt_id: str, verdict: str, value: str | None, runtime: Runtime, as_json: bool, **options: Any
 ) -> None:
     """Give a verdict on something in the inbox."""
-    async with runtime_for(app, store, create=False) as runtime:
-        turn = await runtime.answer(interrupt_id, verdict, value=json_option("--value", value), **options)
+    async with runtime:
+        turn = await runtime.answer(interrupt_id, verdict, value=_parse_json("--value", value), **options)
     _print_turn(runtime, turn, f"{'Answered' if turn.events else 'Already answered'}: {verdict}.", as_json=as_json)
 
 
@@ -128,14 +119,11 @@ async def answer(
 @click.argument("conversation_id", metavar="ID")
 @click.argument("text")
 @_hold_option
-@by_option
-@app_option
-@command
-async def reply(
-    conversation_id: str, text: str, app: str | None, store: str | None, as_json: bool, **options: Any
-) -> None:
+@_by_option
+@store_command
+async def reply(conversation_id: str, text: str, runtime: Runtime, as_json: bool, **options: Any) -> None:
     """Take a conversation over, and write to the customer."""
-    async with runtime_for(app, store, create=False) as runtime:
+    async with runtime:
         turn = await runtime.operator_reply(conversation_id, text, **options)
     if as_json:
         print_json(turn.to_json())
@@ -145,7 +133,7 @@ async def reply(
     print_labelled("Saved. To give it back to the bot: ", commands_for(runtime, hold)["to resume"] or "")
     for words in hold.withheld:
         print_labelled(f"{_WITHHELD} ", one_line(words))
-    _print_doubts(runtime, turn)
+    _print_unknown_outcomes(runtime, turn)
 
 
 def _print_turn(runtime: Runtime, turn: Turn, done: str, *, as_json: bool) -> None:
@@ -158,7 +146,7 @@ def _print_turn(runtime: Runtime, turn: Turn, done: str, *, as_json: bool) -> No
             "comes back to the inbox. With --app, you would see the result at once."
         )
     else:
-        click.echo(inert(done))
+        click.echo(escape(done))
         if turn.pending:
             click.echo("The bot goes on as soon as a process that runs it picks it up.")
     if turn.text:
@@ -170,14 +158,14 @@ def _print_turn(runtime: Runtime, turn: Turn, done: str, *, as_json: bool) -> No
                 print_labelled(f"{_WITHHELD} ", one_line(words))
         if item.kind == "handoff" and not item.unknown_outcome:
             print_labelled("To give it back to the bot: ", commands_for(runtime, item)["to resume"] or "")
-    _print_doubts(runtime, turn)
+    _print_unknown_outcomes(runtime, turn)
 
 
-def _print_doubts(runtime: Runtime, turn: Turn) -> None:
+def _print_unknown_outcomes(runtime: Runtime, turn: Turn) -> None:
     for item in turn.interrupts:
         if item.unknown_outcome:
             print_labelled("Still in the inbox: ", item.message)
-            print_doubt(runtime, item)
+            print_unknown_outcome(runtime, item)
 
 
 def _print_item(runtime: Runtime, item: Interrupt) -> None:
@@ -207,5 +195,14 @@ def _print_item(runtime: Runtime, item: Interrupt) -> None:
         if text:
             print_labelled(f"  {label:<12}", str(text))
     if item.unknown_outcome:
-        print_doubt(runtime, item, "  ")
+        print_unknown_outcome(runtime, item, "  ")
     click.echo()
+
+
+def _parse_json(name: str, text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(
+            f"""{name} is not JSON ({error}). Write it as '{{"name": "value"}}' or '"text"'."""
+        ) from None

@@ -1,18 +1,18 @@
-"""A conversation in the terminal: lines in, and out both the bot's replies and what staff do from elsewhere."""
+"""`Terminal` runs a chat. It sends each line of input, and prints the bot's replies and what staff do elsewhere."""
 
 import asyncio
 import sys
-from collections.abc import Mapping
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import Any
 
 import click
 
 from flowkit.authoring.nodes import HUMAN
-from flowkit.cli.common import command_line, complain
-from flowkit.cli.hints import print_doubt
-from flowkit.cli.lines import standard_input
-from flowkit.cli.output import inert, one_line, print_json, print_labelled, summarise
+from flowkit.cli.common import command_line, print_error
+from flowkit.cli.hints import print_unknown_outcome
+from flowkit.cli.output import escape, one_line, print_json, print_labelled, summarise
+from flowkit.cli.stdin import standard_input
 from flowkit.cli.tracing import Tracer
 from flowkit.runtime.host import Customer
 from flowkit.runtime.runtime import Runtime
@@ -43,13 +43,13 @@ class Terminal:
         self._typing = not as_json and sys.stdin is not None and sys.stdin.isatty()
         self._prompting = False
         self._typed_out = False
-        """The next message has been printed part by part."""
+        """This is true if the next bot message has already been printed part by part."""
         self._stored = 0
-        """Every stored event up to this one has been shown."""
+        """Every stored event up to this `seq` has been shown."""
         self._streamed: set[int] = set()
         self._input = standard_input()
-        self._doubts: set[tuple[str, tuple[str, ...]]] = set()
-        """The unknown outcomes that have been explained, each with the verdicts that it had then."""
+        self._explained: set[tuple[str, tuple[str, ...]]] = set()
+        """These unknown outcomes have been explained. Each has its id, and the verdicts that it had then."""
 
     async def run(self, welcome: str = "") -> None:
         Customer(**self._customer)  # A bad option is refused before anything is typed.
@@ -68,7 +68,7 @@ class Terminal:
                     if line.strip():
                         await self._send(line, question_id)
                 except TooLarge as error:
-                    complain(error, as_json=self._as_json)
+                    print_error(error, as_json=self._as_json)
                     refused = True
                 self._prompt()
             self._clear_prompt()
@@ -86,13 +86,13 @@ class Terminal:
         self._input.question_id = last_question(conversation, events)
         if self._as_json:
             return
-        click.secho(inert(f"Conversation {self._id}.{' Ctrl-D leaves.' if self._typing else ''}\n"), dim=True)
+        click.secho(escape(f"Conversation {self._id}.{' Ctrl-D leaves.' if self._typing else ''}\n"), dim=True)
         for event in [event for event in events if event.type == "message"][-4:]:
             self._show(event, own=False)
         hold = hold_of(conversation.interrupts) if conversation else None
         if hold and not hold.unknown_outcome:
             self._show_hold()
-        await self._show_doubts()
+        await self._show_unknown_outcomes()
 
     def _follow(self) -> None:
         watcher = asyncio.create_task(self._watch())
@@ -100,17 +100,17 @@ class Terminal:
         self._stack.callback(watcher.cancel)
 
     async def _reload(self, tracer: Tracer) -> None:
-        """An app that no longer loads leaves the last good one in place."""
+        """Load the app again and switch to its runtime. If it no longer loads, keep the last good one."""
         try:
             runtime = await tracer.load().__aenter__()
         except FlowkitError as error:
-            complain(error, as_json=self._as_json)
+            print_error(error, as_json=self._as_json)
             return
         await self._stack.aclose()
         self._runtime = runtime
         self._stack.push_async_exit(runtime)
         self._follow()
-        print_labelled("-- ", "Reloaded.", colour="yellow", err=self._as_json)
+        _print_notice("Reloaded.", err=self._as_json)
 
     async def _show_trace(self, tracer: Tracer) -> None:
         trace = tracer.take() | {"values": (await self._runtime.conversation(self._id)).values}
@@ -135,7 +135,7 @@ class Terminal:
                 elif event.seq > self._stored:
                     self._streamed.add(event.seq)
                     self._show(event, own=True)
-        await self._show_doubts()
+        await self._show_unknown_outcomes()
         if self._tracer:
             await self._show_trace(self._tracer)
 
@@ -143,10 +143,10 @@ class Terminal:
         async for event in self._runtime.watch(self._id, after=self._stored):
             self._show_stored(event)
             if event.type == "done":
-                await self._show_doubts()
+                await self._show_unknown_outcomes()
 
     async def _catch_up(self) -> None:
-        """So that a resume is printed before the reply to the line that followed it."""
+        """Print the stored events that are not shown yet, so that they come before the reply to the next line."""
         with suppress(NotFound):
             for event in await self._runtime.events(self._id, after=self._stored):
                 self._show_stored(event)
@@ -158,11 +158,8 @@ class Terminal:
         if event.seq in self._streamed:
             self._streamed.remove(event.seq)
             return
-        prompting = self._prompting
-        self._clear_prompt()
-        self._show(event, own=False)
-        if prompting:
-            self._prompt()
+        with self._above_prompt():
+            self._show(event, own=False)
 
     def _show(self, event: Event, *, own: bool) -> None:
         if event.question_id:
@@ -180,7 +177,7 @@ class Terminal:
         elif event.role == "operator":
             print_labelled(one_line(f"{event.data.get('by', 'operator')}> "), event.text, colour="magenta")
         elif event.type in ("taken_over", "answered") and event.data.get("by") != "customer":
-            print_labelled("-- ", f"{event.type.replace('_', ' ').capitalize()}: {summarise(event)}", colour="yellow")
+            _print_notice(f"{event.type.replace('_', ' ').capitalize()}: {summarise(event)}")
         elif event.type == "interrupt" and event.audience == "staff" and event.data["kind"] != "handoff":
             self._show_wait(event)
         elif event.type == "interrupt" and event.data["kind"] == "handoff" and not event.tool_call_id:
@@ -192,19 +189,19 @@ class Terminal:
         elif self._tracer and event.type in ("tool_call", "tool_result"):
             print_labelled(f"     {event.type.removeprefix('tool_'):12}", summarise(event), dim=True)
         elif event.type == "handoff" and event.target != HUMAN:
-            print_labelled("-- ", f"Passed to {event.target}.", colour="yellow")
+            _print_notice(f"Passed to {event.target}.")
         elif event.type == "resumed":
-            print_labelled("-- ", f"Resumed: {summarise(event)}.", colour="yellow")
+            _print_notice(f"Resumed: {summarise(event)}.")
         elif event.type == "note" and (event.data.get("withheld") or event.data.get("verdict")):
-            print_labelled("-- ", event.text, colour="yellow")
+            _print_notice(event.text)
         elif event.type == "note" and event.data.get("summary"):
-            print_labelled("-- ", f"Summary: {event.text}", colour="yellow")
+            _print_notice(f"Summary: {event.text}")
 
     def _show_part(self, event: Event) -> None:
-        """At a keyboard, a model's words appear as they come."""
+        """Print a streamed part of a reply as it comes, if a person is typing at the terminal."""
         if self._typing and event.type == "text_delta":
             click.secho("" if self._typed_out else "bot> ", fg="green", bold=True, nl=False)
-            click.echo(inert(event.text).replace("\n", "\n     "), nl=False)
+            click.echo(escape(event.text).replace("\n", "\n     "), nl=False)
             self._typed_out = True
         elif self._typed_out and event.data.get("discarded"):
             self._typed_out = False
@@ -213,38 +210,46 @@ class Terminal:
     def _show_hold(self) -> None:
         resume = command_line(self._runtime, "resume", self._id)
         how = f"To play that person, run this in a second terminal:\n{resume}" if resume else ""
-        print_labelled(
-            "-- ", f"Held for a person. {how or 'To resume it from outside, use a SQLite --store.'}", colour="yellow"
-        )
+        _print_notice(f"Held for a person. {how or 'To resume it from outside, use a SQLite --store.'}")
 
-    async def _show_doubts(self) -> None:
+    async def _show_unknown_outcomes(self) -> None:
         if self._as_json:
             return
         with suppress(NotFound):
             for item in (await self._runtime.conversation(self._id)).interrupts:
-                if item.unknown_outcome and (item.id, item.verdicts) not in self._doubts:
-                    self._doubts.add((item.id, item.verdicts))
-                    prompting = self._prompting
-                    self._clear_prompt()
+                if item.unknown_outcome and (item.id, item.verdicts) not in self._explained:
+                    self._explained.add((item.id, item.verdicts))
                     held = "Held for a person. " if item.kind == "handoff" else ""
-                    print_labelled("-- ", f"{held}To play the staff, use a second terminal.", colour="yellow")
-                    print_doubt(self._runtime, item, "   ")
-                    if prompting:
-                        self._prompt()
+                    with self._above_prompt():
+                        _print_notice(f"{held}To play the staff, use a second terminal.")
+                        print_unknown_outcome(self._runtime, item, "   ")
 
     def _show_wait(self, event: Event) -> None:
         approving = ("answer", event.data["interrupt_id"], "approve") if event.data["kind"] == "approval" else None
         command = command_line(self._runtime, *(approving or ("show", self._id)))
         how = f" To play them, run this in a second terminal:\n{command}" if command else ""
-        print_labelled("-- ", f"Waiting on staff.{how}", colour="yellow")
+        _print_notice(f"Waiting on staff.{how}")
 
     def _prompt(self) -> None:
         if self._typing:
             click.secho(_PROMPT, fg="cyan", bold=True, nl=False)
-            click.echo(inert(self._input.begun), nl=False)
+            click.echo(escape(self._input.begun.decode(errors="replace")), nl=False)
             self._prompting = True
 
     def _clear_prompt(self) -> None:
         if self._prompting:
             click.echo("\r\x1b[K", nl=False)
             self._prompting = False
+
+    @contextmanager
+    def _above_prompt(self) -> Iterator[None]:
+        """Clear the prompt while the block prints, and then show it again."""
+        prompting = self._prompting
+        self._clear_prompt()
+        yield
+        if prompting:
+            self._prompt()
+
+
+def _print_notice(text: str, *, err: bool = False) -> None:
+    print_labelled("-- ", text, colour="yellow", err=err)

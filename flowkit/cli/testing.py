@@ -1,4 +1,4 @@
-"""Commands that test a bot: by transcripts that were written or recorded, and by customers who are made up."""
+"""These commands test a bot: `test` replays transcripts, `record` makes one, and `explore` simulates customers."""
 
 import asyncio
 import sys
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from flowkit.cli.common import app_option, command, plain_command, runtime_for
-from flowkit.cli.output import inert, print_json
+from flowkit.cli.output import escape, print_json
 from flowkit.runtime.host import Customer
 from flowkit.runtime.loading import load_app
 from flowkit.runtime.runtime import host_for
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from flowkit.testing.coverage import Covered
     from flowkit.testing.transcripts.replay import Player
 
-_NOT_OURS = ("__snapshots__", "node_modules", "site-packages")
+_SKIPPED_FOLDERS = ("__snapshots__", "node_modules", "site-packages")
 
 
 @click.command()
@@ -42,7 +42,7 @@ def test(paths: tuple[Path, ...], update: bool, app: str | None, as_json: bool) 
             if not as_json:
                 click.echo(
                     click.style(f"{status:8}", fg="red" if status == "failed" else "green")
-                    + inert(problem or str(path))
+                    + escape(problem or str(path))
                 )
         coverage = player.report(player.sandbox.app.agents.values())
     failed = sum(result["status"] == "failed" for result in results)
@@ -64,7 +64,7 @@ async def record(conversation_id: str, output: Path | None, app: str | None, sto
     from flowkit.testing.transcripts import recording
 
     bot = load_app(app)
-    # Without the app, so that nothing that is due in the store runs here.
+    # The store is opened without the app, so that none of its due work runs here.
     async with runtime_for(None, store or host_for(runtime_for(app, None, create=True)), create=False) as runtime:
         events, stored = await runtime.events(conversation_id), await host_for(runtime).load(conversation_id)
     snapshot = stored.snapshot if stored else Snapshot("")
@@ -78,9 +78,9 @@ async def record(conversation_id: str, output: Path | None, app: str | None, sto
     elif not output:
         click.echo(made.text.encode(), nl=False)
     if made.review and not as_json:
-        click.echo(inert(f"Kept, so check that these are not personal: {', '.join(made.review)}"), err=not output)
+        click.echo(escape(f"Kept, so check that these are not personal: {', '.join(made.review)}"), err=not output)
     if problem:
-        click.echo(inert(f"Today's bot does not replay it as it happened.\n{problem}"), err=True)
+        click.echo(escape(f"Today's bot does not replay it as it happened.\n{problem}"), err=True)
 
 
 @click.command()
@@ -98,14 +98,14 @@ def explore(customers: int, seed: int, app: str | None, as_json: bool) -> None:
         sys.exit(bool(found.findings))
     for finding in found.findings:
         where = "".join(f", {what} {name!r}" for what, name in (("flow", finding.flow), ("node", finding.node)) if name)
-        click.secho(inert(f"{finding.kind.replace('_', ' ').capitalize()}{where}: {finding.message}\n"), fg="red")
-        click.echo(inert("\n".join(f"    {line}".rstrip() for line in finding.transcript.split("\n"))))
+        click.secho(escape(f"{finding.kind.replace('_', ' ').capitalize()}{where}: {finding.message}\n"), fg="red")
+        click.echo(escape("\n".join(f"    {line}".rstrip() for line in finding.transcript.split("\n"))))
     _print_coverage(found.coverage)
     for name in found.untyped:
-        click.echo(inert(f"Unexplored: what follows {name}. Give it a return type whose values can be made up."))
+        click.echo(escape(f"Unexplored: what follows {name}. Give it a return type whose values can be made up."))
     for name in found.unanswered:
         fix = "Check its rules, or give it Field(examples=[…]) that they accept."
-        click.echo(inert(f"Unexplored: what follows {name}, which turned down every answer. {fix}"))
+        click.echo(escape(f"Unexplored: what follows {name}, which turned down every answer. {fix}"))
     click.echo(f"\n{customers:,} customers found {len(found.findings)} problem{'s' * (len(found.findings) != 1)}.")
     sys.exit(bool(found.findings))
 
@@ -113,14 +113,14 @@ def explore(customers: int, seed: int, app: str | None, as_json: bool) -> None:
 def _transcripts(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         found = [path] if path.is_file() else sorted(path.rglob("*.chat"))
-        found = [one for one in found if not any(map(_is_not_ours, one.relative_to(path).parts))]
+        found = [one for one in found if not any(map(_is_skipped, one.relative_to(path).parts))]
         if not found:
             raise NotFound(f"there is no .chat file at {path.absolute()}. Write one, or make one with flowkit record.")
         yield from found
 
 
-def _is_not_ours(folder: str) -> bool:
-    return folder.startswith(".") or folder in _NOT_OURS
+def _is_skipped(folder: str) -> bool:
+    return folder.startswith(".") or folder in _SKIPPED_FOLDERS
 
 
 def _replay(player: "Player", path: Path, *, update: bool) -> tuple[str, str | None]:
@@ -155,4 +155,4 @@ def _print_coverage(coverage: Sequence["Covered"]) -> None:
         nodes = f"{one.nodes - len(one.missed_nodes)}/{one.nodes}"
         branches = f"{one.branches - len(one.missed_branches)}/{one.branches}"
         missed = ", ".join([*one.missed_nodes, *one.missed_branches])
-        click.echo(inert(f"{one.flow:{width}}{nodes:>7}{branches:>10}  {missed}".rstrip()))
+        click.echo(escape(f"{one.flow:{width}}{nodes:>7}{branches:>10}  {missed}".rstrip()))

@@ -1,4 +1,4 @@
-"""`flowkit chat --trace`: what each turn understood and walked, and a new runtime when the app's files change."""
+"""For `flowkit chat --trace`, this records what each turn understood and ran, and reloads the app when it changes."""
 
 import sys
 import sysconfig
@@ -29,42 +29,42 @@ class Tracer(Probe):
         self._commands: list[str] = []
         self._nodes: list[str] = []
         self._loaded_before = set(sys.modules)
-        self._stamps: dict[Path, int] = {}
+        self._modified: dict[Path, int] = {}
         self._memory: Host | None = None
 
     def ranked(self, ranking: Ranking) -> None:
         for interpretation in ranking.interpretations:
             verdict = f"{ranking.outcome}, as {ranking.why}" if interpretation is ranking.best else "lost"
-            self._rivals.append(f"{_described(interpretation)} -> {verdict}")
+            self._rivals.append(f"{_describe_interpretation(interpretation)} -> {verdict}")
 
     def understood(self, commands: Sequence[Command]) -> None:
-        self._commands += map(_shown, commands)
+        self._commands += map(_describe_command, commands)
 
     def entered(self, flow: Flow, node: str) -> None:
         self._nodes.append(f"{flow.name}.{node}")
 
     def take(self) -> dict[str, Any]:
-        """What has happened since this was last asked."""
+        """Return what has been recorded since the last call, and clear it."""
         trace = {"rivals": self._rivals, "understood": self._commands, "nodes": self._nodes}
         self._rivals, self._commands, self._nodes = [], [], []
         return trace
 
     @property
     def is_stale(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        return any(_modified_at(path) != stamp for path, stamp in self._modified.items())
 
     def load(self) -> Runtime:
-        """From the files as they are now. Raises a refusal, and is then stale only after their next change."""
+        """Import the app afresh, and return its runtime. Even if that raises, `is_stale` is reset."""
         for name, module in self._own_modules().items():
             del sys.modules[name]
-            with suppress(OSError):  # It is trusted by whole seconds and size, which a quick edit leaves the same.
+            with suppress(OSError):  # Python trusts a .pyc by size and whole seconds, so it can miss a quick edit.
                 Path(getattr(module, "__cached__", None) or "").unlink()
         invalidate_caches()
         try:
             runtime = runtime_for(self._app, self._store, create=True)
         finally:
-            paths = [*self._stamps, *(Path(str(module.__file__)) for module in self._own_modules().values())]
-            self._stamps = {path: _stamp(path) for path in paths}
+            paths = [*self._modified, *(Path(str(module.__file__)) for module in self._own_modules().values())]
+            self._modified = {path: _modified_at(path) for path in paths}
         host = host_for(runtime)
         if host.store_url == "memory:":
             self._memory = self._memory or host
@@ -81,23 +81,23 @@ class Tracer(Probe):
         }
 
 
-def _stamp(path: Path) -> int:
+def _modified_at(path: Path) -> int:
     try:
         return path.stat().st_mtime_ns
     except OSError:
         return 0
 
 
-def _described(interpretation: Interpretation) -> str:
+def _describe_interpretation(interpretation: Interpretation) -> str:
     notes = [f"evidence: {interpretation.evidence.name.lower()}"]
     if interpretation.unexplained:
         notes.append(f"unexplained: {shorten(' '.join(sorted(interpretation.unexplained)), 80)}")
     if interpretation.doubt:
         notes.append(f"doubt: {interpretation.doubt}")
-    return f"{interpretation.reason}: {', '.join(map(_shown, interpretation.commands))} ({'; '.join(notes)})"
+    return f"{interpretation.reason}: {', '.join(map(_describe_command, interpretation.commands))} ({'; '.join(notes)})"
 
 
-def _shown(command: Command) -> str:
+def _describe_command(command: Command) -> str:
     if not is_dataclass(command):
         return command.name.title().replace("_", "")
     given = (field for field in fields(command) if field.repr and getattr(command, field.name) != field.default)

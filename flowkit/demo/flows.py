@@ -1,15 +1,18 @@
-"""The shop's three flows. What they say and what starts them is in `wording.py`, in each language."""
+"""This module defines the shop's three flows and its agent. Their text, in each language, is in `wording.py`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from flowkit.authoring.agent import Agent
 from flowkit.authoring.builders import action, collect, confirm, decide, reply
 from flowkit.authoring.fields import Choices, FutureDate, Synonyms
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import END
 from flowkit.demo import wording
 from flowkit.demo.shop import Window, find_order, find_windows, move_delivery, pay_refund
+from flowkit.demo.translations import TRANSLATIONS
 
 
 class WhichOrder(BaseModel):
@@ -80,3 +83,18 @@ rebook = Flow(
     description="Change a delivery date",
     examples=wording.REBOOK_EXAMPLES,
 )
+
+
+def create_agent(model: str | None = None) -> Agent:
+    return Agent(
+        "shop",
+        flows=[refund, order_status, rebook],
+        knowledge=Path(__file__).with_name("help"),
+        translations=TRANSLATIONS,
+        model=model,
+        instructions="You are the assistant of a small shop for things for the home. Talk only about the shop.",
+        tools=[find_order],
+    )
+
+
+agent = create_agent()

@@ -1,13 +1,22 @@
-"""The shop's back end, which is made up. Each store has its own three orders, which all of its conversations share."""
+"""This is the shop's made-up back end: three orders, and the tools that act on them.
 
+A real shop has its own database. This one keeps its records in the runtime's store, so that it needs no setting up, and
+every conversation and process on that store sees the same orders.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import date, timedelta
 from decimal import Decimal
 
 from pydantic import BaseModel, Field
 
-from flowkit.authoring.tools import NoEffectError, RecoverableToolError, ToolContext, tool
-from flowkit.demo import records
+from flowkit.authoring.tools import NoEffectError, RecoverableToolError, ToolContext, store_of, tool
 from flowkit.demo.translations import CATALOGUE
+from flowkit.state.store import leased
+
+_OWNER = ""
+"""No conversation can have this id, so erasing conversations leaves these records."""
 
 
 class Order(BaseModel):
@@ -15,7 +24,7 @@ class Order(BaseModel):
     item: str
     total: Decimal = Field(gt=0, decimal_places=2)
     arrives: date | None = None
-    """None once it has been delivered."""
+    """This is None once the order has been delivered."""
     refund: str | None = None
 
     def item_in(self, language: str) -> str:
@@ -37,14 +46,21 @@ class Window(BaseModel):
         return _from_catalogue(self.hours, language)
 
 
-# Item, total, and days until delivery.
+class OrderRecord(BaseModel):
+    refund: str | None = None
+    """This is the reference of the order's refund, if it has one."""
+    delivery: date | None = None
+    """This is the day that the order's delivery was moved to, if it was."""
+
+
+# Each order has an item, a total, and the days until its delivery.
 STOCK = {
     "AB-1234": ("blue kettle", Decimal("42.50"), None),
     "CD-5678": ("desk lamp", Decimal("89.00"), 3),
     "EF-9012": ("oak dining table", Decimal("1250.00"), None),
 }
 
-# Name, hours, and the hour at which it ends.
+# Each window has a name, its hours in words, and the hour at which it ends.
 _WINDOWS = [("Morning", "8 to noon", 12), ("Afternoon", "noon to 5", 17), ("Evening", "5 to 9", 21)]
 _SATURDAY, _SUNDAY = 5, 6
 
@@ -56,7 +72,7 @@ async def find_order(order_id: str, ctx: ToolContext) -> Order:
     item, total, days = STOCK[order_id]
     today = ctx.now.date()
     arrives = None if days is None else today + timedelta(days=days)
-    record = await records.read(ctx, order_id)
+    record = await _read_record(ctx, order_id)
     if record.delivery:
         arrives = record.delivery if record.delivery >= today else None
     return Order(id=order_id, item=item, total=total, arrives=arrives, refund=record.refund)
@@ -68,7 +84,7 @@ async def pay_refund(order: Order, ctx: ToolContext) -> Receipt:
     if order.id not in STOCK or order.total > STOCK[order.id][1]:
         raise NoEffectError("that is more than the customer paid")
     receipt = Receipt(id=f"RF-{ctx.idempotency_key[-6:].upper()}")
-    async with records.changing(ctx, order.id) as record:
+    async with _changing_record(ctx, order.id) as record:
         if record.refund != receipt.id:  # The same call, run again, gets the same receipt.
             _refuse_if_refunded(order, record)
         ctx.say("One moment while I send that.")
@@ -94,7 +110,7 @@ def find_windows(day: date, ctx: ToolContext) -> list[Window]:
 
 @tool(idempotent=True)
 async def move_delivery(order: Order, day: date, window: Window, ctx: ToolContext) -> None:
-    async with records.changing(ctx, order.id) as record:
+    async with _changing_record(ctx, order.id) as record:
         _refuse_if_refunded(order, record)
         if window not in find_windows(day, ctx):
             stale = ["day", "windows", "window"]  # Naming `windows` has the flow look them up again.
@@ -106,8 +122,28 @@ def _from_catalogue(english: str, language: str) -> str:
     return CATALOGUE.get(english, {}).get(language, english)
 
 
-def _refuse_if_refunded(order: Order, record: records.Record) -> None:
+def _refuse_if_refunded(order: Order, record: OrderRecord) -> None:
     """Check the shop's own record, as `order` may have been looked up before the refund."""
     if record.refund:
         say = f"Order {order.id} has already been refunded. The reference is {record.refund}."
         raise RecoverableToolError("already refunded", fields=["order_id"], say=say)
+
+
+async def _read_record(ctx: ToolContext, order_id: str) -> OrderRecord:
+    return OrderRecord.model_validate_json(await store_of(ctx).recall(_key(order_id)) or "{}")
+
+
+@asynccontextmanager
+async def _changing_record(ctx: ToolContext, order_id: str) -> AsyncIterator[OrderRecord]:
+    """Lock an order's record against every other conversation, and save it unless the block raises."""
+    store, key = store_of(ctx), _key(order_id)
+    async with leased(store, key) as lease:
+        record = await _read_record(ctx, order_id)
+        yield record
+        await store.stop_requested(lease)  # This raises if the process has stalled and lost the lock.
+        await store.remember(_OWNER, key, record.model_dump_json())
+
+
+def _key(order_id: str) -> str:
+    # The key also names the lease. Its line break keeps it apart from conversation ids.
+    return f"\ndemo order {order_id}"

@@ -1,4 +1,4 @@
-"""The shop's text that is not a template, in Spanish, French and German. Each entry is under its English text."""
+"""This is the shop's text that is not a template, in Spanish, French and German, under its English text."""
 
 from typing import Any
 

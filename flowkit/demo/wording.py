@@ -1,4 +1,4 @@
-"""What the shop's flows say, and what customers say to start them.
+"""This module has what the shop's flows say, and what customers say to start them.
 
 A template is a mapping from language to text. A flow's examples are one list for all languages. A language model wrote
 the Spanish, French and German, and no native speaker has checked them.

@@ -1,15 +1,15 @@
-"""A runtime on the network: HTTP, SSE, WebSocket, AG-UI and MCP. It needs the `server` extra.
+"""The server puts a runtime on the network, over HTTP, SSE, WebSocket, AG-UI and MCP. It needs the `server` extra.
 
-Every request passes `gate`, which finds its caller and enforces the limits. Routes only translate to `Runtime` calls.
+Every request passes `middleware`, which authenticates it and enforces the limits. Routes then only translate requests
+to `Runtime` calls, and `context` decides what each caller may reach.
 """
 
 from flowkit.state.errors import MissingExtra
 
 try:
     from flowkit.server.app import create_app
-    from flowkit.server.callers import Caller
+    from flowkit.server.credentials import Caller, customer_token
     from flowkit.server.limits import Limits
-    from flowkit.server.tokens import customer_token
 except ModuleNotFoundError:
     raise MissingExtra("the server", "server") from None
 

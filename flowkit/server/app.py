@@ -1,4 +1,4 @@
-"""Putting the app together."""
+"""`create_app` builds the ASGI app from the routes, the middleware and the state that they share."""
 
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -15,17 +15,16 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from flowkit.runtime.runtime import Runtime, host_for
+from flowkit.runtime.runtime import Runtime
 from flowkit.server import pages, sockets
-from flowkit.server.access import Access, Authenticate
 from flowkit.server.agui import route as agui
-from flowkit.server.errors import Forbidden, Malformed, MethodNotAllowed, refusal
-from flowkit.server.gate import Gate
-from flowkit.server.kept import Kept
-from flowkit.server.keys import staff_keys_from
-from flowkit.server.limits import Limits, Rates, Streams
-from flowkit.server.routes import bot, channels, conversations, desk, people, service
-from flowkit.server.site import VISIT, Site
+from flowkit.server.auth import Authenticate, Authenticator
+from flowkit.server.context import CONTEXT, ServerState
+from flowkit.server.credentials import CredentialStore, staff_keys_from
+from flowkit.server.errors import Forbidden, Malformed, MethodNotAllowed, error_response
+from flowkit.server.limits import Limits, OpenStreams, RateLimiter
+from flowkit.server.middleware import SecurityMiddleware
+from flowkit.server.routes import bot, channels, conversations, desk, inbox, service
 from flowkit.server.views import ErrorView
 from flowkit.state.errors import InvalidInput, MissingExtra, NotFound
 
@@ -41,24 +40,24 @@ def create_app(
     agui_questions: bool = False,
     limits: Limits | None = None,
 ) -> FastAPI:
-    """An ASGI app for a runtime. Served by itself, it opens the runtime. Mounted in another, the host must.
+    """Return an ASGI app for a runtime. It opens the runtime itself, unless it is mounted in another app.
 
-    `staff_keys` are by name, and with `token_secret` come from the environment by default. `authenticate` is asked
-    first about each request. `anonymous` lets anyone begin a conversation. `origins` are those whose pages may call it.
-    `agui_questions` presents collects and confirms to AG-UI clients as interrupts.
+    `staff_keys` maps names to keys. They and `token_secret` come from the environment by default. `authenticate` is
+    asked first about each request. `anonymous` lets anyone begin a conversation. `origins` are the origins whose pages
+    may call the app. `agui_questions` presents collects and confirms to AG-UI clients as interrupts.
     """
     if not isinstance(runtime, Runtime):
         raise InvalidInput(
             f"create_app takes a Runtime, not {type(runtime).__name__}. Write create_app(Runtime(agent))."
         )
     limits = limits or Limits()
-    rates = Rates(limits)
-    site = Site(
+    rates = RateLimiter(limits)
+    server = ServerState(
         runtime=runtime,
-        access=Access(staff_keys_from(staff_keys), token_secret, authenticate, Kept(runtime), rates),
+        auth=Authenticator(staff_keys_from(staff_keys), token_secret, authenticate, CredentialStore(runtime), rates),
         limits=limits,
         rates=rates,
-        streams=Streams(limits),
+        streams=OpenStreams(limits),
         origins=frozenset(map(_origin, [origins] if isinstance(origins, str) else origins)),
         anonymous=anonymous,
         agui_questions=agui_questions,
@@ -67,12 +66,12 @@ def create_app(
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            if not host_for(runtime).is_open:
+            if not server.host.is_open:
                 await stack.enter_async_context(runtime)
             yield
 
     async def refuse(connection: HTTPConnection, error: Exception) -> Response:
-        response = refusal(_translated(error), site.store_name)
+        response = error_response(_translated(error), server.host.store_name)
         response.headers.update(getattr(error, "headers", None) or {})
         return response
 
@@ -80,7 +79,7 @@ def create_app(
         title="flowkit",
         version=version("flowkit-agents"),
         lifespan=lifespan,
-        docs_url=None,  # Those pages load scripts from elsewhere.
+        docs_url=None,  # FastAPI's documentation pages load scripts from other sites.
         redoc_url=None,
         redirect_slashes=False,
         responses={status: {"model": ErrorView, "description": "A refusal"} for status in ("4XX", "5XX")},
@@ -89,16 +88,16 @@ def create_app(
             (HTTPException, RequestValidationError, WebSocketRequestValidationError), refuse
         ),
     )
-    app.state.site = site
-    for module in (conversations, people, bot, desk, service, channels, sockets, agui, pages):
+    app.state.server = server
+    for module in (conversations, inbox, bot, desk, service, channels, sockets, agui, pages):
         app.include_router(module.router)
     app.router.routes.append(Route("/mcp", _Mcp(), methods=["POST"]))
-    app.add_middleware(Gate, site=site)
-    if site.origins:
+    app.add_middleware(SecurityMiddleware, server=server)
+    if server.origins:
         headers = ["authorization", "content-type", "idempotency-key", "last-event-id"]
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=sorted(site.origins),
+            allow_origins=sorted(server.origins),
             allow_methods=["GET", "POST", "DELETE"],
             allow_headers=headers,
             allow_credentials=authenticate is not None,
@@ -109,13 +108,12 @@ def create_app(
 
 
 class _Mcp:
-    """Imported on first use, as it is an extra of its own."""
+    """The MCP endpoint. It imports its code on first use, as that needs an extra of its own."""
 
-    def __init__(self) -> None:
-        self._endpoint: ASGIApp | None = None
+    _endpoint: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not scope[VISIT].caller.is_staff:
+        if not scope[CONTEXT].caller.is_staff:
             raise Forbidden("MCP is for staff. Send a staff key.")
         if self._endpoint is None:
             try:
@@ -128,10 +126,9 @@ class _Mcp:
 
 def _translated(error: Exception) -> Exception:
     if isinstance(error, RequestValidationError | WebSocketRequestValidationError):
-        problems = list(error.errors())
         if isinstance(getattr(error, "body", None), bytes):
             return Malformed([{"loc": ["body"], "msg": "Send it as JSON, with 'Content-Type: application/json'"}])
-        return Malformed(problems)
+        return Malformed(error.errors())
     match getattr(error, "status_code", None):
         case 404:
             return NotFound("there is no such route. /openapi.json lists them.")
@@ -141,7 +138,7 @@ def _translated(error: Exception) -> Exception:
 
 
 def _origin(given: str) -> str:
-    """As a browser writes it."""
+    """Return an origin in the form that a browser sends, or raise if it is not one."""
     try:
         parts = urlsplit(given.lower())
         if parts.scheme and parts.hostname and "*" not in given and parts.path in ("", "/") and not parts.query:
@@ -153,7 +150,7 @@ def _origin(given: str) -> str:
 
 
 def _declare_security(app: FastAPI) -> None:
-    """The gate does the checking, so FastAPI does not know of it."""
+    """Add the bearer scheme to the OpenAPI document. FastAPI cannot see it, as the middleware does the checking."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:

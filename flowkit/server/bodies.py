@@ -1,10 +1,10 @@
-"""What requests may hold. A key that is not known is refused, so that a slip is never passed over."""
+"""These models describe the bodies of requests. An unknown key is refused, so that a typo is never ignored."""
 
 from typing import Annotated, Any
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from flowkit.server.tokens import LIFETIME, LONGEST
+from flowkit.server.credentials import LIFETIME, LONGEST
 
 
 class Body(BaseModel):
@@ -12,7 +12,7 @@ class Body(BaseModel):
 
 
 class Speaker(Body):
-    user_id: str | None = Field(None, description="Staff only. A customer's comes from their token.")
+    user_id: str | None = Field(None, description="Only staff may set this. A customer's is in their token.")
     locale: str | None = Field(None, examples=["en-GB"])
     timezone: str | None = Field(None, examples=["Europe/Paris"])
 
@@ -39,7 +39,7 @@ class Message(Speaker):
 
 
 class Run(Speaker):
-    conversation_id: str | None = Field(None, description="By default, a new one.")
+    conversation_id: str | None = Field(None, description="A new id is made by default.")
     values: dict[str, Any] | None = None
     at: Annotated[AwareDatetime, Field(strict=False)] | None = None
 
@@ -83,14 +83,14 @@ class Answer(Verdict):
 
 
 class Answers(Body):
-    answers: dict[str, str | Verdict] = Field({}, description="By interrupt id or tool call id.", max_length=100)
-    default: str | None = Field(None, description="Staff only. For the others that wait on staff and allow it.")
+    answers: dict[str, str | Verdict] = Field({}, description="Keys are interrupt or tool call ids.", max_length=100)
+    default: str | None = Field(None, description="Staff only. Answers the other staff interrupts that allow it.")
     note: str | None = None
 
 
 class TokenRequest(Body):
-    conversation_id: str | None = Field(None, description="By default, a new one.")
+    conversation_id: str | None = Field(None, description="A new id is made by default.")
     user_id: str | None = None
     expires_in: int = Field(
-        int(LIFETIME.total_seconds()), gt=0, le=int(LONGEST.total_seconds()), description="Seconds."
+        int(LIFETIME.total_seconds()), gt=0, le=int(LONGEST.total_seconds()), description="The lifetime in seconds."
     )

@@ -1,4 +1,4 @@
-"""Agents, tools and flows as plain data."""
+"""These functions describe a bot's agents, tools and flows as JSON."""
 
 from contextlib import suppress
 from dataclasses import asdict
@@ -17,7 +17,7 @@ from flowkit.state.errors import FlowError, NotFound, suggest
 
 
 def agent_view(agent: Agent) -> dict[str, Any]:
-    """Its tools are those that its model may call, then those of its flows."""
+    """Describe an agent. The tools that its model may call come first, and then those of its flows."""
     actions = [node for flow in agent.catalog.values() for node in flow.nodes.values() if isinstance(node, Action)]
     tools = {name: tool_view(offer.tool, by_model=True) for name, offer in agent.tools.items()}
     for node in actions:
@@ -34,7 +34,7 @@ def agent_view(agent: Agent) -> dict[str, Any]:
 def tool_view(tool: Tool[..., Any], *, by_model: bool) -> dict[str, Any]:
     shapes = dict.fromkeys(tool.parameters, ANY)
     for name, parameter in tool.parameters.items():
-        with suppress(FlowError):  # One that no flow fills may be of any type.
+        with suppress(FlowError):  # A parameter that no flow fills may have a type with no schema.
             shapes[name] = Shape(parameter.annotation)
     return {
         "name": tool.name,

@@ -1,4 +1,4 @@
-"""Every refusal as one JSON shape, with the runtime's code and the status that goes with it."""
+"""This module gives every error one JSON shape, with the error's code and the matching HTTP status."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -39,10 +39,10 @@ class RateLimited(FlowkitError):
 
 
 class Malformed(InvalidInput):
-    """A request that does not fit its schema, in any number of places."""
+    """A request does not fit its schema. `problems` lists the places."""
 
     def __init__(self, found: Iterable[Mapping[str, Any]]) -> None:
-        # Without the input that pydantic quotes, which may be a secret.
+        # The input that pydantic quotes is left out, as it may be a secret.
         self.problems = [
             {"at": shorten(".".join(map(str, problem["loc"])), 200), "message": shorten(problem["msg"], 300)}
             for problem in list(found)[:_MOST_PROBLEMS]
@@ -73,7 +73,7 @@ def status_of(error: Exception) -> int:
 
 
 def describe(error: Exception, store: str) -> dict[str, Any]:
-    """`store` is the store's name, which says where it is, and so goes to the log and to no caller."""
+    """Return an error's JSON. `store` is the store's name, which shows its location and so is hidden from callers."""
     if not isinstance(error, FlowkitError):
         log_failure("a request failed", error)
         return {"code": "internal_error", "message": "something went wrong in the server. Its log says where."}
@@ -85,11 +85,11 @@ def describe(error: Exception, store: str) -> dict[str, Any]:
     return {"code": error.code, "message": message, **({"problems": problems} if problems else {})}
 
 
-def refusal(error: Exception, store: str) -> Response:
+def error_response(error: Exception, store: str) -> Response:
     status, headers = status_of(error), {"cache-control": "no-store"}
     if status == 401:
         headers["www-authenticate"] = "Bearer"
     if status in (429, 503):
         headers["retry-after"] = str(getattr(error, "retry_after", 1))
-    # Escaped to ASCII, as it may name a key that no encoding can carry.
+    # The JSON is escaped to ASCII, as the message may quote a key that is not valid Unicode.
     return Response(json.dumps({"error": describe(error, store)}), status, headers, "application/json")

@@ -1,4 +1,4 @@
-"""How much one process takes: of bodies, requests and open streams."""
+"""This module limits the request rates, the bodies and the open streams that one server process accepts."""
 
 import asyncio
 import math
@@ -14,7 +14,7 @@ from time import monotonic
 
 from starlette.requests import HTTPConnection
 
-from flowkit.server.callers import Caller
+from flowkit.server.credentials import Caller
 from flowkit.server.errors import RateLimited
 from flowkit.state.errors import InvalidInput, NotReady, TooLarge
 from flowkit.state.text import check_count
@@ -29,13 +29,13 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits:
-    """For one process. A rate is requests a minute, all of which may come at once."""
+    """The limits of one process. A rate is in requests a minute, all of which may come at once."""
 
     body_size: int = 1_000_000
     customer_rate: int = 120
     staff_rate: int = 60_000
     anonymous_rate: int = 30
-    """For each address: requests with no valid credentials."""
+    """This limits the requests without valid credentials from each address."""
     streams: int = 5_000
     customer_streams: int = 10
 
@@ -45,7 +45,7 @@ class Limits:
 
 
 def check_depth(body: bytes) -> None:
-    """Before any parser meets it."""
+    """Refuse JSON that is nested too deeply or is not UTF-8. Call this before parsing it."""
     if b"\0" in body:
         raise InvalidInput("the JSON is not UTF-8. Send it in that encoding.")
     if body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
@@ -65,14 +65,14 @@ def address_of(connection: HTTPConnection) -> str:
     return host
 
 
-class Rates:
-    """A token bucket for each caller. The longest idle are forgotten first."""
+class RateLimiter:
+    """A token bucket for each caller. When there are too many, the one that has been idle longest is dropped."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._buckets: OrderedDict[object, tuple[float, float]] = OrderedDict()
         self._guesses: dict[str, list[float]] = {}
-        """By address, when each key that is waiting will be tried."""
+        """For each address, this lists the times at which its waiting keys will be tried."""
 
     async def wait_to_try_a_key(self, address: str) -> None:
         """Make an address that has spent its anonymous allowance try keys slowly, however many it sends at once."""
@@ -107,8 +107,8 @@ class Rates:
             raise RateLimited(f"that is over {rate:,} requests a minute. Try again in {seconds} s.", seconds)
 
 
-class Streams:
-    """The open streams and sockets, so that they can be counted, and told to end."""
+class OpenStreams:
+    """A register of the open SSE streams and WebSockets, which limits their number and can tell them to end."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
@@ -121,7 +121,7 @@ class Streams:
 
     @contextmanager
     def slot(self, caller: Caller) -> Iterator[asyncio.Future[None]]:
-        """Gives a future that is done when the server is closing, or the caller's token has expired."""
+        """Count a stream as open, and yield a future that is done when the server closes or the caller expires."""
         limits, key = self._limits, _key(caller)
         if self.closing:
             raise NotReady("the server is shutting down. Try again.")
@@ -152,5 +152,5 @@ class Streams:
 
 
 def _key(caller: Caller) -> object:
-    """A user's conversations share one allowance."""
+    """Return the key that a caller's use is counted under. All of a user's conversations share one."""
     return caller.name, caller.user_id, None if caller.user_id else caller.conversation_id

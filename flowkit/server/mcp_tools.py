@@ -1,4 +1,4 @@
-"""MCP for staff. It keeps no sessions, so it needs no lifespan and no sticky routing."""
+"""These are the MCP tools for staff. The endpoint keeps no sessions, so it needs no lifespan or sticky routing."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import wraps
@@ -11,8 +11,8 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 from starlette.types import Receive, Scope, Send
 
-from flowkit.server import catalog, runs
-from flowkit.server.site import VISIT, Visit
+from flowkit.server import catalog, views
+from flowkit.server.context import CONTEXT, RequestContext
 from flowkit.server.views import conversation_view, turn_view
 from flowkit.state.errors import InvalidInput, suggest
 from flowkit.state.interrupts import Interrupt
@@ -31,8 +31,8 @@ Result = dict[str, Any]
 
 
 async def list_flows(ctx: Context) -> Result:
-    """The flows that can be started, each with the JSON Schema of its values."""
-    flows = catalog.flow_views(_visit(ctx).runtime)
+    """List the flows that can be started, each with the JSON Schema of its values."""
+    flows = catalog.flow_views(_context(ctx).runtime)
     return {
         "items": [{key: flow[key] for key in ("name", "description", "values")} for flow in flows if flow["agents"]]
     }
@@ -46,9 +46,8 @@ async def start_flow(
     key: str | None = None,
 ) -> Result:
     """Start a flow, by default in a new conversation. With a `key`, a repeat of this call starts nothing."""
-    conversation_id = runs.new_conversation_id(flow, key) if conversation_id is None else conversation_id
-    turn = await _visit(ctx).runtime.start(conversation_id, flow, values=values, key=key)
-    return {**await _turn(ctx, turn), **runs.outcome_of(flow, turn)}
+    turn = await _context(ctx).start_call(flow, key, conversation_id, values=values)()
+    return {**await _turn(ctx, turn), **views.run_outcome(flow, turn)}
 
 
 async def send_message(
@@ -58,26 +57,26 @@ async def send_message(
 
     Pass the `question_id` of the question that you are answering. If another is open by now, nothing is confirmed.
     """
-    turn = await _visit(ctx).runtime.send(conversation_id, text, message_id=message_id, question_id=question_id)
+    turn = await _context(ctx).runtime.send(conversation_id, text, message_id=message_id, question_id=question_id)
     return await _turn(ctx, turn)
 
 
 async def read_conversation(ctx: Context, conversation_id: str, after: int | None = None) -> Result:
-    """A conversation's state and its last 200 events, or the 200 whose `seq` is above `after`."""
-    visit = _visit(ctx)
-    found = await visit.runtime.conversation(conversation_id)
+    """Read a conversation's state and its last 200 events, or the first 200 whose `seq` is above `after`."""
+    context = _context(ctx)
+    found = await context.runtime.conversation(conversation_id)
     after = max(0, found.seq - _RECENT_EVENTS) if after is None else after
-    events = await visit.runtime.events(conversation_id, after=after, limit=_RECENT_EVENTS)
+    events = await context.runtime.events(conversation_id, after=after, limit=_RECENT_EVENTS)
     return {
-        **conversation_view(visit, found),
+        **conversation_view(context, found),
         "events": [e.to_json() for e in events],
         "next_steps": _next(found.interrupts),
     }
 
 
 async def list_inbox(ctx: Context, kind: str | None = None, after: str | None = None, limit: int = 20) -> Result:
-    """What waits on staff, oldest first. `kind` is handoff, approval, input or failure. `after` is the last id seen."""
-    found = await _visit(ctx).runtime.inbox(kind=kind, after=after, limit=check_count("limit", limit, 1, 1000))
+    """List what waits on staff, oldest first, from the id `after`. `kind` is handoff, approval, input or failure."""
+    found = await _context(ctx).runtime.inbox(kind=kind, after=after, limit=check_count("limit", limit, 1, 1000))
     return {"items": [item.to_json() for item in found], "next_steps": _next(found)}
 
 
@@ -100,8 +99,8 @@ async def answer_interrupt(
     While `running` is true the call may still finish, so `retry` and `did_not_happen` are refused. Wait for
     `late_result`, or ask a person, who can override that at the desk or the command line.
     """
-    visit = _visit(ctx)
-    return await _turn(ctx, await visit.runtime.answer(interrupt_id, verdict, value=value, note=note, by=visit.by))
+    context = _context(ctx)
+    return await _turn(ctx, await context.runtime.answer(interrupt_id, verdict, value=value, note=note, by=context.by))
 
 
 async def resume_conversation(
@@ -118,13 +117,13 @@ async def resume_conversation(
     A hand-back that cannot work is refused, and changes nothing. Settle a hold that has `unknown_outcome` with
     answer_interrupt: until then its flow cannot continue, and a clean hand-back leaves the question in the inbox.
     """
-    visit = _visit(ctx)
-    turn = await visit.runtime.resume(
+    context = _context(ctx)
+    turn = await context.runtime.resume(
         conversation_id,
         summary=summary,
         continue_flow=continue_flow,
         values=values,
-        by=visit.by,
+        by=context.by,
         interrupt_id=interrupt_id,
     )
     return await _turn(ctx, turn)
@@ -132,55 +131,55 @@ async def resume_conversation(
 
 class Endpoint:
     def __init__(self) -> None:
-        self._server = MCPServer(
+        self._mcp = MCPServer(
             "flowkit", instructions=_ABOUT, version=version("flowkit-agents"), log_level=None, subscriptions=False
         )
         reading = (list_flows, read_conversation, list_inbox)
         tools: Sequence[Any] = (*reading, start_flow, send_message, answer_interrupt, resume_conversation)
         for function in tools:
-            self._server.tool(annotations=ToolAnnotations(read_only_hint=function in reading))(_refusing(function))
+            self._mcp.tool(annotations=ToolAnnotations(read_only_hint=function in reading))(_with_tool_errors(function))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # This makes a new manager. The gate has checked the origin, and the host may go by any name.
-        self._server.streamable_http_app(
+        # This makes a new manager. The middleware has checked the origin, so any host name is allowed.
+        self._mcp.streamable_http_app(
             stateless_http=True,
             json_response=True,
-            max_request_body_size=scope[VISIT].site.limits.body_size,
+            max_request_body_size=scope[CONTEXT].server.limits.body_size,
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
-        manager = self._server.session_manager
+        manager = self._mcp.session_manager
         async with manager.run():
             await manager.handle_request(scope, receive, send)
 
 
-def _refusing(function: Callable[..., Awaitable[Result]]) -> Callable[..., Awaitable[Result]]:
+def _with_tool_errors(function: Callable[..., Awaitable[Result]]) -> Callable[..., Awaitable[Result]]:
     @wraps(function)
     async def run(ctx: Context, **arguments: Any) -> Result:
         try:
-            # The library passes over an argument that it does not know, and a slip would lose a summary or a value.
+            # The library ignores an unknown argument, so a typo would silently lose a summary or a value.
             given = (ctx.request_context.params or {}).get("arguments") or {}
             for name in given.keys() - arguments.keys():
                 raise InvalidInput(f"there is no argument {name!r:.60}. {suggest(name[:60], arguments)}")
             return await function(ctx, **arguments)
         except Exception as error:
-            problem = _visit(ctx).site.describe(error)
+            problem = _context(ctx).server.describe(error)
             raise ToolError(f"{problem['code']}: {problem['message']}") from None
 
     return run
 
 
-def _visit(ctx: Context) -> Visit:
+def _context(ctx: Context) -> RequestContext:
     request: Any = ctx.request_context.request
-    visit: Visit = request.scope[VISIT]
-    return visit
+    context: RequestContext = request.scope[CONTEXT]
+    return context
 
 
 async def _turn(ctx: Context, turn: Turn) -> Result:
-    visit, steps = _visit(ctx), _next(turn.interrupts)
-    if (found := await visit.find(turn.conversation_id)) and found.question:
+    context, steps = _context(ctx), _next(turn.interrupts)
+    if (found := await context.find(turn.conversation_id)) and found.question:
         arguments = {"conversation_id": turn.conversation_id, "question_id": found.question.id}
         steps.append({"tool": "send_message", "arguments": arguments, "why": found.question.text})
-    return {**turn_view(visit, turn, events=False), "next_steps": steps}
+    return {**turn_view(context, turn, events=False), "next_steps": steps}
 
 
 def _next(interrupts: Sequence[Interrupt]) -> list[Result]:

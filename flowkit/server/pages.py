@@ -1,4 +1,4 @@
-"""The files of the desk and the widget. They hold no data, and so need no credentials."""
+"""These routes serve the files of the desk and the widget. The files hold no data, so they need no credentials."""
 
 import hashlib
 import re
@@ -20,7 +20,7 @@ POLICY = (
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _WIDGET = ("settings", "storage", "requests", "chat", "styles", "elements", "drawing", "actions")
-"""In the order in which they run."""
+"""The widget's script files are joined in this order."""
 
 
 @router.get("/widget.js")
@@ -30,7 +30,7 @@ def widget(request: Request) -> Response:
 
 @cache
 def widget_script() -> bytes:
-    """The widget's parts in one function, so that a page makes one request and gains no globals."""
+    """Join the widget's files in one function, so that a page makes one request and gains no globals."""
     parts = b"\n".join((_STATIC / "widget" / f"{name}.js").read_bytes() for name in _WIDGET)
     # Indentation and lines of comment are left out, to keep the download small.
     parts = re.sub(rb"(?m)^ *(?://.*|/\*\*.*\*/)\n|^ +", b"", parts)
@@ -48,7 +48,7 @@ def desk_file(request: Request, name: str) -> Response:
 
 
 def file_from(folder: Path, name: str, request: Request) -> Response:
-    """Only what the folder lists, so that no name can lead out of it."""
+    """Serve a file. The name is matched against the folder's listing, so it cannot lead out of the folder."""
     path = next((path for path in folder.iterdir() if path.name == name and path.suffix in _TYPES), None)
     if path is None:
         raise NotFound("there is no such file.")

@@ -1,4 +1,4 @@
-"""Running an app under uvicorn, until the task is cancelled. It then finishes the turns that it has in hand."""
+"""`serve` runs an app under uvicorn until its task is cancelled, and then lets the running turns finish."""
 
 import asyncio
 import gc
@@ -9,27 +9,27 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from flowkit.server.site import Site
-from flowkit.server.sse import STALLED_SECONDS
+from flowkit.server.context import ServerState
+from flowkit.server.streaming import STALLED_SECONDS
 from flowkit.state.errors import FlowkitError
 
 _SECONDS_FOR_REQUESTS = 120
-"""After which their callers are dropped. The turns themselves are always finished."""
+"""At shutdown, open requests are dropped after this long. Their turns still run to the end."""
 
 
 class CannotListen(FlowkitError):
     code = "cannot_listen"
 
 
-class _Server(uvicorn.Server):
+class _Uvicorn(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # They are the caller's.
+        yield  # The caller of `serve` handles signals itself.
 
 
 async def serve(app: FastAPI, host: str, port: int, announce: Callable[[str], None]) -> None:
-    """`announce` gets the URL once requests are being answered."""
-    site: Site = app.state.site
+    """Open the runtime and serve the app. `announce` is called with the URL once requests are being answered."""
+    server: ServerState = app.state.server
     config = uvicorn.Config(
         app,
         lifespan="off",
@@ -39,37 +39,37 @@ async def serve(app: FastAPI, host: str, port: int, announce: Callable[[str], No
         access_log=False,
         log_level="warning",
         server_header=False,
-        ws_max_size=4 * site.limits.body_size,
+        ws_max_size=4 * server.limits.body_size,
         ws_ping_interval=15,
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=_SECONDS_FOR_REQUESTS,
     )
-    _allow_open_files(site.limits.streams)
+    _allow_open_files(server.limits.streams)
     with _listen(host, port) as listener:
-        async with site.runtime:
-            gc.freeze()  # All that has been loaded stays, and need not be gone through at each collection.
+        async with server.runtime:
+            gc.freeze()  # What is loaded by now stays for good, so the garbage collector need not scan it.
             gc.set_threshold(20_000)
-            server = _Server(config)
-            serving = asyncio.create_task(server.serve([listener]))
+            runner = _Uvicorn(config)
+            serving = asyncio.create_task(runner.serve([listener]))
             try:
-                while not (server.started or serving.done()):
+                while not (runner.started or serving.done()):
                     await asyncio.sleep(0.01)
                 announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
                 await asyncio.wait([serving])
             finally:
-                site.streams.close()
-                server.should_exit = True
+                server.streams.close()
+                runner.should_exit = True
                 await serving
 
 
 def _listen(host: str, port: int) -> socket.socket:
     listener = None
     try:
-        # With its protocol named, or asyncio leaves Nagle's delay on.
+        # The socket must name its protocol, or asyncio leaves Nagle's delay on.
         family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.socket(family, kind, protocol)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        if hasattr(socket, "TCP_USER_TIMEOUT"):  # Or a reader who takes nothing keeps its connection for ever.
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # This drops the connection of a client that has stopped reading.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(STALLED_SECONDS * 1000))
         listener.bind(address)
         listener.listen()
@@ -84,7 +84,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _allow_open_files(streams: int) -> None:
-    """The usual soft limit of 1,024 would run out long before the limit on streams."""
+    """Raise the limit on open files, as the usual 1,024 would run out long before the limit on streams."""
     try:
         import resource
 

@@ -1,4 +1,4 @@
-"""What goes out, and how much of it a customer gets. A customer's views list what is in, never what is left out."""
+"""This module builds the JSON of responses. A customer gets only the fields that are listed for customers here."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -9,21 +9,21 @@ from pydantic_core import to_json
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
-from flowkit.server.site import Visit
+from flowkit.server.context import RequestContext
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.views import Conversation, ConversationSummary, OpenQuestion, Turn, Usage
 
-_OF_AN_INTERRUPT = (
+_CUSTOMER_INTERRUPT_FIELDS = (
     *("id", "conversation_id", "kind", "status", "audience", "message", "created_at", "expires_at", "verdicts"),
     *("response_schema", "tool", "description", "tool_call_id", "arguments", "verdict"),
 )
-_OF_A_CONVERSATION = ("id", "status", "seq", "question")
-_OPEN_SET = ConfigDict(extra="allow")
+_CUSTOMER_CONVERSATION_FIELDS = ("id", "status", "seq", "question")
+_ALLOW_EXTRA = ConfigDict(extra="allow")
 
 
-@with_config(_OPEN_SET)
+@with_config(_ALLOW_EXTRA)
 class EventView(TypedDict):
-    """With the data of its type beside these."""
+    """An event. The fields of its type come beside these."""
 
     conversation_id: str
     seq: int
@@ -32,9 +32,9 @@ class EventView(TypedDict):
     audience: str
 
 
-@with_config(_OPEN_SET)
+@with_config(_ALLOW_EXTRA)
 class InterruptView(TypedDict):
-    """Staff also get its flow, values, queue, assignee, summary and answer."""
+    """An interrupt. Staff also get its flow, values, queue, assignee, summary and answer."""
 
     id: str
     conversation_id: str
@@ -63,13 +63,13 @@ class TurnView(TypedDict):
 
 class RunView(TurnView):
     outcome: str
-    """One of finished, failed, waiting, held, asking and scheduled."""
+    """The outcome is finished, failed, waiting, held, asking or scheduled."""
     result: Any
 
 
-@with_config(_OPEN_SET)
+@with_config(_ALLOW_EXTRA)
 class ConversationView(TypedDict):
-    """Staff also get its agent, user_id, flow, node, values, handoffs and scheduled starts."""
+    """A conversation. Staff also get its agent, user_id, flow, node, values, handoffs and scheduled starts."""
 
     id: str
     status: str
@@ -126,31 +126,43 @@ def respond(data: object) -> Response:
     return Response(to_json(data, inf_nan_mode="null"), headers=headers, media_type="application/json")
 
 
-def interrupt_view(visit: Visit, interrupt: Interrupt) -> dict[str, Any]:
+def interrupt_view(context: RequestContext, interrupt: Interrupt) -> dict[str, Any]:
     whole = interrupt.to_json()
-    return whole if visit.caller.is_staff else {key: whole[key] for key in _OF_AN_INTERRUPT}
+    return whole if context.caller.is_staff else {key: whole[key] for key in _CUSTOMER_INTERRUPT_FIELDS}
 
 
-def turn_view(visit: Visit, turn: Turn, *, events: bool = True) -> dict[str, Any]:
+def turn_view(context: RequestContext, turn: Turn, *, events: bool = True) -> dict[str, Any]:
     view = {
         "conversation_id": turn.conversation_id,
         "text": turn.text,
         "status": turn.status,
         "pending": turn.pending,
-        "interrupts": _interrupts(visit, turn.interrupts),
+        "interrupts": _interrupts(context, turn.interrupts),
     }
     if events:
-        view["events"] = [event.to_json() for event in turn.events if visit.sees(event)]
-    if visit.caller.is_staff:
+        view["events"] = [event.to_json() for event in turn.events if context.sees(event)]
+    if context.caller.is_staff:
         view["usage"] = asdict(turn.usage)
     return view
 
 
-def conversation_view(visit: Visit, conversation: Conversation) -> dict[str, Any]:
+def conversation_view(context: RequestContext, conversation: Conversation) -> dict[str, Any]:
     whole = conversation.to_json()
-    shown = whole if visit.caller.is_staff else {key: whole[key] for key in _OF_A_CONVERSATION}
-    return {**shown, "interrupts": _interrupts(visit, conversation.interrupts)}
+    shown = whole if context.caller.is_staff else {key: whole[key] for key in _CUSTOMER_CONVERSATION_FIELDS}
+    return {**shown, "interrupts": _interrupts(context, conversation.interrupts)}
 
 
-def _interrupts(visit: Visit, interrupts: list[Interrupt]) -> list[dict[str, Any]]:
-    return [interrupt_view(visit, item) for item in interrupts if visit.caller.is_staff or item.audience == "customer"]
+def _interrupts(context: RequestContext, interrupts: list[Interrupt]) -> list[dict[str, Any]]:
+    return [
+        interrupt_view(context, item) for item in interrupts if context.caller.is_staff or item.audience == "customer"
+    ]
+
+
+def run_outcome(flow: str, turn: Turn) -> dict[str, Any]:
+    ends = [event.data for event in turn.events if event.type == "flow_ended" and event.data["flow"] == flow]
+    if ends:
+        return {"outcome": ends[0]["status"], "result": ends[0].get("result")}
+    if opened := {event.data["kind"] for event in turn.events if event.type == "interrupt"}:
+        return {"outcome": "held" if "handoff" in opened else "waiting", "result": None}
+    # A scheduled start says nothing, so a flow that has said something without ending has asked a question.
+    return {"outcome": "asking" if turn.text else "scheduled", "result": None}

@@ -3,6 +3,15 @@
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.text import brief
 
+OUTCOME_LABELS = {
+    "went_through": "It went through",
+    "substitute": "It went through, with this result",
+    "did_not_happen": "It did not go through",
+    "retry": "Run it again",
+    "skip": "Go on without it",
+}
+"""These labels tell staff what each verdict means for a call whose outcome is unknown."""
+
 _VALUE_LENGTH = 300
 _HEADINGS = {
     "handoff": "needs a person",

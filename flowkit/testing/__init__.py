@@ -1,6 +1,6 @@
-"""Helpers for testing a bot, with no key or network: a chat to drive, a scripted model, and transcripts to replay.
+"""This package tests a bot with no key or network. `Chat` drives a conversation, and `ScriptedModel` fakes a model.
 
-`plugin` is for pytest. The rest is behind `flowkit check`, `test`, `record` and `explore`.
+`plugin` is the pytest plugin. The sub-packages implement `flowkit check`, `test`, `record` and `explore`.
 """
 
 from flowkit.testing.chat import Chat

@@ -1,7 +1,6 @@
-"""One conversation with a bot, for a test to drive."""
+"""`Chat` lets a test drive one conversation with a bot, and stub its tools."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from inspect import isawaitable
 from itertools import chain, repeat
@@ -20,17 +19,12 @@ from flowkit.testing.transcripts.lines import text_of
 from flowkit.testing.transcripts.rendering import transcript_of
 
 
-@dataclass
-class _Stub:
-    results: Iterator[Any]
-    calls: list[dict[str, Any]]
-
-
 class _Stubs(Probe):
     def __init__(self) -> None:
-        self.by_name: dict[str, _Stub] = {}
+        self.by_name: dict[str, tuple[Iterator[Any], list[dict[str, Any]]]] = {}
+        """Each stubbed tool has the results that it is to give, and the arguments of its calls so far."""
         self.failures: list[AssertionError] = []
-        """The bot takes each for a tool's error, and carries on."""
+        """These assertions failed inside stubs. The bot treats them as tool errors, so `check` raises them later."""
 
     def check(self, turn: Turn) -> Turn:
         if self.failures:
@@ -38,12 +32,13 @@ class _Stubs(Probe):
         return turn
 
     def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:
-        if (stub := self.by_name.get(tool.name)) is None:
+        if tool.name not in self.by_name:
             return tool
+        results, calls = self.by_name[tool.name]
 
         async def part(context: ToolContext, arguments: dict[str, Any]) -> Any:
-            stub.calls.append(arguments)
-            result = next(stub.results)
+            calls.append(arguments)
+            result = next(results)
             if isinstance(result, BaseException) or (isinstance(result, type) and issubclass(result, BaseException)):
                 raise result
             try:
@@ -57,7 +52,7 @@ class _Stubs(Probe):
 
 
 def _call(function: Callable[..., Any], context: ToolContext, arguments: dict[str, Any]) -> Any:
-    """Filled by name, like a tool."""
+    """Call a stub's function with the arguments that it names, as a tool would be called."""
     wants = function if isinstance(function, Tool) else Tool(function)
     given = {name: value for name, value in arguments.items() if wants.takes_any_name or name in wants.parameters}
     contexts = [*wants.context_parameters, *({"ctx"} & wants.parameters.keys() - given.keys())]
@@ -65,9 +60,9 @@ def _call(function: Callable[..., Any], context: ToolContext, arguments: dict[st
 
 
 class Chat:
-    """It needs no `await`, keeps nothing on disk, and its clock moves only in `wait`.
+    """A conversation for a test. It needs no `await`, keeps nothing on disk, and its clock moves only in `wait`.
 
-    `app` is an agent, a list of them, or a runtime, whose store, channels and `deliver` are left alone. Tools run for
+    `app` is an agent, a list of agents, or a runtime, whose store, channels and `deliver` are not used. Tools run for
     real unless they are stubbed.
     """
 
@@ -82,14 +77,17 @@ class Chat:
         timezone: str | None = None,
     ) -> None:
         self._stubs = _Stubs()
-        self._stage = Sandbox(app, self._stubs, deps=deps)
-        self._stage.now, self._stage.customer = check_moment("now", now) or MONDAY, Customer(user_id, locale, timezone)
+        self._sandbox = Sandbox(app, self._stubs, deps=deps)
+        self._sandbox.now, self._sandbox.customer = (
+            check_moment("now", now) or MONDAY,
+            Customer(user_id, locale, timezone),
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stage.runtime.close()
+        self._sandbox.runtime.close()
 
     @property
     def id(self) -> str:
@@ -97,12 +95,12 @@ class Chat:
 
     @property
     def runtime(self) -> BlockingRuntime:
-        """For all other calls, as in `chat.runtime.operator_reply(chat.id, "Hello")`."""
-        return self._stage.runtime
+        """Return the runtime, for any other call, as in `chat.runtime.operator_reply(chat.id, "Hello")`."""
+        return self._sandbox.runtime
 
     @property
     def now(self) -> datetime:
-        return self._stage.now
+        return self._sandbox.now
 
     @property
     def conversation(self) -> Conversation:
@@ -110,43 +108,45 @@ class Chat:
 
     @property
     def transcript(self) -> str:
-        """As `flowkit test` reads it."""
-        return text_of(transcript_of(self._stage.events(), self._stage.customer))
+        """Return the conversation so far, in the format that `flowkit test` reads."""
+        return text_of(transcript_of(self._sandbox.events(), self._sandbox.customer))
 
     def send(self, *texts: str) -> Turn:
-        """Each in a turn of its own. Gives the last."""
+        """Send each text in a turn of its own, and return the last turn."""
         if not texts:
             raise InvalidInput("send needs a message, as in chat.send('I want a refund').")
-        return [self._stubs.check(self._stage.send(text)) for text in texts][-1]
+        return [self._stubs.check(self._sandbox.send(text)) for text in texts][-1]
 
     def start(self, flow_name: str, *, values: Mapping[str, Any] | None = None) -> Turn:
-        return self._stubs.check(self._stage.start(flow_name, values))
+        return self._stubs.check(self._sandbox.start(flow_name, values))
 
     def answer(self, verdict: str, *, value: Any = None) -> Turn:
-        """As staff, on the oldest interrupt that takes the verdict. "resume" ends a hold."""
-        return self._stubs.check(self._stage.answer(verdict, value))
+        """Give a verdict as staff, on the oldest interrupt that takes it. "resume" ends a hold."""
+        return self._stubs.check(self._sandbox.answer(verdict, value))
 
     def wait(self, *, days: float = 0, hours: float = 0, minutes: float = 0, seconds: float = 0) -> Turn:
-        """Move the clock on. Gives all that deadlines and schedules then made happen, as one turn."""
+        """Move the clock forward, and return what deadlines and schedules then made happen, as one turn."""
         if (duration := timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)) < timedelta():
             raise InvalidInput("the clock only moves forward. To begin earlier, use Chat(app, now=…).")
-        self._stage.news()
-        self._stage.now += duration
-        events, waiting = self._stage.news(), self._stage.state()[1]
+        self._sandbox.news()
+        self._sandbox.now += duration
+        events, waiting = self._sandbox.news(), self._sandbox.state()[1]
         turn = Turn(
             conversation_id=ID, status=status_of(waiting), events=events, interrupts=waiting, usage=usage_in(events)
         )
         return self._stubs.check(turn)
 
     def stub(self, tool: str | Callable[..., Any], result: Any = None, /, *later: Any) -> list[dict[str, Any]]:
-        """Stand in for a tool. Gives the list that the arguments of each call are added to.
+        """Replace a tool, and return a list to which the arguments of each call are added.
 
-        A result is a value, an exception to raise, or a function that is filled by name. The last one repeats.
+        Each call takes the next result, and the last one repeats. A result is a value, an exception to raise, or a
+        function, which gets the arguments that it names.
         """
         name = tool if isinstance(tool, str) else tool.name if isinstance(tool, Tool) else name_of(tool)
-        nodes = (node for flow in self._stage.app.flows.values() for node in flow.nodes.values())
+        nodes = (node for flow in self._sandbox.app.flows.values() for node in flow.nodes.values())
         if name not in (known := {node.tool.name for node in nodes if isinstance(node, Action)}):
             raise NotFound(f"the bot has no tool {name!r}. {suggest(name, known)}")
         results = [result, *later]
-        self._stubs.by_name[name] = stub = _Stub(chain(results, repeat(results[-1])), [])
-        return stub.calls
+        calls: list[dict[str, Any]] = []
+        self._stubs.by_name[name] = chain(results, repeat(results[-1])), calls
+        return calls

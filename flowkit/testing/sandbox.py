@@ -1,10 +1,10 @@
-"""A bot on a memory store, with a clock that stands still, and nothing that reaches the outside by itself."""
+"""The testing tools run a bot in a sandbox, which has a memory store, a clock that stands still, and no channels."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from copy import copy
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from inspect import isawaitable
 from typing import Any
@@ -28,7 +28,7 @@ ID = "test"
 
 
 class Sandbox:
-    """It holds one conversation at a time."""
+    """An isolated runtime with one conversation at a time, whose id is `ID`."""
 
     def __init__(self, bot: Bot, probe: Probe, *, deps: Any = None) -> None:
         runtime = copy(bot) if isinstance(bot, Runtime) else Runtime(bot)
@@ -60,13 +60,13 @@ class Sandbox:
         return events
 
     def send(self, text: str) -> Turn:
-        return self.runtime.send(ID, text, **self._who)
+        return self.runtime.send(ID, text, **asdict(self.customer))
 
     def start(self, flow: str, values: Mapping[str, Any] | None) -> Turn:
-        return self.runtime.start(ID, flow, values=values, **self._who)
+        return self.runtime.start(ID, flow, values=values, **asdict(self.customer))
 
     def answer(self, verdict: str, value: Any = None, place: int = 1) -> Turn:
-        """The oldest interrupt that takes the verdict, or a later one."""
+        """Answer the oldest interrupt that takes the verdict, or with `place`, the second or a later one."""
         _, waiting = self.state()
         if len(taking := [item for item in waiting if verdict in item.verdicts]) < place:
             allowed = ", ".join(dict.fromkeys(one for item in waiting for one in item.verdicts))
@@ -76,22 +76,18 @@ class Sandbox:
             )
         return self.runtime.answer(taking[place - 1].id, verdict, value=value)
 
-    @property
-    def _who(self) -> dict[str, Any]:
-        return {"user_id": self.customer.user_id, "locale": self.customer.locale, "timezone": self.customer.timezone}
-
 
 def playing(tool: Tool[..., Any], part: Callable[[ToolContext, dict[str, Any]], Any]) -> Tool[..., Any]:
-    """A stand-in for the tool, which is given the context and the arguments."""
+    """Return a copy of the tool that calls `part` with the context and the arguments, in place of its function."""
 
     async def stand_in(_context: ToolContext, **arguments: Any) -> Any:
         try:
             return await result if isawaitable(result := part(_context, arguments)) else result
         finally:
-            await asyncio.sleep(0)  # What it has said is only stored while it still runs.
+            await asyncio.sleep(0)  # What a tool says is stored only while it runs, so let that happen now.
 
     return replace(tool, function=stand_in)
 
 
 class Vanished(BaseException):
-    """Ends a stand-in with no outcome, as a time-out or a crash would."""
+    """A stand-in for a tool raises this to end with no outcome, as a time-out or a crash would."""

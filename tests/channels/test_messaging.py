@@ -13,7 +13,7 @@ from twilio.rest import Client
 
 from flowkit import HANDOFF_TO_HUMAN_MESSAGE, Flow, action, collect, reply
 from flowkit.authoring.locales import languages, parse_locale
-from flowkit.channels.texts import split
+from flowkit.channels.channel import split
 from flowkit.channels.twilio import SMS, WhatsApp
 from flowkit.channels.twilio.keywords import without_opt_out
 from flowkit.server import Caller

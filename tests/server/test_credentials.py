@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from flowkit import Runtime
 from flowkit.demo import agent
 from flowkit.server import Limits, create_app, customer_token, limits
-from flowkit.server.kept import Kept
+from flowkit.server.credentials import CredentialStore
 from tests.server.test_access import ROUTES
 from tests.support.chat import refused
 from tests.support.serving import ANA, BO, KEYS, SECRET, Server, bearer, hosting, served, token
@@ -67,7 +67,7 @@ async def test_a_flood_of_guesses_goes_untried_and_locks_out_nobody_who_is_signe
     def client_at(host):
         return httpx.AsyncClient(transport=httpx.ASGITransport(app, client=(host, 1)), base_url="http://bot")
 
-    async with app.state.site.runtime, client_at("2001:db8::1") as client, client_at("2001:db8::2") as neighbour:
+    async with app.state.server.runtime, client_at("2001:db8::1") as client, client_at("2001:db8::2") as neighbour:
         desk = headers_of(await client.post("/v1/session", headers=bearer(ANA)))
         assert (await client.get("/v1/inbox", headers=bearer("guess"))).status_code == 401
         guesses = [asyncio.create_task(client.get("/v1/inbox", headers=bearer(f"guess-{n}"))) for n in range(9)]
@@ -156,10 +156,10 @@ def test_the_demos_chat_goes_on_after_a_restart(shell):
 @pytest.mark.each_store
 async def test_runtimes_that_make_the_secret_at_once_agree_and_prune_leaves_it(url):
     async with Runtime(agent, store=url) as one, Runtime(store=url) as other:
-        made = await asyncio.gather(*(Kept(runtime).ensure_token_secret() for runtime in (one, other) * 4))
+        made = await asyncio.gather(*(CredentialStore(runtime).ensure_token_secret() for runtime in (one, other) * 4))
         await one.send("c", "hello")
         await one.prune(timedelta())
-        assert set(made) == {await Kept(other).token_secret()}
+        assert set(made) == {await CredentialStore(other).token_secret()}
 
 
 async def test_changing_staff_ends_no_anonymous_chat_and_the_stored_secret_opens_no_other(url):

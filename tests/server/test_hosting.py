@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from websockets.asyncio.client import connect
 
 from flowkit import Agent, Runtime
-from flowkit.server import Caller, Limits, create_app, customer_token, sse
+from flowkit.server import Caller, Limits, create_app, customer_token, streaming
 from flowkit.state.errors import StoreError
 from tests.support.chat import refused
 from tests.support.serving import ANA, SECRET, SSE, bearer, code_of, hosting, token
@@ -115,7 +115,7 @@ async def test_each_caller_has_a_rate_of_their_own(runtime):
 
 
 async def test_streams_are_counted_kept_alive_and_leave_nothing_behind(runtime, monkeypatch):
-    monkeypatch.setattr(sse, "KEEP_ALIVE_SECONDS", 0.02)
+    monkeypatch.setattr(streaming, "KEEP_ALIVE_SECONDS", 0.02)
     app = app_of(runtime, limits=Limits(streams=2, customer_streams=1))
     async with hosting(app) as client:
 
@@ -133,12 +133,12 @@ async def test_streams_are_counted_kept_alive_and_leave_nothing_behind(runtime, 
                         break
             await lines.aclose()
         gc.collect()
-        await until(lambda: not len(app.state.site.streams) and len(asyncio.all_tasks()) <= before)
+        await until(lambda: not len(app.state.server.streams) and len(asyncio.all_tasks()) <= before)
         assert runtime._services.observers.watched == []
 
 
 async def test_a_turn_that_queues_is_kept_alive_too(runtime, monkeypatch):
-    monkeypatch.setattr(sse, "KEEP_ALIVE_SECONDS", 0.02)
+    monkeypatch.setattr(streaming, "KEEP_ALIVE_SECONDS", 0.02)
     async with hosting(app_of(runtime)) as client:
         await runtime.send("c", "hello")
         lease = await runtime._services.store.lock("c")
@@ -149,13 +149,13 @@ async def test_a_turn_that_queues_is_kept_alive_too(runtime, monkeypatch):
 
 
 async def test_a_reader_that_takes_nothing_delays_no_turn_and_is_dropped(runtime, monkeypatch):
-    monkeypatch.setattr(sse, "STALLED_SECONDS", 0.3)
+    monkeypatch.setattr(streaming, "STALLED_SECONDS", 0.3)
     app = app_of(runtime)
     async with hosting(app) as client:
         await runtime.send("c", "I want a person")
         async with client.stream("GET", "/v1/conversations/c/events", headers=SSE | STAFF):
             async with asyncio.timeout(60):
-                while len(app.state.site.streams):
+                while len(app.state.server.streams):
                     await runtime.operator_reply("c", "x" * 32_000)
 
 

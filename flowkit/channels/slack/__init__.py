@@ -1,4 +1,7 @@
-"""Slack, for staff: each interrupt is one message with buttons, and a hold's thread is its conversation."""
+"""The Slack channel is for staff only. Each interrupt is shown as one message with buttons.
+
+The thread under a hold's message mirrors the conversation, and replies in it go to the customer.
+"""
 
 from flowkit.channels.slack.app import Slack
 

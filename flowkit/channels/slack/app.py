@@ -1,4 +1,4 @@
-"""The Slack app: what comes in from it, and the calls that go out."""
+"""The Slack channel receives button clicks and thread replies, and posts messages through Slack's Web API."""
 
 import asyncio
 import hmac
@@ -8,17 +8,17 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from flowkit.channels import settings, texts
+from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
+from flowkit.channels.requests import Request, Response, is_fresh, json_object, same_signature, text_at, value_at
 from flowkit.channels.slack import blocks
-from flowkit.channels.wire import Request, Response, dig, is_fresh, json_object, same, text_at
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import FlowkitError, InvalidInput, RetryLater, Undeliverable
 from flowkit.state.interrupts import Interrupt
 
 _USERS = "SLACK_ALLOWED_USERS"
 _BY_A_PERSON = (None, "thread_broadcast", "file_share")
-_HOPELESS = ("invalid_blocks", "msg_too_long", "msg_blocks_too_long", "cant_update_message", "edit_window_closed")
+_FINAL_ERRORS = ("invalid_blocks", "msg_too_long", "msg_blocks_too_long", "cant_update_message", "edit_window_closed")
 _SECONDS_TO_SPARE = 1.5
 
 
@@ -35,7 +35,7 @@ class Slack(Channel):
         users: Mapping[str, str] | Iterable[str] | None = None,
         api_url: str | None = None,
     ) -> None:
-        """`users` may act. They are Slack's member ids, or those with the name to record for each."""
+        """Set up the channel. `users` are the member ids that may act, or a mapping from those to names to record."""
         require_httpx()
         self._token = settings.required(token, "SLACK_BOT_TOKEN", "the app's bot token, which begins with xoxb-")
         self._secret = settings.required(signing_secret, "SLACK_SIGNING_SECRET", "the app's signing secret")
@@ -50,15 +50,15 @@ class Slack(Channel):
         if not is_fresh(timestamp):
             return False
         digest = hmac.digest(self._secret.encode(), f"v0:{timestamp}:".encode() + request.body, "sha256")
-        return same(request.headers.get("x-slack-signature", ""), f"v0={digest.hex()}")
+        return same_signature(request.headers.get("x-slack-signature", ""), f"v0={digest.hex()}")
 
     async def receive(self, request: Request) -> Response | None:
         if not request.body.lstrip().startswith(b"{"):
-            await self._clicked(json_object(request.form().get("payload", "{}")))
+            await self._on_click(json_object(request.form().get("payload", "{}")))
         elif (envelope := request.json()).get("type") == "url_verification":
             return Response(text_at(envelope, "challenge"))
-        elif dig(envelope, "event", "type") == "message":
-            await self._written(envelope["event"])
+        elif value_at(envelope, "event", "type") == "message":
+            await self._on_message(envelope["event"])
         return None
 
     def wants(self, delivery: Delivery) -> bool:
@@ -71,21 +71,21 @@ class Slack(Channel):
         if delivery.kind != "mirror":
             await self._show(item, channel, ts)
         elif ts:
-            async for part in self._unsent(delivery, texts.split(delivery.text or "…", blocks.LONGEST)):
-                await self._call("chat.postMessage", channel=channel, thread_ts=ts, **blocks.said(delivery, part))
+            async for part in self._unsent_parts(delivery, delivery.text or "…", blocks.MAX_TEXT_LENGTH):
+                await self._call("chat.postMessage", channel=channel, thread_ts=ts, **blocks.message(delivery, part))
 
     async def _show(self, item: Interrupt, channel: str, ts: str) -> None:
         if ts and await self._call("chat.update", channel=channel, ts=ts, **blocks.card(item)):
             return
-        if item.status == "open":  # One that was decided before it could be shown is of no more use.
+        if item.status == "open":  # An interrupt that is already decided needs no new message.
             made = await self._call("chat.postMessage", channel=self._channel, **blocks.card(item))
             place = f"{text_at(made, 'channel')} {text_at(made, 'ts')}"
             await self.remember(item.conversation_id, place, item.id)
             await self.remember(item.conversation_id, item.id, place)
 
-    async def _clicked(self, click: dict[str, Any]) -> None:
-        action, user = dig(click, "actions", 0), text_at(click, "user", "id")
-        if click.get("type") != "block_actions" or dig(action, "type") not in ("button", None):
+    async def _on_click(self, click: dict[str, Any]) -> None:
+        action, user = value_at(click, "actions", 0), text_at(click, "user", "id")
+        if click.get("type") != "block_actions" or value_at(action, "type") not in ("button", None):
             return
         item = await self._host.interrupt(text_at(action, "value"))
         if item is None or not await self._may_act(user, text_at(click, "channel", "id")):
@@ -94,11 +94,11 @@ class Slack(Channel):
             channel, _, ts = (await self.recall(item.id) or "").partition(" ")
             await self._call_if_quick("chat.update", channel=channel, ts=ts, **blocks.card(item))
             return
-        value = blocks.value_for(item, verdict, dig(click, "state", "values"))
+        value = blocks.value_for(item, verdict, value_at(click, "state", "values"))
         click_id = f"{user} {text_at(action, 'action_ts')} {verdict}"
         await self.accept_answer(item.id, verdict, value=value, message_id=click_id, by=self._users[user])
 
-    async def _written(self, event: dict[str, Any]) -> None:
+    async def _on_message(self, event: dict[str, Any]) -> None:
         channel, thread, user = (text_at(event, name) for name in ("channel", "thread_ts", "user"))
         if event.get("bot_id") or event.get("subtype") not in _BY_A_PERSON or not thread:
             return
@@ -109,25 +109,26 @@ class Slack(Channel):
             by, message_id = self._users[user], text_at(event, "ts")
             await self.accept_reply(item.conversation_id, text, message_id=message_id, by=by, hold_id=item.id)
         if event.get("files"):
-            await self._whisper(user, channel, thread, "Files do not reach the customer. Send a link instead.")
+            await self._tell_user(user, channel, thread, "Files do not reach the customer. Send a link instead.")
 
     async def _may_act(self, user: str, channel: str, thread: str = "") -> bool:
         if user not in self._users:
-            await self._whisper(user, channel, thread, f"Nothing was done, as you are not in this bot's {_USERS}.")
+            await self._tell_user(user, channel, thread, f"Nothing was done, as you are not in this bot's {_USERS}.")
         return user in self._users
 
-    async def _whisper(self, user: str, channel: str, thread: str, text: str) -> None:
+    async def _tell_user(self, user: str, channel: str, thread: str, text: str) -> None:
+        """Post a message that only that user sees."""
         place = {"channel": channel, **({"thread_ts": thread} if thread else {})}
         await self._call_if_quick("chat.postEphemeral", user=user, text=text, **place)
 
     async def _call_if_quick(self, method: str, **arguments: Any) -> None:
-        """Make a call while a request from Slack waits, which it does for only three seconds."""
+        """Make a call during a request from Slack, which waits only three seconds. Ignore a slow or failed call."""
         with suppress(TimeoutError, FlowkitError):
             async with asyncio.timeout(_SECONDS_TO_SPARE):
                 await self._call(method, **arguments)
 
     async def _call(self, method: str, **arguments: Any) -> dict[str, Any] | None:
-        """None if the message has been deleted."""
+        """Call a method of Slack's Web API, and return its answer, or None if the message has been deleted."""
         if (left := self._paused_until - monotonic()) > 0:
             raise RetryLater(left)
         headers = {"authorization": f"Bearer {self._token}", "content-type": "application/json; charset=utf-8"}
@@ -141,7 +142,7 @@ class Slack(Channel):
             return answer
         if (error := text_at(answer, "error")) == "message_not_found":
             return None
-        raise (Undeliverable if error in _HOPELESS else SendFailed)(f"Slack answered {error:.60}.")
+        raise (Undeliverable if error in _FINAL_ERRORS else SendFailed)(f"Slack answered {error:.60}.")
 
 
 def _users(given: Mapping[str, str] | Iterable[str] | None) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Interrupts and messages as Block Kit. All text is plain and escaped, so none can mention anyone or make a link."""
+"""This module renders interrupts and messages as Block Kit. Text is escaped, so it cannot mention anyone or link."""
 
 import html
 import json
@@ -6,32 +6,25 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from flowkit.channels.wire import dig, text_at
+from flowkit.channels.requests import text_at, value_at
 from flowkit.runtime.host import Host
 from flowkit.state.deliveries import Delivery
 from flowkit.state.interrupts import RISKY, Interrupt
-from flowkit.state.notices import heading, one_line, particulars, recent
+from flowkit.state.notices import OUTCOME_LABELS, heading, one_line, particulars, recent
 from flowkit.state.text import brief, shorten
 
-LONGEST = 550
-"""Of a text that is sure to fit a section's 3,000 characters once it is escaped."""
+MAX_TEXT_LENGTH = 550
+"""A text of this length always fits a section's 3,000 characters once it is escaped."""
 CHECK_AGAIN = "check_again"
-"""The button that redraws a card. It is no verdict."""
+"""This is the action of the button that redraws a card. It is not a verdict."""
 
 _SECTION, _MOST_FIELDS = 3000, 20
-_QUIET = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False, "parse": "none", "link_names": False}
+_NO_FORMATTING = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False, "parse": "none", "link_names": False}
 _LABELS = {
     "resume": "Give back to the bot",
     "continue": "Continue its flow",
     "end_stream": "Keep the part",
     "fail": "Hand to a person",
-}
-_LABELS_IF_UNKNOWN = {
-    "went_through": "It went through",
-    "did_not_happen": "It did not go through",
-    "retry": "Run it again",
-    "substitute": "It went through, with this result",
-    "skip": "Go on without it",
 }
 _STYLES = {"approve": "primary", "provide": "primary", "deny": "danger", "fail": "danger"}
 _NEED_A_VALUE = ("provide", "substitute")
@@ -47,24 +40,24 @@ def card(item: Interrupt) -> dict[str, Any]:
         details.append(f"Its late result: {brief(item.late_result)}")
     parts = [f"{heading(item)}\n{one_line(item.message)}", "\n".join(details), "\n".join(recent(item))]
     if item.status == "open":
-        parts += [_withheld(item), _doubt(item)]
-    blocks = [_section(part) for part in (*parts, _standing(item)) if part]
+        parts += [_withheld(item), _unknown_outcome_advice(item)]
+    blocks = [_section(part) for part in (*parts, _status_line(item)) if part]
     if item.status == "open":
         blocks += [_input(name, schema) for name, schema in _fields(item).items()]
         # Nothing is stored when a worker's process ends, so no update would bring the missing buttons back.
         actions = (*item.verdicts, CHECK_AGAIN) if item.running else item.verdicts
         blocks.append({"type": "actions", "elements": [_button(item, action) for action in actions]})
-    return {"text": _escaped(heading(item), 300), "blocks": blocks, **_QUIET}
+    return {"text": _escaped(heading(item), 300), "blocks": blocks, **_NO_FORMATTING}
 
 
-def said(delivery: Delivery, text: str) -> dict[str, Any]:
+def message(delivery: Delivery, text: str) -> dict[str, Any]:
     who = {"customer": "Customer", "note": "Note"}.get(delivery.role) or delivery.by or "Operator"
     blocks = [{"type": "context", "elements": [_plain(who, 200)]}, _section(text)]
-    return {"text": _escaped(f"{who}: {text}", _SECTION), "blocks": blocks, **_QUIET}
+    return {"text": _escaped(f"{who}: {text}", _SECTION), "blocks": blocks, **_NO_FORMATTING}
 
 
 def value_for(item: Interrupt, verdict: str, inputs: object) -> Any:
-    """From what was typed in the card. The runtime refuses what does not fit, and says why."""
+    """Return a verdict's value from the card's input boxes. The runtime validates it later."""
     if verdict not in _NEED_A_VALUE:
         return None
     fields = _fields(item)
@@ -74,7 +67,7 @@ def value_for(item: Interrupt, verdict: str, inputs: object) -> Any:
 
 
 def plain(text: str) -> str:
-    """What a person typed, without Slack's markup for links and mentions."""
+    """Return what a person typed, without Slack's markup for links and mentions."""
 
     def bare(found: re.Match[str]) -> str:
         target, label = found[1], found[2] or ""
@@ -91,7 +84,7 @@ def _withheld(item: Interrupt) -> str:
     return "\n".join(["The customer has not been told yet, and will be at the hand-back:", *lines]) if lines else ""
 
 
-def _doubt(item: Interrupt) -> str:
+def _unknown_outcome_advice(item: Interrupt) -> str:
     if not item.unknown_outcome:
         return ""
     if item.running:
@@ -102,14 +95,14 @@ def _doubt(item: Interrupt) -> str:
     return "Look before you answer. This stays in the inbox until somebody says what happened."
 
 
-def _standing(item: Interrupt) -> str:
+def _status_line(item: Interrupt) -> str:
     if item.status != "open":
         by = f" by {item.answered_by}" if item.answered_by else ""
         if item.unknown_outcome and item.verdict in ("resume", "fail"):
             what = "Given back to the bot" if item.verdict == "resume" else "Handed to a person"
             return f"{what}{by} with the outcome still unknown. A later message asks what happened."
-        if item.unknown_outcome and item.verdict in _LABELS_IF_UNKNOWN:
-            return f"Decided{by}: {_LABELS_IF_UNKNOWN[item.verdict]}."
+        if item.unknown_outcome and item.verdict in OUTCOME_LABELS:
+            return f"Decided{by}: {OUTCOME_LABELS[item.verdict]}."
         return f"Decided{by}: {item.verdict}." if item.status == "answered" else f"{item.status.capitalize()}."
     if item.kind == "handoff":
         return f"{f'{item.assignee} has this. ' if item.assignee else ''}Replies in the thread go to the customer."
@@ -117,7 +110,7 @@ def _standing(item: Interrupt) -> str:
 
 
 def _fields(item: Interrupt) -> dict[str, Any]:
-    """A box for each property of the value, or else one box, with no name, for all of it."""
+    """Return the schema of each input box by name: one box for each property, or one named "" for the whole value."""
     schema = item.response_schema or {}
     if not set(item.verdicts) & set(_NEED_A_VALUE) or schema.get("type") == "null":
         return {}
@@ -127,9 +120,9 @@ def _fields(item: Interrupt) -> dict[str, Any]:
 
 def _read(text: str, schema: object) -> Any:
     kinds = {
-        dig(option, "type")
-        for option in (schema, *(dig(schema, "anyOf") or ()))
-        if isinstance(dig(option, "type"), str)
+        value_at(option, "type")
+        for option in (schema, *(value_at(schema, "anyOf") or ()))
+        if isinstance(value_at(option, "type"), str)
     }
     if "boolean" in kinds and text.lower() in ("yes", "no"):
         return text.lower() == "yes"
@@ -140,7 +133,7 @@ def _read(text: str, schema: object) -> Any:
 
 
 def _input(name: str, schema: object) -> dict[str, Any]:
-    options, kind = dig(schema, "enum"), dig(schema, "type")
+    options, kind = value_at(schema, "enum"), value_at(schema, "type")
     hint = (
         ", ".join(map(str, options))
         if options
@@ -158,7 +151,7 @@ def _input(name: str, schema: object) -> dict[str, Any]:
 
 
 def _button(item: Interrupt, action: str) -> dict[str, Any]:
-    labels = _LABELS | _LABELS_IF_UNKNOWN if item.unknown_outcome else _LABELS
+    labels = _LABELS | OUTCOME_LABELS if item.unknown_outcome else _LABELS
     label = _plain(labels.get(action) or action.replace("_", " ").capitalize(), 75)
     button = {"type": "button", "text": label, "action_id": action, "value": item.id}
     if not item.unknown_outcome:

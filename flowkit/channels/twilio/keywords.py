@@ -1,6 +1,9 @@
-"""The words that a carrier acts on. To text "cancel" ends all messages, so nobody is asked to by mistake."""
+"""Carriers act on keywords: a customer who texts "cancel" gets no more messages. So the bot never asks for one."""
 
 import re
+from collections.abc import Sequence
+
+from flowkit.state.arrivals import can_number
 
 _OPT_OUT = ("stop", "stopall", "unsubscribe", "cancel", "end", "quit", "revoke", "optout")
 ALL = (*_OPT_OUT, "start", "unstop")
@@ -23,21 +26,29 @@ _REACH = 100
 
 
 def without_opt_out(text: str) -> str:
-    """With "never mind", which cancels a flow too, in the place of such a word. A notice on opting out stays."""
+    """Replace a keyword that the text asks for with "never mind", which also cancels a flow. Keep opt-out notices."""
     return _SENTENCE.sub(lambda found: _safer(found[0]), text)
-
-
-def label(choice: str, number: int) -> str:
-    return f"{choice} (reply {number})" if choice.strip().lower() in _OPT_OUT else choice
 
 
 def _safer(sentence: str) -> str:
     def replacement(found: re.Match[str]) -> str:
         asking = _ASKING.search(sentence, max(found.start() - _REACH, 0), found.start())
-        # In "send end dates" or "reply by Friday or cancel online" it is a word like any other.
+        # In "send end dates" or "reply by Friday or cancel online", the keyword is an ordinary word.
         plain = asking and len(asking["others"].split()) < 3 and _ALONE.match(sentence, found.end())
         if asking and (found["open"] or found["word"].isupper() or plain):
             return f'"never mind"{found["mark"] or ""}'
         return found[0]
 
     return sentence if _ON_PURPOSE.search(sentence) else _WORD.sub(replacement, sentence)
+
+
+def with_choices(text: str, choices: Sequence[str]) -> str:
+    """Append the choices as a numbered list, replacing the text's own list. Use dashes if any begins with a digit."""
+    lines = [line for line in text.split("\n") if not (line.startswith("- ") and line[2:] in choices)]
+    if can_number(choices):
+        return "\n".join([*lines, *(f"{at}. {_label(choice, at)}" for at, choice in enumerate(choices, 1))])
+    return "\n".join([*lines, *(f"- {choice}" for choice in choices)])
+
+
+def _label(choice: str, number: int) -> str:
+    return f"{choice} (reply {number})" if choice.strip().lower() in _OPT_OUT else choice

@@ -1,4 +1,4 @@
-"""SMS and WhatsApp. A request is acknowledged with empty TwiML, and every reply goes by the REST API."""
+"""The SMS and WhatsApp channels acknowledge a request with empty TwiML, and send every reply by Twilio's REST API."""
 
 import json
 import re
@@ -6,16 +6,15 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
-from flowkit.channels import settings, texts
+from flowkit.channels import settings
 from flowkit.channels.channel import SendFailed
+from flowkit.channels.requests import Request, Response, json_object, text_at
 from flowkit.channels.twilio import keywords
-from flowkit.channels.twilio.account import TwilioChannel, twiml
-from flowkit.channels.wire import Request, Response, json_object, text_at
+from flowkit.channels.twilio.base import TwilioChannel, twiml
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
 
 _LONGEST = 1600
-_WINDOW = timedelta(hours=24)
 _REASONS = {
     "21610": "the customer has opted out, and gets nothing until they text START.",
     "63016": "the 24-hour window is closed. WhatsApp allows free text only after the customer has written again.",
@@ -26,6 +25,8 @@ class _Messaging(TwilioChannel):
     numbered_choices = True
     _prefix: str
     _sender_variable: str
+    _window: timedelta | None = None
+    """If this is set, the vendor allows a reply only for so long after the customer's last message."""
 
     def __init__(
         self,
@@ -37,7 +38,7 @@ class _Messaging(TwilioChannel):
         public_url: str | None = None,
         api_url: str | None = None,
     ) -> None:
-        """`sender` is your number, for customers who have not written yet. Others hear from the one they wrote to."""
+        """Set up the channel. Replies come from the number that the customer wrote to, or else from `sender`."""
         super().__init__(auth_token, signing_key, public_url)
         self._account = settings.required(account_sid, "TWILIO_ACCOUNT_SID", "the account SID in Twilio's console")
         self._sender = settings.optional(sender, self._sender_variable)
@@ -48,12 +49,13 @@ class _Messaging(TwilioChannel):
 
     async def receive(self, request: Request) -> Response:
         form = request.form()
-        await (self._bounced(request, form) if request.path == "/status" else self._written(request, form))
+        await (self._on_status(request, form) if request.path == "/status" else self._on_message(request, form))
         return twiml()
 
     async def send(self, delivery: Delivery) -> None:
         last = json.loads(await self.recall(delivery.conversation_id) or "{}")
-        self._check_window(datetime.fromisoformat(last["at"]) if last else None)
+        if self._window and (not last or self._host.app.clock() - datetime.fromisoformat(last["at"]) > self._window):
+            raise Undeliverable(_REASONS["63016"])
         if not (sender := last.get("to") or self._sender):
             raise Undeliverable(f"this customer has never written, and {self._sender_variable} is not set.")
         form = {
@@ -62,8 +64,8 @@ class _Messaging(TwilioChannel):
         }
         if url := (self._public and f"{self._public}/channels/{self.name}") or last.get("url"):
             form["StatusCallback"] = f"{url}/status?seq={delivery.seq}"
-        text = texts.with_choices(keywords.without_opt_out(delivery.text), delivery.choices, keywords.label)
-        async for part in self._unsent(delivery, texts.split(text, _LONGEST)):
+        text = keywords.with_choices(keywords.without_opt_out(delivery.text), delivery.choices)
+        async for part in self._unsent_parts(delivery, text, _LONGEST):
             response = await self.post(self._messages, data={**form, "Body": part}, auth=(self._account, self._token))
             if response.status_code == 400:
                 with suppress(InvalidInput):
@@ -71,30 +73,27 @@ class _Messaging(TwilioChannel):
             if not response.is_success:
                 raise SendFailed(f"Twilio answered {response.status_code}. Check TWILIO_ACCOUNT_SID and its token")
 
-    def _check_window(self, last_written: datetime | None) -> None:
-        pass
-
     def _is_for_carrier(self, form: dict[str, str]) -> bool:
-        """Twilio answers these itself. It can take a yes for opting in, but that is also how a confirm is answered."""
+        """Return True for a keyword that Twilio answers itself, except "yes", which may also answer the bot."""
         return "OptOutType" in form and form.get("Body", "").strip().lower() != "yes"
 
-    async def _written(self, request: Request, form: dict[str, str]) -> None:
+    async def _on_message(self, request: Request, form: dict[str, str]) -> None:
         if form.get("SmsStatus", "received") != "received":
-            return  # A status callback that was pointed here.
+            return  # This is a status callback that was sent to the wrong URL.
         conversation_id, message_id = self._conversation_id(form.get("From", "")), form.get("MessageSid", "")
         last = {"to": form.get("To"), "url": self._own_url(request), "at": self._host.app.clock().isoformat()}
         await self.remember(conversation_id, conversation_id, json.dumps(last))
-        await self._accept_written(conversation_id, message_id, form)
-        if await self.recall(conversation_id) is None:  # `prune` erased it just before the message was stored.
+        await self._accept_message(conversation_id, message_id, form)
+        if await self.recall(conversation_id) is None:  # `prune` erased this record just before the message was stored.
             await self.remember(conversation_id, conversation_id, json.dumps(last))
 
-    async def _accept_written(self, conversation_id: str, message_id: str, form: dict[str, str]) -> None:
+    async def _accept_message(self, conversation_id: str, message_id: str, form: dict[str, str]) -> None:
         text = form.get("Body") or form.get("ButtonText", "")
         if self._is_for_carrier(form):
             return await self._accept(conversation_id, "remark", message_id, text=text)
         links = [link for name, link in form.items() if re.fullmatch(r"MediaUrl\d+", name)]
         links += [f"geo:{form['Latitude']},{form.get('Longitude')}"] if "Latitude" in form else []
-        user_id = await self._if_ownerless(conversation_id, conversation_id)
+        user_id = await self._user_id_if_unowned(conversation_id, conversation_id)
         return await self.accept(
             conversation_id,
             text,
@@ -104,7 +103,7 @@ class _Messaging(TwilioChannel):
             button="ButtonText" in form,
         )
 
-    async def _bounced(self, request: Request, form: dict[str, str]) -> None:
+    async def _on_status(self, request: Request, form: dict[str, str]) -> None:
         seq = parse_qs(urlsplit(request.url).query).get("seq", [""])[0]
         if form.get("MessageStatus") in ("failed", "undelivered") and re.fullmatch("[1-9][0-9]{0,15}", seq):
             conversation_id, why = self._conversation_id(form.get("To", "")), _reason(form.get("ErrorCode", ""))
@@ -120,7 +119,7 @@ class _Messaging(TwilioChannel):
 
 
 class SMS(_Messaging):
-    """A conversation's id is "sms:" and the customer's number."""
+    """The channel for SMS. A conversation's id is "sms:" followed by the customer's number."""
 
     name = "sms"
     _prefix, _sender_variable = "", "TWILIO_SMS_FROM"
@@ -130,14 +129,11 @@ class SMS(_Messaging):
 
 
 class WhatsApp(_Messaging):
-    """A conversation's id is "whatsapp:" and the customer's number."""
+    """The channel for WhatsApp. A conversation's id is "whatsapp:" followed by the customer's number."""
 
     name = "whatsapp"
     _prefix, _sender_variable = "whatsapp:", "TWILIO_WHATSAPP_FROM"
-
-    def _check_window(self, last_written: datetime | None) -> None:
-        if last_written is None or self._host.app.clock() - last_written > _WINDOW:
-            raise Undeliverable(_REASONS["63016"])
+    _window = timedelta(hours=24)
 
 
 def _reason(code: str) -> str:

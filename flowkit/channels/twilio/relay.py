@@ -1,4 +1,4 @@
-"""Phone calls by ConversationRelay: Twilio does the listening and the speaking, and text goes over a WebSocket."""
+"""This channel takes phone calls. Twilio recognises and synthesises the speech, and sends text over a WebSocket."""
 
 import asyncio
 import json
@@ -13,11 +13,11 @@ from xml.etree.ElementTree import Element
 
 from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.channels import settings
-from flowkit.channels.twilio.account import TwilioChannel, twiml, verb
+from flowkit.channels.requests import Request, Response, Socket, json_object, text_at
+from flowkit.channels.twilio.base import TwilioChannel, twiml, verb
 from flowkit.channels.voice.call import Call, check_silence
-from flowkit.channels.voice.cues import Finish, HangUp, Say, Transfer
+from flowkit.channels.voice.output import Finish, HangUp, Say, Transfer
 from flowkit.channels.voice.speakable import speakable
-from flowkit.channels.wire import Request, Response, Socket, json_object, text_at
 from flowkit.runtime.log import log
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
@@ -29,7 +29,7 @@ _TRANSFER = "TWILIO_TRANSFER_TO"
 _TARGET = re.compile(r"\+\d{5,15}|(?:sips?|client|queue):\S+")
 _NUMBER = re.compile(r"\+\d{7,15}")
 _WITHHELD = ("+266696687", "+86282452253", "+8656696", "+2562533", "+7378742833")
-"""ANONYMOUS, UNAVAILABLE, UNKNOWN, BLOCKED and RESTRICTED on a keypad, which stand for no caller id."""
+"""These mean that there is no caller id. They spell ANONYMOUS, UNAVAILABLE, UNKNOWN, BLOCKED and RESTRICTED."""
 _LIVE = "live "
 _MOST_RECONNECTS = 3
 _SECONDS_FOR_SETUP = 10
@@ -37,7 +37,7 @@ _ROOM_FOR_VALUES = 2000
 
 
 class ConversationRelay(TwilioChannel):
-    """A conversation's id is "voice:" and the call's SID."""
+    """The channel for Twilio's ConversationRelay. A conversation's id is "voice:" followed by the call's SID."""
 
     name = "voice"
 
@@ -52,7 +52,7 @@ class ConversationRelay(TwilioChannel):
         silence: float | None = 8,
         attributes: Mapping[str, str] | None = None,
     ) -> None:
-        """`transfer_to` is where a handoff rings, or that for each queue and for "default".
+        """Set up the channel. `transfer_to` is where a handoff rings, or a mapping by queue that has a "default".
 
         `attributes` are set on the ConversationRelay element, such as `voice` or `hints`.
         """
@@ -73,8 +73,9 @@ class ConversationRelay(TwilioChannel):
         record = await self._host.load(conversation_id)
         hold = hold_of(record.interrupts) if record else None
         failed = form.get("SessionStatus") == "failed"
-        if record and (await self._line(conversation_id)).startswith(_LIVE):  # Its socket's process may have died.
-            await self._set_line(conversation_id, str(record.seq))
+        # The process that had the socket may have died without recording the end.
+        if record and (await self._call_state(conversation_id)).startswith(_LIVE):
+            await self._set_call_state(conversation_id, str(record.seq))
         if form.get("SessionStatus") == "completed" or form.get("CallStatus") == "completed":
             return twiml()  # The caller has hung up. A hold stays in the inbox, for somebody to ring back.
         if failed and not hold:
@@ -83,21 +84,21 @@ class ConversationRelay(TwilioChannel):
                 await self.remember(conversation_id, f"reconnects {conversation_id}", str(tries))
                 return self._connect(url, call_sid)
         if failed or hold or text_at(_handoff_data(form), "reasonCode") == "live-agent-handoff":
-            return twiml(*([self._say("handoff")] if failed else []), self._ring(url, hold.queue if hold else None))
+            return twiml(*([self._say("handoff")] if failed else []), self._dial(url, hold.queue if hold else None))
         return twiml(verb("Hangup"))
 
     async def send(self, delivery: Delivery) -> None:
-        """A call in progress has said it already, in whichever process has its socket."""
-        line = await self._line(delivery.conversation_id)
-        if not line.startswith(_LIVE) and delivery.seq > int(line):
+        """Raise if the call ended before the message was spoken. The process that has the socket does the speaking."""
+        state = await self._call_state(delivery.conversation_id)
+        if not state.startswith(_LIVE) and delivery.seq > int(state):
             raise Undeliverable("the call has ended. Ring the customer back.")
 
-    async def _converse(self, request: Request, socket: Socket) -> None:
+    async def _serve_socket(self, request: Request, socket: Socket) -> None:
         setup: dict[str, Any] = {}
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS_FOR_SETUP):
                 setup = await _next(socket) or {}
-        # The socket's signature covers only its URL, so that names the one call which it may carry.
+        # The socket's signature covers only its URL, so the URL names the one call that the socket may carry.
         call_sid = text_at(setup, "callSid")
         if setup.get("type") != "setup" or request.path != f"/relay/{call_sid}":
             return
@@ -107,33 +108,33 @@ class ConversationRelay(TwilioChannel):
         mine = _LIVE + secrets.token_hex(8)
 
         async def is_replaced() -> bool:
-            return await self._line(conversation_id) != mine
+            return await self._call_state(conversation_id) != mine
 
         locale, silence = self._locale.tag, self._silence
         call = Call(
             self._host, conversation_id, user_id=user_id, locale=locale, silence=silence, is_replaced=is_replaced
         )
-        await self._set_line(conversation_id, mine)
+        await self._set_call_state(conversation_id, mine)
         speaking = asyncio.create_task(_speak(call, socket))
         try:
             await call.open()
             call.greet()
             while (message := await _next(socket)) is not None:
-                _listen(call, message)
+                _pass_to_call(call, message)
         finally:
             speaking.cancel()
             try:
                 if not await is_replaced():
-                    await self._set_line(conversation_id, str(call.said_up_to))
+                    await self._set_call_state(conversation_id, str(call.said_up_to))
             finally:
                 await call.close()
 
-    async def _line(self, conversation_id: str) -> str:
-        """The socket that has the call, or else the `seq` of the last message that was said on it."""
+    async def _call_state(self, conversation_id: str) -> str:
+        """Return "live" and a socket's id during a call, or else the `seq` of the last message that was spoken."""
         return await self.recall(f"line {conversation_id}") or "0"
 
-    async def _set_line(self, conversation_id: str, line: str) -> None:
-        await self.remember(conversation_id, f"line {conversation_id}", line)
+    async def _set_call_state(self, conversation_id: str, state: str) -> None:
+        await self.remember(conversation_id, f"line {conversation_id}", state)
 
     @property
     def _locale(self) -> Locale:
@@ -147,12 +148,12 @@ class ConversationRelay(TwilioChannel):
 
     def _connect(self, url: str, call_sid: str) -> Response:
         attributes = {"language": self._locale.tag, "dtmfDetection": "true", "events": "speaker-events"}
-        # Without the last, what is said or keyed over the bot never arrives.
+        # Without reportInputDuringAgentSpeech, Twilio drops what the caller says or keys while the bot talks.
         attributes |= {"interruptible": "any", "reportInputDuringAgentSpeech": "any", **self._attributes}
         attributes["url"] = f"wss://{url.partition('://')[2]}/relay/{quote(call_sid, safe='')}"
         return twiml(verb("Connect", verb("ConversationRelay", **attributes), action=f"{url}/ended"))
 
-    def _ring(self, url: str, queue: str | None) -> Element:
+    def _dial(self, url: str, queue: str | None) -> Element:
         target = self._targets.get(queue or "") or self._targets["default"]
         kind, _, name = target.partition(":")
         if kind == "queue":
@@ -179,7 +180,7 @@ async def _next(socket: Socket) -> dict[str, Any] | None:
     return None
 
 
-def _listen(call: Call, message: dict[str, Any]) -> None:
+def _pass_to_call(call: Call, message: dict[str, Any]) -> None:
     match message.get("type"), message.get("name"):
         case "prompt", _ if message.get("last", True):
             call.hear(text_at(message, "voicePrompt"))
@@ -198,21 +199,21 @@ def _listen(call: Call, message: dict[str, Any]) -> None:
 
 
 async def _speak(call: Call, socket: Socket) -> None:
-    async for cue in call:
+    async for command in call:
         message: dict[str, object]
-        match cue:
+        match command:
             case Say(sentence):
                 message = {"type": "text", "token": f"{sentence} ", "last": False}
             case Finish():
                 message = {"type": "text", "token": "", "last": True}
             case Transfer(hold):
-                message = {"type": "end", "handoffData": json.dumps(_summary(hold))}
+                message = {"type": "end", "handoffData": json.dumps(_handoff_summary(hold))}
             case HangUp():
                 message = {"type": "end", "handoffData": json.dumps({"reasonCode": "silence"})}
         await socket.send(json.dumps(message))
 
 
-def _summary(hold: Interrupt) -> dict[str, Any]:
+def _handoff_summary(hold: Interrupt) -> dict[str, Any]:
     values = {name: value for name, value in hold.values.items() if len(brief(value, 400)) < 400}
     while len(json.dumps(values)) > _ROOM_FOR_VALUES:
         values.popitem()

@@ -1,5 +1,5 @@
-"""What every voice channel shares. None of it is public.
+"""This private package has what the voice channels share.
 
-A `Call` takes what the caller does and gives cues for the speaker. `playback` knows what has been heard, and
-`speakable` how to read a text aloud.
+A channel tells a `Call` what the caller does, and gets back commands such as `Say`. `output` makes those from events,
+`playback` tracks how much the caller has heard, and `speakable` rewrites text to be read aloud.
 """

@@ -1,4 +1,4 @@
-"""What has been given to the speaker since the caller's last turn, and how much of it they have heard."""
+"""This module tracks the text sent to the synthesiser since the caller's last turn, and how much they have heard."""
 
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -8,27 +8,27 @@ from flowkit.state.snapshot import Question
 
 _CHARACTERS_A_SECOND = 14
 _GRACE_SECONDS = 3
-"""Beyond the estimate, after which a speaker's word that it has finished is taken to be lost."""
+"""If no end of playback is reported this long after the estimated end, the report is taken to be lost."""
 
 
 @dataclass(slots=True)
 class Line:
-    """One message. A phrase that is not stored, such as "One moment", has no `seq`."""
+    """One message to be spoken. A phrase that is not stored, such as "One moment", has a `seq` of 0."""
 
     seq: int = 0
     sentences: list[str] = field(default_factory=list)
     given: int = 0
-    """How many of them the speaker has had."""
+    """This many of the sentences have been sent to the synthesiser."""
 
 
 class Playback:
-    """Speakers differ in what they report. With no word from one, this goes by how long the text takes to say."""
+    """The progress of the bot's speech. Unless the channel reports it, it is estimated from the text's length."""
 
     def __init__(self) -> None:
         self.lines: list[Line] = []
         self.cut = False
         self._playing_on: list[Line] = []
-        """Those with the open question, if a turn such as a "hello?" came and went without stopping them."""
+        """These lines hold the open question, and went on playing through a turn such as a "hello?"."""
         self._heard: str | None = None
         self._finished = ""
         self._until = 0.0
@@ -42,7 +42,7 @@ class Playback:
 
     @property
     def is_sounding(self) -> bool:
-        """For certain, and not only by the estimate."""
+        """Return True only if the channel has reported that speech is playing. An estimate does not count."""
         return self._reports and self._sounding and self.seconds_left > 0
 
     def give(self, line: Line) -> list[str]:
@@ -57,7 +57,7 @@ class Playback:
         self._finished += f" {finished}"
         if not sounding:
             self._until = min(self._until, monotonic())
-        elif not self._until > monotonic():  # It had only paused between sentences.
+        elif not self._until > monotonic():  # Playback had only paused between sentences.
             self._until = (
                 monotonic() + sum(len(one) for line in self.lines for one in line.sentences) / _CHARACTERS_A_SECOND
             )
@@ -65,16 +65,16 @@ class Playback:
     def stop(self, heard: str | None) -> None:
         if heard is not None or self.seconds_left:
             self.cut, self._until, self._sounding = True, 0, False
-            self.learn(heard)
+            self.set_heard(heard)
 
-    def learn(self, heard: str | None) -> None:
+    def set_heard(self, heard: str | None) -> None:
         self._heard = self._heard if heard is None else f"{self._finished} {heard}"
 
     def settle(self, asked: Question | None, question: list[str]) -> tuple[dict[int, str], list[Line]]:
-        """Start afresh. Gives what was heard of each message that was cut off, and what must still be said.
+        """Reset for a new turn. Return what was heard of each cut-off message by `seq`, and the lines to say again.
 
-        That is each statement of which nothing was heard. The open question, whose sentences are `question`, is
-        left out, since the next turn asks it again or makes it needless.
+        A statement is said again if none of it was heard, or if it was cut off while a confirmation is open. The open
+        question, whose sentences are `question`, is left out, as the next turn asks it again or makes it needless.
         """
         if asked and self.cut and any(line.seq == asked.seq for line in self._playing_on):
             self.lines[:0] = self._playing_on
@@ -82,8 +82,8 @@ class Playback:
             self._playing_on = []
         elif asked and self.seconds_left and any(line.seq == asked.seq for line in self.lines):
             self._playing_on = self.lines
-        reach = self._reach()
-        cuts, owed = {}, []
+        reach = self._letters_heard()
+        cuts, deferred = {}, []
         for line in self.lines:
             given = " ".join(line.sentences[: line.given])
             heard, reach = _cut_at(given, reach), reach - len(_letters(given))
@@ -92,17 +92,17 @@ class Playback:
             if asked and line.seq == asked.seq:
                 before = line.sentences[: -len(question)] if line.sentences[-len(question) :] == question else []
                 cuts[line.seq] = heard
-                owed += [] if heard else [Line(sentences=before)]
-            elif not heard or (asked and asked.kind in ("confirm", "approval")):  # It may hold what is confirmed.
-                owed.append(Line(line.seq, line.sentences))
+                deferred += [] if heard else [Line(sentences=before)]
+            elif not heard or (asked and asked.kind in ("confirm", "approval")):  # It may say what is being confirmed.
+                deferred.append(Line(line.seq, line.sentences))
             else:
                 cuts[line.seq] = heard
         self.lines, self.cut, self._heard, self._finished = [], False, None, ""
         self._until = self._until if self._reports else 0
-        return cuts, owed
+        return cuts, deferred
 
-    def _reach(self) -> int:
-        """How many letters and digits were heard."""
+    def _letters_heard(self) -> int:
+        """Return how many letters and digits the caller has heard."""
         given = _letters(" ".join(one for line in self.lines for one in line.sentences[: line.given]))
         heard = _letters(self._heard or (self._finished if self.cut else ""))
         if not self.cut:
@@ -118,7 +118,7 @@ def _letters(text: str) -> str:
 
 
 def _cut_at(text: str, letters: int) -> str:
-    """The whole words within so many letters."""
+    """Return the whole words at the start of the text that fit in that many letters and digits."""
     kept = []
     for word in text.split(" "):
         if (letters := letters - len(_letters(word))) < 0:

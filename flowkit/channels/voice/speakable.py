@@ -1,4 +1,4 @@
-"""Written text as it should be read aloud: no markup, and amounts, dates and ids the way people say them.
+"""This module rewrites text to be read aloud: without markup, and with amounts, dates and ids as people say them.
 
 Plain numbers stay digits, which every synthesiser reads well in its own language.
 """
@@ -25,7 +25,7 @@ _MARKUP: list[_Rule] = [
     (re.compile(r"<(?:mailto:)?(https?://[^<>\s]*+|[\w.+-]++@[^<>\s]++)>"), r"\1"),
     (re.compile(r"</?[A-Za-z][\w:-]*+(?: [^<>=]*+=[^<>]*+|[ /]*+)>"), " "),  # A synthesiser would obey SSML.
     (re.compile(r"^ ?(?:```\w*|#{1,6} |>+ |[-*+•] |\d{1,2}\) |[-=_*|: ]{3,}+$)"), ""),
-    (re.compile(r"~~[^~]++~~"), ""),  # Struck out, as an old price is.
+    (re.compile(r"~~[^~]++~~"), ""),  # Text that is struck out, such as an old price, is not read.
     (re.compile(r"(?<=\w)\((s|es)\)"), r"\1"),
     (re.compile("−"), "-"),
     (re.compile(r"(?<=\d) ?\* ?(?=\d)"), " × "),
@@ -33,7 +33,7 @@ _MARKUP: list[_Rule] = [
 _STRAY: list[_Rule] = [(re.compile(r"[~<>]"), " "), (re.compile(r"[*`]|(?<!\w)_++|(?<!_)_++(?!\w)"), "")]
 _SCALE = r" (?i:thousand|tausend|mil|mio|mrd|(?:[mb]|tr)ill(?:i[oóa]|[oó]n)\w{0,4})\b"
 _WITH_DOLLARS = ("", "ES", "US", "EC", "SV", "PA", "PR")
-"""Where else Spanish is spoken, "$" is the peso."""
+"""In all other Spanish-speaking regions, "$" means the peso."""
 _TIDY: list[_Rule] = [
     (re.compile(r"[()\[\]{}|]| [-–—]++ |—"), ", "),
     (re.compile(r"[\s_]+"), " "),
@@ -47,11 +47,11 @@ _CURRENCY_CODE = re.compile(r"(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|MXN|BRL
 
 
 def sentences(text: str, locale: Locale) -> tuple[list[str], str]:
-    """Those that are certainly complete, and the rest."""
+    """Return the sentences that are certainly complete, and the rest of the text."""
     found, start = [], 0
     for end in _END.finditer(text):
         before = text[max(start, end.start() - 20) : end.start()].split()
-        if end[0] != "." or not (before and _goes_on(before, locale)):
+        if end[0] != "." or not (before and _sentence_continues(before, locale)):
             found.append(text[start : end.end()])
             start = end.end()
     return [one for one in found if one.strip()], text[start:]
@@ -66,8 +66,8 @@ def spoken_sentences(text: str, locale: Locale) -> list[str]:
     return [said for one in (*complete, rest) if (said := _aloud(one, locale))]
 
 
-def _goes_on(before: list[str], locale: Locale) -> bool:
-    """After an abbreviation, an initial, or the number of a day or of an item in a list."""
+def _sentence_continues(before: list[str], locale: Locale) -> bool:
+    """Return True if a full stop follows an abbreviation, an initial, or the number of a day or a list item."""
     word = before[-1].lstrip("(")
     dotted = "." in conventions(locale)["date"] or len(before) == 1
     counted = dotted and word.isdigit() and len(word) < 3
@@ -131,7 +131,7 @@ def _rules(locale: Locale) -> list[_Rule]:
         (re.compile(r"(?<![-=<>~])([<>~]) ?(?=[$€£]?\d)"), lambda m: f" {relations[m[1]]} "),
         *_STRAY,
         (re.compile(r"([$€£])(\d[\d.,]{0,24})(?:[-–][$€£]?| [-–] [$€£])(?=\d)"), rf"\1\2{to}\1"),
-        (re.compile(r"(?<=\d) (?=[$€£]\d)"), ", "),  # Or the two numbers would run together.
+        (re.compile(r"(?<=\d) (?=[$€£]\d)"), ", "),  # The comma keeps two numbers from running together.
         (
             re.compile(r"\b(?:https?://|(?=www\.))(?:www\.)?([^\s?#]*[^\s?#.,!;:)/])(?:\S*[^\s.,!?;:)])?/?"),
             lambda m: spelled(m[1]),
@@ -159,7 +159,7 @@ def _rules(locale: Locale) -> list[_Rule]:
 
 
 def _code(found: re.Match[str], words: Mapping[str, Any]) -> str:
-    """An id is spelled. A number, a year, "2nd", "24-hour" and "9-5" are not."""
+    """Spell out a word that looks like an id. Leave numbers, years and words like "2nd", "24-hour" and "9-5"."""
     text = found[0]
     digits = sum(map(str.isdigit, text))
     if not digits:
@@ -187,6 +187,6 @@ def _spelled_out(text: str, signs: Mapping[str, str]) -> str:
 
 
 def _groups(part: str) -> list[str]:
-    """A pause after every three or four characters."""
+    """Split a long run of characters into groups of three or four, to be read with pauses between them."""
     size = 3 if len(part) % 3 == 0 or len(part) % 4 == 1 else 4
     return [part[at : at + size] for at in range(0, len(part), size)] if len(part) > 5 else [part] if part else []

@@ -1,5 +1,5 @@
-"""AG-UI 1.0. A thread is a conversation, seen as its customer sees it.
+"""This package serves AG-UI 1.0. A thread is a conversation, shown as its customer sees it.
 
-Of what a client sends, only its new messages and its `resume` are acted on. Its history and state only show which
-question it had seen, and the real ones come from the store.
+Only a client's new messages and its `resume` entries are acted on. Its history and state only show which question it
+had seen, as the real ones come from the store.
 """

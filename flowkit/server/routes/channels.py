@@ -1,4 +1,4 @@
-"""The vendors' own way in. The gate asks them for no key, as each channel checks its vendor's signature."""
+"""These routes take vendors' requests. They need no key, as each channel checks its vendor's signature instead."""
 
 from contextlib import suppress
 from typing import cast
@@ -8,10 +8,10 @@ from starlette.requests import HTTPConnection
 from starlette.websockets import WebSocketDisconnect
 
 from flowkit import channels
-from flowkit.runtime.runtime import host_for
-from flowkit.server.errors import Forbidden, refusal
+from flowkit.channels.channel import serve_socket
+from flowkit.server.context import ServerState
+from flowkit.server.errors import Forbidden, error_response
 from flowkit.server.limits import address_of
-from flowkit.server.site import Site
 from flowkit.state.errors import NotFound, NotReady, StoreError
 
 router = APIRouter(include_in_schema=False)
@@ -23,8 +23,8 @@ async def channel_request(request: Request) -> Response:
     try:
         answer = await channel.receive(verified) or channels.Response()
     except (StoreError, NotReady) as error:
-        response = refusal(error, request.app.state.site.store_name)
-        response.status_code = 500  # Chatwoot sends it again after this, but not after a 503.
+        response = error_response(error, request.app.state.server.host.store_name)
+        response.status_code = 500  # Chatwoot retries after a 500, but not after a 503.
         return response
     return Response(answer.text, media_type=answer.media_type)
 
@@ -33,19 +33,19 @@ async def channel_request(request: Request) -> Response:
 async def channel_socket(socket: WebSocket) -> None:
     channel, verified = _verified(socket, b"")
     await socket.accept()
-    await channel._converse(verified, _Socket(socket))
+    await serve_socket(channel, verified, _Socket(socket))
     with suppress(RuntimeError, WebSocketDisconnect):
         await socket.close()
 
 
 def _verified(connection: HTTPConnection, body: bytes) -> tuple[channels.Channel, channels.Request]:
-    site: Site = connection.app.state.site
+    server: ServerState = connection.app.state.server
     name, slash, rest = connection.path_params["place"].partition("/")
-    channel = cast(channels.Channel | None, host_for(site.runtime).channels.get(name))
+    channel = cast(channels.Channel | None, server.host.channels.get(name))
     request = channels.Request(url=str(connection.url), headers=connection.headers, body=body, path=slash + rest)
     if channel and channel.verify(request):
         return channel, request
-    site.rates.spend(None, address_of(connection))
+    server.rates.spend(None, address_of(connection))
     if channel is None:
         raise NotFound(f"there is no channel {name!r:.60} here. Turn it on with --channel, or in Runtime(channels=…).")
     raise Forbidden(
@@ -63,5 +63,5 @@ class _Socket:
         return None if message["type"] == "websocket.disconnect" else message.get("text") or ""
 
     async def send(self, text: str) -> None:
-        with suppress(RuntimeError, WebSocketDisconnect):  # The reader finds that it has closed.
+        with suppress(RuntimeError, WebSocketDisconnect):  # The next `receive` reports that the socket has closed.
             await self._socket.send_text(text)

@@ -1,87 +1,77 @@
-"""Talking in a conversation, and reading it."""
+"""These routes send messages to conversations, and list, read, stop and erase them."""
 
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, BaseModel, Field
 
-from flowkit.server import bodies, sse, views
-from flowkit.server.routes import A_TURN, IdempotencyKey, Limit, Seq, gives
-from flowkit.server.site import VISIT, Anyone, ConversationId, Staff, Visit
+from flowkit.server import bodies, streaming, views
+from flowkit.server.context import CONTEXT, Anyone, ConversationId, RequestContext, Staff
+from flowkit.server.routes import TURN_DOCS, IdempotencyKey, Limit, Seq, response_docs
 from flowkit.server.views import respond
 
 router = APIRouter(prefix="/v1/conversations", tags=["conversations"])
 
 
-@router.post("/{conversation_id}/messages", responses=A_TURN)
+@router.post("/{conversation_id}/messages", responses=TURN_DOCS)
 async def send_message(
     request: Request, conversation_id: str, body: bodies.Message, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Run the turn for a customer's message. The first one makes the conversation."""
-    # Not as dependencies, whose resolving would be a twentieth of the cost of the busiest route.
-    visit: Visit = request.scope[VISIT]
-    await visit.admit(id := unquote(conversation_id))
-    return await sse.turn_response(visit, request, visit.sending(id, body, idempotency_key))
+    # These checks are not FastAPI dependencies, which would add a twentieth to the cost of the busiest route.
+    context: RequestContext = request.scope[CONTEXT]
+    await context.authorize(id := unquote(conversation_id))
+    return await streaming.turn_response(context, context.send_call(id, body, idempotency_key))
 
 
-@router.get("", responses=gives(views.ConversationPage))
-async def list_conversations(
-    visit: Staff,
-    after: str | None = None,
-    limit: Limit = 100,
-    status: Literal["active", "waiting", "held"] | None = None,
-    user_id: str | None = None,
-    prefix: Annotated[str | None, Query(description="Of the id.")] = None,
-    since: Annotated[AwareDatetime | None, Query(description="It has changed at or after this.")] = None,
-    until: Annotated[AwareDatetime | None, Query(description="It began before this.")] = None,
-    newest_first: bool = False,
-) -> Response:
-    """In the order of their ids, or of their beginning. For the next page, pass `next` as `after`."""
-    found = await visit.runtime.conversations(
-        after=after,
-        limit=limit,
-        status=status,
-        user_id=user_id,
-        prefix=prefix,
-        since=since,
-        until=until,
-        newest_first=newest_first,
-    )
-    return respond({"items": found, "next": found[-1].id if len(found) == limit else None})
+class _ConversationQuery(BaseModel):
+    after: str | None = None
+    limit: int = Field(100, ge=1, le=1000)
+    status: Literal["active", "waiting", "held"] | None = None
+    user_id: str | None = None
+    prefix: str | None = Field(None, description="Only conversations whose id begins with this.")
+    since: AwareDatetime | None = Field(None, description="Only those that changed at or after this time.")
+    until: AwareDatetime | None = Field(None, description="Only those that began before this time.")
+    newest_first: bool = False
 
 
-@router.get("/{conversation_id}", responses=gives(views.ConversationView))
-async def read_conversation(visit: Anyone, id: ConversationId) -> Response:
-    return respond(views.conversation_view(visit, await visit.runtime.conversation(id)))
+@router.get("", responses=response_docs(views.ConversationPage))
+async def list_conversations(context: Staff, query: Annotated[_ConversationQuery, Query()]) -> Response:
+    """List conversations by id, or with `newest_first` by when they began. Pass `next` as `after` for more."""
+    found = await context.runtime.conversations(**dict(query))
+    return respond({"items": found, "next": found[-1].id if len(found) == query.limit else None})
+
+
+@router.get("/{conversation_id}", responses=response_docs(views.ConversationView))
+async def read_conversation(context: Anyone, id: ConversationId) -> Response:
+    return respond(views.conversation_view(context, await context.runtime.conversation(id)))
 
 
 @router.delete("/{conversation_id}", status_code=204)
-async def forget_conversation(visit: Staff, id: ConversationId) -> Response:
-    """Erase it for good, open work included."""
-    await visit.runtime.forget(id)
+async def forget_conversation(context: Staff, id: ConversationId) -> Response:
+    """Erase a conversation for good, including its open work."""
+    await context.runtime.forget(id)
     return Response(status_code=204)
 
 
-@router.get("/{conversation_id}/events", responses=gives(views.EventPage, streams=True))
+@router.get("/{conversation_id}/events", responses=response_docs(views.EventPage, streams=True))
 async def read_events(
-    request: Request,
-    visit: Anyone,
+    context: Anyone,
     id: ConversationId,
     after: Seq = 0,
     limit: Limit = 100,
     last_event_id: Annotated[int | None, Header(ge=0, le=2**62)] = None,
 ) -> Response:
-    """A page of them, or as a stream all of them and then each new one. A stream may wait for the first message."""
-    if sse.wanted(request):
-        return sse.follow(visit, id, after if last_event_id is None else last_event_id)
-    found = await visit.runtime.events(id, after=after, limit=limit, audience=visit.caller.audience)
-    return respond(
-        {"items": [event.to_json() for event in found], "next": found[-1].seq if len(found) == limit else None}
-    )
+    """Return a page of events, or stream the stored ones and then each new one, even before the first message."""
+    if streaming.accepts_stream(context):
+        return streaming.follow(context, id, after if last_event_id is None else last_event_id)
+    found = await context.runtime.events(id, after=after, limit=limit, audience=context.caller.audience)
+    following = found[-1].seq if len(found) == limit else None
+    return respond({"items": [event.to_json() for event in found], "next": following})
 
 
-@router.post("/{conversation_id}/stop", responses=gives(dict[Literal["stopped"], bool]))
-async def stop_turn(visit: Anyone, id: ConversationId) -> Response:
+@router.post("/{conversation_id}/stop", responses=response_docs(dict[Literal["stopped"], bool]))
+async def stop_turn(context: Anyone, id: ConversationId) -> Response:
     """Halt the running turn before its next node."""
-    return respond({"stopped": await visit.runtime.stop(id)})
+    return respond({"stopped": await context.runtime.stop(id)})

@@ -1,4 +1,4 @@
-"""The customer's lines from standard input, each with the id of the question that was on screen when it began."""
+"""This module reads lines from standard input, each with the id of the question on screen when it was begun."""
 
 import asyncio
 import os
@@ -17,29 +17,26 @@ Line = tuple[str, str | None]
 
 
 class Input:
-    """A pipe, a file or a Windows console.
+    """A reader for a pipe, a file or a Windows console.
 
     A line is not read until the one before it has been answered, so a script can answer each question in turn.
     """
 
     def __init__(self) -> None:
         self.question_id: str | None = ""
-
-    @property
-    def begun(self) -> str:
-        """The start of the next line, if it has to be shown again after the prompt."""
-        return ""
+        self.begun = b""
+        """This much of the next line has been typed, and must be shown again after the prompt."""
 
     def ask(self, question_id: str) -> None:
-        """Call this just before a question is printed."""
+        """Note that a question is about to be printed, so that lines begun from now on answer it."""
         self.question_id = question_id
 
     async def lines(self) -> AsyncIterator[Line]:
-        """Each line is read on a daemon thread, so that waiting for one never keeps the process alive."""
+        """Yield the lines. Each is read on a daemon thread, so that waiting for one never keeps the process alive."""
         if sys.stdin is None:
             return
         loop = asyncio.get_running_loop()
-        # Not sys.stdin itself, which Python must be able to lock when it exits.
+        # The thread must not block on sys.stdin itself, which Python locks when it exits.
         source = open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
         lines: asyncio.Queue[Line] = asyncio.Queue()
 
@@ -47,7 +44,7 @@ class Input:
             line, seen = "", self.question_id
             with suppress(OSError):
                 line = source.read(1)
-                if not source.isatty():  # A console passes on only whole lines, which may have begun at the prompt.
+                if not source.isatty():  # A console's line may have begun before the question was shown.
                     seen = self.question_id
                 if line not in ("", "\n"):
                     line += (rest := source.readline(_LONGEST_LINE))
@@ -66,18 +63,13 @@ class Input:
 
 
 class Keyboard(Input):
-    """A Unix terminal. It keeps a line to itself until Enter, so it is asked for what it has before each question."""
+    """A reader for a Unix terminal, which holds a line back until Enter. `ask` fetches what is typed so far."""
 
     def __init__(self) -> None:
         super().__init__()
         self._file = sys.stdin.fileno()
         self._lines: asyncio.Queue[Line | None] = asyncio.Queue()
-        self._begun = b""
         self._begun_at: str | None = None
-
-    @property
-    def begun(self) -> str:
-        return self._begun.decode(errors="replace")
 
     def ask(self, question_id: str) -> None:
         self._read()
@@ -114,9 +106,9 @@ class Keyboard(Input):
             self._add(typed)
 
     def _add(self, typed: bytes) -> None:
-        if not self._begun:
+        if not self.begun:
             self._begun_at = self.question_id
-        *entered, self._begun = (self._begun + typed).split(b"\n")
+        *entered, self.begun = (self.begun + typed).split(b"\n")
         for line in entered:
             self._lines.put_nowait((line.decode(errors="replace"), self._begun_at))
             self._begun_at = self.question_id

@@ -1,36 +1,64 @@
-"""The bot's side of a call: a conversation's events as sentences for the speaker."""
+"""This module turns a conversation's events into commands, such as `Say`, for a voice channel to carry out."""
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from flowkit.authoring.formatting import join_words
 from flowkit.authoring.locales import Locale
-from flowkit.channels.voice.cues import Cue, Finish, Say
 from flowkit.channels.voice.playback import Line, Playback
 from flowkit.channels.voice.speakable import sentences, spoken_sentences
 from flowkit.state.arrivals import can_number
 from flowkit.state.events import Event
+from flowkit.state.interrupts import Interrupt
 
 MOST_KEYS = 9
 
 
-class Voice:
-    def __init__(self, locale: Locale, phrase: Callable[..., str], cue: Callable[[Cue], None]) -> None:
+@dataclass(frozen=True, slots=True)
+class Say:
+    sentence: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finish:
+    """No more text follows for now, so the synthesiser need not wait to see how the sentence goes on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    """Transfer the call. The caller has already heard that they are being passed to a person."""
+
+    hold: Interrupt
+
+
+@dataclass(frozen=True, slots=True)
+class HangUp:
+    """End the call, as the caller has stayed silent."""
+
+
+Command = Say | Finish | Transfer | HangUp
+
+
+class SpeechOutput:
+    """The bot's side of a call. `phrase` renders a built-in phrase, and `emit` takes each command."""
+
+    def __init__(self, locale: Locale, phrase: Callable[..., str], emit: Callable[[Command], None]) -> None:
         self.locale = locale
         self.playback = Playback()
-        self.yielding = False
-        """The caller has the floor, so whatever comes is kept back."""
-        self.names_keys = False
+        self.holding_back = False
+        """This is true while it is the caller's turn to speak, and new sentences are then held back."""
+        self.announce_keys = False
         self.choices: list[str] = []
         self.last_given = 0
-        """The `seq` of the last message that the speaker has had whole."""
-        self._phrase, self._cue = phrase, cue
-        self._owed: list[Line] = []
+        """This is the `seq` of the last message that was sent whole to the synthesiser."""
+        self._phrase, self._emit = phrase, emit
+        self._deferred: list[Line] = []
         self._streamed: Line | None = None
         self._rest = ""
         self._responding = False
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if event.type == "text_start":
             self._streamed, self._rest = self._add(Line()), ""
         elif event.type == "text_delta" and self._streamed:
@@ -43,25 +71,25 @@ class Voice:
             self._message(event)
 
     def say(self, text: str) -> None:
-        """Something that is no part of the transcript."""
+        """Speak a phrase that is not stored in the transcript."""
         self._give(self._add(Line(sentences=spoken_sentences(text, self.locale))))
         self.finish()
 
-    def owe(self, lines: list[Line]) -> None:
-        self._owed += lines
+    def say_later(self, lines: list[Line]) -> None:
+        self._deferred += lines
 
     def catch_up(self) -> None:
-        """Say what was kept back."""
-        if self._owed and not self.yielding:
+        """Speak the lines that were held back, unless it is the caller's turn."""
+        if self._deferred and not self.holding_back:
             self._give(self._add(Line()))
 
     def finish(self) -> None:
         if self._responding:
             self._responding = False
-            self._cue(Finish())
+            self._emit(Finish())
 
     def stop(self) -> None:
-        self.yielding, self._responding = True, False
+        self.holding_back, self._responding = True, False
 
     def _message(self, event: Event) -> None:
         line, self._streamed = self._streamed or self._add(Line()), None
@@ -70,7 +98,7 @@ class Voice:
         self._give(line)
         if line.seq:
             self.choices = event.choices
-            self.last_given = self.last_given if self.yielding else line.seq
+            self.last_given = self.last_given if self.holding_back else line.seq
         if event.choices:
             self._give(self._add(Line(sentences=spoken_sentences(self._options(event), self.locale))))
         asyncio.get_running_loop().call_soon(self._pause)  # Messages that come together are one response.
@@ -80,9 +108,9 @@ class Voice:
             self.finish()
 
     def _options(self, event: Event) -> str:
-        """A caller sees no buttons."""
+        """Return a sentence that lists a message's choices, as a caller sees no buttons, or "" if none is needed."""
         choices = event.choices[:MOST_KEYS]
-        if self.names_keys and can_number(event.choices):
+        if self.announce_keys and can_number(event.choices):
             return " ".join(self._phrase("press_key", choice=one, key=key) for key, one in enumerate(choices, 1))
         plain = choices == [self._phrase("yes"), self._phrase("no")]
         if plain or all(choice.casefold() in event.text.casefold() for choice in choices):
@@ -90,13 +118,13 @@ class Voice:
         return self._phrase("options", options=join_words(choices, self.locale, "or"))
 
     def _add(self, line: Line) -> Line:
-        owed, self._owed = self._owed, []
-        self.playback.lines += [*owed, line]
-        for earlier in owed:
+        deferred, self._deferred = self._deferred, []
+        self.playback.lines += [*deferred, line]
+        for earlier in deferred:
             self._give(earlier)
         return line
 
     def _give(self, line: Line) -> None:
-        for sentence in () if self.yielding else self.playback.give(line):
+        for sentence in () if self.holding_back else self.playback.give(line):
             self._responding = True
-            self._cue(Say(sentence))
+            self._emit(Say(sentence))

@@ -1,4 +1,4 @@
-"""What every request passes before any route: its origin, its credentials, the rate, and the size of its body."""
+"""This middleware checks a request's origin, credentials, rate and body size before any route sees it."""
 
 import asyncio
 from contextlib import suppress
@@ -8,20 +8,19 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from flowkit.models import tracing
-from flowkit.server.errors import Forbidden, TooSlow, Unauthorized, refusal
+from flowkit.server.auth import is_own_page
+from flowkit.server.context import CONTEXT, RequestContext, ServerState
+from flowkit.server.errors import Forbidden, TooSlow, Unauthorized, error_response
 from flowkit.server.limits import address_of, check_depth
-from flowkit.server.sessions import is_own_page
-from flowkit.server.site import VISIT, Site, Visit
 from flowkit.state.errors import TooLarge
 
-_OPEN = ("/health", "/ready", "/openapi.json", "/widget.js", "/desk")
-_ANONYMOUS, _WHO = "/v1/tokens", ("GET", "/v1/session")
+_PUBLIC_PATHS = ("/health", "/ready", "/openapi.json", "/widget.js", "/desk")
 _SECONDS_FOR_A_BODY = 30
 
 
-class Gate:
-    def __init__(self, app: ASGIApp, site: Site) -> None:
-        self._app, self._site = app, site
+class SecurityMiddleware:
+    def __init__(self, app: ASGIApp, server: ServerState) -> None:
+        self._app, self._server = app, server
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -29,57 +28,58 @@ class Gate:
         tracing.hide_numbers_in_request()
         scope, begun = {**scope, "path": _path(scope)}, False
 
-        async def sending(message: Message) -> None:
+        async def send_and_note(message: Message) -> None:
             nonlocal begun
             begun = True
             await send(message)
 
         try:
             path = scope["path"].removeprefix(scope.get("root_path", ""))
-            if path not in _OPEN and not path.startswith("/desk/"):
+            if path not in _PUBLIC_PATHS and not path.startswith("/desk/"):
                 connection = HTTPConnection(scope)
                 if not path.startswith("/channels/"):
                     self._check_origin(connection)
-                    optional = (path == _ANONYMOUS and self._site.anonymous) or (scope.get("method"), path) == _WHO
-                    if visit := await self._visit(connection, optional=optional):
-                        scope[VISIT] = visit
+                    is_session_read = (scope.get("method"), path) == ("GET", "/v1/session")
+                    optional = is_session_read or (path == "/v1/tokens" and self._server.anonymous)
+                    if context := await self._authenticate(connection, optional=optional):
+                        scope[CONTEXT] = context
                 if scope["type"] == "http" and scope["method"] not in ("GET", "HEAD"):
                     if (body := await self._body(connection, receive)) is None:
                         return None
                     receive = _replaying(body, receive)
-            await self._app(scope, receive, sending)
+            await self._app(scope, receive, send_and_note)
         except Exception as error:
             if begun:
                 raise
             if scope["type"] == "websocket" and "websocket.http.response" not in scope.get("extensions", {}):
                 return await send({"type": "websocket.close", "code": 1008})
-            await refusal(error, self._site.store_name)(scope, receive, send)
+            await error_response(error, self._server.host.store_name)(scope, receive, send)
         return None
 
     def _check_origin(self, connection: HTTPConnection) -> None:
-        """CORS only hides an answer. This also stops a page from acting with the cookies that a host may go by."""
-        if (origin := connection.headers.get("origin")) in self._site.origins or is_own_page(connection):
+        """Refuse a foreign origin. CORS only hides the response, so a page could still act with a user's cookies."""
+        if (origin := connection.headers.get("origin")) in self._server.origins or is_own_page(connection):
             return
         raise Forbidden(f"pages from {origin!r:.200} may not use this server. List that origin when it is started.")
 
-    async def _visit(self, connection: HTTPConnection, *, optional: bool) -> Visit | None:
-        access, rates, address = self._site.access, self._site.rates, address_of(connection)
+    async def _authenticate(self, connection: HTTPConnection, *, optional: bool) -> RequestContext | None:
+        auth, rates, address = self._server.auth, self._server.rates, address_of(connection)
         try:
-            caller, session = await access.caller_of(connection)
+            caller, session = await auth.caller_of(connection)
         except Unauthorized:
             rates.spend(None, address)
             raise
-        # A team behind one address must not run out by reloading the desk.
+        # A reload of the desk counts against its operator, so that a team does not use up its address's allowance.
         is_reload = caller is None and connection.scope.get("method") == "GET"
-        signed_in = await access.sessions.of(connection) if is_reload else None
+        signed_in = await auth.sessions.of(connection) if is_reload else None
         rates.spend(signed_in.caller if signed_in else caller, address)
         if caller is None and not optional:
             raise Unauthorized("send 'Authorization: Bearer' with a staff key or a customer's token.")
-        return Visit(self._site, caller, session) if caller else None
+        return RequestContext(self._server, caller, session, connection.headers.get("accept", "")) if caller else None
 
     async def _body(self, connection: HTTPConnection, receive: Receive) -> bytes | None:
-        """None if the caller has left."""
-        most, body, declared = self._site.limits.body_size, bytearray(), 0
+        """Read the whole body within the limits. Return None if the caller disconnects first."""
+        most, body, declared = self._server.limits.body_size, bytearray(), 0
         with suppress(ValueError):
             declared = int(connection.headers.get("content-length", 0))
         try:
@@ -97,7 +97,7 @@ class Gate:
 
 
 def _path(scope: Scope) -> str:
-    """With "/" and "%" inside an id still escaped, so that any id fits in one segment."""
+    """Return the decoded path with "/" and "%" still escaped in each segment, so that any id fits in one segment."""
     raw: bytes = scope.get("raw_path") or b""
     if b"%" not in raw:
         return str(scope["path"])

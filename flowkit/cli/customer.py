@@ -1,4 +1,4 @@
-"""Commands that play the customer."""
+"""These commands talk to a bot as its customer: `demo`, `chat` and `send`."""
 
 import asyncio
 import secrets
@@ -12,8 +12,8 @@ import click
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.cli.common import app_option, command, command_line, configured, runtime_for
-from flowkit.cli.hints import print_doubt
-from flowkit.cli.output import inert, print_json, print_labelled, summarise
+from flowkit.cli.hints import print_unknown_outcome
+from flowkit.cli.output import escape, print_json, print_labelled, summarise
 from flowkit.cli.terminal import Terminal
 from flowkit.cli.tracing import Tracer
 from flowkit.runtime.runtime import Runtime
@@ -47,7 +47,7 @@ async def demo(
     **customer: Any,
 ) -> None:
     """Talk to a sample shop bot. It needs no key, model or network."""
-    from flowkit.demo.assistant import shop
+    from flowkit.demo.flows import create_agent
     from flowkit.demo.wording import WELCOME
 
     if web and (conversation_id or customer["timezone"]):
@@ -57,7 +57,7 @@ async def demo(
     if port is not None and not web:
         raise InvalidInput("--port is for the demo in the browser. Add --web.")
     language = parse_locale(customer["locale"] or "en").language
-    runtime = configured(Runtime(shop(model)), store, create=True)
+    runtime = configured(Runtime(create_agent(model)), store, create=True)
     if web:
         await _in_the_browser(runtime, port, customer["locale"], as_json=as_json)
         return
@@ -95,27 +95,27 @@ async def send(conversation_id: str, text: str, app: str | None, store: str | No
     """Send one message, and print the reply."""
     async with runtime_for(app, store, create=True) as runtime:
         turn = await runtime.send(conversation_id, text, **more)
-        # Before the runtime closes, which may wait for a summary.
+        # The reply is printed before the runtime closes, as closing may wait for a summary.
         if as_json:
             print_json(turn.to_json())
             return
-        click.echo(inert(turn.text))
+        click.echo(escape(turn.text))
     for event in turn.events:
         if event.type == "error":
             print_labelled("error: ", summarise(event), colour="red", err=True)
-    doubts = [item for item in turn.interrupts if item.unknown_outcome]
-    for item in doubts:
-        print_doubt(runtime, item, err=True)
-    if turn.status == "held" and not doubts and (resume := command_line(runtime, "resume", conversation_id)):
+    unknown = [item for item in turn.interrupts if item.unknown_outcome]
+    for item in unknown:
+        print_unknown_outcome(runtime, item, err=True)
+    if turn.status == "held" and not unknown and (resume := command_line(runtime, "resume", conversation_id)):
         print_labelled("Held for a person. To give it back: ", resume, dim=True, err=True)
 
 
 async def _in_the_browser(runtime: Runtime, port: int | None, locale: str | None, *, as_json: bool) -> None:
-    # These come first, as they name the extra if that is missing.
-    from flowkit.server.keys import temporary_key
+    # These imports come first, as their error names the extra if it is missing.
+    from flowkit.server.credentials import temporary_key
     from flowkit.server.serving import CannotListen, serve
 
-    from flowkit.demo.site import demo_site  # isort: skip
+    from flowkit.demo.server import demo_app  # isort: skip
 
     key = temporary_key()
     query = f"?locale={parse_locale(locale).tag}" if locale else ""
@@ -129,11 +129,11 @@ async def _in_the_browser(runtime: Runtime, port: int | None, locale: str | None
         if sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
 
-    site = demo_site(runtime, key)
+    asgi_app = demo_app(runtime, key)
     with suppress(asyncio.CancelledError):
         try:
-            await serve(site, "127.0.0.1", _DEMO_PORT if port is None else port, announce)
+            await serve(asgi_app, "127.0.0.1", _DEMO_PORT if port is None else port, announce)
         except CannotListen:
             if port is not None:
                 raise
-            await serve(site, "127.0.0.1", 0, announce)
+            await serve(asgi_app, "127.0.0.1", 0, announce)

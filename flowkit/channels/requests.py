@@ -1,4 +1,4 @@
-"""A vendor's request as a channel sees it, and what checking its signature takes."""
+"""This module has a vendor's request as a channel sees it, and the functions that parse it and check signatures."""
 
 import hmac
 import json
@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from flowkit.state.errors import InvalidInput
 
-TOLERANCE_SECONDS = 300
+_TOLERANCE_SECONDS = 300
 
 _MOST_FIELDS = 1000
 
@@ -18,18 +18,18 @@ _MOST_FIELDS = 1000
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
     url: str
-    """As this server got it, which behind a proxy is not what the vendor called."""
+    """This is the URL as this server got it. Behind a proxy, it differs from the one that the vendor called."""
     headers: Mapping[str, str]
-    """By their names in lower case."""
+    """The header names are in lower case."""
     body: bytes = b""
     path: str = ""
-    """What follows the channel's own path, such as "/status"."""
+    """This is the part of the path after `/channels/NAME`, such as "/status"."""
 
     def json(self) -> dict[str, Any]:
         return json_object(self.body)
 
     def form(self) -> dict[str, str]:
-        return dict(fields_of(self.body))
+        return dict(form_fields(self.body))
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Response:
 
 class Socket(Protocol):
     async def receive(self) -> str | None:
-        """None once it has closed."""
+        """Return the next text message, or None once the socket has closed."""
 
     async def send(self, text: str) -> None: ...
 
@@ -54,15 +54,15 @@ def json_object(text: str | bytes) -> dict[str, Any]:
     raise InvalidInput("the body is not a JSON object. Check that this URL is set for the right service.")
 
 
-def fields_of(body: bytes) -> list[tuple[str, str]]:
+def form_fields(body: bytes) -> list[tuple[str, str]]:
     try:
         return parse_qsl(body.decode(errors="replace"), keep_blank_values=True, max_num_fields=_MOST_FIELDS)
     except ValueError:
         raise InvalidInput(f"the form has more than {_MOST_FIELDS:,} fields.") from None
 
 
-def dig(data: object, *path: str | int) -> Any:
-    """What lies at a path in a vendor's JSON, or None if any step is missing or of another type."""
+def value_at(data: object, *path: str | int) -> Any:
+    """Return the value at a path in a vendor's JSON, or None if any step is missing or of another type."""
     for step in path:
         if isinstance(data, dict):
             data = data.get(step)
@@ -72,14 +72,14 @@ def dig(data: object, *path: str | int) -> Any:
 
 
 def text_at(data: object, *path: str | int) -> str:
-    return str(found) if isinstance(found := dig(data, *path), str | int) else ""
+    return str(found) if isinstance(found := value_at(data, *path), str | int) else ""
 
 
-def same(given: str, expected: str) -> bool:
+def same_signature(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
 
 def is_fresh(timestamp: str) -> bool:
-    """By the machine's clock, whatever the runtime's says."""
+    """Return True if a Unix time is within five minutes of the machine's clock, whatever the runtime's clock says."""
     readable = timestamp.isascii() and timestamp.isdigit() and len(timestamp) < 13
-    return readable and abs(time.time() - int(timestamp)) <= TOLERANCE_SECONDS
+    return readable and abs(time.time() - int(timestamp)) <= _TOLERANCE_SECONDS

@@ -1,4 +1,4 @@
-"""What Twilio's channels share: the signature, the public URL that it covers, and TwiML."""
+"""The base class of Twilio's channels checks a request's signature. The functions below it build TwiML."""
 
 import base64
 import hmac
@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, require_httpx
-from flowkit.channels.wire import Request, Response, fields_of, same
+from flowkit.channels.requests import Request, Response, form_fields, same_signature
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
@@ -28,24 +28,24 @@ class TwilioChannel(Channel):
         return self._signed_url(request) is not None
 
     def _own_url(self, request: Request) -> str:
-        """Where Twilio reaches this channel, as a verified request shows."""
+        """Return the URL at which Twilio reaches this channel, as a verified request shows it."""
         return (self._signed_url(request) or "").partition("?")[0].removesuffix(request.path)
 
     def _signed_url(self, request: Request) -> str | None:
         signature = request.headers.get("x-twilio-signature", "")
-        fields = "".join(name + value for name, value in sorted(set(fields_of(request.body))))
+        fields = "".join(name + value for name, value in sorted(set(form_fields(request.body))))
         shared = request.headers.get("x-twilio-webhooks-signature-settings", "").upper()
         key, algorithm = self._signing_key if shared else self._token, "sha256" if "SHA256" in shared else "sha1"
         if not (key and signature):
             return None
         for url in self._urls(request):
             digest = hmac.digest(key.encode(), (url + fields).encode(errors="replace"), algorithm)
-            if same(signature, base64.b64encode(digest).decode()):
+            if same_signature(signature, base64.b64encode(digest).decode()):
                 return url
         return None
 
     def _urls(self, request: Request) -> Iterator[str]:
-        """Those that Twilio may have called. A forged header gains nothing, as one must still have been signed."""
+        """Yield the URLs that Twilio may have called. Forging a header gains nothing, as the URL must be signed."""
         seen = urlsplit(request.url)
         host, prefix = (
             request.headers.get(f"x-forwarded-{name}", "").partition(",")[0].strip() for name in ("host", "prefix")

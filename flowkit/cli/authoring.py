@@ -1,6 +1,7 @@
-"""Commands that look at a bot without running it."""
+"""These commands help to write a bot without running it: `new`, `check` and `graph`."""
 
 import asyncio
+import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -13,19 +14,26 @@ import click
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.locations import NOWHERE, Location, place_of
 from flowkit.authoring.team import catalog_of, flows_by_name
-from flowkit.cli.common import app_option, plain_command, refusals, runtime_for
-from flowkit.cli.output import one_line, print_json, tolerate_any_text
+from flowkit.cli.common import app_option, exit_on_error, plain_command, runtime_for
+from flowkit.cli.output import one_line, print_json, print_result
 from flowkit.drawing.charts import charts_of
 from flowkit.drawing.mermaid import mermaid
 from flowkit.drawing.svg import svg
 from flowkit.runtime.loading import agents_of
 from flowkit.runtime.runtime import host_for
-from flowkit.state.errors import FlowError, InvalidInput, NotFound, suggest
+from flowkit.state.errors import Conflict, FlowError, InvalidInput, NotFound, suggest
 
 if TYPE_CHECKING:
     from flowkit.testing.checks.findings import Finding
 
 _MOST_IDS = 10
+_FILES = {
+    "bot.py": "bot.py",
+    "refund.chat": "tests/refund.chat",
+    "test_bot.py": "tests/test_bot.py",
+    "pytest.ini": "pytest.ini",
+    "gitignore": ".gitignore",
+}
 
 
 @click.command()
@@ -49,9 +57,8 @@ def check(app: str | None, store: str | None, as_json: bool) -> None:
     else:
         for finding in found:
             _print(finding)
-        scope = _count(flows, "flow") + (
-            "" if conversations is None else f" and {_count(conversations, 'conversation')}"
-        )
+        scope = _count(flows, "flow")
+        scope += "" if conversations is None else f" and {_count(conversations, 'conversation')}"
         result = f"{_count(errors, 'error')}, {_count(warnings, 'warning')}" if found else "no faults found"
         loaded = all(finding.code != "invalid_flow" for finding in found)
         click.echo(
@@ -69,8 +76,7 @@ def graph(flow: str | None, app: str | None, kind: str) -> None:
 
     It prints the drawing, as in: flowkit graph --app bot:agent --format svg > bot.svg
     """
-    tolerate_any_text()
-    with refusals(as_json=False):
+    with exit_on_error(as_json=False):
         agents = _agents(app)
         flows = catalog_of(agents)
         if flow is not None and flow not in flows:
@@ -80,7 +86,7 @@ def graph(flow: str | None, app: str | None, kind: str) -> None:
 
 
 def _agents(app: str | None) -> Sequence[Agent]:
-    """What the app prints as it is imported must not end up in a drawing, or in JSON."""
+    """Load the app's agents. What it prints on import goes to stderr, to stay out of a drawing or JSON."""
     with redirect_stdout(sys.stderr):
         agents = agents_of(app)
     if not agents:
@@ -90,7 +96,7 @@ def _agents(app: str | None) -> Sequence[Agent]:
 
 
 async def _check(app: str | None, url: str | None) -> tuple[list["Finding"], int, int | None]:
-    """Also gives how many flows and conversations were checked."""
+    """Return the findings, and the numbers of flows and of conversations that were checked."""
     from flowkit.testing.checks.bot import check_bot
     from flowkit.testing.checks.deploys import check_store
     from flowkit.testing.checks.findings import Finding
@@ -98,7 +104,7 @@ async def _check(app: str | None, url: str | None) -> tuple[list["Finding"], int
     try:
         agents = _agents(app)
     except FlowError as error:
-        # Each of these says what is wrong, and then what to do.
+        # A FlowError's first sentence says what is wrong, and the rest says what to do.
         message, stop, fix = str(error).partition(". ")
         place = place_of(error) or _module(app)
         return [Finding("invalid_flow", place, message + stop.strip(), fix.strip() or "Correct that.", True)], 0, None
@@ -134,6 +140,24 @@ def _print(finding: "Finding") -> None:
         if text:
             click.echo(f"  {label}: {one_line(text)}")
     click.echo()
+
+
+@click.command()
+@click.argument("folder", metavar="NAME", type=click.Path(path_type=Path))
+@plain_command
+def new(folder: Path, as_json: bool) -> None:
+    """Write a small bot with its tests into a new folder."""
+    try:
+        if taken := [name for name in _FILES.values() if (folder / name).exists()]:
+            raise Conflict(f"{folder / taken[0]} exists, so nothing was written. Choose another name.")
+        (folder / "tests").mkdir(parents=True, exist_ok=True)
+        for source, name in _FILES.items():
+            (folder / name).write_bytes(Path(__file__).with_name("starter").joinpath(f"{source}.txt").read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"{folder} cannot be written: {error.strerror}. Choose another name.") from None
+    steps = [f"cd {shlex.quote(str(folder))}", "flowkit chat --app bot:agent --trace", "flowkit test --app bot:agent"]
+    text = "\n  ".join([f"Wrote {folder / 'bot.py'} and its tests. Try:\n", *steps])
+    print_result({"files": [str(folder / name) for name in _FILES.values()]}, text, as_json=as_json)
 
 
 def _count(number: int, noun: str) -> str:

@@ -4,15 +4,16 @@ from datetime import timedelta
 
 import pytest
 
-from flowkit.server.kept import Kept
+from flowkit.server.credentials import CredentialStore
 
 
 @pytest.mark.anyio
 @pytest.mark.each_store
 async def test_pruning_again_and_again_leaves_the_secret_and_who_has_signed_out(chat):
-    secret = await Kept(chat.runtime).ensure_token_secret()
-    await Kept(chat.runtime).sign_out("s1")
+    secret = await CredentialStore(chat.runtime).ensure_token_secret()
+    await CredentialStore(chat.runtime).sign_out("s1")
     for _ in range(2):
         await chat.wait(days=2)
         await chat.runtime.prune(timedelta(days=1))
-    assert (await Kept(chat.runtime).token_secret(), await Kept(chat.runtime).is_signed_out("s1")) == (secret, True)
+    reopened = CredentialStore(chat.runtime)
+    assert (await reopened.token_secret(), await reopened.is_signed_out("s1")) == (secret, True)

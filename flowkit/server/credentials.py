@@ -1,0 +1,249 @@
+"""A `Caller` proves who they are with a staff key or a customer's token. This module makes and checks both.
+
+A token is a JSON Web Token signed with HS256, so a back end in any language can make one.
+"""
+
+import hashlib
+import os
+import re
+import secrets
+import string
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Self
+
+import jwt
+
+from flowkit.runtime.host import Host
+from flowkit.runtime.runtime import Runtime, host_for
+from flowkit.server.errors import Unauthorized
+from flowkit.state.errors import InvalidInput
+from flowkit.state.events import Audience
+from flowkit.state.text import check_id
+
+LIFETIME, LONGEST = timedelta(days=1), timedelta(days=90)
+
+_AUDIENCE = "flowkit"
+_NEW_ID = re.compile("web-[0-9a-f]{16}")
+SHORTEST_KEY, LONG_KEY = 16, 32
+_FEWEST_DISTINCT = 5
+_RUNS = (string.digits, string.ascii_lowercase, "qwertyuiopasdfghjklzxcvbnm")
+_STOCK_WORDS = re.compile(r"(?:passw[o0]rd|changeme|secret|admin|letmein|qwerty|default|welcome)+")
+_OWNER = ""
+"""No conversation can have this id, so neither `forget` nor `prune` erases these rows."""
+_TOKEN_SECRET = "/server/token-secret"
+_SIGNED_OUT = "/server/signed-out/"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Caller:
+    """The identity that an `authenticate` function returns. Make one with `Caller.staff` or `Caller.customer`."""
+
+    name: str | None = None
+    user_id: str | None = None
+    conversation_id: str | None = None
+    expires_at: datetime | None = None
+    """The caller's requests are refused from this time, and their open streams end."""
+
+    def __post_init__(self) -> None:
+        given = {what: getattr(self, what) for what in ("name", "user_id", "conversation_id")}
+        for what, value in given.items():
+            if value is not None:
+                check_id(f"caller's {what}", value)
+        if (self.name is None) == (self.user_id is None and self.conversation_id is None):
+            raise InvalidInput("a caller is staff, with a name, or a customer, with a user_id or a conversation_id.")
+        if self.name == "customer":
+            raise InvalidInput("in the record of who answered, 'customer' means the customer. Choose another name.")
+        if self.expires_at is not None and self.expires_at.utcoffset() is None:
+            raise InvalidInput("expires_at must be an aware datetime.")
+
+    @classmethod
+    def staff(cls, name: str, *, expires_at: datetime | None = None) -> Self:
+        """Return a staff member, who may do everything. `name` is recorded with each of their actions."""
+        return cls(name=name, expires_at=expires_at)
+
+    @classmethod
+    def customer(
+        cls, *, user_id: str | None = None, conversation_id: str | None = None, expires_at: datetime | None = None
+    ) -> Self:
+        """Return a customer, who reaches that conversation, or with only a `user_id`, their own and new ones."""
+        return cls(user_id=user_id, conversation_id=conversation_id, expires_at=expires_at)
+
+    @property
+    def is_staff(self) -> bool:
+        return self.name is not None
+
+    @property
+    def audience(self) -> Audience:
+        return "staff" if self.is_staff else "customer"
+
+
+class TemporaryKey(str):
+    """A staff key that a command made for one run. Nothing that must outlast the run is derived from it."""
+
+
+def temporary_key() -> TemporaryKey:
+    return TemporaryKey(secrets.token_hex(24))
+
+
+def staff_keys_from(given: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the checked keys by name. With none given, read FLOWKIT_STAFF_KEY and FLOWKIT_STAFF_KEYS."""
+    if given is None:
+        pairs = [pair.partition("=") for pair in os.environ.get("FLOWKIT_STAFF_KEYS", "").split(",") if pair.strip()]
+        pairs += [("staff", "=", key)] if (key := os.environ.get("FLOWKIT_STAFF_KEY", "").strip()) else []
+        given = {name.strip(): key.strip() for name, _, key in pairs}
+        if len(given) < len(pairs) or not all((*given, *given.values())):
+            raise InvalidInput("FLOWKIT_STAFF_KEYS must be like 'ana=KEY,bo=KEY', with each name once.")
+    if not isinstance(given, Mapping):
+        raise InvalidInput("staff_keys must be a dict of keys by name, as in {'ana': KEY}.")
+    for name, key in given.items():
+        if not (isinstance(key, str) and key.isascii() and key.isprintable() and " " not in key):
+            raise InvalidInput(
+                "a staff key must be printable ASCII with no spaces, to fit a header. Use a long random one."
+            )
+        check_strength(f"the staff key of {name!r:.60}", key, SHORTEST_KEY)
+    if len(set(given.values())) < len(given):
+        raise InvalidInput("two staff keys are the same, so nobody could tell who acted. Give each name its own.")
+    return dict(given)
+
+
+def check_strength(what: str, key: str, shortest: int) -> None:
+    fix = "Make a random one with `openssl rand -hex 24`."
+    if len(key) < shortest:
+        raise InvalidInput(f"{what} could be guessed, as it has under {shortest} characters. {fix}")
+    if _is_trivial(key):
+        raise InvalidInput(f"{what} could be guessed, as it is a common word or a simple pattern. {fix}")
+
+
+def _is_trivial(key: str) -> bool:
+    """Return True for keys like "1234567890123456", "Password12345678!" and "abababababababab"."""
+    if len(key) < LONG_KEY and len(set(key)) < _FEWEST_DISTINCT:
+        return True
+    plain = re.sub(r"[\W_]", "", key.lower())
+    if words := _STOCK_WORDS.match(plain):
+        plain = plain[words.end() :]
+    unit = plain[: (plain * 2).find(plain, 1)]  # This is its shortest repeating unit, or all of it.
+    if words and len(unit) <= len("2026"):
+        return True
+    is_run = any(unit in run * len(key) or unit in run[::-1] * len(key) for run in _RUNS)
+    return is_run and len(unit) != 1  # A long key of one character, such as "k" * 32, is what test suites use.
+
+
+class CredentialStore:
+    """The token secret and the sign-outs. They are kept in the store, so that every process and restart sees them."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._secret: str | None = None
+
+    async def token_secret(self) -> bytes | None:
+        """Return the stored secret for signing tokens, or None if no process has needed one yet."""
+        self._secret = self._secret or await self._host.recall(_TOKEN_SECRET)
+        return self._secret.encode() if self._secret else None
+
+    async def ensure_token_secret(self) -> bytes:
+        """Make the secret on first use. The lease keeps two processes from each making their own."""
+        while (secret := await self.token_secret()) is None:
+            async with self._host.locked(_OWNER):
+                if await self._host.recall(_TOKEN_SECRET) is None:
+                    await self._host.remember(_OWNER, _TOKEN_SECRET, secrets.token_hex(32))
+        return secret
+
+    async def sign_out(self, session_id: str) -> None:
+        await self._host.remember(_OWNER, _SIGNED_OUT + session_id, "true")
+
+    async def is_signed_out(self, session_id: str) -> bool:
+        return await self._host.recall(_SIGNED_OUT + session_id) is not None
+
+    @property
+    def _host(self) -> Host:
+        host = host_for(self._runtime)
+        host.require_open()
+        return host
+
+
+class Tokens:
+    """This class signs and verifies one server's tokens.
+
+    A token secret signs them all. Without one, a secret in the store signs anonymous customers' tokens, and a key
+    derived from the staff keys signs those that staff ask for. Somebody who reads the store then cannot forge a token
+    for a user, and an anonymous token gives nothing to test guesses at a staff key against. With no lasting staff key
+    either, the store's secret signs them all.
+    """
+
+    def __init__(self, secret: str | None, staff_keys: Mapping[str, str], store: CredentialStore) -> None:
+        self._secret, self._store = signing_key(secret), store
+        self.configured_key = self._secret or _derived(staff_keys)
+        self._verify = lru_cache(maxsize=4096)(_verify)
+
+    async def key(self, *, anonymous: bool) -> bytes:
+        return (self._secret if anonymous else self.configured_key) or await self._store.ensure_token_secret()
+
+    async def verify(self, token: str) -> Caller | None:
+        """Return the token's customer, or None if this server did not sign it. An expired one raises Unauthorized."""
+        if token.count(".") != 2:
+            return None
+        if self.configured_key and (caller := self._verify(self.configured_key, token)):
+            return caller
+        stored = None if self._secret else await self._store.token_secret()
+        if not (stored and (caller := self._verify(stored, token))):
+            return None
+        is_anonymous = caller.user_id is None and _NEW_ID.fullmatch(caller.conversation_id or "")
+        return caller if is_anonymous or not self.configured_key else None
+
+
+def new_conversation_id() -> str:
+    return f"web-{secrets.token_hex(8)}"
+
+
+def customer_token(
+    conversation_id: str, *, user_id: str | None = None, expires: timedelta = LIFETIME, secret: str | None = None
+) -> str:
+    """Return a token for one conversation. `secret` is the server's `token_secret`, or FLOWKIT_TOKEN_SECRET."""
+    if (key := signing_key(secret)) is None:
+        raise InvalidInput("there is no secret to sign with. Pass one, or set FLOWKIT_TOKEN_SECRET as the server does.")
+    return sign(key, conversation_id, user_id, expires)[0]
+
+
+def signing_key(secret: str | None) -> bytes | None:
+    secret = (os.environ.get("FLOWKIT_TOKEN_SECRET") or None) if secret is None else secret
+    if secret is None:
+        return None
+    if not isinstance(secret, str):
+        raise InvalidInput(f"the token secret must be a string of {LONG_KEY} characters or more. Use a random one.")
+    check_strength("the token secret", secret, LONG_KEY)
+    return secret.encode(errors="replace")
+
+
+def sign(key: bytes, conversation_id: str, user_id: str | None, expires: timedelta) -> tuple[str, datetime]:
+    if not (isinstance(expires, timedelta) and timedelta() < expires <= LONGEST):
+        raise InvalidInput(f"a token expires after a timedelta of up to {LONGEST.days} days, not {expires!r:.60}.")
+    Caller.customer(conversation_id=conversation_id or "", user_id=user_id)
+    until = (datetime.now(UTC) + expires).replace(microsecond=0)
+    claims = {
+        "aud": _AUDIENCE,
+        "conversation_id": conversation_id,
+        "exp": until,
+        **({"sub": user_id} if user_id else {}),
+    }
+    return jwt.encode(claims, key, "HS256"), until
+
+
+def _verify(key: bytes, token: str) -> Caller | None:
+    try:
+        claims = jwt.decode(token, key, ["HS256"], {"require": ["exp", "conversation_id"]}, audience=_AUDIENCE)
+        until = datetime.fromtimestamp(claims["exp"], UTC)
+        return Caller.customer(conversation_id=claims["conversation_id"], user_id=claims.get("sub"), expires_at=until)
+    except jwt.ExpiredSignatureError:
+        raise Unauthorized("the token has expired. Get a new one.") from None
+    except (jwt.PyJWTError, InvalidInput, ValueError, TypeError, OverflowError, OSError):
+        return None
+
+
+def _derived(staff_keys: Mapping[str, str]) -> bytes | None:
+    """Derive a signing key from the staff keys. It is slow on purpose, as a token lets its holder test guesses."""
+    if not (lasting := sorted(key for key in staff_keys.values() if not isinstance(key, TemporaryKey))):
+        return None
+    return hashlib.scrypt("\n".join(lasting).encode(), salt=b"flowkit tokens", n=2**14, r=8, p=1)
