@@ -174,6 +174,10 @@ class Run:
         intent = self.intent
         return intent if intent and (intent.attempts or intent.unknown_outcome) and not intent.finished else None
 
+    def mark_failed(self, node: str) -> None:
+        if node not in self.failed:
+            self.failed = [*self.failed, node]
+
 
 @dataclass(slots=True)
 class EarlierMessage:
@@ -473,6 +477,10 @@ class Snapshot:
         return [task for agent_run in self.agent_runs for task in agent_run.tasks]
 
     @property
+    def tasks_and_calls(self) -> list[Task]:
+        return self.tasks + self.calls if self.agent_runs else self.tasks
+
+    @property
     def unparked(self) -> list[Task]:
         return [task for task in self.tasks if not task.parked]
 
@@ -491,8 +499,8 @@ class Snapshot:
     @property
     def question(self) -> Question | None:
         """What the flow in progress has asked."""
-        run = self.run
-        return run.question if run else None
+        task = self.task
+        return task.runs[-1].question if task else None
 
     @property
     def last_asked(self) -> Question | None:
@@ -507,7 +515,7 @@ class Snapshot:
     @property
     def pending(self) -> bool:
         """Something is saved that a process with the app must carry on."""
-        for task in (*self.tasks, *self.calls) if self.agent_runs else self.tasks:
+        for task in self.tasks_and_calls:
             if task.parked and task.decision:
                 return True
         return bool(self.turn or self.continuation)
@@ -517,7 +525,7 @@ class Snapshot:
         return max(filter(None, (self.heard_at, task.opened_at if task else None)), default=None)
 
     def waiting_on(self, interrupt_id: str) -> Task | None:
-        return next((task for task in (*self.tasks, *self.calls) if task.interrupt == interrupt_id), None)
+        return next((task for task in self.tasks_and_calls if task.interrupt == interrupt_id), None)
 
     def drop(self, task: Task) -> None:
         self.tasks = [other for other in self.tasks if other is not task]

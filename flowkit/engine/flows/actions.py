@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Collect, Confirm, Exit, Reply
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Call, Collect, Confirm, Exit, Input, Node, Reply
 from flowkit.authoring.optional_results import is_read
 from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
-from flowkit.engine.flows.recovery import recover
 from flowkit.engine.interrupts.approvals import approve, needs_approval, request_approval
 from flowkit.engine.interrupts.failures import hold_for_unknown, mark_unknown, not_done_phrase, park_unknown
 from flowkit.engine.runs.history import (
@@ -16,62 +16,56 @@ from flowkit.engine.runs.history import (
     after_effects,
     effect_ahead,
     expire_lookups,
-    go_back,
     had_effect,
+    reopen,
     reuse,
+    step_that_set,
 )
 from flowkit.engine.runs.values import arguments_for, typed_arguments
 from flowkit.engine.tools import fingerprints
 from flowkit.engine.tools.invocation import CutOff, Raised, Returned
 from flowkit.engine.tools.journal import Result, Unusable, call_tool, new_intent
-from flowkit.engine.turn.outcomes import (
-    Declined,
-    End,
-    Failed,
-    Goto,
-    Outcome,
-    Transfer,
-)
-from flowkit.engine.turn.state import TurnState
-from flowkit.state.errors import LockLost, StoreError
+from flowkit.engine.turn.outcomes import Declined, End, Failed, GoBack, Goto, Outcome, ToolTransfer, Transfer
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed
 from flowkit.state.secrets import masked
 from flowkit.state.snapshot import Decision, Intent, Run, Step, Task
-from flowkit.state.text import brief
+from flowkit.state.text import brief, shorten
+
+MAX_FAILURES = 3
 
 
-async def act(turn: TurnState, task: Task, node: Action) -> tuple[Outcome, Transfer | None]:
+async def act(turn: TurnState, task: Task, node: Action) -> Outcome:
     """Also gives the transfer that the tool asked for, if any."""
     run = task.runs[-1]
     decision, task.decision = task.decision, None
     if decision and (outcome := follow_verdict(turn, task, node, decision)):
-        return outcome, None
+        return outcome
     try:
         intent = _intent(turn, run, node)
         if intent is not run.intent and (kept := reuse(run, node.name, digest(intent.arguments))):
             step = kept.step if kept.step.effect else replace(kept.step, digest=digest(intent.arguments))
-            return succeed(turn, run, step, kept.result), None
+            return succeed(turn, run, step, kept.result)
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
         if turn.app.models and (node.tool.approval or not node.tool.read_only):
             intent.fingerprint = fingerprints.fingerprint_of(node.tool, typed)
         # While a call waited for its approval, another like it may have come into doubt.
         unchecked = intent is not run.intent or (intent.approved and not intent.may_have_happened)
         if unchecked and (outcome := _already_made(turn, task, intent, typed)):
-            return outcome, None
-        if needs_approval(node, intent, typed):
-            return await request_approval(turn, task, node, intent, typed), None
-    except (StoreError, LockLost):
-        raise
+            return outcome
+        if node.tool.approval and needs_approval(node, intent, typed):
+            return await request_approval(turn, task, node, intent, typed)
     except Exception as error:
+        raise_if_store_failed(error)
         if run.in_doubt:
-            return park_unknown(turn, task, node), None
+            return park_unknown(turn, task, node)
         run.intent = None
-        return Failed(error, node.on_error, node.tool.name), None
+        return Failed(error, node.on_error, node.tool.name)
     result, transfer = await call_tool(turn, run, node, intent, typed)
     run.values.pop(node.name, None)
     outcome = _conclude(turn, task, node, intent, result)
     if isinstance(outcome, Failed) and outcome.target is REVIEW:
         run.intent, intent.attempts = intent, 0  # A retry is the same call, with its key and its approval.
-    return outcome, transfer
+    return ToolTransfer(transfer, outcome) if transfer else outcome
 
 
 def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
@@ -97,7 +91,7 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
     """Stop a call that a model has made for this same message, or that another run or a model is waiting on."""
     if turn.message.text and turn.snapshot.made.get(intent.fingerprint):
         return Transfer(f"a model has just made the call to {intent.tool} that flow {task.runs[0].flow!r} would make")
-    for other in (*turn.snapshot.tasks, *turn.snapshot.calls):
+    for other in turn.snapshot.tasks_and_calls:
         theirs = other.runs[-1]
         waits = other is not task and (other.parked or other.interrupt) and theirs.intent
         if not waits or waits.tool != intent.tool:
@@ -107,26 +101,25 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
         if same and (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(had_effect, task.runs)):
             turn.reply.say(turn.phrase("still_waiting") if other.parked else "")
             return End()
-        mine, earlier = (
-            [typed, *(run.given for run in task.runs)],
-            [waits.arguments, *(run.given for run in other.runs)],
-        )
+        mine = [typed, *(run.given for run in task.runs)]
+        earlier = [waits.arguments, *(run.given for run in other.runs)]
         if waits.may_have_happened and (same or fingerprints.may_be_the_same(mine, earlier)):
-            _take_back(turn, task)
             turn.reply.preface(turn.phrase("still_waiting"))
             call = f"{intent.tool} {brief(masked(intent.arguments), 300)}"
-            return Transfer(f"{call} was not run, as it may repeat a call of unknown outcome", cause="error")
+            reason = f"{call} was not run, as it may repeat a call of unknown outcome"
+            return Transfer(reason, then=_take_back(task), cause="error")
     return None
 
 
-def _take_back(turn: TurnState, task: Task) -> None:
-    """Drop or rewind a flow, so that continuing it cannot make its call without a new look-up and a new yes."""
+def _take_back(task: Task) -> End | GoBack | None:
+    """Return the move that keeps a hand-back from making the call without a new look-up and a new yes."""
     run = task.runs[-1]
     if not any(map(had_effect, task.runs)):
-        turn.snapshot.drop(task)
-    elif (index := after_effects(run)) < len(run.history):
-        go_back(turn.flow_of(run), run, index)
-        expire_lookups(task.runs)
+        return End()
+    if (index := after_effects(run)) == len(run.history):
+        return None
+    expire_lookups(task.runs)
+    return GoBack(index)
 
 
 def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result: Result) -> Outcome:
@@ -208,7 +201,7 @@ def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision
 def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Intent) -> Outcome:
     """The call went through, and the flow reads its result. Going on with None could take the way for a failure."""
     run = task.runs[-1]
-    starts = [(one, turn.flow_of(one).after(turn.flow_of(one).nodes[one.node or ""])) for one in task.runs]
+    starts = [(one, turn.flow_of(one).after(turn.node_of(one))) for one in task.runs]
     expire_lookups(one for other in turn.snapshot.tasks for one in other.runs)
     turn.reply.preface(turn.phrase("went_through"))
     if any(effect_ahead(turn.flow_of(one), start) for one, start in starts):
@@ -237,3 +230,51 @@ def _step(turn: TurnState, node: Action, intent: Intent) -> Step:
     """Arguments that staff replaced match no second pass, so that call counts as made whatever the arguments."""
     made = Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)
     return made if made.effect else replace(made, at=turn.log.now())
+
+
+def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, on_error: str) -> Outcome:
+    flow = turn.flow_of(run)
+    tool = node.tool.name if isinstance(node, Action) else None
+    what = f"Action {node.name!r} ({tool})" if tool else f"Node {node.name!r}"
+    message = shorten(error.message, 2000)
+    key = f"{flow.name}.{node.name}"
+    count = turn.snapshot.failures[key] = turn.snapshot.failures.get(key, 0) + 1
+    makers = _blamed(flow, run, node, error.fields)
+    say = turn.glossary.text(error.say or "")
+    if count >= MAX_FAILURES or not makers:
+        apology = f"{say} {turn.phrase('keeps_failing')}" if say else None
+        why = f"It has failed {count} times in a row" if makers else "There is no question to go back to"
+        return Failed(f"{what} failed: {message}. {why}.", on_error, tool, apology)
+
+    nodes = {name: flow.nodes[run.history[index].node] for name, index in makers.items()}
+    first = min(makers.values())
+    for name, maker in nodes.items():
+        if not isinstance(maker, Collect):
+            continue
+        if name in (error.fields or ()) or maker.form.slots[name].required or len(nodes) == 1:
+            reopen(run, name)
+        else:
+            run.given.pop(name, None)
+    back = f"Going back to {run.history[first].node!r} for: {', '.join(nodes)}."
+    turn.log.note(f"{what} failed: {message}. {back}", node=node.name, for_models=True)
+    turn.reply.drop_preface()
+    turn.reply.preface(say or turn.phrase("try_again"))
+    return GoBack(first, redo=[maker.name for maker in nodes.values() if not isinstance(maker, Collect)])
+
+
+def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[str, int]:
+    """The names to clear, each with the place in the trail where it was made."""
+    sources = node.sources if isinstance(node, Action) else {}
+    names = [name for field in fields or () for name in sorted(sources.get(field, {field}))]
+    makers = {}
+    for name in names:
+        if (index := step_that_set(flow, run, name)) is not None:
+            maker = flow.nodes[run.history[index].node]
+            if isinstance(maker, Collect | Input) or (isinstance(maker, Action) and maker.tool.read_only):
+                makers[name] = index
+    if makers or (flow.inputs and any(name in flow.inputs.fields for name in names)):
+        return makers
+    for index, step in reversed(list(enumerate(run.history))):
+        if isinstance(flow.nodes.get(step.node), Collect | Input):
+            return dict.fromkeys(flow.nodes[step.node].sets(), index)
+    return {}

@@ -13,7 +13,7 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine.dialogue.questions import give_up_if_stuck
 from flowkit.engine.dialogue.recall import answer_from_memory
-from flowkit.engine.flows.recovery import recover
+from flowkit.engine.flows.actions import recover
 from flowkit.engine.runs.history import give, position, reopen
 from flowkit.engine.runs.values import is_offered, render, slot_of
 from flowkit.engine.turn.outcomes import Goto, Outcome
@@ -34,7 +34,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
     review = node.form.review(run.given, todays(turn))
     for problem in review.problems:
         reopen(run, problem.field)
-        turn.reply.preface(_reason(turn, run, node, problem))
+        turn.reply.preface(_rejection(turn, run, node, problem))
         turn.message.missed = True
     if transfer := give_up_if_stuck(turn):
         return transfer
@@ -120,7 +120,7 @@ def _suggesting(turn: TurnState, node: Collect, slot: Slot, question: Question, 
     )
 
 
-def _reason(turn: TurnState, run: Run, node: Collect, problem: Problem) -> str:
+def _rejection(turn: TurnState, run: Run, node: Collect, problem: Problem) -> str:
     """Why a value was turned down, in the author's words or in plain ones."""
     kind = problem.kind.replace("datetime_", "date_")
     if kind.startswith("too_") and problem.field in turn.flow_of(run).secrets:

@@ -4,23 +4,16 @@ Old look-ups are made again before a confirm or a customer's approval is put, wh
 that the yes was for. If anything that the customer was told has changed, they are told again and asked again.
 """
 
-import re
 from typing import Any
 
 from flowkit.authoring.nodes import Action, Confirm, Node
 from flowkit.engine.flows import freshness
-from flowkit.engine.flows.replies import reply
+from flowkit.engine.flows.nodes import figures_in, reply
 from flowkit.engine.runs.history import after_effects, had_effect
 from flowkit.engine.runs.values import arguments_for, render
 from flowkit.engine.turn.outcomes import Continue, GoBack, Goto, Leave, Outcome
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Run, Task
-
-_FIGURE = re.compile(r"\d+")
-
-
-def figures_in(text: str) -> list[str]:
-    return sorted(_FIGURE.findall(text))
 
 
 async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None:
@@ -33,7 +26,7 @@ async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None
             task.decision = None
             return back
         return await _check(turn, task, node, agreed=task.decision is not None)
-    if task.decision and task.decision.verdict == "approve" and _is_overtaken(turn, task):
+    if task.decision and task.decision.verdict == "approve" and _has_expired_lookup(turn, task):
         return await _check(turn, task, node, agreed=True)
     begins_effect = isinstance(node, Action) and not (node.tool.read_only or run.intent or task.decision)
     return await _check(turn, task, node, agreed=True) if begins_effect and _last_confirm(turn, task) else None
@@ -41,7 +34,7 @@ async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None
 
 async def at_yes(turn: TurnState, task: Task, then: Goto) -> Outcome:
     run = task.runs[-1]
-    node = turn.flow_of(run).nodes[run.node or ""]
+    node = turn.node_of(run)
     if back := freshness.back_to_past_date(turn, run):
         return back
     seen = run.question.figures if run.question else None
@@ -84,7 +77,7 @@ def _asks(node: Node) -> bool:
     return isinstance(node, Confirm) or (approval is not None and approval.audience == "customer")
 
 
-def _is_overtaken(turn: TurnState, task: Task) -> bool:
+def _has_expired_lookup(turn: TurnState, task: Task) -> bool:
     """Whether another flow's effect has aged a look-up of this task, as when both were waiting for approval."""
     passed = ((step, turn.flow_of(run).nodes.get(step.node)) for run in task.runs for step in run.history)
     return any(isinstance(node, Action) and node.tool.read_only and step.at is None for step, node in passed)

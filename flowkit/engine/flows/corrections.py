@@ -19,6 +19,7 @@ from flowkit.engine.runs.history import (
     give,
     go_back,
     had_effect,
+    node_at,
     position,
     sealed,
     step_that_set,
@@ -58,7 +59,7 @@ def _supply(
         _set(turn, flow, run, sealed(flow.secrets, values))
     except ValueError as error:
         raise InvalidValue(f"the values do not fit flow {flow.name!r}: {describe(error)}.") from None
-    node = flow.nodes.get(run.node or "")
+    node = node_at(flow, run)
     done = node if isinstance(node, Invocation) and node.name in values else None
     effect = done is not None and not (isinstance(done, Action) and done.tool.read_only)
     acted = effect or bool(run.intent and run.intent.finished) or any(map(had_effect, task.runs[depth + 1 :]))
@@ -105,7 +106,7 @@ def _check_consent(turn: TurnState, task: Task, depth: int, name: str, start: in
     run = task.runs[depth]
     flow, made = turn.flow_of(run), step_that_set(turn.flow_of(run), run, name)
     if depth and made is None:
-        caller = turn.flow_of(task.runs[depth - 1]).nodes[task.runs[depth - 1].node or ""]
+        caller = turn.node_of(task.runs[depth - 1])
         assert isinstance(caller, Call)
         if missing := sorted(caller.sources.get(name, frozenset()).difference(supplied)):
             raise InvalidValue(f"flow {flow.name!r} gets {name!r} from its caller. Correct {missing[0]!r} instead.")

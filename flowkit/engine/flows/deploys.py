@@ -8,7 +8,7 @@ from flowkit.engine.runs.history import go_back, had_effect, reopen, step_that_s
 from flowkit.engine.tools.invocation import CutOff
 from flowkit.engine.turn.outcomes import Transfer
 from flowkit.engine.turn.state import TurnState
-from flowkit.state.snapshot import Task
+from flowkit.state.snapshot import Run, Task
 
 _CALL_THE_TOOL = ("approve", "retry")
 _OUTCOMES = {
@@ -51,8 +51,7 @@ def ask_new_fields(flow: Flow, task: Task) -> None:
     if _is_committed(task):
         return
     run.definition, run.secrets = flow.definition, sorted(flow.secrets)
-    ahead = flow.nodes_from(run.node) if run.node else []
-    needed = {name for node in ahead for name in node.needs()}
+    needed = _needed_ahead(flow, run)
     for index, step in enumerate(run.history):
         missing = flow.nodes[step.node].sets().keys() - run.values.keys() if step.node in flow.collects else set()
         # A customer who is waiting for an effect's outcome is not asked for a field that nothing will use.
@@ -65,15 +64,15 @@ def ask_lost_secrets(flow: Flow, task: Task) -> None:
     """Go back for the secrets that this process cannot open, if anything ahead needs them."""
     run = task.runs[-1]
     lost = [name for name, value in run.given.items() if isinstance(value, dict) and is_lost(value)]
-    if not lost or run.node is None or _is_committed(task):
-        return
-    ahead = flow.nodes_from(run.node)
-    needed = {name for node in ahead for name in node.needs()}
-    if not (lost := [name for name in lost if name in needed]):
+    if not (lost := [name for name in lost if name in _needed_ahead(flow, run)]) or _is_committed(task):
         return
     passed = [index for name in lost if (index := step_that_set(flow, run, name)) is not None]
     if not passed or _return_to(flow, task, min(passed)):
         reopen(run, *lost)
+
+
+def _needed_ahead(flow: Flow, run: Run) -> set[str]:
+    return {name for node in flow.nodes_from(run.node) for name in node.needs()} if run.node else set()
 
 
 def _return_to(flow: Flow, task: Task, index: int) -> bool:
@@ -89,6 +88,5 @@ def _return_to(flow: Flow, task: Task, index: int) -> bool:
 def _is_committed(task: Task) -> bool:
     """Its node has to be settled before it can go back: a call was started, or staff have said how it ends."""
     intent, decision = task.runs[-1].intent, task.decision
-    return bool(intent and (intent.attempts or intent.finished or intent.unknown_outcome)) or bool(
-        decision and decision.verdict not in _CALL_THE_TOOL
-    )
+    started = intent and (intent.attempts or intent.finished or intent.unknown_outcome)
+    return bool(started or (decision and decision.verdict not in _CALL_THE_TOOL))

@@ -23,19 +23,18 @@ from flowkit.engine.runs.history import (
     reopen,
     used_by,
 )
-from flowkit.engine.runs.values import arguments_for, evaluate, is_offered, render, slot_of, typed_arguments
+from flowkit.engine.runs.values import arguments_for, is_offered, render, slot_of, true_branches, typed_arguments
 from flowkit.engine.tools.invocation import Returned
 from flowkit.engine.tools.journal import call_tool, new_intent
 from flowkit.engine.turn.outcomes import GoBack, Transfer
-from flowkit.engine.turn.state import TurnState, todays
-from flowkit.state.errors import LockLost, StoreError
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed, todays
 from flowkit.state.snapshot import Run, Step, Task
 
 FRESH_FOR = timedelta(minutes=10)
 
 
 @dataclass(slots=True)
-class Found:
+class Refreshed:
     """What came of looking a flow's old results up again."""
 
     changed: set[str] = field(default_factory=set)
@@ -47,12 +46,12 @@ class Found:
     transfer: Transfer | None = None
 
 
-async def refresh(turn: TurnState, task: Task) -> Found:
-    total, inputs = Found(), dict[str, Any]()
+async def refresh(turn: TurnState, task: Task) -> Refreshed:
+    total, inputs = Refreshed(), dict[str, Any]()
     for depth, run in enumerate(task.runs):
         inner = task.runs[depth + 1 :]
         found = await _refresh(turn, run, inputs, acted=any(map(had_effect, inner)))
-        total = Found(total.changed | found.changed, total.replies + found.replies, found.runs, found.transfer)
+        total = Refreshed(total.changed | found.changed, total.replies + found.replies, found.runs, found.transfer)
         if found.runs and not found.transfer:
             task.runs[depth:] = found.runs
         if found.runs or found.transfer:
@@ -73,13 +72,13 @@ def back_to_past_date(turn: TurnState, run: Run) -> GoBack | None:
     return None
 
 
-async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Found:
+async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Refreshed:
     """Look up one run's old results again, and take the run back to the first step that no longer stands.
 
     `inputs` has the old values of the inputs that the calling flow has changed. `acted` says that a sub-flow has had
     an effect since the last step of this run's trail.
     """
-    flow, found = turn.flow_of(run), Found(set(inputs))
+    flow, found = turn.flow_of(run), Refreshed(set(inputs))
     floor, before = len(run.history) if acted else after_effects(run), replace(run, values=run.values | inputs)
     for index, step in enumerate(list(run.history)):
         node = flow.nodes.get(step.node)
@@ -87,7 +86,7 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
             continue
         affected = bool(found.changed) and (isinstance(node, Decide) or bool(found.changed & node.needs()))
         if isinstance(node, Reply):
-            if affected and not _comes_out_alike(turn, before, run, node):
+            if affected and not _is_unchanged(turn, before, run, node):
                 found.replies.append((run, node, step))
             continue
         if index < floor and not _may_change(flow, run, index, floor):
@@ -97,7 +96,7 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
         elif isinstance(node, Call):
             stands = await _check_call(turn, run, node, step, found, settled=index < floor, affected=affected)
         else:
-            stands = not affected or _comes_out_alike(turn, before, run, node)
+            stands = not affected or _is_unchanged(turn, before, run, node)
             if not stands and isinstance(node, Collect):
                 reopen(run, *_asked_differently(turn, before, run, node))
         if not stands and index < floor:
@@ -121,7 +120,7 @@ def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
     return any(name in flow.nodes[later].needs() for later in flow.reach[name])
 
 
-async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: Found, *, affected: bool) -> bool:
+async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: Refreshed, *, affected: bool) -> bool:
     """Returns False if the node has to run again in the ordinary way, which deals with errors and approvals."""
     old = step.at is None or turn.now - step.at > FRESH_FOR
     if not (node.tool.read_only and step.digest and (affected or (old and not node.tool.approval))):
@@ -144,7 +143,7 @@ async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: F
 
 
 async def _check_call(
-    turn: TurnState, run: Run, node: Call, step: Step, found: Found, *, settled: bool, affected: bool
+    turn: TurnState, run: Run, node: Call, step: Step, found: Refreshed, *, settled: bool, affected: bool
 ) -> bool:
     """Returns False if the run has to go back to the call."""
     arguments = digest(arguments_for(turn.flow_of(run), run, node)) if affected else step.digest
@@ -161,7 +160,7 @@ async def _check_call(
     return not within.runs
 
 
-def _keep(run: Run, name: str, value: Any, found: Found) -> None:
+def _keep(run: Run, name: str, value: Any, found: Refreshed) -> None:
     if run.values.get(name) != value:
         run.values[name] = value
         found.changed.add(name)
@@ -178,12 +177,11 @@ def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> dict[st
     return old
 
 
-def _comes_out_alike(turn: TurnState, before: Run, run: Run, node: Node) -> bool:
+def _is_unchanged(turn: TurnState, before: Run, run: Run, node: Node) -> bool:
     try:
         return bool(_outcome_of(turn, before, node) == _outcome_of(turn, run, node))
-    except (StoreError, LockLost):
-        raise
-    except Exception:
+    except Exception as error:
+        raise_if_store_failed(error)
         return False
 
 
@@ -192,7 +190,7 @@ def _outcome_of(turn: TurnState, run: Run, node: Node) -> Any:
     flow = turn.flow_of(run)
     match node:
         case Decide():
-            true = (target for target, case in node.conditions.items() if evaluate(flow, run, case))
+            true = true_branches(flow, run, node)
             first = next(true, None)
             return first, next(true, None) if first is HUMAN else None  # After a hand-back, the next one was taken.
         case Confirm():

@@ -4,16 +4,20 @@ Each node returns an outcome, and `_Interpreter._apply` has the transition for e
 """
 
 from collections.abc import Awaitable
+from contextlib import suppress
 from dataclasses import replace
 
-from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Confirm, Decide, Exit, Handoff
+from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Collect, Confirm, Decide, Exit, Handoff, Reply
+from flowkit.engine.dialogue import recall
 from flowkit.engine.dialogue.questions import ask, put_behind
 from flowkit.engine.flows import consent, subflows
-from flowkit.engine.flows.nodes import step
+from flowkit.engine.flows.deploys import ask_lost_secrets, ask_new_fields
+from flowkit.engine.flows.nodes import run_node
 from flowkit.engine.interrupts.failures import review
 from flowkit.engine.interrupts.handoffs import hand_over
 from flowkit.engine.interrupts.waiting import suspend
-from flowkit.engine.runs.history import go_back, go_forward
+from flowkit.engine.runs.history import go_back, go_forward, had_effect, node_at
+from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import (
     Agreed,
     Ask,
@@ -28,11 +32,12 @@ from flowkit.engine.turn.outcomes import (
     Leave,
     Outcome,
     Suspend,
+    ToolTransfer,
     Transfer,
     Wait,
 )
-from flowkit.engine.turn.state import TurnState, apologise
-from flowkit.state.errors import LockLost, StoreError
+from flowkit.engine.turn.state import TurnState, apologise, raise_if_store_failed, yes_and_no
+from flowkit.models import tracing
 from flowkit.state.snapshot import Question, Step, Task
 
 
@@ -45,9 +50,8 @@ async def safely(work: Awaitable[Outcome]) -> Outcome:
     """An error in the author's own readers, validators or router is a failure of the turn, not of its caller."""
     try:
         return await work
-    except (StoreError, LockLost):
-        raise
     except Exception as error:
+        raise_if_store_failed(error)
         return Failed(error, HUMAN)
 
 
@@ -56,7 +60,7 @@ class _Interpreter:
         self.turn = turn
         self.task = turn.snapshot.task
         self.steps = 0
-        self.asked_for: Transfer | None = None
+        self.tool_transfer: Transfer | None = None
         """By a tool. It takes place before the next node."""
 
     async def run(self, outcome: Outcome) -> None:
@@ -66,8 +70,8 @@ class _Interpreter:
         while True:
             ending = self._apply(outcome)
             task = turn.snapshot.task
-            if isinstance(ending, Transfer) or (self.asked_for and not self._at_handoff(task)):
-                transfer = _merge(self.asked_for, ending)
+            if isinstance(ending, Transfer) or (self.tool_transfer and not self._at_handoff(task)):
+                transfer = _merge(self.tool_transfer, ending)
                 return await hand_over(turn, transfer, self.task if self.steps or transfer.leaves else None)
             if ending or task is None or not self._may_walk(task) or await self._halted(task):
                 return None
@@ -84,14 +88,7 @@ class _Interpreter:
         if self.steps > (most := self.turn.app.max_steps):
             problem = f"The turn ran {most} nodes without waiting. Look for a loop, or raise max_steps."
             return Transfer(_report(self.turn, Failed(problem, HUMAN)))
-        try:
-            outcome, transfer = await step(self.turn, task)
-        except (StoreError, LockLost):
-            raise
-        except Exception as error:
-            return Failed(error, HUMAN)
-        self.asked_for = self.asked_for or transfer
-        return outcome
+        return await safely(_run_step(self.turn, task))
 
     def _apply(self, outcome: Outcome) -> Transfer | Wait | None:
         """Make the transition that an outcome names. Return what ends the walk, or None if it goes on."""
@@ -121,6 +118,12 @@ class _Interpreter:
             case Transfer(then=Goto(target, passed)) if task:
                 self._go(task, target, passed or Step(task.runs[-1].node or "", held=True))
                 return outcome
+            case Transfer(then=GoBack() | End() as move):
+                self._apply(move)
+                return outcome
+            case ToolTransfer(transfer, then):
+                self.tool_transfer = self.tool_transfer or transfer
+                return self._apply(then)
             case Failed(_, target):
                 reason = _report(turn, outcome)
                 return self._apply(_divert(turn, task, reason, target) if task else Transfer(reason))
@@ -141,8 +144,7 @@ class _Interpreter:
 
     def _go(self, task: Task, target: str, passed: Step | None) -> Transfer | None:
         run = task.runs[-1]
-        flow = self.turn.flow_of(run)
-        node = flow.nodes[run.node or ""]
+        flow, node = self.turn.flow_of(run), self.turn.node_of(run)
         self.turn.app.probe.left(flow, node.name, target)
         if target is not HUMAN:
             go_forward(flow, run, passed or Step(node.name), target)
@@ -155,9 +157,8 @@ class _Interpreter:
             run.waived = node.name
         elif not (isinstance(node, Confirm) and node.name in run.failed):
             go_forward(flow, run, replace(passed or Step(node.name), held=True), END)
-        return Transfer(
-            f"flow {flow.name!r} passed it to a person at {node.name!r}", cause=f"node {flow.name}.{node.name}"
-        )
+        reason = f"flow {flow.name!r} passed it to a person at {node.name!r}"
+        return Transfer(reason, cause=f"node {flow.name}.{node.name}")
 
     def _may_walk(self, task: Task) -> bool:
         run = task.runs[-1]
@@ -171,11 +172,11 @@ class _Interpreter:
         if task is None or task is not self.task:
             return False
         run = task.runs[-1]
-        return isinstance(self.turn.flow_of(run).nodes.get(run.node or ""), Handoff)
+        return isinstance(node_at(self.turn.flow_of(run), run), Handoff)
 
     async def _halted(self, task: Task) -> bool:
         run = task.runs[-1]
-        must_go_on = run.in_doubt or task.decision or self.asked_for or (run.node is None and len(task.runs) == 1)
+        must_go_on = run.in_doubt or task.decision or self.tool_transfer or (run.node is None and len(task.runs) == 1)
         if must_go_on or not await self.turn.journal.stop_requested():
             return False
         run.halted, run.question = True, None
@@ -183,6 +184,54 @@ class _Interpreter:
         self.turn.reply.drop_preface()
         self.turn.log.note(f"Stopped before node {run.node!r} of flow {run.flow!r}.", node=run.node)
         return True
+
+
+async def _run_step(turn: TurnState, task: Task) -> Outcome:
+    """Make the checks that come before every node, and then run the node at which the task stands."""
+    run = task.runs[-1]
+    flow = turn.flow_of(run)
+    if run.definition != flow.definition:
+        ask_new_fields(flow, task)
+    if dict in map(type, run.given.values()):  # A sealed secret is stored as an object.
+        ask_lost_secrets(flow, task)
+    if run.node is None:
+        return subflows.leave(turn, task) if len(task.runs) > 1 else _finish(turn, task)
+    node = flow.nodes[run.node]
+    # An effect's result is committed before any more of the author's code runs. Replies share the turn's commit.
+    if turn.unsaved_result and not isinstance(node, Reply | Confirm | Handoff):
+        await turn.checkpoint()
+    if run.intent and run.intent.finished and not task.decision:
+        return Transfer(f"{run.intent.tool} has already run. To go on, supply its result as the value {node.name!r}")
+    if run.halted and not isinstance(node, Collect | Confirm):
+        return Ask(Question("proceed", turn.phrase("proceed"), yes_and_no(turn)))
+    run.halted = False
+    turn.app.probe.entered(flow, node.name)
+    attributes = {
+        "gen_ai.workflow.name": flow.name,
+        "gen_ai.conversation.id": turn.conversation_id,
+        "flowkit.node.name": node.name,
+        "flowkit.node.kind": type(node).__name__.lower(),
+    }
+    with tracing.span(f"node {flow.name}.{node.name}", attributes):
+        acts = isinstance(node, Action) and (node.tool.approval or not node.tool.read_only)
+        needs_consent = acts or task.decision or isinstance(node, Confirm)
+        if needs_consent and (outcome := await consent.before_node(turn, task, node)):
+            return outcome
+        return await run_node(turn, task, node)
+
+
+def _finish(turn: TurnState, task: Task) -> Outcome:
+    run, result = task.runs[0], None
+    if not run.failed:
+        with suppress(Exception):  # What it returns may be for the ways through it that a caller takes.
+            result = subflows.result_of(turn.flow_of(run), run)
+    turn.reply.say()
+    recall.record_end(turn, task)
+    turn.log.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
+    if not run.failed:
+        metrics.resolved(turn)
+    turn.snapshot.settled |= had_effect(run)
+    return End()
 
 
 def _target_of(outcome: Outcome) -> str | None:
@@ -202,8 +251,8 @@ def _divert(turn: TurnState, task: Task, reason: str, target: str) -> Outcome:
     """Where a run goes when its node did not succeed."""
     run = task.runs[-1]
     if run.node:
-        run.failed = [*dict.fromkeys([*run.failed, run.node])]
-    if target is REVIEW and isinstance(node := turn.flow_of(run).nodes[run.node or ""], Action):
+        run.mark_failed(run.node)
+    if target is REVIEW and isinstance(node := turn.node_of(run), Action):
         return review(turn, task, node, reason)
     if run.intent or (target is HUMAN and len(task.runs) == 1):
         return Transfer(reason)

@@ -1,74 +1,37 @@
 """Running the one node at which a task stands."""
 
-from contextlib import suppress
+import re
 
 from flowkit.authoring.nodes import END, HUMAN, Action, Call, Collect, Confirm, Decide, Handoff, Input, Node, Reply
 from flowkit.authoring.shapes import describe, digest
-from flowkit.engine.dialogue import recall
-from flowkit.engine.flows import consent, subflows
+from flowkit.engine.flows import subflows
 from flowkit.engine.flows.actions import act
 from flowkit.engine.flows.collect import collect
-from flowkit.engine.flows.deploys import ask_lost_secrets, ask_new_fields
-from flowkit.engine.flows.replies import reply
-from flowkit.engine.runs.history import had_effect, reuse
-from flowkit.engine.runs.values import evaluate, render
-from flowkit.engine.tools.guards import check_output
-from flowkit.engine.turn import metrics
-from flowkit.engine.turn.outcomes import (
-    Ask,
-    Declined,
-    End,
-    Goto,
-    Outcome,
-    Suspend,
-    Transfer,
-)
+from flowkit.engine.prompts.builder import load_history, persona, setting
+from flowkit.engine.prompts.request import request
+from flowkit.engine.prompts.streaming import ReplyStream
+from flowkit.engine.runs.history import reuse
+from flowkit.engine.runs.values import render, true_branches
+from flowkit.engine.tools import guards
+from flowkit.engine.turn.outcomes import Ask, Continue, Declined, Goto, Outcome, Suspend, Transfer
 from flowkit.engine.turn.state import TurnState, todays, yes_and_no
-from flowkit.models import tracing
-from flowkit.state.snapshot import Question, Step, Task
+from flowkit.models.requests import ChatMessage, Prompt
+from flowkit.state.secrets import scrub_reply
+from flowkit.state.snapshot import Question, Run, Step, Task
+
+_FIGURE = re.compile(r"\d+")
 
 
-async def step(turn: TurnState, task: Task) -> tuple[Outcome, Transfer | None]:
-    """Also gives the transfer that a tool asked for, if any."""
-    run = task.runs[-1]
-    flow = turn.flow_of(run)
-    if run.definition != flow.definition:
-        ask_new_fields(flow, task)
-    ask_lost_secrets(flow, task)
-    if run.node is None:
-        return subflows.leave(turn, task) if len(task.runs) > 1 else _finish(turn, task), None
-    node = flow.nodes[run.node]
-    # A result goes to disk before any more of the author's code runs. Replies share the commit.
-    if turn.unsaved_result and not isinstance(node, Reply | Confirm | Handoff):
-        await turn.checkpoint()
-    if run.intent and run.intent.finished and not task.decision:
-        return Transfer(
-            f"{run.intent.tool} has already run. To go on, supply its result as the value {node.name!r}"
-        ), None
-    if run.halted and not isinstance(node, Collect | Confirm):
-        return Ask(Question("proceed", turn.phrase("proceed"), yes_and_no(turn))), None
-    run.halted = False
-    turn.app.probe.entered(flow, node.name)
-    attributes = {
-        "gen_ai.workflow.name": flow.name,
-        "gen_ai.conversation.id": turn.conversation_id,
-        "flowkit.node.name": node.name,
-        "flowkit.node.kind": type(node).__name__.lower(),
-    }
-    with tracing.span(f"node {flow.name}.{node.name}", attributes):
-        if moved := await consent.before_node(turn, task, node):
-            return moved, None
-        if isinstance(node, Action):
-            return await act(turn, task, node)
-        if not isinstance(outcome := await _run(turn, task, node), Question):
-            return outcome, None
-        text = await check_output(turn, outcome.text)
-        if isinstance(text, Transfer):
-            return text, None
-        outcome.text = text
-        if isinstance(node, Collect):
-            run.waived = None  # The person who dealt with the handoff has not seen the answer that is to come.
-        return Ask(outcome), None
+async def run_node(turn: TurnState, task: Task, node: Node) -> Outcome:
+    """Run one node, and return what happens next. A question passes the output guards before it is asked."""
+    if not isinstance(outcome := await _run(turn, task, node), Question):
+        return outcome
+    if isinstance(text := await _screen(turn, outcome.text), Transfer):
+        return text
+    outcome.text = text
+    if isinstance(node, Collect):
+        task.runs[-1].waived = None  # The person who dealt with the handoff has not seen the answer that is to come.
+    return Ask(outcome)
 
 
 async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
@@ -77,16 +40,17 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
     match node:
         case Collect():
             return collect(turn, run, node)
+        case Action():
+            return await act(turn, task, node)
         case Input():
-            return ask_staff(turn, task, node)
+            return _ask_staff(turn, task, node)
         case Call():
             return subflows.enter(turn, task, node)
         case Confirm():
             text = render(turn, run, node.template)
-            return Question("confirm", text, yes_and_no(turn), figures=consent.figures_in(text))
+            return Question("confirm", text, yes_and_no(turn), figures=figures_in(text))
         case Decide():
-            chosen = (target for target, condition in node.conditions.items() if evaluate(flow, run, condition))
-            allowed = (target for target in chosen if target is not HUMAN or run.waived != node.name)
+            allowed = (one for one in true_branches(flow, run, node) if one is not HUMAN or run.waived != node.name)
             return Goto(next(allowed, flow.after(node)))
         case Reply():
             return await reply(turn, run, node)
@@ -94,31 +58,62 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
             return Goto(flow.after(node))
         case Handoff():
             reason = node.reason_template and render(turn, run, node.reason_template)
-            words = node.template and not turn.hold and await check_output(turn, render(turn, run, node.template))
+            words = node.template and not turn.hold and await _screen(turn, render(turn, run, node.template))
             if isinstance(words, str):
                 turn.reply.say(words)
             reason = reason or f"flow {flow.name!r} reached {node.name!r}"
-            return Transfer(
-                reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to), f"node {flow.name}.{node.name}"
-            )
+            cause = f"node {flow.name}.{node.name}"
+            return Transfer(reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to), cause)
     raise TypeError(f"{type(node).__name__} is not a kind of node that flowkit can run")
 
 
-def _finish(turn: TurnState, task: Task) -> Outcome:
-    run, result = task.runs[0], None
-    if not run.failed:
-        with suppress(Exception):  # What it returns may be for the ways through it that a caller takes.
-            result = subflows.result_of(turn.flow_of(run), run)
-    turn.reply.say()
-    recall.record_end(turn, task)
-    turn.log.emit("flow_ended", flow=run.flow, status="failed" if run.failed else "finished", result=result)
-    if not run.failed:
-        metrics.resolved(turn)
-    turn.snapshot.settled |= had_effect(run)
-    return End()
+def figures_in(text: str) -> list[str]:
+    return sorted(_FIGURE.findall(text))
 
 
-def ask_staff(turn: TurnState, task: Task, node: Input) -> Outcome:
+async def _screen(turn: TurnState, text: str) -> str | Transfer:
+    return await guards.check_output(turn, text) if turn.agent.output_guards else scrub_reply(text)
+
+
+async def reply(turn: TurnState, run: Run, node: Reply) -> Outcome:
+    text, prompt = (render(turn, run, part) if part else "" for part in (node.template, node.prompt_template))
+    done = Goto(turn.flow_of(run).after(node), Step(node.name, said := digest([text, prompt] if prompt else text)))
+    if reuse(run, node.name, said):
+        return done
+    if prompt and (screened := await _phrase(turn, run, prompt)):
+        if screened.passed:
+            return done
+        if screened.transfer or not text:
+            return guards.hold_back(turn, screened)
+    if turn.stopped:
+        return Continue()
+    if not node.template and prompt:
+        turn.log.note(f"The model was to say this, and the customer has not heard it: {prompt}", node=node.name)
+        text = turn.phrase("cannot_phrase")
+    if isinstance(vetted := await _screen(turn, text), Transfer):
+        return vetted
+    turn.reply.say(vetted)
+    return done
+
+
+async def _phrase(turn: TurnState, run: Run, prompt: str) -> guards.Screened | None:
+    """None if the model gave nothing."""
+    agent = next(one for one in (turn.agent, *turn.app.agents.values()) if run.flow in one.catalog)
+    if agent.model is None:
+        return None
+    past, stream = await load_history(turn), ReplyStream(turn)
+    task = ChatMessage(
+        "system", f"Write your next message to the customer now, and nothing else. It is to do this: {prompt}"
+    )
+
+    def make(compact: bool) -> Prompt:
+        return Prompt("reply", [*past.messages(persona(agent), compact=compact, facts=[setting(turn)]), task])
+
+    response = await request(turn, turn.app.models[agent.name], make, stream)
+    return await stream.say(response.text) if response else None
+
+
+def _ask_staff(turn: TurnState, task: Task, node: Input) -> Outcome:
     run = task.runs[-1]
     decision, task.decision = task.decision, None
     if decision and decision.verdict == "cancel":

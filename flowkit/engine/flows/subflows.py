@@ -12,13 +12,7 @@ from flowkit.authoring.shapes import digest
 from flowkit.engine.flows.actions import succeed
 from flowkit.engine.runs.history import had_effect, new_run, reuse
 from flowkit.engine.runs.values import arguments_for, evaluate
-from flowkit.engine.turn.outcomes import (
-    Enter,
-    Goto,
-    Leave,
-    Outcome,
-    Transfer,
-)
+from flowkit.engine.turn.outcomes import Enter, Goto, Leave, Outcome, Transfer
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import CachedResult, Intent, Run, Step, Task
 
@@ -74,12 +68,12 @@ def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
             caller.intent = Intent("", node.flow.name, {}, finished=True)
         return Leave(depth, Transfer(reason))
     caller.values.pop(node.name, None)
-    caller.failed = [*dict.fromkeys([*caller.failed, node.name])]
+    caller.mark_failed(node.name)
     return Leave(depth, Goto(node.on_fail, Step(node.name, effect=effect)))
 
 
 def _call_node(turn: TurnState, caller: Run) -> Call:
-    node = turn.flow_of(caller).nodes[caller.node or ""]
+    node = turn.node_of(caller)
     assert isinstance(node, Call)
     return node
 

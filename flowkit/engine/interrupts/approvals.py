@@ -12,7 +12,7 @@ from flowkit.authoring.formatting import format_value, join_words
 from flowkit.authoring.nodes import Action, Collect, Confirm, Reply
 from flowkit.authoring.shapes import ANY, Shape, describe, object_schema, plain_json
 from flowkit.authoring.tools import Approval
-from flowkit.engine.interrupts.edits import apply_edits, check_edits, with_rules
+from flowkit.engine.interrupts.edits import apply_edits, check_edits, source_of, with_rules
 from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.runs.values import parameter_shape, typed_arguments
 from flowkit.engine.tools.guards import check_output
@@ -59,7 +59,7 @@ def question_for_customer(turn: TurnState, node: Action, typed: Mapping[str, Any
     labels: dict[str, str] = {}
     for name in typed.keys() & node.tool.parameters.keys():
         labels |= turn.glossary.choices(node.tool.parameters[name].annotation, typed[name])
-    details = join_words([_said(turn, name, value, labels) for name, value in typed.items()], turn.locale, "and")
+    details = join_words([_in_words(turn, name, value, labels) for name, value in typed.items()], turn.locale, "and")
     return turn.phrase("ask_approval", what=turn.glossary.text(_what(node)).rstrip("."), details=details)
 
 
@@ -149,15 +149,9 @@ def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any
     return schema
 
 
-def _filled_from(node: Action, parameter: str) -> str | None:
-    """The one name that a parameter is given whole."""
-    path = node.remapped[parameter].path if parameter in node.remapped else (parameter,)
-    return path[0] if len(path) == 1 else None
-
-
 def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Collect, str] | None:
     """The field that fills a parameter, if nothing has yet looked anything up by it, branched on it or acted on it."""
-    if (name := _filled_from(node, parameter)) is None or (index := step_that_set(flow, run, name)) is None:
+    if len(path := source_of(node, parameter)) != 1 or (index := step_that_set(flow, run, name := path[0])) is None:
         return None
     maker, *since = (flow.nodes.get(step.node) for step in run.history[index:])
     used = any(not isinstance(other, Reply | Confirm) and (other is None or name in other.needs()) for other in since)
@@ -165,10 +159,12 @@ def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Col
     return (maker, name) if isinstance(maker, Collect) and name not in maker.offers and not (used or shared) else None
 
 
-def _said(turn: TurnState, name: str, value: Any, labels: Mapping[str, str]) -> str:
+def _in_words(turn: TurnState, name: str, value: Any, labels: Mapping[str, str]) -> str:
     fields = dict(value) if isinstance(value, BaseModel) else value
     if is_dataclass(value) and not isinstance(value, type):
         fields = asdict(value)
     if isinstance(fields, Mapping):
-        return ", ".join(_said(turn, f"{name} {key}", item, labels) for key, item in fields.items() if item is not None)
+        return ", ".join(
+            _in_words(turn, f"{name} {key}", item, labels) for key, item in fields.items() if item is not None
+        )
     return f"{turn.glossary.text(name.replace('_', ' '))} {format_value(value, turn.locale, turn.now, labels)}"

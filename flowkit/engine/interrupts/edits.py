@@ -17,7 +17,7 @@ from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Decide, Input,
 from flowkit.authoring.shapes import Shape
 from flowkit.authoring.templates import Expression
 from flowkit.engine.runs.history import step_that_set
-from flowkit.engine.runs.values import evaluate, slot_of, typed
+from flowkit.engine.runs.values import is_offered, slot_of, true_branches, typed
 from flowkit.engine.tools import fingerprints
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.errors import FlowError
@@ -31,7 +31,7 @@ def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str,
     """`changed` has the new arguments by parameter. Raises ValueError for one that breaks a rule."""
     for run, edits in _sources(turn, task, node, changed):
         _check(turn, turn.flow_of(run), run, edits)
-        _check_way_here(turn.flow_of(run), run, edits)
+        _check_path(turn.flow_of(run), run, edits)
 
 
 def apply_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
@@ -49,9 +49,9 @@ def _sources(turn: TurnState, task: Task, node: Action, changed: Mapping[str, An
     """Yield the edits in the terms of the run that makes the call, and then of each caller that passed them in."""
     edits: _Edits = {(name,): value for name, value in changed.items()}
     for run in reversed(task.runs):
-        taker = node if run is task.runs[-1] else turn.flow_of(run).nodes[run.node or ""]
+        taker = node if run is task.runs[-1] else turn.node_of(run)
         assert isinstance(taker, Invocation)
-        edits = {(*source, *path[1:]): value for path, value in edits.items() if (source := _source(taker, path[0]))}
+        edits = {(*source, *path[1:]): value for path, value in edits.items() if (source := source_of(taker, path[0]))}
         yield run, edits
 
 
@@ -66,7 +66,7 @@ def _replaced(data: Any, path: tuple[str, ...], value: Any) -> Any:
 
 def with_rules(flow: Flow, node: Action, parameter: str, shape: Shape) -> Shape:
     """Add the source's limits to a parameter's type, so that they can be checked from the schema with no app."""
-    path = _source(node, parameter)
+    path = source_of(node, parameter)
     with suppress(LookupError, NameError, TypeError, FlowError):
         if len(path) > 1:
             owner = flow.shape_at(path[:-1]).annotation
@@ -97,7 +97,7 @@ def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
             _check_part(flow.shapes[path[0]], run.values[path[0]], path, value)
 
 
-def _check_way_here(flow: Flow, run: Run, edits: _Edits) -> None:
+def _check_path(flow: Flow, run: Run, edits: _Edits) -> None:
     """An edit passes no node again, so it may not name another record than was looked up, or break a branch's rule."""
     edited = replace(run, values=dict(run.values))
     for path, value in edits.items():
@@ -112,23 +112,16 @@ def _check_way_here(flow: Flow, run: Run, edits: _Edits) -> None:
                     f"{name}: {node.name!r} was for another id. Deny this call, and have the flow start again"
                 )
             if isinstance(node, Decide) and name in node.needs():
-                was, now = _branch(flow, run, node), _branch(flow, edited, node)
+                # A branch to a person is skipped, because the approver is that person.
+                was, now = (next(true_branches(flow, one, node, skip=HUMAN), flow.after(node)) for one in (run, edited))
                 if now != was and not (now == run.node or run.node in flow.reach.get(now, ())):
                     raise ValueError(f"{name}: with that value, {node.name!r} would not have led to this call")
-
-
-def _branch(flow: Flow, run: Run, node: Decide) -> str:
-    """A branch to a person is passed over, as the approver is one."""
-    true = (target for target, case in node.conditions.items() if target is not HUMAN and evaluate(flow, run, case))
-    return next(true, flow.after(node))
 
 
 def _check_answers(turn: TurnState, run: Run, node: Collect, edits: Mapping[str, Any]) -> None:
     node.form.require_valid(run.given | dict(edits), todays(turn))
     for name in edits.keys() & node.offers.keys():
-        slot = slot_of(turn, run, node, name)
-        offered = [option.value for option in slot.options]
-        if any(item not in offered for item in (edits[name] if slot.many else [edits[name]])):
+        if not is_offered(slot_of(turn, run, node, name), edits[name]):
             raise ValueError(f"{name}: it is not one of the choices")
 
 
@@ -152,7 +145,7 @@ def _check_part(shape: Shape, data: Any, path: tuple[str, ...], value: Any) -> N
                 raise ValueError(f"{'.'.join(path)}: {problem['msg']}") from None
 
 
-def _source(node: Invocation, parameter: str) -> tuple[str, ...]:
+def source_of(node: Invocation, parameter: str) -> tuple[str, ...]:
     """The path that a parameter is filled from. It is empty if the parameter is worked out, or not filled at all."""
     if parameter in node.remapped:
         return node.remapped[parameter].path

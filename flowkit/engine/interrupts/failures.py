@@ -102,24 +102,22 @@ def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
         turn.reply.drop_preface()
         task.decision = standing
         return Continue()
-    about = {"description": node.tool.description, "response_schema": node.tool.result.schema}
-    return Suspend(
-        "failure", problem, {"expires": node.expires, "verdicts": verdicts, **about}, turn.phrase("in_review")
-    )
+    about: dict[str, Any] = {"description": node.tool.description, "response_schema": node.tool.result.schema}
+    about |= {"expires": node.expires, "verdicts": verdicts}
+    return Suspend("failure", problem, about, turn.phrase("in_review"))
 
 
 async def attach_late_result(turn: TurnState, call_id: str, tool: Tool[..., Any], ending: Result) -> None:
     """A call that timed out has ended after all."""
     report = report_of(as_json(turn, tool, ending.value) if isinstance(ending, Returned) else ending)
-    turn.log.emit("tool_result", tool=tool.name, tool_call_id=call_id, late=True, **report)
-    _show_late_result(turn, call_id, report)
+    _record_late_result(turn, call_id, tool.name, report)
 
 
 async def attach_lost_result(turn: TurnState, call_id: str, report: dict[str, Any]) -> None:
     """A call ended in a turn that could not be stored, as when its worker was frozen for longer than its lease."""
-    for item in [item for item in turn.interrupts if item.unknown_outcome and item.tool_call_id == call_id]:
-        turn.log.emit("tool_result", tool=item.tool, tool_call_id=call_id, late=True, **report)
-        _show_late_result(turn, call_id, report)
+    for item in turn.interrupts:
+        if item.unknown_outcome and item.tool_call_id == call_id:
+            _record_late_result(turn, call_id, item.tool, report)
 
 
 def can_skip(turn: TurnState, task: Task, node: Action) -> bool:
@@ -142,24 +140,24 @@ def _verdicts(turn: TurnState, task: Task, node: Action) -> list[str]:
 
 def unlisted(snapshot: Snapshot) -> list[Task]:
     """The tasks with an unknown outcome that no interrupt shows yet."""
-    waiting = (task for task in (*snapshot.tasks, *snapshot.calls) if task.parked)
-    return [task for task in waiting if not (task.interrupt or task.decision) and _doubted(task)]
+    waiting = (task for task in snapshot.tasks_and_calls if task.parked)
+    return [task for task in waiting if not (task.interrupt or task.decision) and _unknown_call(task)]
 
 
 def open_unlisted(turn: TurnState) -> None:
     """Open a failure for each unknown outcome that is not in the inbox. This runs before every commit."""
     for task in unlisted(turn.snapshot):
-        intent = _doubted(task)
+        intent = _unknown_call(task)
         assert intent and intent.unknown_outcome
         task.interrupt = turn.interrupts.open("failure", intent.unknown_outcome.message, **details(task, "failure")).id
 
 
 def details(task: Task, kind: str) -> dict[str, Any]:
     """The attributes of the interrupt that shows a task's unknown outcome."""
-    intent = _doubted(task)
+    intent = _unknown_call(task)
     assert intent and intent.unknown_outcome
-    doubt = intent.unknown_outcome
-    verdicts = [verdict for verdict in doubt.verdicts if not (intent.finished and verdict in RISKY)]
+    unknown = intent.unknown_outcome
+    verdicts = [verdict for verdict in unknown.verdicts if not (intent.finished and verdict in RISKY)]
     return {
         "verdicts": (*verdicts, "resume" if kind == "handoff" else "fail"),
         "flow": task.runs[0].flow if task.runs[-1].node else None,  # A model's call is in no flow.
@@ -167,19 +165,20 @@ def details(task: Task, kind: str) -> dict[str, Any]:
         "tool": intent.tool,
         "tool_call_id": intent.id,
         "arguments": masked(intent.arguments),
-        "description": doubt.description,
-        "response_schema": doubt.response_schema,
+        "description": unknown.description,
+        "response_schema": unknown.response_schema,
         "unknown_outcome": True,
-        "running": doubt.running,
-        "worker": intent.worker if doubt.running else None,
-        "late_result": masked(doubt.late_result),
+        "running": unknown.running,
+        "worker": intent.worker if unknown.running else None,
+        "late_result": masked(unknown.late_result),
     }
 
 
-def _show_late_result(turn: TurnState, call_id: str, report: dict[str, Any]) -> None:
+def _record_late_result(turn: TurnState, call_id: str, tool: str | None, report: dict[str, Any]) -> None:
     """Show staff how a call ended after its outcome had been flagged as unknown."""
-    for task in (*turn.snapshot.tasks, *turn.snapshot.calls):
-        if (intent := _doubted(task)) and intent.unknown_outcome and intent.id == call_id:
+    turn.log.emit("tool_result", tool=tool, tool_call_id=call_id, late=True, **report)
+    for task in turn.snapshot.tasks_and_calls:
+        if (intent := _unknown_call(task)) and intent.unknown_outcome and intent.id == call_id:
             intent.unknown_outcome.running, intent.unknown_outcome.late_result = False, report
             intent.finished = report["status"] in ("ok", "unusable")  # A finished call never runs again.
             if item := turn.interrupts.get(task.interrupt):
@@ -193,6 +192,6 @@ def as_shown(item: Interrupt) -> Interrupt:
     return replace(item, running=False) if item.running else item
 
 
-def _doubted(task: Task) -> Intent | None:
+def _unknown_call(task: Task) -> Intent | None:
     intent = task.runs[-1].intent
     return intent if intent and intent.unknown_outcome else None

@@ -22,17 +22,17 @@ async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = 
         transfer, turn.reply.spoke = Transfer(f"{problem} (last: {transfer.reason})"), False
     # A task that is parked on an unknown outcome asked for this, and not the one that is in progress beneath it.
     task = None if failures.unlisted(turn.snapshot) else turn.snapshot.task
+    in_background = task and task.background
+    if task:
+        task.background = False
     if turn.hold:
         turn.reply.say()
         whom = "a person" if transfer.to == HUMAN else transfer.to
         queue = f" (queue {transfer.queue})" if transfer.queue else ""
         turn.log.note(f"The bot would have passed this to {whom}{queue}: {transfer.reason}", values=values_of(task))
         # Continuing a hold is for the flow that it shows, and must not take another past its own handoff.
-        if task and task.background and len(turn.snapshot.unparked) > 1:
+        if task and in_background and len(turn.snapshot.unparked) > 1:
             turn.snapshot.drop(task)
-    if task:
-        task.background = False
-    if turn.hold:
         return
     if turn.reply.has_preface or not turn.reply.spoke:
         turn.reply.say(turn.phrase("handoff"))
@@ -54,7 +54,7 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
     snapshot.clarification, turn.message.missed = None, False
     for task in snapshot.tasks:
         task.runs[-1].question = None
-    doubted = next(iter(failures.unlisted(snapshot)), None)
+    unknown = next(iter(failures.unlisted(snapshot)), None)
     about = {
         "verdicts": ("resume", "continue"),
         "flow": snapshot.task.runs[0].flow if snapshot.task else None,
@@ -64,13 +64,13 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
         "handoff",
         reason,
         notify=notify,
-        expires=None if doubted else transfer.expires,
+        expires=None if unknown else transfer.expires,
         cause=cause.partition(" ")[0],
         queue=queue,
         assignee=transfer.assignee,
         recent=tuple(recent[-_RECENT_MESSAGES:]),
-        **(failures.details(doubted, "handoff") if doubted else about),
+        **(failures.details(unknown, "handoff") if unknown else about),
     )
-    if doubted:
-        doubted.interrupt = hold.id
+    if unknown:
+        unknown.interrupt = hold.id
     return hold

@@ -79,8 +79,8 @@ def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
     snapshot.cut_in_at = snapshot.heard_at if hold.replied_at else None
     for text in hold.withheld:
         turn.reply.say(text)
-    if doubted := snapshot.waiting_on(hold.id):
-        doubted.interrupt = None
+    if unknown := snapshot.waiting_on(hold.id):
+        unknown.interrupt = None
         failures.open_unlisted(turn)
     snapshot.continuation = snapshot.continuation if keep_flows else None
     snapshot.failures.clear()

@@ -11,9 +11,8 @@ from flowkit.engine.runs.history import had_effect
 from flowkit.engine.tools import memory
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn.outcomes import Transfer
-from flowkit.engine.turn.state import TurnState
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed
 from flowkit.models import tracing
-from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.snapshot import Line, ModelContext, Task
 from flowkit.state.text import shorten, storable
 
@@ -32,9 +31,8 @@ async def transfer_to_agent(turn: TurnState, transfer: Transfer, leaving: Task |
     reason = shorten(transfer.reason, 2000)
     try:
         filtered = await _filtered(turn, receiver, reason)
-    except (StoreError, LockLost):
-        raise
     except Exception as error:
+        raise_if_store_failed(error)
         turn.log.error(error)
         return f"the input filter of {receiver.name} failed"
 

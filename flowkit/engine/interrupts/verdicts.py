@@ -16,6 +16,7 @@ from flowkit.authoring.shapes import describe
 from flowkit.engine import masking
 from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.approvals import check_replacement
+from flowkit.engine.runs.history import node_at
 from flowkit.engine.tools import workers
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.codec import adapter
@@ -80,7 +81,7 @@ def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
 def expire(turn: TurnState) -> None:
     """Deadlines fail closed."""
     now = turn.app.clock()
-    for interrupt in [interrupt for interrupt in turn.interrupts if interrupt.is_overdue(now)]:
+    for interrupt in (item for item in turn.interrupts if item.is_overdue(now)):
         if interrupt.kind == "handoff":
             holds.expire(turn, interrupt)
         else:
@@ -102,9 +103,8 @@ def check_verdict(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None
         )
     task = turn.snapshot.waiting_on(interrupt.id)
     intent = task and task.runs[-1].intent
-    if answer.sticky and not (
-        interrupt.kind == "failure" and intent and intent.signature and not intent.unknown_outcome
-    ):
+    under_review = interrupt.kind == "failure" and intent and intent.signature and not intent.unknown_outcome
+    if answer.sticky and not under_review:
         raise InvalidVerdict("only a verdict on an error under review can stick. Answer this one without sticky.")
 
 
@@ -175,7 +175,7 @@ def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
     flow = run and turn.app.flows.get(run.flow)
     if not (task and run and flow):
         return
-    node = flow.nodes.get(run.node or "")
+    node = node_at(flow, run)
     if isinstance(node, Input):
         node.record.validate(value, todays(turn))
     elif isinstance(node, Action) and interrupt.kind != "approval":
@@ -188,11 +188,8 @@ def decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:
     if task := turn.snapshot.waiting_on(interrupt.id):
         task.interrupt, task.parked, task.decision = None, True, decision
         task.runs[-1].question = None
-    if (
-        (clarification := turn.snapshot.clarification)
-        and clarification.kind == "approval"
-        and clarification.fields == [interrupt.id]
-    ):
+    asked = turn.snapshot.clarification
+    if asked and asked.kind == "approval" and asked.fields == [interrupt.id]:
         turn.snapshot.clarification = None
 
 

@@ -28,7 +28,7 @@ def withdraw_unwanted(turn: TurnState) -> None:
 
     Whatever drops or moves a flow need not know about interrupts, as this runs before every commit.
     """
-    for interrupt in [interrupt for interrupt in turn.interrupts if interrupt.kind in OF_A_FLOW]:
+    for interrupt in (item for item in turn.interrupts if item.kind in OF_A_FLOW):
         task = turn.snapshot.waiting_on(interrupt.id)
         if task and not task.parked and task.runs[-1].intent is None:
             task.unpark()

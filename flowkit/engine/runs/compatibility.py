@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Input
 from flowkit.authoring.shapes import describe
-from flowkit.engine.runs.history import position
+from flowkit.engine.runs.history import node_at, position
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.secrets import SecretLost, unseal
 from flowkit.state.snapshot import Run, Snapshot, Task
@@ -20,7 +20,7 @@ def obstacle_under(flows: Mapping[str, Flow], snapshot: Snapshot, task: Task) ->
     for run, inner in zip(task.runs, [*task.runs[1:], None], strict=True):
         if (flow := flows.get(run.flow)) is None:
             return f"there is no flow {run.flow!r} any more"
-        node = flow.nodes.get(run.node or "")
+        node = node_at(flow, run)
         if run.node and node is None:
             return f"there is no node {run.node!r} any more"
         if inner and not (isinstance(node, Call) and node.flow.name == inner.flow):

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import SecretStr
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Reply
+from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Node, Reply
 from flowkit.authoring.regions import Todays
 from flowkit.authoring.shapes import describe
 from flowkit.state.errors import InvalidInput, suggest
@@ -79,11 +79,9 @@ def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin
     run.waived = None
     for step in run.history[index:]:
         node = flow.nodes.get(step.node)
-        result = (
-            {name: run.values.get(name) for name in node.sets()}
-            if isinstance(node, Input)
-            else run.values.get(step.node)
-        )
+        result = run.values.get(step.node)
+        if isinstance(node, Input):
+            result = {name: run.values.get(name) for name in node.sets()}
         for name in node.sets() if node else ():
             run.values.pop(name, None)
         if step.digest:
@@ -102,6 +100,11 @@ def reuse(run: Run, node: str, digest: str) -> KeptResult | None:
         if kept.step.node == node and kept.step.digest in (digest, ANY_ARGUMENTS):
             return run.kept.pop(index)
     return None
+
+
+def node_at(flow: Flow, run: Run) -> Node | None:
+    """Return the node at which a run stands, or None if the run is past its end or a deploy has removed the node."""
+    return flow.nodes.get(run.node or "")
 
 
 def position(run: Run, node: str | None) -> int | None:

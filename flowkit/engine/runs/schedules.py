@@ -48,8 +48,6 @@ def without(schedules: list[Schedule], key: str | None) -> list[Schedule]:
 
 def changes(before: list[Schedule], after: list[Schedule]) -> dict[str, Any]:
     """For the log."""
-    if before == after:
-        return {}
     new = [one for one in after if one not in before]
     made = [{"flow": one.flow, "at": one.at.isoformat(), "key": one.key, "values": one.values} for one in new]
     gone = [one.key for one in before if all(one.key != other.key for other in after)]

@@ -1,6 +1,6 @@
 """A run's values, typed again for templates, expressions and tools."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import is_dataclass, replace
 from datetime import datetime, tzinfo
@@ -10,10 +10,11 @@ from typing import Any
 from pydantic import BaseModel, SecretStr
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.nodes import Action, Collect, Invocation
+from flowkit.authoring.nodes import Action, Collect, Decide, Invocation
 from flowkit.authoring.shapes import Shape, describe, plain_json
 from flowkit.authoring.slots import Option, Slot
 from flowkit.authoring.templates import Expression, Predicate, Template
+from flowkit.engine.runs.history import node_at
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.secrets import SecretLost, apart, as_shown, is_secret, scrub_reply
 from flowkit.state.snapshot import Run
@@ -21,7 +22,7 @@ from flowkit.state.snapshot import Run
 
 def typed(flow: Flow, run: Run, names: Iterable[str]) -> dict[str, Any]:
     """Those of `names` that are set. A collect also sees the answers that it has so far."""
-    node = flow.nodes.get(run.node or "")
+    node = node_at(flow, run)
     own = node.form.fields if isinstance(node, Collect) else ()
     found = {}
     for name in names:
@@ -51,6 +52,11 @@ def render(turn: TurnState, run: Run, template: Template, extra: Mapping[str, An
 def evaluate(flow: Flow, run: Run, expression: Expression | Predicate) -> Any:
     names = expression.names | expression.optional if isinstance(expression, Predicate) else expression.names
     return expression.evaluate(typed(flow, run, names))
+
+
+def true_branches(flow: Flow, run: Run, node: Decide, *, skip: str | None = None) -> Iterator[str]:
+    """Yield the target of each branch whose condition holds, in order. The branch to `skip` is not evaluated."""
+    return (target for target, case in node.conditions.items() if target is not skip and evaluate(flow, run, case))
 
 
 def arguments_for(flow: Flow, run: Run, node: Invocation) -> dict[str, Any]:
@@ -94,13 +100,9 @@ def typed_arguments(flow: Flow, node: Action, arguments: Mapping[str, Any]) -> d
 
 def in_zone(value: Any, zone: tzinfo | None) -> Any:
     """Give each datetime in a value its zone back, as JSON keeps only an offset and "a week later" needs the zone."""
-    if isinstance(value, datetime):
-        fits = (
-            value.tzinfo is not None
-            and 1 < value.year < 9999
-            and value.astimezone(zone).utcoffset() == value.utcoffset()
-        )
-        return value.astimezone(zone) if fits else value
+    if isinstance(value, datetime) and value.tzinfo is not None and 1 < value.year < 9999:
+        local = value.astimezone(zone)
+        return local if local.utcoffset() == value.utcoffset() else value
     if type(value) is dict:
         return {key: in_zone(item, zone) for key, item in value.items()}
     if type(value) in (list, tuple):

@@ -58,7 +58,7 @@ _CLIENTS = {"httpx", "httpcore", "anyio", "requests", "urllib3", "aiohttp", "aio
 
 
 def effect_of(error: BaseException) -> Effect:
-    found = set(_signs(error, set(), connecting=False))
+    found = set(_evidence(error, set(), connecting=False))
     if Effect.UNKNOWN in found:
         return Effect.UNKNOWN
     if isinstance(error, RecoverableToolError) or (Effect.NONE in found and Effect.POSSIBLE not in found):
@@ -66,7 +66,7 @@ def effect_of(error: BaseException) -> Effect:
     return Effect.POSSIBLE
 
 
-def _signs(error: BaseException, seen: set[int], *, connecting: bool) -> Iterator[Effect]:
+def _evidence(error: BaseException, seen: set[int], *, connecting: bool) -> Iterator[Effect]:
     """Yield what each exception in the chain shows. `connecting` says that the one above is a failure to connect."""
     if id(error) in seen or len(seen) > 200:
         return
@@ -83,8 +83,8 @@ def _signs(error: BaseException, seen: set[int], *, connecting: bool) -> Iterato
     below = [
         sign
         for inner in _wrapped(error)
-        for sign in _signs(inner, seen, connecting=connecting)
-        if sign is Effect.UNKNOWN or _stands_for(error, inner)
+        for sign in _evidence(inner, seen, connecting=connecting)
+        if sign is Effect.UNKNOWN or _reports(error, inner)
     ]
     yield from below
     if connecting:
@@ -99,7 +99,7 @@ def _wrapped(error: BaseException) -> list[BaseException]:
     return [one for one in inner if isinstance(one, BaseException)]
 
 
-def _stands_for(error: BaseException, inner: BaseException) -> bool:
+def _reports(error: BaseException, inner: BaseException) -> bool:
     """Whether an error reports another, rather than coming from something else that the other's handler went on to do.
 
     Without `from`, that is so only if the handler itself has the `raise`.

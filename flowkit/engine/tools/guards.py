@@ -9,8 +9,8 @@ from flowkit.authoring.hooks import Block
 from flowkit.authoring.tools import Tool
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn.outcomes import Transfer
-from flowkit.engine.turn.state import TurnState
-from flowkit.state.errors import InvalidValue, LockLost, StoreError
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed
+from flowkit.state.errors import InvalidValue
 from flowkit.state.secrets import masked, scrub_reply
 from flowkit.state.text import check_text, shorten, storable
 
@@ -41,9 +41,8 @@ async def screen(turn: TurnState, guards: Sequence[Tool[..., Any]], text: str) -
             verdict, transfer = await run_hook(turn, guard, screened.text)
             if not (verdict is None or isinstance(verdict, str | Block)):
                 raise TypeError(f"a guard must return a text, None or Block(…), not {type(verdict).__name__}")
-        except (StoreError, LockLost):
-            raise
         except Exception as error:
+            raise_if_store_failed(error)
             failed = Block("it failed", say=turn.phrase("apology"))
             transfer = Transfer(f"the guard {guard.name} failed")
             return replace(screened, block=failed, transfer=transfer, guard=guard.name, error=error)

@@ -66,8 +66,8 @@ class Attempt:
         self._turn = turn
         self._tool = tool
         self._intent = intent
-        self._schedules = list(turn.snapshot.schedules)
-        self._memory = memory.Draft(turn)
+        if tool.context_parameters:  # A tool can reach schedules and memory only through its context.
+            self._schedules, self._memory = list(turn.snapshot.schedules), memory.Draft(turn)
         self._loop = asyncio.get_running_loop()
         self._live = True
 
@@ -118,7 +118,7 @@ class Attempt:
         finally:
             self._live = False
         if done:
-            if isinstance(ending := task.result(), Returned):
+            if isinstance(ending := task.result(), Returned) and self._tool.context_parameters:
                 self._turn.snapshot.schedules = self._schedules
                 self._memory.keep()
             return ending

@@ -17,7 +17,7 @@ from flowkit.engine.runs import schedules
 from flowkit.engine.runs.values import in_zone
 from flowkit.engine.tools import fingerprints, workers
 from flowkit.engine.tools.errors import Effect, effect_of
-from flowkit.engine.tools.invocation import Attempt, CutOff, Raised, Returned, left_unfinished
+from flowkit.engine.tools.invocation import Attempt, CutOff, Ending, Raised, Returned, left_unfinished
 from flowkit.engine.turn.outcomes import Transfer
 from flowkit.engine.turn.state import FinishedCall, TurnState
 from flowkit.models import tracing
@@ -82,10 +82,11 @@ async def call_tool(
     # A call that was only found unfinished has no result here, and its own worker may still be at it.
     if not tool.read_only and intent.attempts > earlier_attempts:
         turn.unsaved_result = FinishedCall(intent.id, report)
-    turn.snapshot.acted |= isinstance(result, Returned) and not tool.read_only
-    if intent.fingerprint and isinstance(result, Returned) and not tool.read_only:
-        fingerprints.keep(turn.snapshot, intent, result.value, by_model=not run.node)
-    changes = schedules.changes(planned, turn.snapshot.schedules)
+    if isinstance(result, Returned) and not tool.read_only:
+        turn.snapshot.acted = True
+        if intent.fingerprint:
+            fingerprints.keep(turn.snapshot, intent, result.value, by_model=not run.node)
+    changes = schedules.changes(planned, turn.snapshot.schedules) if planned != turn.snapshot.schedules else {}
     asked = transfer and {"to": transfer.to, "reason": transfer.reason, "queue": transfer.queue}
     effect = effect_of(error).value if error and not tool.read_only and report["status"] != "recoverable" else None
     turn.log.emit(
@@ -98,8 +99,8 @@ async def _attempts(
     turn: TurnState, run: Run, node: Action, intent: Intent, typed: Mapping[str, Any]
 ) -> tuple[Result, Transfer | None]:
     tool = node.tool
-    doubt = left_unfinished(intent) if intent.attempts else None
-    result: Result | None = doubt
+    cut_off = left_unfinished(intent) if intent.attempts else None
+    result: Result | None = cut_off
     transfer, running = None, turn.app.probe.stand_in(tool)
     while result is None or _may_repeat(tool, intent, result):
         if isinstance(result, Raised | CutOff) and result.error:
@@ -112,13 +113,13 @@ async def _attempts(
             intent.worker = workers.this_worker()
             await turn.checkpoint()
         attempt = Attempt(turn, running, intent)
-        result = _weigh(tool, intent, await attempt.run(in_zone(typed, turn.now.tzinfo)))
+        result = _classify(tool, intent, await attempt.run(in_zone(typed, turn.now.tzinfo)))
         transfer = transfer or attempt.transfer
-        doubt = result if isinstance(result, CutOff) else doubt
+        cut_off = result if isinstance(result, CutOff) else cut_off
     if isinstance(result, Returned):
         result = as_json(turn, tool, result.value)
     elif isinstance(result, Raised):
-        result = _in_doubt(node, intent, result.error, doubt) or result
+        result = _as_unknown(node, intent, result.error, cut_off) or result
     if isinstance(result, Unusable):
         intent.finished, intent.unknown_outcome = not tool.read_only, None
     elif not isinstance(result, CutOff):
@@ -126,7 +127,7 @@ async def _attempts(
     return result, transfer
 
 
-def _weigh(tool: Tool[..., Any], intent: Intent, ending: Returned | Raised | CutOff) -> Result:
+def _classify(tool: Tool[..., Any], intent: Intent, ending: Ending) -> Result:
     """A read-only call leaves no doubt, however it ends. An effect whose request got no clear answer does."""
     if tool.read_only:
         return Raised(TimeoutError(ending.why)) if isinstance(ending, CutOff) else ending
@@ -140,7 +141,7 @@ def _weigh(tool: Tool[..., Any], intent: Intent, ending: Returned | Raised | Cut
     return ending
 
 
-def _in_doubt(node: Action, intent: Intent, error: BaseException, earlier: CutOff | None) -> CutOff | None:
+def _as_unknown(node: Action, intent: Intent, error: BaseException, earlier: CutOff | None) -> CutOff | None:
     """Decide whether the last attempt's error leaves the outcome unknown. It says nothing of the attempts before it."""
     if earlier:
         return replace(earlier, why=f"{earlier.why}, and then it raised {_describe(error)}")

@@ -25,7 +25,7 @@ def everything(turn: TurnState) -> dict[str, Any]:
 
 def visible(turn: TurnState) -> dict[str, Any]:
     """To the agent that has the conversation."""
-    return _without_gaps(everything(turn) | turn.snapshot.seen.memory)
+    return _without_removed(everything(turn) | turn.snapshot.seen.memory)
 
 
 class Draft:
@@ -37,7 +37,7 @@ class Draft:
         self._users: dict[str, Any] = {}
 
     def read(self) -> dict[str, Any]:
-        return deepcopy(_without_gaps(visible(self._turn) | self._users | self._own))
+        return deepcopy(_without_removed(visible(self._turn) | self._users | self._own))
 
     def write(self, key: str, value: Any, scope: str) -> None:
         if scope not in ("conversation", "user"):
@@ -48,7 +48,7 @@ class Draft:
         for_user = scope == "user" and turn.snapshot.user_id is not None
         kept, changes = (turn.user_memory or {}, self._users) if for_user else (turn.snapshot.memory, self._own)
         change = {check_id("memory key", key): masked(data)}
-        size = len(json.dumps(_without_gaps(kept | changes | change), ensure_ascii=False))
+        size = len(json.dumps(_without_removed(kept | changes | change), ensure_ascii=False))
         if data is not None and size > MAX_SIZE:
             raise TooLarge(f"working memory would take {size:,} characters, and holds {MAX_SIZE:,}. Remove some keys.")
         changes |= change
@@ -59,13 +59,13 @@ class Draft:
         if not (self._own or self._users):
             return
         turn, snapshot = self._turn, self._turn.snapshot
-        snapshot.memory = _without_gaps(snapshot.memory | self._own)
+        snapshot.memory = _without_removed(snapshot.memory | self._own)
         if self._users:
-            turn.user_memory = _without_gaps((turn.user_memory or {}) | self._users)
+            turn.user_memory = _without_removed((turn.user_memory or {}) | self._users)
             turn.writes.user_memory |= self._users
         for key in (*self._own, *self._users):
             snapshot.seen.memory.pop(key, None)
 
 
-def _without_gaps(memory: dict[str, Any]) -> dict[str, Any]:
+def _without_removed(memory: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in memory.items() if value is not None}

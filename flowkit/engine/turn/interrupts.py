@@ -20,6 +20,7 @@ from flowkit.engine.turn.events import EventLog
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.text import storable
+from flowkit.state.views import hold_of
 
 
 class Interrupts:
@@ -34,6 +35,10 @@ class Interrupts:
     def __iter__(self) -> Iterator[Interrupt]:
         """Go through the open interrupts, oldest first. The loop may change or close them."""
         return iter(list(self.by_id.values()))
+
+    @property
+    def hold(self) -> Interrupt | None:
+        return hold_of(self.by_id.values()) if self.by_id else None
 
     def get(self, interrupt_id: str | None) -> Interrupt | None:
         return self.by_id.get(interrupt_id or "")

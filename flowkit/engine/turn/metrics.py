@@ -16,17 +16,17 @@ def began(turn: TurnState) -> None:
         turn.snapshot.began = _today(turn)
         turn.writes.metrics[Metric(turn.snapshot.began, "conversations")] += 1
         if turn.hold:
-            _became(turn, "handed_off")
+            _count_outcome(turn, "handed_off")
 
 
 def resolved(turn: TurnState) -> None:
     if not turn.snapshot.outcome:
-        _became(turn, "resolved")
+        _count_outcome(turn, "resolved")
 
 
 def handed_off(turn: TurnState, cause: str) -> None:
     turn.writes.metrics[Metric(_today(turn), "handoff", "", cause)] += 1
-    _became(turn, "handed_off")
+    _count_outcome(turn, "handed_off")
     if cause in _GIVING_UP and turn.snapshot.run:
         gave_up(turn, turn.snapshot.run)
 
@@ -46,18 +46,16 @@ def questions(turn: TurnState) -> None:
     """At the end of a turn: which question it has left open, against those that it found."""
     snapshot, now = turn.snapshot, None
     if (run := snapshot.run) and (question := run.question):
-        now = CountedQuestion(
-            _today(turn), run.flow, run.node or "", question.fields[0] if question.fields else run.node or ""
-        )
+        node = run.node or ""
+        now = CountedQuestion(_today(turn), run.flow, node, question.fields[0] if question.fields else node)
     elif run and not turn.hold:  # It is only paused.
         return
     same = next((one for one in snapshot.asked if now and (one.flow, one.question) == (now.flow, now.question)), None)
-    snapshot.asked = [one for one in snapshot.asked if one is same or _still_owed(turn, one, now)]
+    snapshot.asked = [one for one in snapshot.asked if one is same or _stays_open(turn, one, now)]
     if same:
         same.left = False
-        if turn.message.missed or any(
-            event.type == "note" and event.data.get("for_models") for event in turn.log.events
-        ):
+        recovered = any(event.type == "note" and event.data.get("for_models") for event in turn.log.events)
+        if turn.message.missed or recovered:
             turn.writes.metrics[Metric(same.day, "asked_again", same.flow, same.question)] += 1
     elif now and run:
         snapshot.asked.append(now)
@@ -66,7 +64,7 @@ def questions(turn: TurnState) -> None:
             turn.writes.metrics[Metric(now.day, "asked_again", now.flow, now.question)] += 1
 
 
-def _still_owed(turn: TurnState, asked: CountedQuestion, now: CountedQuestion | None) -> bool:
+def _stays_open(turn: TurnState, asked: CountedQuestion, now: CountedQuestion | None) -> bool:
     """Whether its flow may yet come back to it. If not, it is counted as answered, unless the customer had left it."""
     run = next((run for task in turn.snapshot.tasks for run in task.runs if run.flow == asked.flow), None)
     filled = bool(run and asked.question in run.given)
@@ -79,7 +77,7 @@ def _still_owed(turn: TurnState, asked: CountedQuestion, now: CountedQuestion | 
     return False
 
 
-def _became(turn: TurnState, outcome: str) -> None:
+def _count_outcome(turn: TurnState, outcome: str) -> None:
     snapshot = turn.snapshot
     if snapshot.began and snapshot.outcome != outcome:
         if snapshot.outcome:

@@ -84,14 +84,22 @@ class Transfer:
     reason: str
     queue: str | None = None
     expires: timedelta | None = None
-    then: Goto | None = None
-    """The flow goes on from here if an operator hands it back. By default, it stays on the same node."""
+    then: Goto | GoBack | End | None = None
+    """The run makes this move first, so a hand-back continues from there. By default, it stays on the same node."""
     to: str = "human"
     cause: str = ""
     """The overview counts this word, which a name may follow. It cannot use the reason, which may quote a customer."""
     leaves: bool = False
     """In a transfer to an agent, the flow in progress ends even though none of its nodes asked for the transfer."""
     assignee: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolTransfer:
+    """An action's tool has asked for a transfer. The action's `outcome` applies first, and the transfer follows."""
+
+    transfer: Transfer
+    outcome: "Outcome"
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,4 +136,4 @@ class Agreed:
 
 
 _Move = Goto | GoBack | Continue | Enter | Leave | End
-Outcome = _Move | Ask | Wait | Suspend | Transfer | Failed | Declined | Cancelled | Agreed
+Outcome = _Move | Ask | Wait | Suspend | Transfer | ToolTransfer | Failed | Declined | Cancelled | Agreed

@@ -7,7 +7,6 @@ from flowkit.engine.turn.events import EventLog
 from flowkit.engine.turn.interrupts import Interrupts
 from flowkit.state.secrets import scrub
 from flowkit.state.text import storable
-from flowkit.state.views import hold_of
 
 
 class ReplyWriter:
@@ -35,7 +34,7 @@ class ReplyWriter:
         While an operator has the conversation, the message is kept on the hold and sent when they let go of it.
         """
         if text := " ".join(filter(None, (*self._preface, text))):
-            if (hold := hold_of(self._interrupts)) and hold.taken_at:
+            if (hold := self._interrupts.hold) and hold.taken_at:
                 self._interrupts.update(hold, withheld=(*hold.withheld, storable(text)))
                 note = f"The customer has not been told yet, and will be at the hand-back: {text}"
                 self._log.note(note, withheld=True)
@@ -46,5 +45,5 @@ class ReplyWriter:
 
     def say_interim(self, text: str) -> None:
         """Send a progress message, such as "One moment", which does not count as the turn's reply."""
-        if text.strip() and not hold_of(self._interrupts):
+        if text.strip() and not self._interrupts.hold:
             self._log.emit("message", "customer", role="bot", text=text, interim=True)

@@ -12,6 +12,7 @@ from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.hooks import Passage
 from flowkit.authoring.locales import Locale, parse_locale
+from flowkit.authoring.nodes import Node
 from flowkit.authoring.regions import Todays, todays_in
 from flowkit.authoring.tools import Tool
 from flowkit.authoring.translations import Glossary
@@ -21,12 +22,12 @@ from flowkit.engine.turn.interrupts import Interrupts
 from flowkit.engine.turn.reply import ReplyWriter
 from flowkit.models.requests import Client
 from flowkit.state.deliveries import Delivery
+from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.events import Event
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.overview import Metric
 from flowkit.state.snapshot import Run, Snapshot
 from flowkit.state.store import Store
-from flowkit.state.views import hold_of
 
 
 class Journal(Protocol):
@@ -151,10 +152,14 @@ class TurnState:
 
     @property
     def hold(self) -> Interrupt | None:
-        return hold_of(self.interrupts) if self.interrupts.by_id else None
+        return self.interrupts.hold
 
     def flow_of(self, run: Run) -> Flow:
         return self.app.flows[run.flow]
+
+    def node_of(self, run: Run) -> Node:
+        """Return the node at which a run stands. Use `history.node_at` if the run may be past its end."""
+        return self.app.flows[run.flow].nodes[run.node or ""]
 
     def phrase(self, key: str, **values: object) -> str:
         return self.agent.phrases.render(key, self.locale, self.now, values)
@@ -195,6 +200,12 @@ def todays(turn: TurnState) -> Todays:
     if turn.snapshot.timezone or turn.agent.has_timezone:
         return (turn.now.date(),)
     return todays_in(turn.locale.region, turn.now)
+
+
+def raise_if_store_failed(error: Exception) -> None:
+    """Raise an error again if the turn cannot be committed after it. Call this first in an `except Exception`."""
+    if isinstance(error, StoreError | LockLost):
+        raise error
 
 
 def apologise(turn: TurnState, apology: str | None = None) -> None:
