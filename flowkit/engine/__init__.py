@@ -1,5 +1,5 @@
-"""One turn of one conversation: commands in, events and a new snapshot out.
+"""Runs one turn of one conversation. It knows no SQL and no HTTP, and reaches the store through a `Journal`.
 
-`entries` and `holds` have the ways in, and `interpreter` walks the nodes. Every tool call goes through `calls`, and
-every transfer through `handoffs`. The engine does no I/O of its own. It checkpoints through a `Journal`.
+Start at `entry.messages` for a customer's message, or at `flows.interpreter` for how a flow runs. Each package imports
+only those after it in this order: entry, llm, flows, dialogue, interrupts, prompts, tools, runs, turn.
 """

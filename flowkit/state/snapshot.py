@@ -1,6 +1,10 @@
-"""Where a conversation stands: all that a turn reads, and nothing that grows with its length.
+"""The stored state of a conversation. It holds all that a turn reads, and nothing that grows with the event log.
 
-Every value in here is plain JSON. These field names are the stored format.
+Start at `Snapshot`, at the end of the file. It has a stack of tasks, and each task has a run for its flow and one for
+each open sub-flow. An effect is a call to a tool that is not read-only.
+
+Every value is stored as JSON under its field's name, so those names must not change. A field that has been renamed has
+an `alias`, which is the name under which it is still stored.
 """
 
 from dataclasses import dataclass, field
@@ -12,59 +16,57 @@ from flowkit.state.secrets import Secrecy
 
 @dataclass(slots=True)
 class Question:
-    """What the bot has asked and now waits to hear."""
-
     kind: Literal[
-        "fields",  # Of a collect node.
-        "confirm",  # Of a confirm node.
-        "approval",  # Of a tool that the customer must approve.
-        "proceed",  # "Shall I carry on?", after a stop.
-        "change",  # "What should I change?", after a no.
+        "fields",  # A collect node asks for one or more fields.
+        "confirm",  # A confirm node asks for a yes or a no.
+        "approval",  # The customer must approve a tool call.
+        "proceed",  # "Shall I carry on?" follows a stop.
+        "change",  # "What should I change?" follows a no.
         "person",  # "Would you like a person?"
         "another",  # "If this is a separate request, say so."
         "which_flow",
         "which_field",
         "which_value",
-        "rest",  # The missing half of a date and time.
-        "meant",  # "Did you mean…?", about a value, a flow or a cancellation that is in doubt.
+        "rest",  # The customer gave a date without its time, or a time without its date.
+        "meant",  # "Did you mean…?" checks an uncertain value, flow or cancellation.
     ]
     text: str = ""
     choices: list[str] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     options: list[Any] = field(default_factory=list)
-    """The flows or values between which the customer is choosing. For a collect, the value that a yes would take."""
+    """The customer is choosing between these flows or values. For a collect node, a yes accepts the one value here."""
     secret: bool = False
     seq: int = field(default=0, compare=False)
-    """Of the message that asked it."""
+    """This is the `seq` of the message that asked the question."""
     figures: list[str] | None = field(default=None, compare=False)
-    """The numbers in a confirm as it was put, to tell whether a deploy has changed them before the yes."""
+    """A confirm showed these numbers. If a deploy changes them before the yes, the customer is asked again."""
     unheard: bool = field(default=False, compare=False)
-    """It did not reach the customer whole, or something else has since. So a yes or no is no answer to it."""
+    """The customer may have missed the question, or be replying to something else. A yes does not answer it."""
 
 
 @dataclass(slots=True)
 class Step:
-    """A node that a run has passed."""
+    """An entry in a run's history, for a node that the run has passed."""
 
     node: str
     digest: str = ""
-    """Of what it was given or said, to tell on a second pass whether anything has changed."""
+    """This hashes the node's inputs or words, so that a second pass can tell whether they have changed."""
     effect: bool = False
     at: datetime | None = None
-    """When a read-only action got its result."""
+    """A read-only action got its result at this time. None makes the result count as old."""
     supplied: bool = False
     """A person gave the result, so it is not looked up again when it grows old."""
     held: bool = False
     """The node passed the conversation to a person."""
     used: list[str] = field(default_factory=list)
-    """Of the nameless step that stands for a finished loop: the names that the loop's nodes went by."""
+    """A finished loop with effects becomes one step with no node. These name the values that the loop depended on."""
     run: "Run | None" = None
-    """The finished run of a sub-flow, kept if it looked anything up that may have to be checked again."""
+    """This is a sub-flow's finished run. It is kept only if it has look-ups that may have to be made again."""
 
 
 @dataclass(slots=True)
 class KeptResult:
-    """The outcome of a step that the run went back over, kept so that it need not be repeated."""
+    """The result of a step that the run has gone back over. It is kept so that the step need not run again."""
 
     step: Step
     result: Any = None
@@ -72,48 +74,49 @@ class KeptResult:
 
 @dataclass(slots=True)
 class UnknownOutcome:
-    """A call whose outcome nobody knows. It has all that an inbox item needs, so that one can be opened with no app."""
+    """A call that may or may not have happened. It holds enough to open the inbox item in a process without the app."""
 
     message: str
     verdicts: list[str]
     if_not_done: str
-    """What the customer is told if staff find that the call did not happen."""
+    """The customer is told this if staff find that the call did not happen."""
     description: str | None = None
     response_schema: dict[str, Any] | None = None
     running: bool = False
     late_result: dict[str, Any] | None = None
-    """How the call ended after all, with any secrets sealed."""
+    """If the call has ended after all, this reports how. Any secrets in it are sealed."""
 
 
 @dataclass(slots=True)
 class Intent:
-    """The journal entry of a tool call. For one with effects, it is on disk before the tool starts."""
+    """The journal entry of a tool call. The entry for an effect is committed before the tool starts."""
 
     id: str
     tool: str
     arguments: dict[str, Any]
     asked: str = ""
-    """The audience whose approval was asked for."""
+    """This is "staff" or "customer" once an approval has been asked for."""
     approved: bool = False
     replaced: bool = False
+    """The approver supplied the arguments, in place of those that were asked about."""
     attempts: int = 0
-    """Above zero in the store, the tool was started and nobody has recorded how it ended."""
+    """If a stored intent has any attempts, the tool was started and nobody has recorded how it ended."""
     finished: bool = False
-    """It must not run again, but has left no result that the flow can use."""
+    """The call has happened and must not run again, but the flow has no usable result from it yet."""
     chunks: list[Any] = field(default_factory=list)
-    """What a streaming tool gave before it failed."""
+    """A streaming tool has yielded these so far."""
     signature: str = ""
-    """Of the failure that staff are reviewing."""
+    """This hashes the error that staff are reviewing, so that a sticky verdict can apply to the same error again."""
     fingerprint: str = field(default="", metadata={"alias": "mark"})
-    """Of the tool and its arguments by value. Only where a model could ask for the same call."""
+    """This hashes the tool and its arguments, to notice a repeated call. It is set only in apps that have a model."""
     repeat_asked: bool = False
     """The same effect was made earlier, and the customer has been asked whether to make it again."""
     worker: str = ""
-    """The process that made the last attempt."""
+    """This names the process that made the last attempt."""
     raised: bool = False
-    """An attempt raised an error which does not rule out that the effect happened."""
+    """An attempt raised an error that does not rule out that the effect happened."""
     unknown_outcome: UnknownOutcome | None = None
-    """It is set until the call succeeds, or a person says what happened."""
+    """This stays set until the call succeeds, or a person says what happened."""
 
     @property
     def may_have_happened(self) -> bool:
@@ -122,7 +125,7 @@ class Intent:
 
 @dataclass(slots=True)
 class Decision:
-    """The answer to an interrupt, which its flow has yet to act on."""
+    """The verdict on an interrupt. It stays on the task until the flow acts on it."""
 
     verdict: str
     value: Any = None
@@ -133,44 +136,44 @@ class Decision:
 
 @dataclass(slots=True)
 class Run:
-    """One run of one flow."""
+    """The progress of one flow or sub-flow."""
 
     flow: str
     definition: str
-    """A fingerprint of the flow as it was last seen, which tells that there has been a deploy."""
+    """This is the `Flow.definition` that the run last saw. It differs once a deploy has changed the flow."""
     node: str | None
-    """The node to run next, or the one that is waiting. None once past the end."""
+    """This node runs next, or is waiting for an answer. It is None once the run has passed its last node."""
     values: dict[str, Any] = field(default_factory=dict)
-    """The namespace: inputs, the fields of finished collects, and results."""
+    """Templates and tools see these values: the inputs, the fields of finished collects, and the results of nodes."""
     given: dict[str, Any] = field(default_factory=dict)
-    """Answers as they were read, before the validators of their model."""
+    """These are the customer's answers as they were read, before the collect's pydantic model validated them."""
     reopened: list[str] = field(default_factory=list)
-    """Fields to ask for again before any other, even if they are optional."""
+    """These fields are asked for again before any others, even if they are optional."""
     secrets: list[str] = field(default_factory=list)
-    """The names that hold one, so that an operator's values can be sealed without the app."""
+    """These names hold secrets. They are listed so that a process without the app can seal an operator's values."""
     history: list[Step] = field(default_factory=list, metadata={"alias": "trail"})
-    """The way here, with finished loops cut out."""
+    """The run has passed these steps, oldest first. Finished loops are cut out."""
     kept: list[KeptResult] = field(default_factory=list)
     question: Question | None = None
     intent: Intent | None = None
     halted: bool = False
-    """It was stopped between nodes, and goes on only when the customer says so."""
+    """The host stopped the run between two nodes. It goes on only when the customer says so."""
     hinted: str = ""
-    """The field for which the customer has been told what kind of answer is needed."""
+    """The customer has already been told what kind of answer this field needs."""
     rechecked: bool = False
-    """Its confirm has been put again once for a change that the customer cannot see."""
+    """The confirm has been asked again for a change that the customer cannot see, which happens only once."""
     waived: str | None = None
-    """A node that has passed the conversation to a person, and does not do so again when they hand the flow back."""
+    """This node has passed the conversation to a person, and does not do so again when they hand the flow back."""
     failed: list[str] = field(default_factory=list)
-    """Nodes that failed and have not succeeded since. With any, a sub-flow cannot end in success."""
+    """These nodes have failed and have not succeeded since. While there are any, the run cannot end in success."""
     retries: dict[str, int] = field(default_factory=dict)
     decisions: int = 0
     standing: dict[str, Decision] = field(default_factory=dict)
-    """Verdicts that staff made stick, by the signature of the failure."""
+    """Staff made these verdicts sticky. Each is under the `Intent.signature` of the error that it answers."""
 
     @property
     def in_doubt(self) -> Intent | None:
-        """The call that was started, and whose end nobody has recorded."""
+        """Return the intent of the run's call if that was started and its outcome is unknown."""
         intent = self.intent
         return intent if intent and (intent.attempts or intent.unknown_outcome) and not intent.finished else None
 
@@ -184,50 +187,50 @@ class EarlierMessage:
     """An earlier message of the customer's, kept so that a later question can be answered from it."""
 
     text: str
-    """With its secrets, and the values that have been used, taken out."""
+    """Secrets, and the values that have been used, are taken out of this text."""
     at: datetime
     read_for: list[str] = field(default_factory=list)
-    """The fields that it has been read for. It is never read twice for one."""
+    """The message has been read for these fields, and is never read twice for the same one."""
     spent: list[str] = field(default_factory=list)
-    """The kinds of field that it can no longer fill."""
+    """The message can no longer fill these kinds of field."""
     unclear: bool = False
-    """It was not understood, so its values are only suggested."""
+    """The message was not understood, so its values are only suggested to the customer."""
 
 
 @dataclass(slots=True)
 class FinishedFlow:
-    """A flow that has ended, as the customer may refer to it."""
+    """A flow that has ended. It is kept because the customer may still refer to it."""
 
     flow: str
     at: datetime
     values: dict[str, str] = field(default_factory=dict)
-    """Its answers that say who the customer is, or which order they meant."""
+    """These answers say who the customer is, or which order they meant."""
     outcome: str = ""
-    """The bot's last words about it, if it did something or was stopped."""
+    """These are the bot's last words about the flow, if it had an effect, failed or was stopped."""
     acted: bool = False
-    """It had an effect."""
+    """The flow had an effect."""
     fresh: bool = True
-    """The customer has not written since."""
+    """The customer has not written since the flow ended."""
 
 
 @dataclass(slots=True)
 class Task:
-    """Something that the customer is doing: a run, then the sub-flows that it is inside."""
+    """One request of the customer's. Its first run is the flow, and any others are the sub-flows that it is inside."""
 
     runs: list[Run]
     interrupt: str | None = None
-    """The id of the open interrupt that it waits on."""
+    """The task waits on the open interrupt with this id."""
     parked: bool = False
-    """It is out of the conversation until staff have answered, and the answer has been picked up."""
+    """The task is set aside until its interrupt has been answered and a process has picked the verdict up."""
     decision: Decision | None = None
     background: bool = False
-    """It is going on from an answer, and has not yet asked the customer anything."""
+    """The task is continuing after a verdict, and has not yet asked the customer anything."""
     opened_at: datetime | None = None
-    """When the bot brought it up by itself. The customer's silence about it is counted from then at the earliest."""
+    """The bot brought the task up by itself at this time. The customer's silence is counted from no earlier."""
     said: list[EarlierMessage] = field(default_factory=list)
-    """The latest messages of this request, oldest first."""
+    """These are the latest messages of this request, oldest first."""
     queued: Literal["untold", "told"] | None = None
-    """It was asked for beside another request, and waits its turn. The customer is told so once."""
+    """The task was asked for along with another, and waits its turn. It is "told" once the customer has heard that."""
 
     def unpark(self) -> None:
         self.interrupt, self.parked = None, False
@@ -235,7 +238,7 @@ class Task:
 
 @dataclass(slots=True)
 class PendingTransfer:
-    """A transfer that a tool or a model has asked for, which waits until the calls beside it are settled."""
+    """A transfer that a tool or a model has asked for. It waits until the other calls of the round are settled."""
 
     reason: str
     to: str
@@ -248,25 +251,25 @@ class ModelCall:
     """A tool call that a model has asked for."""
 
     id: str
-    """The provider's, which only the model ever sees again."""
+    """The model's provider chose this id, and only the model sees it again."""
     key: str
-    """Its `tool_call_id` in events and interrupts, and its idempotency key."""
+    """This is the call's `tool_call_id` in events and interrupts, and also its idempotency key."""
     tool: str
     arguments: dict[str, Any] = field(default_factory=dict)
     task: Task | None = None
-    """Holds its journal entry and its interrupt, until there is a result."""
+    """This task holds the call's intent and its interrupt until the call has a result."""
     result: str | None = None
-    """What the model is told."""
+    """The model is given this text as the call's result."""
     status: str = ""
-    """As in its `tool_result` event."""
+    """This is the `status` of the call's `tool_result` event."""
     effect: bool = False
     fingerprints: list[str] = field(default_factory=list, metadata={"alias": "marks"})
-    """Of the call as it was asked for, and as it was made."""
+    """These identify the call as the model asked for it, and as it was made after any edit by an approver."""
 
 
 @dataclass(slots=True)
 class Round:
-    """One response of a model that called tools."""
+    """One response from a model, with the tool calls that it asked for."""
 
     text: str
     calls: list[ModelCall]
@@ -280,13 +283,13 @@ class AgentRun:
     agent: str
     rounds: list[Round] = field(default_factory=list)
     remark: str = ""
-    """What the model is told last, before it goes on."""
+    """This instruction is added to the model's prompt, as when the agent has just been passed the conversation."""
     corrected: bool = False
-    """It has had its one warning."""
+    """The model has already been corrected once, and gets no second chance."""
     waited: bool = False
     transfer: PendingTransfer | None = None
     flow: str | None = None
-    """The one that it has asked to start."""
+    """The model has asked to start this flow."""
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -306,7 +309,7 @@ class Line:
     """One entry of the history that a model sees."""
 
     role: str
-    """One of "customer", "bot", "operator", "note" and "tool". An open set."""
+    """This is "customer", "bot", "operator", "note" or "tool". Later releases may add others."""
     text: str
     tool: str | None = None
     arguments: dict[str, Any] | None = None
@@ -315,18 +318,18 @@ class Line:
 
 @dataclass(slots=True)
 class ModelContext:
-    """What a model sees of the past: the summary, then the lines that are carried, then the log from `after` on."""
+    """A model's view of the past. It sees the summary, then the `carried` lines, then the events after `after`."""
 
     after: int = 0
     summary: str = ""
     carried: list[Line] = field(default_factory=list)
     memory: dict[str, Any] = field(default_factory=dict)
-    """What an input filter has put in the place of working memory. None hides a key."""
+    """An input filter has put these values in place of those in working memory. A value of None hides its key."""
 
 
 @dataclass(slots=True)
 class CountedQuestion:
-    """A question that the overview counts as unanswered."""
+    """A question that the overview has counted as asked, and not yet as answered."""
 
     day: str
     flow: str
@@ -352,48 +355,49 @@ class CachedResult:
 
 @dataclass(slots=True)
 class OpenTurn:
-    """A turn that was committed part-way. Any process can finish it."""
+    """A turn that has been committed part-way, so that any process can finish it."""
 
     first_seq: int
     message_id: str | None = None
     spoke: bool = False
     own: bool = False
-    """A customer's own turn, whose words go back to the caller rather than through `deliver`."""
+    """The customer began the turn, so its messages go back to the caller and not through `deliver`."""
     owed: bool = False
-    """It is for a message that a channel stored, whose sender is owed a reply."""
+    """The turn is for a message that was stored earlier, and whose sender is still owed a reply."""
 
 
 @dataclass(slots=True)
 class Continuation:
-    """A resume that was recorded without the app, and waits for a process that has it."""
+    """A hand-back that was recorded by a process without the app. It waits for a process that has the app."""
 
     values: dict[str, Any] = field(default_factory=dict)
     assignee: str | None = None
     queue: str | None = None
-    """With `assignee`, where the hold was. It returns there if the flow cannot go on."""
+    """If the flow cannot go on, the hold returns to this queue and to `assignee`."""
 
 
 @dataclass(slots=True)
 class Burst:
-    """Messages that were stored without a reply, to be read together with the next."""
+    """Messages that were stored without a reply, so that they can be read together with the next one."""
 
     text: str
-    """As it was masked and guarded, and ready for the next message to be added."""
+    """The messages are masked, guarded and joined here, ready for the next one to be appended."""
     count: int
     seq: int
-    """Of the last of them."""
+    """This is the `seq` of the burst's last message."""
     next_key: str
-    """Names the message that was waiting. If anything else comes first, these are answered without it."""
+    """This is the key of the message that was waiting. If anything else comes first, the burst is answered alone."""
     due_at: datetime
-    """So they are if nothing has come by then."""
+    """The burst is also answered alone if nothing has come by this time."""
     early: bool = False
+    """The first message was written before the open question was asked."""
     late: bool = False
-    """Whether the first was written before the open question, and before the bot's last reply."""
+    """The first message was written before the bot's last reply."""
 
 
 @dataclass(slots=True)
 class TextAnswer:
-    """The customer's last message was taken as free text, so one that was already on its way may add to it."""
+    """The field that took the customer's last message as free text. A message that was on its way may add to it."""
 
     field: str
     question_id: str | None = None
@@ -401,71 +405,88 @@ class TextAnswer:
 
 @dataclass(slots=True)
 class Snapshot:
+    # These say whose conversation it is. The runtime sets them, and a transfer changes the agent.
     agent: str
     user_id: str | None = None
     locale: str | None = None
     timezone: str | None = None
     channel: str | None = None
-    """The one by which the customer is reached. With none, that is `deliver`."""
+    """The bot reaches the customer through this channel. If it is None, messages go to the host's `deliver`."""
+
+    # `engine.flows` runs the tasks, and `engine.runs` keeps the schedules.
     tasks: list[Task] = field(default_factory=list)
-    """The last that is not parked is the one in progress. The others return as it ends."""
-    clarification: Question | None = field(default=None, metadata={"alias": "aside"})
-    """A question of the bot's own, such as "A or B?". It stands over the flow's question for one message."""
-    said: list[EarlierMessage] = field(default_factory=list)
-    """What the customer wrote before any flow was open, such as a greeting. The next flow gets it."""
-    finished: list[FinishedFlow] = field(default_factory=list)
-    """The last few flows that have ended, oldest first."""
-    secret_asked: bool = False
-    """Since the last message, a secret was asked for. The next one is masked, whatever has happened meanwhile."""
-    secrecy: Secrecy = field(default_factory=Secrecy)
+    """The last task that is not parked is the one in progress. When it ends, the one before it comes back."""
+    failures: dict[str, int] = field(default_factory=dict)
+    """This counts each "flow.node"'s recoverable errors since its last success. Starting over does not reset it."""
+    remembered: dict[str, CachedResult] = field(default_factory=dict)
+    """These are the results of the sub-flows that were called with `remember=`."""
     settled: bool = False
     """The last message finished a flow that had effects, so a "no, wait" now comes too late."""
-    misses: int = 0
-    """Messages in a row that were not understood."""
-    failures: dict[str, int] = field(default_factory=dict)
-    """Recoverable errors of each action since its last success. Kept here so that starting over does not reset it."""
-    remembered: dict[str, CachedResult] = field(default_factory=dict)
-    unheard: list[str] = field(default_factory=list)
-    """Said in a turn whose caller had died, with no `deliver` to carry it. The next turn begins with it."""
     schedules: list[Schedule] = field(default_factory=list)
-    turn: OpenTurn | None = None
+
+    # `engine.dialogue` keeps track of what has been asked and said.
+    clarification: Question | None = field(default=None, metadata={"alias": "aside"})
+    """The bot has asked a question of its own, such as "A or B?". The next message answers it, and not the flow's."""
+    said: list[EarlierMessage] = field(default_factory=list)
+    """The customer wrote these before any flow was open. The next flow reads them for answers."""
+    finished: list[FinishedFlow] = field(default_factory=list)
+    """These are the last few flows that have ended, oldest first."""
+    misses: int = 0
+    """This counts the messages in a row that were not understood, or whose value was turned down."""
+    unprompted: int = 0
+    """This is the `seq` of the last question that the bot asked other than in reply to a message."""
+
+    # `engine.entry` and `engine.masking` take messages in.
+    secret_asked: bool = False
+    """The bot has asked for a secret, so the next message is masked even if that question is no longer open."""
+    secrecy: Secrecy = field(default_factory=Secrecy)
+    cut_in_at: datetime | None = None
+    """The bot last cut in at this time. A message just after it may be for an operator or an earlier question."""
+    burst: Burst | None = None
+    text_answer: TextAnswer | None = None
     continuation: Continuation | None = None
+
+    # `engine.tools` records effects, to check a model's calls and claims against, and keeps working memory.
     acted: bool = False
-    """A tool with effects has succeeded, so a model that says so may be telling the truth."""
+    """A tool with effects has succeeded, so a model that claims to have done something may be telling the truth."""
     effects: list[str] = field(default_factory=list)
-    """The marks of the latest effects, so that a model cannot repeat one unless the customer agrees."""
+    """These are the fingerprints of the latest effects. A model may repeat one only if the customer agrees."""
+    made: dict[str, bool] = field(default_factory=dict)
+    """This maps the fingerprint of each effect since the last message to whether a model asked for it."""
     acted_on: list[str] = field(default_factory=list)
-    """The ids in those calls and their results, which are the ones that a model may say it has acted on."""
-    agent_runs: list[AgentRun] = field(default_factory=list, metadata={"alias": "talks"})
+    """These ids were in the arguments or results of effects. A model may claim to have acted only on them."""
     memory: dict[str, Any] = field(default_factory=dict)
+
+    # `engine.llm` and `engine.prompts` keep a model's unfinished work, and its view of the past.
+    agent_runs: list[AgentRun] = field(default_factory=list, metadata={"alias": "talks"})
     context: ModelContext = field(default_factory=ModelContext)
+
+    # `engine.interrupts.teams` passes the conversation between agents.
     filtered: ModelContext | None = None
-    """Stands in for `context` while an agent with an input filter has the conversation."""
+    """This replaces `context` while an agent with an input filter has the conversation."""
     arriving: bool = False
     """The agent has just been passed the conversation, and has yet to deal with the message."""
     spent: list[str] = field(default_factory=list)
-    """Flows that have had effects since the last message, and that the next agent must not start from it again."""
-    made: dict[str, bool] = field(default_factory=dict)
-    """The marks of the effects since the last message, and whether a model asked for each."""
-    began: str = ""
-    """The day of the customer's first message."""
-    outcome: str = ""
-    """What the overview counts it as."""
-    asked: list[CountedQuestion] = field(default_factory=list)
+    """These flows had effects and then passed the message to another agent, which must not start them from it again."""
     pair: list[str] = field(default_factory=list)
-    """The two agents of the last handoff."""
     bounces: int = 0
-    """Handoffs in a row between them."""
+    """This counts the transfers in a row between the two agents in `pair`."""
+
+    # `engine.turn.metrics` remembers what it has counted for the overview.
+    began: str = ""
+    """This is the UTC date of the customer's first message."""
+    outcome: str = ""
+    """The conversation is counted as "resolved" or "handed_off", or as neither if this is empty."""
+    asked: list[CountedQuestion] = field(default_factory=list)
+
+    # The runtime's transaction keeps these from one turn to the next.
+    turn: OpenTurn | None = None
     heard_at: datetime | None = None
-    """When the customer last wrote, or was handed back to the bot."""
-    unprompted: int = 0
-    """The `seq` of the last question that was not asked in reply to the customer."""
-    cut_in_at: datetime | None = None
-    """When the bot last cut in on a customer who may have been answering another question, or an operator."""
+    """The customer last wrote, or was handed back to the bot, at this time."""
+    unheard: list[str] = field(default_factory=list)
+    """The bot's next reply begins with these messages. Their turn's caller died, and nothing else could send them."""
     upgrading: bool = False
-    """It was stored in format 1, and a process with the app has yet to bring its open work up to date."""
-    burst: Burst | None = None
-    text_answer: TextAnswer | None = None
+    """The snapshot was stored in format 1, and a process with the app has yet to convert its unfinished work."""
 
     @property
     def seen(self) -> ModelContext:
@@ -473,7 +494,7 @@ class Snapshot:
 
     @property
     def calls(self) -> list[Task]:
-        """The calls of models that have no result yet."""
+        """Return the tasks of the models' tool calls that have no result yet."""
         return [task for agent_run in self.agent_runs for task in agent_run.tasks]
 
     @property
@@ -498,7 +519,6 @@ class Snapshot:
 
     @property
     def question(self) -> Question | None:
-        """What the flow in progress has asked."""
         task = self.task
         return task.runs[-1].question if task else None
 
@@ -508,20 +528,20 @@ class Snapshot:
 
     @property
     def interrupted(self) -> Run | None:
-        """The run that returns when the task in progress ends."""
+        """Return the run that comes back when the task in progress ends."""
         waiting = self.unparked[:-1]
         return waiting[-1].runs[-1] if waiting else None
 
     @property
     def pending(self) -> bool:
-        """Something is saved that a process with the app must carry on."""
+        """Return True if there is saved work that a process with the app must carry on."""
         for task in self.tasks_and_calls:
             if task.parked and task.decision:
                 return True
         return bool(self.turn or self.continuation)
 
     def silent_since(self, task: Task | None) -> datetime | None:
-        """When the customer's silence about a task began."""
+        """Return the time from which the customer counts as silent about a task."""
         return max(filter(None, (self.heard_at, task.opened_at if task else None)), default=None)
 
     def waiting_on(self, interrupt_id: str) -> Task | None:

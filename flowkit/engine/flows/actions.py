@@ -1,4 +1,4 @@
-"""The action node: fill the tool's parameters, call it unless that is done already, and act on how it went."""
+"""Runs an action node: fills the tool's parameters, calls it unless that is already done, and acts on the result."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -35,7 +35,7 @@ MAX_FAILURES = 3
 
 
 async def act(turn: TurnState, task: Task, node: Action) -> Outcome:
-    """Also gives the transfer that the tool asked for, if any."""
+    """Call the tool, unless a verdict, a kept result or the need for an approval decides what happens instead."""
     run = task.runs[-1]
     decision, task.decision = task.decision, None
     if decision and (outcome := follow_verdict(turn, task, node, decision)):
@@ -48,7 +48,7 @@ async def act(turn: TurnState, task: Task, node: Action) -> Outcome:
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
         if turn.app.models and (node.tool.approval or not node.tool.read_only):
             intent.fingerprint = fingerprints.fingerprint_of(node.tool, typed)
-        # While a call waited for its approval, another like it may have come into doubt.
+        # While a call waited for its approval, the outcome of another like it may have become unknown.
         unchecked = intent is not run.intent or (intent.approved and not intent.may_have_happened)
         if unchecked and (outcome := _already_made(turn, task, intent, typed)):
             return outcome
@@ -71,7 +71,7 @@ async def act(turn: TurnState, task: Task, node: Action) -> Outcome:
 def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
     flow = turn.flow_of(run)
     run.values[step.node], run.intent = result, None
-    if step.effect:  # It may have changed what the conversation's other flows looked up.
+    if step.effect:  # The effect may have changed what the conversation's other flows looked up.
         others = (task for task in turn.snapshot.tasks if all(one is not run for one in task.runs))
         expire_lookups(one for task in others for one in task.runs)
     run.failed = [name for name in run.failed if name != step.node]
@@ -80,7 +80,7 @@ def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
 
 
 def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
-    """Once a call is approved or started, the journal says what its arguments are."""
+    """Return the call's intent. Once a call is approved or started, its arguments no longer follow the run's values."""
     if run.intent and (run.intent.approved or run.in_doubt):
         return run.intent
     arguments = arguments_for(turn.flow_of(run), run, node)
@@ -88,7 +88,7 @@ def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
 
 
 def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[str, Any]) -> Outcome | None:
-    """Stop a call that a model has made for this same message, or that another run or a model is waiting on."""
+    """Stop a call that a model has made for this same message, or that another task is waiting on."""
     if turn.message.text and turn.snapshot.made.get(intent.fingerprint):
         return Transfer(f"a model has just made the call to {intent.tool} that flow {task.runs[0].flow!r} would make")
     for other in turn.snapshot.tasks_and_calls:
@@ -141,7 +141,7 @@ def _conclude(turn: TurnState, task: Task, node: Action, intent: Intent, result:
 
 
 def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision) -> Outcome | None:
-    """Act on a verdict. None means that the tool is now to be called."""
+    """Act on a verdict. Return None if the action is now to run as usual, as after an approval or a retry."""
     run = task.runs[-1]
     if (intent := run.intent) is None:
         return None
@@ -171,12 +171,12 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
         case "substitute":
             try:
                 result = node.tool.result.accept(decision.value)
-            except ValueError as error:  # It was given without the app, and only the type's own validators could tell.
+            except ValueError as error:  # The value was recorded without the app, so its validators had not run.
                 problem = f"The substitute for {node.tool.name} does not fit: {describe(error)}"
                 return Failed(problem, REVIEW, node.tool.name)
         case "skip" | "end_stream":
             result = intent.chunks if decision.verdict == "end_stream" else None
-        case _:  # It went through, as staff have said or as its late result has shown since they answered.
+        case _:  # The call went through, as staff have said or as its late result has shown since they answered.
             late = intent.unknown_outcome and intent.unknown_outcome.late_result
             result = late.get("result") if late else None
             if not (late and late["status"] == "ok") and is_read(turn.flow_of(run), node, returns=len(task.runs) > 1):
@@ -189,7 +189,7 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
 
 
 def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision: Decision) -> Outcome:
-    """Hand a failure to a person. If the effect may have happened, the doubt goes with it."""
+    """Hand a failure to a person. If the effect may have happened, they get it as an unknown outcome."""
     if intent.unknown_outcome is None and intent.raised and not intent.finished:
         mark_unknown(turn, task, node, "it raised an error, and nobody has said whether that was before its effect")
     if intent.unknown_outcome:
@@ -199,7 +199,7 @@ def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision
 
 
 def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Intent) -> Outcome:
-    """The call went through, and the flow reads its result. Going on with None could take the way for a failure."""
+    """Stop a flow whose call went through but left no result. The flow could mistake None for a failure."""
     run = task.runs[-1]
     starts = [(one, turn.flow_of(one).after(turn.node_of(one))) for one in task.runs]
     expire_lookups(one for other in turn.snapshot.tasks for one in other.runs)
@@ -215,10 +215,7 @@ def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Inte
 
 
 def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
-    """Whether the flow may put a question after this action without first replying.
-
-    A customer who does not answer that question would never hear the outcome.
-    """
+    """Return True if a question may come before any reply, so that a silent customer would never hear the outcome."""
     flow = turn.flow_of(run)
     first = flow.after(node)
     if first not in flow.nodes or isinstance(flow.nodes[first], Reply):
@@ -227,12 +224,13 @@ def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
 
 
 def _step(turn: TurnState, node: Action, intent: Intent) -> Step:
-    """Arguments that staff replaced match no second pass, so that call counts as made whatever the arguments."""
+    """Build the history step for a call. If an approver replaced its arguments, any second pass reuses the result."""
     made = Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)
     return made if made.effect else replace(made, at=turn.log.now())
 
 
 def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, on_error: str) -> Outcome:
+    """Go back to the question that a `RecoverableToolError` blames, or fail if asking again cannot help."""
     flow = turn.flow_of(run)
     tool = node.tool.name if isinstance(node, Action) else None
     what = f"Action {node.name!r} ({tool})" if tool else f"Node {node.name!r}"
@@ -263,7 +261,7 @@ def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, 
 
 
 def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[str, int]:
-    """The names to clear, each with the place in the trail where it was made."""
+    """Return the names to clear, each with the index in the history of the step that set it."""
     sources = node.sources if isinstance(node, Action) else {}
     names = [name for field in fields or () for name in sorted(sources.get(field, {field}))]
     makers = {}

@@ -1,4 +1,4 @@
-"""The collect node: check what has been given, and ask for the next thing that has not."""
+"""Runs a collect node: checks the answers that have been given, and asks for the next one that is missing."""
 
 from dataclasses import replace
 from datetime import date, time
@@ -26,7 +26,7 @@ _LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "d
 
 
 def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
-    """A question is for the caller to put."""
+    """Return the next question for the caller to ask, or an outcome if there is nothing to ask."""
     _forget_last_pass(turn.flow_of(run), run, node)
     for name in node.offers:
         if run.given.get(name) is not None and not is_offered(slot_of(turn, run, node, name), run.given[name]):
@@ -60,7 +60,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
 
 
 def _forget_last_pass(flow: Flow, run: Run, node: Collect) -> None:
-    """In a loop, the old answers go, and what was looked up with them. Other results last until they are replaced."""
+    """In a loop, drop the node's old values and the look-ups that used them. Other results last until replaced."""
     stale = {name for name in node.form.fields if run.values.pop(name, None) is not None}
     for other in flow.nodes.values() if stale else ():
         derived = isinstance(other, Action) and other.tool.read_only and any(stale & s for s in other.sources.values())
@@ -115,13 +115,12 @@ def _suggesting(turn: TurnState, node: Collect, slot: Slot, question: Question, 
     else:
         value = format_value(node.form.shapes[slot.name].load(suggested[0]), turn.locale, turn.now)
     separator = "\n" if "\n" in question.text else " "
-    return replace(
-        question, text=question.text + separator + turn.phrase("offer_value", value=value), options=suggested
-    )
+    text = question.text + separator + turn.phrase("offer_value", value=value)
+    return replace(question, text=text, options=suggested)
 
 
 def _rejection(turn: TurnState, run: Run, node: Collect, problem: Problem) -> str:
-    """Why a value was turned down, in the author's words or in plain ones."""
+    """Say why a value was turned down, in the words of the author's validator or in a built-in phrase."""
     kind = problem.kind.replace("datetime_", "date_")
     if kind.startswith("too_") and problem.field in turn.flow_of(run).secrets:
         kind = f"string_{kind}"

@@ -1,7 +1,7 @@
-"""Checking that what the customer is asked to agree to, or has agreed to, is still what would happen.
+"""Checks that what the customer is asked to agree to, or has agreed to, is still what would happen.
 
-Old look-ups are made again before a confirm or a customer's approval is put, when the yes comes, and before the effect
-that the yes was for. If anything that the customer was told has changed, they are told again and asked again.
+Old look-ups are made again before a confirm or a customer's approval is asked, when the yes comes, and before the
+effect that the yes was for. If anything that the customer was told has changed, they are told again and asked again.
 """
 
 from typing import Any
@@ -17,7 +17,7 @@ from flowkit.state.snapshot import Run, Task
 
 
 async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None:
-    """Gives None if the node may run as the flow stands."""
+    """Return None if the node may run now, or else the outcome that takes its place."""
     run = task.runs[-1]
     if run.intent and run.intent.may_have_happened:
         return None
@@ -33,6 +33,7 @@ async def before_node(turn: TurnState, task: Task, node: Node) -> Outcome | None
 
 
 async def at_yes(turn: TurnState, task: Task, then: Goto) -> Outcome:
+    """Return `then` if the customer's yes still counts, or else the outcome that takes its place."""
     run = task.runs[-1]
     node = turn.node_of(run)
     if back := freshness.back_to_past_date(turn, run):
@@ -40,7 +41,7 @@ async def at_yes(turn: TurnState, task: Task, then: Goto) -> Outcome:
     seen = run.question.figures if run.question else None
     try:
         changed = seen is not None and seen != figures_in(_shown(turn, run, node))
-    except ValueError:  # It prints a secret whose key has been lost, which the node asks for when it runs again.
+    except ValueError:  # The confirm prints a secret whose key is lost. The next step asks for that secret again.
         return Continue()
     if changed:
         turn.reply.preface(turn.phrase("details_changed"))
@@ -49,13 +50,14 @@ async def at_yes(turn: TurnState, task: Task, then: Goto) -> Outcome:
 
 
 async def _check(turn: TurnState, task: Task, node: Node, *, agreed: bool) -> Outcome | None:
+    """Refresh old look-ups. Return None if nothing that matters to the customer has changed."""
     run = task.runs[-1]
     before, was_asked = Run(run.flow, run.definition, run.node, dict(run.values)), agreed or run.question is not None
     found = await freshness.refresh(turn, task)
     if found.transfer or not (found.changed or found.runs or found.replies):
         return found.transfer
     if not (found.runs or found.replies or _shown(turn, before, node) != _shown(turn, run, node)):
-        # A change that they cannot see, such as a timestamp, is put to them once. More would never end.
+        # After a change that the customer cannot see, such as a timestamp, they are asked again only once.
         if run.rechecked or not (agreed and _asks(node)):
             return None
         run.rechecked = True
@@ -69,7 +71,7 @@ async def _check(turn: TurnState, task: Task, node: Node, *, agreed: bool) -> Ou
         step.digest = said.step.digest if said.step else step.digest
     if not (found.runs or _asks(node)) and (place := _last_confirm(turn, task)):
         return Leave(place[0], GoBack(place[1]))
-    return Continue()
+    return Continue()  # The node asks again, unless `refresh` has already taken the run back to an earlier one.
 
 
 def _asks(node: Node) -> bool:
@@ -78,20 +80,20 @@ def _asks(node: Node) -> bool:
 
 
 def _has_expired_lookup(turn: TurnState, task: Task) -> bool:
-    """Whether another flow's effect has aged a look-up of this task, as when both were waiting for approval."""
+    """Return True if another flow's effect has expired a look-up of this task, as when both waited for approval."""
     passed = ((step, turn.flow_of(run).nodes.get(step.node)) for run in task.runs for step in run.history)
     return any(isinstance(node, Action) and node.tool.read_only and step.at is None for step, node in passed)
 
 
 def _shown(turn: TurnState, run: Run, node: Node) -> Any:
-    """What a node shows the customer: a confirm's words, or the arguments that an approval reads out."""
+    """Return what a node shows the customer, which is a confirm's text or the arguments of an approval."""
     if isinstance(node, Confirm):
         return render(turn, run, node.template)
     return arguments_for(turn.flow_of(run), run, node) if isinstance(node, Action) and _asks(node) else None
 
 
 def _last_confirm(turn: TurnState, task: Task) -> tuple[int, int] | None:
-    """The run and the place in its trail of the last confirm that no effect has followed."""
+    """Return the run's depth and the history index of the last confirm that no effect has followed."""
     for depth, run in reversed(list(enumerate(task.runs))):
         nodes = turn.flow_of(run).nodes
         for index in reversed(range(after_effects(run), len(run.history))):

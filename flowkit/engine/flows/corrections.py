@@ -1,8 +1,8 @@
-"""The values that an operator supplies or corrects when handing a flow back.
+"""Applies the values that an operator supplies or corrects when handing a flow back.
 
 A correction takes the flow back to where the value was given, as a customer's does, so that the look-ups, branches,
-choices and confirms after it are passed again. It never goes back over an effect. A value can no longer be changed
-once an effect was made with it, or once the customer confirmed it for an effect that was then made.
+choices and confirms after it are passed again. It never goes back over an effect. A value can no longer be changed once
+an effect was made with it, or once the customer confirmed it for an effect that was then made.
 """
 
 from collections.abc import Collection, Mapping
@@ -13,6 +13,7 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Handoff, Input, Invocation, Node, Reply
 from flowkit.authoring.shapes import describe, digest, plain_json
 from flowkit.engine.flows.actions import succeed
+from flowkit.engine.flows.subflows import call_node
 from flowkit.engine.runs.history import (
     ANY_ARGUMENTS,
     after_effects,
@@ -32,7 +33,7 @@ from flowkit.state.snapshot import KeptResult, Run, Step, Task
 
 
 def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
-    """Raises InvalidValue for values that do not fit. A result for the node that failed takes the flow past it."""
+    """Set an operator's values, or raise InvalidValue. A result for the node that failed takes the flow past it."""
     names = [_suppliable(turn.flow_of(run), run) for run in task.runs]
     for name in values:
         if not any(name in known for known in names):
@@ -52,7 +53,7 @@ def supply(turn: TurnState, task: Task, values: Mapping[str, Any]) -> Outcome:
 def _supply(
     turn: TurnState, task: Task, depth: int, values: Mapping[str, Any], supplied: Collection[str]
 ) -> Outcome | None:
-    """Set the values of one run. Gives None if the run stays at its node."""
+    """Set the values of one run. Return None if the run stays at its node."""
     run = task.runs[depth]
     flow, before = turn.flow_of(run), run.given | run.values
     try:
@@ -84,7 +85,7 @@ def _supply(
 
 
 def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> int:
-    """Where a change to a name takes the run. `acted` says that the node at which it stands has had an effect too."""
+    """Return the history index that a change to `name` goes back to. `acted` says that the open node had an effect."""
     made = step_that_set(flow, run, name)
     maker = None if made is None else flow.nodes[run.history[made].node]
     start = 0 if made is None else made + 1
@@ -106,8 +107,7 @@ def _check_consent(turn: TurnState, task: Task, depth: int, name: str, start: in
     run = task.runs[depth]
     flow, made = turn.flow_of(run), step_that_set(turn.flow_of(run), run, name)
     if depth and made is None:
-        caller = turn.node_of(task.runs[depth - 1])
-        assert isinstance(caller, Call)
+        caller = call_node(turn, task.runs[depth - 1])
         if missing := sorted(caller.sources.get(name, frozenset()).difference(supplied)):
             raise InvalidValue(f"flow {flow.name!r} gets {name!r} from its caller. Correct {missing[0]!r} instead.")
     since = [flow.nodes.get(step.node) for step in run.history[made or 0 : start]]
@@ -142,7 +142,7 @@ def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) 
 
 
 def _suppliable(flow: Flow, run: Run) -> set[str]:
-    """A result that is still to come is left out, as its node would only replace it."""
+    """Return the names that an operator may set. A later node's result is not one, as the node would replace it."""
     reached = (name for name in flow.shapes if name == run.node or step_that_set(flow, run, name) is not None)
     return {*flow.accepts, *reached}
 

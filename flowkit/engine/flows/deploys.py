@@ -1,4 +1,4 @@
-"""Carrying a conversation over a deploy: a changed flow, or a restart that has lost the key to its secrets."""
+"""Carries a conversation over a deploy that has changed a flow, or a restart that has lost the key to its secrets."""
 
 from flowkit.authoring.flow import Flow
 from flowkit.engine.interrupts.failures import park_unknown
@@ -17,11 +17,11 @@ _OUTCOMES = {
     "did_not_happen": "did_not_happen",
     "deny": "denied",
 }
-"""The phrase that tells the customer of each verdict, when the flow can no longer do so."""
+"""These phrases tell the customer of each verdict when the flow can no longer do so."""
 
 
 async def reconcile(turn: TurnState) -> bool:
-    """Whether the flows in progress can go on under the code that runs now. If not, a person has been called."""
+    """Return True if the open flows can go on under the present code. If one cannot, hand over to a person."""
     snapshot = turn.snapshot
     snapshot.agent = turn.agent.name
     sound = True
@@ -76,7 +76,7 @@ def _needed_ahead(flow: Flow, run: Run) -> set[str]:
 
 
 def _return_to(flow: Flow, task: Task, index: int) -> bool:
-    """Never over a denial or a failure, as the way forward would make that call again."""
+    """Go back and return True, unless that would cross a denial or a failure, whose call would then be made again."""
     run = task.runs[-1]
     if any(step.node in run.failed for step in run.history[index:]):
         return False
@@ -86,7 +86,7 @@ def _return_to(flow: Flow, task: Task, index: int) -> bool:
 
 
 def _is_committed(task: Task) -> bool:
-    """Its node has to be settled before it can go back: a call was started, or staff have said how it ends."""
+    """Return True if the run cannot go back yet, because a call was started or staff have said how its node ends."""
     intent, decision = task.runs[-1].intent, task.decision
     started = intent and (intent.attempts or intent.finished or intent.unknown_outcome)
     return bool(started or (decision and decision.verdict not in _CALL_THE_TOOL))

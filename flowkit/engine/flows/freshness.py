@@ -1,7 +1,7 @@
-"""Looking up again the read-only results of a flow that have grown old.
+"""Makes a flow's old look-ups again. A look-up is the call of a read-only action.
 
-The trail is gone through in order, and each old result is replaced where it stands. The flow goes back only if a
-branch, a choice, a question or an earlier confirm would now come out differently, or if a look-up now fails.
+The history is checked in order, and each old result is replaced where it stands. The flow goes back only if a branch, a
+choice, a question or an earlier confirm would now come out differently, or if a look-up now fails.
 """
 
 from contextlib import suppress
@@ -12,7 +12,7 @@ from typing import Any
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Node, Reply
 from flowkit.authoring.shapes import digest
-from flowkit.engine.flows.subflows import result_of
+from flowkit.engine.flows.subflows import call_node, result_of
 from flowkit.engine.runs.history import (
     after_effects,
     go_back,
@@ -35,14 +35,12 @@ FRESH_FOR = timedelta(minutes=10)
 
 @dataclass(slots=True)
 class Refreshed:
-    """What came of looking a flow's old results up again."""
-
     changed: set[str] = field(default_factory=set)
-    """The names that now have another value."""
+    """These names now have another value."""
     replies: list[tuple[Run, Reply, Step]] = field(default_factory=list)
-    """The replies that told the customer something which is no longer so."""
+    """These replies told the customer something that is no longer true."""
     runs: list[Run] = field(default_factory=list)
-    """If the run had to go back: itself, and any sub-flow that it has gone back into."""
+    """If a run had to go back, this holds that run and any sub-flows that it has gone back into."""
     transfer: Transfer | None = None
 
 
@@ -56,7 +54,7 @@ async def refresh(turn: TurnState, task: Task) -> Refreshed:
             task.runs[depth:] = found.runs
         if found.runs or found.transfer:
             break
-        inputs = _pass_inputs(turn, run, run.node or "", inner[0]) if inner and found.changed else {}
+        inputs = _pass_inputs(turn, run, call_node(turn, run), inner[0]) if inner and found.changed else {}
     return total
 
 
@@ -75,8 +73,8 @@ def back_to_past_date(turn: TurnState, run: Run) -> GoBack | None:
 async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Refreshed:
     """Look up one run's old results again, and take the run back to the first step that no longer stands.
 
-    `inputs` has the old values of the inputs that the calling flow has changed. `acted` says that a sub-flow has had
-    an effect since the last step of this run's trail.
+    `inputs` has the old values of the inputs that the calling flow has changed. `acted` says that a sub-flow has had an
+    effect since the last step of this run's history.
     """
     flow, found = turn.flow_of(run), Refreshed(set(inputs))
     floor, before = len(run.history) if acted else after_effects(run), replace(run, values=run.values | inputs)
@@ -111,7 +109,7 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
 
 
 def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
-    """A result from before an effect is kept as it is if anything up to that effect depended on it."""
+    """Return True if a result from before an effect is needed later, and nothing up to that effect depended on it."""
     name = run.history[index].node
     if run.history[index].effect or name not in run.values:
         return False
@@ -121,7 +119,7 @@ def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
 
 
 async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: Refreshed, *, affected: bool) -> bool:
-    """Returns False if the node has to run again in the ordinary way, which deals with errors and approvals."""
+    """Refresh a look-up. Return False if the node must run in the ordinary way, which handles errors and approvals."""
     old = step.at is None or turn.now - step.at > FRESH_FOR
     if not (node.tool.read_only and step.digest and (affected or (old and not node.tool.approval))):
         return True
@@ -145,13 +143,13 @@ async def _look_up(turn: TurnState, run: Run, node: Action, step: Step, found: R
 async def _check_call(
     turn: TurnState, run: Run, node: Call, step: Step, found: Refreshed, *, settled: bool, affected: bool
 ) -> bool:
-    """Returns False if the run has to go back to the call."""
+    """Refresh the look-ups of a finished sub-flow. Return False if the run has to go back to its call node."""
     arguments = digest(arguments_for(turn.flow_of(run), run, node)) if affected else step.digest
     if (inner := step.run) is None:
         return arguments == step.digest
     if inner.flow != node.flow.name or inner.definition != node.flow.definition:
-        return settled  # Since a deploy, only running it again can tell.
-    inputs = _pass_inputs(turn, run, node.name, inner) if affected else {}
+        return settled  # A deploy has changed the sub-flow, so it runs again unless an effect has followed it.
+    inputs = _pass_inputs(turn, run, node, inner) if affected else {}
     within = await _refresh(turn, inner, inputs, acted=False)
     found.transfer, found.runs, step.digest = within.transfer, within.runs, arguments
     found.replies += within.replies
@@ -166,10 +164,8 @@ def _keep(run: Run, name: str, value: Any, found: Refreshed) -> None:
         found.changed.add(name)
 
 
-def _pass_inputs(turn: TurnState, caller: Run, name: str, inner: Run) -> dict[str, Any]:
-    """Give a sub-flow its caller's values as they are now. Returns the old values of those that have changed."""
-    node = turn.flow_of(caller).nodes[name]
-    assert isinstance(node, Call)
+def _pass_inputs(turn: TurnState, caller: Run, node: Call, inner: Run) -> dict[str, Any]:
+    """Give a sub-flow its caller's present values, and return the old values of those that have changed."""
     fresh = new_run(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
     changed = {key for key, value in fresh.items() if inner.values.get(key) != value and key not in node.flow.answers}
     old = {key: inner.values.get(key) for key in changed}
@@ -187,12 +183,12 @@ def _is_unchanged(turn: TurnState, before: Run, run: Run, node: Node) -> bool:
 
 def _outcome_of(turn: TurnState, run: Run, node: Node) -> Any:
     """Return what a node decides or says with a run's values, in a form that can be compared."""
-    flow = turn.flow_of(run)
     match node:
         case Decide():
-            true = true_branches(flow, run, node)
+            true = true_branches(turn.flow_of(run), run, node)
             first = next(true, None)
-            return first, next(true, None) if first is HUMAN else None  # After a hand-back, the next one was taken.
+            # After a branch to a person, the hand-back took the next true branch, so that one matters too.
+            return first, next(true, None) if first is HUMAN else None
         case Confirm():
             return render(turn, run, node.template)
         case Reply():
@@ -205,7 +201,7 @@ def _outcome_of(turn: TurnState, run: Run, node: Node) -> Any:
 
 
 def _asked_differently(turn: TurnState, before: Run, run: Run, node: Collect) -> list[str]:
-    """The fields whose question quoted something that has changed, so that their answers were to another question."""
+    """Return the fields whose question quoted a value that has changed, so that their answers no longer count."""
     names: list[str] = []
     for name, question in node.questions.items():
         with suppress(Exception):

@@ -47,7 +47,7 @@ async def walk(turn: TurnState, outcome: Outcome) -> None:
 
 
 async def safely(work: Awaitable[Outcome]) -> Outcome:
-    """An error in the author's own readers, validators or router is a failure of the turn, not of its caller."""
+    """Await an outcome. An error in the author's code becomes `Failed`, and is not raised to the turn's caller."""
     try:
         return await work
     except Exception as error:
@@ -61,7 +61,7 @@ class _Interpreter:
         self.task = turn.snapshot.task
         self.steps = 0
         self.tool_transfer: Transfer | None = None
-        """By a tool. It takes place before the next node."""
+        """A tool has asked for this transfer, which takes place before the next node."""
 
     async def run(self, outcome: Outcome) -> None:
         turn = self.turn
@@ -143,6 +143,7 @@ class _Interpreter:
         return None
 
     def _go(self, task: Task, target: str, passed: Step | None) -> Transfer | None:
+        """Move the run on to `target`, and return a transfer if the target is a person."""
         run = task.runs[-1]
         flow, node = self.turn.flow_of(run), self.turn.node_of(run)
         self.turn.app.probe.left(flow, node.name, target)
@@ -164,11 +165,11 @@ class _Interpreter:
         run = task.runs[-1]
         if self.turn.hold:
             return task.background or run.in_doubt is not None
-        # A flow that went on in the background leaves the question that the customer has in hand as it is.
+        # A flow that went on in the background does not repeat another flow's open question.
         return not (task is not self.task and self.task and self.task.background and run.question)
 
     def _at_handoff(self, task: Task | None) -> bool:
-        """A handoff node straight after a tool that asked for one is the same transfer, not a second."""
+        """Return True if a handoff node comes next. A tool's transfer then joins that node's, so there is only one."""
         if task is None or task is not self.task:
             return False
         run = task.runs[-1]
@@ -223,7 +224,7 @@ async def _run_step(turn: TurnState, task: Task) -> Outcome:
 def _finish(turn: TurnState, task: Task) -> Outcome:
     run, result = task.runs[0], None
     if not run.failed:
-        with suppress(Exception):  # What it returns may be for the ways through it that a caller takes.
+        with suppress(Exception):  # Its `returns` may need values that this path through the flow has not set.
             result = subflows.result_of(turn.flow_of(run), run)
     turn.reply.say()
     recall.record_end(turn, task)
@@ -248,7 +249,7 @@ def _merge(by_tool: Transfer | None, other: Transfer | Wait | None) -> Transfer:
 
 
 def _divert(turn: TurnState, task: Task, reason: str, target: str) -> Outcome:
-    """Where a run goes when its node did not succeed."""
+    """Mark the run's node as failed, and return the outcome that takes the run to `target`."""
     run = task.runs[-1]
     if run.node:
         run.mark_failed(run.node)
@@ -260,7 +261,7 @@ def _divert(turn: TurnState, task: Task, reason: str, target: str) -> Outcome:
 
 
 def _report(turn: TurnState, failure: Failed) -> str:
-    """Gives the reason for a handoff or a review."""
+    """Log a failure and apologise for it. Return the reason that a handoff or a review shows to staff."""
     run = turn.snapshot.run
     text = turn.log.error(failure.error, flow=run and run.flow, node=run and run.node, tool=failure.tool)
     apologise(turn, failure.apology)

@@ -1,4 +1,4 @@
-"""Running the one node at which a task stands."""
+"""Runs each kind of node. Collects, actions and sub-flows have files of their own, and the others are here."""
 
 import re
 
@@ -76,6 +76,7 @@ async def _screen(turn: TurnState, text: str) -> str | Transfer:
 
 
 async def reply(turn: TurnState, run: Run, node: Reply) -> Outcome:
+    """Send a reply node's message. A model writes it if the node has a prompt, and the template is the fallback."""
     text, prompt = (render(turn, run, part) if part else "" for part in (node.template, node.prompt_template))
     done = Goto(turn.flow_of(run).after(node), Step(node.name, said := digest([text, prompt] if prompt else text)))
     if reuse(run, node.name, said):
@@ -97,17 +98,16 @@ async def reply(turn: TurnState, run: Run, node: Reply) -> Outcome:
 
 
 async def _phrase(turn: TurnState, run: Run, prompt: str) -> guards.Screened | None:
-    """None if the model gave nothing."""
+    """Have a model write and send a message. Return None if there is no model, or if it gave nothing."""
     agent = next(one for one in (turn.agent, *turn.app.agents.values()) if run.flow in one.catalog)
     if agent.model is None:
         return None
     past, stream = await load_history(turn), ReplyStream(turn)
-    task = ChatMessage(
-        "system", f"Write your next message to the customer now, and nothing else. It is to do this: {prompt}"
-    )
+    instruction = f"Write your next message to the customer now, and nothing else. It is to do this: {prompt}"
 
     def make(compact: bool) -> Prompt:
-        return Prompt("reply", [*past.messages(persona(agent), compact=compact, facts=[setting(turn)]), task])
+        messages = past.messages(persona(agent), compact=compact, facts=[setting(turn)])
+        return Prompt("reply", [*messages, ChatMessage("system", instruction)])
 
     response = await request(turn, turn.app.models[agent.name], make, stream)
     return await stream.say(response.text) if response else None
@@ -127,7 +127,7 @@ def _ask_staff(turn: TurnState, task: Task, node: Input) -> Outcome:
         try:
             run.values |= node.record.validate(answer, todays(turn)) if decision else answer
             return Goto(turn.flow_of(run).after(node), step)
-        except ValueError as error:  # It was given without the app, and only the model's own validators could tell.
+        except ValueError as error:  # The answer was recorded without the app, so its validators had not run.
             question += f" The last answer did not fit: {describe(error)}."
     details = {"expires": node.expires, "verdicts": ("provide", "cancel"), "response_schema": node.record.schema}
     return Suspend("input", question, details, turn.phrase("asked_staff") if answer is None else None)

@@ -1,4 +1,4 @@
-"""The call node, and the two ways out of a sub-flow: with its result, or by `on_fail`."""
+"""Runs a call node, which enters a sub-flow. The sub-flow is left with its result, or by the node's `on_fail`."""
 
 from dataclasses import replace
 from typing import Any
@@ -31,9 +31,9 @@ def enter(turn: TurnState, task: Task, node: Call) -> Outcome:
 
 
 def leave(turn: TurnState, task: Task) -> Outcome:
-    """The sub-flow has reached its end."""
+    """Give the caller the result of a sub-flow that has reached its end, or abandon the sub-flow if a node failed."""
     inner, caller = task.runs[-1], task.runs[-2]
-    node = _call_node(turn, caller)
+    node = call_node(turn, caller)
     flow = node.flow
     if inner.failed:
         return abandon(turn, task, f"flow {flow.name!r} ended without success at {inner.failed[-1]!r}")
@@ -54,14 +54,14 @@ def result_of(flow: Flow, run: Run) -> Any:
 
 
 def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
-    """Take the `on_fail` of the nearest call that names a node, or else that of the outermost."""
+    """Leave by the nearest call whose `on_fail` names a node, or else by the outermost call's `on_fail`."""
     depth = len(task.runs) - 2
-    while depth and isinstance(_call_node(turn, task.runs[depth]).on_fail, Exit):
+    while depth and isinstance(call_node(turn, task.runs[depth]).on_fail, Exit):
         depth -= 1
     caller = task.runs[depth]
-    node = _call_node(turn, caller)
+    node = call_node(turn, caller)
     if node.on_fail is HUMAN and task.runs[-1].node is not None:
-        return Transfer(reason)  # Left as it stands, so that an operator can have it go on from there.
+        return Transfer(reason)  # The sub-flow stays open, so that an operator can continue it.
     effect = any(map(had_effect, task.runs[depth + 1 :]))
     if node.on_fail is HUMAN:
         if effect:
@@ -72,7 +72,7 @@ def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
     return Leave(depth, Goto(node.on_fail, Step(node.name, effect=effect)))
 
 
-def _call_node(turn: TurnState, caller: Run) -> Call:
+def call_node(turn: TurnState, caller: Run) -> Call:
     node = turn.node_of(caller)
     assert isinstance(node, Call)
     return node

@@ -1,4 +1,4 @@
-"""Asking for an approval. It covers one call, with its exact arguments."""
+"""Asks for approvals and applies them. An approval covers one call, with its exact arguments."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -79,7 +79,7 @@ def approval_request(
 
 
 def check_replacement(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any]) -> None:
-    """Raises TypeError."""
+    """Raise TypeError if the arguments that an approver has supplied do not fit the tool or the flow's rules."""
     run = task.runs[-1]
     flow, intent = turn.flow_of(run), run.intent
     assert intent
@@ -93,7 +93,7 @@ def check_replacement(turn: TurnState, task: Task, node: Action, replacement: Ma
 
 
 def approve(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any] | None) -> None:
-    """A replacement that was given without the app may prove not to fit. The approval is then asked for again."""
+    """Approve the run's call. If replaced arguments prove not to fit, leave it unapproved, to be asked about again."""
     run = task.runs[-1]
     intent = run.intent
     assert intent
@@ -150,7 +150,7 @@ def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any
 
 
 def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Collect, str] | None:
-    """The field that fills a parameter, if nothing has yet looked anything up by it, branched on it or acted on it."""
+    """Return the collect and field that fill a parameter, unless a look-up, branch or effect has already used it."""
     if len(path := source_of(node, parameter)) != 1 or (index := step_that_set(flow, run, name := path[0])) is None:
         return None
     maker, *since = (flow.nodes.get(step.node) for step in run.history[index:])

@@ -1,4 +1,4 @@
-"""An approver's edit, traced back to the fields and results from which the arguments were filled.
+"""Traces an approver's edit back to the fields and results from which the call's arguments were filled.
 
 A tool's parameter is often a bare `Decimal`, while the limit stands on the field that the customer answered. So the
 edit must obey the rules of its source, and the source takes the new value, which keeps later replies true.
@@ -24,11 +24,11 @@ from flowkit.state.errors import FlowError
 from flowkit.state.snapshot import Run, Task
 
 _Edits = Mapping[tuple[str, ...], Any]
-"""New values, each under the `name.attribute` path that it takes the place of."""
+"""This maps a path, such as ("order", "total"), to its new value."""
 
 
 def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
-    """`changed` has the new arguments by parameter. Raises ValueError for one that breaks a rule."""
+    """Raise ValueError if one of the `changed` arguments breaks a rule of its source."""
     for run, edits in _sources(turn, task, node, changed):
         _check(turn, turn.flow_of(run), run, edits)
         _check_path(turn.flow_of(run), run, edits)
@@ -37,9 +37,8 @@ def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str,
 def apply_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
     for run, edits in _sources(turn, task, node, changed):
         for path, value in edits.items():
-            if (name := path[0]) not in run.values:
-                continue
-            with suppress(LookupError, ValueError):  # The source's type cannot hold the new value.
+            with suppress(LookupError, ValueError):  # The source is not set, or its type cannot hold the new value.
+                name = path[0]
                 run.values[name] = turn.flow_of(run).shapes[name].accept(_replaced(run.values[name], path[1:], value))
                 if name in run.given:
                     run.given[name] = run.values[name]
@@ -56,7 +55,7 @@ def _sources(turn: TurnState, task: Task, node: Action, changed: Mapping[str, An
 
 
 def _replaced(data: Any, path: tuple[str, ...], value: Any) -> Any:
-    """A copy of JSON with one attribute replaced. Raises LookupError if it has no such attribute."""
+    """Return a copy of JSON data with one attribute replaced. Raise LookupError if it has no such attribute."""
     if not path:
         return value
     if not isinstance(data, dict):
@@ -98,12 +97,11 @@ def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
 
 
 def _check_path(flow: Flow, run: Run, edits: _Edits) -> None:
-    """An edit passes no node again, so it may not name another record than was looked up, or break a branch's rule."""
+    """Refuse an edit that names another record than was looked up, or changes a branch, as no node is run again."""
     edited = replace(run, values=dict(run.values))
     for path, value in edits.items():
         with suppress(LookupError, ValueError):
-            new = flow.shapes[path[0]].accept(_replaced(run.values[path[0]], path[1:], value))
-            edited.values[path[0]] = new
+            edited.values[path[0]] = flow.shapes[path[0]].accept(_replaced(run.values[path[0]], path[1:], value))
     for name in [name for name, value in edited.values.items() if value != run.values[name]]:
         old_ids, new_ids = (set(fingerprints.ids_in(typed(flow, one, [name]))) for one in (run, edited))
         for node in (flow.nodes.get(step.node) for step in run.history):
@@ -126,7 +124,7 @@ def _check_answers(turn: TurnState, run: Run, node: Collect, edits: Mapping[str,
 
 
 def _check_returned(turn: TurnState, inner: Flow, path: tuple[str, ...], value: Any) -> None:
-    """What a sub-flow returns has the rules of the field in which it collected it."""
+    """Check an edit to a sub-flow's result against the rules of the field in which the sub-flow collected it."""
     rest = (*inner.returns.path, *path[1:]) if isinstance(inner.returns, Expression) else path[1:]
     for node in inner.collects.values() if len(rest) == 1 else ():
         if rest[0] in node.form.fields:
@@ -134,11 +132,11 @@ def _check_returned(turn: TurnState, inner: Flow, path: tuple[str, ...], value: 
 
 
 def _check_part(shape: Shape, data: Any, path: tuple[str, ...], value: Any) -> None:
-    """Check one attribute by putting it in its record. A rule about the record as a whole is no rule for the call."""
+    """Check one attribute by putting it in its record. Errors about the record as a whole are ignored."""
     try:
         shape.load(_replaced(data, path[1:], value))
     except LookupError:
-        return  # It is a property, which has no rules of its own.
+        return  # The attribute is a property, which has no rules of its own.
     except ValidationError as error:
         for problem in error.errors(include_url=False, include_input=False):
             if len(path) == 1 or path[-1] in problem["loc"]:
@@ -146,7 +144,7 @@ def _check_part(shape: Shape, data: Any, path: tuple[str, ...], value: Any) -> N
 
 
 def source_of(node: Invocation, parameter: str) -> tuple[str, ...]:
-    """The path that a parameter is filled from. It is empty if the parameter is worked out, or not filled at all."""
+    """Return the path that fills a parameter. It is empty if the parameter is computed, or is not filled at all."""
     if parameter in node.remapped:
         return node.remapped[parameter].path
     return (parameter,) if parameter in node.parameters() else ()

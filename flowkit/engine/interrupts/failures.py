@@ -1,4 +1,4 @@
-"""Failures that staff decide: an unknown outcome, and an error under `on_error=REVIEW`."""
+"""Puts two kinds of failure before staff: a call with an unknown outcome, and an error under `on_error=REVIEW`."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,13 +15,13 @@ from flowkit.engine.turn.outcomes import Continue, Outcome, Suspend, Transfer
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.interrupts import RISKY, Interrupt
 from flowkit.state.secrets import masked, scrub
-from flowkit.state.snapshot import Intent, Snapshot, Task, UnknownOutcome
+from flowkit.state.snapshot import Snapshot, Task, UnknownOutcome
 from flowkit.state.views import values_of
 
 MAX_RETRIES = 3
-"""Of one node in one run."""
+"""Staff may retry one node this many times in one run."""
 MAX_DECISIONS = 10
-"""In one run."""
+"""A run takes this many verdicts on failures before its next error goes to a person as a handoff."""
 
 
 def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff | None = None) -> Continue | Transfer:
@@ -76,7 +76,7 @@ def not_done_phrase(task: Task) -> str:
 
 
 def hold_for_unknown(turn: TurnState, task: Task) -> Continue | Transfer:
-    """Hold the conversation over an unknown outcome. If it is held already, the outcome is an item of its own."""
+    """Hand an unknown outcome to a person. If there is already a hold, open a failure for it instead."""
     intent = task.runs[-1].intent
     assert intent and intent.unknown_outcome
     task.interrupt, task.parked = None, True
@@ -88,6 +88,7 @@ def hold_for_unknown(turn: TurnState, task: Task) -> Continue | Transfer:
 
 
 def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
+    """Ask staff for a verdict on an action's error, unless a sticky verdict already covers it."""
     run = task.runs[-1]
     if run.intent and run.intent.unknown_outcome:
         return park_unknown(turn, task, node, CutOff(problem.rstrip(".")))
@@ -108,20 +109,19 @@ def review(turn: TurnState, task: Task, node: Action, problem: str) -> Outcome:
 
 
 async def attach_late_result(turn: TurnState, call_id: str, tool: Tool[..., Any], ending: Result) -> None:
-    """A call that timed out has ended after all."""
+    """Record the result of a call that timed out and has now ended."""
     report = report_of(as_json(turn, tool, ending.value) if isinstance(ending, Returned) else ending)
     _record_late_result(turn, call_id, tool.name, report)
 
 
 async def attach_lost_result(turn: TurnState, call_id: str, report: dict[str, Any]) -> None:
-    """A call ended in a turn that could not be stored, as when its worker was frozen for longer than its lease."""
+    """Record the result of a call whose turn could not be stored, as when its worker froze and lost its lease."""
     for item in turn.interrupts:
         if item.unknown_outcome and item.tool_call_id == call_id:
             _record_late_result(turn, call_id, item.tool, report)
 
 
 def can_skip(turn: TurnState, task: Task, node: Action) -> bool:
-    """Whether the flow can go on from an action with None as its result."""
     return can_do_without(turn.flow_of(task.runs[-1]), node, returns=len(task.runs) > 1)
 
 
@@ -131,7 +131,7 @@ def _verdicts(turn: TurnState, task: Task, node: Action) -> list[str]:
     spent = run.retries.get(node.name, 0) >= MAX_RETRIES or run.decisions >= MAX_DECISIONS
     allowed = {
         "retry": not (spent or run.intent.finished),
-        "substitute": not node.tool.result.has_secrets,  # Answers are kept, and shown to staff.
+        "substitute": not node.tool.result.has_secrets,  # An answer is stored and shown to staff.
         "skip": can_skip(turn, task, node),
         "end_stream": node.tool.streams and bool(run.intent.chunks),
     }
@@ -139,22 +139,22 @@ def _verdicts(turn: TurnState, task: Task, node: Action) -> list[str]:
 
 
 def unlisted(snapshot: Snapshot) -> list[Task]:
-    """The tasks with an unknown outcome that no interrupt shows yet."""
-    waiting = (task for task in snapshot.tasks_and_calls if task.parked)
-    return [task for task in waiting if not (task.interrupt or task.decision) and _unknown_call(task)]
+    """Return the tasks with an unknown outcome that no interrupt shows yet."""
+    waiting = (task for task in snapshot.tasks_and_calls if task.parked and not (task.interrupt or task.decision))
+    return [task for task in waiting if (intent := task.runs[-1].intent) and intent.unknown_outcome]
 
 
 def open_unlisted(turn: TurnState) -> None:
     """Open a failure for each unknown outcome that is not in the inbox. This runs before every commit."""
     for task in unlisted(turn.snapshot):
-        intent = _unknown_call(task)
+        intent = task.runs[-1].intent
         assert intent and intent.unknown_outcome
         task.interrupt = turn.interrupts.open("failure", intent.unknown_outcome.message, **details(task, "failure")).id
 
 
 def details(task: Task, kind: str) -> dict[str, Any]:
-    """The attributes of the interrupt that shows a task's unknown outcome."""
-    intent = _unknown_call(task)
+    """Return the attributes of the interrupt that shows a task's unknown outcome."""
+    intent = task.runs[-1].intent
     assert intent and intent.unknown_outcome
     unknown = intent.unknown_outcome
     verdicts = [verdict for verdict in unknown.verdicts if not (intent.finished and verdict in RISKY)]
@@ -178,7 +178,7 @@ def _record_late_result(turn: TurnState, call_id: str, tool: str | None, report:
     """Show staff how a call ended after its outcome had been flagged as unknown."""
     turn.log.emit("tool_result", tool=tool, tool_call_id=call_id, late=True, **report)
     for task in turn.snapshot.tasks_and_calls:
-        if (intent := _unknown_call(task)) and intent.unknown_outcome and intent.id == call_id:
+        if (intent := task.runs[-1].intent) and intent.unknown_outcome and intent.id == call_id:
             intent.unknown_outcome.running, intent.unknown_outcome.late_result = False, report
             intent.finished = report["status"] in ("ok", "unusable")  # A finished call never runs again.
             if item := turn.interrupts.get(task.interrupt):
@@ -186,12 +186,7 @@ def _record_late_result(turn: TurnState, call_id: str, tool: str | None, report:
 
 
 def as_shown(item: Interrupt) -> Interrupt:
-    """While the call may be running, the risky verdicts are left out, as they need `force`."""
+    """Return an interrupt as staff see it. While its call may be running, verdicts that need `force` are left out."""
     if workers.is_running(item):
         return replace(item, verdicts=tuple(verdict for verdict in item.verdicts if verdict not in RISKY))
     return replace(item, running=False) if item.running else item
-
-
-def _unknown_call(task: Task) -> Intent | None:
-    intent = task.runs[-1].intent
-    return intent if intent and intent.unknown_outcome else None

@@ -1,4 +1,4 @@
-"""The one path to a person or another agent, whoever asks for it."""
+"""Passes the conversation to a person or to another agent. Every transfer comes through here."""
 
 from flowkit.authoring.nodes import HUMAN
 from flowkit.engine.interrupts import failures
@@ -15,24 +15,24 @@ _RECENT_MESSAGES = 10
 
 
 async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = None) -> None:
-    """For a person, the flow stays where it is, in case they want it to go on. For an agent, `leaving` ends."""
+    """Carry out a transfer. A person gets the flow as it stands, whereas a transfer to an agent ends `leaving`."""
     if transfer.to != HUMAN and not turn.hold:
         if (problem := await transfer_to_agent(turn, transfer, leaving)) is None:
             return
         transfer, turn.reply.spoke = Transfer(f"{problem} (last: {transfer.reason})"), False
-    # A task that is parked on an unknown outcome asked for this, and not the one that is in progress beneath it.
+    # If a task has just been parked on an unknown outcome, the transfer is for it and not for the task in progress.
     task = None if failures.unlisted(turn.snapshot) else turn.snapshot.task
-    in_background = task and task.background
-    if task:
-        task.background = False
     if turn.hold:
         turn.reply.say()
         whom = "a person" if transfer.to == HUMAN else transfer.to
         queue = f" (queue {transfer.queue})" if transfer.queue else ""
         turn.log.note(f"The bot would have passed this to {whom}{queue}: {transfer.reason}", values=values_of(task))
         # Continuing a hold is for the flow that it shows, and must not take another past its own handoff.
-        if task and in_background and len(turn.snapshot.unparked) > 1:
+        if task and task.background and len(turn.snapshot.unparked) > 1:
             turn.snapshot.drop(task)
+    if task:
+        task.background = False
+    if turn.hold:
         return
     if turn.reply.has_preface or not turn.reply.spoke:
         turn.reply.say(turn.phrase("handoff"))

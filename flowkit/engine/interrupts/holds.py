@@ -1,4 +1,4 @@
-"""What people do with a hold: take it, pass it on, talk to the customer, and end it. None of it needs the app."""
+"""Lets people take a hold, pass it on, write to the customer, and end the hold. None of this needs the app."""
 
 from flowkit.engine import masking
 from flowkit.engine.interrupts import failures
@@ -31,14 +31,12 @@ def check_current(turn: TurnState, interrupt_id: str) -> None:
 
 
 async def take_over(turn: TurnState, *, by: str | None) -> None:
-    """From now on the bot says nothing, and the hold has no deadline."""
-    hold = turn.hold or await open_hold(
-        turn, Transfer(f"{by or 'an operator'} took over", cause="operator"), notify=False
-    )
+    """Give the conversation to an operator. From now on the bot says nothing, and the hold has no deadline."""
+    transfer = Transfer(f"{by or 'an operator'} took over", cause="operator")
+    hold = turn.hold or await open_hold(turn, transfer, notify=False)
     _check_claim(turn, hold, by)
     if hold.taken_at is None or (by and hold.assignee is None):
-        now = turn.log.now()
-        turn.interrupts.update(hold, assignee=by or hold.assignee, taken_at=now, expires_at=None)
+        turn.interrupts.update(hold, assignee=by or hold.assignee, taken_at=turn.log.now(), expires_at=None)
         turn.log.emit("taken_over", by=by)
 
 
@@ -73,7 +71,10 @@ async def release(turn: TurnState, *, by: str | None) -> None:
 
 
 def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
-    """Whatever waits on an answer, has had one, or is in the middle of an effect outlives even a clean resume."""
+    """Give the conversation back to the bot.
+
+    Without `keep_flows`, a task is dropped unless it waits on a verdict, has had one, or is in the middle of an effect.
+    """
     snapshot = turn.snapshot
     snapshot.misses, snapshot.heard_at = 0, turn.log.now()
     snapshot.cut_in_at = snapshot.heard_at if hold.replied_at else None

@@ -1,4 +1,4 @@
-"""Passing a conversation from one agent to another."""
+"""Passes a conversation from one agent to another."""
 
 from copy import deepcopy
 from typing import Any
@@ -18,7 +18,7 @@ from flowkit.state.text import shorten, storable
 
 
 async def transfer_to_agent(turn: TurnState, transfer: Transfer, leaving: Task | None) -> str | None:
-    """`leaving` is the flow that asked for it, which ends. Gives why a person must take over instead, if so."""
+    """Switch agents and end the task `leaving`. Return None, or the reason why a person must take over instead."""
     snapshot, source, most = turn.snapshot, turn.agent.name, turn.app.max_handoffs
     pair = sorted((source, transfer.to))
     bounces = snapshot.bounces + 1 if pair == snapshot.pair else 1
@@ -59,7 +59,7 @@ def record_handoff(turn: TurnState, target: str, reason: str, queue: str | None 
 
 
 async def _filtered(turn: TurnState, receiver: Agent, reason: str) -> ModelContext | None:
-    """The filter runs once, and what it leaves is stored, so that later turns show no more than this one."""
+    """Run the receiver's input filter. Its result is stored, so that later turns show no more than this one does."""
     if receiver.input_filter is None:
         return None
     await memory.load(turn)
@@ -72,7 +72,7 @@ async def _filtered(turn: TurnState, receiver: Agent, reason: str) -> ModelConte
     if not (isinstance(left, Briefing) and all(isinstance(line, Line) for line in left.history)):
         raise TypeError("an input filter must return its briefing, or dataclasses.replace(briefing, history=…)")
     carried = [_copy(line) for line in left.history]
-    # Whatever else it hides, the receiver has to deal with the customer's message.
+    # Whatever else the filter hides, the receiver has to deal with the customer's message.
     message = [line for line in lines if line.role == "customer" and turn.message.seq in (0, line.seq)][-1:]
     carried += [line for line in message if all(line.seq != kept.seq for kept in carried)]
     carried.append(Line("note", window.passed(turn.agent.name, receiver.name, storable(str(left.reason)))))

@@ -1,4 +1,4 @@
-"""Answers to interrupts: checking one, recording it, and giving the one that a deadline implies.
+"""Checks and records the answers to interrupts, and gives the verdict that a passed deadline implies.
 
 Recording needs no app. The decision is left on the task, and whichever process has the app acts on it.
 """
@@ -41,9 +41,10 @@ _FORMATS = {
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """A person's answer to an interrupt. Its `value` is JSON."""
+
     verdict: str
     value: Any = None
-    """As JSON."""
     note: str | None = None
     by: str | None = None
     sticky: bool = False
@@ -52,7 +53,7 @@ class Answer:
 
 
 def check_repeat(closed: Interrupt, answer: Answer) -> None:
-    """The first answer wins. The same one again is no error, and anything else is."""
+    """Raise an error for an answer to a closed interrupt, unless it repeats the answer that closed it."""
     if closed.status == "withdrawn":
         raise Withdrawn(f"interrupt {closed.id!r} was withdrawn: its flow was changed or cancelled. Check the inbox.")
     if closed.status == "expired":
@@ -66,7 +67,7 @@ def check_repeat(closed: Interrupt, answer: Answer) -> None:
 
 
 def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
-    """Raises a refusal for an answer that cannot be taken."""
+    """Check an answer, close its interrupt, and leave the decision on the task that was waiting."""
     check(turn, interrupt, answer)
     answer = _without_secrets(interrupt, answer)
     answer = replace(answer, note=answer.note and masking.mask_note(turn, answer.note))
@@ -79,7 +80,7 @@ def record(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
 
 
 def expire(turn: TurnState) -> None:
-    """Deadlines fail closed."""
+    """Close each overdue interrupt. A hold ends, and any other gets the verdict that lets nothing more happen."""
     now = turn.app.clock()
     for interrupt in (item for item in turn.interrupts if item.is_overdue(now)):
         if interrupt.kind == "handoff":
@@ -109,7 +110,7 @@ def check_verdict(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None
 
 
 def _without_secrets(interrupt: Interrupt, answer: Answer) -> Answer:
-    """An argument that holds a secret cannot be replaced, so what was given for it is not kept."""
+    """Drop what an approver gave for an argument that holds a secret, because such an argument cannot be replaced."""
     if interrupt.kind != "approval" or not isinstance(answer.value, dict):
         return answer
     hidden = {name: shown for name, shown in (interrupt.arguments or {}).items() if MASK in repr(shown)}
@@ -141,7 +142,7 @@ def check_value(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
 
 
 def check_schema(schema: Mapping[str, Any], value: Any) -> None:
-    """This much can be checked with the store alone."""
+    """Raise ValueError if a value does not fit a JSON schema. This check does not need the app."""
     from jsonschema import Draft202012Validator, FormatChecker
 
     formats = FormatChecker(())
@@ -152,10 +153,10 @@ def check_schema(schema: Mapping[str, Any], value: Any) -> None:
     try:
         errors = list(validator.iter_errors(unseal(value)))
     except re.error:
-        return  # A pattern that only pydantic can read.
+        return  # The schema has a pattern that only pydantic can read.
     if not errors:  # A decimal may be written as a string, which a schema's bounds do not apply to.
         errors = list(validator.iter_errors(_with_numbers(schema, unseal(value))))
-    # Of a value that fits none of several schemas, the broken limit says more than that it is of no other type.
+    # If a value fits none of several schemas, report the limit that it breaks, and not the types that it lacks.
     errors = [next((cause for cause in error.context if cause.validator != "type"), error) for error in errors[:5]]
     problems = [": ".join(filter(None, (".".join(map(str, e.absolute_path)), shorten(e.message, 200)))) for e in errors]
     if problems:
@@ -169,7 +170,7 @@ def _with_numbers(schema: Mapping[str, Any], value: Any) -> Any:
 
 
 def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
-    """With the app, the author's own validators have their say before the answer is taken."""
+    """Run the author's own validators on an answer's value, which only a process with the app can do."""
     task = turn.snapshot.waiting_on(interrupt.id)
     run = task and task.runs[-1]
     flow = run and turn.app.flows.get(run.flow)

@@ -1,4 +1,4 @@
-"""What all interrupts of a flow share: opening one, withdrawing it, and putting off a question."""
+"""Opens the interrupts on which flows wait, and withdraws those that are no longer wanted."""
 
 from flowkit.engine.turn.outcomes import Suspend
 from flowkit.engine.turn.state import TurnState
@@ -10,7 +10,7 @@ OF_A_FLOW = ("approval", "input", "failure")
 
 
 def suspend(turn: TurnState, task: Task, request: Suspend) -> None:
-    """Open an interrupt. One for staff parks the task, and one for the customer leaves it in the conversation."""
+    """Open an interrupt for a task. The task is parked, unless it is the customer who must answer."""
     task.unpark()
     withdraw_unwanted(turn)
     run, details = task.runs[-1], dict(request.details)
@@ -18,7 +18,7 @@ def suspend(turn: TurnState, task: Task, request: Suspend) -> None:
         details |= {"tool": intent.tool, "tool_call_id": intent.id, "arguments": masked(intent.arguments)}
     for_staff = details.get("audience") != "customer"
     values = values_of(task) if for_staff else {}
-    flow = task.runs[0].flow if run.node else None  # A model's call is in none.
+    flow = task.runs[0].flow if run.node else None  # A model's call is in no flow.
     interrupt = turn.interrupts.open(request.kind, request.message, flow=flow, values=values, **details)
     task.interrupt, task.parked, run.question = interrupt.id, for_staff, None
 
@@ -37,6 +37,6 @@ def withdraw_unwanted(turn: TurnState) -> None:
 
 
 def amendable(turn: TurnState) -> list[Task]:
-    """The flows that wait on staff and that the customer may still correct or cancel, oldest first."""
+    """Return the tasks that wait on staff and that the customer may still correct or cancel, oldest first."""
     kinds = {interrupt.id: interrupt.kind for interrupt in turn.interrupts if interrupt.audience == "staff"}
     return [task for task in turn.snapshot.tasks if kinds.get(task.interrupt or "") in ("approval", "input")]

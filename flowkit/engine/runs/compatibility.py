@@ -16,7 +16,7 @@ def obstacle(turn: TurnState, task: Task) -> str | None:
 
 
 def obstacle_under(flows: Mapping[str, Flow], snapshot: Snapshot, task: Task) -> str | None:
-    """Why a task cannot go on. If it can, its values have been brought up to date."""
+    """Return why a task cannot go on with these flows. If it can, bring its values up to date and return None."""
     for run, inner in zip(task.runs, [*task.runs[1:], None], strict=True):
         if (flow := flows.get(run.flow)) is None:
             return f"there is no flow {run.flow!r} any more"
@@ -46,9 +46,7 @@ def _revalidate(flow: Flow, run: Run) -> None:
     run.values = {name: value for name, value in run.values.items() if name in flow.shapes}
     run.given = {name: value for name, value in run.given.items() if name in flow.accepts}
     run.kept = [kept for kept in run.kept if kept.step.node in flow.nodes]
-    results = [
-        (kept.step.node, kept.result) for kept in run.kept if kept.step.node in flow.nodes[kept.step.node].sets()
-    ]
+    results = [(one.step.node, one.result) for one in run.kept if one.step.node in flow.nodes[one.step.node].sets()]
     for name, value in (*run.values.items(), *results):
         if name not in flow.secrets and (value is not None or name in flow.answers):
             flow.shapes[name].load(value)
@@ -66,6 +64,7 @@ def _revalidate(flow: Flow, run: Run) -> None:
 
 
 def is_lost(value: object) -> bool:
+    """Return True if a value holds a sealed secret that this process has no key for."""
     try:
         unseal(value)
     except SecretLost:

@@ -1,7 +1,7 @@
-"""Moving a run forward and back.
+"""Starts a run, and moves it forward and back through its history.
 
-There are two ways to meet a node again. Going back, for a recovery or a correction, keeps what was done, so that
-only what has changed is redone. A loop that the author drew forgets, so that everything is asked and run afresh.
+A run can meet a node again in two ways. Going back, for a recovery or a correction, keeps the results, so that only
+what has changed is redone. A loop in the flow forgets them, so that everything is asked and run afresh.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -19,12 +19,13 @@ from flowkit.state.secrets import seal
 from flowkit.state.snapshot import KeptResult, Run, Step
 
 ANY_ARGUMENTS = "*"
+"""A kept result with this digest is reused whatever the node's arguments are."""
 
 
 def new_run(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | None = None) -> Run:
-    """A new run. `values` are JSON: its inputs, and any answers that need not be asked for.
+    """Start a run. `values` holds its inputs as JSON, and any answers that need not be asked for.
 
-    Answers that do not fit are asked for again, unless `check_on` gives the day as of which to refuse them.
+    An answer that does not fit is asked for again. If `check_on` gives the start date, it raises InvalidInput instead.
     """
     for name in values.keys() - flow.accepts:
         raise InvalidInput(f"flow {flow.name!r} takes no value {name!r}. {suggest(name, flow.accepts)}")
@@ -41,11 +42,12 @@ def new_run(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | 
 
 
 def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any]:
-    """A host may give a secret as a plain string."""
+    """Return the values, with each secret that the host gave as a plain string sealed."""
     return {k: seal(SecretStr(v)) if k in secrets and isinstance(v, str) else v for k, v in values.items()}
 
 
 def go_forward(flow: Flow, run: Run, step: Step, target: str) -> None:
+    """Record a step and move to `target`. If that closes a loop, forget the loop's steps and answers."""
     run.history.append(step)
     run.question = None
     run.rechecked = False
@@ -57,20 +59,17 @@ def go_forward(flow: Flow, run: Run, step: Step, target: str) -> None:
         return
     body, run.history, run.waived = run.history[start:], run.history[:start], None
     run.kept = [kept for kept in run.kept if all(kept.step.node != passed.node for passed in body)]
-    answered = {
-        name for passed in run.history if passed.node in flow.collects for name in flow.nodes[passed.node].sets()
-    }
+    answered = {name for one in run.history if one.node in flow.collects for name in flow.nodes[one.node].sets()}
     run.given = {name: value for name, value in run.given.items() if name in answered}
     if any(passed.effect for passed in body):
-        # The loop is cut from the trail, but nothing before it may be corrected any more.
-        used = {
-            name for passed in (*body, *(one for one in run.history if not one.node)) for name in used_by(flow, passed)
-        }
+        # The loop is cut from the history, but nothing before it may be corrected any more.
+        earlier_loops = [one for one in run.history if not one.node]
+        used = {name for passed in (*body, *earlier_loops) for name in used_by(flow, passed)}
         run.history = [passed for passed in run.history if passed.node] + [Step("", effect=True, used=sorted(used))]
 
 
 def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin_effects: bool = False) -> None:
-    """Return to a step of the trail. Answers stay given, and results are kept, except those of the nodes in `redo`.
+    """Return to a step of the history. Answers stay given, and results are kept except for the nodes in `redo`.
 
     With `pin_effects`, an effect counts as done even if its arguments change.
     """
@@ -85,7 +84,7 @@ def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin
         for name in node.sets() if node else ():
             run.values.pop(name, None)
         if step.digest:
-            # Every effect is kept, as the customer may return to an earlier value. Of the rest, only the last.
+            # Every effect is kept, as the customer may return to an earlier value. Other nodes keep one result.
             run.kept = [kept for kept in run.kept if kept.step.node != step.node or kept.step.effect]
             pinned = Step(step.node, ANY_ARGUMENTS, effect=True) if pin_effects and step.effect else step
             run.kept.append(KeptResult(pinned, result))
@@ -96,6 +95,7 @@ def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin
 
 
 def reuse(run: Run, node: str, digest: str) -> KeptResult | None:
+    """Remove and return the node's kept result for these inputs, if there is one."""
     for index, kept in enumerate(run.kept):
         if kept.step.node == node and kept.step.digest in (digest, ANY_ARGUMENTS):
             return run.kept.pop(index)
@@ -112,20 +112,20 @@ def position(run: Run, node: str | None) -> int | None:
 
 
 def collects_met(flow: Flow, run: Run) -> list[Collect]:
-    """Those that were passed, and the one that is open."""
+    """Return the collect nodes that the run has passed, and the one at which it stands."""
     return [flow.collects[name] for name in (*(step.node for step in run.history), run.node) if name in flow.collects]
 
 
 def step_that_set(flow: Flow, run: Run, name: str) -> int | None:
-    """Where in the trail a name was set."""
-    makers = (
-        i for i, step in enumerate(run.history) if step.node in flow.nodes and name in flow.nodes[step.node].sets()
-    )
-    return next(makers, None)
+    """Return the index in the history of the step that set a name."""
+    for index, step in enumerate(run.history):
+        if step.node in flow.nodes and name in flow.nodes[step.node].sets():
+            return index
+    return None
 
 
 def is_settled(flow: Flow, run: Run, field: str) -> bool:
-    """Whether an effect has come after an answer, which the customer can therefore no longer change.
+    """Return True if an effect has followed an answer, so that the customer can no longer change it.
 
     A recovery goes back past effects, but only for the fields that it reopens.
     """
@@ -142,7 +142,7 @@ def used_by(flow: Flow, step: Step) -> set[str]:
 
 
 def effect_ahead(flow: Flow, start: str | None) -> bool:
-    """Whether a node, or one that can follow it, may have an effect."""
+    """Return True if the node `start`, or one that can follow it, may have an effect."""
     nodes = flow.nodes_from(start) if start in flow.nodes else []
     return any(
         effect_ahead(node.flow, node.flow.first) if isinstance(node, Call) else not node.tool.read_only
@@ -152,14 +152,14 @@ def effect_ahead(flow: Flow, start: str | None) -> bool:
 
 
 def expire_lookups(runs: Iterable[Run]) -> None:
-    """Have the read-only results of some runs looked up again before anything is agreed to on the strength of them."""
+    """Mark the runs' read-only results as old, so that they are looked up again before the customer agrees."""
     for step in (step for run in runs for step in (*run.history, *(kept.step for kept in run.kept))):
         step.at = None
         expire_lookups(filter(None, [step.run]))
 
 
 def after_effects(run: Run) -> int:
-    """The first place in the trail that no effect comes at or after."""
+    """Return the index in the history just after the last effect, or 0 if there is none."""
     return max((index + 1 for index, step in enumerate(run.history) if step.effect), default=0)
 
 
@@ -168,7 +168,7 @@ def had_effect(run: Run) -> bool:
 
 
 def give(run: Run, field: str, value: Any) -> None:
-    """`value` is JSON. None passes over an optional field."""
+    """Record an answer as JSON. A value of None skips an optional field."""
     run.given[field] = value
     run.reopened = [name for name in run.reopened if name != field]
 

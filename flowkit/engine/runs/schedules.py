@@ -1,4 +1,4 @@
-"""Flows that are to start later, with no customer message."""
+"""Plans the flows that are to start later, without a message from the customer."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
@@ -14,7 +14,7 @@ from flowkit.state.text import check_id
 
 MAX_SCHEDULES = 100
 _QUIET = timedelta(minutes=10)
-"""How long a customer must have left a question unanswered before a scheduled flow may cut in."""
+"""A scheduled flow may cut in once the customer has left a question unanswered for this long."""
 
 
 def flow_named(turn: TurnState, name: str) -> Flow:
@@ -26,7 +26,7 @@ def flow_named(turn: TurnState, name: str) -> Flow:
 
 
 def plan(turn: TurnState, name: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> Schedule:
-    """Checked now, while there is still a caller to tell."""
+    """Build a schedule. Its flow and values are checked now, while there is still a caller to raise an error to."""
     if not isinstance(at, datetime) or at.utcoffset() is None or not 1970 < at.year < 9999:
         raise InvalidInput(f"at must be an aware datetime, such as ctx.now + timedelta(days=1), not {at!r:.60}.")
     flow = flow_named(turn, name)
@@ -47,7 +47,7 @@ def without(schedules: list[Schedule], key: str | None) -> list[Schedule]:
 
 
 def changes(before: list[Schedule], after: list[Schedule]) -> dict[str, Any]:
-    """For the log."""
+    """Describe the schedules that a tool has added and removed, for its `tool_result` event."""
     new = [one for one in after if one not in before]
     made = [{"flow": one.flow, "at": one.at.isoformat(), "key": one.key, "values": one.values} for one in new]
     gone = [one.key for one in before if all(one.key != other.key for other in after)]
@@ -55,7 +55,7 @@ def changes(before: list[Schedule], after: list[Schedule]) -> dict[str, Any]:
 
 
 def next_start(snapshot: Snapshot, *, held: bool) -> datetime | None:
-    """When the first scheduled flow is to start. It waits for a hold to end, and for a customer who is active."""
+    """Return when the first scheduled flow is due. It waits while there is a hold, or the customer is active."""
     if held or not snapshot.schedules:
         return None
     since = snapshot.task and snapshot.silent_since(snapshot.task)

@@ -1,4 +1,4 @@
-"""A run's values, typed again for templates, expressions and tools."""
+"""Loads a run's JSON values as their Python types, for templates, expressions and tools."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
@@ -21,7 +21,7 @@ from flowkit.state.snapshot import Run
 
 
 def typed(flow: Flow, run: Run, names: Iterable[str]) -> dict[str, Any]:
-    """Those of `names` that are set. A collect also sees the answers that it has so far."""
+    """Load those of `names` that are set. At a collect node, that includes the answers given so far."""
     node = node_at(flow, run)
     own = node.form.fields if isinstance(node, Collect) else ()
     found = {}
@@ -34,7 +34,7 @@ def typed(flow: Flow, run: Run, names: Iterable[str]) -> dict[str, Any]:
 
 
 def load(shape: Shape, data: Any) -> Any:
-    """Whatever its type, a result that staff skipped is None."""
+    """Load a value as its type. None stays None, because staff may skip a result of any type."""
     return None if data is None else shape.load(data)
 
 
@@ -60,7 +60,7 @@ def true_branches(flow: Flow, run: Run, node: Decide, *, skip: str | None = None
 
 
 def arguments_for(flow: Flow, run: Run, node: Invocation) -> dict[str, Any]:
-    """As JSON."""
+    """Return the JSON arguments for an action or a sub-flow."""
     arguments = {}
     for name, required in node.parameters().items():
         if name in run.values:
@@ -78,7 +78,7 @@ def arguments_for(flow: Flow, run: Run, node: Invocation) -> dict[str, Any]:
 
 
 def parameter_shape(flow: Flow, node: Action, name: str) -> Shape:
-    """By the parameter's annotation. One without any gets the value as the flow has it."""
+    """Return a parameter's type. Without an annotation, that is the type of the flow's value that fills it."""
     shape = flow.parameter_shapes[node.name].get(name)
     if shape is None and name in node.tool.parameters:  # Staff have given a value that the flow never fills.
         shape = Shape(node.tool.parameters[name].annotation)
@@ -114,7 +114,7 @@ def in_zone(value: Any, zone: tzinfo | None) -> Any:
 
 
 def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
-    """In the customer's language, and with its options if they are found at run time."""
+    """Return a field's slot in the customer's language, with any options that come from the run's values."""
     slot = turn.glossary.slot(turn.flow_of(run).slots_by_node[node.name][name])
     if name not in node.offers:
         return slot
@@ -127,6 +127,6 @@ def slot_of(turn: TurnState, run: Run, node: Collect, name: str) -> Slot:
 
 
 def is_offered(slot: Slot, given: Any) -> bool:
-    """Whether an answer, or each item of a list of answers, is among a slot's options."""
+    """Return True if an answer, or each item of a list of answers, is among a slot's options."""
     offered = [option.value for option in slot.options]
     return all(item in offered for item in (given if slot.many and isinstance(given, list) else [given]))

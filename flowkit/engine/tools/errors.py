@@ -1,4 +1,4 @@
-"""What an exception from a tool says about whether the tool's effect happened.
+"""Tells from a tool's exception whether the tool's effect may have happened.
 
 HTTP clients' errors are recognised by the names of their classes, so that flowkit imports none of those libraries.
 """
@@ -67,7 +67,7 @@ def effect_of(error: BaseException) -> Effect:
 
 
 def _evidence(error: BaseException, seen: set[int], *, connecting: bool) -> Iterator[Effect]:
-    """Yield what each exception in the chain shows. `connecting` says that the one above is a failure to connect."""
+    """Yield what each exception in the chain shows. `connecting` says that its wrapper is a failure to connect."""
     if id(error) in seen or len(seen) > 200:
         return
     seen.add(id(error))
@@ -94,13 +94,13 @@ def _evidence(error: BaseException, seen: set[int], *, connecting: bool) -> Iter
 
 
 def _wrapped(error: BaseException) -> list[BaseException]:
-    """The context counts even after `raise … from None`, which hides an error and does not undo it."""
+    """Return the errors inside an error. That includes one that `raise … from None` hid, as it still happened."""
     inner = (error.__cause__, error.__context__, vars(error).get("reason"), *error.args)
     return [one for one in inner if isinstance(one, BaseException)]
 
 
 def _reports(error: BaseException, inner: BaseException) -> bool:
-    """Whether an error reports another, rather than coming from something else that the other's handler went on to do.
+    """Return True if `error` reports `inner`, and does not come from later work in the handler for `inner`.
 
     Without `from`, that is so only if the handler itself has the `raise`.
     """
@@ -115,7 +115,7 @@ def _reports(error: BaseException, inner: BaseException) -> bool:
 
 
 def _is_server_error(error: BaseException) -> bool:
-    """Clients, and the SDKs that are built on them, keep a reply's status under one of these names."""
+    """Return True if the error has a 5xx status under one of the names that clients and SDKs use."""
     try:
         holders = (error, getattr(error, "response", None))
         codes = [getattr(one, name, None) for one in holders for name in ("status_code", "status", "http_status")]
@@ -132,13 +132,13 @@ def _caught_by_client(error: BaseException) -> bool:
 
 
 def _in_connect(error: BaseException) -> bool:
-    """A plain time-out or an unreachable host has no class of its own for this stage, so the place tells."""
+    """Return True if the traceback passes through a function that connects. A plain time-out has no other sign."""
     stopped = error.__cause__ if isinstance(error.__cause__, asyncio.CancelledError) else error
     frames = (frame for frame, _ in traceback.walk_tb(stopped.__traceback__))
     return any((frame.f_globals.get("__name__"), frame.f_code.co_name) in _CONNECTING for frame in frames)
 
 
 def _package(module: str) -> str:
-    """httpx2 and httpcore2 have the same classes as the packages that they continue."""
+    """Return a module's top-level package. httpx2 and httpcore2 count as httpx and httpcore."""
     package = module.partition(".")[0]
     return package.removesuffix("2") if package.startswith("http") else package

@@ -1,4 +1,4 @@
-"""Telling that two calls are the same one, when a model may have written either of them its own way."""
+"""Tells whether two tool calls are the same, even if a model has written their arguments differently."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -21,14 +21,14 @@ _CODE = re.compile(r"\b[A-Za-z]{1,6}-?\d[\w-]{0,40}")
 
 
 def fingerprint_of(tool: Tool[..., Any], typed: Mapping[str, Any]) -> str:
-    """By value: "40" and 40.0 are one amount, and a default is one whether it is given or not."""
+    """Hash a call by its typed values, so that 40 equals 40.0, and a default equals an argument that is left out."""
     defaults = tool.defaults
     given = {name: value for name, value in typed.items() if name not in defaults or value != defaults[name]}
     return digest([tool.name, _plain(given)])
 
 
 def may_be_the_same(typed: Any, other: Any) -> bool:
-    """Whether a call could repeat an earlier one to the same tool. Each is given by its arguments and answers.
+    """Return True if a call could repeat an earlier one to the same tool, judging by their arguments and answers.
 
     A customer who tries again may give another reason or amount. So calls are only taken to be about different things
     when they name ids, and have none in common.
@@ -42,13 +42,13 @@ def ids_in(data: Any) -> list[str]:
 
 
 def names_other_ids(snapshot: Snapshot, text: str) -> bool:
-    """Whether a text has an id, such as "AB-1234", that no effect in this conversation was given or gave back."""
+    """Return True if a text has an id, such as "AB-1234", that no recent effect was given or has returned."""
     known = " ".join(snapshot.acted_on).casefold()
     return any(code.casefold() not in known for code in _CODE.findall(text))
 
 
 def is_absurd(value: Any) -> bool:
-    """A figure such as 1e9999999 is short to write, and endless to say."""
+    """Return True if a value holds a decimal such as 1e9999999, which is short to write but far too long to print."""
     if isinstance(value, Decimal):
         return not value.is_finite() or abs(value.adjusted()) > _MOST_DIGITS
     inner = _parts(value)

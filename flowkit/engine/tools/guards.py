@@ -1,4 +1,4 @@
-"""The author's checks on what comes in and what goes out. One that fails lets nothing through."""
+"""Runs the author's guards on what comes in and what goes out. A guard that raises lets nothing through."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,11 +18,11 @@ from flowkit.state.text import check_text, shorten, storable
 @dataclass(frozen=True, slots=True)
 class Screened:
     text: str
-    """As the guards have left it."""
+    """This is the text after any rewriting by the guards."""
     block: Block | None = None
     transfer: Transfer | None = None
     guard: str | None = None
-    """The last that did anything."""
+    """This names the last guard that rewrote, blocked or transferred."""
     rewritten: bool = False
     error: Exception | None = field(default=None, repr=False)
 
@@ -32,7 +32,7 @@ class Screened:
 
 
 async def screen(turn: TurnState, guards: Sequence[Tool[..., Any]], text: str) -> Screened:
-    """Records nothing, so that a message can be stored as its guards have rewritten it."""
+    """Run guards on a text. This logs nothing, so that the caller can first store the message as it was rewritten."""
     if guards and turn.unsaved_result:
         await turn.checkpoint()
     screened = Screened(text)
@@ -73,7 +73,7 @@ async def screen_output(turn: TurnState, text: str) -> Screened:
 
 
 async def screen_edits(turn: TurnState, arguments: Mapping[str, Any], edited: Mapping[str, Any]) -> None:
-    """What a customer changes in an approval is their input too. It is taken as it is, or refused."""
+    """Run the input guards on a customer's edits to an approval. Raise InvalidValue unless they pass unchanged."""
     changed = [value for name, value in masked(dict(edited)).items() if value != arguments.get(name)]
     text = "\n".join(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in changed)
     check_text("change", text, turn.app.max_message_length)
@@ -83,27 +83,23 @@ async def screen_edits(turn: TurnState, arguments: Mapping[str, Any], edited: Ma
 
 
 def refuse(turn: TurnState, screened: Screened) -> Transfer | None:
-    """Tell the customer that a text was stopped. Gives the transfer that follows, if any."""
+    """Tell the customer that a guard has blocked a text, and return the transfer that follows, if any."""
     own = screened.block.say if screened.block and screened.block.say else ""
     if screened.transfer:
-        turn.reply.spoke = False  # So that a hold is announced.
+        turn.reply.spoke = False  # This makes the handoff announce itself.
     turn.reply.preface(turn.glossary.text(str(own)) or ("" if screened.transfer else turn.phrase("blocked")))
     return screened.transfer
 
 
 async def check_output(turn: TurnState, text: str) -> str | Transfer:
-    """A flow's own words. It cannot go on without them, so if they are stopped it stays where it is, for a person."""
-    text = scrub_reply(text)
-    if not turn.agent.output_guards:
-        return text
-    screened = await screen_output(turn, text)
+    """Return a flow's text as the output guards leave it. If they stop it, return a transfer, as the flow is stuck."""
+    screened = await screen_output(turn, scrub_reply(text))
     return screened.text if screened.passed else hold_back(turn, screened)
 
 
 def hold_back(turn: TurnState, screened: Screened) -> Transfer:
     turn.reply.drop_preface()
-    transfer = screened.transfer or Transfer(
-        f"the guard {screened.guard} blocked what a flow had to say", cause=f"guard {screened.guard}"
-    )
+    guard = f"guard {screened.guard}"
+    transfer = screened.transfer or Transfer(f"the {guard} blocked what a flow had to say", cause=guard)
     refuse(turn, replace(screened, transfer=transfer))
     return transfer

@@ -1,4 +1,4 @@
-"""Running a tool's function once: off the event loop if it is sync, and for no longer than its time-out."""
+"""Runs a tool's function once, for no longer than its time-out. A sync function runs in a thread."""
 
 import asyncio
 import inspect
@@ -40,26 +40,26 @@ class Raised:
 
 @dataclass(frozen=True, slots=True)
 class CutOff:
-    """It neither returned nor failed, so nobody knows how far it got."""
+    """The call did not clearly succeed or fail, so nobody knows how far it got."""
 
     why: str
     still_running: "asyncio.Task[Ending] | None" = None
     error: BaseException | None = None
-    """What the tool raised, if that is what leaves its outcome in doubt."""
+    """The tool raised this error, which left its outcome unknown."""
 
 
 Ending = Returned | Raised | CutOff
 
 
 def left_unfinished(intent: Intent) -> CutOff:
-    """Say how a call ended that is found in the store as started."""
+    """Describe a call that the store shows as started and never finished."""
     if workers.may_be_running(intent.worker, intent.id):
         return CutOff("its worker is not answering, and the call may still run")
     return CutOff("its process stopped")
 
 
 class Attempt:
-    """One run of a tool, and its line back to the turn. Whatever the tool asks for once it is over is dropped."""
+    """One attempt at a call. It also serves the tool's `ToolContext`, whose requests count only until it ends."""
 
     def __init__(self, turn: TurnState, tool: Tool[..., Any], intent: Intent) -> None:
         self.transfer: Transfer | None = None
@@ -105,8 +105,9 @@ class Attempt:
     async def run(self, arguments: Mapping[str, Any]) -> Ending:
         if self._tool.context_parameters:
             await memory.load(self._turn)
-        # In a task of its own, so that a tool that ignores being cancelled cannot keep the turn past the time-out.
-        task = asyncio.create_task(self._call({**arguments, **self._contexts()}))
+            arguments = {**arguments, **dict.fromkeys(self._tool.context_parameters, self._context())}
+        # The tool has its own task, so that it cannot keep the turn past the time-out by ignoring cancellation.
+        task = asyncio.create_task(self._call(arguments))
         if not self._tool.read_only:
             workers.calls_in_progress[task] = self._intent.id
             task.add_done_callback(workers.calls_in_progress.pop)
@@ -132,19 +133,16 @@ class Attempt:
         if self._live:
             self._turn.reply.say_interim(scrub(self._turn.glossary.text(text)))
 
-    def _contexts(self) -> dict[str, ToolContext]:
+    def _context(self) -> ToolContext:
         turn = self._turn
-        return {
-            name: ToolContext(
-                conversation_id=turn.conversation_id,
-                user_id=turn.snapshot.user_id,
-                deps=turn.app.deps,
-                now=turn.now,
-                idempotency_key=self._intent.id,
-                _host=self,
-            )
-            for name in self._tool.context_parameters
-        }
+        return ToolContext(
+            conversation_id=turn.conversation_id,
+            user_id=turn.snapshot.user_id,
+            deps=turn.app.deps,
+            now=turn.now,
+            idempotency_key=self._intent.id,
+            _host=self,
+        )
 
     async def _call(self, arguments: Mapping[str, Any]) -> Ending:
         call = partial(self._tool.function, **arguments)
@@ -154,7 +152,7 @@ class Attempt:
             if self._tool.is_async:
                 result = call()
             else:
-                # A limiter for each call: the shared one is the host's, and waiting for it would eat the time-out.
+                # Each call has its own limiter, because waiting for the host's shared one would use up the time-out.
                 result = await to_thread.run_sync(
                     _as_a_request, call, abandon_on_cancel=True, limiter=CapacityLimiter(1)
                 )
@@ -183,7 +181,7 @@ class Attempt:
 
 
 def _as_a_request(call: Callable[[], Any]) -> Any:
-    """Django keeps a connection for each thread, and drops a dead one only around requests, which this never serves."""
+    """Call a function as Django would serve a request, because only then does it drop a thread's dead connection."""
     if (django := sys.modules.get("django.db")) is None or not sys.modules["django.conf"].settings.configured:
         return call()
     django.close_old_connections()
@@ -194,7 +192,7 @@ def _as_a_request(call: Callable[[], Any]) -> Any:
 
 
 async def run_hook(turn: TurnState, hook: Tool[..., Any], value: Any) -> tuple[Any, Transfer | None]:
-    """What a guard, retriever or input filter returns, and the transfer that it asked for. Raises what it raised."""
+    """Run a guard, retriever or input filter. Return its result and any transfer that it asked for, or raise."""
     attempt = Attempt(turn, hook, Intent("", hook.name, {}))
     match await attempt.run({next(iter(hook.parameters)): value}):
         case Returned(result):
@@ -206,7 +204,7 @@ async def run_hook(turn: TurnState, hook: Tool[..., Any], value: Any) -> tuple[A
 
 
 async def wait_for_task(task: asyncio.Task[Any], timeout: float | None = None) -> bool:
-    """As `asyncio.wait` for one task, at half its cost. Every turn and every tool call comes through here."""
+    """Wait for a task, and return True if it is done. This costs half of `asyncio.wait`, and runs in every turn."""
     loop = task.get_loop()
     waiter = loop.create_future()
 

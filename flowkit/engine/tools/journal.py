@@ -1,7 +1,7 @@
-"""The one path of every tool call, and the journal that keeps an effect from happening twice.
+"""Makes every tool call, and keeps the journal that stops an effect from happening twice.
 
-Before an effect, its intent is committed. The next commit replaces the intent with the result. So a started intent
-that is found in the store belongs to a call that was cut off, and whose outcome nobody knows.
+Before an effect, its intent is committed. The next commit replaces the intent with the result. So a started intent that
+is found in the store belongs to a call that was cut off, and whose outcome nobody knows.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ from flowkit.state.snapshot import Intent, Run
 from flowkit.state.text import shorten, storable
 
 MAX_ATTEMPTS = 3
-"""Of an idempotent call that keeps being cut off, unless it has more `retries`."""
+"""An idempotent call that keeps being cut off gets this many attempts, unless its `retries` allow more."""
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 
@@ -53,9 +53,9 @@ def new_id() -> str:
 async def call_tool(
     turn: TurnState, run: Run, node: Action, intent: Intent, typed: Mapping[str, Any]
 ) -> tuple[Result, Transfer | None]:
-    """`typed` are the intent's arguments, for the function. A returned value comes back as JSON.
+    """Call a tool with the `typed` form of the intent's arguments. Return its result and any transfer it asked for.
 
-    Also gives the transfer that the tool asked for, if any. The intent stays on the run unless the outcome is known.
+    A returned value comes back as JSON. An effect's intent stays on the run if its result is `CutOff` or `Unusable`.
     """
     tool = node.tool
     if not intent.attempts:
@@ -128,7 +128,7 @@ async def _attempts(
 
 
 def _classify(tool: Tool[..., Any], intent: Intent, ending: Ending) -> Result:
-    """A read-only call leaves no doubt, however it ends. An effect whose request got no clear answer does."""
+    """Turn a read-only call that was cut off into an error, and an effect with no clear answer into a `CutOff`."""
     if tool.read_only:
         return Raised(TimeoutError(ending.why)) if isinstance(ending, CutOff) else ending
     if isinstance(ending, Raised):
@@ -142,7 +142,7 @@ def _classify(tool: Tool[..., Any], intent: Intent, ending: Ending) -> Result:
 
 
 def _as_unknown(node: Action, intent: Intent, error: BaseException, earlier: CutOff | None) -> CutOff | None:
-    """Decide whether the last attempt's error leaves the outcome unknown. It says nothing of the attempts before it."""
+    """Return a `CutOff` if the outcome is unknown despite the last error, which says nothing of earlier attempts."""
     if earlier:
         return replace(earlier, why=f"{earlier.why}, and then it raised {_describe(error)}")
     if intent.unknown_outcome:

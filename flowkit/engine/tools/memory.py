@@ -1,4 +1,4 @@
-"""Working memory: a few values that tools write and models see, kept for the conversation or for its user."""
+"""Keeps working memory, which is a few values that tools write and models see, for a conversation or its user."""
 
 import json
 from copy import deepcopy
@@ -11,7 +11,7 @@ from flowkit.state.secrets import as_shown, holds_secret, masked
 from flowkit.state.text import check_id
 
 MAX_SIZE = 8_000
-"""Characters of JSON in each scope. All of it goes into every prompt."""
+"""Each scope holds at most this many characters of JSON, because all of it goes into every prompt."""
 
 
 async def load(turn: TurnState) -> None:
@@ -24,12 +24,12 @@ def everything(turn: TurnState) -> dict[str, Any]:
 
 
 def visible(turn: TurnState) -> dict[str, Any]:
-    """To the agent that has the conversation."""
+    """Return working memory as the present agent sees it, after its input filter."""
     return _without_removed(everything(turn) | turn.snapshot.seen.memory)
 
 
 class Draft:
-    """What one tool call has written. It counts only if the tool returns."""
+    """The changes that one tool call makes to working memory. They are kept only if the tool returns."""
 
     def __init__(self, turn: TurnState) -> None:
         self._turn = turn
@@ -53,7 +53,7 @@ class Draft:
             raise TooLarge(f"working memory would take {size:,} characters, and holds {MAX_SIZE:,}. Remove some keys.")
         changes |= change
         if for_user and (key in turn.snapshot.memory or key in self._own):
-            self._own[key] = None  # Or it would lie over the new value.
+            self._own[key] = None  # Otherwise the conversation's value would hide the user's new one.
 
     def keep(self) -> None:
         if not (self._own or self._users):

@@ -1,4 +1,4 @@
-"""Telling a worker that died in the middle of a call from one that is only frozen, and may still finish it.
+"""Tells a worker that died in the middle of a call from one that is only frozen, and may still finish the call.
 
 A lapsed lease does not tell them apart. Only the operating system can, so a worker on another machine or in another
 container is never known to have ended.
@@ -13,7 +13,7 @@ from pathlib import Path
 from flowkit.state.interrupts import Interrupt
 
 calls_in_progress: dict[object, str] = {}
-"""The id of the call for each attempt that is running in this process."""
+"""This maps the asyncio task of each effect that is running in this process to the id of its call."""
 
 
 def this_worker() -> str:

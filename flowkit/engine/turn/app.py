@@ -1,4 +1,4 @@
-"""Where tests and traces look into a turn, and put stand-ins in the place of tools and models."""
+"""What all of a runtime's conversations share, and the probe through which tests and traces watch a turn."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,10 +19,10 @@ from flowkit.understanding.routing.route import Index
 
 
 class Probe:
-    """This one sees nothing, and changes nothing."""
+    """Watches turns, and can replace tools and models. This base class does nothing."""
 
     model: Client | None = None
-    """For every agent that has one."""
+    """If this is set, it replaces every model that an agent has."""
 
     def ranked(self, ranking: Ranking) -> None:
         pass
@@ -37,17 +37,16 @@ class Probe:
         pass
 
     def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:
-        """What runs for one call, however often that is attempted."""
+        """Return the tool to run in place of `tool`. This is asked once for each call, and not for each attempt."""
         return tool
 
 
 @dataclass(frozen=True, slots=True)
 class App:
-    """All that is the same for every conversation of a runtime."""
+    """The agents, limits and clients that are the same for every conversation of a runtime."""
 
     agents: Mapping[str, Agent]
     flows: Mapping[str, Flow]
-    """Of all of them."""
     clock: Callable[[], datetime]
     deps: Any
     max_steps: int
@@ -58,14 +57,14 @@ class App:
     max_history: int
     model_timeout: float
     probe: Probe = field(default_factory=Probe)
-    # By agent, and filled when the runtime opens.
+    # These are keyed by the agent's name, and are filled when the runtime opens.
     indexes: dict[str, Index] = field(default_factory=dict, init=False)
     models: dict[str, Client] = field(default_factory=dict, init=False)
     understanders: dict[str, Client] = field(default_factory=dict, init=False)
     libraries: dict[str, Library] = field(default_factory=dict, init=False)
 
     def agent_of(self, snapshot: Snapshot) -> Agent:
-        """The first agent takes over from one that a deploy has removed."""
+        """Return the conversation's agent, or the first agent if a deploy has removed that one."""
         return self.agents.get(snapshot.agent) or next(iter(self.agents.values()))
 
     def glossary(self, snapshot: Snapshot) -> Glossary:

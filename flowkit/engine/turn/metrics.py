@@ -1,4 +1,4 @@
-"""What a turn adds to the overview. Tallies hold only names that the author chose, and nothing that anyone said."""
+"""Counts a turn's metrics for the overview. They hold only names that the author chose, never what anyone said."""
 
 from bisect import bisect_left
 
@@ -11,7 +11,7 @@ _GIVING_UP = ("customer", "not_understood", "operator")
 
 
 def began(turn: TurnState) -> None:
-    """At a customer's first message."""
+    """Count the conversation, if this is the customer's first message."""
     if not turn.snapshot.began:
         turn.snapshot.began = _today(turn)
         turn.writes.metrics[Metric(turn.snapshot.began, "conversations")] += 1
@@ -43,12 +43,12 @@ def first_reply(turn: TurnState, hold: Interrupt) -> None:
 
 
 def questions(turn: TurnState) -> None:
-    """At the end of a turn: which question it has left open, against those that it found."""
+    """Count questions as asked, asked again or answered. This runs at the end of a turn."""
     snapshot, now = turn.snapshot, None
     if (run := snapshot.run) and (question := run.question):
         node = run.node or ""
         now = CountedQuestion(_today(turn), run.flow, node, question.fields[0] if question.fields else node)
-    elif run and not turn.hold:  # It is only paused.
+    elif run and not turn.hold:  # The flow is only paused, so its question stays as it was counted.
         return
     same = next((one for one in snapshot.asked if now and (one.flow, one.question) == (now.flow, now.question)), None)
     snapshot.asked = [one for one in snapshot.asked if one is same or _stays_open(turn, one, now)]
@@ -65,14 +65,14 @@ def questions(turn: TurnState) -> None:
 
 
 def _stays_open(turn: TurnState, asked: CountedQuestion, now: CountedQuestion | None) -> bool:
-    """Whether its flow may yet come back to it. If not, it is counted as answered, unless the customer had left it."""
+    """Return True if the flow may come back to a question. If not, count it as answered unless the customer left it."""
     run = next((run for task in turn.snapshot.tasks for run in task.runs if run.flow == asked.flow), None)
     filled = bool(run and asked.question in run.given)
     waiting = run and run.node == asked.node and not filled and not (now and now.flow == asked.flow)
     if waiting and (asked.left or run is not turn.snapshot.run):
         asked.left = True
         return True
-    if filled or not asked.left:  # Under the day on which it was asked, so that any span of days adds up.
+    if filled or not asked.left:  # It counts for the day on which it was asked, so that any span of days adds up.
         turn.writes.metrics[Metric(asked.day, "answered", asked.flow, asked.question)] += 1
     return False
 

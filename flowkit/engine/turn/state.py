@@ -31,7 +31,7 @@ from flowkit.state.store import Store
 
 
 class Journal(Protocol):
-    """What the runtime does for a turn."""
+    """The services that the runtime provides to a turn."""
 
     @property
     def store(self) -> Store: ...
@@ -41,8 +41,7 @@ class Journal(Protocol):
 
     async def stop_requested(self) -> bool: ...
 
-    async def last_messages(self, count: int) -> list[Event]:
-        """Of those already stored."""
+    async def last_messages(self, count: int) -> list[Event]: ...
 
     async def events(self, after: int, limit: int) -> list[Event]: ...
 
@@ -57,7 +56,7 @@ class Journal(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class FinishedCall:
-    """How a call with effects ended, in the terms of its `tool_result` event."""
+    """The report of an effect that has ended, as its `tool_result` event has it."""
 
     call_id: str
     report: dict[str, Any]
@@ -121,7 +120,7 @@ class TurnState:
         """The host asked to stop while a model had the turn."""
         self.agent_switches = 0
 
-    # These four are worked out once, and again only after `switch`.
+    # The next four properties are worked out once, and again only after `switch`.
 
     @cached_property
     def agent(self) -> Agent:
@@ -168,7 +167,6 @@ class TurnState:
         return self.glossary.text(self.app.flows[name].label).rstrip(".")
 
     async def checkpoint(self) -> None:
-        """Commit the turn so far, so that any process can finish it."""
         self.log.unpause()
         await self.journal.checkpoint(self)
         self.unsaved_result = None
