@@ -345,3 +345,19 @@ async def test_an_edit_can_neither_name_another_order_nor_break_a_branchs_rule(b
         with refused("invalid_value", hint):
             await chat.answer("approve", value={"order_id": "AB-1234", "amount": 30, **edit})
     assert (await chat.answer("approve", value={"order_id": "AB-1234", "amount": 40})).status == "active"
+
+
+async def test_an_edit_cannot_name_another_order_by_changing_a_second_attribute_too(bot, shop):
+    @tool(approval=True)
+    def pay(order_id: str, amount: Decimal) -> None: ...
+
+    flow = Flow(
+        "f",
+        collect("c", model(order_id=str)),
+        action("order", shop.find_order),
+        action("paid", pay, args={"order_id": "order.id", "amount": "order.total"}),
+    )
+    chat = await bot(flow)
+    await chat.start(values={"order_id": "AB-1234"})
+    with refused("invalid_value", "another id"):
+        await chat.answer("approve", value={"order_id": "CD-5678", "amount": "10"})

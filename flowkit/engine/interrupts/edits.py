@@ -101,7 +101,7 @@ def _check_path(flow: Flow, run: Run, edits: _Edits) -> None:
     edited = replace(run, values=dict(run.values))
     for path, value in edits.items():
         with suppress(LookupError, ValueError):
-            edited.values[path[0]] = flow.shapes[path[0]].accept(_replaced(run.values[path[0]], path[1:], value))
+            edited.values[path[0]] = flow.shapes[path[0]].accept(_replaced(edited.values[path[0]], path[1:], value))
     for name in [name for name, value in edited.values.items() if value != run.values[name]]:
         old_ids, new_ids = (set(fingerprints.ids_in(typed(flow, one, [name]))) for one in (run, edited))
         for node in (flow.nodes.get(step.node) for step in run.history):
