@@ -1,5 +1,5 @@
-"""Applies a message's commands to the conversation.
+"""Turns a message into commands, and applies them to the conversation.
 
-`context` tells the understanding layer what is open, `dispatch` decides who deals with the message, and `apply` carries
-out its commands in order. This package owns the bot's own questions and the count of misses.
+Start at `context.interpret`, which gets the commands from the understanding layer, and go on to `apply.apply_commands`,
+which carries them out. `questions` owns the open question and the count of misses.
 """

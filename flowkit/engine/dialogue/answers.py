@@ -1,4 +1,4 @@
-"""Commands that give or change values."""
+"""Applies the commands that give or change the values of fields."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,10 +9,8 @@ from flowkit.authoring.date_confirms import confirms_date
 from flowkit.authoring.formatting import format_value, join_words
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.shapes import plain_json
-from flowkit.engine.dialogue.questions import (
-    clarify,
-    too_late,
-)
+from flowkit.authoring.slots import Slot
+from flowkit.engine.dialogue.questions import clarify, count_miss, too_late
 from flowkit.engine.runs.history import give, go_back, had_effect, is_settled, reopen, step_that_set
 from flowkit.engine.runs.values import slot_of
 from flowkit.engine.turn.outcomes import Continue, Outcome
@@ -26,8 +24,8 @@ _Change = SetValue | Reopen | WhichValue | HalfValue | Unusable
 
 
 def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
-    """Take the values. Of those that are in doubt, the first is asked about, and the others come up in their turn."""
-    owned = [(owner_of(turn, task, c.field, opening), c) for c in commands if isinstance(c, _Change)]
+    """Give the values to their runs. If some are in doubt, ask about the first, and leave the others for later."""
+    owned = [(_owner_of(turn, task, c.field, opening), c) for c in commands if isinstance(c, _Change)]
     changes = [
         (depth, change)
         for depth, change in owned
@@ -41,7 +39,7 @@ def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, op
     inner_effects = passed and any(map(had_effect, task.runs[depth + 1 :]))
     if inner_effects or any(is_settled(flow, run, change.field) for change in changed):
         return too_late(turn)
-    if passed:
+    if passed:  # The run goes back here, and not by an outcome, because the values are judged from where it then is.
         del task.runs[depth + 1 :]
         task.unpark()
         go_back(flow, run, min(passed))
@@ -49,7 +47,8 @@ def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, op
     for change in changed:
         if isinstance(change, Unusable):
             turn.reply.preface(turn.phrase(change.problem))
-            turn.message.missed |= not opening
+            if not opening:
+                count_miss(turn)
         if len(passed) > 1 and _is_from_a_later_list(turn, run, change.field):
             run.given.pop(change.field, None)  # The message is read for it again, once the new list is known.
         elif not isinstance(change, SetValue):
@@ -57,8 +56,7 @@ def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, op
                 reopen(run, change.field)
         elif side := _wrong_side(turn, run, change):
             reopen(run, change.field)
-            turn.reply.preface(turn.phrase(f"invalid_date_{side}"))
-            turn.message.missed = True
+            count_miss(turn, turn.phrase(f"invalid_date_{side}"))
         elif change.unsure and not (run.node and confirms_date(flow, run.node, change.field, turn.locale)):
             # The date waits in the question and not in the run, so nothing can use it without a yes.
             reopen(run, change.field)
@@ -68,31 +66,36 @@ def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, op
     if unchecked:
         return clarify(turn, _date_check(turn, run, unchecked, changed))
     for command in (*changed, *(c for c in commands if isinstance(c, WhichField | Guess) and not opening)):
-        if question := _doubt(turn, task, run, command):
+        if question := _clarification_for(turn, task, run, command):
             return clarify(turn, question)
     return Continue()
 
 
-def collect_of(turn: TurnState, run: Run, field: str) -> Collect:
+def _collect_of(turn: TurnState, run: Run, field: str) -> Collect:
     return next(node for node in turn.flow_of(run).collects.values() if field in node.form.fields)
 
 
-def owner_of(turn: TurnState, task: Task, field: str, opening: bool = False) -> int:
-    """The depth of the innermost run that collects a field. An opening message is about the outermost."""
+def declared_slot(turn: TurnState, run: Run, field: str) -> Slot:
+    """Return a field as its form declares it, translated, and without any options that are found at run time."""
+    return turn.glossary.slot(_collect_of(turn, run, field).form.slots[field])
+
+
+def _owner_of(turn: TurnState, task: Task, field: str, opening: bool = False) -> int:
+    """Return the depth of the innermost run that collects a field. An `opening` message is about the outermost."""
     return 0 if opening else max(depth for depth, run in enumerate(task.runs) if field in turn.flow_of(run).answers)
 
 
 def _is_from_a_later_list(turn: TurnState, run: Run, field: str) -> bool:
     """Return True if a field's choices are looked up after the node that the run has gone back to."""
-    node = collect_of(turn, run, field)
+    node = _collect_of(turn, run, field)
     return field in node.offers and node.name != run.node and not node.offers[field][0].names <= run.values.keys()
 
 
 def _set(turn: TurnState, run: Run, command: SetValue) -> None:
-    node, was = collect_of(turn, run, command.field), run.given.get(command.field)
+    node, was = _collect_of(turn, run, command.field), run.given.get(command.field)
     give(run, command.field, plain_json(command.value))
     if was is not None and not node.form.review(run.given, todays(turn)).problems:
-        turn.reply.preface(turn.phrase("changed", value=label_of(turn, run, command.field, command.value)))
+        turn.reply.preface(turn.phrase("changed", value=_label_of(turn, run, command.field, command.value)))
 
 
 def _wrong_side(turn: TurnState, run: Run, command: SetValue) -> str | None:
@@ -102,29 +105,28 @@ def _wrong_side(turn: TurnState, run: Run, command: SetValue) -> str | None:
     """
     if len(command.unsure) < 2 or type(command.value) is not date:
         return None
-    tense, today = collect_of(turn, run, command.field).form.slots[command.field].tense, todays(turn)[0]
+    tense, today = declared_slot(turn, run, command.field).tense, todays(turn)[0]
     return tense if (command.value > today if tense == "past" else command.value < today) else None
 
 
 def _date_check(turn: TurnState, run: Run, dates: Sequence[SetValue], changes: Sequence[Command]) -> Question:
-    labels = [label_of(turn, run, one.field, one.value) for one in dates]
+    labels = [_label_of(turn, run, one.field, one.value) for one in dates]
     text = turn.phrase("which", options=join_words(labels, turn.locale, "and"))
     return date_checks.question(text, yes_and_no(turn), dates, [c for c in changes if isinstance(c, WhichValue)])
 
 
-def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question | None:
+def _clarification_for(turn: TurnState, task: Task, run: Run, command: Command) -> Question | None:
     match command:
         case Guess(_, field, value):
-            # It counts as not understood until they agree, so guesses that keep being wrong lead to a person.
-            turn.message.missed = True
-            label = label_of(turn, task.runs[owner_of(turn, task, field)], field, value)
+            # A guess is a miss until the customer agrees, so guesses that keep being wrong lead to a person.
+            count_miss(turn)
+            label = _label_of(turn, task.runs[_owner_of(turn, task, field)], field, value)
             text = turn.phrase("which", options=shorten(label, 500))
             return Question("meant", text, yes_and_no(turn), ["value", field], [plain_json(value), turn.message.seq])
         case WhichValue(field, values):
             labels = _labels_of(turn, run, field, values)
             if len(set(labels)) < len(labels):  # Only their places in the list tell them apart.
-                turn.reply.preface(turn.phrase("by_number"))
-                turn.message.missed = True
+                count_miss(turn, turn.phrase("by_number"))
                 return None
             hours = [value.hour for value in values if isinstance(value, time | datetime)]
             halves = len(hours) == 2 and hours[1] - hours[0] == 12
@@ -137,22 +139,18 @@ def _doubt(turn: TurnState, task: Task, run: Run, command: Command) -> Question 
             text = turn.phrase("ask_time", date=said) if isinstance(values[0], date) else turn.phrase("ask_date")
             return Question("rest", text, [], [field], plain_json(values))
         case WhichField(fields, values):
-            labels = [field_label(turn, task.runs[owner_of(turn, task, name)], name) for name in fields]
+            labels = [declared_slot(turn, task.runs[_owner_of(turn, task, name)], name).label for name in fields]
             text = turn.phrase("which_field", options=join_words(labels, turn.locale, "or"))
             return Question("which_field", text, labels, list(fields), plain_json(values))
     return None
 
 
-def field_label(turn: TurnState, run: Run, field: str) -> str:
-    return turn.glossary.text(collect_of(turn, run, field).form.slots[field].label)
-
-
-def label_of(turn: TurnState, run: Run, field: str, value: Any) -> str:
+def _label_of(turn: TurnState, run: Run, field: str, value: Any) -> str:
     return _labels_of(turn, run, field, [value])[0]
 
 
 def _labels_of(turn: TurnState, run: Run, field: str, values: Sequence[Any]) -> list[str]:
-    node = collect_of(turn, run, field)
+    node = _collect_of(turn, run, field)
     can_offer = field not in node.offers or node.offers[field][0].names <= run.values.keys()
     if can_offer and (slot := slot_of(turn, run, node, field)).options:
         offered = [(plain_json(option.value), option.label) for option in slot.options]
@@ -162,7 +160,7 @@ def _labels_of(turn: TurnState, run: Run, field: str, values: Sequence[Any]) -> 
 
 
 def _in_words(turn: TurnState, node: Collect, field: str, value: Any) -> str:
-    if isinstance(value, str):  # Picked from the options of a question, which are JSON.
+    if isinstance(value, str):  # It may have been picked from the options of a question, which are JSON.
         with suppress(ValueError):
             value = node.form.shapes[field].load(value)
     return format_value(value, turn.locale, turn.now)

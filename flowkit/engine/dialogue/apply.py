@@ -6,17 +6,10 @@ from flowkit.authoring.formatting import join_words
 from flowkit.authoring.nodes import Confirm, Exit
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import repairs, tasks
-from flowkit.engine.dialogue.answers import apply_values, field_label
-from flowkit.engine.dialogue.questions import clarify
-from flowkit.engine.dialogue.repairs import ask_about
+from flowkit.engine.dialogue.answers import apply_values, declared_slot
+from flowkit.engine.dialogue.questions import clarify, close_clarification, count_miss, offer_person
 from flowkit.engine.runs.history import is_settled, step_that_set
-from flowkit.engine.turn.outcomes import (
-    Agreed,
-    Continue,
-    Goto,
-    Outcome,
-    Transfer,
-)
+from flowkit.engine.turn.outcomes import Agreed, Continue, Goto, Outcome, Transfer
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Decision, Question, Task
 from flowkit.state.text import shorten
@@ -55,14 +48,15 @@ _LEAVE_THE_QUESTION = (
 def apply_commands(
     turn: TurnState, commands: Sequence[Command], about: Task | None = None, *, predates_question: bool = False
 ) -> Outcome:
-    """`about` is the task in progress, or one that waits on staff.
+    """Apply commands to the conversation, and return what the flow in progress does next.
 
-    `early` says that the message was on its way before the bot's last words, so it is no yes or no to them.
+    `about` is the task that they were read against. `predates_question` says that the customer may not have seen the
+    open question, so that a yes or no does not answer it.
     """
     turn.app.probe.understood(commands)
     snapshot = turn.snapshot
-    clarification, snapshot.clarification = snapshot.clarification, None
-    settled, snapshot.settled = snapshot.settled, False
+    clarification, settled, snapshot.settled = snapshot.clarification, snapshot.settled, False
+    close_clarification(turn)
     for ended in snapshot.finished:
         ended.fresh = False
     task = snapshot.task
@@ -72,11 +66,11 @@ def apply_commands(
         tasks.withdraw(turn, commands[0].flows)
         commands = commands[1:] or [Handled()]
     commands, *later = by_request(commands)
-    if task and (sibling := tasks.queued_sibling(turn, task, commands)):
+    if task and len(snapshot.tasks) > 1 and (sibling := tasks.queued_sibling(turn, task, commands)):
         tasks.swap(turn, task, sibling)
         tasks.queue(turn, later, behind=sibling)
         return apply_values(turn, sibling, commands, opening=True)
-    if not isinstance(commands[0], StartFlow):
+    if later and not isinstance(commands[0], StartFlow):
         tasks.queue(turn, later, behind=task)
     match commands[0]:
         case Request.PERSON:
@@ -85,28 +79,23 @@ def apply_commands(
             return tasks.start(turn, start, commands[1:], later)
         case AskOutcome(flow, values):
             return repairs.tell_outcome(turn, flow, plain_json(values))
-        case CannotDo():
-            return repairs.offer_way_out(turn, "cannot_do")
-        case Request.COMPLAINT:
-            return repairs.offer_way_out(turn, "sorry_trouble")
+        case CannotDo() | Request.COMPLAINT as command:
+            count_miss(turn, turn.phrase("sorry_trouble" if command is Request.COMPLAINT else "cannot_do"))
+            return offer_person(turn)
         case Guess() as guess if guess.intent != "value":
-            return ask_about(turn, guess)
+            return repairs.ask_about(turn, guess)
         case PassTo(agent, text, seq):
             turn.message.text, turn.message.seq = text, seq
             return Transfer("the customer asked about something else", to=agent, leaves=True)
+        case Handled() if clarification and clarification.kind not in ("person", "another"):
+            return clarify(turn, clarification)
         case Handled():
-            return (
-                clarify(turn, clarification)
-                if clarification and clarification.kind not in ("person", "another")
-                else Continue()
-            )
+            return Continue()
         case WhichFlow(flows, text):
             labels = list(map(turn.flow_label, flows))
             which = turn.phrase("which", options=join_words([f'"{label}"' for label in labels], turn.locale, "or"))
             return clarify(turn, Question("which_flow", which, labels, list(flows), [shorten(text, 1000)]))
-        case command if clarification and (
-            _leaves_open(clarification, command) or (command == Unclear() and task and task.queued)
-        ):
+        case command if clarification and _leaves_open(clarification, command, task):
             return repairs.at_clarification(turn, clarification, command)
         case Answer(yes=True) if clarification and clarification.kind.startswith("which"):
             return repairs.at_clarification(turn, clarification, Unclear())
@@ -119,29 +108,30 @@ def apply_commands(
         case Request.CANCEL if about and about.parked:
             return tasks.cancel(turn, snapshot.to_front(about))
         case Request.CANCEL if task:
-            return tasks.cancel(turn, task, late=settled)
+            return tasks.cancel(turn, task, after_effect=settled)
         case SideQuestion() if task and about is not task:
             turn.reply.preface(turn.phrase("still_waiting"))
             return Continue()
         case Answer() if task and (question := task.runs[-1].question) and question.kind == "fields":
             return repairs.at_a_field(turn, task, question)
         case Answer(yes) if task:
-            return Continue() if predates_question else _answer(turn, task, yes=yes)
+            return Continue() if predates_question else _answer_yes_or_no(turn, task, yes=yes)
         case Request() | SideQuestion() | Unclear() as command if task:
             return repairs.in_flow(turn, task, command)
         case Request() | SideQuestion() | Unclear() | Answer() | Correction() | Closing() as command:
             return repairs.when_idle(turn, command, settled=settled)
     assert about
-    turn.message.missed |= bool(
+    if (
         clarification
-        and isinstance(commands[0], WhichValue)
-        and clarification.options == plain_json(commands[0].values)
-    )
+        and isinstance(first := commands[0], WhichValue)
+        and clarification.options == plain_json(first.values)
+    ):
+        count_miss(turn)  # The answer to "A or B?" fits both again.
     return apply_values(turn, snapshot.to_front(about), commands)
 
 
 def ask_again(turn: TurnState) -> Outcome:
-    """The message has been dealt with outside the flows, so whatever was open is put again."""
+    """Ask the open question again, after a message that was dealt with outside the flows."""
     return apply_commands(turn, [Handled()])
 
 
@@ -155,17 +145,18 @@ def by_request(commands: Sequence[Command]) -> list[list[Command]]:
     return groups
 
 
-def _leaves_open(clarification: Question, command: Command) -> bool:
-    if clarification.kind == "another" or (
-        clarification.kind in ("person", "meant") and command in (Request.THANKS, Unclear())
-    ):
+def _leaves_open(clarification: Question, command: Command, task: Task | None) -> bool:
+    if command == Unclear() and task and task.queued:
+        return True
+    is_an_offer = clarification.kind in ("person", "meant")
+    if clarification.kind == "another" or (is_an_offer and command in (Request.THANKS, Unclear())):
         return False  # An offer needs no answer.
     if clarification.kind == "meant" and command in (Request.WAIT, Request.PREAMBLE):
-        return False  # Or the "ok" that answers "take your time" would be taken for a yes.
+        return False  # Otherwise the "ok" that answers "take your time" would be taken for a yes.
     return command in _LEAVE_THE_QUESTION or (command is Request.REPEAT and clarification.kind != "change")
 
 
-def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
+def _answer_yes_or_no(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     run = task.runs[-1]
     flow = turn.flow_of(run)
     node = flow.nodes.get(run.node or "")
@@ -183,11 +174,11 @@ def _answer(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
         return Agreed(Goto(flow.after(node)))
     if node.on_no is not None:
         if isinstance(node.on_no, Exit):
-            run.failed.append(node.name)  # So that a sub-flow that was declined does not count as a success.
+            run.failed.append(node.name)  # A sub-flow that was declined must not count as a success.
         return Goto(node.on_no)
     answered = (
         name for name, value in run.given.items() if value is not None and step_that_set(flow, run, name) is not None
     )
     fields = [name for name in answered if not is_settled(flow, run, name)]
-    labels = [field_label(turn, run, name) for name in fields]
+    labels = [declared_slot(turn, run, name).label for name in fields]
     return clarify(turn, Question("change", turn.phrase("ask_change"), labels, fields))

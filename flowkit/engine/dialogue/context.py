@@ -1,9 +1,12 @@
 """Tells the understanding layer where the conversation stands, and gets a message's commands from it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
+from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Kind, Slot
+from flowkit.authoring.translations import Glossary
 from flowkit.engine.dialogue.recall import recently_finished
 from flowkit.engine.interrupts.waiting import amendable
 from flowkit.engine.runs.compatibility import obstacle
@@ -12,7 +15,7 @@ from flowkit.engine.runs.values import slot_of
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.snapshot import Run, Task
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import Command, SetValue
+from flowkit.understanding.commands import Command, Guess, SetValue, StartFlow, WhichFlow
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.propose import waiting as about_waiting
 from flowkit.understanding.rank import Ranking, rank
@@ -28,21 +31,25 @@ _TAKE_ANY_WORDS = (Kind.TEXT, Kind.SECRET, Kind.NAME, Kind.PLACE, Kind.BOOL)
 class ParsedMessage:
     commands: list[Command]
     about: Task | None
-    """The task in progress, or one that waits on staff."""
+    """The message was read against this task, which is either in progress or waiting on staff."""
     analysis: Analysis
     ranking: Ranking
 
 
+def message_of(turn: TurnState, text: str) -> Message:
+    return Message(text, turn.locale, turn.now, todays(turn))
+
+
 async def interpret(
-    turn: TurnState, text: str, *, question_replaced: bool = False, afresh: bool = False
+    turn: TurnState, message: Message, *, question_replaced: bool = False, afresh: bool = False
 ) -> ParsedMessage:
     """Interpret a message by the rules, without changing anything.
 
-    `question_replaced` says that the open question was put after the message was sent, so free text is no answer to it.
-    With `afresh`, it is read as if no flow were open.
+    `question_replaced` says that the open question was asked after the message was sent, so free text is no answer to
+    it. With `afresh`, the message is read as if no flow were open.
     """
-    message = Message(text, turn.locale, turn.now, todays(turn))
-    task, waiting = (None, []) if afresh else (turn.snapshot.task, amendable(turn))
+    task = None if afresh else turn.snapshot.task
+    waiting = amendable(turn) if turn.interrupts.by_id and not afresh else []
     if waiting and not (turn.snapshot.question and turn.snapshot.question.secret):
         names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
         named = about_waiting.flow_named(message, [flow for name, flow in turn.app.flows.items() if name in names])
@@ -56,18 +63,21 @@ async def interpret(
         task = task or waiting[-1]
     analysis = Analysis(message, situation_of(turn, task))
     ranking = await understand(analysis)
-    free = {slot.name for slot in analysis.situation.asked if slot.kind in _TAKE_ANY_WORDS}
-    misplaced = question_replaced and any(isinstance(one, SetValue) and one.field in free for one in ranking.commands)
-    return ParsedMessage([Request.REPEAT] if misplaced else ranking.commands, task, analysis, ranking)
+    if question_replaced:
+        free = {slot.name for slot in analysis.situation.asked if slot.kind in _TAKE_ANY_WORDS}
+        if any(isinstance(one, SetValue) and one.field in free for one in ranking.commands):
+            return ParsedMessage([Request.REPEAT], task, analysis, ranking)
+    return ParsedMessage(ranking.commands, task, analysis, ranking)
 
 
-def analyse(turn: TurnState, text: str, task: Task | None) -> Analysis:
-    return Analysis(Message(text, turn.locale, turn.now, todays(turn)), situation_of(turn, task))
+def names_a_flow(commands: list[Command]) -> bool:
+    first = commands[0]
+    return isinstance(first, StartFlow | WhichFlow) or (isinstance(first, Guess) and first.intent == "start")
 
 
 def situation_of(turn: TurnState, task: Task | None) -> Situation:
     flows, index, snapshot = turn.agent.offered, turn.app.indexes[turn.agent.name], turn.snapshot
-    ended = recently_finished(turn)
+    ended = recently_finished(turn) if snapshot.finished else []
     finished = [one.flow for one in ended if one.outcome]
     # A parked task that a deploy has broken goes to a person when it is answered.
     if task is None or (task.parked and obstacle(turn, task)):
@@ -102,20 +112,29 @@ def situation_of(turn: TurnState, task: Task | None) -> Situation:
 
 
 def _slots(turn: TurnState, run: Run) -> list[Slot]:
-    """Of the collects that were passed, the one that is open, and those to come."""
+    """Return the fields of the collects that a run has passed, of the one that is open, and of those to come."""
     flow = turn.flow_of(run)
     asked = run.question.fields if run.question else ()
-    slots = {
-        name: slot_of(turn, run, node, name)
+    nodes = {
+        name: node
         for node in collects_met(flow, run)
         for name in node.form.fields
         if name not in node.offers or name in asked or name in run.given
     }
-    return [*slots.values(), *map(turn.glossary.slot, slots_ahead(flow, run.node, slots) if run.node else ())]
+    table = _slot_table(flow, turn.glossary, run.node, tuple([(name, node.name) for name, node in nodes.items()]))
+    offered = {name: slot_of(turn, run, node, name) for name, node in nodes.items() if name in node.offers}
+    return list((table | offered).values())
+
+
+@lru_cache(maxsize=1024)
+def _slot_table(flow: Flow, glossary: Glossary, at: str | None, met: tuple[tuple[str, str], ...]) -> dict[str, Slot]:
+    """Translate the fields in `met`, each named with its node, and those that come after the node `at`."""
+    slots = [flow.slots_by_node[node][name] for name, node in met]
+    return {slot.name: glossary.slot(slot) for slot in (*slots, *(slots_ahead(flow, at, dict(met)) if at else ()))}
 
 
 def _value(turn: TurnState, slot: Slot, run: Run) -> Any:
-    """In the form in which a reader would give it."""
+    """Return a field's stored answer in the form in which a reader would give it."""
     flow, given = turn.flow_of(run), run.given[slot.name]
     if slot.kind is Kind.SECRET or any(slot.name in node.offers for node in flow.collects.values()):
         return given

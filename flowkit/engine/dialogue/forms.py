@@ -1,4 +1,4 @@
-"""A flow's open question as a form, for a host that answers it with data rather than words."""
+"""Shows a flow's open question as a form, and reads the answer of a host that sends data and not words."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from flowkit.understanding.intents.requests import Request
 
 
 def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
-    """None while a question of the bot's own stands over it. Without the app, a collect has no schema."""
+    """Return the flow's question, unless a clarification is open. Without the app, a collect has no schema."""
     question = snapshot.question
     if question is None or snapshot.clarification or question.kind == "approval":
         return None
@@ -40,7 +40,7 @@ def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
 
 
 def read_value(turn: TurnState, question_id: str, value: Any) -> tuple[str, list[Command]]:
-    """The words that stand for it in the transcript, and its commands. Raises a refusal."""
+    """Return a value's words for the transcript, and its commands. Raise if it does not answer the open question."""
     question = open_question(turn.app, turn.snapshot)
     if question is None or question.id != question_id or question.response_schema is None:
         if asked_at(turn, question_id):
@@ -64,13 +64,10 @@ def read_value(turn: TurnState, question_id: str, value: Any) -> tuple[str, list
 
 
 def asked_at(turn: TurnState, question_id: str) -> int:
-    """The `seq` that an id stands for, or 0 if this conversation can have had no such question."""
+    """Return the `seq` that a question's id stands for, or 0 if this conversation can have had no such question."""
     number = question_id.removeprefix(QUESTION_PREFIX)
-    return (
-        int(number)
-        if number != question_id and number.isdecimal() and len(number) < 19 and int(number) <= turn.log.seq
-        else 0
-    )
+    is_a_seq = number != question_id and number.isdecimal() and len(number) < 19
+    return int(number) if is_a_seq and int(number) <= turn.log.seq else 0
 
 
 def _node(app: App, snapshot: Snapshot) -> Collect | None:
@@ -81,7 +78,7 @@ def _node(app: App, snapshot: Snapshot) -> Collect | None:
 
 
 def _form(node: Collect, fields: list[str], labels: list[str], glossary: Glossary) -> dict[str, Any]:
-    """A choice is given by its label, as its value may be a whole record that the customer has not seen."""
+    """Return the fields' schema. Choices appear as labels, as a value may be a record that is not for customers."""
     whole, properties = node.form.schema, {}
     for name in fields:
         slot = glossary.slot(node.form.slots[name])

@@ -1,4 +1,8 @@
-"""Asks questions."""
+"""Owns the open question and the count of misses.
+
+The open question is a flow's, or a clarification: one of the bot's own, such as "A or B?", which covers the flow's for
+one message. A miss is a message that the bot could not use, and `MAX_MISSES` in a row lead to a person.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,11 +10,7 @@ from contextlib import contextmanager
 from flowkit.authoring.formatting import join_words
 from flowkit.authoring.slots import Kind
 from flowkit.engine import masking
-from flowkit.engine.turn.outcomes import (
-    Outcome,
-    Transfer,
-    Wait,
-)
+from flowkit.engine.turn.outcomes import Outcome, Transfer, Wait
 from flowkit.engine.turn.state import TurnState, yes_and_no
 from flowkit.state.snapshot import Question, Task
 from flowkit.state.views import question_id
@@ -28,7 +28,7 @@ def send_question(turn: TurnState, question: Question) -> Question:
 
 
 def ask(turn: TurnState, task: Task, question: Question) -> Transfer | Wait:
-    """Put a flow's question, unless the flow is going on from an answer while the customer is busy elsewhere."""
+    """Ask a flow's question, unless the flow is in the background while the customer is busy with another."""
     if transfer := give_up_if_stuck(turn):
         return transfer
     if put_behind(turn, task):
@@ -36,16 +36,14 @@ def ask(turn: TurnState, task: Task, question: Question) -> Transfer | Wait:
         return Wait()
     if task.background:
         task.background, task.opened_at = False, turn.log.now()
-    announce_queued(turn)
-    task.runs[-1].question, turn.snapshot.clarification = (
-        send_question(turn, question),
-        None,
-    )  # A yes is to whatever was asked last.
+    _announce_queued(turn)
+    task.runs[-1].question = send_question(turn, question)
+    close_clarification(turn)  # A yes is to whatever was asked last.
     turn.snapshot.secret_asked |= question.secret
     return Wait()
 
 
-def announce_queued(turn: TurnState) -> None:
+def _announce_queued(turn: TurnState) -> None:
     """Before a question, tell the customer which of their requests are waiting their turn."""
     untold = [task for task in reversed(turn.snapshot.tasks) if task.queued == "untold"]
     for task in untold:
@@ -56,7 +54,7 @@ def announce_queued(turn: TurnState) -> None:
 
 
 def put_behind(turn: TurnState, task: Task) -> bool:
-    """Whether a task in the background has had to make way. It comes up again when the others have ended."""
+    """Move a background task behind the others if the customer is busy or held, and return True if it was moved."""
     snapshot = turn.snapshot
     if not task.background or not (turn.hold or any(not other.background for other in snapshot.unparked)):
         return False
@@ -66,7 +64,7 @@ def put_behind(turn: TurnState, task: Task) -> bool:
 
 
 def give_up_if_stuck(turn: TurnState) -> Transfer | None:
-    """Asked before any question is put again."""
+    """Return a transfer to a person if this message is one miss too many. Call this before asking again."""
     if not turn.message.missed or turn.snapshot.misses + 1 < MAX_MISSES:
         return None
     turn.reply.drop_preface()
@@ -77,9 +75,28 @@ def give_up_if_stuck(turn: TurnState) -> Transfer | None:
 def clarify(turn: TurnState, question: Question) -> Outcome:
     if transfer := give_up_if_stuck(turn):
         return transfer
-    announce_queued(turn)
-    turn.snapshot.clarification = send_question(turn, question)
+    _announce_queued(turn)
+    return open_clarification(turn, send_question(turn, question))
+
+
+def open_clarification(turn: TurnState, question: Question) -> Wait:
+    """Wait for the answer to a clarification that has already been sent."""
+    turn.snapshot.clarification = question
     return Wait()
+
+
+def close_clarification(turn: TurnState) -> None:
+    turn.snapshot.clarification = None
+
+
+def is_clarifying(turn: TurnState, kind: str) -> bool:
+    return turn.snapshot.clarification is not None and turn.snapshot.clarification.kind == kind
+
+
+def free_text_field(turn: TurnState) -> str | None:
+    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
+    asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
+    return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None
 
 
 def offer_person(turn: TurnState) -> Outcome:
@@ -91,9 +108,26 @@ def too_late(turn: TurnState) -> Outcome:
     return offer_person(turn)
 
 
+def count_miss(turn: TurnState, explanation: str = "") -> None:
+    """Count this turn's message as a miss, and begin the reply with the explanation."""
+    turn.reply.preface(explanation)
+    turn.message.missed = True
+
+
+def cancel_miss(turn: TurnState) -> None:
+    turn.message.missed = False
+
+
+def forget_misses(turn: TurnState) -> None:
+    turn.snapshot.misses = 0
+
+
 @contextmanager
 def counting_misses(turn: TurnState, *, crossed_reply: bool) -> Iterator[None]:
-    """Begin the bot's work on a message. One that is `late` is never a miss, and so never the last straw."""
+    """Wrap the work on one message: forget the effects of the last, and update the count of misses afterwards.
+
+    A message that `crossed_reply` was written before the bot's last words, so it never adds to the count.
+    """
     snapshot, before = turn.snapshot, turn.snapshot.misses
     snapshot.spent, snapshot.made = [], {}
     if crossed_reply:
@@ -103,9 +137,3 @@ def counting_misses(turn: TurnState, *, crossed_reply: bool) -> Iterator[None]:
         snapshot.misses = before
     else:
         snapshot.misses = snapshot.misses + 1 if turn.message.missed else 0
-
-
-def free_text_field(turn: TurnState) -> str | None:
-    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
-    asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
-    return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None

@@ -88,7 +88,7 @@ def identifiers(turn: TurnState, run: Run) -> dict[str, str]:
 
 
 def recently_finished(turn: TurnState) -> list[FinishedFlow]:
-    """An outcome can be asked about for as long as it is kept, but a value or a closing remark lapses."""
+    """Return the flows that have ended. After `lapse_after` only their outcomes count, and not their values."""
     since = turn.app.clock() - turn.agent.lapse_after
     return [one if one.at >= since else replace(one, values={}, fresh=False) for one in turn.snapshot.finished]
 
@@ -103,7 +103,7 @@ def _from_last_flow(turn: TurnState, task: Task, slot: Slot) -> list[str]:
 
 
 def _fits(turn: TurnState, run: Run, node: Collect, slot: Slot, value: Any) -> bool:
-    """The customer is not told off for a value that they did not give as an answer to this question."""
+    """Return True if the field would accept a remembered value. The customer must not be told off for one."""
     if slot.options and not slot.many and value not in plain_json([option.value for option in slot.options]):
         return False
     return not node.form.review(run.given | {slot.name: value}, todays(turn)).problems

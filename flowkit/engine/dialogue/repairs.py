@@ -1,12 +1,20 @@
-"""Requests that are about the conversation itself. Most say a few words, and leave the question to be put again."""
+"""Answers requests about the conversation itself, such as "go back", and messages that were not understood."""
 
 from dataclasses import replace
 
 from flowkit.authoring.formatting import join_words
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import tasks
-from flowkit.engine.dialogue.answers import collect_of
-from flowkit.engine.dialogue.questions import clarify, give_up_if_stuck, offer_person, too_late
+from flowkit.engine.dialogue.answers import declared_slot
+from flowkit.engine.dialogue.questions import (
+    cancel_miss,
+    clarify,
+    count_miss,
+    give_up_if_stuck,
+    offer_person,
+    open_clarification,
+    too_late,
+)
 from flowkit.engine.runs.history import collects_met, give, had_effect, is_settled, reopen, step_that_set
 from flowkit.engine.turn.outcomes import Continue, Enter, GoBack, Leave, Outcome, Wait
 from flowkit.engine.turn.state import TurnState, yes_and_no
@@ -41,9 +49,10 @@ _HINTS = {
 
 
 def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
+    """Answer such a request during a flow. Most get a few words, after which the flow asks its question again."""
     run = task.runs[-1]
     asked = run.question.fields if run.question else []
-    slots = [turn.glossary.slot(collect_of(turn, run, name).form.slots[name]) for name in asked]
+    slots = [declared_slot(turn, run, name) for name in asked]
     optional = bool(slots) and not any(slot.required for slot in slots)
     match command:
         case Request.SKIP | Request.DONT_KNOW | Request.GOODBYE if optional:
@@ -57,17 +66,15 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
             return _go_back(turn, run)
         case Request.SKIP | Request.DONT_KNOW if slots:
             hint = sentence(slots[0].description) if command is Request.DONT_KNOW and not turn.snapshot.misses else ""
-            turn.reply.preface(hint or turn.phrase("cannot_skip"))
-            turn.message.missed = True
+            count_miss(turn, hint or turn.phrase("cannot_skip"))
         case Request.SKIP | Request.DONT_KNOW | Unclear() if not slots:
-            turn.reply.preface(turn.phrase("need_yes_or_no"))
+            count_miss(turn, turn.phrase("need_yes_or_no"))
             turn.reply.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
-            turn.message.missed = True
         case Request.WHY if slots:
             turn.reply.preface(sentence(slots[0].description) or turn.phrase("why"))
         case Unclear():
             _remark(turn, command)
-            turn.reply.preface(hint_for(turn, slots[0]) if len(slots) == 1 else "")
+            turn.reply.preface(_hint_for(turn, slots[0]) if len(slots) == 1 else "")
             turn.reply.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
         case Request.WAIT | Request.PREAMBLE:
             # The "ok" that answers this must not be taken for a yes.
@@ -84,12 +91,12 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
 
 
 def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
-    """A yes, a no or a "great" was given where a value is needed. It counts as a miss only once that has been said."""
+    """Answer a yes, a no or a "great" where a value is needed. It is a miss only once a hint has been given."""
     run, field = task.runs[-1], question.fields[0]
     if question.options:
         question.options = []  # The value that it suggested has been turned down.
         return Continue()
-    hint = hint_for(turn, turn.glossary.slot(collect_of(turn, run, field).form.slots[field]))
+    hint = _hint_for(turn, declared_slot(turn, run, field))
     if run.hinted == field or turn.snapshot.misses or not hint:
         return in_flow(turn, task, Unclear())
     run.hinted = field
@@ -100,14 +107,13 @@ def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
 def at_clarification(turn: TurnState, clarification: Question, command: Command) -> Outcome:
     if command in _PAUSES:
         turn.reply.say(turn.phrase(_PAUSES[command]))
-        turn.snapshot.clarification = clarification
-        return Wait()
+        return open_clarification(turn, clarification)
     _remark(turn, command)
     return clarify(turn, clarification)
 
 
 def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
-    """No flow is in progress, though some may be waiting on staff."""
+    """Answer when no flow is in progress. `settled` says that the last message ended a flow that had effects."""
     match command:
         case Request.THANKS | Request.GOODBYE:
             turn.reply.say(turn.phrase("welcome" if command is Request.THANKS else "goodbye"))
@@ -142,15 +148,8 @@ def tell_outcome(turn: TurnState, flow: str, about: list[object]) -> Outcome:
     return Continue()
 
 
-def offer_way_out(turn: TurnState, phrase: str) -> Outcome:
-    """Say what the bot is sorry for or cannot do, and offer a person. The flow in progress stays open."""
-    turn.reply.preface(turn.phrase(phrase))
-    turn.message.missed = True
-    return offer_person(turn)
-
-
 def turned_down(turn: TurnState, clarification: Question) -> Outcome:
-    """The customer has said no to a question of the bot's own."""
+    """Answer the customer's no to a clarification."""
     turn.reply.preface(turn.phrase("okay"))
     if turn.snapshot.task is None and (clarification.kind == "which_flow" or clarification.fields[:1] == ["start"]):
         _menu(turn)
@@ -158,7 +157,10 @@ def turned_down(turn: TurnState, clarification: Question) -> Outcome:
 
 
 def _remark(turn: TurnState, command: Command) -> None:
-    turn.message.missed = isinstance(command, Unclear)
+    if isinstance(command, Unclear):
+        count_miss(turn)
+    else:
+        cancel_miss(turn)
     if command in _REMARKS:
         turn.reply.preface(turn.phrase(_REMARKS[command]))
 
@@ -175,7 +177,7 @@ def _start_over(turn: TurnState, task: Task) -> Outcome:
 
 
 def _go_back(turn: TurnState, run: Run) -> Outcome:
-    """To the question before this one, in the flow's order."""
+    """Reopen the question before this one, in the flow's order."""
     flow = turn.flow_of(run)
     answered = [name for node in collects_met(flow, run) for name in node.form.fields if name in run.given]
     if not answered:
@@ -194,8 +196,8 @@ def _menu(turn: TurnState) -> None:
     turn.reply.say(turn.phrase("menu") + lines if labels else turn.phrase("no_menu"), labels)
 
 
-def hint_for(turn: TurnState, slot: Slot) -> str:
-    """A choice needs no hint, as its question lists the options. An id has only the author's own description."""
+def _hint_for(turn: TurnState, slot: Slot) -> str:
+    """Say what kind of answer a field needs. A choice's question lists its options, so it gets no hint."""
     if slot.kind is Kind.INTEGER and slot.minimum is not None and slot.maximum is not None:
         return turn.phrase("hint_range", minimum=slot.minimum, maximum=slot.maximum)
     if slot.kind is Kind.DATE and is_birth_date(slot):
@@ -206,8 +208,8 @@ def hint_for(turn: TurnState, slot: Slot) -> str:
 
 
 def ask_about(turn: TurnState, guess: Guess) -> Outcome:
-    """It counts as not understood until they agree, so guesses that keep being wrong lead to a person."""
-    turn.message.missed = True
+    """Ask whether a guess is right. It is a miss until they agree, so repeated wrong guesses lead to a person."""
+    count_miss(turn)
     kept = guess.value or shorten(turn.message.text or "", 1000)
     match guess.intent:
         case "person":

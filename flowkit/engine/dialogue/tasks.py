@@ -16,13 +16,12 @@ from flowkit.state.snapshot import Question, Snapshot, Task
 from flowkit.understanding.commands import Command, SetValue, StartFlow
 
 MAX_TASKS = 5
-"""Flows that can be open at once, each interrupted by the next."""
+"""This many flows can be open at once, each interrupted by the next."""
 MAX_PARKED = 50
-"""Flows that can wait on staff at once."""
+"""This many flows can wait on staff at once."""
 
 
 def has_room(snapshot: Snapshot) -> bool:
-    """Return True if one more flow can be opened."""
     return len(snapshot.unparked) < MAX_TASKS and len(snapshot.tasks) < MAX_PARKED
 
 
@@ -97,14 +96,14 @@ def swap(turn: TurnState, task: Task, sibling: Task) -> None:
 def withdraw(turn: TurnState, flows: Sequence[str]) -> None:
     for task in [task for task in turn.snapshot.tasks if task.queued and task is not turn.snapshot.task]:
         if task.runs[0].flow in flows:
-            turn.reply.preface(_stopped(turn, task))
+            turn.reply.preface(_farewell(turn, task))
             turn.snapshot.drop(task)
 
 
-def cancel(turn: TurnState, task: Task, *, late: bool = False) -> Outcome:
-    """`late` says that another flow has just had its effect, which the customer may have meant."""
+def cancel(turn: TurnState, task: Task, *, after_effect: bool = False) -> Outcome:
+    """Cancel a task. `after_effect` says that another flow has just had an effect, and may be the one meant."""
     metrics.gave_up(turn, task.runs[-1])
-    phrase = _stopped(turn, task, late=late)
+    phrase = _farewell(turn, task, after_effect=after_effect)
     if len(task.runs) > 1 and not obstacle(turn, task):
         task.unpark()
         return Cancelled(phrase)
@@ -124,16 +123,16 @@ def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
     if task is None or any(had_effect(run) or run.in_doubt for run in task.runs):
         return {}
     metrics.gave_up(turn, task.runs[-1])
-    turn.reply.preface(_stopped(turn, task))
+    turn.reply.preface(_farewell(turn, task))
     turn.snapshot.drop(task)
     turn.snapshot.said = task.said if command.refers_back else []
     return recall.identifiers(turn, task.runs[0]) if command.refers_back else {}
 
 
-def _stopped(turn: TurnState, task: Task, *, late: bool = False) -> str:
+def _farewell(turn: TurnState, task: Task, *, after_effect: bool = False) -> str:
     name = task.runs[0].flow
     label = turn.flow_label(name) if name in turn.app.flows else ""
-    return turn.phrase("cancelled_late" if late or any(map(had_effect, task.runs)) else "cancelled", flow=label)
+    return turn.phrase("cancelled_late" if after_effect or any(map(had_effect, task.runs)) else "cancelled", flow=label)
 
 
 def _given(values: Sequence[Command]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The turn for each kind of thing that a channel has stored. One that raises a refusal has stored nothing."""
+"""The turn for each kind of arrival that a channel has stored. A turn that raises a refusal has stored nothing."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -55,7 +55,7 @@ async def handle_arrival(
 
 
 async def refuse(turn: TurnState, arrival: Arrival, refusal: FlowkitError) -> None:
-    """Its sender was acknowledged long ago, so the refusal goes into the log, with whatever they wrote."""
+    """Log that an arrival was refused, with its text. Its sender has had an acknowledgement, so cannot get an error."""
     what = f"The {arrival.kind.replace('_', '-')} from {arrival.by or 'the customer'} was not taken: {refusal}"
     wrote = f" They wrote: {masking.mask_note(turn, arrival.text)}" if arrival.text else ""
     turn.log.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
@@ -76,7 +76,7 @@ async def _message(turn: TurnState, arrival: Arrival, timing: Timing, backlog: B
 
 
 async def _words(turn: TurnState, arrival: Arrival) -> str | None:
-    """Return what the customer wrote or picked. If its key is lost, the masked text must stand in for it."""
+    """Return what the customer wrote or picked, or None if it was sealed with a key that has been lost."""
     text = arrival.text
     if arrival.sealed:
         try:
@@ -134,7 +134,7 @@ async def _answer(turn: TurnState, arrival: Arrival, about: Interrupt | None) ->
 
 
 async def _bounce(turn: TurnState, arrival: Arrival) -> None:
-    """Each part of a long message bounces by itself, and is parked once."""
+    """Put an undelivered message in the inbox. Each part of a long one bounces by itself, but it is listed once."""
     if all(item.kind != "delivery" or (item.arguments or {}).get("seq") != arrival.seq for item in turn.interrupts):
         for event in await turn.journal.events(arrival.seq - 1, 1):
             for delivery in for_customer(event, arrival.channel):

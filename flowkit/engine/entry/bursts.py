@@ -1,24 +1,26 @@
 """Decides whether a message and the one that waits behind it are parts of one thing, and how to join them.
 
 Each message has a turn of its own. If it belongs with the next, that turn stores it and says nothing, and its text is
-kept in `Snapshot.burst`. The last turn reads the whole. The decision comes from dry readings, which change nothing.
-When in doubt the messages stay apart, as each is then still answered.
+kept in `Snapshot.burst`. The last turn reads the whole. To decide, the messages are interpreted without being applied.
+When in doubt they stay apart, as each is then still answered. The `_after_…` functions each decide one case, and return
+what `_text_to_keep` does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
+from flowkit.authoring.flow import Flow
+from flowkit.authoring.nodes import Call, Collect, Confirm, Decide, Exit
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine import masking
 from flowkit.engine.dialogue import lapses
-from flowkit.engine.dialogue.context import interpret, situation_of
+from flowkit.engine.dialogue.context import interpret, message_of, situation_of
 from flowkit.engine.dialogue.questions import free_text_field
 from flowkit.engine.entry.incoming import Backlog, BurstCache, Timing, Waiting
-from flowkit.engine.entry.lookahead import next_fields
 from flowkit.engine.tools import guards
-from flowkit.engine.turn.state import TurnState, todays
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import Burst
@@ -54,6 +56,9 @@ _URGENT = (Request.PERSON, Request.CANCEL)
 _TAKES_BACK_A_YES = (Answer(False), Correction(), Request.CANCEL, Request.WAIT, Request.GO_BACK, Request.START_OVER)
 _ACTING = (*_URGENT, Request.START_OVER, Request.GO_BACK, Request.SKIP, Request.DONT_KNOW, Request.HELP, Request.WHY)
 
+_END = None
+"""Among the fields ahead, this stands for a way through a flow on which nothing more is asked."""
+
 
 @dataclass(frozen=True)
 class _Part:
@@ -68,7 +73,7 @@ class _Part:
 
     @cached_property
     def acts(self) -> list[Command]:
-        """The commands that must not be lost. A greeting, half a value or a puzzle has none."""
+        """Return the commands that must not be lost. A greeting, half a value or an unclear text has none."""
         kinds = (SetValue, LateAnswer, Reopen, StartFlow, AskOutcome, CannotDo, Answer, Correction)
         return [command for command in self.commands if isinstance(command, kinds) or command in _ACTING]
 
@@ -78,7 +83,7 @@ class _Part:
 
     @cached_property
     def touches(self) -> set[str]:
-        """The fields that it says anything about, even if that leaves their values in doubt."""
+        """Return the fields that the text says anything about, even if that leaves their values in doubt."""
         return {name for command in self.commands if (name := getattr(command, "field", None))}
 
     @property
@@ -100,18 +105,18 @@ class _Part:
 
     @property
     def is_unfinished(self) -> bool:
-        """It stops in the middle of a sentence."""
+        """Return True if the text stops in the middle of a sentence."""
         return self.message.follows(len(self.message.text), "bursts.unfinished")
 
     @property
     def corrects(self) -> bool:
-        starred = self.text.startswith("*") != self.text.endswith("*")  # As in "*Saturday".
+        starred = self.text.startswith("*") != self.text.endswith("*")  # People correct themselves with "*Saturday".
         opens = self.message.precedes(0, "bursts.correcting", "bursts.lead_ins")
         return starred or opens or any(clause.correction for clause in self.message.clauses)
 
     @property
     def qualifies(self) -> bool:
-        """It changes the meaning of what came before it, as "or Saturday" and "except the kettle" do."""
+        """Return True if the text changes the meaning of what came before, as "or Saturday" and "except one" do."""
         return self.message.precedes(0, "bursts.qualifying", "bursts.lead_ins")
 
     def keeps(self, *parts: "_Part") -> bool:
@@ -157,7 +162,7 @@ async def _text_to_keep(
 ) -> str | None:
     """Return what to put before the next message. It is empty if that replaces `text`, and None if they stay apart."""
     first, following = await _read(turn, text.strip()), waiting[0].text
-    ahead = next_fields(turn, () if adds else first.commands)
+    ahead = _next_fields(turn, () if adds else first.commands)
     secrets, agrees = _secrets_next(turn, first, ahead), _agrees(turn, first)
     if agrees and await _is_taken_back(turn, first, cache, waiting, secret_next=bool(secrets)):
         return ""
@@ -195,13 +200,13 @@ async def adds_to_last_answer(turn: TurnState, text: str, backlog: Backlog) -> b
     answers_this = part.fields & _asked(turn, *_FREE, Kind.CUSTOM, Kind.CHOICE, Kind.BOOL)
     if answers_this or part.corrects or not part.has_content:
         return False
-    return _is_more_text(turn, part, next_fields(turn), last=True)
+    return _is_more_text(turn, part, _next_fields(turn), last=True)
 
 
 async def _read(turn: TurnState, text: str) -> _Part:
     lapsed = turn.snapshot.task is not None and lapses.has_lapsed(turn, turn.snapshot.task)
-    parsed = await interpret(turn, text, afresh=lapsed)
-    return _Part(Message(text, turn.locale, turn.now, todays(turn)), parsed.commands)
+    message = message_of(turn, text)
+    return _Part(message, (await interpret(turn, message, afresh=lapsed)).commands)
 
 
 async def _masked(turn: TurnState, cache: BurstCache, waiting: Sequence[Waiting], index: int) -> str:
@@ -229,7 +234,7 @@ def _may_answer(part: _Part, slots: Sequence[Slot]) -> bool:
 
 
 def _secrets_next(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> list[Slot]:
-    """Return the secrets that may be asked for next. A model may start any flow from what the readers cannot read."""
+    """Return the secret fields that may be asked for next. If the rules found nothing, a model may start any flow."""
     has_model = turn.agent.talks or turn.agent.understanding_model is not None
     if has_model and not first.acts and first.has_content:
         ahead = [slot for flow in turn.app.flows.values() for slot in flow.slots]
@@ -237,7 +242,10 @@ def _secrets_next(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> list[
 
 
 def _may_be_secret(turn: TurnState, text: str, secrets: Sequence[Slot], *, after_a_yes: bool) -> bool:
-    """Such a message must find its question open, so that it is masked. Any words at all may be a password."""
+    """Return True if a text may be a secret, which must wait for its question so as to be masked.
+
+    Any words at all may be a password.
+    """
     if not after_a_yes and (turn.snapshot.secrecy.kind or turn.snapshot.secrecy.card_missing):
         return True
     if any(made_for(slot, slot.question) in (None, "password") for slot in secrets):
@@ -287,7 +295,7 @@ async def _is_taken_back(
 async def _after_a_yes(
     turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot], *, alone: bool
 ) -> str | None:
-    """A remark after a yes is read with it, so that the rules for consent judge the two together."""
+    """Join a remark to the yes before it, so that the rules for consent judge the two together."""
     if not first.keeps(second) or second.asks or (not second.acts and _may_answer(second, ahead)):
         return None
     joined = await _read(turn, f"{first.text}\n{second.text}")
@@ -304,7 +312,7 @@ def _is_open_ended(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> bool
 
 
 def _after_free_text(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot], *, last: bool) -> str | None:
-    """`last` says that nothing of substance waits behind `second`."""
+    """Join more free text to an open-ended answer. `last` says that nothing of substance waits behind `second`."""
     is_name = bool(first.fields & _asked(turn, Kind.NAME)) and first.message.word_count == 1
     if second.commands == [Request.CANCEL] or (is_name and second.corrects and first.fields <= second.fields):
         return ""
@@ -320,7 +328,7 @@ def _after_free_text(turn: TurnState, first: _Part, second: _Part, ahead: Sequen
 def _is_more_text(turn: TurnState, part: _Part, ahead: Sequence[Slot], *, last: bool) -> bool:
     """Return False for a request, a question, a change to another answer, or an answer to the next question."""
     is_text = bool(part.fields & _asked(turn, *_FREE, Kind.NAME))
-    is_loose = part.fields <= _asked(turn) - _asked(turn, *SELF_EVIDENT)  # As the 5 of "5 High St" is for a number.
+    is_loose = part.fields <= _asked(turn) - _asked(turn, *SELF_EVIDENT)  # The 5 of "5 High St" fits a number field.
     if part.acts and not (part.only_gives_values and (is_text or is_loose)):
         return False
     if not is_text and (part.asks or any(isinstance(command, Request) for command in part.commands)):
@@ -335,7 +343,7 @@ def _is_more_text(turn: TurnState, part: _Part, ahead: Sequence[Slot], *, last: 
 def _is_only_an_opening(turn: TurnState, first: _Part, second: _Part) -> bool:
     """Return True if `first` does nothing by itself. It may be a greeting, half a value, or the start of a sentence."""
     snapshot = turn.snapshot
-    if first.commands == [Request.SKIP]:  # As "next" is, before "Friday".
+    if first.commands == [Request.SKIP]:  # "Next" reads as a skip, but "Friday" may follow it.
         return first.is_unfinished and bool(second.touches & (_asked(turn) - _asked(turn, *_FREE)))
     is_idle = not (snapshot.tasks or snapshot.agent_runs or snapshot.clarification or snapshot.settled)
     return not first.acts or (is_idle and first.commands in ([Answer(True)], [Answer(False)], [Request.CANCEL]))
@@ -363,7 +371,7 @@ async def _after_an_opening(turn: TurnState, first: _Part, second: _Part) -> str
 
 
 async def _after_values(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot]) -> str | None:
-    """A complete answer waits only for what changes it or completes it, and for a remark that answers nothing."""
+    """Join a complete answer only to what changes or completes it, or to a remark that answers nothing."""
     corrected = second.corrects or first.message.follows(len(first.message.text), "bursts.correcting")
     if second.commands == [Request.CANCEL] or (corrected and first.fields <= second.touches):
         return ""
@@ -384,7 +392,7 @@ async def _after_values(turn: TurnState, first: _Part, second: _Part, ahead: Seq
 
 
 async def _after_a_request(turn: TurnState, first: _Part, second: _Part, ahead: Sequence[Slot]) -> str | None:
-    """A request for a flow waits for its details, and a no for what is to change. Anything else acts at once."""
+    """Join a request for a flow to its details, and a no to what is to change. Anything else acts at once."""
     if any(isinstance(command, Request | Answer) for command in second.acts):
         return None
     if not second.acts and (second.asks or Request.GREETING in second.commands):
@@ -399,3 +407,46 @@ async def _after_a_request(turn: TurnState, first: _Part, second: _Part, ahead: 
     changed = (second.corrects or second.qualifies or first.is_unfinished) and not second.starts_a_flow
     loses_nothing = len(joined.acts) > len(first.acts) or not _may_answer(second, ahead)
     return kept if changed or (joined.keeps(first, second) and loses_nothing) else None
+
+
+def _next_fields(turn: TurnState, commands: Sequence[Command] = ()) -> list[Slot]:
+    """Return the fields that the next question may be about, on any branch, if these commands were applied."""
+    given = {command.field for command in commands if isinstance(command, SetValue)}
+    reopened = {command.field for command in commands if isinstance(command, Reopen)}
+    runs = [run for task in turn.snapshot.unparked for run in task.runs]
+    found = [slot for run in runs for slot in turn.flow_of(run).slots if slot.name in reopened]
+    places = [(turn.flow_of(run), run.node, given | run.given.keys()) for run in runs]
+    for start in (command for command in reversed(commands) if isinstance(command, StartFlow)):
+        flow = turn.app.flows[start.flow]
+        places.append((flow, flow.first, given))
+    for flow, node, filled in reversed(places):
+        ahead = list(_ahead(flow, node, filled, set()))
+        found += filter(None, ahead)
+        if _END not in ahead:
+            break
+    return [turn.glossary.slot(slot) for slot in found]
+
+
+def _ahead(flow: Flow, name: str | None, filled: Collection[str], passed: set[str]) -> Iterator[Slot | None]:
+    """Yield the fields that may be asked for first from a node on. `passed` holds the nodes that led to it."""
+    if name is None or isinstance(name, Exit):
+        yield _END
+        return
+    node, waiting = flow.nodes[name], not passed
+    if name in passed or (isinstance(node, Confirm) and not waiting):
+        return
+    passed.add(name)
+    if isinstance(node, Collect):
+        empty = [slot for slot in flow.slots_by_node[name].values() if slot.name not in filled]
+        for slot in empty:
+            yield slot
+            if slot.required:
+                return
+    elif isinstance(node, Call):
+        inside = list(_ahead(node.flow, node.flow.first, filled, set()))
+        yield from filter(None, inside)
+        if _END not in inside and not waiting:
+            return
+    branches = [target for _, target in node.branches()] if isinstance(node, Decide | Confirm) else []
+    for target in (flow.after(node), *branches):
+        yield from _ahead(flow, target, filled, passed)

@@ -1,4 +1,4 @@
-"""The turn for work that needs no message: a turn that was cut off, deadlines, and what was saved without the app."""
+"""The turn for overdue work that needs no message."""
 
 from flowkit.engine.entry import handbacks
 from flowkit.engine.entry.decisions import act_on_answers, resume_agent_run
@@ -11,7 +11,7 @@ from flowkit.state.secrets import MASK
 
 
 async def catch_up(turn: TurnState, *, answering: bool = False) -> None:
-    """Work that needs no message: a turn that was cut off, deadlines, and what was saved without the app.
+    """Finish a turn that was cut off, expire interrupts, and act on answers that were saved without the app.
 
     `answering` says that the turn which was cut off was a customer's, who is owed a reply.
     """
@@ -32,13 +32,9 @@ async def catch_up(turn: TurnState, *, answering: bool = False) -> None:
 
 
 async def _finish_agent_runs(turn: TurnState, *, answering: bool) -> None:
-    """What a model, or an agent that had just taken over, was doing when the turn was cut off."""
+    """Finish what a model, or an agent that had just taken over, was doing when the turn was cut off."""
     snapshot = turn.snapshot
-    cut_off = [
-        agent_run
-        for agent_run in snapshot.agent_runs
-        if not agent_run.tasks or not all(task.interrupt for task in agent_run.tasks)
-    ]
+    cut_off = [one for one in snapshot.agent_runs if not (one.tasks and all(task.interrupt for task in one.tasks))]
     if answering and (cut_off or snapshot.arriving):
         lines = window.lines_of(snapshot.seen, await window.events_of(turn, snapshot.seen))
         for line in [line for line in lines if line.role == "customer"][-1:]:

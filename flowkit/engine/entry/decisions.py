@@ -1,4 +1,4 @@
-"""The ways into a turn that can run flows. One that raises a refusal has stored nothing."""
+"""The turn for answers to interrupts. A turn that raises a refusal has stored nothing."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from flowkit.state.snapshot import AgentRun
 
 
 async def resume(turn: TurnState, answer: Answer) -> None:
-    """An answer to the hold, which ends it unless it only says that a call did not happen."""
+    """Take an answer to the hold, and go on with any flow or call whose outcome that has settled."""
     await handbacks.hand_back(turn, answer)
     if turn.app.agents and any(task.decision for task in (*turn.snapshot.tasks, *turn.snapshot.calls)):
         await turn.checkpoint()
@@ -32,7 +32,7 @@ async def answer(turn: TurnState, interrupt: Interrupt, given: Answer) -> None:
 
 
 async def answer_many(turn: TurnState, answers: Sequence[tuple[Interrupt, Answer]]) -> None:
-    """All are recorded before any is acted on, so that one refusal leaves every interrupt open."""
+    """Record all the answers before acting on any, so that one refusal leaves every interrupt open."""
     for interrupt, given in answers:
         if interrupt.audience == "customer" and isinstance(given.value, dict):
             await guards.screen_edits(turn, interrupt.arguments or {}, given.value)
@@ -55,7 +55,7 @@ async def act_on_answers(turn: TurnState) -> None:
         turn.reply.spoke = False
         await resume_agent_run(turn, agent_run)
     while task := next((task for task in snapshot.tasks if task.parked and task.decision), None):
-        await reconcile(turn)  # First the others, whose trouble is no reason to hold this one back.
+        await reconcile(turn)  # The other flows are checked first, so that their trouble does not stop this one.
         snapshot.to_front(task)
         assert task.decision
         verdict, run, node = task.decision.verdict, task.runs[-1], task.runs[-1].node

@@ -1,4 +1,4 @@
-"""What a turn puts in the outbox."""
+"""Works out what a turn puts in the outbox, and records what could not be delivered."""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from flowkit.state.text import shorten
 def deliveries_for(
     turn: TurnState, events: Sequence[Event], before: Mapping[str, Interrupt], *, own: bool
 ) -> Iterator[Delivery]:
-    """In a customer's `own` turn, the bot's words go back to the caller instead."""
+    """Yield the deliveries for some events. In a customer's `own` turn, the bot's words go to the caller instead."""
     hold = turn.hold
     began = max((e.seq for e in turn.log.events if e.type == "handoff"), default=0) if hold else 0
     for event in events:
@@ -27,12 +27,12 @@ def deliveries_for(
         elif event.type == "interrupt" and event.data["interrupt_id"] in turn.interrupts.to_notify:
             item = turn.interrupts.changed[event.data["interrupt_id"]]
             item = failures.as_shown(item)
-            yield _telling(event, "staff", text=notice(item), kind="notice", interrupt=item, interrupt_id=item.id)
+            yield _delivery_of(event, "staff", text=notice(item), kind="notice", interrupt=item, interrupt_id=item.id)
         if refused := event.data.get("refused"):
-            yield _telling(event, "staff", text=event.text, kind="mirror", role="note", interrupt_id=refused)
+            yield _delivery_of(event, "staff", text=event.text, kind="mirror", role="note", interrupt_id=refused)
         elif hold and event.seq > began and _is_mirrored(event):
             who = {"role": event.role or "note", "by": event.data.get("by"), "via": event.data.get("via")}
-            yield _telling(event, "staff", text=event.text, kind="mirror", interrupt_id=hold.id, **who)
+            yield _delivery_of(event, "staff", text=event.text, kind="mirror", interrupt_id=hold.id, **who)
     yield from _updates(turn, before)
 
 
@@ -41,11 +41,11 @@ def _is_mirrored(event: Event) -> bool:
 
 
 def _updates(turn: TurnState, before: Mapping[str, Interrupt]) -> Iterator[Delivery]:
-    """For channels that show an interrupt for as long as it is open. `before` is as of the last commit."""
+    """Yield an update for each interrupt that staff's channels must redraw. `before` is as of the last commit."""
     for item in turn.interrupts.changed.values():
         old = before.get(item.id)
         told = _shown(old) == _shown(item) if old else item.id in turn.interrupts.to_notify and item.status == "open"
-        # That news for staff was not delivered is no news to send them, as it could only fail as well.
+        # If a delivery to staff has failed, an update about that would fail too.
         circular = item.kind == "delivery" and (item.arguments or {}).get("audience") == "staff"
         if item.audience == "staff" and not (told or circular):
             yield Delivery(
@@ -62,11 +62,13 @@ def for_customer(event: Event, channel: str | None) -> Iterator[Delivery]:
     # "One moment" is no use when it arrives together with the result.
     if event.role in ("bot", "operator") and not event.interim and not (channel and event.data.get("via") == channel):
         details = {"role": event.role, "by": event.data.get("by"), "choices": tuple(event.choices)}
-        yield _telling(event, "customer", text=event.text, channel=channel, question_id=event.question_id, **details)
+        yield _delivery_of(
+            event, "customer", text=event.text, channel=channel, question_id=event.question_id, **details
+        )
 
 
 async def park_delivery(turn: TurnState, delivery: Delivery, why: str) -> None:
-    """Into the inbox, and out of the way of those behind it. `deliver` gets no notice, which could only fail too."""
+    """Move a failed delivery to the inbox, so that later ones can go. No notice is sent, as it could fail too."""
     stored = adapter(Delivery).dump_python(delivery, mode="json", exclude_defaults=True)
     if delivery.audience == "customer" and (asked := turn.snapshot.last_asked) and asked.seq == delivery.seq:
         asked.unheard = True
@@ -99,7 +101,7 @@ def _shown(item: Interrupt) -> tuple[object, ...]:
     return item.status, item.assignee, item.queue, item.summary, item.taken_at is None, item.withheld, *doubt
 
 
-def _telling(event: Event, audience: Audience, **details: Any) -> Delivery:
+def _delivery_of(event: Event, audience: Audience, **details: Any) -> Delivery:
     return Delivery(
         id=_new_id(), conversation_id=event.conversation_id, audience=audience, seq=event.seq, at=event.at, **details
     )

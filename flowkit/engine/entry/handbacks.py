@@ -1,4 +1,4 @@
-"""Ending a hold. A hand-back whose flow cannot go on is refused, and leaves the hold as it was."""
+"""Ends a hold. A hand-back whose flow cannot go on is refused, and leaves the hold as it was."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,11 +13,7 @@ from flowkit.engine.interrupts import holds, verdicts
 from flowkit.engine.interrupts.handoffs import open_hold
 from flowkit.engine.interrupts.verdicts import Answer
 from flowkit.engine.runs.history import sealed
-from flowkit.engine.turn.outcomes import (
-    Failed,
-    Outcome,
-    Transfer,
-)
+from flowkit.engine.turn.outcomes import Failed, Outcome, Transfer
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import Conflict, FlowkitError, InvalidValue
 from flowkit.state.interrupts import Interrupt
@@ -25,7 +21,7 @@ from flowkit.state.snapshot import Continuation, Decision, Task
 
 
 async def hand_back(turn: TurnState, answer: Answer) -> None:
-    """Take an answer to the hold. Its note is the operator's summary."""
+    """End the hold, unless the answer only says that a call did not happen. Its note is the operator's summary."""
     hold = holds.require_hold(turn, "resume")
     answer = replace(answer, note=answer.note and masking.mask_note(turn, answer.note))
     if answer.verdict == "did_not_happen" and hold.tool and not hold.unknown_outcome:
@@ -64,7 +60,7 @@ async def run_saved_hand_back(turn: TurnState, saved: Continuation) -> None:
 
 
 async def continue_flow(turn: TurnState, values: Mapping[str, Any] | None = None) -> None:
-    """Walk on from where the flow in progress stands, unless it is only waiting for the customer."""
+    """Run the flow in progress from where it stands, unless it is only waiting for the customer."""
     if not await reconcile(turn) or (task := turn.snapshot.task) is None or task.runs[-1].question:
         return
     if turn.hold and not (values or task.background or task.runs[-1].in_doubt):
@@ -84,7 +80,7 @@ class _CannotGoOn(Conflict):
 
 
 async def _try_to_go_on(turn: TurnState, values: Mapping[str, Any]) -> None:
-    """Raises a refusal if the flow fails, or turns down a value, before it has had to store anything."""
+    """Continue the flow, and raise a refusal if it fails, or turns down a value, before its first checkpoint."""
     task, known, first = turn.snapshot.task, {item.id for item in turn.interrupts}, len(turn.log.events)
     runs = list(task.runs) if task else []
     await continue_flow(turn, values)
@@ -149,6 +145,7 @@ def _end(turn: TurnState, hold: Interrupt, answer: Answer, *, keep_flows: bool) 
 
 
 def _leave_for_the_app(turn: TurnState, hold: Interrupt, values: Mapping[str, Any]) -> None:
+    """Save the hand-back for a process that has the app, if this one does not."""
     snapshot = turn.snapshot
     if snapshot.task and not turn.app.agents:
         earlier = snapshot.continuation.values if snapshot.continuation else {}

@@ -15,9 +15,9 @@ class Timing:
     predates_question: bool = False
     """The customer may not have seen the open question, so a yes or no is not an answer to it."""
     question_replaced: bool = False
-    """The open question was not asked in reply to the customer, and is new, so free text does not answer it either."""
+    """The bot has since asked a new question unprompted, so free text is not an answer to it either."""
     names_old_question: bool = False
-    """The message has the id of a question that was replaced in that way, so no value in it answers the open one."""
+    """The message has the id of a question from before the bot last asked unprompted, so it answers nothing."""
     takeover_waiting: bool = False
     """A person is about to take over, so the message is stored and not answered."""
 
@@ -29,7 +29,7 @@ class Waiting:
     key: str
     text: str
     joinable: bool
-    """It is plain text for the same question, and nothing else comes before it. Any message can take back a yes."""
+    """It is plain text for the same question, with only such texts before it. If not, it can still take back a yes."""
 
 
 @dataclass(slots=True)

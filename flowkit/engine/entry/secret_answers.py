@@ -1,4 +1,4 @@
-"""Deals with a message whose secrets were masked. A field that is for one gets it, and no mask is an answer."""
+"""Deals with a message whose secrets were masked. A field for a secret gets its value, and a mask is no answer."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +11,8 @@ from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import lapses
 from flowkit.engine.dialogue.apply import apply_commands, ask_again, by_request
-from flowkit.engine.dialogue.context import interpret
+from flowkit.engine.dialogue.context import interpret, message_of
+from flowkit.engine.dialogue.questions import count_miss
 from flowkit.engine.entry.incoming import Timing
 from flowkit.engine.masking import asked_slots, mask_note
 from flowkit.engine.runs.history import step_that_set
@@ -37,7 +38,7 @@ async def answer(turn: TurnState, text: str, timing: Timing, masked: Masked, ear
     if lapses.has_lapsed(turn, snapshot.task):  # Nothing answers a question that has lapsed.
         return None
     lapses.drop_lapsed(turn)
-    parsed = await interpret(turn, text, question_replaced=timing.question_replaced)
+    parsed = await interpret(turn, message_of(turn, text), question_replaced=timing.question_replaced)
     first, situation = parsed.commands[0], parsed.analysis.situation
     only_secrets = says_nothing_else(text)
     asked = [] if timing.question_replaced else situation.asked
@@ -64,14 +65,13 @@ async def answer(turn: TurnState, text: str, timing: Timing, masked: Masked, ear
         return apply_commands(turn, [correction], snapshot.task)
     is_an_answer = any(_is_a_mask(command, situation.slots) for command in parsed.commands)
     if snapshot.last_asked and (only_secrets or is_an_answer):
-        turn.reply.preface(turn.phrase("secret_hidden"))
-        turn.message.missed = True
+        count_miss(turn, turn.phrase("secret_hidden"))
         return ask_again(turn)
     return None
 
 
 async def mask_form(turn: TurnState, commands: Sequence[Command], masked: Masked) -> list[Command]:
-    """The commands of a form, with its secrets masked in every field that was not made for them."""
+    """Return a form's commands, with its secrets masked in every field that was not made for them."""
     question = turn.snapshot.question
     if not (masked.secrets and question):
         return list(commands)
@@ -115,7 +115,7 @@ def seal_given(turn: TurnState) -> None:
 def _values(
     slots: Iterable[Slot], secrets: Sequence[Secret], question: str, asked: Sequence[Slot]
 ) -> Iterator[SetValue]:
-    """Each secret goes to the field that it was read for, or else to the first of its kind, and is sealed there."""
+    """Give each secret to the field that it was read for, or else to the first field of its kind."""
     taken = set()
     for slot in sorted(slots, key=lambda slot: (all(one.field != slot.name for one in secrets), slot not in asked)):
         kind = made_for(slot, question if slot in asked else "")
@@ -138,7 +138,7 @@ def _values(
 
 
 def _correction(turn: TurnState, text: str, masked: Masked, earlier: Secrecy) -> SetValue | None:
-    """A new value for the secret that was just given, if nothing has used it and no other number could be meant."""
+    """Return a new value for the last secret, if nothing has used that and no other number could be meant."""
     run, name = turn.snapshot.run, earlier.field_name
     if not (run and name in run.given and len(masked.secrets) == 1 and text.strip() != MASK):
         return None
@@ -152,7 +152,7 @@ def _correction(turn: TurnState, text: str, masked: Masked, earlier: Secrecy) ->
 
 
 def _is_a_mask(command: Command, slots: Sequence[Slot]) -> bool:
-    """Whether a command would give a mask to a field that wants an exact value. Free text may have masks in it."""
+    """Return True if a command gives a mask to a field that wants an exact value. Free text may hold masks."""
     if not (isinstance(command, SetValue) and MASK in str(command.value)):
         return False
     slot = next((slot for slot in slots if slot.name == command.field), None)

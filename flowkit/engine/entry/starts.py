@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from flowkit.engine.dialogue import lapses
+from flowkit.engine.dialogue.questions import close_clarification
 from flowkit.engine.dialogue.tasks import has_room
 from flowkit.engine.entry.dispatch import advance
 from flowkit.engine.flows.deploys import reconcile
@@ -20,7 +21,7 @@ from flowkit.state.snapshot import Schedule, Task
 async def start(
     turn: TurnState, flow_name: str, values: Mapping[str, Any], key: str | None, due: datetime | None = None
 ) -> None:
-    """A flow that the host begins. One that was in progress returns when this ends."""
+    """Start a flow for the host. A flow that was in progress comes back when this one ends."""
     run = new_run(schedules.flow_named(turn, flow_name), values, check_on=todays(turn))
     if turn.hold:
         raise Held(f"conversation {turn.conversation_id!r} is held for a person. Resume it first, or start with at=.")
@@ -47,7 +48,7 @@ async def start(
     # Its question waits if a secret is being typed. A scheduled flow has already waited for that.
     typing = snapshot.secret_asked and snapshot.task is not None and not due
     snapshot.tasks.append(Task([run], background=typing, opened_at=now))
-    snapshot.clarification = None
+    close_clarification(turn)
     await advance(turn)
     turn.reply.say()
 

@@ -1,7 +1,7 @@
-"""Bringing the open work of a conversation that was stored in format 1 up to date.
+"""Brings the open work of a conversation that was stored in format 1 up to date.
 
-Format 1 took an effect that raised for one that had not happened, and kept no record of a doubt once staff had handed
-it to a person. Both are found again here, so that a hand-back after the upgrade cannot repeat the effect.
+Format 1 assumed that an effect which raised had not happened, and forgot an unknown outcome once staff had passed it to
+a person. Both are found again here, so that a hand-back after the upgrade cannot repeat the effect.
 """
 
 from contextlib import suppress
@@ -30,19 +30,16 @@ async def upgrade(turn: TurnState) -> None:
         if item and item.unknown_outcome and run.intent:
             mark_unknown(turn, task, node, "its call was cut off")
             assert run.intent.unknown_outcome
-            run.intent.unknown_outcome.message, run.intent.unknown_outcome.late_result, task.interrupt = (
-                item.message,
-                item.late_result,
-                item.id,
-            )
+            run.intent.unknown_outcome.message, run.intent.unknown_outcome.late_result = item.message, item.late_result
+            task.interrupt = item.id
             turn.interrupts.update(item, **failures.details(task, item.kind))
         elif item and node and "skip" in item.verdicts and not can_skip(turn, task, node):
             turn.interrupts.update(item, verdicts=tuple(one for one in item.verdicts if one != "skip"))
         elif node and task is snapshot.task and (turn.hold or snapshot.continuation) and not node.tool.read_only:
-            await _find_doubt(turn, task, node)
+            await _find_unknown_outcome(turn, task, node)
 
 
-async def _find_doubt(turn: TurnState, task: Task, node: Action) -> None:
+async def _find_unknown_outcome(turn: TurnState, task: Task, node: Action) -> None:
     run, saved = task.runs[-1], turn.snapshot.continuation
     if not (run.intent and run.intent.finished) and (run.intent or run.node not in run.failed):
         return
@@ -52,7 +49,7 @@ async def _find_doubt(turn: TurnState, task: Task, node: Action) -> None:
         return
     if run.intent is None:
         run.intent = Intent(ending.tool_call_id or "", node.tool.name, {}, approved=True)
-        with suppress(Exception):  # If a deploy has broken them, the call can still be settled, though not run again.
+        with suppress(Exception):  # If a deploy has broken the arguments, the call can be settled but not retried.
             run.intent.arguments = arguments_for(turn.flow_of(run), run, node)
     run.intent.finished, turn.snapshot.continuation = False, None
     mark_unknown(turn, task, node, ending.text if ending.status == "unknown" else f"it raised {ending.text}")

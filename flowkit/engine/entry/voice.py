@@ -1,4 +1,4 @@
-"""The ways into a turn that only a call has: words that were talked over, keys, and silence."""
+"""The turns that only a phone call has: words that were talked over, key presses, and silence."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.message import Message
 
 Cuts = Mapping[int, str]
-"""What was heard of each message that was not heard whole, by its `seq`."""
+"""This maps the `seq` of each message that was cut off to the part of it that the caller heard."""
 Prompt = Literal["greet", "go_on", "repeat", "check", "goodbye", "leave"]
 
 
@@ -23,16 +23,16 @@ Prompt = Literal["greet", "go_on", "repeat", "check", "goodbye", "leave"]
 class Utterance:
     text: str
     seen: int
-    """The last message that the caller can have heard to its end."""
+    """This is the `seq` of the last message that the caller can have heard to its end."""
     over: bool = False
-    """The bot was still talking, or about to."""
+    """The caller spoke while the bot was talking, or was about to."""
     wants_person: bool = False
 
 
 async def handle_utterance(
     turn: TurnState, utterance: Utterance, cuts: Cuts, timing: Timing, *, message_id: str | None
 ) -> None:
-    _record(turn, cuts)
+    _record_cuts(turn, cuts)
     if asked := turn.snapshot.last_asked:
         if asked.seq > utterance.seen:
             heard_none = cuts.get(asked.seq) == ""  # Then no free text of theirs answers it.
@@ -45,8 +45,8 @@ async def handle_utterance(
 
 
 async def handle_silence(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
-    """What the bot says when the caller says nothing."""
-    _record(turn, cuts)
+    """Say what `step` calls for, at a time when the caller has said nothing."""
+    _record_cuts(turn, cuts)
     asked, snapshot = turn.snapshot.last_asked, turn.snapshot
     if turn.hold or step == "leave":
         return
@@ -65,7 +65,7 @@ async def handle_silence(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
     snapshot.secret_asked |= bool(asked and asked.secret)
 
 
-def _record(turn: TurnState, cuts: Cuts) -> None:
+def _record_cuts(turn: TurnState, cuts: Cuts) -> None:
     asked = turn.snapshot.last_asked
     for seq, heard in cuts.items():
         turn.log.emit("cut_off", message=seq, text=heard)

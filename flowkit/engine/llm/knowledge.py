@@ -1,4 +1,4 @@
-"""Answering from an agent's knowledge, and naming the source."""
+"""Answers questions from an agent's knowledge, and names the source."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,11 +17,7 @@ from flowkit.engine.prompts.request import request
 from flowkit.engine.tools import guards
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn import metrics
-from flowkit.engine.turn.outcomes import (
-    Outcome,
-    Transfer,
-    Wait,
-)
+from flowkit.engine.turn.outcomes import Outcome, Transfer, Wait
 from flowkit.engine.turn.state import TurnState
 from flowkit.models import tracing
 from flowkit.models.requests import Prompt
@@ -30,7 +26,7 @@ from flowkit.state.text import brief, shorten, storable
 from flowkit.understanding.intents.cues import content_stems
 from flowkit.understanding.text.negation import is_negative
 
-_MOST, _LONGEST = 3, 2_000
+_MOST_PASSAGES, _LONGEST_PASSAGE = 3, 2_000
 _LEAST_SHARED = 0.5
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
 _FIGURE = re.compile(r"\d+")
@@ -41,7 +37,7 @@ _TASK = (
 
 
 async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
-    """Answer the message, and ask again whatever was open. None if nothing answers it."""
+    """Answer the message, and ask the open question again. Return None if nothing answers it."""
     told = await tell(turn, turn.message.text, sure=sure)
     if isinstance(told, Transfer) or turn.stopped:
         return told if isinstance(told, Transfer) else Wait()
@@ -49,13 +45,13 @@ async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
 
 
 async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | Transfer:
-    """Whether there was an answer. Without `sure`, a model may choose among passages that fit only loosely."""
+    """Say the answer to a question, and return whether there was one. Without `sure`, a model may use a loose match."""
     client = turn.app.models.get(turn.agent.name)
-    if not (passages := await retrieve(turn, question, sure=sure or client is None or client in turn.models.down)):
+    if not (passages := await _retrieve(turn, question, sure=sure or client is None or client in turn.models.down)):
         return False
     chosen = await _choose(turn, passages) if client else None
     if chosen is None and not turn.stopped:  # No model has an opinion, so the best passage speaks for itself.
-        chosen = [(passage, passage.text) for passage in await retrieve(turn, question, sure=True)]
+        chosen = [(passage, passage.text) for passage in await _retrieve(turn, question, sure=True)]
     if not chosen:
         return False
     passage, text = chosen[0]
@@ -67,15 +63,15 @@ async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | T
     return True
 
 
-async def for_talk(turn: TurnState) -> list[Passage]:
-    """A follow-up such as "and to London?" is looked up together with the message before it."""
-    if (found := await retrieve(turn, turn.message.text, sure=False)) or not isinstance(turn.agent.knowledge, Path):
+async def passages_for_agent_loop(turn: TurnState) -> list[Passage]:
+    """Look the message up. A follow-up such as "and to London?" is looked up together with the message before it."""
+    if (found := await _retrieve(turn, turn.message.text, sure=False)) or not isinstance(turn.agent.knowledge, Path):
         return found
     said = [line.text for line in (await load_history(turn)).lines if line.role == "customer"]
-    return await retrieve(turn, " ".join(said[-2:]), sure=False) if len(said) > 1 else []
+    return await _retrieve(turn, " ".join(said[-2:]), sure=False) if len(said) > 1 else []
 
 
-async def retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Passage]:
+async def _retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Passage]:
     agent = turn.agent
     if agent.knowledge is None or not query:
         return []
@@ -84,7 +80,7 @@ async def retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Pa
     attributes = {"gen_ai.operation.name": "retrieval", "gen_ai.data_source.id": agent.name}
     with tracing.span(f"retrieval {agent.name}", attributes):
         if not isinstance(agent.knowledge, Tool):
-            # On a thread, as the first search in a language builds its index.
+            # This runs on a thread, because the first search in a language builds its index.
             return await to_thread.run_sync(
                 partial(turn.app.libraries[agent.name].search, query, turn.locale, sure=sure)
             )
@@ -93,12 +89,17 @@ async def retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[Pa
 
 
 def listing(passages: Sequence[Passage], *, compact: bool) -> str:
-    shown = enumerate(passages[: 1 if compact else _MOST], 1)
-    return "\n".join(f"Passage {number}, from {brief(p.source)}: {brief(p.text, 2 * _LONGEST)}" for number, p in shown)
+    shown = enumerate(passages[: 1 if compact else _MOST_PASSAGES], 1)
+    return "\n".join(
+        f"Passage {number}, from {brief(p.source)}: {brief(p.text, 2 * _LONGEST_PASSAGE)}" for number, p in shown
+    )
 
 
 def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
-    """The passage that a text is made from: it has most of its words and all its figures, and no "not" is lost."""
+    """Return the passage that a text is made from, which has most of its words and agrees with it about any "not".
+
+    There is none if the text has a figure that is neither in the passages nor in the customer's message.
+    """
 
     def terms(words: str) -> frozenset[str]:
         return content_stems(words, turn.locale)
@@ -115,7 +116,7 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
 
 
 async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
-    """The passage that a text is made from, if the text has a figure that the model was given nowhere."""
+    """Return the passage that a text is made from, if the text has a figure that the model was given nowhere."""
     past = await load_history(turn, summarise=False)
     given = [turn.agent.instructions, turn.snapshot.seen.summary, str(past.memory), *(line.text for line in past.lines)]
     known = set(_FIGURE.findall(" ".join([*given, *(passage.text for passage in passages)])))
@@ -130,7 +131,7 @@ def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
 
 
 async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Passage, str]] | None:
-    """The passage that answers and the words to say, or nothing if none does. None if the model was no use."""
+    """Have the model pick a passage and word an answer. Return [] if none answers, and None if the model was no use."""
     past, numbers = await load_history(turn, summarise=False), list(range(len(passages) + 1))
     properties = {"passage": {"type": "integer", "enum": numbers}, "answer": {"type": "string"}}
     schema = closed_object(properties, properties)
@@ -145,7 +146,7 @@ async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Pa
     if type(number) is not int or number not in numbers:
         return None
     if number == 0:
-        turn.models.retrieved[turn.agent.name] = []  # So that it is not asked about the same passages again.
+        turn.models.retrieved[turn.agent.name] = []  # The model is not asked about the same passages again.
         return []
     text = storable(text).strip() if isinstance(text, str) else ""
     # An answer that strays from its passage gives way to the passage, if that is a sure match.
@@ -155,10 +156,14 @@ async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Pa
 async def _from_retriever(turn: TurnState, retriever: Tool[..., object], query: str) -> list[Passage]:
     try:
         found, _ = await run_hook(turn, retriever, query)
-        listed = list(islice(found, _MOST)) if isinstance(found, Iterable) else [] if found is None else [found]
+        listed = (
+            list(islice(found, _MOST_PASSAGES)) if isinstance(found, Iterable) else [] if found is None else [found]
+        )
         if not all(isinstance(passage, Passage) for passage in listed):
             raise TypeError("a retriever must return a list of Passage(text, source)")
-        return [Passage(shorten(p.text.strip(), _LONGEST), shorten(p.source, 200)) for p in listed if p.text.strip()]
+        return [
+            Passage(shorten(p.text.strip(), _LONGEST_PASSAGE), shorten(p.source, 200)) for p in listed if p.text.strip()
+        ]
     except (StoreError, LockLost):
         raise
     except Exception as error:

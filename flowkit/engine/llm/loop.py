@@ -1,4 +1,4 @@
-"""Free conversation: the model answers or calls tools, a bounded number of times, and the customer hears something."""
+"""The agent loop: a model answers or calls tools, a bounded number of times. Its work on a message is an agent run."""
 
 import re
 from collections.abc import Sequence
@@ -6,8 +6,15 @@ from collections.abc import Sequence
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.hooks import Passage
 from flowkit.engine.dialogue.apply import apply_commands
-from flowkit.engine.dialogue.context import analyse
-from flowkit.engine.dialogue.questions import offer_person, send_question
+from flowkit.engine.dialogue.context import ParsedMessage, message_of, situation_of
+from flowkit.engine.dialogue.questions import (
+    cancel_miss,
+    close_clarification,
+    count_miss,
+    offer_person,
+    open_clarification,
+    send_question,
+)
 from flowkit.engine.interrupts.waiting import withdraw_unwanted
 from flowkit.engine.llm import knowledge, tool_calls
 from flowkit.engine.llm.tool_checks import admit, offers
@@ -16,16 +23,14 @@ from flowkit.engine.prompts.request import request
 from flowkit.engine.prompts.streaming import ReplyStream
 from flowkit.engine.tools import fingerprints, guards
 from flowkit.engine.turn import metrics
-from flowkit.engine.turn.outcomes import (
-    Continue,
-    Outcome,
-    Transfer,
-    Wait,
-)
+from flowkit.engine.turn.outcomes import Continue, Outcome, Transfer, Wait
 from flowkit.engine.turn.state import TurnState, yes_and_no
 from flowkit.models.requests import ChatMessage, Prompt, Response, ToolCall
 from flowkit.state.snapshot import AgentRun, Question, Round
 from flowkit.state.text import brief, shorten
+from flowkit.understanding.analysis import Analysis
+from flowkit.understanding.commands import Answer
+from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.llm.claims import Claim
 from flowkit.understanding.llm.opinions import on_trust
 from flowkit.understanding.propose.flows import start
@@ -43,30 +48,58 @@ _ADMIT_IGNORANCE = "If none of those has the answer, say that you don't know."
 
 
 async def begin(turn: TurnState, *, arriving: bool = False) -> Outcome | None:
-    """None if the model failed before anything was said or done."""
+    """Start an agent run for the message. Return None if the model failed before anything was said or done."""
     agent_run = AgentRun(turn.agent.name, remark=_ARRIVED if arriving else "")
     turn.snapshot.agent_runs.append(agent_run)
-    return await _carry_on(turn, agent_run, await knowledge.for_talk(turn))
+    return await _run(turn, agent_run, await knowledge.passages_for_agent_loop(turn))
 
 
 async def resume(turn: TurnState, agent_run: AgentRun) -> Outcome:
-    """Go on from the store: after an answer to one of its calls, or after a crash."""
-    return await _carry_on(turn, agent_run, []) or give_up(turn)
+    """Continue a stored agent run, after an answer to one of its calls or after a crash."""
+    return await _run(turn, agent_run, []) or give_up(turn)
+
+
+async def while_calls_wait(turn: TurnState, parsed: ParsedMessage, *, predates_question: bool) -> Outcome | None:
+    """Take a yes or no to a model's call, or cancel the calls that wait on staff. Return None for other messages."""
+    question, command, cancelled = turn.snapshot.clarification, parsed.commands[0], []
+    if question and question.kind == "approval":
+        if command in (Request.REPEAT, Request.WAIT, Request.WHY) or (
+            predates_question and isinstance(command, Answer)
+        ):
+            turn.reply.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
+            send_question(turn, question)
+            return Wait()
+        if isinstance(command, Answer) and (agent_run := tool_calls.decide(turn, question.fields[0], yes=command.yes)):
+            return await resume(turn, agent_run)
+        if parsed.analysis.asks and (outcome := await knowledge.answer(turn, sure=True)):
+            return outcome
+        close_clarification(turn)
+        if (cancelled := tool_calls.withdraw(turn, "customer")) and command is not Request.CANCEL:
+            turn.reply.preface(turn.phrase("denied"))
+    elif command is Request.CANCEL and turn.snapshot.task is None:
+        cancelled = tool_calls.withdraw(turn, "staff")
+    if not cancelled or command is not Request.CANCEL:
+        return None
+    turn.reply.say(turn.phrase("cancelled_late" if any(one.acted for one in cancelled) else "cancelled", flow=""))
+    return Continue()
 
 
 def give_up(turn: TurnState, agent_run: AgentRun | None = None) -> Outcome:
-    """What was done is never passed off as a failure, or the customer would ask for it again."""
+    """Say that the model has no answer. An effect is reported as done, or the customer would ask for it again."""
     acted, denied = agent_run and agent_run.acted, agent_run and any(map(tool_calls.was_denied, agent_run.calls))
     turn.reply.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
-    turn.message.missed = turn.message.text is not None
+    if turn.message.text is None:
+        cancel_miss(turn)
+    else:
+        count_miss(turn)
     if turn.snapshot.task or turn.snapshot.clarification or (agent_run and agent_run.agent != turn.agent.name):
-        return _hand_back(turn)
+        return _ask_open_question(turn)
     return offer_person(turn)
 
 
-async def _carry_on(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
+async def _run(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
     try:
-        return await _rounds(turn, agent_run, passages)
+        return await _run_rounds(turn, agent_run, passages)
     except Exception:  # After a failed commit this changes nothing, as no more is stored.
         tool_calls.abandon(turn, agent_run)
         raise
@@ -75,19 +108,19 @@ async def _carry_on(turn: TurnState, agent_run: AgentRun, passages: Sequence[Pas
             turn.snapshot.end(agent_run)
 
 
-async def _rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
+async def _run_rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
     agent, warning = turn.agent, ""
     while True:
         if agent_run.rounds:
             await tool_calls.settle(turn, agent_run)
             withdraw_unwanted(turn)
-        if outcome := _pause(turn, agent_run):
+        if outcome := _reason_to_pause(turn, agent_run):
             return outcome
         if agent_run.agent != agent.name:  # Its history, filter and guards are no longer those of the conversation.
             break
         last = len(agent_run.rounds) + 1 >= turn.app.max_model_calls
         stream = ReplyStream(turn, _forbidden(agent_run))
-        if (response := await _ask(turn, agent, agent_run, passages, stream, _LAST if last else warning)) is None:
+        if (response := await _ask_model(turn, agent, agent_run, passages, stream, _LAST if last else warning)) is None:
             break
         claim = _untrue_claim(turn, stream, response.text)
         if claim or (last and response.calls) or not response.text:
@@ -97,9 +130,10 @@ async def _rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passa
         if last:
             turn.log.emit("error", text=f"The model had not answered after {turn.app.max_model_calls} calls.")
             break
-        sound = (
-            _take_calls(turn, agent, agent_run, response, "" if claim else response.text) if response.calls else False
-        )
+        if response.calls:
+            agent_run.rounds.append(Round("" if claim else response.text, [], response.original))
+        admitted = [admit(turn, agent, agent_run, call) for call in response.calls]
+        sound = bool(admitted) and all(admitted)
         if not sound and agent_run.corrected:
             turn.log.emit("error", text="The model twice named what does not exist, or claimed what has not happened.")
             tool_calls.abandon(turn, agent_run)
@@ -111,8 +145,8 @@ async def _rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passa
     return give_up(turn, agent_run) if agent_run.rounds else None
 
 
-def _pause(turn: TurnState, agent_run: AgentRun) -> Outcome | None:
-    """Why the model is not to be asked now, if there is a reason."""
+def _reason_to_pause(turn: TurnState, agent_run: AgentRun) -> Outcome | None:
+    """Return an outcome if a transfer, a flow, a waiting call, a hold or a stop comes before the next model call."""
     transfer, flow, agent_run.transfer, agent_run.flow = agent_run.transfer, agent_run.flow, None, None
     if transfer and transfer.to == turn.agent.name:
         transfer = None
@@ -129,27 +163,27 @@ def _pause(turn: TurnState, agent_run: AgentRun) -> Outcome | None:
             turn.reply.preface(turn.phrase("denied"))
         turn.reply.say()
     if transfer:
-        turn.reply.spoke = False  # So that a hold is announced.
+        turn.reply.spoke = False  # A hold must then be announced.
         return Transfer(transfer.reason, transfer.queue, to=transfer.to, cause=transfer.cause)
     if turn.hold or turn.stopped:
         return Wait()
     if any(not task.parked for task in agent_run.tasks):  # The customer's approval comes first.
         agent_run.flow = flow
     elif flow in turn.agent.offered and flow not in turn.snapshot.spent:
-        parsed = analyse(turn, turn.message.text or "", None)
-        commands = on_trust(parsed, list(start(parsed, flow).commands), interrupting=turn.snapshot.task is not None)
+        analysis = Analysis(message_of(turn, turn.message.text or ""), situation_of(turn, None))
+        commands = on_trust(analysis, list(start(analysis, flow).commands), interrupting=turn.snapshot.task is not None)
         return apply_commands(turn, commands)
-    return _hand_back(turn)
+    return _ask_open_question(turn)
 
 
-def _hand_back(turn: TurnState) -> Outcome:
-    """What is open is asked again after the model's words, so that a yes is never to something else."""
+def _ask_open_question(turn: TurnState) -> Outcome:
+    """Ask the open question again after the model's words, so that a yes is never to something else."""
     snapshot = turn.snapshot
     waiting = {task.interrupt for task in snapshot.calls}
     for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
         question = Question("approval", interrupt.message, yes_and_no(turn), [interrupt.id])
         if question != snapshot.clarification or turn.reply.spoke or turn.reply.has_preface:
-            snapshot.clarification = send_question(turn, question)
+            open_clarification(turn, send_question(turn, question))
         return Wait()
     if not (turn.reply.spoke or turn.reply.has_preface or turn.message.text):
         return Wait()
@@ -163,7 +197,7 @@ def _forbidden(agent_run: AgentRun) -> tuple[Claim, ...]:
 
 
 def _untrue_claim(turn: TurnState, stream: ReplyStream, text: str) -> Claim | None:
-    """After an earlier effect, a sentence may say that something was done, unless it is about another id."""
+    """Return a claim that the text must not make. After an effect, it may say "done", unless it names another id."""
     for sentence in _SENTENCE_END.split(text):
         claim = stream.claim_in(sentence)
         if claim and (
@@ -176,7 +210,7 @@ def _untrue_claim(turn: TurnState, stream: ReplyStream, text: str) -> Claim | No
 async def _say(
     turn: TurnState, agent_run: AgentRun, stream: ReplyStream, response: Response, passages: Sequence[Passage]
 ) -> Outcome | None:
-    """Gives how the talk ends, if it does. Words that are blocked take the calls that came with them along."""
+    """Say the model's words, and return an outcome if the agent run ends. The calls beside blocked words never run."""
     text = response.text
     if passages and not response.calls:
         # After a tool call, a figure that the passage lacks may well be the tool's.
@@ -187,20 +221,15 @@ async def _say(
     if screened.passed:
         if agent_run.acted and not response.calls:
             metrics.resolved(turn)
-        return None if response.calls else _hand_back(turn)
+        return None if response.calls else _ask_open_question(turn)
     if agent_run.acted:  # A refusal would have the customer ask for it again.
         turn.reply.preface(turn.phrase("done_unsaid"))
-    return (guards.refuse(turn, screened) if screened.transfer or not agent_run.acted else None) or _hand_back(turn)
+    return (guards.refuse(turn, screened) if screened.transfer or not agent_run.acted else None) or _ask_open_question(
+        turn
+    )
 
 
-def _take_calls(turn: TurnState, agent: Agent, agent_run: AgentRun, response: Response, text: str) -> bool:
-    """False if one of them names something that does not exist."""
-    agent_run.rounds.append(Round(text, [], response.original))
-    admitted = [admit(turn, agent, agent_run, call) for call in response.calls]
-    return all(admitted)
-
-
-async def _ask(
+async def _ask_model(
     turn: TurnState, agent: Agent, agent_run: AgentRun, passages: Sequence[Passage], stream: ReplyStream, last_word: str
 ) -> Response | None:
     past, tools = await load_history(turn, skip={call.key for call in agent_run.calls}), offers(turn, agent)
@@ -210,7 +239,7 @@ async def _ask(
     before = " ".join(filter(None, (agent_run.remark, _SETTLED if agent_run.waited else "")))
 
     def make(compact: bool) -> Prompt:
-        facts = [setting(turn), *_waiting(turn)]
+        facts = [setting(turn), *_facts_about_waiting(turn)]
         if agent.knowledge is not None:
             facts += filter(None, (_USE_PASSAGES, _ADMIT_IGNORANCE, knowledge.listing(passages, compact=compact)))
         messages = past.messages(system, compact=compact, facts=facts, tools=bool(tools))
@@ -226,7 +255,7 @@ async def _ask(
     return await request(turn, turn.app.models.get(agent.name), make, stream)
 
 
-def _waiting(turn: TurnState) -> list[str]:
+def _facts_about_waiting(turn: TurnState) -> list[str]:
     return [
         f"This waits for a colleague, and must not be asked for again: {item.tool or item.flow}"
         + (f" {brief(item.arguments, 300)}" if item.arguments and not (item.flow or turn.snapshot.filtered) else "")

@@ -1,8 +1,9 @@
-"""A model's tool calls, on the path of any action. Whatever a person or a tool says to one becomes its result."""
+"""Runs a model's tool calls as a flow's actions are run. A tool's or a person's answer becomes the call's result."""
 
 from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.tool_flows import ToolFlow
 from flowkit.authoring.tools import Approval, RecoverableToolError
+from flowkit.engine.dialogue.questions import close_clarification, is_clarifying
 from flowkit.engine.flows.actions import follow_verdict
 from flowkit.engine.interrupts.approvals import (
     approval_message,
@@ -18,13 +19,7 @@ from flowkit.engine.tools import guards
 from flowkit.engine.tools.fingerprints import fingerprint_of
 from flowkit.engine.tools.invocation import CutOff, Raised, Returned
 from flowkit.engine.tools.journal import Result, Unusable, call_tool
-from flowkit.engine.turn.outcomes import (
-    Continue,
-    Declined,
-    End,
-    Goto,
-    Transfer,
-)
+from flowkit.engine.turn.outcomes import Continue, Declined, End, Goto, Transfer
 from flowkit.engine.turn.state import TurnState, apologise
 from flowkit.state.events import Audience
 from flowkit.state.secrets import masked, scrub
@@ -37,7 +32,7 @@ _DID_NOT_HAPPEN = "A colleague checked, and it did not happen. The customer has 
 
 
 async def settle(turn: TurnState, agent_run: AgentRun) -> None:
-    """In order, every call of the last round that is not waiting for somebody."""
+    """Run, in order, every call of the last round that is not waiting for somebody."""
     calls, asked = agent_run.rounds[-1].calls, False
     for call in calls:
         if (task := call.task) is None or task.interrupt or (task.parked and not task.decision):
@@ -50,7 +45,7 @@ async def settle(turn: TurnState, agent_run: AgentRun) -> None:
         if turn.unsaved_result:
             await turn.checkpoint()
         task.parked = False
-        await _go_on(turn, agent_run, call, task)
+        await _run_call(turn, agent_run, call, task)
         asked |= task.parked and call.task is not None and not task.runs[0].in_doubt
     if asked:
         turn.reply.say(turn.phrase("needs_approval"))
@@ -71,26 +66,26 @@ def was_denied(call: ModelCall) -> bool:
 
 
 def request_transfer(agent_run: AgentRun, new: Transfer) -> None:
-    """A person comes before an agent, and otherwise the first wish stands."""
+    """Note a transfer for the end of the round. The first one stands, except that a person comes before an agent."""
     if agent_run.transfer is None or (new.to == HUMAN and agent_run.transfer.to != HUMAN):
         agent_run.transfer = PendingTransfer(new.reason, new.to, new.queue, new.cause)
 
 
 def decide(turn: TurnState, interrupt_id: str, *, yes: bool) -> AgentRun | None:
-    """The customer's own answer to an approval."""
+    """Record the customer's answer to an approval, and return the agent run that was waiting for it."""
     for interrupt in [item for item in turn.interrupts if item.id == interrupt_id and item.audience == "customer"]:
         for agent_run in turn.snapshot.agent_runs:
             for task in [task for task in agent_run.tasks if task.interrupt == interrupt_id]:
                 task.decision = Decision("approve" if yes else "deny", note=None if yes else "the customer said no")
                 turn.interrupts.close(interrupt, "answered", verdict=task.decision.verdict, by="customer")
                 task.unpark()
-                turn.snapshot.clarification = None
+                close_clarification(turn)
                 return agent_run
     return None
 
 
 def withdraw(turn: TurnState, audience: Audience) -> list[AgentRun]:
-    """The approvals that wait on one audience. Gives their talks, of which any with nothing else to wait for ends."""
+    """Deny the calls that await an audience's approval, and return their agent runs. A run with no other call ends."""
     waiting = {item.id for item in turn.interrupts if item.kind == "approval" and item.audience == audience}
     why = "the customer did not approve it" if audience == "customer" else "the customer cancelled it"
     found = []
@@ -104,21 +99,19 @@ def withdraw(turn: TurnState, audience: Audience) -> list[AgentRun]:
 
 
 def abandon(turn: TurnState, agent_run: AgentRun) -> None:
-    """The calls that have not begun, and that nobody has been asked about."""
+    """Refuse the calls that have not begun, and that nobody has been asked about."""
     for call in agent_run.calls:
         if (task := call.task) and not (task.interrupt or task.decision or task.runs[0].in_doubt):
             conclude(turn, call, "refused", "It was not run.")
 
 
 def withdraw_unasked(turn: TurnState) -> None:
-    """A customer's approval lasts only as long as it is the question in front of them."""
-    snapshot = turn.snapshot
-    asking = snapshot.clarification is not None and snapshot.clarification.kind == "approval"
-    if snapshot.agent_runs and not asking and not any(task.decision for task in snapshot.calls):
+    """Deny the calls that await the customer's approval, if that is no longer the open question."""
+    if not is_clarifying(turn, "approval") and not any(task.decision for task in turn.snapshot.calls):
         withdraw(turn, "customer")
 
 
-async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Task) -> None:
+async def _run_call(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Task) -> None:
     run, offer = task.runs[0], turn.app.flows.get(task.runs[0].flow)
     intent, decision, task.decision = run.intent, task.decision, None
     assert intent
@@ -176,13 +169,13 @@ async def _go_on(turn: TurnState, agent_run: AgentRun, call: ModelCall, task: Ta
         intent.repeat_asked |= repeats
         approval = Approval(audience="customer") if repeats else offer.tool.approval
         assert approval
-        return await _ask(turn, agent_run, call, offer, question, approval)
+        return await _ask_approval(turn, agent_run, call, offer, question, approval)
     result, transfer = await call_tool(turn, run, offer.action, intent, typed)
     if transfer:
         request_transfer(agent_run, transfer)
     if isinstance(result, CutOff):
         return _park(turn, agent_run, task, offer.action, result)
-    _take(turn, agent_run, call, result)
+    _take_result(turn, agent_run, call, result)
     if intent.replaced and call.status == "ok":
         call.result = f"Staff changed the arguments to {brief(masked(intent.arguments), 2000)}. It gave {call.result}"
     return None
@@ -194,12 +187,12 @@ def _park(turn: TurnState, agent_run: AgentRun, task: Task, node: Action | None,
 
 
 def _went_wrong(call: ModelCall) -> bool:
-    """Whether a call has failed or raised, which is about to take the conversation to a person."""
+    """Return True if a call has failed or raised, which is about to take the conversation to a person."""
     task = call.task
     return call.status == "error" or bool(task and task.parked and not (task.interrupt or task.decision))
 
 
-async def _ask(
+async def _ask_approval(
     turn: TurnState, agent_run: AgentRun, call: ModelCall, offer: ToolFlow, message: str, approval: Approval
 ) -> None:
     intent = call.task.runs[0].intent if call.task else None
@@ -213,7 +206,7 @@ async def _ask(
         suspend(turn, call.task, approval_request(turn, run, offer.action, intent, vetted, approval))
 
 
-def _take(turn: TurnState, agent_run: AgentRun, call: ModelCall, result: Result) -> None:
+def _take_result(turn: TurnState, agent_run: AgentRun, call: ModelCall, result: Result) -> None:
     match result:
         case Returned(value):
             _close(call, "ok", brief(masked(value), MAX_RESULT))

@@ -1,4 +1,4 @@
-"""Checking the calls that a model asks for, before any of them runs."""
+"""Lists the tools that a model may call, and checks the calls that it asks for before any of them runs."""
 
 from typing import Any
 
@@ -23,11 +23,11 @@ from flowkit.state.text import shorten, storable
 
 
 class _Unknown(Exception):
-    """It named something that does not exist."""
+    """The model has named a tool, an agent or a flow that does not exist."""
 
 
 def admit(turn: TurnState, agent: Agent, agent_run: AgentRun, asked: ToolCall) -> bool:
-    """Add a call to the last round: with a task if it is to run, or else with its result. False for an unknown name."""
+    """Add a call to the last round, with a task to run it or with a result. Return False if it has an unknown name."""
     call = ModelCall(storable(asked.id)[:200], new_id(), shorten(storable(asked.tool), 100))
     earlier = agent_run.calls
     agent_run.rounds[-1].calls.append(call)
@@ -41,7 +41,7 @@ def admit(turn: TurnState, agent: Agent, agent_run: AgentRun, asked: ToolCall) -
         if not readable:
             raise TypeError("the arguments are not a JSON object")
         if call.tool in (TRANSFER, START_FLOW):
-            _take_wish(turn, agent, agent_run, call)
+            _take_transfer_or_flow(turn, agent, agent_run, call)
         else:
             _take_call(turn, agent.tools[call.tool], call, earlier)
     except _Unknown as unknown:
@@ -54,8 +54,8 @@ def admit(turn: TurnState, agent: Agent, agent_run: AgentRun, asked: ToolCall) -
     return True
 
 
-def _take_wish(turn: TurnState, agent: Agent, agent_run: AgentRun, call: ModelCall) -> None:
-    """These leave no tool events: the handoff, or the flow, is their record."""
+def _take_transfer_or_flow(turn: TurnState, agent: Agent, agent_run: AgentRun, call: ModelCall) -> None:
+    """Note a call that transfers or starts a flow. It logs no tool events, as the handoff or the flow is its record."""
     what, known = ("to", {*agent.handoffs, HUMAN.value}) if call.tool == TRANSFER else ("flow", set(agent.offered))
     target = call.arguments.get(what)
     if not isinstance(target, str) or target not in known:
@@ -107,7 +107,7 @@ def _take_call(turn: TurnState, offer: ToolFlow, call: ModelCall, earlier: list[
 
 
 def offers(turn: TurnState, agent: Agent) -> list[ToolDefinition]:
-    """None for an agent with only instructions, whose model may not be able to call tools at all."""
+    """Return the agent's tools. One with only instructions gets none, as its model may be unable to call tools."""
     if not (agent.tools or agent.handoffs):
         return []
     made = [ToolDefinition(name, tool.description, tool.schema) for name, tool in agent.tools.items()]

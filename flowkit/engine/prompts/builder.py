@@ -1,4 +1,4 @@
-"""Putting a prompt together. What changes from turn to turn comes late, so that a provider can cache the rest."""
+"""Puts a prompt together. What changes from turn to turn comes late, so that a provider can cache the rest."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,11 @@ class PromptHistory:
     def messages(
         self, system: str, *, compact: bool, facts: Sequence[str] = (), tools: bool = False, most: int | None = None
     ) -> list[ChatMessage]:
-        """`facts` stand before the customer's last message. With `most`, only that many lines and nothing older."""
+        """Return a prompt's messages, with `facts` just before the customer's last one.
+
+        `most` limits the lines of history, and leaves out the summary and memory. `compact` is for a second try, after
+        a prompt was too long for the model.
+        """
         turn, room = self.turn, self.turn.app.max_history
         lines = [line for line in self.lines if tools or line.role != "tool"]
         lines = window.latest(lines, room, most or window.MAX_LINES)
@@ -42,22 +46,19 @@ class PromptHistory:
         if summary:
             system += f"\n\nA summary of the earlier conversation: {brief(summary, window.MAX_SUMMARY + 500)}"
         if self.memory and not most:
-            facts = [
-                *facts,
-                f"What is on record about this customer: {brief(self.memory, 1000 if compact else 20_000)}",
-            ]
-        said = [message for number, line in enumerate(lines) for message in _said(line, number)]
+            on_record = brief(self.memory, 1000 if compact else 20_000)
+            facts = [*facts, f"What is on record about this customer: {on_record}"]
+        said = [message for number, line in enumerate(lines) for message in _chat_messages(line, number)]
         at = max((at for at, message in enumerate(said) if message.role == "user"), default=len(said))
         said[at:at] = [ChatMessage("system", "\n".join(facts))] if facts else []
         if next((message.role for message in said if message.role != "system"), None) != "user":
-            said.insert(
-                0, ChatMessage("user", "[No message yet.]")
-            )  # Some providers insist that the user speaks first.
+            # Some providers insist that the user speaks first.
+            said.insert(0, ChatMessage("user", "[No message yet.]"))
         return [ChatMessage("system", system), *said]
 
 
 async def load_history(turn: TurnState, *, skip: Collection[str] = (), summarise: bool = True) -> PromptHistory:
-    """With `summarise`, a window that is filling up is summarised once the turn is over."""
+    """Load what a model may see. With `summarise`, a window that is filling up is summarised after the turn."""
     context = turn.snapshot.seen
     await memory.load(turn)
     lines = window.lines_of(context, await window.events_of(turn, context), notes=True, skip=skip)
@@ -75,18 +76,15 @@ def setting(turn: TurnState) -> str:
     return f"{tell_time(turn.now, todays(turn))} The customer's locale is {turn.locale.tag}."
 
 
-def _said(line: Line, number: int) -> list[ChatMessage]:
+def _chat_messages(line: Line, number: int) -> list[ChatMessage]:
     match line.role:
         case "customer":
             return [ChatMessage("user", line.text if line.text.strip() else "[An empty message.]")]
         case "bot":
             return [ChatMessage("assistant", line.text)]
         case "operator":
-            return [
-                ChatMessage(
-                    "system", f"A colleague, who is a person, wrote to the customer: {brief(line.text, 40_000)}"
-                )
-            ]
+            text = brief(line.text, 40_000)
+            return [ChatMessage("system", f"A colleague, who is a person, wrote to the customer: {text}")]
         case "tool":
             calls = [ToolCall(f"past{line.seq or number:05}", line.tool or "tool", line.arguments or {})]
             return [ChatMessage("assistant", "", calls), ChatMessage("tool", line.text, calls)]

@@ -1,4 +1,4 @@
-"""The one way from a turn to a model."""
+"""Calls a model for a turn, and logs the call."""
 
 import json
 from collections.abc import Callable
@@ -18,7 +18,10 @@ _STORED_LENGTH = 16_000
 async def request(
     turn: TurnState, client: Client | None, make: Callable[[bool], Prompt], stream: ReplyStream | None = None
 ) -> Response | None:
-    """None if there is no model, it failed, or the turn was stopped. Staff have then been told, and nothing is said."""
+    """Return the model's response, or None if there is no model, it fails, or the turn is stopped or held.
+
+    A failure is logged for staff, and the customer is told nothing. `make(True)` must return a shorter prompt.
+    """
     if client is None or client in turn.models.down or turn.hold:
         return None
     if turn.unsaved_result:
@@ -28,7 +31,7 @@ async def request(
         turn.conversation_id,
         turn.app.model_timeout,
         account=lambda details: turn.log.emit("model_call", agent=turn.agent.name, **details),
-        on_delta=stream.hear if stream else None,
+        on_delta=stream.receive if stream else None,
         stop_requested=turn.journal.stop_requested,
         kept=partial(_kept, guarded=bool(turn.agent.output_guards)),
     )
@@ -52,7 +55,7 @@ async def request(
 
 
 def _kept(prompt: Prompt, response: Response, *, guarded: bool) -> dict[str, Any]:
-    """Enough to replay the turn, but no words that an output guard has yet to see."""
+    """Return enough of a response to replay the turn, but no words that an output guard has yet to see."""
     calls = json.dumps([[call.tool, call.arguments] for call in response.calls], ensure_ascii=False)
     return {
         "output": None if guarded and prompt.purpose != "understand" else response.text or None,

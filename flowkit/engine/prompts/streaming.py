@@ -1,4 +1,4 @@
-"""A model's words on their way to the customer: streamed in parts that never overlap, or held for the guards."""
+"""Streams a model's words to the customer as they come, or holds them back if output guards must see them first."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from flowkit.understanding.llm.claims import Claim, claims_in
 
 
 class ReplyStream:
-    """One response. The deltas that are streamed add up to the message, unless they are withdrawn."""
+    """Streams one response. The parts never overlap, and add up to the message unless they are withdrawn."""
 
     def __init__(self, turn: TurnState, forbidden: tuple[Claim, ...] = ()) -> None:
         self._turn = turn
@@ -19,7 +19,7 @@ class ReplyStream:
         self._sent = 0
         self._open: str | None = None
 
-    def hear(self, kind: Literal["text", "reasoning", "other"], text: str) -> None:
+    def receive(self, kind: Literal["text", "reasoning", "other"], text: str) -> None:
         if kind == "reasoning":
             self._delta("reasoning", text)
         elif kind == "text" and self._live:
@@ -34,7 +34,7 @@ class ReplyStream:
         return claims_in(self._turn.locale).scan(f"{text}.", 0, self._forbidden)[1] if self._forbidden else None
 
     async def say(self, text: str, *, interim: bool = False) -> guards.Screened:
-        """The whole text, which is said if the guards pass it."""
+        """End the stream, and say the whole text if the guards pass it."""
         if not text.startswith(self._text[: self._sent]):
             self.withdraw()
         if self._sent:

@@ -1,4 +1,4 @@
-"""The two summaries that a model writes after a turn is over: of older history, and of a hold for staff."""
+"""Builds the prompts for the summaries that a model writes after a turn: of older history, and of a hold for staff."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,13 +38,14 @@ class Fold:
 
     def apply(self, turn: TurnState, summary: str) -> None:
         context = turn.snapshot.seen
-        # Unless another summary, or a handoff, has come between.
+        # The summary is dropped if another summary or a handoff has changed the context since.
         if (context.after, context.summary, context.carried) == (self.was.after, self.was.summary, self.was.carried):
             context.after, context.carried = self.after, self.carried
             context.summary = shorten(summary, window.MAX_SUMMARY)
 
 
 def fold(context: ModelContext, events: Sequence[Event], room: int, *, overflowed: bool) -> Fold | None:
+    """Pick the older lines that a summary is to replace, or return None if there are none."""
     lines = window.lines_of(context, events)
     most, size = (_LINES_KEPT_AFTER_OVERFLOW, room // 8) if overflowed else (_LINES_KEPT, room // 2)
     oldest = events[-1].seq - window.MAX_EVENTS // 2

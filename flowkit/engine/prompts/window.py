@@ -1,4 +1,4 @@
-"""The bounded window that a model sees, made from the end of the log."""
+"""Turns the end of the event log into the bounded window of history that a model sees."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -11,10 +11,10 @@ from flowkit.state.text import brief, shorten
 
 MAX_LINES = 64
 MAX_EVENTS = 400
-"""That are read to find those lines."""
+"""No more events than this are read from the store to find those lines."""
 MAX_SUMMARY = 2_000
 MAX_RESULT = 8_000
-"""Characters of a tool's result, in the turn that asked for it."""
+"""A model sees this many characters of a tool's result in the turn that asked for it, and fewer afterwards."""
 
 BLOCKED = "[This message was blocked.]"
 
@@ -24,19 +24,17 @@ _OLD_RESULT = 1_000
 async def events_of(turn: TurnState, context: ModelContext) -> list[Event]:
     after = max(context.after, turn.log.first_seq - MAX_EVENTS)
     if turn.models.stored_events is None or turn.models.stored_events[0] > after:
-        turn.models.stored_events = (
-            after,
-            await turn.journal.events(after, turn.log.first_seq - after) if after < turn.log.first_seq else [],
-        )
+        count = turn.log.first_seq - after
+        turn.models.stored_events = after, await turn.journal.events(after, count) if count > 0 else []
     return [event for event in (*turn.models.stored_events[1], *turn.log.events) if event.seq > after]
 
 
 def lines_of(
     context: ModelContext, events: Sequence[Event], *, notes: bool = False, skip: Collection[str] = ()
 ) -> list[Line]:
-    """With `notes`, also those of this turn and the last, which is how long a note is of use.
+    """Return the lines of history in some events, without the tool calls whose ids are in `skip`.
 
-    `skip` are the ids of tool calls to leave out.
+    `notes` adds the notes for models from this turn and the last. Older ones are of no use.
     """
     asked = [event.seq for event in events if event.role == "customer"]
     fresh = asked[-2] if len(asked) > 1 else 0
@@ -59,7 +57,7 @@ def lines_of(
 
 
 def latest(lines: Sequence[Line], room: int, most: int = MAX_LINES) -> list[Line]:
-    """The last lines that fit. The customer's last message is always among them, and none takes all the room."""
+    """Return the last lines that fit. The customer's last message is always among them, and none takes all the room."""
     message = next((line for line in reversed(lines) if line.role == "customer"), None)
     longest = max(room // 2, 200)
     kept: list[Line] = []
@@ -81,7 +79,7 @@ def size(line: Line) -> int:
 
 
 def result_in(event: Event) -> str:
-    """An exception's own words are for staff, and a model might repeat them."""
+    """Return a tool's result for a model. It never quotes an exception, whose words a model might repeat."""
     if event.status == "ok":
         return brief(event.data.get("result"), MAX_RESULT)
     if event.status in ("error", "unusable"):
@@ -90,6 +88,7 @@ def result_in(event: Event) -> str:
 
 
 def passed(source: str | None, target: str | None, reason: str | None) -> str:
+    """Return the note that tells a model of a handoff."""
     whom = "a colleague, who is a person" if target == "human" else f"the agent {target}"
     return f"The agent {source} passed the conversation to {whom}." + (
         f" The reason: {brief(reason, 600)}" if reason else ""
