@@ -8,7 +8,7 @@ from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import repairs, tasks
 from flowkit.engine.dialogue.answers import apply_values, declared_slot
 from flowkit.engine.dialogue.questions import clarify, close_clarification, count_miss, offer_person
-from flowkit.engine.runs.history import is_settled, step_that_set
+from flowkit.engine.runs.history import is_settled, node_at, step_that_set
 from flowkit.engine.turn.outcomes import Agreed, Continue, Goto, Outcome, Transfer
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Decision, Question, Task
@@ -159,7 +159,7 @@ def _leaves_open(clarification: Question, command: Command, task: Task | None) -
 def _answer_yes_or_no(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
     run = task.runs[-1]
     flow = turn.flow_of(run)
-    node = flow.nodes.get(run.node or "")
+    node = node_at(flow, run)
     if run.halted:
         run.halted = not yes
         return Continue() if yes else tasks.cancel(turn, task)

@@ -114,8 +114,8 @@ def count_miss(turn: TurnState, explanation: str = "") -> None:
     turn.message.missed = True
 
 
-def cancel_miss(turn: TurnState) -> None:
-    turn.message.missed = False
+def set_missed(turn: TurnState, missed: bool) -> None:
+    turn.message.missed = missed
 
 
 def forget_misses(turn: TurnState) -> None:

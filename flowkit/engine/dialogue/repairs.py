@@ -7,12 +7,12 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import tasks
 from flowkit.engine.dialogue.answers import declared_slot
 from flowkit.engine.dialogue.questions import (
-    cancel_miss,
     clarify,
     count_miss,
     give_up_if_stuck,
     offer_person,
     open_clarification,
+    set_missed,
     too_late,
 )
 from flowkit.engine.runs.history import collects_met, give, had_effect, is_settled, reopen, step_that_set
@@ -117,7 +117,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
     match command:
         case Request.THANKS | Request.GOODBYE:
             turn.reply.say(turn.phrase("welcome" if command is Request.THANKS else "goodbye"))
-        case _ if (turn.snapshot.tasks or turn.snapshot.calls) and command is not Request.HELP:
+        case _ if turn.snapshot.tasks_and_calls and command is not Request.HELP:
             turn.reply.say(turn.phrase("still_waiting"))
         case Correction() | Request.CANCEL | Request.GO_BACK | Request.WAIT if settled:
             return too_late(turn)
@@ -157,10 +157,7 @@ def turned_down(turn: TurnState, clarification: Question) -> Outcome:
 
 
 def _remark(turn: TurnState, command: Command) -> None:
-    if isinstance(command, Unclear):
-        count_miss(turn)
-    else:
-        cancel_miss(turn)
+    set_missed(turn, isinstance(command, Unclear))
     if command in _REMARKS:
         turn.reply.preface(turn.phrase(_REMARKS[command]))
 

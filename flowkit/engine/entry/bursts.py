@@ -18,10 +18,9 @@ from flowkit.engine import masking
 from flowkit.engine.dialogue import lapses
 from flowkit.engine.dialogue.context import interpret, message_of, situation_of
 from flowkit.engine.dialogue.questions import free_text_field
-from flowkit.engine.entry.incoming import Backlog, BurstCache, Timing, Waiting
+from flowkit.engine.entry.incoming import Backlog, BurstCache, IncomingMessage, Waiting
 from flowkit.engine.tools import guards
-from flowkit.engine.turn.state import TurnState
-from flowkit.state.errors import LockLost, StoreError
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed
 from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import Burst
 from flowkit.understanding.commands import (
@@ -124,43 +123,29 @@ class _Part:
 
 
 async def keep_for_next(
-    turn: TurnState,
-    text: str,
-    timing: Timing,
-    burst: Burst | None,
-    waiting: Sequence[Waiting],
-    cache: BurstCache,
-    *,
-    adds: bool,
-    alone: bool,
+    turn: TurnState, message: IncomingMessage, waiting: Sequence[Waiting], cache: BurstCache, *, adds: bool
 ) -> bool:
-    """Keep a text in the snapshot if it belongs with the next message, and return True if it was kept.
-
-    The text includes the `burst` so far. `adds` says that it adds to the last free-text answer. A text that stands
-    `alone` is joined only where that puts its yes in doubt.
-    """
-    count = burst.count + 1 if burst else 1
+    """Return True if a message has been kept for the next. `adds` says that it adds to the last free-text answer."""
+    count, timing = message.burst.count + 1 if message.burst else 1, message.timing
     try:
-        kept = await _text_to_keep(turn, text, cache, waiting, count=count, adds=adds, alone=alone)
-    except (StoreError, LockLost):
-        raise
-    except Exception:  # An author's reader or router has failed. The turn of the message that causes it reports that.
+        kept = await _text_to_keep(turn, message, waiting, cache, count=count, adds=adds)
+    except Exception as error:  # An author's reader or router has failed, which that message's own turn reports.
+        raise_if_store_failed(error)
         return False
     if kept is None:
         return False
-    seq, due_at = turn.message.seq, turn.log.now() + _TIME_TO_FOLLOW
-    turn.snapshot.burst = Burst(
-        kept, count, seq, waiting[0].key, due_at, timing.predates_question, timing.crossed_reply
-    )
+    due_at, early, late = turn.log.now() + _TIME_TO_FOLLOW, timing.predates_question, timing.crossed_reply
+    turn.snapshot.burst = Burst(kept, count, turn.message.seq, waiting[0].key, due_at, early, late)
     turn.message.seq = 0  # The burst's last turn can then still tell how long the customer had been silent.
     turn.reply.say()
     return True
 
 
 async def _text_to_keep(
-    turn: TurnState, text: str, cache: BurstCache, waiting: Sequence[Waiting], *, count: int, adds: bool, alone: bool
+    turn: TurnState, message: IncomingMessage, waiting: Sequence[Waiting], cache: BurstCache, *, count: int, adds: bool
 ) -> str | None:
-    """Return what to put before the next message. It is empty if that replaces `text`, and None if they stay apart."""
+    """Return the text to put before the next message: "" if that replaces this one, and None if they stay apart."""
+    text, alone = message.text, message.stands_alone
     first, following = await _read(turn, text.strip()), waiting[0].text
     ahead = _next_fields(turn, () if adds else first.commands)
     secrets, agrees = _secrets_next(turn, first, ahead), _agrees(turn, first)

@@ -18,7 +18,7 @@ from flowkit.state.snapshot import AgentRun
 async def resume(turn: TurnState, answer: Answer) -> None:
     """Take an answer to the hold, and go on with any flow or call whose outcome that has settled."""
     await handbacks.hand_back(turn, answer)
-    if turn.app.agents and any(task.decision for task in (*turn.snapshot.tasks, *turn.snapshot.calls)):
+    if turn.app.agents and any(task.decision for task in turn.snapshot.tasks_and_calls):
         await turn.checkpoint()
         await act_on_answers(turn)
         await handbacks.continue_flow(turn)
@@ -50,6 +50,7 @@ async def resume_agent_run(turn: TurnState, agent_run: AgentRun) -> None:
 
 
 async def act_on_answers(turn: TurnState) -> None:
+    """Continue every agent run and every parked flow whose interrupt has been answered."""
     snapshot = turn.snapshot
     for agent_run in [agent_run for agent_run in snapshot.agent_runs if any(task.decision for task in agent_run.tasks)]:
         turn.reply.spoke = False

@@ -128,7 +128,8 @@ def _settle(turn: TurnState, hold: Interrupt, task: Task, answer: Answer) -> Non
     )
     if run.node:
         turn.reply.say(run.intent.unknown_outcome.if_not_done)
-        run.intent, run.failed, task.background = None, [*dict.fromkeys([*run.failed, run.node])], False
+        run.mark_failed(run.node)
+        run.intent, task.background = None, False
         turn.snapshot.to_front(task).unpark()
     else:
         verdicts.decide(turn, hold, Decision(answer.verdict))

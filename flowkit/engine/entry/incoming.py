@@ -1,9 +1,13 @@
-"""What the runtime knows about a customer's message besides its text: when it was written, and what waits behind it."""
+"""A customer's message on its way in: its text, when it was written, and what waits behind it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from flowkit.engine.tools.guards import Screened
+from flowkit.state.secrets import MASK, Secrecy
+from flowkit.state.snapshot import Burst
+from flowkit.understanding.commands import Command
+from flowkit.understanding.secrets.finding import Masked
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,3 +54,31 @@ class Backlog:
     cache: BurstCache
     question_id: str | None = None
     """This names the question that the customer was looking at, if their client has said so."""
+
+
+@dataclass(slots=True)
+class IncomingMessage:
+    """A customer's message, as the steps of `messages.handle_message` have so far left it."""
+
+    text: str
+    timing: Timing
+    commands: list[Command] | None
+    """These came as data, from a form or a key press. The text then only stands for them in the transcript."""
+    attachments: Sequence[str]
+    backlog: Backlog | None
+    is_secret: bool = field(init=False)
+    """A secret was asked for, so all of the text is taken for one."""
+    earlier_secrecy: Secrecy = field(init=False)
+    masked: Masked = field(init=False)
+    screened: Screened = field(init=False)
+    burst: Burst | None = None
+    """These earlier messages were kept for this one. Once it is being answered, `text` begins with them."""
+
+    @property
+    def is_plain_text(self) -> bool:
+        return self.screened.passed and not (self.is_secret or self.commands)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Return True if it has a secret or an attachment. It is then kept only if its yes must not count."""
+        return bool(self.attachments) or MASK in self.text

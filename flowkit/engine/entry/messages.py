@@ -1,7 +1,7 @@
 """The turn for a customer's message. `handle_message` lists its steps, and they follow it in that order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from flowkit.engine import masking
@@ -10,41 +10,19 @@ from flowkit.engine.dialogue.apply import apply_commands
 from flowkit.engine.dialogue.questions import counting_misses, free_text_field
 from flowkit.engine.entry import bursts, secret_answers
 from flowkit.engine.entry.dispatch import advance, dispatch_message, reject_message
-from flowkit.engine.entry.incoming import Backlog, Timing
+from flowkit.engine.entry.incoming import Backlog, IncomingMessage, Timing
 from flowkit.engine.flows.deploys import reconcile
 from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.tools import guards
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Outcome, Wait
 from flowkit.engine.turn.state import TurnState
-from flowkit.state.secrets import MASK, Secrecy
-from flowkit.state.snapshot import Burst, TextAnswer
+from flowkit.state.secrets import MASK
+from flowkit.state.snapshot import TextAnswer
 from flowkit.state.views import question_id
 from flowkit.understanding.commands import Command, SetValue
-from flowkit.understanding.secrets.finding import Masked
 
 _MESSAGES_BACK = 6
-
-
-@dataclass(slots=True)
-class _Message:
-    """A customer's message, as the steps so far have left it."""
-
-    text: str
-    timing: Timing
-    commands: list[Command] | None
-    """These came as data, from a form or a key press. The text then only stands for them in the transcript."""
-    attachments: Sequence[str]
-    backlog: Backlog | None
-    is_secret: bool = field(init=False)
-    """A secret was asked for, so all of the text is taken for one."""
-    earlier_secrecy: Secrecy = field(init=False)
-    masked: Masked = field(init=False)
-    screened: guards.Screened = field(init=False)
-
-    @property
-    def is_plain_text(self) -> bool:
-        return self.screened.passed and not (self.is_secret or self.commands)
 
 
 async def handle_message(
@@ -60,7 +38,7 @@ async def handle_message(
     """Record a message and answer it. `said` is its text, or the id of the open question and a value for that."""
     snapshot = turn.snapshot
     text, commands = (said, commands) if isinstance(said, str) else forms.read_value(turn, *said)
-    message = _Message(text, _compare_with_question(turn, timing, backlog), commands, attachments, backlog)
+    message = IncomingMessage(text, _compare_with_question(turn, timing, backlog), commands, attachments, backlog)
     await _mask(turn, message)
     await _screen(turn, message)
     _record(turn, message, message_id)
@@ -68,18 +46,15 @@ async def handle_message(
     if snapshot.burst and not (message.is_plain_text or timing.takeover_waiting):
         await answer_burst(turn, message.timing)  # Earlier messages have waited for this one, which cannot join them.
         message.timing = replace(message.timing, predates_question=True)
-    burst, snapshot.burst = snapshot.burst, None
+    message.burst, snapshot.burst = snapshot.burst, None
 
-    if turn.hold or timing.takeover_waiting:
-        if turn.hold and not (turn.hold.taken_at or timing.takeover_waiting):
-            turn.log.emit("message", "customer", role="bot", text=turn.phrase("held"))
+    if _is_held(turn, timing):
         return
     _begin_reply(turn, message)
-    if attachments and not (text.strip() or snapshot.last_asked):
-        return
-    await _answer(turn, message, burst)
-    if not snapshot.burst:
-        ensure_reply(turn)
+    if text.strip() or snapshot.last_asked or not attachments:
+        await _answer(turn, message)
+        if not snapshot.burst:
+            ensure_reply(turn)
 
 
 def _compare_with_question(turn: TurnState, timing: Timing, backlog: Backlog | None) -> Timing:
@@ -92,7 +67,7 @@ def _compare_with_question(turn: TurnState, timing: Timing, backlog: Backlog | N
     return replace(timing, predates_question=True) if asked and asked.unheard else timing
 
 
-async def _mask(turn: TurnState, message: _Message) -> None:
+async def _mask(turn: TurnState, message: IncomingMessage) -> None:
     """Mask the secrets in the text, unless the open question asks for one and so needs the text as it is."""
     snapshot, question = turn.snapshot, turn.snapshot.question
     is_wanted = bool(question and question.secret)
@@ -104,7 +79,7 @@ async def _mask(turn: TurnState, message: _Message) -> None:
         message.text = "" if message.is_secret else message.masked.text
 
 
-async def _around(turn: TurnState, message: _Message, backlog: Backlog) -> masking.Around:
+async def _around(turn: TurnState, message: IncomingMessage, backlog: Backlog) -> masking.Around:
     """Return the messages that were sent together with this one, as a secret may be split between them."""
     cache, before = backlog.cache, []
     if message.timing.crossed_reply or turn.snapshot.burst:
@@ -116,7 +91,7 @@ async def _around(turn: TurnState, message: _Message, backlog: Backlog) -> maski
     return masking.Around(before, [other.text for other in await backlog.waiting()])
 
 
-async def _screen(turn: TurnState, message: _Message) -> None:
+async def _screen(turn: TurnState, message: IncomingMessage) -> None:
     """Run the input guards, unless an earlier turn ran them when it read ahead. No guard sees a secret."""
     if message.is_secret:
         message.screened = guards.Screened(message.text)
@@ -126,7 +101,7 @@ async def _screen(turn: TurnState, message: _Message) -> None:
     message.text = message.screened.text
 
 
-def _record(turn: TurnState, message: _Message, message_id: str | None) -> None:
+def _record(turn: TurnState, message: IncomingMessage, message_id: str | None) -> None:
     text = MASK if message.is_secret else message.text
     turn.log.emit("message", "customer", role="customer", text=text, message_id=message_id)
     turn.message.seq = turn.log.seq
@@ -139,7 +114,14 @@ def _record(turn: TurnState, message: _Message, message_id: str | None) -> None:
     guards.record(turn, message.screened, "input", message=turn.message.seq)
 
 
-def _begin_reply(turn: TurnState, message: _Message) -> None:
+def _is_held(turn: TurnState, timing: Timing) -> bool:
+    """Return True if the message is for a person. Until one has come, the customer is told that they are waiting."""
+    if turn.hold and not (turn.hold.taken_at or timing.takeover_waiting):
+        turn.log.emit("message", "customer", role="bot", text=turn.phrase("held"))
+    return bool(turn.hold or timing.takeover_waiting)
+
+
+def _begin_reply(turn: TurnState, message: IncomingMessage) -> None:
     """Say what earlier turns could not deliver, which does not count as a reply, and acknowledge any attachments."""
     while turn.snapshot.unheard:
         turn.reply.say(turn.snapshot.unheard.pop(0))
@@ -148,22 +130,21 @@ def _begin_reply(turn: TurnState, message: _Message) -> None:
         turn.reply.say(turn.phrase("attachment"))
 
 
-async def _answer(turn: TurnState, message: _Message, burst: Burst | None) -> None:
-    """Join the message to the `burst` that was kept for it, work out what it leads to, and run the flows from there."""
+async def _answer(turn: TurnState, message: IncomingMessage) -> None:
+    """Join the message to the burst that was kept for it, work out what it leads to, and run the flows from there."""
     snapshot = turn.snapshot
-    if burst:
+    if burst := message.burst:
         message.text = burst.text + message.text
         predates = message.timing.predates_question or burst.early
         message.timing = replace(message.timing, predates_question=predates, crossed_reply=burst.late)
     turn.message.text = None if message.is_secret or message.screened.block else message.text
     backlog = message.backlog if message.is_plain_text and not message.timing.question_replaced else None
-    alone = bool(message.attachments) or MASK in message.text
     with counting_misses(turn, crossed_reply=message.timing.crossed_reply):
         outcome: Outcome | None
         if not await reconcile(turn):
             outcome = None
         elif backlog:
-            outcome = await safely(_join_or_dispatch(turn, message, backlog, burst, alone=alone))
+            outcome = await safely(_join_or_dispatch(turn, message, backlog))
         elif not message.screened.passed:
             outcome = reject_message(turn, message.screened)
         elif (commands := message.commands) and not message.screened.rewritten:
@@ -171,7 +152,7 @@ async def _answer(turn: TurnState, message: _Message, burst: Burst | None) -> No
             outcome = await safely(_apply(turn, commands))
         else:
             outcome = await safely(_dispatch(turn, message))
-        if alone or not backlog:
+        if message.stands_alone or not backlog:
             snapshot.text_answer = None
         if outcome and not snapshot.burst:
             if masking.finder_for(turn.app).secret_flows:
@@ -179,20 +160,14 @@ async def _answer(turn: TurnState, message: _Message, burst: Burst | None) -> No
             await advance(turn, outcome)
 
 
-async def _join_or_dispatch(
-    turn: TurnState, message: _Message, backlog: Backlog, burst: Burst | None, *, alone: bool
-) -> Outcome:
-    """Keep the text for the next message, or add it to the last free-text answer, or else dispatch it.
-
-    A message with a secret or an attachment stands `alone`: it is kept only if it is a yes that must not count.
-    """
-    snapshot, text, timing = turn.snapshot, message.text, message.timing
+async def _join_or_dispatch(turn: TurnState, message: IncomingMessage, backlog: Backlog) -> Outcome:
+    """Keep the text for the next message, or add it to the last free-text answer, or else dispatch it."""
+    snapshot, text = turn.snapshot, message.text
     run, answer = snapshot.run, snapshot.text_answer
-    adds = timing.crossed_reply and not alone and await bursts.adds_to_last_answer(turn, text, backlog)
+    may_add = message.timing.crossed_reply and not message.stands_alone
+    adds = may_add and await bursts.adds_to_last_answer(turn, text, backlog)
     waiting = await backlog.waiting()
-    if waiting and await bursts.keep_for_next(
-        turn, text, timing, burst, waiting, backlog.cache, adds=adds, alone=alone
-    ):
+    if waiting and await bursts.keep_for_next(turn, message, waiting, backlog.cache, adds=adds):
         return Wait()
     if adds and run and answer:
         return await _apply(turn, [SetValue(answer.field, f"{run.given[answer.field]}\n{text.strip()}")])
@@ -203,13 +178,9 @@ async def _join_or_dispatch(
     return outcome
 
 
-async def _dispatch(turn: TurnState, message: _Message) -> Outcome:
-    if MASK in message.text and not message.is_secret:
-        outcome = await secret_answers.answer(
-            turn, message.text, message.timing, message.masked, message.earlier_secrecy
-        )
-        if outcome:
-            return outcome
+async def _dispatch(turn: TurnState, message: IncomingMessage) -> Outcome:
+    if MASK in message.text and not message.is_secret and (outcome := await secret_answers.answer(turn, message)):
+        return outcome
     return await dispatch_message(turn, message.text, message.timing)
 
 

@@ -13,7 +13,7 @@ from flowkit.engine.dialogue import lapses
 from flowkit.engine.dialogue.apply import apply_commands, ask_again, by_request
 from flowkit.engine.dialogue.context import interpret, message_of
 from flowkit.engine.dialogue.questions import count_miss
-from flowkit.engine.entry.incoming import Timing
+from flowkit.engine.entry.incoming import IncomingMessage
 from flowkit.engine.masking import asked_slots, mask_note
 from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.turn.outcomes import Outcome
@@ -29,12 +29,9 @@ from flowkit.understanding.secrets.words import Secret, digits_in
 from flowkit.understanding.slots.ahead import opening_slots
 
 
-async def answer(turn: TurnState, text: str, timing: Timing, masked: Masked, earlier: Secrecy) -> Outcome | None:
-    """Give a message's secrets to the fields that are for them. Return None if it is to be dispatched as usual.
-
-    `text` is the masked message as the guards have left it. `earlier` is what masking remembered before it.
-    """
-    snapshot = turn.snapshot
+async def answer(turn: TurnState, message: IncomingMessage) -> Outcome | None:
+    """Give a message's secrets to the fields that are for them. Return None if it is to be dispatched as usual."""
+    snapshot, text, timing, masked = turn.snapshot, message.text, message.timing, message.masked
     if lapses.has_lapsed(turn, snapshot.task):  # Nothing answers a question that has lapsed.
         return None
     lapses.drop_lapsed(turn)
@@ -55,13 +52,9 @@ async def answer(turn: TurnState, text: str, timing: Timing, masked: Masked, ear
         request, *later = by_request(parsed.commands)
         others = [c for c in request if isinstance(c, SetValue) and MASK not in str(c.value)]
         others = [c for c in others if all(c.field != own.field for own in given)]
-        return apply_commands(
-            turn,
-            [*([first] if opening else []), *others, *given, *chain(*later)],
-            parsed.about,
-            predates_question=timing.predates_question,
-        )
-    if only_secrets and (correction := _correction(turn, text, masked, earlier)):
+        commands = [*([first] if opening else []), *others, *given, *chain(*later)]
+        return apply_commands(turn, commands, parsed.about, predates_question=timing.predates_question)
+    if only_secrets and (correction := _correction(turn, text, masked, message.earlier_secrecy)):
         return apply_commands(turn, [correction], snapshot.task)
     is_an_answer = any(_is_a_mask(command, situation.slots) for command in parsed.commands)
     if snapshot.last_asked and (only_secrets or is_an_answer):

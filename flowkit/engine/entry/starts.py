@@ -13,8 +13,8 @@ from flowkit.engine.interrupts.handoffs import hand_over
 from flowkit.engine.runs import schedules
 from flowkit.engine.runs.history import new_run, sealed
 from flowkit.engine.turn.outcomes import Transfer
-from flowkit.engine.turn.state import TurnState, todays
-from flowkit.state.errors import Conflict, FlowkitError, Held, LockLost, NotFound, StoreError
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed, todays
+from flowkit.state.errors import Conflict, FlowkitError, Held, NotFound
 from flowkit.state.snapshot import Schedule, Task
 
 
@@ -77,9 +77,8 @@ async def start_scheduled(turn: TurnState, schedule: Schedule) -> None:
     turn.snapshot.schedules.remove(schedule)
     try:
         await start(turn, schedule.flow, schedule.values, None, schedule.at)
-    except (StoreError, LockLost):
-        raise
     except Exception as error:  # A deploy has come between, and there is no caller to refuse.
+        raise_if_store_failed(error)
         why = str(error) if isinstance(error, FlowkitError) else type(error).__name__
         turn.log.note(f"The scheduled flow {schedule.flow!r} could not start: {why}")
         await hand_over(turn, Transfer(f"the scheduled flow {schedule.flow!r} could not start"))

@@ -10,6 +10,7 @@ from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.engine.interrupts import failures
 from flowkit.engine.interrupts.failures import can_skip, mark_unknown
 from flowkit.engine.runs.compatibility import obstacle
+from flowkit.engine.runs.history import node_at
 from flowkit.engine.runs.values import arguments_for
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.events import Event
@@ -21,10 +22,10 @@ _PAGE = 200
 async def upgrade(turn: TurnState) -> None:
     snapshot = turn.snapshot
     snapshot.upgrading = False
-    for task in (*snapshot.tasks, *snapshot.calls):
+    for task in snapshot.tasks_and_calls:
         run = task.runs[-1]
         broken = run.node and obstacle(turn, task)
-        found = None if broken or run.flow not in turn.app.flows else turn.flow_of(run).nodes.get(run.node or "")
+        found = None if broken or run.flow not in turn.app.flows else node_at(turn.flow_of(run), run)
         node = found if isinstance(found, Action) else None
         item = turn.interrupts.get(task.interrupt)
         if item and item.unknown_outcome and run.intent:

@@ -18,10 +18,9 @@ from flowkit.engine.tools import guards
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Outcome, Transfer, Wait
-from flowkit.engine.turn.state import TurnState
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed
 from flowkit.models import tracing
 from flowkit.models.requests import Prompt
-from flowkit.state.errors import LockLost, StoreError
 from flowkit.state.text import brief, shorten, storable
 from flowkit.understanding.intents.cues import content_stems
 from flowkit.understanding.text.negation import is_negative
@@ -164,8 +163,7 @@ async def _from_retriever(turn: TurnState, retriever: Tool[..., object], query: 
         return [
             Passage(shorten(p.text.strip(), _LONGEST_PASSAGE), shorten(p.source, 200)) for p in listed if p.text.strip()
         ]
-    except (StoreError, LockLost):
-        raise
     except Exception as error:
+        raise_if_store_failed(error)
         turn.log.error(error, tool=retriever.name)
         return []

@@ -8,12 +8,11 @@ from flowkit.authoring.hooks import Passage
 from flowkit.engine.dialogue.apply import apply_commands
 from flowkit.engine.dialogue.context import ParsedMessage, message_of, situation_of
 from flowkit.engine.dialogue.questions import (
-    cancel_miss,
     close_clarification,
-    count_miss,
     offer_person,
     open_clarification,
     send_question,
+    set_missed,
 )
 from flowkit.engine.interrupts.waiting import withdraw_unwanted
 from flowkit.engine.llm import knowledge, tool_calls
@@ -88,10 +87,7 @@ def give_up(turn: TurnState, agent_run: AgentRun | None = None) -> Outcome:
     """Say that the model has no answer. An effect is reported as done, or the customer would ask for it again."""
     acted, denied = agent_run and agent_run.acted, agent_run and any(map(tool_calls.was_denied, agent_run.calls))
     turn.reply.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
-    if turn.message.text is None:
-        cancel_miss(turn)
-    else:
-        count_miss(turn)
+    set_missed(turn, turn.message.text is not None)
     if turn.snapshot.task or turn.snapshot.clarification or (agent_run and agent_run.agent != turn.agent.name):
         return _ask_open_question(turn)
     return offer_person(turn)

@@ -83,7 +83,7 @@ def _take_call(turn: TurnState, offer: ToolFlow, call: ModelCall, earlier: list[
     made = [
         other.result for other in earlier if other.effect and other.status == "ok" and fingerprint in other.fingerprints
     ]
-    intents = [task.runs[-1].intent for task in (*snapshot.tasks, *snapshot.calls)]
+    intents = [task.runs[-1].intent for task in snapshot.tasks_and_calls]
     may_wait = call.effect or tool.approval
     if made or (call.effect and fingerprint in snapshot.made):
         gave = f" It gave {made[0]}" if made else ""
