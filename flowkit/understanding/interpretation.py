@@ -38,4 +38,3 @@ class Interpretation:
     doubt: str = ""
     """This says why the first command could be wrong. A doubt about a value is on that value's own command."""
     readings: Sequence[Reading] = ()
-    """Its values came from these spans."""

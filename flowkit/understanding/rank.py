@@ -14,7 +14,7 @@ _NOTHING = Interpretation("nothing fits", Evidence.NONE, [Unclear()])
 @dataclass(frozen=True, slots=True)
 class Ranking:
     interpretations: Sequence[Interpretation]
-    """The best comes first."""
+    """The best interpretation comes first."""
     commands: list[Command]
     """These are the best one's commands, with a question in the place of whatever is in doubt. There is at least one.
     """
@@ -31,7 +31,6 @@ class Ranking:
 
     @property
     def why(self) -> str:
-        """Return the reason why the best interpretation has won."""
         if len(self.interpretations) < 2:
             return "it has no rival"
         rival = self.interpretations[1]

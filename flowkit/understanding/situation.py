@@ -24,7 +24,7 @@ ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
 @dataclass(frozen=True)
 class Situation:
     flows: Mapping[str, Flow]
-    """A customer can start these flows."""
+    """These are the flows that a customer can start."""
     index: Index
     glossary: Glossary = UNTRANSLATED
     flow: str | None = None
@@ -35,13 +35,11 @@ class Situation:
     slots: Sequence[Slot] = ()
     """The message may fill or correct these fields. They are in the flow's order."""
     current: Mapping[str, Any] = field(default_factory=dict)
-    """These are the values of the filled fields."""
     skipped: Collection[str] = ()
     """The flow has passed these optional fields without a value."""
     interrupted: Sequence[Slot] = ()
     """These fields were being asked for when the flow in progress began."""
     queued: Sequence[str] = ()
-    """These flows wait their turn."""
     finished: Sequence[str] = ()
     """The customer may ask about the outcome of these flows."""
     just_finished: str | None = None

@@ -1,20 +1,31 @@
 """Understands a message: it runs the proposers, and ranks their interpretations."""
 
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Awaitable, Callable, Mapping
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.locales import Locale
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.intents.consent import read_consent
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose import compound, proposers_for
+from flowkit.understanding.propose import (
+    answers,
+    buttons,
+    clarifications,
+    compound,
+    confirms,
+    flows,
+    remarks,
+    requests,
+    waiting,
+)
 from flowkit.understanding.propose.secret import read_secret
 from flowkit.understanding.rank import Ranking, rank
 from flowkit.understanding.routing.route import Index
 from flowkit.understanding.situation import Situation
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
+
+_Proposer = Callable[[Analysis], Awaitable[list[Interpretation]]]
 
 
 async def understand(analysis: Analysis) -> Ranking:
@@ -35,14 +46,12 @@ async def understand(analysis: Analysis) -> Ranking:
     return rank(proposals)
 
 
-async def prepare(flows: Mapping[str, Flow], index: Index, locale: Locale) -> None:
+async def prepare(offered: Mapping[str, Flow], index: Index, locale: Locale) -> None:
     """Compile the router, the word lists and the fields' tables for a language, so that no customer waits for that."""
-    # A code and a number bring in the readers of numbers, dates and times.
-    samples = {flow: Message(f"{flow.examples[0]}, AB-12, 3", locale) for flow in flows.values()}
-    for sample in islice(samples.values(), 1):
-        await understand(Analysis(sample, Situation(flows, index)))
-        read_consent(sample)
-    for flow, sample in samples.items():
+    sample = Message("AB-12, 3", locale)  # A code and a number bring in the readers of numbers, dates and times.
+    await understand(Analysis(sample, Situation(offered, index)))
+    read_consent(sample)
+    for flow in offered.values():
         read(sample, flow.slots)
 
 
@@ -51,9 +60,31 @@ async def _rank_as_one(analysis: Analysis) -> Ranking:
     return rank(await _propose(analysis))
 
 
+def _proposers_for(situation: Situation) -> list[_Proposer]:
+    """Return the proposers that can have something to say in a situation, those with the best evidence first."""
+    answering, confirming = situation.in_flow and situation.asked, situation.in_flow and not situation.asked
+    table: list[tuple[_Proposer, object]] = [
+        (buttons.propose, True),
+        (requests.propose_person, True),
+        (clarifications.propose, situation.clarification),
+        (waiting.propose, situation.waiting),
+        (requests.propose_withdrawal, situation.queued),
+        (confirms.propose_yes, confirming),
+        (requests.propose, True),
+        (answers.propose, answering),
+        (confirms.propose, confirming),
+        (flows.propose, True),
+        (answers.propose_free_text, answering),
+        (answers.propose_by_meaning, situation.asked),
+        (requests.propose_in_part, True),
+        (remarks.propose, True),
+    ]
+    return [proposer for proposer, applies in table if applies]
+
+
 async def _propose(analysis: Analysis) -> list[Interpretation]:
     proposals: list[Interpretation] = []
-    for propose in proposers_for(analysis.situation):
+    for propose in _proposers_for(analysis.situation):
         if found := await propose(analysis):
             proposals += found
             if _is_settled(analysis, proposals):

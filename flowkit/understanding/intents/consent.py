@@ -5,9 +5,9 @@ accounted for: as politeness, an echo of the question, a remark, or a question o
 be a condition, and the bot asks again.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from flowkit.state.secrets import MASK
 from flowkit.understanding.intents.requests import Request, read_request
@@ -27,10 +27,8 @@ _CONTENT = frozenset({UNKNOWN, "value"})
 _RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "change", "rethink", "value", "regret"})
 
 
-@dataclass(frozen=True, slots=True)
-class _Reply:
+class _Reply(NamedTuple):
     said: list[Phrase]
-    """The customer stated these phrases."""
     proposed: list[Phrase]
     """The customer asked for these, or said them in a questioning tone."""
     asked: list[Phrase]

@@ -31,7 +31,6 @@ class Doubt:
     open: bool
     """What the customer wants is itself in doubt. Otherwise, the only doubt is whether they gave more values."""
     slots: Sequence[Slot] = ()
-    """A model may fill these fields."""
     readings: Sequence[Reading] = ()
     """The rules have already used these parts of the message."""
     words: Set[str] = frozenset()

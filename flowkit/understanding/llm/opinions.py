@@ -1,25 +1,47 @@
-"""Turns a model's answer into commands. The answer is not trusted, and may have any shape."""
+"""Turns a model's answer into commands.
 
+The answer is not trusted, and may have any shape. A value in it is taken only if the customer's message has it.
+"""
+
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import Collect, Confirm, Node
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Command, Guess, SetValue, SideQuestion, StartFlow, Unclear, WhichFlow
+from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.llm.briefing import MAX_VALUES
 from flowkit.understanding.llm.doubts import Doubt, fit_for_model
-from flowkit.understanding.llm.grounding import Grounded, ground
 from flowkit.understanding.propose.flows import start
+from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.slots.ahead import opening_slots
+from flowkit.understanding.slots.matches import distinct
+from flowkit.understanding.text.characters import fold, plain
+from flowkit.understanding.text.negation import Subject, denial_of
 from flowkit.understanding.values import command_for, read
 
 Position = tuple[Flow, str]
 """This is a flow, and the name of the node at which it stands."""
+_LONGEST_QUOTE = 2000
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,6})?")
+
+
+class _Grounded(NamedTuple):
+    values: tuple[Any, ...]
+    """There are several if the words could mean any of them."""
+    literal: bool
+    """A reader finds it in the quote. Otherwise it is the model's inference."""
+    disputed: bool
+    """There is a reason to doubt it, such as standing in a question or after a "not"."""
+    unsure: tuple[Any, ...] = ()
 
 
 class UnknownTarget(Exception):
@@ -31,7 +53,6 @@ class Opinion:
     analysis: Analysis
     doubt: Doubt
     place: Position | None
-    """This is where the flow in progress stands."""
     agents: Collection[str]
     answer: Mapping[str, Any]
 
@@ -43,8 +64,9 @@ class Opinion:
             return readers + self._opening_values(flows[first.flow], readers)
         if not self.doubt.open:
             return readers + self._values(self.doubt, self.place)[0]
+        known = flows if intent == "start" else self.agents
         match intent:
-            case "start" | "transfer" if not isinstance(target, str) or target not in self._known(intent):
+            case "start" | "transfer" if not isinstance(target, str) or target not in known:
                 raise UnknownTarget(f"There is no {'flow' if intent == 'start' else 'agent'} {target!r:.80}.")
             case "start":
                 return self._start(str(target), readers)
@@ -62,9 +84,6 @@ class Opinion:
                 taken, guesses = self._values(self.doubt, self.place)
                 return taken or guesses[:1] or readers
         return readers
-
-    def _known(self, intent: object) -> Collection[str]:
-        return self.analysis.situation.flows if intent == "start" else self.agents
 
     def _start(self, name: str, readers: list[Command]) -> list[Command]:
         analysis, first = self.analysis, readers[0]
@@ -107,18 +126,17 @@ class Opinion:
                 guesses.append(Guess("value", slot.name, command.value))
         return taken, guesses
 
-    def _grounded(self, doubt: Doubt, slot: Slot) -> Grounded | None:
+    def _grounded(self, doubt: Doubt, slot: Slot) -> _Grounded | None:
         entries = self.answer.get("values")
         found = [
             grounded
             for entry in (entries[:MAX_VALUES] if isinstance(entries, list) else ())
             if isinstance(entry, dict) and entry.get("field") == slot.name and isinstance(entry.get("quote"), str)
-            if (grounded := ground(self.analysis, doubt, slot, entry["quote"], str(entry.get("value"))))
+            if (grounded := _ground(self.analysis, doubt, slot, entry["quote"], str(entry.get("value"))))
         ]
         if found and slot.many:
-            items = [item for one in found for item in one.values[0]]
-            chosen = [item for at, item in enumerate(items) if item not in items[:at]]
-            return Grounded((chosen,), all(one.literal for one in found), any(one.disputed for one in found))
+            chosen = list(distinct(item for one in found for item in one.values[0]))
+            return _Grounded((chosen,), all(one.literal for one in found), any(one.disputed for one in found))
         return found[0] if found and all(one.values == found[0].values for one in found) else None
 
 
@@ -140,7 +158,7 @@ def on_trust(analysis: Analysis, commands: list[Command], *, interrupting: bool)
     return commands if harmless else [Guess("start", flow.name)]
 
 
-def _is_safe(slot: Slot, found: Grounded, place: Position | None, *, asked: bool) -> bool:
+def _is_safe(slot: Slot, found: _Grounded, place: Position | None, *, asked: bool) -> bool:
     """Return True if a value is plainly the answer, or is sure to be shown in a confirm before it is used."""
     if found.disputed or place is None:
         return False
@@ -152,3 +170,73 @@ def _is_safe(slot: Slot, found: Grounded, place: Position | None, *, asked: bool
 
     closed = found.literal or slot.kind in (Kind.CHOICE, Kind.TEXT)
     return closed and place[0].always_meets(place[1], shows, or_ends=False)
+
+
+def _ground(analysis: Analysis, doubt: Doubt, slot: Slot, quote: str, value: str) -> _Grounded | None:
+    message = analysis.message
+    if (span := _find(message.folded, quote)) is None or len(value) > _LONGEST_QUOTE:
+        return None
+    if any(reading.start < span[1] and span[0] < reading.end for reading in doubt.readings):
+        return None
+    said = message.text[slice(*span)]
+    disputed = message.partial or analysis.asks or denial_of(message, *span, Subject.OPTION) is not None
+    if found := _read(analysis, slot, said):
+        meant = _parse(slot, value.strip(), message.now)
+        # "Half of 80" quotes 80, and means 40.
+        if meant is not None and meant not in (*found.values, *found.unsure) and not slot.many:
+            return _Grounded((meant,), False, True)
+        # Readers that find it in the quote, and not or only doubtfully in the message, have seen something against it.
+        whole = _read(analysis, slot, message.text)
+        return _Grounded(found.values, True, disputed or not whole or bool(whole.doubt), found.unsure)
+    if slot.kind in SELF_EVIDENT:  # An id may be tidied, and never inferred.
+        found = _read(analysis, slot, value) if _bare(value) and _bare(value) == _bare(said) else None
+        # In an address, where the dots go is part of the value.
+        return _Grounded(found.values, True, disputed or slot.kind is Kind.EMAIL) if found else None
+    if not any(span[0] <= word.start < span[1] and word.text in doubt.words for word in content_of(message)):
+        return None
+    inferred = said if slot.kind in (Kind.TEXT, Kind.NAME, Kind.PLACE) else _parse(slot, value.strip(), message.now)
+    return None if inferred is None else _Grounded((inferred,), False, disputed)
+
+
+def _find(folded: str, quote: str) -> tuple[int, int] | None:
+    """Return the span of a quote, in whole words: "1234" is not in "AB-1234", nor "50" in "2.50"."""
+    words = fold(plain(quote)).strip(" \"'.,!?").split()
+    if not any(map(_bare, words)) or len(quote) > _LONGEST_QUOTE:
+        return None
+    pattern = r"\s+".join(map(re.escape, words))
+    found = re.search(rf"(?<!\w)(?<!\w[-/@'])(?<!\d[.,:]){pattern}(?![-/@']?\w|[.,:]\d)", folded)
+    return found.span() if found else None
+
+
+def _bare(text: str) -> str:
+    return "".join(filter(str.isalnum, fold(text)))
+
+
+def _read(analysis: Analysis, slot: Slot, text: str) -> Reading | None:
+    readings = read(analysis.message.with_text(text), [slot], asked=[slot])
+    # "The 2 mugs" is not the second of some choices, though "2" alone would be.
+    names = (name for option in slot.options for name in (option.label, *option.synonyms))
+    if slot.kind is Kind.CHOICE and not any(fold(name) in fold(text) for name in names):
+        return None
+    return readings[0] if readings and readings[0].values and slot.kind is not Kind.BOOL else None
+
+
+def _parse(slot: Slot, value: str, now: datetime) -> Any:
+    try:
+        match slot.kind:
+            case Kind.CHOICE:
+                chosen = [option.value for option in slot.options if fold(option.label) == fold(value)]
+                return None if len(chosen) != 1 else chosen if slot.many else chosen[0]
+            case Kind.BOOL:
+                return {"true": True, "false": False}.get(value.lower())
+            case Kind.INTEGER | Kind.AMOUNT if _NUMBER.fullmatch(value):
+                return int(value) if slot.kind is Kind.INTEGER else Decimal(value)
+            case Kind.DATE:
+                return date.fromisoformat(value)
+            case Kind.TIME:
+                return time.fromisoformat(value).replace(tzinfo=None)
+            case Kind.DATETIME if ":" in value:
+                return datetime.fromisoformat(value).replace(tzinfo=now.tzinfo)
+    except ValueError:
+        pass
+    return None

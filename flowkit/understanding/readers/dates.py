@@ -1,15 +1,16 @@
 """Reads the dates in a message. Each is read on its own first, and then in the light of those beside it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from flowkit.authoring.formatting import NEARBY
+from flowkit.authoring.formatting import NEARBY, conventions
+from flowkit.authoring.locales import languages
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.calendar.date_forms import DATES, VAGUE, is_birth_date, is_year, outlook_of
 from flowkit.understanding.readers.calendar.days import Days, Outlook, Written, distinct, in_week
 from flowkit.understanding.readers.calendar.grammar import Match, Scene, link_between
-from flowkit.understanding.readers.calendar.second_opinion import second_opinion
 from flowkit.understanding.readers.calendar.tokens import tokenize
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.qualifiers import qualified
@@ -20,13 +21,28 @@ _JOINTS = frozenset({"comma", "dot", "dash", "on", "in", "of", "the", "day_artic
 _REACH = 6
 _STUMBLE = 3
 """A hesitation takes up to this many tokens: a word, and a comma on either side."""
+_YEAR = r"(?:19|20)\d\d"
+_LIKE_A_DATE = re.compile(
+    rf"""
+    (?<![\w+/-])
+    (?: \d{{4}}{_YEAR} | {_YEAR}\d{{4}} | {_YEAR}\ \d\d?\ \d\d? | \d\d?[ .,]+\d\d?[ .,]+{_YEAR}
+      | \d\d?[ .,]+ (?:[^\W\d]{{2,10}}[ .,]+){{1,3}} {_YEAR}
+      | [^\W\d]{{3,10}}\.?\ \d\d?,?\ {_YEAR}
+    ) (?![\w/-])
+    """,
+    re.VERBOSE,
+)
+_LONGEST_ANSWER = 60
+_LANGUAGES = ("it", "pt", "nl")
+"""These are tried after the bot's own."""
+_COMPACT = {"DMY": "%d%m%Y", "MDY": "%m%d%Y"}
 
 
 def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
     """Return them in order. A date without its year or its week is the next to come, or the last for a past slot."""
     found = _by_grammar(message, slot.tense if slot else None, is_birth_date(slot)) if DATES.may_match(message) else []
     if slot and slot.name and not any(one.values for one in found):
-        found = second_opinion(message) or found
+        found = _ask_dateparser(message) or found
     return qualified(message, slot, found, "earlier later near")
 
 
@@ -128,7 +144,7 @@ def _linked(first: Written, second: Written, known: Days, outlook: Outlook, *, o
 
 
 def _completed(written: Written, other: Written) -> Written:
-    return replace(written, month=written.month or other.month, year=written.year or other.year)
+    return written._replace(month=written.month or other.month, year=written.year or other.year)
 
 
 def _detail(written: Written) -> int:
@@ -144,7 +160,7 @@ def _beside(written: Written, anchor: Days, direction: int, alone: Days) -> Days
         return tuple(day for day in days if day not in anchor)
     # "March 7 to March 3" is more likely a slip than a stay of a year. The model's own checks can say so.
     slip = written.month and days and days[0].month == anchor[0].month and abs(days[0] - anchor[0]) > NEARBY
-    return replace(written, year=anchor[0].year).resolve(Outlook(anchor[0], direction)) if slip else days
+    return written._replace(year=anchor[0].year).resolve(Outlook(anchor[0], direction)) if slip else days
 
 
 def _later_mention(earlier: Written, written: Written, outlook: Outlook) -> Days:
@@ -159,5 +175,25 @@ def _later_mention(earlier: Written, written: Written, outlook: Outlook) -> Days
     if not earlier.day:
         return distinct(alone, _completed(written, earlier).resolve(outlook))
     anchors = earlier.resolve(outlook)
-    same_month = (replace(written, month=day.month, year=day.year).resolve(outlook) for day in anchors)
+    same_month = (written._replace(month=day.month, year=day.year).resolve(outlook) for day in anchors)
     return distinct(*same_month, *(written.resolve(Outlook(day, 1)) for day in anchors))
+
+
+def _ask_dateparser(message: Message) -> list[Candidate]:
+    """Read a short answer with a year that fits no form of the grammar: "15 03 2026", or a month in another language.
+
+    dateparser is quick to see a date where there is none, so what it finds is always checked with the customer.
+    """
+    match = _LIKE_A_DATE.search(message.text) if len(message.text) <= _LONGEST_ANSWER else None
+    if not (match and message.is_all(*match.span())):
+        return []
+    import dateparser
+
+    order = conventions(message.locale)["date_order"] or "DMY"
+    moment = dateparser.parse(
+        match[0],
+        date_formats=["%Y %m %d", "%Y%m%d" if re.match(_YEAR + "[01]", match[0]) else _COMPACT[order], _COMPACT[order]],
+        languages=list(dict.fromkeys([message.language, *languages(), *_LANGUAGES])),
+        settings={"DATE_ORDER": order, "STRICT_PARSING": True, "PARSERS": ["custom-formats", "absolute-time"]},
+    )
+    return [Candidate(*match.span(), (moment.date(),), marked=False, doubt=match[0])] if moment else []

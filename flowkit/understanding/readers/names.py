@@ -1,6 +1,6 @@
 """Reads people's names. Any word may be one, so the evidence is in how it is written and in what stands around it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from flowkit.understanding.readers.candidates import Candidate, Certainty, Role
 from flowkit.understanding.readers.proper_nouns import (
@@ -23,8 +23,7 @@ _LONGEST_WORD = 30
 _STATED = "names.own names.stated names.stated_of_others"
 
 
-@dataclass(frozen=True, slots=True)
-class _Run:
+class _Run(NamedTuple):
     """A run is some words in a row that could be a name."""
 
     words: list[Word]

@@ -6,7 +6,7 @@ parts, such as "12 High Street", which a word or a comma may join: "5th and Main
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from flowkit.understanding.readers.candidates import Candidate, Certainty, Role
 from flowkit.understanding.readers.proper_nouns import (
@@ -36,8 +36,7 @@ _CUES = (
 _SURE_CUES = "places.surely_from places.surely_to places.surely_at"
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
+class _Place(NamedTuple):
     words: list[Word]
     town: bool = False
     """It starts with a well-known town or region."""
@@ -78,7 +77,7 @@ def _quoted(message: Message, words: list[Word]) -> _Place | None:
         return None
     for count, word in enumerate(words, 1):
         if message.text[word.end : word.end + 2].lstrip(".,!")[:1] == quote:
-            return replace(_part(message, words[:count]) or _Place([]), words=words[:count], doubt="")
+            return (_part(message, words[:count]) or _Place([]))._replace(words=words[:count], doubt="")
     return None
 
 
@@ -195,7 +194,7 @@ def _extended(message: Message, place: _Place, rest: list[Word], *, towns: bool)
     """Return the place with one more part, if a link or a comma joins one on."""
     gap, link = rest[0].gap, rest[0]
     if _is_house_number(message, place, link):
-        return replace(place, words=[*place.words, link], street=True)
+        return place._replace(words=[*place.words, link], street=True)
     skipped = 0 if gap else 1 + (len(rest) > 2 and is_in(message, rest[1], "places.articles") and not rest[1].capital)
     if len(rest) <= skipped or any(word.gap for word in rest[1 : skipped + 1]):
         return None

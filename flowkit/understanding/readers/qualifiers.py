@@ -14,9 +14,6 @@ from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.tokens import has_digit
 
-_BEFORE_A_VALUE = "qualifiers.fillers"
-_CHOOSING = "choices.choosing asking.asking negation.approvals"
-
 
 def qualified(message: Message, slot: Slot | None, found: Iterable[Candidate], sorts: str) -> list[Candidate]:
     """Return the candidates, each with the qualifier beside it as its doubt.
@@ -37,7 +34,7 @@ def _qualified(message: Message, slot: Slot | None, candidate: Candidate, sorts:
 
 
 def _before(message: Message, candidate: Candidate, sort: str) -> str:
-    start = message.before(candidate.start, f"qualifiers.{sort}_before", _BEFORE_A_VALUE)
+    start = message.before(candidate.start, f"qualifiers.{sort}_before", "qualifiers.fillers")
     if start is None or message.follows(candidate.start, "qualifiers.idioms"):
         return ""
     return message.text[start : candidate.start].strip()
@@ -76,7 +73,7 @@ def is_a_remark(message: Message, clause: Clause, unexplained: list[str]) -> boo
     everyday = message.listed("vocabulary.everyday choices.commonplace")
     if all(word.lower() in everyday for word in unexplained) or clause.asking in (Asking.FAVOUR, Asking.LEAVE):
         return False
-    if message.has_in(clause, _CHOOSING):
+    if message.has_in(clause, "choices.choosing asking.asking negation.approvals"):
         return False
     return len(unexplained) > 1 or message.has_in(clause, "remarks.verbs")
 

@@ -7,7 +7,6 @@ letters and digits whole or not at all, except that it may shed words at either 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise, product
 from math import prod
@@ -127,8 +126,7 @@ def _meanings(language: str, table: str) -> Phrases:
     return Phrases((tokens_of(word, language), sign) for sign, words in lists.items() for word in words)
 
 
-@dataclass(frozen=True, slots=True)
-class _Sign:
+class _Sign(NamedTuple):
     """A sign is some of a code's characters, with the span of the words that gave them."""
 
     start: int
@@ -176,7 +174,7 @@ def _sign(message: Message, piece: Piece) -> _Sign | None:
     text, typed = piece.text.replace(".", ""), message.text
     word, sign = fold(text), _Sign(piece.start, piece.end, (text,))
     if message.folded[piece.start : piece.end] in message.listed("dictation.zero_or_pause"):
-        return replace(sign, readings=("0", "O", "") if typed.startswith(",", piece.end) else ("0", "O"))
+        return sign._replace(readings=("0", "O", "") if typed.startswith(",", piece.end) else ("0", "O"))
     if piece.spelled or text.isdigit():
         return sign
     glued = typed[piece.start - 1 : piece.start].isdigit() or typed[piece.end : piece.end + 2].lstrip("-")[:1].isdigit()
@@ -185,7 +183,7 @@ def _sign(message: Message, piece: Piece) -> _Sign | None:
     ordinary = word in message.listed("vocabulary.small vocabulary.everyday mentions.links")
     if len(text) == 1:
         set_off = typed.startswith((",", ".", "-"), piece.end)  # No article is.
-        return replace(sign, doubtful=word in message.listed("dictation.also_words") and not set_off)
+        return sign._replace(doubtful=word in message.listed("dictation.also_words") and not set_off)
     if (text.isupper() or "." in piece.text) and text.isalpha() and len(text) <= _LONGEST_GROUP and not ordinary:
         return sign
     if letter := meaning(message, piece.start, piece.end, "letters"):
@@ -208,7 +206,7 @@ def _explained(message: Message, pieces: Sequence[Piece], index: int) -> _Sign |
     if message.token_before(example.start).isdigit():
         # "E4 Echo" may be three characters. The pattern decides.
         figure = message.token_before(example.start)
-        return replace(sign, readings=(initial, initial + figure + initial)) if agrees and example.spelled else None
+        return sign._replace(readings=(initial, initial + figure + initial)) if agrees and example.spelled else None
     if agrees:
         return sign
     # The example is the easier of the two to hear: "and as in Nancy", "it for Alpha".

@@ -1,7 +1,6 @@
 """Reads the times of day in a message, and the answer to "morning or evening?"."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import date, datetime, time
 from itertools import compress, pairwise
 from typing import Any, Literal
@@ -98,7 +97,7 @@ def _candidate(match: Match, hint: str | None) -> Candidate:
         return Candidate(*match.span, (), clock.marked)
     # "For 2 tonight" is more likely a party than an hour, so it keeps both readings and is asked about.
     if not clock.daypart and (clock.marked or not (clock.bare and match.follows("for"))):
-        clock = replace(clock, daypart=hint)
+        clock = clock._replace(daypart=hint)
     return Candidate(*match.span, clock.readings(), clock.marked)
 
 

@@ -151,14 +151,15 @@ def _is_denied(message: Message, clause: Clause, cue: Phrase) -> bool:
 def _ignored(message: Message, clause: Clause, cues: list[Phrase]) -> set[int]:
     """Return the indexes of the words that are ids, or that only give the customer's name."""
     names = {at for tag, words, first in cues if tag == "introduction" for at in range(first, first + len(words) + 1)}
-    codes, words = _codes(message), enumerate(message.words[clause.first :][: len(clause.words)], clause.first)
+    codes = _positions(message, _CODE)
+    words = enumerate(message.words[clause.first :][: len(clause.words)], clause.first)
     # A short number, such as an amount or an hour, is part of how a request sounds.
     return names | {at for at, (word, start, _) in words if start in codes or (len(word) > 4 and has_digit(word))}
 
 
 def _is_detail(message: Message, clause: Clause, at: int) -> bool:
     word = message.words[at]
-    if word.text in message.listed("saying.weekdays saying.months").singles or word.start in _quotations(message):
+    if word.text in message.listed("saying.weekdays saying.months") or word.start in _positions(message, _QUOTED):
         return True
     # In a question, a name is often the very thing that is asked about: "do you ship to Canada?"
     if at == clause.first or clause.is_question or message.language in CAPITALISED_NOUNS:
@@ -177,10 +178,5 @@ def text_of(message: Message, statement: Statement) -> str:
 
 
 @once_per_message
-def _codes(message: Message) -> set[int]:
-    return {position for match in _CODE.finditer(message.text) for position in range(*match.span())}
-
-
-@once_per_message
-def _quotations(message: Message) -> set[int]:
-    return {position for match in _QUOTED.finditer(message.text) for position in range(*match.span())}
+def _positions(message: Message, pattern: re.Pattern[str]) -> set[int]:
+    return {position for match in pattern.finditer(message.text) for position in range(*match.span())}

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
@@ -33,8 +34,7 @@ class ContestedSlot(Slot):
     """A later field that has a twin in its flow, such as one of two dates. It takes only a value that names it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
+class Terms(NamedTuple):
     levels: tuple[Phrases, Phrases, Phrases]
     """From the surest down, these are the whole name, its words and their synonyms, and all that describes it."""
     question: Phrases

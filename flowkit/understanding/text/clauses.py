@@ -71,7 +71,7 @@ def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
                 asking if start >= first + asks_from else Asking.NOTHING,
                 negated="negation" in own,
                 correction=not corrections.isdisjoint(range(start, end)),
-                pleasantry=("gratitude" in own or "pleasantry" in own) and _is_pleasantry(own),
+                pleasantry=_is_pleasantry(own),
             )
             clauses.append(clause)
     return clauses
@@ -124,4 +124,4 @@ def _corrections(words: tuple[str, ...], language: str) -> set[int]:
 
 def _is_pleasantry(own: list[str]) -> bool:
     order = [tag for tag in own if tag not in ("filler", *_LINKS)]
-    return order[:1] == ["gratitude"] or (bool(order) and UNKNOWN not in order and "pleasantry" in order)
+    return order[:1] == ["gratitude"] or (UNKNOWN not in order and "pleasantry" in order)

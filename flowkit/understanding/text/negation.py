@@ -7,9 +7,9 @@ no good"), or along a list ("not Friday or Saturday"). Some denials are not sure
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import pairwise
+from typing import NamedTuple
 
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import listed
@@ -43,8 +43,7 @@ _DENYING = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Denial:
+class Denial(NamedTuple):
     start: int
     end: int
     """The span covers the value and the words that deny it. In a list, only the nearest value has those words."""
@@ -169,4 +168,4 @@ def _carried(message: Message, spans: Sequence[Span], before: Denial | None, aft
     parted = message.precedes(spans[0][1], "negation.commas")
     closed = message.follows(spans[-1][0], "negation.nor", "negation.fillers")
     excepted = message.follows(spans[0][0], "negation.exceptions", _FILLERS)
-    return replace(before, sure=not parted or closed or excepted)
+    return before._replace(sure=not parted or closed or excepted)

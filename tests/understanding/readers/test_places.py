@@ -113,6 +113,7 @@ def test_times_people_and_verbs_are_no_place(text):
         ("to the zoo from elm and walnut by bus", "elm and walnut", "zoo"),
         ("dayton -> akron", "dayton", "akron"),
         ("directions from 'Pier 39' to 'City Hall'", "Pier 39", "City Hall"),
+        ("from 'Rooms with a View' to 'Top of the World'", "Rooms with a View", "Top of the World"),
         ("from 2nd and Pine to 9th Avenue on the 3rd", "2nd and Pine", "9th Avenue"),
         ("I'm at 5 Mill Road and need to get to St. Luke's by 6", "5 Mill Road", "St. Luke's"),
         ("pick me up at the Ritz and drop me off at Euston", "Ritz", "Euston"),

@@ -1,7 +1,6 @@
 """Defines the ways to write a date: "the 3rd", "March 3, 2025", "03/04", "tomorrow", "next Friday", "in 18 days"."""
 
 import re
-from dataclasses import replace
 
 from flowkit.authoring.formatting import conventions
 from flowkit.authoring.slots import Slot
@@ -148,7 +147,7 @@ def _with_year(match: Match) -> Written | None:
     if "early_year" in match and match.opens_with("digits") and not introduced:
         return None  # "room 2010 March 3"
     written: Written = match["day_and_month"]
-    return replace(written, year=match.get("year", match.get("early_year")))
+    return written._replace(year=match.get("year", match.get("early_year")))
 
 
 @DATES.rule("full", "day dot number dot year?", "day dot number dot digits")
@@ -179,7 +178,7 @@ def _with_short_year(match: Match) -> Written | None:
     if (10 <= number <= 31 or match.ends_with("spelled")) and not match.scene.is_birth_date:
         return None
     written: Written = match["day_and_month"]
-    return replace(written, year=full_year(digits, outlook_of(match.scene)))
+    return written._replace(year=full_year(digits, outlook_of(match.scene)))
 
 
 @DATES.rule("full", "day_and_month comma? number")
@@ -218,7 +217,7 @@ def _year_last(match: Match) -> Written | None:
     either = Written(year=year, exact=distinct(*(reading.resolve(outlook) for reading in readings)))
     written = readings[0] if len(readings) == 1 else either
     # "6.10" is as much a time or a price.
-    return replace(written, marked=not dotted_pair or match.follows("on", "day_article"))
+    return written._replace(marked=not dotted_pair or match.follows("on", "day_article"))
 
 
 def _days_and_months(first: int, second: int, scene: Scene) -> list[tuple[int, int]]:
@@ -342,11 +341,11 @@ def _period(match: Match) -> Written | None:
     if match.ends_with("relative", "coming") and match.precedes("weekday_name", "unit"):
         return None  # "a week next Friday"
     if match["unit"] == "week":
-        return replace(VAGUE, week=step)
+        return VAGUE._replace(week=step)
     if match["unit"] == "month":
         year, month = month_after(today, step)
-        return replace(VAGUE, month=month, year=year)
-    return replace(VAGUE, year=today.year + step) if match["unit"] == "year" else None
+        return VAGUE._replace(month=month, year=year)
+    return VAGUE._replace(year=today.year + step) if match["unit"] == "year" else None
 
 
 @DATES.rule("period", "the? unclear|following unit", "the? unit following")
@@ -356,7 +355,7 @@ def _unclear_period(match: Match) -> Written:
 
 @DATES.rule("period", "month comma|of? year")
 def _month_of_a_year(match: Match) -> Written:
-    return replace(VAGUE, month=match["month"], year=match["year"])
+    return VAGUE._replace(month=match["month"], year=match["year"])
 
 
 @DATES.rule("year", "period")
@@ -418,7 +417,7 @@ def _named_and_numbered(match: Match) -> Written | None:
 
 def _on_weekday(written: Written, weekday: int) -> Written:
     exact = written.exact and tuple(day for day in written.exact if day.isoweekday() == weekday)
-    return replace(written, weekday=weekday, exact=exact, marked=True)
+    return written._replace(weekday=weekday, exact=exact, marked=True)
 
 
 @DATES.rule("both", "day_article? weekday day")
@@ -431,7 +430,7 @@ def _weekday_and_plain_day(match: Match) -> Written | None:
 @DATES.rule("date", "weekday comma? day_and_month comma|of? digits")
 def _distant_year(match: Match) -> Written | None:
     """Take any four digits for the year if the weekday bears them out."""
-    written: Written = replace(match["day_and_month"], weekday=match["weekday"], year=int(match["digits"]))
+    written: Written = match["day_and_month"]._replace(weekday=match["weekday"], year=int(match["digits"]))
     distant = len(match["digits"]) == 4 and not match.precedes("counted", "half_day", "hour_unit")
     return written if distant and written.resolve(outlook_of(match.scene)) else None
 
@@ -517,7 +516,7 @@ def _named(match: Match) -> Written | None:
 def _month_alone(match: Match) -> Written | None:
     """Read a month alone only after a preposition or as the whole message, since several are also first names."""
     introduced = match.follows("in", "of", "early", "relative") or (match.follows("edge") and match.precedes("stop"))
-    return replace(VAGUE, month=match["month_name"]) if introduced else None
+    return VAGUE._replace(month=match["month_name"]) if introduced else None
 
 
 @DATES.rule(

@@ -2,7 +2,6 @@
 
 from calendar import monthrange
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
@@ -37,8 +36,7 @@ class Length(NamedTuple):
     months: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Written:
+class Written(NamedTuple):
     day: int | None = None
     month: int | None = None
     year: int | None = None
@@ -74,7 +72,6 @@ def distinct(*groups: Iterable[date]) -> Days:
 
 
 def day_of(year: int, month: int, day: int) -> Days:
-    """Return that day, or nothing if there is no such day."""
     try:
         return (date(year, month, day),)
     except ValueError:

@@ -1,8 +1,8 @@
 """Defines the ways to write a time: "6", "6:15 pm", "quarter to six in the evening", "in two hours"."""
 
 import re
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
+from typing import NamedTuple
 
 from flowkit.authoring.formatting import conventions
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match
@@ -21,8 +21,7 @@ _HOURS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Clock:
+class Clock(NamedTuple):
     hour: int
     minute: int = 0
     """It is negative for "ten to six"."""
@@ -146,7 +145,7 @@ def _spoken(match: Match) -> Clock | None:
     if match.ends_with("minute_unit") or (mixed and not (minute > 12 and match.precedes("half_day"))):
         return None
     clock: Clock = match["hour"]
-    return replace(clock, minute=minute, bare=False, marked=match.opens_with("spelled") and clock.hour <= 12)
+    return clock._replace(minute=minute, bare=False, marked=match.opens_with("spelled") and clock.hour <= 12)
 
 
 @TIMES.rule("face", "hour colon digits oclock?")
@@ -180,7 +179,7 @@ def _with_half(match: Match) -> Clock | None:
     clock: Clock = match["clock"]
     if "half_day" not in match:
         return clock
-    return None if clock.half else replace(clock, half=match["half_day"], marked=True, bare=False)
+    return None if clock.half else clock._replace(half=match["half_day"], marked=True, bare=False)
 
 
 TIMES.alias("told", "dial", "dial")
@@ -240,7 +239,7 @@ def _and_a_half(match: Match) -> Clock | None:
 
 
 def _shift(clock: Clock, minutes: int) -> Clock:
-    return replace(clock, minute=clock.minute + minutes, marked=True, bare=False)
+    return clock._replace(minute=clock.minute + minutes, marked=True, bare=False)
 
 
 @TIMES.rule("placed", "told roughly? comma? during? the? early? daypart")
@@ -251,7 +250,7 @@ def _daypart_last(match: Match) -> Clock | None:
         counting = match.ends_with("counted") and "during" not in match
         if another_time or counting or "comma" in match or match.follows("of") or clock.hour > 12:
             return None  # "for 2 in the evening at 7", "1 night", "a party of 4 in the evening"
-    return replace(clock, daypart=match["daypart"], marked=True, bare=False)
+    return clock._replace(daypart=match["daypart"], marked=True, bare=False)
 
 
 @TIMES.rule("placed", "daypart comma? at? around? told")
@@ -259,13 +258,13 @@ def _daypart_first(match: Match) -> Clock | None:
     clock: Clock = match["told"]
     if match.follows("not") or (clock.bare and "at" not in match and ("comma" in match or not match.closes)):
         return None
-    return replace(clock, daypart=match["daypart"], marked=True, bare=False)
+    return clock._replace(daypart=match["daypart"], marked=True, bare=False)
 
 
 @TIMES.rule("time", "clock=told|placed", "clock=told|placed roughly")
 def _time(match: Match) -> Clock | None:
     clock: Clock = match["clock"]
-    return replace(clock, marked=True) if match.follows("at") or "roughly" in match else clock
+    return clock._replace(marked=True) if match.follows("at") or "roughly" in match else clock
 
 
 @TIMES.rule("wait", "number|one minute_unit", "part_of_hour")

@@ -70,9 +70,11 @@ def _offset(match: re.Match[str]) -> tzinfo:
 def _named(message: Message, tokens: Sequence[Token], index: int) -> Zone | None:
     token = tokens[index]
     if "zone" in token.roles:
-        spelled_out = _has_zone_word(tokens, index)
+        following = tokens[index + 1 : index + 2]
+        spelled_out = any("zone_after" in one.roles for one in following)
         # "10am central" names a zone, and "10am Central Station" does not.
-        set_apart = _follows_a_time(tokens, index) and _closes(message, tokens, index)
+        closes = all(one.roles or not message.is_content(one.text) for one in following)
+        set_apart = closes and _follows_a_time(tokens, index)
         if "also_a_word" in token.roles and not (spelled_out or set_apart):
             return None
         name = token.roles["zone"]
@@ -95,14 +97,6 @@ def _named(message: Message, tokens: Sequence[Token], index: int) -> Zone | None
 def _follows_a_time(tokens: Sequence[Token], index: int) -> bool:
     before = (token.roles for token in tokens[max(index - 2, 0) : index][::-1] if "comma" not in token.roles)
     return not next(before, {}).keys().isdisjoint(_ENDS_A_TIME)
-
-
-def _has_zone_word(tokens: Sequence[Token], index: int) -> bool:
-    return any("zone_after" in token.roles for token in tokens[index + 1 : index + 2])
-
-
-def _closes(message: Message, tokens: Sequence[Token], index: int) -> bool:
-    return all(token.roles or not message.is_content(token.text) for token in tokens[index + 1 : index + 2])
 
 
 def _place(message: Message, tokens: Sequence[Token]) -> list[Token]:

@@ -1,7 +1,5 @@
 """Works out the new value of a field that takes several options."""
 
-from dataclasses import replace
-
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.choices.naming import LabelFinder, Mention, is_offered
 from flowkit.understanding.readers.choices.refusals import FieldWording, is_kept
@@ -26,7 +24,7 @@ def find_list(
     base, doubts = _Options(), [m.doubt for m in mentions if m.doubt]
     if everything and topic.unwanted and is_kept(message, *everything):
         # "Keep everything except the kettle" returns the kettle.
-        mentions = [replace(m, refused=False) if exceptions and m.start > exceptions[0][0] else m for m in mentions]
+        mentions = [m._replace(refused=False) if exceptions and m.start > exceptions[0][0] else m for m in mentions]
     elif everything and (mentions or not exceptions):
         base = frozenset(range(len(finder.labels.texts)))
     elif held and mentions and _is_edit(message, mentions):
@@ -42,7 +40,7 @@ def find_list(
         # "Monday to Thursday" takes in those between, if the options are in order.
         if message.joins(left.end, right.start, "connectives.until connectives.to") and left.options and right.options:
             between = frozenset(range(min(left.options), max(right.options) + 1))
-            mentions[at] = replace(left, options=between or left.options, plural=True)
+            mentions[at] = left._replace(options=between or left.options, plural=True)
             doubts.append(message.text[left.start : right.end])
         elif (
             len(mentions) > 2 and not left.refused and message.joins(left.end, right.start, "connectives.alternatives")
@@ -75,7 +73,7 @@ def _lists(message: Message, labels: list[str], mentions: list[Mention], base: _
     if len(wanted) == 2 and message.joins(
         wanted[0].end, wanted[1].start, "connectives.alternatives", "negation.fillers"
     ):
-        wanted = [replace(wanted[0], options=wanted[0].options | wanted[1].options)]
+        wanted = [wanted[0]._replace(options=wanted[0].options | wanted[1].options)]
     chosen, undecided = base, set[_Options]()
     for mention in [*refused, *sorted(wanted, key=lambda m: len(m.options))]:
         # These are the options whose place on the list the mention could change.
@@ -104,8 +102,8 @@ def _described(message: Message, mentions: list[Mention]) -> list[Mention]:
         detail, name = (mention, last) if mention.detail else (last, mention)
         common = last.options & mention.options
         doubt = (last.doubt or mention.doubt) if common else message.text[detail.start : detail.end]
-        name = replace(name, options=common or name.options, doubt=doubt, refused=last.refused or mention.refused)
-        joined[-1] = replace(name, start=last.start, end=mention.end)
+        name = name._replace(options=common or name.options, doubt=doubt, refused=last.refused or mention.refused)
+        joined[-1] = name._replace(start=last.start, end=mention.end)
     return joined
 
 

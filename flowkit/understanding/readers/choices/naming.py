@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,8 +18,7 @@ _MOST_HITS = 500
 """A message with this many words from the labels is a pasted document, and no answer."""
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(NamedTuple):
     """A span that fits some options, given by their indexes. If it has none, it names what is not on offer."""
 
     start: int

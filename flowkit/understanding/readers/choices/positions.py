@@ -1,7 +1,6 @@
 """Finds the option that a message picks without naming it: by its place ("the second one") or by a time of day."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, time
 from functools import lru_cache
 from itertools import takewhile
@@ -50,7 +49,7 @@ def with_positions(message: Message, slot: Slot, labels: Labels, named: list[Men
             continue
         position = Mention(start, end, frozenset({place - 1}), whole=False)
         if (no := message.before(start, "negation.bare")) is not None and message.is_all(no, end) and not slot.many:
-            position = replace(position, start=no, doubt=message.text[no:end])  # "No 3" may well be "No. 3".
+            position = position._replace(start=no, doubt=message.text[no:end])  # "No 3" may well be "No. 3".
         rival = next((mention for mention in mentions if mention.start < end and start < mention.end), None)
         if rival is None:
             mentions.append(position)
@@ -58,7 +57,7 @@ def with_positions(message: Message, slot: Slot, labels: Labels, named: list[Men
             # A "2" that also names an option, such as "2 GB" or a size, could mean either.
             bare = any((str(place),) in name.attributes for name in labels.names.get(str(place), ()))
             both = position.options if explicit or (rival.detail and not bare) else position.options | rival.options
-            mentions[mentions.index(rival)] = replace(position, options=both)
+            mentions[mentions.index(rival)] = position._replace(options=both)
     return sorted(mentions, key=lambda mention: mention.start)
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from flowkit.authoring.slots import Slot
@@ -35,7 +34,7 @@ def find_choices(message: Message, slot: Slot, *, asked: bool = False, current: 
         mentions = [timed] if timed else with_positions(message, slot, labels, mentions)
     elif current is None:
         if slot.numbered:  # These are the customer's own things, so "the socks" can only be the wool socks.
-            mentions = [replace(m, marked=m.marked or _is_pointed_at(message, m)) for m in mentions]
+            mentions = [m._replace(marked=m.marked or _is_pointed_at(message, m)) for m in mentions]
         if not any(mention.marked or mention.whole for mention in mentions):
             return []
     held = _indexes(slot, current) if slot.many and isinstance(current, list | tuple) else frozenset()
@@ -68,7 +67,7 @@ def _with_doubts(finder: LabelFinder, topic: FieldWording, mentions: list[Mentio
     last = max((mention.end for mention in mentions), default=0)
     buts = (one for one in message.clauses if one.start >= last and one.link == "contrast")
     but = next((message.text[one.start : one.end] for one in buts if one.negated or not topic.story), "")
-    return [replace(one, doubt=one.doubt or doubts.get(one) or but) for one in mentions]
+    return [one._replace(doubt=one.doubt or doubts.get(one) or but) for one in mentions]
 
 
 def _is_pointed_at(message: Message, mention: Mention) -> bool:
@@ -92,7 +91,7 @@ def _indexes(slot: Slot, values: Iterable[Any]) -> frozenset[int]:
 
 def _wanted(message: Message, mentions: list[Mention], count: int, *, asked: bool) -> list[Mention]:
     refused = {option for m in mentions if m.refused for option in m.options}
-    wanted = [replace(m, options=m.options - refused or m.options) for m in mentions if not m.refused]
+    wanted = [m._replace(options=m.options - refused or m.options) for m in mentions if not m.refused]
     if wanted:
         return _narrowed(message, wanted)
     # "Not checking" leaves the other account, but "the laptop is no good" may be a complaint about the laptop.
@@ -120,7 +119,7 @@ def _narrowed(message: Message, mentions: list[Mention]) -> list[Mention]:
     # An attribute that the best options lack is left unexplained.
     misfits = [m for m in mentions if not best <= m.options and (m.options or not any(k.whole for k in known))]
     doubts = [m.doubt for m in known if m.doubt] + [message.text[m.start : m.end] for m in misfits] + [""]
-    return [replace(m, options=best, doubt=doubts[0], marked=any(m.marked for m in known)) for m in known]
+    return [m._replace(options=best, doubt=doubts[0], marked=any(m.marked for m in known)) for m in known]
 
 
 def _is_alternative(message: Message, mention: Mention) -> bool:
@@ -139,5 +138,5 @@ def _by_price(message: Message, labels: Labels, mentions: list[Mention]) -> list
             priced = among.options and among.options <= labels.prices.keys()
             if priced and not denial_of(message, start, end, Subject.OPTION):
                 price = pick(labels.prices[option] for option in among.options)
-                return [replace(among, options=frozenset(o for o in among.options if labels.prices[o] == price))]
+                return [among._replace(options=frozenset(o for o in among.options if labels.prices[o] == price))]
     return mentions

@@ -5,7 +5,6 @@ is for sale, but mean the opposite where the question is what to return.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -68,12 +67,12 @@ def with_refusals(
         if unwanted and (complains or message.precedes(end, "choices.failures", "negation.adverbs")):
             yield mention
         elif denial:
-            yield replace(mention, refused=True) if denial.sure else replace(mention, options=frozenset())
+            yield mention._replace(refused=True) if denial.sure else mention._replace(options=frozenset())
         else:
             # "Swap the lamp" picks the lamp, unless it has been picked already.
             removed = message.follows(start, "choices.removing" + " choices.swapping" * is_held, _ARTICLES)
             removed = removed or (is_held and message.precedes(end, "choices.removed"))
-            yield replace(mention, refused=removed or (topic.unwanted and is_kept(message, start, end)))
+            yield mention._replace(refused=removed or (topic.unwanted and is_kept(message, start, end)))
 
 
 def is_kept(message: Message, start: int, end: int) -> bool:

@@ -23,8 +23,6 @@ from flowkit.understanding.readers.wording import parsed, title_of
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import UNKNOWN, Phrases, listed, per_language
 
-_BESIDE = "numbers.before_a_currency"
-
 
 def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
     """Return the amounts. One is marked if it has a currency that no other number could claim."""
@@ -32,13 +30,10 @@ def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
     if slot and units_asked(slot):
         found = in_unit_asked(message, slot, found)
     elif slot:
-        found = [_in_own_currency(message, slot, amount) for amount in found] or _others(message, slot)
+        foreign = [one for one in found if one.values and _is_foreign(message, slot, *one.span)]
+        found = [one._replace(values=(), problem="other_currency") if one in foreign else one for one in found]
+        found = found or _others(message, slot)
     return qualified(message, slot, found, "most least over under rate change")
-
-
-def _in_own_currency(message: Message, slot: Slot, amount: Candidate) -> Candidate:
-    foreign = amount.values and is_foreign(message, slot, amount.start, amount.end)
-    return amount._replace(values=(), problem="other_currency") if foreign else amount
 
 
 def _others(message: Message, slot: Slot) -> list[Candidate]:
@@ -135,7 +130,7 @@ def _with_cents(message: Message, money: Candidate, cents: Quantity, *, bare: bo
     return Candidate(money.start, end, (EXACT.add(whole, cents.value.scaleb(-2, EXACT).copy_sign(whole)),))
 
 
-def is_foreign(message: Message, slot: Slot, start: int, end: int) -> bool:
+def _is_foreign(message: Message, slot: Slot, start: int, end: int) -> bool:
     """Return True if an amount, or a word beside it as in "$50 CAD", names a currency other than the flow's."""
     # A flow may name dollars in English and euros in French, so the conversation's own language comes first.
     own = [one for tag in (message.locale.tag, message.language) for one in slot.versions if one[0] == tag]
@@ -145,7 +140,7 @@ def is_foreign(message: Message, slot: Slot, start: int, end: int) -> bool:
         return False
     names = _names(message.locale)
     start = start if (before := message.before(start, "currencies.codes")) is None else before
-    end = message.after(end, names, _BESIDE) or end
+    end = message.after(end, names, "numbers.before_a_currency") or end
     return any(wanted.isdisjoint(codes) for _, codes in _named(message, start, end))
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -70,8 +69,7 @@ _BEFORE_A_UNIT = "measures.fillers"
 _INSIDE_A_CODE = re.compile(r"(?:\w|[^\W\d][-_/]|\d[/:])\Z")
 
 
-@dataclass(frozen=True, slots=True)
-class Measure:
+class Measure(NamedTuple):
     start: int
     end: int
     parts: tuple[tuple[Fraction, str], ...]
@@ -110,7 +108,7 @@ def find_measures(message: Message, *, timing: bool) -> list[Measure]:
         unit = "minute" if timing and phrase.words == ("m",) else phrase.tag
         measure = _measure(message, span, unit, ending, last.end if last else -1)
         if last and measure and _continues(message, last, measure):
-            found[-1] = replace(last, end=measure.end, parts=last.parts + measure.parts)
+            found[-1] = last._replace(end=measure.end, parts=last.parts + measure.parts)
         elif measure:
             found += [*_range_start(message, measure, ending, last.end if last else -1), measure]
     whole = [one for measure in found for one in _with_bare_number(message, measure, starting)]
@@ -214,7 +212,7 @@ def _with_bare_number(message: Message, measure: Measure, starting: dict[int, Qu
     stands_in = number.spelled and value == 1  # As in "the 3 hour one".
     if stands_in or not (part and number.whole and 0 <= value < UNITS[unit].size / UNITS[part].size):
         return [measure]
-    return [replace(measure, end=number.end, parts=(*measure.parts, (value, part)))]
+    return [measure._replace(end=number.end, parts=(*measure.parts, (value, part)))]
 
 
 def _names_a_moment(message: Message, measure: Measure) -> bool:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 from flowkit.authoring.formatting import separators
 from flowkit.authoring.locales import parse_locale
@@ -24,8 +24,7 @@ _FRACTION = re.compile(r"(.+)([.,])([0-9]+)")
 _KEYCAPS = re.compile("(?:[0-9]\ufe0f?\u20e3)+|🔟")
 
 
-@dataclass(frozen=True, slots=True)
-class Numeral:
+class Numeral(NamedTuple):
     start: int
     end: int
     value: Decimal
@@ -51,7 +50,7 @@ def _compounded(numerals: Iterator[Numeral]) -> list[Numeral]:
     for numeral in numerals:
         tens = joined[-1] if joined and joined[-1].end + 1 == numeral.start else None
         if tens and tens.ordinal and numeral.ordinal and tens.value in (10, 20, 30) and numeral.value < 10:
-            numeral = replace(joined.pop(), end=numeral.end, value=Decimal(int(tens.value) + int(numeral.value)))
+            numeral = joined.pop()._replace(end=numeral.end, value=Decimal(int(tens.value) + int(numeral.value)))
         joined.append(numeral)
     return joined
 
@@ -131,7 +130,7 @@ def _in_words(message: Message) -> Iterator[Numeral]:
     words = compounds(message.folded, message.stream, "-")
     tokens = [_respelled(word.text[: _LONGEST * 2], message.language) for word in words]
     found = _find_numbers(tokens, message.language)
-    idioms = _idioms(message) if found else set()
+    idioms = {position for span in message.find("numerals.idioms") for position in range(*span)}
     ordinal_end = -2
     for number in found:
         start, end = words[number.start].start, words[number.end - 1].end
@@ -145,10 +144,6 @@ def _in_words(message: Message) -> Iterator[Numeral]:
         if tokens[number.end - 1].plus_half:
             value = Decimal(f"{int(value)}.5")
         yield Numeral(start, end, value, ordinal=number.is_ordinal, spelled=True)
-
-
-def _idioms(message: Message) -> set[int]:
-    return {position for span in message.find("numerals.idioms") for position in range(*span)}
 
 
 def _is_plain_word(message: Message, start: int, end: int) -> bool:

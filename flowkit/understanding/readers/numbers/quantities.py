@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from decimal import Context, Decimal
+from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
 from flowkit.understanding.readers.numbers.numerals import find_numerals
@@ -35,8 +35,7 @@ _LONGEST_STREET = 5
 _SUFFIXES = "numbers.currencies numbers.cents numbers.people numbers.parts numbers.times"
 
 
-@dataclass(frozen=True, slots=True)
-class Quantity:
+class Quantity(NamedTuple):
     """A number that stands on its own, with its sign and its multiplier."""
 
     start: int
@@ -67,7 +66,7 @@ def find_quantities(message: Message) -> tuple[Quantity, ...]:
         if not (quantity.spelled or quantity.start in ranges) and _is_in_code(message, quantity):
             continue
         if _is_partial(message, quantity):
-            quantity = replace(quantity, sure=False)
+            quantity = quantity._replace(sure=False)
         if kept and (both := _continued(message, kept[-1], quantity)):
             kept[-1] = both
         else:
@@ -79,12 +78,12 @@ def _with_fraction(message: Message, quantity: Quantity) -> Quantity:
     """Read on through the fraction of "2½", "2 1/2" or "two and a half"."""
     typed = _FRACTION_AFTER.match(message.folded, quantity.end)
     if typed and quantity.whole and (fraction := _FRACTIONS.get(typed[0].strip())):
-        return replace(quantity, end=typed.end(), value=EXACT.add(quantity.value, Decimal(fraction)))
+        return quantity._replace(end=typed.end(), value=EXACT.add(quantity.value, Decimal(fraction)))
     end = message.after(quantity.end, "numbers.and_a_half")
     if end is None:
         return quantity
     # Half of what, in "a million and a half"?
-    return replace(quantity, end=end, value=EXACT.add(quantity.value, Decimal("0.5")), sure=quantity.value < 100)
+    return quantity._replace(end=end, value=EXACT.add(quantity.value, Decimal("0.5")), sure=quantity.value < 100)
 
 
 def _is_partial(message: Message, quantity: Quantity) -> bool:
@@ -108,12 +107,12 @@ def _continued(message: Message, first: Quantity, second: Quantity) -> Quantity 
     worded = text[first.end - 1].isalpha() and first.value >= 100 and not int(first.value) % scale and first.whole
     if worded and (gap in (" ", ", ") or message.joins(first.end, second.start, "numbers.and")):
         total = EXACT.add(first.value, second.value)
-        return replace(first, end=second.end, value=total, sure=first.sure and second.sure)
+        return first._replace(end=second.end, value=total, sure=first.sure and second.sure)
     regrouped = not second.spelled and len(message.token_after(second.start)) == 3 and first.value < 1000
     regrouped = regrouped and gap in (" ", ", ") and not _is_a_months_day(message, first)
     unclear = (gap == " " and second.spelled) if first.spelled else regrouped
     if unclear or (message.after(first.end, "numbers.fractions") or 0) > second.start:
-        return replace(first, end=second.end, sure=False)
+        return first._replace(end=second.end, sure=False)
     return None
 
 
@@ -203,7 +202,7 @@ def _multiplied(message: Message, quantity: Quantity) -> Quantity:
             # "5m" may be metres or minutes, but "$5m" is not.
             short = message.precedes(quantity.end, "numbers.only_of_money")
             if end and (not short or _has_currency(message, quantity.start, end)):
-                quantity = replace(quantity, end=end, value=EXACT.multiply(quantity.value, Decimal(factor)))
+                quantity = quantity._replace(end=end, value=EXACT.multiply(quantity.value, Decimal(factor)))
     return quantity
 
 
@@ -235,11 +234,11 @@ def _signed(message: Message, quantity: Quantity, previous_end: int) -> Quantity
     after_point = text[start - 1 : start] == "." and text[start - 2 : start - 1] in " $€£"
     if after_point and quantity.whole and not quantity.spelled:
         digits = len(message.token_after(start))
-        return replace(quantity, start=start - 1, value=quantity.value.scaleb(-digits, EXACT))
+        return quantity._replace(start=start - 1, value=quantity.value.scaleb(-digits, EXACT))
     sign = message.before(start, "numbers.minus", skipping="numbers.currencies")
     if sign is None or not (previous_end < 0 or message.token_before(sign).isalpha()):
         return quantity
     # A dash with a space after it, or a word before it, is only punctuation.
     if text[sign] == "-" and (text[sign + 1] == " " or text[sign - 1 : sign].isalnum()):
         return quantity
-    return replace(quantity, start=sign, value=quantity.value.copy_negate())
+    return quantity._replace(start=sign, value=quantity.value.copy_negate())
