@@ -10,11 +10,11 @@ from flowkit.authoring.formatting import format_value, join_words
 from flowkit.authoring.nodes import Collect
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Slot
-from flowkit.engine.dialogue.questions import clarify, count_miss, too_late
 from flowkit.engine.runs.history import give, go_back, had_effect, is_settled, reopen, step_that_set
 from flowkit.engine.runs.values import slot_of
 from flowkit.engine.turn.outcomes import Continue, Outcome
-from flowkit.engine.turn.state import TurnState, todays, yes_and_no
+from flowkit.engine.turn.questions import clarify, count_miss, too_late, yes_and_no
+from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import shorten
 from flowkit.understanding.commands import Command, Guess, HalfValue, Reopen, SetValue, Unusable, WhichField, WhichValue

@@ -7,9 +7,9 @@ from flowkit.authoring.nodes import Confirm, Exit
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import repairs, tasks
 from flowkit.engine.dialogue.answers import apply_values, declared_slot
-from flowkit.engine.dialogue.questions import clarify, close_clarification, count_miss, offer_person
 from flowkit.engine.runs.history import is_settled, node_at, step_that_set
 from flowkit.engine.turn.outcomes import Agreed, Continue, Goto, Outcome, Transfer
+from flowkit.engine.turn.questions import clarify, close_clarification, count_miss, offer_person
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Decision, Question, Task
 from flowkit.state.text import shorten

@@ -7,6 +7,7 @@ from typing import Any
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.authoring.translations import Glossary
+from flowkit.engine import masking
 from flowkit.engine.dialogue.recall import recently_finished
 from flowkit.engine.interrupts.waiting import amendable
 from flowkit.engine.runs.compatibility import obstacle
@@ -142,3 +143,9 @@ def _value(turn: TurnState, slot: Slot, run: Run) -> Any:
         return flow.shapes[slot.name].load(given)
     except ValueError:
         return given  # Only the model's own validators can make sense of it.
+
+
+def free_text_field(turn: TurnState) -> str | None:
+    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
+    asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
+    return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None

@@ -3,10 +3,10 @@
 from flowkit.authoring.slots import Kind
 from flowkit.engine.dialogue.apply import ask_again
 from flowkit.engine.dialogue.context import ParsedMessage, interpret
-from flowkit.engine.dialogue.questions import close_clarification, forget_misses, is_clarifying
 from flowkit.engine.runs.history import effect_ahead, had_effect
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Outcome
+from flowkit.engine.turn.questions import close_clarification, forget_misses, is_clarifying
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Task
 from flowkit.understanding.commands import SideQuestion, StartFlow, Unclear, WhichFlow

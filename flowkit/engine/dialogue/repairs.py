@@ -6,7 +6,9 @@ from flowkit.authoring.formatting import join_words
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import tasks
 from flowkit.engine.dialogue.answers import declared_slot
-from flowkit.engine.dialogue.questions import (
+from flowkit.engine.runs.history import collects_met, give, had_effect, is_settled, reopen, step_that_set
+from flowkit.engine.turn.outcomes import Continue, Enter, GoBack, Leave, Outcome, Wait
+from flowkit.engine.turn.questions import (
     clarify,
     count_miss,
     give_up_if_stuck,
@@ -14,10 +16,9 @@ from flowkit.engine.dialogue.questions import (
     open_clarification,
     set_missed,
     too_late,
+    yes_and_no,
 )
-from flowkit.engine.runs.history import collects_met, give, had_effect, is_settled, reopen, step_that_set
-from flowkit.engine.turn.outcomes import Continue, Enter, GoBack, Leave, Outcome, Wait
-from flowkit.engine.turn.state import TurnState, yes_and_no
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import sentence, shorten
 from flowkit.understanding.commands import Answer, Closing, Command, Correction, Guess, SideQuestion, Unclear

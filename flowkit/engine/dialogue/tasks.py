@@ -6,11 +6,11 @@ from dataclasses import replace
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import recall
 from flowkit.engine.dialogue.answers import apply_values
-from flowkit.engine.dialogue.questions import clarify
 from flowkit.engine.runs.compatibility import obstacle
 from flowkit.engine.runs.history import had_effect, new_run
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Cancelled, Continue, Outcome
+from flowkit.engine.turn.questions import clarify
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Question, Snapshot, Task
 from flowkit.understanding.commands import Command, SetValue, StartFlow

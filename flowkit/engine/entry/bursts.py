@@ -16,8 +16,7 @@ from flowkit.authoring.nodes import Call, Collect, Confirm, Decide, Exit
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine import masking
 from flowkit.engine.dialogue import lapses
-from flowkit.engine.dialogue.context import interpret, message_of, situation_of
-from flowkit.engine.dialogue.questions import free_text_field
+from flowkit.engine.dialogue.context import free_text_field, interpret, message_of, situation_of
 from flowkit.engine.entry.incoming import Backlog, BurstCache, IncomingMessage, Waiting
 from flowkit.engine.tools import guards
 from flowkit.engine.turn.state import TurnState, raise_if_store_failed
@@ -63,12 +62,9 @@ _END = None
 class _Part:
     """A text, with what it would mean if it were the whole message."""
 
+    text: str
     message: Message
     commands: list[Command]
-
-    @property
-    def text(self) -> str:
-        return self.message.raw
 
     @cached_property
     def acts(self) -> list[Command]:
@@ -190,8 +186,8 @@ async def adds_to_last_answer(turn: TurnState, text: str, backlog: Backlog) -> b
 
 async def _read(turn: TurnState, text: str) -> _Part:
     lapsed = turn.snapshot.task is not None and lapses.has_lapsed(turn, turn.snapshot.task)
-    message = message_of(turn, text)
-    return _Part(message, (await interpret(turn, message, afresh=lapsed)).commands)
+    message = excerpt(message_of(turn, text))
+    return _Part(text, message, (await interpret(turn, message, afresh=lapsed)).commands)
 
 
 async def _masked(turn: TurnState, cache: BurstCache, waiting: Sequence[Waiting], index: int) -> str:

@@ -8,12 +8,12 @@ from flowkit.authoring.slots import Kind
 from flowkit.engine.dialogue import lapses, recall, repairs
 from flowkit.engine.dialogue.apply import apply_commands, ask_again
 from flowkit.engine.dialogue.context import ParsedMessage, interpret, message_of, names_a_flow
-from flowkit.engine.dialogue.questions import close_clarification, is_clarifying
 from flowkit.engine.entry.incoming import Timing
 from flowkit.engine.flows.interpreter import safely, walk
 from flowkit.engine.llm import fallback, knowledge, loop
 from flowkit.engine.tools import guards
 from flowkit.engine.turn.outcomes import Continue, Outcome, Transfer, Wait
+from flowkit.engine.turn.questions import close_clarification, is_clarifying
 from flowkit.engine.turn.state import TurnState
 from flowkit.understanding.commands import (
     Answer,

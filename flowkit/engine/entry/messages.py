@@ -7,7 +7,7 @@ from typing import Any
 from flowkit.engine import masking
 from flowkit.engine.dialogue import forms
 from flowkit.engine.dialogue.apply import apply_commands
-from flowkit.engine.dialogue.questions import counting_misses, free_text_field
+from flowkit.engine.dialogue.context import free_text_field
 from flowkit.engine.entry import bursts, secret_answers
 from flowkit.engine.entry.dispatch import advance, dispatch_message, reject_message
 from flowkit.engine.entry.incoming import Backlog, IncomingMessage, Timing
@@ -16,6 +16,7 @@ from flowkit.engine.flows.interpreter import safely
 from flowkit.engine.tools import guards
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Outcome, Wait
+from flowkit.engine.turn.questions import counting_misses
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.secrets import MASK
 from flowkit.state.snapshot import TextAnswer

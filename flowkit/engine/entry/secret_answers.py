@@ -12,11 +12,11 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import lapses
 from flowkit.engine.dialogue.apply import apply_commands, ask_again, by_request
 from flowkit.engine.dialogue.context import interpret, message_of
-from flowkit.engine.dialogue.questions import count_miss
 from flowkit.engine.entry.incoming import IncomingMessage
 from flowkit.engine.masking import asked_slots, mask_note
 from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.turn.outcomes import Outcome
+from flowkit.engine.turn.questions import count_miss
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.secrets import MASK, Secrecy, learn, scrub
 from flowkit.understanding.commands import Command, SetValue, StartFlow, Unclear

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any
 
 from flowkit.engine.dialogue import lapses
-from flowkit.engine.dialogue.questions import close_clarification
 from flowkit.engine.dialogue.tasks import has_room
 from flowkit.engine.entry.dispatch import advance
 from flowkit.engine.flows.deploys import reconcile
@@ -13,6 +12,7 @@ from flowkit.engine.interrupts.handoffs import hand_over
 from flowkit.engine.runs import schedules
 from flowkit.engine.runs.history import new_run, sealed
 from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.questions import close_clarification
 from flowkit.engine.turn.state import TurnState, raise_if_store_failed, todays
 from flowkit.state.errors import Conflict, FlowkitError, Held, NotFound
 from flowkit.state.snapshot import Schedule, Task

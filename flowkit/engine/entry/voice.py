@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from flowkit.engine import masking
-from flowkit.engine.dialogue.questions import send_question
 from flowkit.engine.entry import messages
 from flowkit.engine.entry.incoming import Timing
+from flowkit.engine.turn.questions import send_question
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.views import status_of
 from flowkit.understanding.commands import Command

@@ -11,13 +11,13 @@ from flowkit.authoring.nodes import HUMAN, Action, Collect
 from flowkit.authoring.shapes import plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.authoring.tools import RecoverableToolError
-from flowkit.engine.dialogue.questions import give_up_if_stuck
 from flowkit.engine.dialogue.recall import answer_from_memory
 from flowkit.engine.flows.actions import recover
 from flowkit.engine.runs.history import give, position, reopen
 from flowkit.engine.runs.values import is_offered, render, slot_of
 from flowkit.engine.turn.outcomes import Goto, Outcome
-from flowkit.engine.turn.state import TurnState, todays, yes_and_no
+from flowkit.engine.turn.questions import count_miss, give_up_if_stuck, yes_and_no
+from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.snapshot import Question, Run
 from flowkit.state.text import sentence
 from flowkit.understanding.readers.choices.positions import MAX_LISTED
@@ -34,8 +34,7 @@ def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
     review = node.form.review(run.given, todays(turn))
     for problem in review.problems:
         reopen(run, problem.field)
-        turn.reply.preface(_rejection(turn, run, node, problem))
-        turn.message.missed = True
+        count_miss(turn, _rejection(turn, run, node, problem))
     if transfer := give_up_if_stuck(turn):
         return transfer
     wanted = _wanted(run, node)

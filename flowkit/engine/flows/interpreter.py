@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from flowkit.authoring.nodes import END, HUMAN, REVIEW, Action, Collect, Confirm, Decide, Exit, Handoff, Reply
 from flowkit.engine.dialogue import recall
-from flowkit.engine.dialogue.questions import ask, put_behind
 from flowkit.engine.flows import consent, subflows
 from flowkit.engine.flows.deploys import ask_lost_secrets, ask_new_fields
 from flowkit.engine.flows.nodes import run_node
@@ -36,7 +35,8 @@ from flowkit.engine.turn.outcomes import (
     Transfer,
     Wait,
 )
-from flowkit.engine.turn.state import TurnState, apologise, raise_if_store_failed, yes_and_no
+from flowkit.engine.turn.questions import apologise, ask, put_behind, yes_and_no
+from flowkit.engine.turn.state import TurnState, raise_if_store_failed
 from flowkit.models import tracing
 from flowkit.state.snapshot import Question, Step, Task
 

@@ -14,7 +14,8 @@ from flowkit.engine.runs.history import reuse
 from flowkit.engine.runs.values import render, true_branches
 from flowkit.engine.tools import guards
 from flowkit.engine.turn.outcomes import Ask, Continue, Declined, Goto, Outcome, Suspend, Transfer
-from flowkit.engine.turn.state import TurnState, todays, yes_and_no
+from flowkit.engine.turn.questions import yes_and_no
+from flowkit.engine.turn.state import TurnState, todays
 from flowkit.models.requests import ChatMessage, Prompt
 from flowkit.state.secrets import scrub_reply
 from flowkit.state.snapshot import Question, Run, Step, Task

@@ -17,7 +17,8 @@ from flowkit.engine.runs.history import step_that_set
 from flowkit.engine.runs.values import parameter_shape, typed_arguments
 from flowkit.engine.tools.guards import check_output
 from flowkit.engine.turn.outcomes import Ask, Outcome, Suspend, Transfer
-from flowkit.engine.turn.state import TurnState, yes_and_no
+from flowkit.engine.turn.questions import yes_and_no
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import FlowError
 from flowkit.state.secrets import holds_secret, masked
 from flowkit.state.snapshot import Intent, Question, Run, Task

@@ -5,6 +5,7 @@ from flowkit.engine.interrupts import failures
 from flowkit.engine.interrupts.teams import record_handoff, transfer_to_agent
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.questions import drop_questions
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.snapshot import Task
@@ -51,7 +52,7 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
     stored = await turn.journal.last_messages(_RECENT_MESSAGES)
     messages = {event.seq: event for event in (*stored, *turn.log.events) if event.type == "message"}
     recent = [{"role": event.role or "", "text": shorten(event.text, 500)} for event in messages.values()]
-    snapshot.clarification, turn.message.missed = None, False
+    drop_questions(turn)
     for task in snapshot.tasks:
         task.runs[-1].question = None
     unknown = next(iter(failures.unlisted(snapshot)), None)

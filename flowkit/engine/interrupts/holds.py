@@ -5,6 +5,7 @@ from flowkit.engine.interrupts import failures
 from flowkit.engine.interrupts.handoffs import open_hold
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.questions import forget_misses
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.errors import AlreadyClaimed, Conflict, NotHeld
 from flowkit.state.interrupts import Interrupt
@@ -76,7 +77,8 @@ def end(turn: TurnState, hold: Interrupt, *, keep_flows: bool) -> None:
     Without `keep_flows`, a task is dropped unless it waits on a verdict, has had one, or is in the middle of an effect.
     """
     snapshot = turn.snapshot
-    snapshot.misses, snapshot.heard_at = 0, turn.log.now()
+    forget_misses(turn)
+    snapshot.heard_at = turn.log.now()
     snapshot.cut_in_at = snapshot.heard_at if hold.replied_at else None
     for text in hold.withheld:
         turn.reply.say(text)

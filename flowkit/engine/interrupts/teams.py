@@ -11,6 +11,7 @@ from flowkit.engine.runs.history import had_effect
 from flowkit.engine.tools import memory
 from flowkit.engine.tools.invocation import run_hook
 from flowkit.engine.turn.outcomes import Transfer
+from flowkit.engine.turn.questions import drop_questions
 from flowkit.engine.turn.state import TurnState, raise_if_store_failed
 from flowkit.models import tracing
 from flowkit.state.snapshot import Line, ModelContext, Task
@@ -46,8 +47,8 @@ async def transfer_to_agent(turn: TurnState, transfer: Transfer, leaving: Task |
         filtered.after = turn.log.seq
     turn.switch(agent=receiver.name)
     snapshot.filtered, snapshot.pair, snapshot.bounces = filtered, pair, bounces
-    snapshot.clarification, snapshot.arriving = None, True
-    turn.agent_switches, turn.message.missed = turn.agent_switches + 1, False
+    drop_questions(turn)
+    snapshot.arriving, turn.agent_switches = True, turn.agent_switches + 1
     return None
 
 

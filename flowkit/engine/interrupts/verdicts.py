@@ -18,6 +18,7 @@ from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.approvals import check_replacement
 from flowkit.engine.runs.history import node_at
 from flowkit.engine.tools import workers
+from flowkit.engine.turn.questions import close_clarification
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.state.codec import adapter
 from flowkit.state.deliveries import Delivery
@@ -191,7 +192,7 @@ def decide(turn: TurnState, interrupt: Interrupt, decision: Decision) -> None:
         task.runs[-1].question = None
     asked = turn.snapshot.clarification
     if asked and asked.kind == "approval" and asked.fields == [interrupt.id]:
-        turn.snapshot.clarification = None
+        close_clarification(turn)
 
 
 def _expired(interrupt: Interrupt) -> Expired:

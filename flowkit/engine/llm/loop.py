@@ -7,13 +7,6 @@ from flowkit.authoring.agent import Agent
 from flowkit.authoring.hooks import Passage
 from flowkit.engine.dialogue.apply import apply_commands
 from flowkit.engine.dialogue.context import ParsedMessage, message_of, situation_of
-from flowkit.engine.dialogue.questions import (
-    close_clarification,
-    offer_person,
-    open_clarification,
-    send_question,
-    set_missed,
-)
 from flowkit.engine.interrupts.waiting import withdraw_unwanted
 from flowkit.engine.llm import knowledge, tool_calls
 from flowkit.engine.llm.tool_checks import admit, offers
@@ -23,7 +16,15 @@ from flowkit.engine.prompts.streaming import ReplyStream
 from flowkit.engine.tools import fingerprints, guards
 from flowkit.engine.turn import metrics
 from flowkit.engine.turn.outcomes import Continue, Outcome, Transfer, Wait
-from flowkit.engine.turn.state import TurnState, yes_and_no
+from flowkit.engine.turn.questions import (
+    close_clarification,
+    offer_person,
+    open_clarification,
+    send_question,
+    set_missed,
+    yes_and_no,
+)
+from flowkit.engine.turn.state import TurnState
 from flowkit.models.requests import ChatMessage, Prompt, Response, ToolCall
 from flowkit.state.snapshot import AgentRun, Question, Round
 from flowkit.state.text import brief, shorten

@@ -3,7 +3,6 @@
 from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.tool_flows import ToolFlow
 from flowkit.authoring.tools import Approval, RecoverableToolError
-from flowkit.engine.dialogue.questions import close_clarification, is_clarifying
 from flowkit.engine.flows.actions import follow_verdict
 from flowkit.engine.interrupts.approvals import (
     approval_message,
@@ -20,7 +19,8 @@ from flowkit.engine.tools.fingerprints import fingerprint_of
 from flowkit.engine.tools.invocation import CutOff, Raised, Returned
 from flowkit.engine.tools.journal import Result, Unusable, call_tool
 from flowkit.engine.turn.outcomes import Continue, Declined, End, Goto, Transfer
-from flowkit.engine.turn.state import TurnState, apologise
+from flowkit.engine.turn.questions import apologise, close_clarification, is_clarifying
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.events import Audience
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.snapshot import AgentRun, Decision, ModelCall, PendingTransfer, Task

@@ -69,8 +69,6 @@ class CustomerMessage:
     text: str | None = None
     """This is None if the message is a secret, or if a guard has blocked it."""
     seq: int = 0
-    overtaken: bool = False
-    """It was written for an earlier question, and the bot has since asked another one unprompted."""
     missed: bool = False
     """It was not understood, or it gave a value that was turned down."""
 
@@ -189,10 +187,6 @@ class TurnState:
         return roll_back
 
 
-def yes_and_no(turn: TurnState) -> list[str]:
-    return [turn.phrase("yes"), turn.phrase("no")]
-
-
 def todays(turn: TurnState) -> Todays:
     """Return the days that it may be. There are several only if neither the conversation nor the agent has a zone."""
     if turn.snapshot.timezone or turn.agent.has_timezone:
@@ -204,9 +198,3 @@ def raise_if_store_failed(error: Exception) -> None:
     """Raise an error again if the turn cannot be committed after it. Call this first in an `except Exception`."""
     if isinstance(error, StoreError | LockLost):
         raise error
-
-
-def apologise(turn: TurnState, apology: str | None = None) -> None:
-    turn.reply.drop_preface()
-    turn.reply.preface(apology or turn.phrase("apology"))
-    turn.message.missed = False

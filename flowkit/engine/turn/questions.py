@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from flowkit.authoring.formatting import join_words
-from flowkit.authoring.slots import Kind
-from flowkit.engine import masking
 from flowkit.engine.turn.outcomes import Outcome, Transfer, Wait
-from flowkit.engine.turn.state import TurnState, yes_and_no
+from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Question, Task
 from flowkit.state.views import question_id
 
@@ -79,6 +77,11 @@ def clarify(turn: TurnState, question: Question) -> Outcome:
     return open_clarification(turn, send_question(turn, question))
 
 
+def drop_questions(turn: TurnState) -> None:
+    """Forget the clarification and this message's miss, because somebody else is taking the conversation over."""
+    turn.snapshot.clarification, turn.message.missed = None, False
+
+
 def open_clarification(turn: TurnState, question: Question) -> Wait:
     """Wait for the answer to a clarification that has already been sent."""
     turn.snapshot.clarification = question
@@ -91,12 +94,6 @@ def close_clarification(turn: TurnState) -> None:
 
 def is_clarifying(turn: TurnState, kind: str) -> bool:
     return turn.snapshot.clarification is not None and turn.snapshot.clarification.kind == kind
-
-
-def free_text_field(turn: TurnState) -> str | None:
-    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
-    asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
-    return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None
 
 
 def offer_person(turn: TurnState) -> Outcome:
@@ -137,3 +134,13 @@ def counting_misses(turn: TurnState, *, crossed_reply: bool) -> Iterator[None]:
         snapshot.misses = before
     else:
         snapshot.misses = snapshot.misses + 1 if turn.message.missed else 0
+
+
+def yes_and_no(turn: TurnState) -> list[str]:
+    return [turn.phrase("yes"), turn.phrase("no")]
+
+
+def apologise(turn: TurnState, apology: str | None = None) -> None:
+    turn.reply.drop_preface()
+    turn.reply.preface(apology or turn.phrase("apology"))
+    turn.message.missed = False
