@@ -162,11 +162,9 @@ def _is_free_text(analysis: Analysis, interpretation: Interpretation) -> bool:
 
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:
     """Propose a request with the answer after it: "I need to change my address too. The order is AB-1234"."""
-    if not analysis.situation.asked or wants_switch(analysis.message):
-        return []
+    flow = await _request(analysis, 0, cuts[-1]) if analysis.situation.asked else None
     rest = analysis.part(cuts[-1], len(analysis.message.text))
-    flow = await _request(analysis, 0, cuts[-1]) if rest.answers else None
-    if flow is None or flow == analysis.situation.flow:
+    if flow is None or flow == analysis.situation.flow or wants_switch(analysis.message) or not rest.answers:
         return []
     answer = (await read(rest)).best
     is_its_own = bool(start(rest, flow).readings) and not analysis.message.holds("clauses.addition")

@@ -70,6 +70,8 @@ class _Flow(NamedTuple):
     terms: frozenset[str]
     vocabulary: frozenset[str]
     mostly_undoes: bool
+    uses: dict[str, list[tuple[int, float]]]
+    """This maps each term to the index of each example that has it, and its weight there."""
 
 
 class _Query(NamedTuple):
@@ -120,7 +122,10 @@ class Matcher:
             units = [_unit({term: weight * rarity[term] for term, weight in one.items()}) for one in vectors[name]]
             vocabulary = frozenset(term for label in labels[name] for term in self._query(label.keywords).telling)
             mostly_undoes = 2 * sum(text.undoes for text in texts) > len(texts)
-            self._flows[name] = _Flow(units, frozenset().union(*units), vocabulary, mostly_undoes)
+            flow = self._flows[name] = _Flow(units, frozenset().union(*units), vocabulary, mostly_undoes, {})
+            for at, unit in enumerate(units):
+                for term, weight in unit.items():
+                    flow.uses.setdefault(term, []).append((at, weight))
         self._terms = frozenset().union(*(flow.terms for flow in self._flows.values()))
         self._topics = lexicon(locale.language, "topics")
         everyday = {self._vocabulary.term(word) for word in self._topics.tagged("common", "slight", "stop").words}
@@ -227,13 +232,13 @@ def _score(query: _Query, flow: _Flow) -> float:
         for term, weight in query.vector.items()
         if term in flow.terms or not (term in query.excused or term in flow.vocabulary)
     }
-    near = sorted([(_dot(vector, one), one) for one in flow.examples], key=itemgetter(0), reverse=True)[:NEIGHBOURS]
+    near = [(nearness, flow.examples[at]) for at, nearness in _nearest(vector, flow)[:NEIGHBOURS]]
     blend: _Vector = defaultdict(float)
     for nearness, example in near:
         for term, weight in example.items():
             blend[term] += nearness * weight
-    likeness = _dot(_unit(vector), _unit(blend))
-    said = max(_mass(example, vector) for _, example in near)
+    likeness = sum([weight * blend[term] for term, weight in _unit(vector).items()]) / math.hypot(*blend.values())
+    said = max([_mass(example, vector) for _, example in near])
     shared = _mass(query.vector, flow.terms) + _mass(query.vector, flow.vocabulary - flow.terms)
     return ((1 - _EXAMPLE_SHARE) * likeness + _EXAMPLE_SHARE * said) * shared / (shared + _CHANCE)
 
@@ -241,7 +246,7 @@ def _score(query: _Query, flow: _Flow) -> float:
 def _paraphrases(query: _Query, flow: _Flow) -> bool:
     vector = _unit(query.vector)
     possible = _mass(vector, flow.terms) >= _PARAPHRASE**2
-    return possible and any(_dot(vector, example) >= _PARAPHRASE for example in flow.examples)
+    return possible and _nearest(vector, flow)[0][1] >= _PARAPHRASE
 
 
 def _whereabouts(message: Message) -> list[str]:
@@ -275,12 +280,13 @@ def _unit(vector: _Vector) -> _Vector:
     return {term: weight / length for term, weight in vector.items()}
 
 
-def _dot(first: _Vector, second: _Vector) -> float:
-    total = 0.0
-    for term, weight in second.items():
-        if term in first:
-            total += weight * first[term]
-    return total
+def _nearest(vector: _Vector, flow: _Flow) -> list[tuple[int, float]]:
+    """Return the index of each example that shares a term with the vector, and their dot product, the nearest first."""
+    products: dict[int, float] = defaultdict(float)
+    for term, weight in vector.items():
+        for at, own in flow.uses.get(term, ()):
+            products[at] += weight * own
+    return sorted(sorted(products.items()), key=itemgetter(1), reverse=True)
 
 
 def _mass(vector: _Vector, terms: Container[object]) -> float:

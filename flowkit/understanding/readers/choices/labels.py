@@ -149,7 +149,8 @@ class Labels:
             for typed in words
             if typed[0] == word[0] and abs(len(typed) - len(word)) <= 2 and typed.isalpha() and term[0] != NOT
         }
-        close = get_close_matches(word, near, n=1, cutoff=_LIKENESS) if near else []
+        possible = max(map(len, near), default=0) >= _SHORTEST_TYPO
+        close = get_close_matches(word, near, n=1, cutoff=_LIKENESS) if possible else []
         return near[close[0]] if close and len(close[0]) >= _SHORTEST_TYPO else None
 
 
