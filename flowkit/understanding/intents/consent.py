@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from flowkit.state.secrets import MASK
 from flowkit.understanding.intents.requests import Request, read_request
-from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.text.clauses import Asking, Clause, sentence_spans
 from flowkit.understanding.text.excerpts import LONG_MESSAGE
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, listed, tags
 from flowkit.understanding.text.tokens import has_digit, words_of
+from flowkit.understanding.text.wording import parsed
 
 _MOST_DESCRIBING = 3
 """At most this many words may say whose address or number is asked for."""

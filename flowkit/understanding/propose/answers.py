@@ -8,11 +8,11 @@ from flowkit.understanding.analysis import Analysis
 from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear, WhichValue
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.readers.candidates import Reading, overlap
-from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.clauses import Asking
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import any_of
+from flowkit.understanding.text.wording import parsed
 from flowkit.understanding.values import commands_for
 
 _SHORT = 12

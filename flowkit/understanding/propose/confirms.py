@@ -11,7 +11,7 @@ from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.answers import text_changes
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.readers.choices.refusals import is_kept
-from flowkit.understanding.readers.wording import parsed
+from flowkit.understanding.text.wording import parsed
 from flowkit.understanding.values import commands_for, read
 
 _BARE = 20

@@ -12,10 +12,10 @@ from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import start, wording_of
 from flowkit.understanding.propose.waiting import flow_named
 from flowkit.understanding.readers.candidates import Reading
-from flowkit.understanding.readers.wording import parsed
 from flowkit.understanding.routing.keywords import is_refusal
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import MARK, UNKNOWN, tags
+from flowkit.understanding.text.wording import parsed
 
 _PLEASANTRIES = (Request.GOODBYE, Request.THANKS, Request.GREETING)
 _NEED_NO_MORE = (Request.CANCEL, Request.COMPLAINT, Request.WAIT, Request.DONT_KNOW, Request.WHY)

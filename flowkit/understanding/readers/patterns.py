@@ -7,9 +7,9 @@ from flowkit.understanding.readers.numbers.quantities import is_house_number
 from flowkit.understanding.readers.shapes import Shape, shape_of
 from flowkit.understanding.readers.spoken import Piece, adjacent, find_dictated, find_pieces, is_spelled_out
 from flowkit.understanding.readers.times import find_times
-from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.wording import asks_about
 
 _MOST_PIECES = 9
 _LONGEST_CODE = 128

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.tokens import has_digit
+from flowkit.understanding.text.wording import asks_about
 
 
 def qualified(message: Message, slot: Slot | None, found: Iterable[Candidate], sorts: str) -> list[Candidate]:

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from flowkit.authoring.locales import languages, parse_locale
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Role
-from flowkit.understanding.readers.wording import says
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denial_of
 from flowkit.understanding.text.phrases import Phrases, listed
 from flowkit.understanding.text.tokens import tokens_of
+from flowkit.understanding.text.wording import says
 
 TEMPORAL = frozenset({Kind.DATE, Kind.TIME, Kind.DATETIME})
 NUMERIC = frozenset({Kind.INTEGER, Kind.AMOUNT})

@@ -12,7 +12,6 @@ from flowkit.authoring.slots import Kind
 from flowkit.understanding.intents.cues import content_of, stems_of
 from flowkit.understanding.readers.candidates import Candidate, Role
 from flowkit.understanding.readers.qualifiers import is_a_remark, reservation_after
-from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import MOST_VALUES, Field, distinct
 from flowkit.understanding.slots.roles import is_range
@@ -20,6 +19,7 @@ from flowkit.understanding.text.clauses import Asking, Clause
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denials_of
 from flowkit.understanding.text.stems import stem
+from flowkit.understanding.text.wording import asks_about
 
 _LONGEST_REPAIR = 50
 """A slip and its repair are at most this many characters apart. Further apart, they are two statements."""

@@ -18,8 +18,8 @@ from flowkit.understanding.readers.calendar.days import (
     shift,
 )
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match, Scene
-from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.characters import fold
+from flowkit.understanding.text.wording import asks_about
 
 DATES = Grammar(
     "date",

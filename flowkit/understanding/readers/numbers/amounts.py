@@ -19,9 +19,9 @@ from flowkit.understanding.readers.numbers.quantities import (
     stands_alone,
 )
 from flowkit.understanding.readers.qualifiers import qualified
-from flowkit.understanding.readers.wording import parsed, title_of
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import UNKNOWN, Phrases, listed, per_language
+from flowkit.understanding.text.wording import parsed, title_of
 
 
 def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:

@@ -8,8 +8,8 @@ from flowkit.understanding.readers.numbers.amounts import asks_for_money, contes
 from flowkit.understanding.readers.numbers.measures import in_unit_asked, units_asked
 from flowkit.understanding.readers.numbers.quantities import counts_people, find_quantities, may_count
 from flowkit.understanding.readers.qualifiers import qualified
-from flowkit.understanding.readers.wording import asks_about
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.wording import asks_about
 
 _BEFORE_NOUN = "numbers.adjectives numbers.owners numbers.of"
 

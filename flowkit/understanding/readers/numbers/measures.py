@@ -12,9 +12,9 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Candidate
 from flowkit.understanding.readers.numbers.numerals import find_numerals
 from flowkit.understanding.readers.numbers.quantities import EXACT, Quantity, find_quantities
-from flowkit.understanding.readers.wording import parsed, title_of
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import Phrases, listed, per_language
+from flowkit.understanding.text.wording import parsed, title_of
 
 
 class Unit(NamedTuple):
