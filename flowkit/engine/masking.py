@@ -113,7 +113,7 @@ async def mask_message(turn: TurnState, text: str, around: Around, *, whole: boo
 
 async def preview(turn: TurnState, text: str, around: Around) -> Masked:
     """Mask a customer's message as its turn would now, and remember nothing."""
-    context = await _context(turn.app, turn.snapshot, text, turn.journal.last_messages, held=turn.hold is not None)
+    context = await _context(turn.app, turn.snapshot, text, turn.transaction.last_messages, held=turn.hold is not None)
     return await _mask_in_burst(turn.app, turn.snapshot, text, context, around)
 
 

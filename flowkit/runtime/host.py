@@ -181,7 +181,7 @@ class Host:
         await outcome_of(task, conversation_id)
 
     def sealing(self, conversation_id: str) -> AbstractContextManager[None]:
-        """Within this block, secrets are sealed and opened with that conversation's key."""
+        """Inside this `with` block, secrets are encrypted and decrypted with the conversation's key."""
         return self._services.vault.serving(conversation_id)
 
     # Reading the store. These also work while the runtime is closing, and return None for what does not exist.

@@ -78,7 +78,7 @@ class Jobs:
         return self.transact(conversation_id, work, message_id=message_id, limited=True, sent=sent)
 
     def prompt(self, conversation_id: str, entry: Entry, customer: Customer, listener: Listener) -> asyncio.Task[Turn]:
-        """Run a turn that answers no message, but whose words go to a caller who is on the line."""
+        """Run a turn during a phone call that answers no message, and send its words to `listener`."""
 
         async def work(transaction: Transaction) -> Turn:
             customer.check_owner(transaction.snapshot, conversation_id)

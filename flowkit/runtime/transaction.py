@@ -78,7 +78,7 @@ def receipt_for(key: str | None) -> str | None:
 
 
 class Transaction:
-    """Runs one or more turns under a single lease, and serves as their `Journal`."""
+    """Runs one or more turns under a single lease, and serves as their `TurnTransaction`."""
 
     def __init__(
         self, resources: Resources, queue: ConversationQueue, lease: Lease, *, overtaken: bool = False

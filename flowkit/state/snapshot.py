@@ -161,7 +161,7 @@ class Run:
     hinted: str = ""
     """The customer has already been told what kind of answer this field needs."""
     rechecked: bool = False
-    """The confirm has been asked again for a change that the customer cannot see, which happens only once."""
+    """The confirm was repeated once because a look-up changed unseen, as a timestamp does. It is not repeated again."""
     waived: str | None = None
     """This node has passed the conversation to a person, and does not do so again when they hand the flow back."""
     failed: list[str] = field(default_factory=list)

@@ -256,9 +256,9 @@ async def leased(store: Store, key: str) -> AsyncIterator[Lease]:
 async def take_lease(
     store: Store, name: str, message_id: str | None = None, *, patient: bool = True
 ) -> tuple[Lease | None, Busy | None]:
-    """Wait for a lease, and return it with the `Busy` that the first attempt met, if any.
+    """Wait for a lease, and return it with the first refusal that was met on the way, if there was one.
 
-    Unless `patient` is set, give up as soon as the holder shows that it is alive. The lease is then None.
+    If not `patient`, give up as soon as the holder shows that it is alive. The lease is then None.
     """
     pause = _FIRST_PAUSE
     first = last = await store.lock(name, message_id)

@@ -84,7 +84,9 @@ async def _words(turn: TurnState, arrival: Arrival) -> str | None:
         except SecretLost:
             return None
     if arrival.numbered and len(text) < 8 and any(map(str.isdigit, text)):
-        said = [event for event in await turn.journal.last_messages(bursts.MAX_MESSAGES) if event.role != "customer"]
+        said = [
+            event for event in await turn.transaction.last_messages(bursts.MAX_MESSAGES) if event.role != "customer"
+        ]
         if said and said[-1].seq <= arrival.seq:
             return picked(text, said[-1].choices)
     return text
@@ -136,6 +138,6 @@ async def _answer(turn: TurnState, arrival: Arrival, about: Interrupt | None) ->
 async def _bounce(turn: TurnState, arrival: Arrival) -> None:
     """Put an undelivered message in the inbox. Each part of a long one bounces by itself, but it is listed once."""
     if all(item.kind != "delivery" or (item.arguments or {}).get("seq") != arrival.seq for item in turn.interrupts):
-        for event in await turn.journal.events(arrival.seq - 1, 1):
+        for event in await turn.transaction.events(arrival.seq - 1, 1):
             for delivery in for_customer(event, arrival.channel):
                 await park_delivery(turn, delivery, arrival.text)

@@ -87,7 +87,9 @@ async def _around(turn: TurnState, message: IncomingMessage, backlog: Backlog) -
         if cache.recent_text is not None:
             before = [cache.recent_text]
         else:
-            before = [one.text for one in await turn.journal.last_messages(_MESSAGES_BACK) if one.role == "customer"]
+            before = [
+                one.text for one in await turn.transaction.last_messages(_MESSAGES_BACK) if one.role == "customer"
+            ]
     cache.recent_text = " ".join([*before, message.text])[-masking.REACH :]
     return masking.Around(before, [other.text for other in await backlog.waiting()])
 

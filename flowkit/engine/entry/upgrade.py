@@ -62,7 +62,7 @@ async def _find_unknown_outcome(turn: TurnState, task: Task, node: Action) -> No
 
 async def _last_result(turn: TurnState, node: Action) -> Event | None:
     for end in range(turn.log.seq, 0, -_PAGE):
-        for event in reversed(await turn.journal.events(max(end - _PAGE, 0), min(end, _PAGE))):
+        for event in reversed(await turn.transaction.events(max(end - _PAGE, 0), min(end, _PAGE))):
             if event.type == "tool_result" and event.tool == node.tool.name and event.status != "partial":
                 return event
     return None

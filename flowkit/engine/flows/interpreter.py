@@ -178,7 +178,7 @@ class _Interpreter:
     async def _halted(self, task: Task) -> bool:
         run = task.runs[-1]
         must_go_on = run.in_doubt or task.decision or self.tool_transfer or (run.node is None and len(task.runs) == 1)
-        if must_go_on or not await self.turn.journal.stop_requested():
+        if must_go_on or not await self.turn.transaction.stop_requested():
             return False
         run.halted, run.question = True, None
         put_behind(self.turn, task)

@@ -67,7 +67,7 @@ def question_for_customer(turn: TurnState, node: Action, typed: Mapping[str, Any
 def approval_request(
     turn: TurnState, run: Run, node: Action, intent: Intent, message: str, approval: Approval
 ) -> Suspend:
-    """Put a call in the run's journal, and describe the interrupt that asks for its approval."""
+    """Keep the planned call as `run.intent`, and return the `Suspend` that asks for its approval."""
     run.intent, intent.asked = intent, approval.audience
     details = {
         "expires": approval.expires,

@@ -34,7 +34,7 @@ def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff |
     assert intent
     cut = cut or left_unfinished(intent)
     if cut.still_running and node:
-        turn.journal.follow(intent.id, node.tool, cut.still_running)
+        turn.transaction.follow(intent.id, node.tool, cut.still_running)
     if cut.error:
         turn.log.error(cut.error, flow=run.flow if run.node else None, node=run.node or None, tool=intent.tool)
     mark_unknown(turn, task, node, cut.why)

@@ -49,7 +49,7 @@ async def open_hold(turn: TurnState, transfer: Transfer, *, notify: bool) -> Int
     cause = transfer.cause or ("error" if any(event.type == "error" for event in turn.log.events) else "other")
     metrics.handed_off(turn, cause)
     snapshot.pair, snapshot.bounces, snapshot.arriving = [], 0, False
-    stored = await turn.journal.last_messages(_RECENT_MESSAGES)
+    stored = await turn.transaction.last_messages(_RECENT_MESSAGES)
     messages = {event.seq: event for event in (*stored, *turn.log.events) if event.type == "message"}
     recent = [{"role": event.role or "", "text": shorten(event.text, 500)} for event in messages.values()]
     drop_questions(turn)

@@ -38,7 +38,7 @@ async def settle(turn: TurnState, agent_run: AgentRun) -> None:
         if (task := call.task) is None or task.interrupt or (task.parked and not task.decision):
             continue
         must_go_on = task.decision or task.runs[0].in_doubt
-        turn.stopped = turn.stopped or (not must_go_on and await turn.journal.stop_requested())
+        turn.stopped = turn.stopped or (not must_go_on and await turn.transaction.stop_requested())
         if not must_go_on and (turn.stopped or turn.hold or any(map(_went_wrong, calls))):
             conclude(turn, call, "refused", "It was not run, as the conversation was stopped or went to a person.")
             continue

@@ -32,12 +32,12 @@ async def request(
         turn.app.model_timeout,
         account=lambda details: turn.log.emit("model_call", agent=turn.agent.name, **details),
         on_delta=stream.receive if stream else None,
-        stop_requested=turn.journal.stop_requested,
+        stop_requested=turn.transaction.stop_requested,
         kept=partial(_kept, guarded=bool(turn.agent.output_guards)),
     )
     response = None
     try:
-        if await turn.journal.stop_requested():
+        if await turn.transaction.stop_requested():
             raise Stopped
         response = await asking.ask(make)
     except Stopped:

@@ -25,7 +25,7 @@ async def events_of(turn: TurnState, context: ModelContext) -> list[Event]:
     after = max(context.after, turn.log.first_seq - MAX_EVENTS)
     if turn.models.stored_events is None or turn.models.stored_events[0] > after:
         count = turn.log.first_seq - after
-        turn.models.stored_events = after, await turn.journal.events(after, count) if count > 0 else []
+        turn.models.stored_events = after, await turn.transaction.events(after, count) if count > 0 else []
     return [event for event in (*turn.models.stored_events[1], *turn.log.events) if event.seq > after]
 
 

@@ -77,7 +77,7 @@ class Attempt:
 
     @property
     def store(self) -> Store:
-        return self._turn.journal.store
+        return self._turn.transaction.store
 
     def remember(self, key: str, value: Any, scope: str) -> None:
         self._memory.write(key, value, scope)

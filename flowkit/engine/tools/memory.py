@@ -16,7 +16,7 @@ MAX_SIZE = 8_000
 
 async def load(turn: TurnState) -> None:
     if turn.user_memory is None:
-        turn.user_memory = await turn.journal.user_memory() if turn.snapshot.user_id else {}
+        turn.user_memory = await turn.transaction.user_memory() if turn.snapshot.user_id else {}
 
 
 def everything(turn: TurnState) -> dict[str, Any]:

@@ -30,7 +30,7 @@ from flowkit.state.snapshot import Run, Snapshot
 from flowkit.state.store import Store
 
 
-class Journal(Protocol):
+class TurnTransaction(Protocol):
     """The services that the runtime provides to a turn."""
 
     @property
@@ -100,14 +100,14 @@ class TurnState:
     def __init__(
         self,
         app: App,
-        journal: Journal,
+        transaction: TurnTransaction,
         conversation_id: str,
         snapshot: Snapshot,
         seq: int,
         interrupts: Iterable[Interrupt],
     ) -> None:
-        self.app, self.journal, self.conversation_id, self.snapshot = app, journal, conversation_id, snapshot
-        self.log = EventLog(conversation_id, seq, app.clock, journal.publish)
+        self.app, self.transaction, self.conversation_id, self.snapshot = app, transaction, conversation_id, snapshot
+        self.log = EventLog(conversation_id, seq, app.clock, transaction.publish)
         self.interrupts = Interrupts(interrupts, self.log)
         self.reply = ReplyWriter(self.log, self.interrupts)
         self.message, self.models, self.writes = CustomerMessage(), ModelUse(), PendingWrites()
@@ -166,7 +166,7 @@ class TurnState:
 
     async def checkpoint(self) -> None:
         self.log.unpause()
-        await self.journal.checkpoint(self)
+        await self.transaction.checkpoint(self)
         self.unsaved_result = None
 
     def savepoint(self) -> Callable[[], None]:

@@ -119,7 +119,7 @@ class Database:
                 raise self.explain(error) from None
 
     def _has_been_down(self, since: float, seconds: float) -> bool:
-        """Check this before each statement, so that a long queue does not wait out a dead server one at a time."""
+        """Return True once the server has been down for `seconds`, so that queued statements fail together."""
         return self._down_since is not None and monotonic() - max(since, self._down_since) >= seconds
 
     def explain(self, error: psycopg.Error) -> StoreError:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _LIMITS = Limits(start=0.455, offer=0.19, tie=0.97, rival=0.85)
 _LEXICAL_SHARE = 0.5
 _OPTION_FLOOR, _OPTION_LEAD = 0.125, 0.05
-"""An option needs this score to be meant, and this lead over those that are not."""
+"""The best option must score at least the floor. One rival within the lead is returned too, but more mean no match."""
 _MOST_OPTIONS = 50
 
 
@@ -111,7 +111,7 @@ def _answer(message: Message, options: Sequence[Sequence[str]]) -> str:
 
 
 def _likeness(vector: "NDArray[float32]", examples: "NDArray[float32]") -> float:
-    """Return the cosine with the mean of the nearest examples."""
+    """Return the cosine similarity between `vector` and the mean of its `NEIGHBOURS` nearest examples."""
     total = examples[(examples @ vector).argsort()[-NEIGHBOURS:]].sum(axis=0)
     return float(vector @ total / (total @ total) ** 0.5)
 

@@ -195,7 +195,7 @@ def _hides(message: Message, kind: Kind, mask: Candidate, field: Field, candidat
 
 
 def _has_stand_in(message: Message, candidate: Candidate) -> bool:
-    """Return True for "the morning one", which is not one in the morning."""
+    """Return True if the candidate describes an option, as in "the morning one", and so is not a time."""
     pointed = message.follows(candidate.start, "choices.position_articles")
     return pointed and message.precedes(candidate.end, "choices.stand_ins")
 

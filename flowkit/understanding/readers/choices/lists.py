@@ -108,7 +108,7 @@ def _described(message: Message, mentions: list[Mention]) -> list[Mention]:
 
 
 def _everything(finder: LabelFinder, mentions: list[Mention]) -> tuple[int, int] | None:
-    """Return the span of words such as "all of them" or "the rest", unless they belong to a name: "all the shirts"."""
+    """Return the span of the words that choose every option, as "all of them" does and "all the shirts" does not."""
     message = finder.message
     for start, end in message.find("choices.everything" + " choices.both" * (len(finder.labels.texts) == 2))[:5]:
         counts = any(message.only(end, m.start, "choices.determiners numbers.of") for m in mentions if m.start >= end)
