@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flowkit.authoring.locales import Locale
 from flowkit.knowledge.index import COMMON, TOPIC, WEIGHTS, TermIndex
-from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.clauses import Clause, QuestionKind
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import Phrases, lexicon, per_language
 from flowkit.understanding.text.tokens import words_of
@@ -57,7 +57,7 @@ def sentences_in(message: Message) -> list[list[Clause]]:
 def question_in(message: Message) -> list[Clause]:
     """Return the clauses of the sentences that ask. Where the customer uses question marks, those decide."""
     marked = {clause.sentence for clause in message.clauses if message.precedes(clause.end, _MARK)}
-    asking = marked or {clause.sentence for clause in message.clauses if clause.asking is not Asking.NOTHING}
+    asking = marked or {clause.sentence for clause in message.clauses if clause.asking is not QuestionKind.NOTHING}
     return [clause for clause in message.clauses if clause.sentence in asking]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from anyio import to_thread
 
+from flowkit.authoring.agent import Agent
 from flowkit.authoring.locales import parse_locale
 from flowkit.engine.turn.app import App
 from flowkit.knowledge.library import Library
@@ -15,7 +16,7 @@ from flowkit.state.errors import FlowError
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
 from flowkit.understanding.secrets.finding import prepare
-from flowkit.understanding.text.message import Message
+from flowkit.understanding.understand import warm_up
 
 
 async def prepare_agents(app: App, stack: AsyncExitStack) -> None:
@@ -27,9 +28,8 @@ async def prepare_agents(app: App, stack: AsyncExitStack) -> None:
     for name, agent in app.agents.items():
         locale = parse_locale(agent.locale)
         index = app.indexes[name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))
-        if agent.offered:
-            # Examples and pages are read at the first use of a language, which no customer should have to wait for.
-            await index.route(Message(name, locale))
+        for tag in _languages_of(agent) if agent.offered else ():
+            await warm_up(agent.offered, index, parse_locale(tag))
         try:
             for model, table in ((agent.model, app.models), (agent.understanding_model, app.understanders)):
                 if model is not None:
@@ -42,3 +42,9 @@ async def prepare_agents(app: App, stack: AsyncExitStack) -> None:
                 await to_thread.run_sync(partial(library.search, name, locale, sure=True))
         except FlowError as error:
             raise FlowError(f"agent {name!r}: {error}") from None
+
+
+def _languages_of(agent: Agent) -> set[str]:
+    """Return the agent's own locale, and those that its translations or templates are written for."""
+    templates = (one for flow in agent.flows for node in flow.nodes.values() for _, one in node.templates())
+    return {agent.locale, *agent.translations.tags, *(tag for one in templates for tag in one.sources if tag)}

@@ -46,13 +46,13 @@ async def understand(analysis: Analysis) -> Ranking:
     return rank(proposals)
 
 
-async def prepare(offered: Mapping[str, Flow], index: Index, locale: Locale) -> None:
+async def warm_up(offered: Mapping[str, Flow], index: Index, locale: Locale) -> None:
     """Compile the router, the word lists and the fields' tables for a language, so that no customer waits for that."""
     sample = Message("AB-12, 3", locale)  # A code and a number bring in the readers of numbers, dates and times.
     await understand(Analysis(sample, Situation(offered, index)))
     read_consent(sample)
     for flow in offered.values():
-        read(sample, flow.slots)
+        read(sample, [slot for slot in flow.slots if not slot.reader])  # An author's own reader has nothing to compile.
 
 
 async def _rank_as_one(analysis: Analysis) -> Ranking:

@@ -32,7 +32,7 @@ def shop(saved, field):
 def test_few_tokens_are_read_whatever_the_filler(filler, length):
     message = ends_of((filler * length)[:length])
     assert len(message.raw) <= 1000
-    assert len(message.tokens) <= (61 if message.partial else 150)
+    assert len(message.tokens) <= 150
 
 
 @given(st.lists(st.sampled_from(["AB-1234", "a", "415", "x" * 90, "\n", " ", "wet."]), min_size=200, max_size=300))
@@ -83,7 +83,7 @@ def test_a_paragraph_may_add_a_second_request():
 
 
 def test_a_value_that_is_cut_short_is_not_offered():
-    text = f"{'so ' * 19}call +49 30 123456 78 {STORY}"
+    text = f"{'so ' * 59}call +49 30 123456 78 {STORY}"
     assert "123456" + GAP in ends_of(text).raw
     with shop([], (Phone, ...)) as chat:
         chat.send("I want a refund")

@@ -22,7 +22,7 @@ from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.matching import Matcher
 from flowkit.understanding.routing.route import Route, topics_of
 from flowkit.understanding.text.message import Message
-from flowkit.understanding.understand import prepare
+from flowkit.understanding.understand import warm_up
 
 pytestmark = pytest.mark.anyio
 
@@ -65,7 +65,7 @@ async def test_a_new_language_is_learned_once_and_off_the_event_loop(monkeypatch
 async def test_a_prepared_language_is_not_learned_at_its_first_message(monkeypatch):
     flows = {"retour": Flow("retour", reply("done", "OK"), examples=["je veux un retour"])}
     index = await LexicalRouter().index(topics_of(flows))
-    await prepare(flows, index, parse_locale("fr"))
+    await warm_up(flows, index, parse_locale("fr"))
     monkeypatch.delattr(lexical, "Matcher")
     assert started(await index.route(Message("un retour", parse_locale("fr-CA")))) == "retour"
 

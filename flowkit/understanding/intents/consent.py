@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from flowkit.state.secrets import MASK
 from flowkit.understanding.intents.requests import Request, read_request
-from flowkit.understanding.text.clauses import Asking, Clause, sentence_spans
+from flowkit.understanding.text.clauses import Clause, QuestionKind, sentence_spans
 from flowkit.understanding.text.excerpts import LONG_MESSAGE
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, listed, tags
@@ -83,18 +83,18 @@ def _parse(message: Message, question: str) -> _Reply:
     words, echoes = message.spellings, _echoes(question, message.language)
     for number, (first, last) in enumerate(sentence_spans(words)):
         clauses = [clause for clause in message.clauses if clause.sentence == number]
-        questions = ((clause.first, clause.asking) for clause in clauses if clause.asking is not Asking.NOTHING)
-        cut, asking = next(questions, (last, Asking.NOTHING))
+        questions = ((clause.first, clause.asking) for clause in clauses if clause.asking is not QuestionKind.NOTHING)
+        cut, asking = next(questions, (last, QuestionKind.NOTHING))
         if (enquiry := _enquiry(words[first:last], message.language)) is not None and first + enquiry <= cut:
-            cut, asking = first + enquiry, Asking.FACT
+            cut, asking = first + enquiry, QuestionKind.FACT
         elif number and cut == last and "?" in words[first:last] and _asks_for_a_fact(message, clauses, reply):
-            cut, asking = first, Asking.FACT
+            cut, asking = first, QuestionKind.FACT
         stated = _phrases(words[first:cut], first, message.language, echoes)
         for clause in clauses if UNKNOWN in tags(stated) else ():
             stated = _with_remark(message, clause, stated)
         (reply.proposed if "?" in words[first:cut] and _ends_in_doubt(stated) else reply.said).extend(stated)
         rest = _phrases(words[cut:last], cut, message.language, echoes) if cut < last else []
-        (reply.asked if asking is Asking.FACT else reply.proposed).extend(rest)
+        (reply.asked if asking is QuestionKind.FACT else reply.proposed).extend(rest)
     if "regret" in tags(reply.said):
         tag = (
             "filler"

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.clauses import Clause, QuestionKind
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import UNKNOWN, Phrase, between_marks, lexicon, tags
 
@@ -52,7 +52,9 @@ def cancelling_clause(message: Message) -> Clause | None:
     if not message.may_hold("cancelling", "unwanted", "any_more", "cancel"):
         return None
     table = lexicon(message.language, "cancelling")
-    wishes = (clause for clause in message.clauses if clause.asking is not Asking.FACT and clause.link != "condition")
+    wishes = (
+        clause for clause in message.clauses if clause.asking is not QuestionKind.FACT and clause.link != "condition"
+    )
     return next((clause for clause in wishes if _cancels(table.scan(clause.words))), None)
 
 

@@ -9,7 +9,7 @@ from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Un
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.readers.candidates import Reading, overlap
 from flowkit.understanding.text.characters import fold
-from flowkit.understanding.text.clauses import Asking
+from flowkit.understanding.text.clauses import QuestionKind
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import any_of
 from flowkit.understanding.text.wording import parsed
@@ -131,7 +131,7 @@ def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
 
 def _is_asked_about(message: Message, reading: Reading) -> bool:
     clause = message.clause_at(reading.start)
-    return clause is not None and clause.asking is Asking.FACT
+    return clause is not None and clause.asking is QuestionKind.FACT
 
 
 def _reopening(analysis: Analysis) -> list[Interpretation]:

@@ -13,7 +13,7 @@ from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.flows import for_each_id, is_borne_out, only_echoes, start
 from flowkit.understanding.rank import Ranking
 from flowkit.understanding.situation import SELF_EVIDENT
-from flowkit.understanding.text.clauses import Asking
+from flowkit.understanding.text.clauses import QuestionKind
 from flowkit.understanding.text.message import Message
 
 _MOST_PARTS = 8
@@ -197,7 +197,7 @@ async def _unknown_request(analysis: Analysis, cuts: list[int], read: _Read) -> 
 
 
 def _wishes(message: Message) -> bool:
-    return message.holds("asking.asking") or any(clause.asking is Asking.FAVOUR for clause in message.clauses)
+    return message.holds("asking.asking") or any(clause.asking is QuestionKind.FAVOUR for clause in message.clauses)
 
 
 async def _adds_something(rest: Analysis) -> bool:

@@ -8,7 +8,7 @@ from flowkit.understanding.intents.requests import Request, request_in
 from flowkit.understanding.interpretation import Evidence, Interpretation
 from flowkit.understanding.propose.waiting import flow_named
 from flowkit.understanding.routing.keywords import is_refusal
-from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.clauses import Clause, QuestionKind
 from flowkit.understanding.text.phrases import tags
 from flowkit.understanding.values import read
 
@@ -84,4 +84,6 @@ def _has_business(analysis: Analysis, clause: Clause, names: list[tuple[int, int
         return False
     cues = ((clause.start + start) for start, _ in part.find("prompts.business"))
     wants = any(not any(start <= cue < end for start, end in harmless) for cue in cues)
-    return wants or (clause.negated and not part.holds("prompts.small_talk")) or clause.asking is not Asking.NOTHING
+    return (
+        wants or (clause.negated and not part.holds("prompts.small_talk")) or clause.asking is not QuestionKind.NOTHING
+    )

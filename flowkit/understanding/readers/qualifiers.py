@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from flowkit.authoring.slots import Slot
 from flowkit.understanding.readers.candidates import Candidate
-from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.clauses import Clause, QuestionKind
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.tokens import has_digit
 from flowkit.understanding.text.wording import asks_about
@@ -71,7 +71,10 @@ def is_a_remark(message: Message, clause: Clause, unexplained: list[str]) -> boo
     `unexplained` are its words that belong neither to the value nor to the question.
     """
     everyday = message.listed("vocabulary.everyday choices.commonplace")
-    if all(word.lower() in everyday for word in unexplained) or clause.asking in (Asking.FAVOUR, Asking.LEAVE):
+    if all(word.lower() in everyday for word in unexplained) or clause.asking in (
+        QuestionKind.FAVOUR,
+        QuestionKind.LEAVE,
+    ):
         return False
     if message.has_in(clause, "choices.choosing asking.asking negation.approvals"):
         return False

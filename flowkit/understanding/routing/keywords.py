@@ -9,7 +9,7 @@ import re
 from typing import NamedTuple
 
 from flowkit.understanding.text.characters import fold
-from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.clauses import Clause, QuestionKind
 from flowkit.understanding.text.excerpts import LONG_MESSAGE
 from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.negation import negation_before
@@ -88,7 +88,7 @@ def _is_courtesy(message: Message, clause: Clause) -> bool:
 
 
 def _asks(message: Message, clause: Clause) -> bool:
-    return clause.asking is not Asking.NOTHING or lexicon(message.language, "asking").occur_in(clause.words)
+    return clause.asking is not QuestionKind.NOTHING or lexicon(message.language, "asking").occur_in(clause.words)
 
 
 def _statement(message: Message, clause: Clause) -> Statement:

@@ -15,7 +15,7 @@ from flowkit.understanding.readers.qualifiers import is_a_remark, reservation_af
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import MOST_VALUES, Field, distinct
 from flowkit.understanding.slots.roles import is_range
-from flowkit.understanding.text.clauses import Asking, Clause
+from flowkit.understanding.text.clauses import Clause, QuestionKind
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.negation import Subject, denials_of
 from flowkit.understanding.text.stems import stem
@@ -143,7 +143,7 @@ def _weight(message: Message, field: Field, match: Candidate) -> _Weight:
     # "If we leave at ten, that would be good" is an answer, but it volunteers nothing.
     unlikely = supposed and (not field.asked or message.precedes(clause.start, "mentions.unless"))
     # "Does Saturday cost more?" does not choose Saturday yet.
-    unlikely = unlikely or (clause.asking is Asking.FACT and field.asked and _is_weighed(message, field, clause))
+    unlikely = unlikely or (clause.asking is QuestionKind.FACT and field.asked and _is_weighed(message, field, clause))
     if excepted or unlikely or (clause.pleasantry and not field.asked) or message.has_in(clause, "mentions.unrelated"):
         return _Weight.UNRELATED
     minor = supposed or clause.link == "reason" or clause.pleasantry or (clause.is_question and field.asked)

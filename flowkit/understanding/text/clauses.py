@@ -15,7 +15,7 @@ from flowkit.understanding.text.tokens import MARKS, SENTENCE_ENDS, Token
 _LINKS = ("addition", "conjunction", "contrast", "reason", "exception", "condition")
 
 
-class Asking(Enum):
+class QuestionKind(Enum):
     NOTHING = auto()
     FACT = auto()
     """The clause asks for a fact: "what does it cost?", "tell me the address"."""
@@ -35,7 +35,7 @@ class Clause(NamedTuple):
     sentence: int
     link: str
     """This is the kind of word that opens it, if any: one of `_LINKS`, such as "addition" for "also"."""
-    asking: Asking
+    asking: QuestionKind
     negated: bool
     """It has a negation, other than in an idiom such as "no problem"."""
     correction: bool
@@ -45,7 +45,7 @@ class Clause(NamedTuple):
 
     @property
     def is_question(self) -> bool:
-        return self.asking in (Asking.FACT, Asking.LEAVE)
+        return self.asking in (QuestionKind.FACT, QuestionKind.LEAVE)
 
 
 def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
@@ -68,7 +68,7 @@ def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
                 words[start:end],
                 number,
                 links.get(start, ""),
-                asking if start >= first + asks_from else Asking.NOTHING,
+                asking if start >= first + asks_from else QuestionKind.NOTHING,
                 negated="negation" in own,
                 correction=not corrections.isdisjoint(range(start, end)),
                 pleasantry=_is_pleasantry(own),
@@ -83,7 +83,7 @@ def sentence_spans(words: Sequence[str]) -> Iterator[tuple[int, int]]:
     return pairwise([0, *ends, len(words)] if words else [])
 
 
-def find_question(words: tuple[str, ...], language: str) -> tuple[int, Asking]:
+def find_question(words: tuple[str, ...], language: str) -> tuple[int, QuestionKind]:
     """Return where a sentence starts to ask something, as in "yes that's right what's the address", and how."""
     phrases = lexicon(language, "questions").scan(words)
     marked, opens_clause = "?" in words, True
@@ -91,7 +91,7 @@ def find_question(words: tuple[str, ...], language: str) -> tuple[int, Asking]:
         if phrase.tag != UNKNOWN and _opens_question(phrase.tag, opens_clause, marked):
             return phrase.at, _asking(phrases[position:])
         opens_clause = phrase.tag == MARK or (opens_clause and phrase.tag == "lead_in")
-    return len(words), Asking.NOTHING
+    return len(words), QuestionKind.NOTHING
 
 
 def _opens_question(tag: str, opens_clause: bool, marked: bool) -> bool:
@@ -102,15 +102,15 @@ def _opens_question(tag: str, opens_clause: bool, marked: bool) -> bool:
     return tag in ("inquiry", "fetch", "leave", "favour")
 
 
-def _asking(phrases: list[Phrase]) -> Asking:
+def _asking(phrases: list[Phrase]) -> QuestionKind:
     opener, found = phrases[0].tag, tags(phrases)
     if opener == "question_word" or "inquiry" in found:
-        return Asking.FACT
+        return QuestionKind.FACT
     if opener == "fetch":
-        return Asking.FACT if "fact" in found and "redirect" not in found else Asking.FAVOUR
+        return QuestionKind.FACT if "fact" in found and "redirect" not in found else QuestionKind.FAVOUR
     if opener == "favour" or "suits" in found:
-        return Asking.FAVOUR
-    return Asking.LEAVE if opener == "leave" else Asking.FACT
+        return QuestionKind.FAVOUR
+    return QuestionKind.LEAVE if opener == "leave" else QuestionKind.FACT
 
 
 def _corrections(words: tuple[str, ...], language: str) -> set[int]:

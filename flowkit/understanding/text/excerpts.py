@@ -15,8 +15,8 @@ GAP = "\n|\n"
 """This stands for the unread middle of a message. It ends a sentence, and no value can run across it."""
 
 _MOST_TOKENS = 150
-_TOKENS_AT_EACH_END = 30
-_CHARACTERS_AT_EACH_END = 250
+_TOKENS_AT_EACH_END = 70
+_CHARACTERS_AT_EACH_END = 450
 _NUMBER_COST = 3
 """A run of digits counts as this many tokens."""
 _TOKEN = re.compile(r"(\d+)|[^\W\d_]+|\S|\n")
