@@ -7,7 +7,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -34,15 +34,40 @@ _MORE_WAIT = 6
 """Later messages may put off the turn of the first by at most this many seconds."""
 
 
+@dataclass
+class _Storing:
+    """The messages of one conversation that are being stored at the same time."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    count: int = 0
+    seen: int | None = None
+    """The last event that the first of them can have seen. The others had to wait, so they take it from there."""
+
+
 class Intake:
     def __init__(self, jobs: Jobs, vault: Vault) -> None:
         self._jobs, self._vault, self._app, self._store = jobs, vault, jobs.resources.app, jobs.resources.store
         self._running: set[asyncio.Task[Any]] = set()
         self._pauses: dict[str, asyncio.TimerHandle] = {}
+        self._storing: dict[str, _Storing] = {}
         self._hurrying = 0
 
     async def store(self, conversation_id: str, arrival: Arrival, *, stale: bool) -> None:
         """Mask an arrival and put it on disk. `stale` says that it answers a question other than the last."""
+        if arrival.kind not in _FROM_CUSTOMER:
+            return await self._add(conversation_id, arrival, _Storing(), stale=stale)
+        # Masking a long message takes a while, and the customer's next one must not overtake it.
+        storing = self._storing.setdefault(conversation_id, _Storing())
+        storing.count += 1
+        try:
+            async with storing.lock:
+                await self._add(conversation_id, arrival, storing, stale=stale)
+        finally:
+            storing.count -= 1
+            if not storing.count:
+                del self._storing[conversation_id]
+
+    async def _add(self, conversation_id: str, arrival: Arrival, storing: _Storing, *, stale: bool) -> None:
         store, is_customers = self._store, arrival.kind in _FROM_CUSTOMER
         # These are read first, so that a message whose turn ends meanwhile is either among them or in the snapshot.
         waiting = await store.arrivals(conversation_id) if is_customers else []
@@ -52,8 +77,10 @@ class Intake:
             return
         snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
         held = bool(record and hold_of(record.interrupts))
+        if is_customers and storing.seen is None:
+            storing.seen = await _last_seen(store, conversation_id, arrival.channel, record.seq) if record else 0
         if record and is_customers:
-            seen = 0 if stale else await _last_seen(store, conversation_id, arrival.channel, record.seq)
+            seen = 0 if stale else storing.seen or 0
             arrival = replace(arrival, seq=seen, wait_until=0 if held else _wait_until(self._app, snapshot, arrival))
         last_messages = partial(store.last_messages, conversation_id)
         with self._vault.serving(conversation_id):

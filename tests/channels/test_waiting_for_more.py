@@ -157,3 +157,10 @@ def test_the_wait_is_bounded_in_time_number_and_size():
 async def test_a_wait_that_is_out_of_range_is_refused_at_start_up(connect, wait):
     with refused("invalid_input", "wait_for_more"):
         await connect(wait)
+
+
+async def test_a_short_message_does_not_overtake_a_long_one_that_is_being_masked(connect):
+    line, texts = await connect(), ["It has been 12 days since I ordered it. " * 60, "hello"]
+    await asyncio.gather(*(line.accept(Line.ID, text, message_id=str(at)) for at, text in enumerate(texts)))
+    await line.chat.runtime.run_due()
+    assert [event.text for event in await line.chat.events() if event.role == "customer"] == texts

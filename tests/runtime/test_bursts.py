@@ -440,3 +440,23 @@ async def test_a_yes_with_an_attachment_is_taken_back_as_any_other(bot, shop, ur
     await chat.open()
     await chat.runtime.run_due()
     assert shop.refunds == []
+
+
+STORY = "We have been customers of your shop for many years and have always been happy with the things we bought. " * 4
+
+
+async def test_a_yes_does_not_count_while_a_partly_read_message_waits(chat, shop):
+    await chat.send("refund AB-1234, late")
+    await together(chat, "yes", f"{STORY}Wait, do not do it. {STORY}Also, what is my balance?")
+    assert shop.refunds == []
+
+
+async def test_a_value_is_checked_while_a_partly_read_message_waits(opened):
+    paid = []
+
+    def pay(amount: int) -> None:
+        paid.append(amount)
+
+    chat = await opened(Flow("pay", collect("c", model(amount=int)), action("paid", pay)))
+    replies = await together(chat, "50", f"{STORY}Sorry, make that 20. {STORY}")
+    assert (paid, "Did you mean 50?" in replies[-1]) == ([], True)

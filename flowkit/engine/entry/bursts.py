@@ -37,7 +37,7 @@ from flowkit.understanding.intents.requests import Request
 from flowkit.understanding.secrets.fields import made_for
 from flowkit.understanding.secrets.finding import Context, mask_message
 from flowkit.understanding.situation import SELF_EVIDENT
-from flowkit.understanding.text.excerpts import LONG_MESSAGE, excerpt
+from flowkit.understanding.text.excerpts import excerpt
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
 
@@ -159,6 +159,8 @@ async def _text_to_keep(
     if adds or _is_open_ended(turn, first, ahead):
         last = not any(excerpt(Message(other.text, turn.locale)).word_count > 1 for other in waiting[1:])
         return _after_free_text(turn, first, second, ahead, last=last)
+    if first.fields and second.message.partial:
+        return first.text + "\n"  # The part that is not read may change a value. Read together, the values are checked.
     if agrees:
         return await _after_a_yes(turn, first, second, ahead, alone=alone)
     if _is_only_an_opening(turn, first, second):
@@ -246,7 +248,7 @@ async def _is_taken_back(
     """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
     filled = situation_of(turn, turn.snapshot.task).current
     for index, other in enumerate(waiting):
-        if len(other.text) > LONG_MESSAGE:  # Only its ends are read, and the rest may take the yes back.
+        if excerpt(message_of(turn, other.text)).partial:  # The part that is not read may take the yes back.
             return True
         text = await _masked(turn, cache, waiting, index)
         for kind in ("code", "password") if secret_next else ():
