@@ -208,14 +208,9 @@ async def _mask(app: App, snapshot: Snapshot, text: str, context: Context, *, by
     def search() -> Masked:
         known = list(_taken(app, snapshot, text)) if answers or digits_in(text_of(text).plain) else []
         masked = finding.mask_message(text, replace(context, known=[*known, *context.known]))
-        if not (kind and answers and len(slots) == 1 and takes_any_words(slots[0])):
+        if by_parts or not (kind and answers and len(slots) == 1 and takes_any_words(slots[0])):
             return masked
-        if (
-            by_parts
-            or masked.secrets
-            or MASK in text
-            or not (any(map(str.isalnum, text)) and fields.can_be(kind, text))
-        ):
+        if masked.secrets or MASK in text or not (any(map(str.isalnum, text)) and fields.can_be(kind, text)):
             return masked
         return finding.mask_message(text, replace(context, known=[Secret(kind, 0, len(text), text.strip())]))
 

@@ -461,7 +461,7 @@ class Snapshot:
     agent_runs: list[AgentRun] = field(default_factory=list, metadata={"alias": "talks"})
     context: ModelContext = field(default_factory=ModelContext)
 
-    # `engine.interrupts.teams` passes the conversation between agents.
+    # `engine.interrupts.handoffs` passes the conversation between agents.
     filtered: ModelContext | None = None
     """This replaces `context` while an agent with an input filter has the conversation."""
     arriving: bool = False

@@ -121,11 +121,8 @@ def apply_commands(
         case Request() | SideQuestion() | Unclear() | Answer() | Correction() | Closing() as command:
             return repairs.when_idle(turn, command, settled=settled)
     assert about
-    if (
-        clarification
-        and isinstance(first := commands[0], WhichValue)
-        and clarification.options == plain_json(first.values)
-    ):
+    first = commands[0]
+    if clarification and isinstance(first, WhichValue) and clarification.options == plain_json(first.values):
         count_miss(turn)  # The answer to "A or B?" fits both again.
     return apply_values(turn, snapshot.to_front(about), commands)
 
@@ -176,9 +173,7 @@ def _answer_yes_or_no(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
         if isinstance(node.on_no, Exit):
             run.failed.append(node.name)  # A sub-flow that was declined must not count as a success.
         return Goto(node.on_no)
-    answered = (
-        name for name, value in run.given.items() if value is not None and step_that_set(flow, run, name) is not None
-    )
-    fields = [name for name in answered if not is_settled(flow, run, name)]
+    passed = (name for name in run.given if step_that_set(flow, run, name) is not None)
+    fields = [name for name in passed if run.given[name] is not None and not is_settled(flow, run, name)]
     labels = [declared_slot(turn, run, name).label for name in fields]
     return clarify(turn, Question("change", turn.phrase("ask_change"), labels, fields))

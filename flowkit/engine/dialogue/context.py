@@ -54,9 +54,8 @@ async def interpret(
     if waiting and not (turn.snapshot.question and turn.snapshot.question.secret):
         names = {other.runs[0].flow for other in (*waiting, *filter(None, [task]))}
         named = about_waiting.flow_named(message, [flow for name, flow in turn.app.flows.items() if name in names])
-        meant = [
-            other for other in waiting if other.runs[0].flow == named and not (task and task.runs[0].flow == named)
-        ]
+        in_progress = task and task.runs[0].flow == named
+        meant = [] if in_progress else [other for other in waiting if other.runs[0].flow == named]
         analysis = Analysis(message, situation_of(turn, meant[-1])) if meant else None
         if analysis and (found := await about_waiting.propose(analysis)):
             ranking = rank(found)

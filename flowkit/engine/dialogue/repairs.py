@@ -7,17 +7,8 @@ from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.dialogue import tasks
 from flowkit.engine.dialogue.answers import declared_slot
 from flowkit.engine.runs.history import collects_met, give, had_effect, is_settled, reopen, step_that_set
+from flowkit.engine.turn import questions
 from flowkit.engine.turn.outcomes import Continue, Enter, GoBack, Leave, Outcome, Wait
-from flowkit.engine.turn.questions import (
-    clarify,
-    count_miss,
-    give_up_if_stuck,
-    offer_person,
-    open_clarification,
-    set_missed,
-    too_late,
-    yes_and_no,
-)
 from flowkit.engine.turn.state import TurnState
 from flowkit.state.snapshot import Question, Run, Task
 from flowkit.state.text import sentence, shorten
@@ -67,9 +58,9 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
             return _go_back(turn, run)
         case Request.SKIP | Request.DONT_KNOW if slots:
             hint = sentence(slots[0].description) if command is Request.DONT_KNOW and not turn.snapshot.misses else ""
-            count_miss(turn, hint or turn.phrase("cannot_skip"))
+            questions.count_miss(turn, hint or turn.phrase("cannot_skip"))
         case Request.SKIP | Request.DONT_KNOW | Unclear() if not slots:
-            count_miss(turn, turn.phrase("need_yes_or_no"))
+            questions.count_miss(turn, turn.phrase("need_yes_or_no"))
             turn.reply.preface(turn.phrase("ways_out") if turn.snapshot.misses else "")
         case Request.WHY if slots:
             turn.reply.preface(sentence(slots[0].description) or turn.phrase("why"))
@@ -108,9 +99,9 @@ def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
 def at_clarification(turn: TurnState, clarification: Question, command: Command) -> Outcome:
     if command in _PAUSES:
         turn.reply.say(turn.phrase(_PAUSES[command]))
-        return open_clarification(turn, clarification)
+        return questions.open_clarification(turn, clarification)
     _remark(turn, command)
-    return clarify(turn, clarification)
+    return questions.clarify(turn, clarification)
 
 
 def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
@@ -121,7 +112,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
         case _ if turn.snapshot.tasks_and_calls and command is not Request.HELP:
             turn.reply.say(turn.phrase("still_waiting"))
         case Correction() | Request.CANCEL | Request.GO_BACK | Request.WAIT if settled:
-            return too_late(turn)
+            return questions.too_late(turn)
         case Answer(yes):
             turn.reply.say(turn.phrase("anything_else" if yes else "okay"))
         case Closing():
@@ -133,7 +124,7 @@ def when_idle(turn: TurnState, command: Command, *, settled: bool) -> Outcome:
             _menu(turn)
         case _:
             _remark(turn, Unclear() if isinstance(command, Correction) else command)
-            if transfer := give_up_if_stuck(turn):
+            if transfer := questions.give_up_if_stuck(turn):
                 return transfer
             turn.reply.preface(turn.phrase("rephrase") if turn.message.missed and turn.snapshot.misses else "")
             _menu(turn)
@@ -158,14 +149,14 @@ def turned_down(turn: TurnState, clarification: Question) -> Outcome:
 
 
 def _remark(turn: TurnState, command: Command) -> None:
-    set_missed(turn, isinstance(command, Unclear))
+    questions.set_missed(turn, isinstance(command, Unclear))
     if command in _REMARKS:
         turn.reply.preface(turn.phrase(_REMARKS[command]))
 
 
 def _start_over(turn: TurnState, task: Task) -> Outcome:
     if any(map(had_effect, task.runs)):
-        return too_late(turn)
+        return questions.too_late(turn)
     first = task.runs[0]
     flow = turn.flow_of(first)
     inputs = {name: value for name, value in first.values.items() if flow.inputs and name in flow.inputs.fields}
@@ -182,7 +173,7 @@ def _go_back(turn: TurnState, run: Run) -> Outcome:
         turn.reply.preface(turn.phrase("cannot_go_back"))
         return Continue()
     if is_settled(flow, run, answered[-1]):
-        return too_late(turn)
+        return questions.too_late(turn)
     reopen(run, answered[-1])
     index = step_that_set(flow, run, answered[-1])
     return Continue() if index is None else GoBack(index)
@@ -207,15 +198,14 @@ def _hint_for(turn: TurnState, slot: Slot) -> str:
 
 def ask_about(turn: TurnState, guess: Guess) -> Outcome:
     """Ask whether a guess is right. It is a miss until they agree, so repeated wrong guesses lead to a person."""
-    count_miss(turn)
+    questions.count_miss(turn)
     kept = guess.value or shorten(turn.message.text or "", 1000)
     match guess.intent:
         case "person":
-            return offer_person(turn)
+            return questions.offer_person(turn)
         case "start":
             text = turn.phrase("which", options=f'"{turn.flow_label(guess.target)}"')
         case _:
             text = turn.phrase("ask_switch" if guess.intent == "transfer" else "ask_cancel")
-    return clarify(
-        turn, Question("meant", text, yes_and_no(turn), [guess.intent, guess.target], [kept, turn.message.seq])
-    )
+    choices, about = questions.yes_and_no(turn), [guess.intent, guess.target]
+    return questions.clarify(turn, Question("meant", text, choices, about, [kept, turn.message.seq]))

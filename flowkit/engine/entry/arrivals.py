@@ -84,9 +84,8 @@ async def _words(turn: TurnState, arrival: Arrival) -> str | None:
         except SecretLost:
             return None
     if arrival.numbered and len(text) < 8 and any(map(str.isdigit, text)):
-        said = [
-            event for event in await turn.transaction.last_messages(bursts.MAX_MESSAGES) if event.role != "customer"
-        ]
+        recent = await turn.transaction.last_messages(bursts.MAX_MESSAGES)
+        said = [event for event in recent if event.role != "customer"]
         if said and said[-1].seq <= arrival.seq:
             return picked(text, said[-1].choices)
     return text
@@ -101,9 +100,8 @@ async def _waiting_behind(turn: TurnState, first: Arrival, others: Others) -> li
     waiting, joinable = [], not first.button
     for other in await others():
         is_own = other.kind == "message" and other.user_id in (None, turn.snapshot.user_id)
-        is_alike = other.locale in (None, turn.snapshot.locale) and _predates_question(
-            turn, other
-        ) == _predates_question(turn, first)
+        same_question = _predates_question(turn, other) == _predates_question(turn, first)
+        is_alike = same_question and other.locale in (None, turn.snapshot.locale)
         joinable = joinable and is_own and is_alike and not (other.button or other.attachments)
         if is_own and other.text:
             waiting.append(Waiting(other.id, await _words(turn, other) or other.text, joinable))

@@ -25,8 +25,7 @@ def deliveries_for(
         if event.type == "message" and not own:
             yield from for_customer(event, turn.snapshot.channel)
         elif event.type == "interrupt" and event.data["interrupt_id"] in turn.interrupts.to_notify:
-            item = turn.interrupts.changed[event.data["interrupt_id"]]
-            item = failures.as_shown(item)
+            item = failures.as_shown(turn.interrupts.changed[event.data["interrupt_id"]])
             yield _delivery_of(event, "staff", text=notice(item), kind="notice", interrupt=item, interrupt_id=item.id)
         if refused := event.data.get("refused"):
             yield _delivery_of(event, "staff", text=event.text, kind="mirror", role="note", interrupt_id=refused)
@@ -48,14 +47,7 @@ def _updates(turn: TurnState, before: Mapping[str, Interrupt]) -> Iterator[Deliv
         # If a delivery to staff has failed, an update about that would fail too.
         circular = item.kind == "delivery" and (item.arguments or {}).get("audience") == "staff"
         if item.audience == "staff" and not (told or circular):
-            yield Delivery(
-                id=_new_id(),
-                conversation_id=turn.conversation_id,
-                audience="staff",
-                text="",
-                kind="update",
-                interrupt_id=item.id,
-            )
+            yield _new_delivery(turn.conversation_id, "staff", text="", kind="update", interrupt_id=item.id)
 
 
 def for_customer(event: Event, channel: str | None) -> Iterator[Delivery]:
@@ -102,10 +94,8 @@ def _shown(item: Interrupt) -> tuple[object, ...]:
 
 
 def _delivery_of(event: Event, audience: Audience, **details: Any) -> Delivery:
-    return Delivery(
-        id=_new_id(), conversation_id=event.conversation_id, audience=audience, seq=event.seq, at=event.at, **details
-    )
+    return _new_delivery(event.conversation_id, audience, seq=event.seq, at=event.at, **details)
 
 
-def _new_id() -> str:
-    return f"dlv_{secrets.token_hex(12)}"
+def _new_delivery(conversation_id: str, audience: Audience, **details: Any) -> Delivery:
+    return Delivery(id=f"dlv_{secrets.token_hex(12)}", conversation_id=conversation_id, audience=audience, **details)

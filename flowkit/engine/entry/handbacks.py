@@ -120,12 +120,8 @@ def _settle(turn: TurnState, hold: Interrupt, task: Task, answer: Answer) -> Non
     message = f"{hold.tool} did not go through, as {answer.by or 'staff'} found."
     plain: dict[str, Any] = {"unknown_outcome": False, "running": False, "worker": None, "response_schema": None}
     turn.interrupts.update(hold, message=message, verdicts=("resume", "continue"), **plain)
-    turn.log.note(
-        " ".join(filter(None, (message, answer.note))),
-        by=answer.by,
-        verdict=answer.verdict,
-        tool_call_id=hold.tool_call_id,
-    )
+    note = f"{message} {answer.note}" if answer.note else message
+    turn.log.note(note, by=answer.by, verdict=answer.verdict, tool_call_id=hold.tool_call_id)
     if run.node:
         turn.reply.say(run.intent.unknown_outcome.if_not_done)
         run.mark_failed(run.node)

@@ -87,9 +87,8 @@ async def _around(turn: TurnState, message: IncomingMessage, backlog: Backlog) -
         if cache.recent_text is not None:
             before = [cache.recent_text]
         else:
-            before = [
-                one.text for one in await turn.transaction.last_messages(_MESSAGES_BACK) if one.role == "customer"
-            ]
+            recent = await turn.transaction.last_messages(_MESSAGES_BACK)
+            before = [event.text for event in recent if event.role == "customer"]
     cache.recent_text = " ".join([*before, message.text])[-masking.REACH :]
     return masking.Around(before, [other.text for other in await backlog.waiting()])
 

@@ -59,9 +59,8 @@ async def handle_silence(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
     elif step == "greet":
         turn.reply.say(turn.phrase("call_greeting"))
     elif step == "repeat":
-        turn.reply.say(
-            turn.phrase("still_waiting" if status_of(list(turn.interrupts)) == "waiting" else "anything_else")
-        )
+        is_waiting = status_of(list(turn.interrupts)) == "waiting"
+        turn.reply.say(turn.phrase("still_waiting" if is_waiting else "anything_else"))
     snapshot.secret_asked |= bool(asked and asked.secret)
 
 

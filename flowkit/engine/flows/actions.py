@@ -11,16 +11,7 @@ from flowkit.authoring.shapes import describe, digest
 from flowkit.authoring.tools import RecoverableToolError
 from flowkit.engine.interrupts.approvals import approve, needs_approval, request_approval
 from flowkit.engine.interrupts.failures import hold_for_unknown, mark_unknown, not_done_phrase, park_unknown
-from flowkit.engine.runs.history import (
-    ANY_ARGUMENTS,
-    after_effects,
-    effect_ahead,
-    expire_lookups,
-    had_effect,
-    reopen,
-    reuse,
-    step_that_set,
-)
+from flowkit.engine.runs import history
 from flowkit.engine.runs.values import arguments_for, typed_arguments
 from flowkit.engine.tools import fingerprints
 from flowkit.engine.tools.invocation import CutOff, Raised, Returned
@@ -42,7 +33,7 @@ async def act(turn: TurnState, task: Task, node: Action) -> Outcome:
         return outcome
     try:
         intent = _intent(turn, run, node)
-        if intent is not run.intent and (kept := reuse(run, node.name, digest(intent.arguments))):
+        if intent is not run.intent and (kept := history.reuse(run, node.name, digest(intent.arguments))):
             step = kept.step if kept.step.effect else replace(kept.step, digest=digest(intent.arguments))
             return succeed(turn, run, step, kept.result)
         typed = typed_arguments(turn.flow_of(run), node, intent.arguments)
@@ -73,7 +64,7 @@ def succeed(turn: TurnState, run: Run, step: Step, result: Any) -> Goto:
     run.values[step.node], run.intent = result, None
     if step.effect:  # The effect may have changed what the conversation's other flows looked up.
         others = (task for task in turn.snapshot.tasks if all(one is not run for one in task.runs))
-        expire_lookups(one for task in others for one in task.runs)
+        history.expire_lookups(one for task in others for one in task.runs)
     run.failed = [name for name in run.failed if name != step.node]
     turn.snapshot.failures.pop(f"{flow.name}.{step.node}", None)
     return Goto(flow.after(flow.nodes[step.node]), step)
@@ -97,8 +88,8 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
         if not waits or waits.tool != intent.tool:
             continue
         same = waits.arguments == intent.arguments or waits.fingerprint == intent.fingerprint != ""
-        by_model = not theirs.node and other.parked
-        if same and (by_model or other.runs[0].flow == task.runs[0].flow) and not any(map(had_effect, task.runs)):
+        by_model, same_flow = not theirs.node and other.parked, other.runs[0].flow == task.runs[0].flow
+        if same and (by_model or same_flow) and not any(map(history.had_effect, task.runs)):
             turn.reply.say(turn.phrase("still_waiting") if other.parked else "")
             return End()
         mine = [typed, *(run.given for run in task.runs)]
@@ -114,11 +105,11 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
 def _take_back(task: Task) -> End | GoBack | None:
     """Return the move that keeps a hand-back from making the call without a new look-up and a new yes."""
     run = task.runs[-1]
-    if not any(map(had_effect, task.runs)):
+    if not any(map(history.had_effect, task.runs)):
         return End()
-    if (index := after_effects(run)) == len(run.history):
+    if (index := history.after_effects(run)) == len(run.history):
         return None
-    expire_lookups(task.runs)
+    history.expire_lookups(task.runs)
     return GoBack(index)
 
 
@@ -202,9 +193,9 @@ def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Inte
     """Stop a flow whose call went through but left no result. The flow could mistake None for a failure."""
     run = task.runs[-1]
     starts = [(one, turn.flow_of(one).after(turn.node_of(one))) for one in task.runs]
-    expire_lookups(one for other in turn.snapshot.tasks for one in other.runs)
+    history.expire_lookups(one for other in turn.snapshot.tasks for one in other.runs)
     turn.reply.preface(turn.phrase("went_through"))
-    if any(effect_ahead(turn.flow_of(one), start) for one, start in starts):
+    if any(history.effect_ahead(turn.flow_of(one), start) for one, start in starts):
         intent.finished, intent.unknown_outcome = True, None
         reason = f"{node.tool.name} went through, and there is more to do. To go on, supply its result as {node.name!r}"
         return Transfer(reason, cause=f"node {run.flow}.{node.name}")
@@ -225,8 +216,8 @@ def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
 
 def _step(turn: TurnState, node: Action, intent: Intent) -> Step:
     """Build the history step for a call. If an approver replaced its arguments, any second pass reuses the result."""
-    made = Step(node.name, ANY_ARGUMENTS if intent.replaced else digest(intent.arguments), not node.tool.read_only)
-    return made if made.effect else replace(made, at=turn.log.now())
+    inputs = history.ANY_ARGUMENTS if intent.replaced else digest(intent.arguments)
+    return Step(node.name, inputs, at=turn.log.now()) if node.tool.read_only else Step(node.name, inputs, effect=True)
 
 
 def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, on_error: str) -> Outcome:
@@ -250,7 +241,7 @@ def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, 
         if not isinstance(maker, Collect):
             continue
         if name in (error.fields or ()) or maker.form.slots[name].required or len(nodes) == 1:
-            reopen(run, name)
+            history.reopen(run, name)
         else:
             run.given.pop(name, None)
     back = f"Going back to {run.history[first].node!r} for: {', '.join(nodes)}."
@@ -266,7 +257,7 @@ def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[
     names = [name for field in fields or () for name in sorted(sources.get(field, {field}))]
     makers = {}
     for name in names:
-        if (index := step_that_set(flow, run, name)) is not None:
+        if (index := history.step_that_set(flow, run, name)) is not None:
             maker = flow.nodes[run.history[index].node]
             if isinstance(maker, Collect | Input) or (isinstance(maker, Action) and maker.tool.read_only):
                 makers[name] = index

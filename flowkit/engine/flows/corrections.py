@@ -14,17 +14,7 @@ from flowkit.authoring.nodes import Action, Call, Collect, Confirm, Handoff, Inp
 from flowkit.authoring.shapes import describe, digest, plain_json
 from flowkit.engine.flows.actions import succeed
 from flowkit.engine.flows.subflows import call_node
-from flowkit.engine.runs.history import (
-    ANY_ARGUMENTS,
-    after_effects,
-    give,
-    go_back,
-    had_effect,
-    node_at,
-    position,
-    sealed,
-    step_that_set,
-)
+from flowkit.engine.runs import history
 from flowkit.engine.runs.values import arguments_for
 from flowkit.engine.turn.outcomes import Continue, Leave, Outcome
 from flowkit.engine.turn.state import TurnState, todays
@@ -57,13 +47,13 @@ def _supply(
     run = task.runs[depth]
     flow, before = turn.flow_of(run), run.given | run.values
     try:
-        _set(turn, flow, run, sealed(flow.secrets, values))
+        _set(turn, flow, run, history.sealed(flow.secrets, values))
     except ValueError as error:
         raise InvalidValue(f"the values do not fit flow {flow.name!r}: {describe(error)}.") from None
-    node = node_at(flow, run)
+    node = history.node_at(flow, run)
     done = node if isinstance(node, Invocation) and node.name in values else None
     effect = done is not None and not (isinstance(done, Action) and done.tool.read_only)
-    acted = effect or bool(run.intent and run.intent.finished) or any(map(had_effect, task.runs[depth + 1 :]))
+    acted = effect or bool(run.intent and run.intent.finished) or any(map(history.had_effect, task.runs[depth + 1 :]))
     changed = [name for name, value in run.values.items() if before.get(name) != value and name != run.node]
     starts = [_first_step_to_repeat(flow, run, name, acted=acted) for name in changed]
     for name, start in zip(changed, starts, strict=True):
@@ -75,7 +65,7 @@ def _supply(
         _return_to(flow, task, index, values)
         if done and run.node != done.name:
             run.values.pop(done.name)
-            run.kept.append(KeptResult(Step(done.name, ANY_ARGUMENTS, supplied=True), result))
+            run.kept.append(KeptResult(Step(done.name, history.ANY_ARGUMENTS, supplied=True), result))
         if not (done and run.node == done.name):
             return Continue()
     if done is None:
@@ -86,10 +76,10 @@ def _supply(
 
 def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> int:
     """Return the history index that a change to `name` goes back to. `acted` says that the open node had an effect."""
-    made = step_that_set(flow, run, name)
+    made = history.step_that_set(flow, run, name)
     maker = None if made is None else flow.nodes[run.history[made].node]
     start = 0 if made is None else made + 1
-    end = len(run.history) if acted else after_effects(run)
+    end = len(run.history) if acted else history.after_effects(run)
     settled = [step.node for step in run.history[start:end]] + [run.node or ""] * acted
     for node in (flow.nodes.get(key) for key in (*settled, *(kept.step.node for kept in run.kept if kept.step.effect))):
         chosen = isinstance(maker, Collect) and name in maker.offers
@@ -105,7 +95,7 @@ def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> in
 def _check_consent(turn: TurnState, task: Task, depth: int, name: str, start: int, supplied: Collection[str]) -> None:
     """Refuse a change that would get past a confirm which the customer gave for the old value."""
     run = task.runs[depth]
-    flow, made = turn.flow_of(run), step_that_set(turn.flow_of(run), run, name)
+    flow, made = turn.flow_of(run), history.step_that_set(turn.flow_of(run), run, name)
     if depth and made is None:
         caller = call_node(turn, task.runs[depth - 1])
         if missing := sorted(caller.sources.get(name, frozenset()).difference(supplied)):
@@ -133,17 +123,17 @@ def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) 
         return
     # The operator's own results stand, and the node that led to this hold does not lead to another.
     standing = [step for step in run.history[index:] if step.node in supplied and step.digest]
-    kept = [KeptResult(replace(step, digest=ANY_ARGUMENTS), run.values[step.node]) for step in standing]
+    kept = [KeptResult(replace(step, digest=history.ANY_ARGUMENTS), run.values[step.node]) for step in standing]
     last = run.history[-1]
     waived = run.waived or (last.node if last.held else None)
-    go_back(flow, run, index, redo=[step.node for step in standing])
+    history.go_back(flow, run, index, redo=[step.node for step in standing])
     run.kept += kept
     run.waived = waived
 
 
 def _suppliable(flow: Flow, run: Run) -> set[str]:
     """Return the names that an operator may set. A later node's result is not one, as the node would replace it."""
-    reached = (name for name in flow.shapes if name == run.node or step_that_set(flow, run, name) is not None)
+    reached = (name for name in flow.shapes if name == run.node or history.step_that_set(flow, run, name) is not None)
     return {*flow.accepts, *reached}
 
 
@@ -151,7 +141,7 @@ def _set(turn: TurnState, flow: Flow, run: Run, values: Mapping[str, Any]) -> No
     inputs = flow.inputs.fields if flow.inputs else {}
     for name, value in values.items():
         if name in flow.answers:
-            give(run, name, plain_json(value))
+            history.give(run, name, plain_json(value))
         if name not in flow.answers or name in inputs:
             try:
                 run.values[name] = flow.shapes[name].accept(value)
@@ -166,7 +156,7 @@ def _set(turn: TurnState, flow: Flow, run: Run, values: Mapping[str, Any]) -> No
     for node in flow.collects.values():
         if values.keys() & node.form.fields.keys():
             valid = node.form.require_valid(run.given, todays(turn))
-            if position(run, node.name) is not None:
+            if history.position(run, node.name) is not None:
                 if valid is None:
                     raise ValueError(f"a required field of {node.model.__name__} has no value")
                 run.values |= valid

@@ -13,16 +13,7 @@ from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import HUMAN, Action, Call, Collect, Confirm, Decide, Node, Reply
 from flowkit.authoring.shapes import digest
 from flowkit.engine.flows.subflows import call_node, result_of
-from flowkit.engine.runs.history import (
-    after_effects,
-    go_back,
-    had_effect,
-    is_settled,
-    new_run,
-    position,
-    reopen,
-    used_by,
-)
+from flowkit.engine.runs import history
 from flowkit.engine.runs.values import arguments_for, is_offered, render, slot_of, true_branches, typed_arguments
 from flowkit.engine.tools.invocation import Returned
 from flowkit.engine.tools.journal import call_tool, new_intent
@@ -48,7 +39,7 @@ async def refresh(turn: TurnState, task: Task) -> Refreshed:
     total, inputs = Refreshed(), dict[str, Any]()
     for depth, run in enumerate(task.runs):
         inner = task.runs[depth + 1 :]
-        found = await _refresh(turn, run, inputs, acted=any(map(had_effect, inner)))
+        found = await _refresh(turn, run, inputs, acted=any(map(history.had_effect, inner)))
         total = Refreshed(total.changed | found.changed, total.replies + found.replies, found.runs, found.transfer)
         if found.runs and not found.transfer:
             task.runs[depth:] = found.runs
@@ -62,10 +53,10 @@ def back_to_past_date(turn: TurnState, run: Run) -> GoBack | None:
     """Go back to the question for a future date, if that date has gone by since the customer gave it."""
     flow = turn.flow_of(run)
     for node in flow.collects.values():
-        index = position(run, node.name)
+        index = history.position(run, node.name)
         if index is not None and any(slot.tense == "future" for slot in node.form.slots.values()):
             problems = node.form.review(run.given, todays(turn)).problems
-            if any(p.kind == "date_future" and not is_settled(flow, run, p.field) for p in problems):
+            if any(p.kind == "date_future" and not history.is_settled(flow, run, p.field) for p in problems):
                 return GoBack(index)
     return None
 
@@ -77,7 +68,7 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
     effect since the last step of this run's history.
     """
     flow, found = turn.flow_of(run), Refreshed(set(inputs))
-    floor, before = len(run.history) if acted else after_effects(run), replace(run, values=run.values | inputs)
+    floor, before = len(run.history) if acted else history.after_effects(run), replace(run, values=run.values | inputs)
     for index, step in enumerate(list(run.history)):
         node = flow.nodes.get(step.node)
         if node is None or step.supplied:
@@ -96,13 +87,13 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
         else:
             stands = not affected or _is_unchanged(turn, before, run, node)
             if not stands and isinstance(node, Collect):
-                reopen(run, *_asked_differently(turn, before, run, node))
+                history.reopen(run, *_asked_differently(turn, before, run, node))
         if not stands and index < floor:
             found.transfer = found.transfer or Transfer(f"{step.node!r} could not be looked up again", cause="error")
         if found.transfer:
             break
         if not stands:
-            go_back(flow, run, index, redo=[step.node])
+            history.go_back(flow, run, index, redo=[step.node])
             found.runs = [run, *found.runs]
             break
     return found
@@ -113,7 +104,7 @@ def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
     name = run.history[index].node
     if run.history[index].effect or name not in run.values:
         return False
-    if any(name in used_by(flow, step) for step in run.history[index + 1 : floor]):
+    if any(name in history.used_by(flow, step) for step in run.history[index + 1 : floor]):
         return False
     return any(name in flow.nodes[later].needs() for later in flow.reach[name])
 
@@ -166,7 +157,7 @@ def _keep(run: Run, name: str, value: Any, found: Refreshed) -> None:
 
 def _pass_inputs(turn: TurnState, caller: Run, node: Call, inner: Run) -> dict[str, Any]:
     """Give a sub-flow its caller's present values, and return the old values of those that have changed."""
-    fresh = new_run(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
+    fresh = history.new_run(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
     changed = {key for key, value in fresh.items() if inner.values.get(key) != value and key not in node.flow.answers}
     old = {key: inner.values.get(key) for key in changed}
     inner.values |= {key: fresh[key] for key in changed}

@@ -8,8 +8,7 @@ from flowkit.engine.flows import subflows
 from flowkit.engine.flows.actions import act
 from flowkit.engine.flows.collect import collect
 from flowkit.engine.prompts.builder import load_history, persona, setting
-from flowkit.engine.prompts.request import request
-from flowkit.engine.prompts.streaming import ReplyStream
+from flowkit.engine.prompts.request import ReplyStream, request
 from flowkit.engine.runs.history import reuse
 from flowkit.engine.runs.values import render, true_branches
 from flowkit.engine.tools import guards
@@ -17,17 +16,16 @@ from flowkit.engine.turn.outcomes import Ask, Continue, Declined, Goto, Outcome,
 from flowkit.engine.turn.questions import yes_and_no
 from flowkit.engine.turn.state import TurnState, todays
 from flowkit.models.requests import ChatMessage, Prompt
-from flowkit.state.secrets import scrub_reply
 from flowkit.state.snapshot import Question, Run, Step, Task
 
-_FIGURE = re.compile(r"\d+")
+FIGURE = re.compile(r"\d+")
 
 
 async def run_node(turn: TurnState, task: Task, node: Node) -> Outcome:
     """Run one node, and return what happens next. A question passes the output guards before it is asked."""
     if not isinstance(outcome := await _run(turn, task, node), Question):
         return outcome
-    if isinstance(text := await _screen(turn, outcome.text), Transfer):
+    if isinstance(text := await guards.check_output(turn, outcome.text), Transfer):
         return text
     outcome.text = text
     if isinstance(node, Collect):
@@ -59,9 +57,10 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
             return Goto(flow.after(node))
         case Handoff():
             reason = node.reason_template and render(turn, run, node.reason_template)
-            words = node.template and not turn.hold and await _screen(turn, render(turn, run, node.template))
-            if isinstance(words, str):
-                turn.reply.say(words)
+            if node.template and not turn.hold:
+                words = await guards.check_output(turn, render(turn, run, node.template))
+                if isinstance(words, str):
+                    turn.reply.say(words)
             reason = reason or f"flow {flow.name!r} reached {node.name!r}"
             cause = f"node {flow.name}.{node.name}"
             return Transfer(reason, node.queue, node.expires, Goto(flow.after(node)), str(node.to), cause)
@@ -69,11 +68,7 @@ async def _run(turn: TurnState, task: Task, node: Node) -> Outcome | Question:
 
 
 def figures_in(text: str) -> list[str]:
-    return sorted(_FIGURE.findall(text))
-
-
-async def _screen(turn: TurnState, text: str) -> str | Transfer:
-    return await guards.check_output(turn, text) if turn.agent.output_guards else scrub_reply(text)
+    return sorted(FIGURE.findall(text))
 
 
 async def reply(turn: TurnState, run: Run, node: Reply) -> Outcome:
@@ -92,7 +87,7 @@ async def reply(turn: TurnState, run: Run, node: Reply) -> Outcome:
     if not node.template and prompt:
         turn.log.note(f"The model was to say this, and the customer has not heard it: {prompt}", node=node.name)
         text = turn.phrase("cannot_phrase")
-    if isinstance(vetted := await _screen(turn, text), Transfer):
+    if isinstance(vetted := await guards.check_output(turn, text), Transfer):
         return vetted
     turn.reply.say(vetted)
     return done

@@ -36,12 +36,16 @@ def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str,
 
 def apply_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
     for run, edits in _sources(turn, task, node, changed):
-        for path, value in edits.items():
-            with suppress(LookupError, ValueError):  # The source is not set, or its type cannot hold the new value.
-                name = path[0]
-                run.values[name] = turn.flow_of(run).shapes[name].accept(_replaced(run.values[name], path[1:], value))
-                if name in run.given:
-                    run.given[name] = run.values[name]
+        _apply(turn.flow_of(run), run, edits)
+
+
+def _apply(flow: Flow, run: Run, edits: _Edits) -> None:
+    for path, value in edits.items():
+        with suppress(LookupError, ValueError):  # The source is not set, or its type cannot hold the new value.
+            name = path[0]
+            run.values[name] = flow.shapes[name].accept(_replaced(run.values[name], path[1:], value))
+            if name in run.given:
+                run.given[name] = run.values[name]
 
 
 def _sources(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> Iterator[tuple[Run, _Edits]]:
@@ -98,10 +102,8 @@ def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
 
 def _check_path(flow: Flow, run: Run, edits: _Edits) -> None:
     """Refuse an edit that names another record than was looked up, or changes a branch, as no node is run again."""
-    edited = replace(run, values=dict(run.values))
-    for path, value in edits.items():
-        with suppress(LookupError, ValueError):
-            edited.values[path[0]] = flow.shapes[path[0]].accept(_replaced(edited.values[path[0]], path[1:], value))
+    edited = replace(run, values=dict(run.values), given=dict(run.given))
+    _apply(flow, edited, edits)
     for name in [name for name, value in edited.values.items() if value != run.values[name]]:
         old_ids, new_ids = (set(fingerprints.ids_in(typed(flow, one, [name]))) for one in (run, edited))
         for node in (flow.nodes.get(step.node) for step in run.history):

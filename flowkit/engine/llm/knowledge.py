@@ -12,6 +12,7 @@ from flowkit.authoring.hooks import Passage
 from flowkit.authoring.shapes import closed_object
 from flowkit.authoring.tools import Tool
 from flowkit.engine.dialogue.apply import ask_again
+from flowkit.engine.flows.nodes import FIGURE
 from flowkit.engine.prompts.builder import load_history, persona, setting
 from flowkit.engine.prompts.request import request
 from flowkit.engine.tools import guards
@@ -28,7 +29,6 @@ from flowkit.understanding.text.negation import is_negative
 _MOST_PASSAGES, _LONGEST_PASSAGE = 3, 2_000
 _LEAST_SHARED = 0.5
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
-_FIGURE = re.compile(r"\d+")
 _TASK = (
     "Answer the customer's last message from the numbered passages alone, in one to three sentences, and ask nothing. "
     'Give one JSON object: {"passage": the number of the passage that answers it, or 0 if none does, "answer": …}'
@@ -80,9 +80,8 @@ async def _retrieve(turn: TurnState, query: str | None, *, sure: bool) -> list[P
     with tracing.span(f"retrieval {agent.name}", attributes):
         if not isinstance(agent.knowledge, Tool):
             # This runs on a thread, because the first search in a language builds its index.
-            return await to_thread.run_sync(
-                partial(turn.app.libraries[agent.name].search, query, turn.locale, sure=sure)
-            )
+            library = turn.app.libraries[agent.name]
+            return await to_thread.run_sync(partial(library.search, query, turn.locale, sure=sure))
         turn.models.retrieved[agent.name] = await _from_retriever(turn, agent.knowledge, query)
         return turn.models.retrieved[agent.name]
 
@@ -104,10 +103,10 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
         return content_stems(words, turn.locale)
 
     asked = turn.message.text or ""
-    figures = set(_FIGURE.findall(" ".join([asked, *(f"{passage.source} {passage.text}" for passage in passages)])))
+    figures = set(FIGURE.findall(" ".join([asked, *(f"{passage.source} {passage.text}" for passage in passages)])))
     said = terms(text) - terms(asked) or terms(text)
     shares = [len(said & terms(f"{passage.source} {passage.text}")) / len(said) for passage in passages if said]
-    if not shares or max(shares) < _LEAST_SHARED or not figures.issuperset(_FIGURE.findall(text)):
+    if not shares or max(shares) < _LEAST_SHARED or not figures.issuperset(FIGURE.findall(text)):
         return None
     passage = passages[shares.index(max(shares))]
     nearest = max(_SENTENCE.split(passage.text), key=lambda sentence: len(terms(sentence) & terms(text)))
@@ -118,11 +117,11 @@ async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> 
     """Return the passage that a text is made from, if the text has a figure that the model was given nowhere."""
     past = await load_history(turn, summarise=False)
     given = [turn.agent.instructions, turn.snapshot.seen.summary, str(past.memory), *(line.text for line in past.lines)]
-    known = set(_FIGURE.findall(" ".join([*given, *(passage.text for passage in passages)])))
-    if known.issuperset(_FIGURE.findall(text)):
+    known = set(FIGURE.findall(" ".join([*given, *(passage.text for passage in passages)])))
+    if known.issuperset(FIGURE.findall(text)):
         return None
-    passage = basis(turn, _FIGURE.sub("", text), passages)
-    return passage if passage and _FIGURE.search(passage.text) else None
+    passage = basis(turn, FIGURE.sub("", text), passages)
+    return passage if passage and FIGURE.search(passage.text) else None
 
 
 def with_source(turn: TurnState, text: str, passage: Passage | None) -> str:
@@ -155,9 +154,9 @@ async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Pa
 async def _from_retriever(turn: TurnState, retriever: Tool[..., object], query: str) -> list[Passage]:
     try:
         found, _ = await run_hook(turn, retriever, query)
-        listed = (
-            list(islice(found, _MOST_PASSAGES)) if isinstance(found, Iterable) else [] if found is None else [found]
-        )
+        if not isinstance(found, Iterable):
+            found = [] if found is None else [found]
+        listed = list(islice(found, _MOST_PASSAGES))
         if not all(isinstance(passage, Passage) for passage in listed):
             raise TypeError("a retriever must return a list of Passage(text, source)")
         return [

@@ -3,27 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from flowkit.authoring.agent import Agent
 from flowkit.authoring.hooks import Passage
 from flowkit.engine.dialogue.apply import apply_commands
 from flowkit.engine.dialogue.context import ParsedMessage, message_of, situation_of
-from flowkit.engine.interrupts.waiting import withdraw_unwanted
+from flowkit.engine.interrupts.waiting import OF_A_FLOW, withdraw_unwanted
 from flowkit.engine.llm import knowledge, tool_calls
 from flowkit.engine.llm.tool_checks import admit, offers
 from flowkit.engine.prompts.builder import load_history, persona, setting
-from flowkit.engine.prompts.request import request
-from flowkit.engine.prompts.streaming import ReplyStream
+from flowkit.engine.prompts.request import ReplyStream, request
 from flowkit.engine.tools import fingerprints, guards
-from flowkit.engine.turn import metrics
+from flowkit.engine.turn import metrics, questions
 from flowkit.engine.turn.outcomes import Continue, Outcome, Transfer, Wait
-from flowkit.engine.turn.questions import (
-    close_clarification,
-    offer_person,
-    open_clarification,
-    send_question,
-    set_missed,
-    yes_and_no,
-)
 from flowkit.engine.turn.state import TurnState
 from flowkit.models.requests import ChatMessage, Prompt, Response, ToolCall
 from flowkit.state.snapshot import AgentRun, Question, Round
@@ -63,17 +53,16 @@ async def while_calls_wait(turn: TurnState, parsed: ParsedMessage, *, predates_q
     """Take a yes or no to a model's call, or cancel the calls that wait on staff. Return None for other messages."""
     question, command, cancelled = turn.snapshot.clarification, parsed.commands[0], []
     if question and question.kind == "approval":
-        if command in (Request.REPEAT, Request.WAIT, Request.WHY) or (
-            predates_question and isinstance(command, Answer)
-        ):
+        too_early = predates_question and isinstance(command, Answer)
+        if too_early or command in (Request.REPEAT, Request.WAIT, Request.WHY):
             turn.reply.preface(turn.phrase("why_confirm") if command is Request.WHY else "")
-            send_question(turn, question)
+            questions.send_question(turn, question)
             return Wait()
         if isinstance(command, Answer) and (agent_run := tool_calls.decide(turn, question.fields[0], yes=command.yes)):
             return await resume(turn, agent_run)
         if parsed.analysis.asks and (outcome := await knowledge.answer(turn, sure=True)):
             return outcome
-        close_clarification(turn)
+        questions.close_clarification(turn)
         if (cancelled := tool_calls.withdraw(turn, "customer")) and command is not Request.CANCEL:
             turn.reply.preface(turn.phrase("denied"))
     elif command is Request.CANCEL and turn.snapshot.task is None:
@@ -88,10 +77,10 @@ def give_up(turn: TurnState, agent_run: AgentRun | None = None) -> Outcome:
     """Say that the model has no answer. An effect is reported as done, or the customer would ask for it again."""
     acted, denied = agent_run and agent_run.acted, agent_run and any(map(tool_calls.was_denied, agent_run.calls))
     turn.reply.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
-    set_missed(turn, turn.message.text is not None)
+    questions.set_missed(turn, turn.message.text is not None)
     if turn.snapshot.task or turn.snapshot.clarification or (agent_run and agent_run.agent != turn.agent.name):
         return _ask_open_question(turn)
-    return offer_person(turn)
+    return questions.offer_person(turn)
 
 
 async def _run(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
@@ -106,18 +95,18 @@ async def _run(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]
 
 
 async def _run_rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage]) -> Outcome | None:
-    agent, warning = turn.agent, ""
+    warning = ""
     while True:
         if agent_run.rounds:
             await tool_calls.settle(turn, agent_run)
             withdraw_unwanted(turn)
         if outcome := _reason_to_pause(turn, agent_run):
             return outcome
-        if agent_run.agent != agent.name:  # Its history, filter and guards are no longer those of the conversation.
+        if agent_run.agent != turn.agent.name:  # Another agent has taken over, with its own history and guards.
             break
         last = len(agent_run.rounds) + 1 >= turn.app.max_model_calls
-        stream = ReplyStream(turn, _forbidden(agent_run))
-        if (response := await _ask_model(turn, agent, agent_run, passages, stream, _LAST if last else warning)) is None:
+        stream = ReplyStream(turn, forbidden=("transfer",) if agent_run.acted else ("transfer", "done"))
+        if (response := await _ask_model(turn, agent_run, passages, stream, _LAST if last else warning)) is None:
             break
         claim = _untrue_claim(turn, stream, response.text)
         if claim or (last and response.calls) or not response.text:
@@ -129,7 +118,7 @@ async def _run_rounds(turn: TurnState, agent_run: AgentRun, passages: Sequence[P
             break
         if response.calls:
             agent_run.rounds.append(Round("" if claim else response.text, [], response.original))
-        admitted = [admit(turn, agent, agent_run, call) for call in response.calls]
+        admitted = [admit(turn, agent_run, call) for call in response.calls]
         sound = bool(admitted) and all(admitted)
         if not sound and agent_run.corrected:
             turn.log.emit("error", text="The model twice named what does not exist, or claimed what has not happened.")
@@ -178,28 +167,23 @@ def _ask_open_question(turn: TurnState) -> Outcome:
     snapshot = turn.snapshot
     waiting = {task.interrupt for task in snapshot.calls}
     for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
-        question = Question("approval", interrupt.message, yes_and_no(turn), [interrupt.id])
+        question = Question("approval", interrupt.message, questions.yes_and_no(turn), [interrupt.id])
         if question != snapshot.clarification or turn.reply.spoke or turn.reply.has_preface:
-            open_clarification(turn, send_question(turn, question))
+            questions.open_clarification(turn, questions.send_question(turn, question))
         return Wait()
     if not (turn.reply.spoke or turn.reply.has_preface or turn.message.text):
         return Wait()
     if snapshot.clarification:
-        send_question(turn, snapshot.clarification)
+        questions.send_question(turn, snapshot.clarification)
     return Wait() if snapshot.clarification else Continue()
-
-
-def _forbidden(agent_run: AgentRun) -> tuple[Claim, ...]:
-    return ("transfer",) if agent_run.acted else ("transfer", "done")
 
 
 def _untrue_claim(turn: TurnState, stream: ReplyStream, text: str) -> Claim | None:
     """Return a claim that the text must not make. After an effect, it may say "done", unless it names another id."""
     for sentence in _SENTENCE_END.split(text):
         claim = stream.claim_in(sentence)
-        if claim and (
-            claim != "done" or not turn.snapshot.acted or fingerprints.names_other_ids(turn.snapshot, sentence)
-        ):
+        may_be_true = claim == "done" and turn.snapshot.acted
+        if claim and (not may_be_true or fingerprints.names_other_ids(turn.snapshot, sentence)):
             return claim
     return None
 
@@ -221,16 +205,15 @@ async def _say(
         return None if response.calls else _ask_open_question(turn)
     if agent_run.acted:  # A refusal would have the customer ask for it again.
         turn.reply.preface(turn.phrase("done_unsaid"))
-    return (guards.refuse(turn, screened) if screened.transfer or not agent_run.acted else None) or _ask_open_question(
-        turn
-    )
+    transfer = guards.refuse(turn, screened) if screened.transfer or not agent_run.acted else None
+    return transfer or _ask_open_question(turn)
 
 
 async def _ask_model(
-    turn: TurnState, agent: Agent, agent_run: AgentRun, passages: Sequence[Passage], stream: ReplyStream, last_word: str
+    turn: TurnState, agent_run: AgentRun, passages: Sequence[Passage], stream: ReplyStream, last_word: str
 ) -> Response | None:
-    past, tools = await load_history(turn, skip={call.key for call in agent_run.calls}), offers(turn, agent)
-    system = persona(agent)
+    past, tools = await load_history(turn, skip={call.key for call in agent_run.calls}), offers(turn)
+    agent, system = turn.agent, persona(turn.agent)
     if agent.offered and not tools:
         system += f"\n\nThe customer can ask for these: {brief([flow.label for flow in agent.offered.values()], 2000)}"
     before = " ".join(filter(None, (agent_run.remark, _SETTLED if agent_run.waited else "")))
@@ -257,5 +240,5 @@ def _facts_about_waiting(turn: TurnState) -> list[str]:
         f"This waits for a colleague, and must not be asked for again: {item.tool or item.flow}"
         + (f" {brief(item.arguments, 300)}" if item.arguments and not (item.flow or turn.snapshot.filtered) else "")
         for item in turn.interrupts
-        if item.kind in ("approval", "input", "failure") and item.audience == "staff"
+        if item.kind in OF_A_FLOW and item.audience == "staff"
     ]

@@ -4,12 +4,7 @@ from flowkit.authoring.nodes import HUMAN, Action
 from flowkit.authoring.tool_flows import ToolFlow
 from flowkit.authoring.tools import Approval, RecoverableToolError
 from flowkit.engine.flows.actions import follow_verdict
-from flowkit.engine.interrupts.approvals import (
-    approval_message,
-    approval_request,
-    needs_approval,
-    question_for_customer,
-)
+from flowkit.engine.interrupts import approvals
 from flowkit.engine.interrupts.failures import park_unknown
 from flowkit.engine.interrupts.waiting import suspend
 from flowkit.engine.prompts.window import MAX_RESULT
@@ -28,6 +23,7 @@ from flowkit.state.text import brief, shorten, storable
 
 _LONGEST_QUESTION = 4_000
 _STAFF_ONLY = " (A colleague wrote this for you. Do not pass it on to the customer.)"
+_WENT_THROUGH = "A colleague checked, and it went through."
 _DID_NOT_HAPPEN = "A colleague checked, and it did not happen. The customer has been told so."
 
 
@@ -119,9 +115,8 @@ async def _run_call(turn: TurnState, agent_run: AgentRun, call: ModelCall, task:
         if run.in_doubt and (decision is None or decision.verdict in ("retry", "fail")):
             return _park(turn, agent_run, task, None)
         conclude(turn, call, "refused", "It cannot go on, as the tool no longer exists.")
-        return request_transfer(
-            agent_run, Transfer(f"{call.tool} was removed from the bot while a call to it was open")
-        )
+        reason = f"{call.tool} was removed from the bot while a call to it was open"
+        return request_transfer(agent_run, Transfer(reason))
     if decision and (outcome := follow_verdict(turn, task, offer.action, decision)):
         run.intent = intent
         match outcome:
@@ -137,9 +132,7 @@ async def _run_call(turn: TurnState, agent_run: AgentRun, call: ModelCall, task:
                 turn.log.emit("tool_result", tool=call.tool, tool_call_id=call.key, status="ok", result=result)
                 turn.snapshot.acted |= decision.verdict != "skip"
                 vouched = decision.verdict == "went_through" and result is None
-                return _close(
-                    call, "ok", "A colleague checked, and it went through." if vouched else brief(result, MAX_RESULT)
-                )
+                return _close(call, "ok", _WENT_THROUGH if vouched else brief(result, MAX_RESULT))
             case Transfer():
                 return request_transfer(agent_run, outcome)
             case Continue() | End():
@@ -149,27 +142,30 @@ async def _run_call(turn: TurnState, agent_run: AgentRun, call: ModelCall, task:
         typed = typed_arguments(offer, offer.action, intent.arguments)
         intent.fingerprint = fingerprint_of(offer.tool, typed)
         call.fingerprints = list(dict.fromkeys([*call.fingerprints, intent.fingerprint]))
-        repeats = intent.fingerprint in turn.snapshot.effects and not (
-            intent.repeat_asked or intent.approved or run.in_doubt
-        )
+        cleared = intent.repeat_asked or intent.approved or run.in_doubt
+        repeats = intent.fingerprint in turn.snapshot.effects and not cleared
         if repeats:
-            question = f"{turn.phrase('done_before')} {question_for_customer(turn, offer.action, typed)}"
+            question = f"{turn.phrase('done_before')} {approvals.question_for_customer(turn, offer.action, typed)}"
+        elif approvals.needs_approval(offer.action, intent, typed):
+            question = approvals.approval_message(turn, offer.action, typed)
         else:
-            question = (
-                approval_message(turn, offer.action, typed) if needs_approval(offer.action, intent, typed) else ""
-            )
+            question = ""
     except Exception as error:
         if run.in_doubt:
             return _park(turn, agent_run, task, offer.action)
         conclude(turn, call, "error", "It failed.")
         return _fail(turn, agent_run, call, error)
-    if question and len(question) > _LONGEST_QUESTION:
+    if len(question) > _LONGEST_QUESTION:
         return conclude(turn, call, "refused", "It was not run, as its arguments are too long to put to the customer.")
     if question:
         intent.repeat_asked |= repeats
         approval = Approval(audience="customer") if repeats else offer.tool.approval
         assert approval
-        return await _ask_approval(turn, agent_run, call, offer, question, approval)
+        vetted = await guards.check_output(turn, question) if approval.audience == "customer" else question
+        if isinstance(vetted, Transfer):
+            conclude(turn, call, "error", "It was not run.")
+            return request_transfer(agent_run, vetted)
+        return suspend(turn, task, approvals.approval_request(turn, run, offer.action, intent, vetted, approval))
     result, transfer = await call_tool(turn, run, offer.action, intent, typed)
     if transfer:
         request_transfer(agent_run, transfer)
@@ -190,20 +186,6 @@ def _went_wrong(call: ModelCall) -> bool:
     """Return True if a call has failed or raised, which is about to take the conversation to a person."""
     task = call.task
     return call.status == "error" or bool(task and task.parked and not (task.interrupt or task.decision))
-
-
-async def _ask_approval(
-    turn: TurnState, agent_run: AgentRun, call: ModelCall, offer: ToolFlow, message: str, approval: Approval
-) -> None:
-    intent = call.task.runs[0].intent if call.task else None
-    assert call.task and intent
-    vetted = await guards.check_output(turn, message) if approval.audience == "customer" else message
-    if isinstance(vetted, Transfer):
-        conclude(turn, call, "error", "It was not run.")
-        request_transfer(agent_run, vetted)
-    else:
-        run = call.task.runs[0]
-        suspend(turn, call.task, approval_request(turn, run, offer.action, intent, vetted, approval))
 
 
 def _take_result(turn: TurnState, agent_run: AgentRun, call: ModelCall, result: Result) -> None:

@@ -26,7 +26,7 @@ class _Unknown(Exception):
     """The model has named a tool, an agent or a flow that does not exist."""
 
 
-def admit(turn: TurnState, agent: Agent, agent_run: AgentRun, asked: ToolCall) -> bool:
+def admit(turn: TurnState, agent_run: AgentRun, asked: ToolCall) -> bool:
     """Add a call to the last round, with a task to run it or with a result. Return False if it has an unknown name."""
     call = ModelCall(storable(asked.id)[:200], new_id(), shorten(storable(asked.tool), 100))
     earlier = agent_run.calls
@@ -36,14 +36,14 @@ def admit(turn: TurnState, agent: Agent, agent_run: AgentRun, asked: ToolCall) -
         readable = asked.arguments is not None and SEALED.encode() not in (text := to_json(asked.arguments))
         if readable:
             call.arguments = within_limits("its arguments", text, turn.app.max_result_size)
-        if call.tool not in (known := [offer.name for offer in offers(turn, agent)]):
+        if call.tool not in (known := [offer.name for offer in offers(turn)]):
             raise _Unknown(f"There is no tool {call.tool!r}. {suggest(call.tool, known)}")
         if not readable:
             raise TypeError("the arguments are not a JSON object")
         if call.tool in (TRANSFER, START_FLOW):
-            _take_transfer_or_flow(turn, agent, agent_run, call)
+            _take_transfer_or_flow(turn.agent, agent_run, call)
         else:
-            _take_call(turn, agent.tools[call.tool], call, earlier)
+            _take_call(turn, turn.agent.tools[call.tool], call, earlier)
     except _Unknown as unknown:
         conclude(turn, call, "refused", str(unknown))
         return False
@@ -54,7 +54,7 @@ def admit(turn: TurnState, agent: Agent, agent_run: AgentRun, asked: ToolCall) -
     return True
 
 
-def _take_transfer_or_flow(turn: TurnState, agent: Agent, agent_run: AgentRun, call: ModelCall) -> None:
+def _take_transfer_or_flow(agent: Agent, agent_run: AgentRun, call: ModelCall) -> None:
     """Note a call that transfers or starts a flow. It logs no tool events, as the handoff or the flow is its record."""
     what, known = ("to", {*agent.handoffs, HUMAN.value}) if call.tool == TRANSFER else ("flow", set(agent.offered))
     target = call.arguments.get(what)
@@ -83,31 +83,26 @@ def _take_call(turn: TurnState, offer: ToolFlow, call: ModelCall, earlier: list[
     made = [
         other.result for other in earlier if other.effect and other.status == "ok" and fingerprint in other.fingerprints
     ]
-    intents = [task.runs[-1].intent for task in snapshot.tasks_and_calls]
+    intents = [intent for task in snapshot.tasks_and_calls if (intent := task.runs[-1].intent)]
+    in_doubt = [intent for intent in intents if intent.tool == tool.name and intent.unknown_outcome]
     may_wait = call.effect or tool.approval
     if made or (call.effect and fingerprint in snapshot.made):
         gave = f" It gave {made[0]}" if made else ""
         conclude(turn, call, "refused", f"This very call was already made, and is not repeated.{gave}")
-    elif may_wait and any(intent and intent.fingerprint == fingerprint for intent in intents):
+    elif may_wait and any(intent.fingerprint == fingerprint for intent in intents):
         conclude(turn, call, "refused", "This very call has already been asked for, and is not repeated.")
-    elif any(
-        intent
-        and intent.tool == tool.name
-        and intent.unknown_outcome
-        and fingerprints.may_be_the_same(typed, intent.arguments)
-        for intent in intents
-    ):
+    elif any(fingerprints.may_be_the_same(typed, intent.arguments) for intent in in_doubt):
         conclude(turn, call, "refused", "It was not run, as a colleague is checking whether a call like it happened.")
     elif may_wait and len(snapshot.calls) >= MAX_PARKED:
         conclude(turn, call, "refused", "It was not run, as too many calls are already waiting.")
     else:
-        call.task = Task(
-            [Run(offer.name, "", "", intent=Intent(call.key, tool.name, dict(arguments), fingerprint=fingerprint))]
-        )
+        intent = Intent(call.key, tool.name, dict(arguments), fingerprint=fingerprint)
+        call.task = Task([Run(offer.name, "", "", intent=intent)])
 
 
-def offers(turn: TurnState, agent: Agent) -> list[ToolDefinition]:
+def offers(turn: TurnState) -> list[ToolDefinition]:
     """Return the agent's tools. One with only instructions gets none, as its model may be unable to call tools."""
+    agent = turn.agent
     if not (agent.tools or agent.handoffs):
         return []
     made = [ToolDefinition(name, tool.description, tool.schema) for name, tool in agent.tools.items()]

@@ -93,6 +93,8 @@ def refuse(turn: TurnState, screened: Screened) -> Transfer | None:
 
 async def check_output(turn: TurnState, text: str) -> str | Transfer:
     """Return a flow's text as the output guards leave it. If they stop it, return a transfer, as the flow is stuck."""
+    if not turn.agent.output_guards:
+        return scrub_reply(text)
     screened = await screen_output(turn, scrub_reply(text))
     return screened.text if screened.passed else hold_back(turn, screened)
 
