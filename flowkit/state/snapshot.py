@@ -1,7 +1,8 @@
 """The stored state of a conversation. It holds all that a turn reads, and nothing that grows with the event log.
 
 Start at `Snapshot`, at the end of the file. It has a stack of tasks, and each task has a run for its flow and one for
-each open sub-flow. An effect is a call to a tool that is not read-only.
+each open sub-flow. An effect is a call to a tool that is not read-only, and a look-up is a call to one that is. A `seq`
+is the number of an event in the conversation's log.
 
 Every value is stored as JSON under its field's name, so those names must not change. A field that has been renamed has
 an `alias`, which is the name under which it is still stored.
@@ -34,12 +35,12 @@ class Question:
     choices: list[str] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     options: list[Any] = field(default_factory=list)
-    """The customer is choosing between these flows or values. For a collect node, a yes accepts the one value here."""
+    """The customer chooses between these flows or values. If a collect node suggests a value, a yes accepts it."""
     secret: bool = False
     seq: int = field(default=0, compare=False)
-    """This is the `seq` of the message that asked the question."""
+    """`seq` identifies the message that asked the question."""
     figures: list[str] | None = field(default=None, compare=False)
-    """A confirm showed these numbers. If a deploy changes them before the yes, the customer is asked again."""
+    """The confirm showed these numbers. If a deploy changes them before the yes, the customer is asked again."""
     unheard: bool = field(default=False, compare=False)
     """The customer may have missed the question, or be replying to something else. A yes does not answer it."""
 
@@ -50,7 +51,7 @@ class Step:
 
     node: str
     digest: str = ""
-    """This hashes the node's inputs or words, so that a second pass can tell whether they have changed."""
+    """`digest` hashes the node's inputs or words, so that a second pass can tell whether they have changed."""
     effect: bool = False
     at: datetime | None = None
     """A read-only action got its result at this time. None makes the result count as old."""
@@ -59,9 +60,9 @@ class Step:
     held: bool = False
     """The node passed the conversation to a person."""
     used: list[str] = field(default_factory=list)
-    """A finished loop with effects becomes one step with no node. These name the values that the loop depended on."""
+    """A finished loop with effects becomes one step with no node, and `used` names the values that it depended on."""
     run: "Run | None" = None
-    """This is a sub-flow's finished run. It is kept only if it has look-ups that may have to be made again."""
+    """A sub-flow's finished run is kept here, but only if it has look-ups that may have to be made again."""
 
 
 @dataclass(slots=True)
@@ -74,7 +75,7 @@ class KeptResult:
 
 @dataclass(slots=True)
 class UnknownOutcome:
-    """A call that may or may not have happened. It holds enough to open the inbox item in a process without the app."""
+    """A call that may or may not have happened. A process without the bot's code can show it to staff from this."""
 
     message: str
     verdicts: list[str]
@@ -84,39 +85,39 @@ class UnknownOutcome:
     response_schema: dict[str, Any] | None = None
     running: bool = False
     late_result: dict[str, Any] | None = None
-    """If the call has ended after all, this reports how. Any secrets in it are sealed."""
+    """If the call has since ended, `late_result` says how. Any secrets in it are encrypted."""
 
 
 @dataclass(slots=True)
 class Intent:
-    """The journal entry of a tool call. The entry for an effect is committed before the tool starts."""
+    """The record of a planned tool call. For an effect, it is stored before the tool starts, to survive a crash."""
 
     id: str
     tool: str
     arguments: dict[str, Any]
     asked: str = ""
-    """This is "staff" or "customer" once an approval has been asked for."""
+    """`asked` is "staff" or "customer" once that audience has been asked to approve the call."""
     approved: bool = False
     replaced: bool = False
-    """The approver supplied the arguments, in place of those that were asked about."""
+    """Whoever approved the call also changed its arguments."""
     attempts: int = 0
     """If a stored intent has any attempts, the tool was started and nobody has recorded how it ended."""
     finished: bool = False
     """The call has happened and must not run again, but the flow has no usable result from it yet."""
     chunks: list[Any] = field(default_factory=list)
-    """A streaming tool has yielded these so far."""
+    """`chunks` holds what a streaming tool has yielded so far."""
     signature: str = ""
-    """This hashes the error that staff are reviewing, so that a sticky verdict can apply to the same error again."""
+    """`signature` hashes the error that staff are reviewing, so that a sticky verdict can be reused if it recurs."""
     fingerprint: str = field(default="", metadata={"alias": "mark"})
-    """This hashes the tool and its arguments, to notice a repeated call. It is set only in apps that have a model."""
+    """`fingerprint` hashes the tool and its arguments, to notice a repeated call. Only a bot with a model sets it."""
     repeat_asked: bool = False
     """The same effect was made earlier, and the customer has been asked whether to make it again."""
     worker: str = ""
-    """This names the process that made the last attempt."""
+    """`worker` names the process that made the last attempt."""
     raised: bool = False
     """An attempt raised an error that does not rule out that the effect happened."""
     unknown_outcome: UnknownOutcome | None = None
-    """This stays set until the call succeeds, or a person says what happened."""
+    """`unknown_outcome` stays set until the call succeeds, or a person says what happened."""
 
     @property
     def may_have_happened(self) -> bool:
@@ -140,36 +141,36 @@ class Run:
 
     flow: str
     definition: str
-    """This is the `Flow.definition` that the run last saw. It differs once a deploy has changed the flow."""
+    """The run last saw this `Flow.definition`. If the flow's own is different, a deploy has changed the flow."""
     node: str | None
-    """This node runs next, or is waiting for an answer. It is None once the run has passed its last node."""
+    """The run is at this node, which runs next or is waiting. `node` is None once the run has passed its last node."""
     values: dict[str, Any] = field(default_factory=dict)
     """Templates and tools see these values: the inputs, the fields of finished collects, and the results of nodes."""
     given: dict[str, Any] = field(default_factory=dict)
-    """These are the customer's answers as they were read, before the collect's pydantic model validated them."""
+    """`given` holds the customer's answers as they were read, before the collect's pydantic model validated them."""
     reopened: list[str] = field(default_factory=list)
     """These fields are asked for again before any others, even if they are optional."""
     secrets: list[str] = field(default_factory=list)
-    """These names hold secrets. They are listed so that a process without the app can seal an operator's values."""
+    """`secrets` names the secret values, so that a process without the bot's code can encrypt an operator's edits."""
     history: list[Step] = field(default_factory=list, metadata={"alias": "trail"})
     """The run has passed these steps, oldest first. Finished loops are cut out."""
     kept: list[KeptResult] = field(default_factory=list)
     question: Question | None = None
     intent: Intent | None = None
     halted: bool = False
-    """The host stopped the run between two nodes. It goes on only when the customer says so."""
+    """The host application stopped the run between two nodes. It goes on only when the customer says so."""
     hinted: str = ""
     """The customer has already been told what kind of answer this field needs."""
     rechecked: bool = False
-    """The confirm was repeated once because a look-up changed unseen, as a timestamp does. It is not repeated again."""
+    """The customer was asked again because of a change that they cannot see, such as a timestamp. That happens once."""
     waived: str | None = None
-    """This node has passed the conversation to a person, and does not do so again when they hand the flow back."""
+    """This node has already passed the conversation to a person, and does not do so again after the hand-back."""
     failed: list[str] = field(default_factory=list)
     """These nodes have failed and have not succeeded since. While there are any, the run cannot end in success."""
     retries: dict[str, int] = field(default_factory=dict)
     decisions: int = 0
     standing: dict[str, Decision] = field(default_factory=dict)
-    """Staff made these verdicts sticky. Each is under the `Intent.signature` of the error that it answers."""
+    """These sticky verdicts apply again whenever the same error recurs. Each key is an `Intent.signature`."""
 
     @property
     def in_doubt(self) -> Intent | None:
@@ -184,7 +185,7 @@ class Run:
 
 @dataclass(slots=True)
 class EarlierMessage:
-    """An earlier message of the customer's, kept so that a later question can be answered from it."""
+    """A message from the customer, kept because it may hold the answer to a later question."""
 
     text: str
     """Secrets, and the values that have been used, are taken out of this text."""
@@ -206,7 +207,7 @@ class FinishedFlow:
     values: dict[str, str] = field(default_factory=dict)
     """These answers say who the customer is, or which order they meant."""
     outcome: str = ""
-    """These are the bot's last words about the flow, if it had an effect, failed or was stopped."""
+    """`outcome` holds the bot's last words about the flow, if the flow had an effect, failed or was stopped."""
     acted: bool = False
     """The flow had an effect."""
     fresh: bool = True
@@ -226,9 +227,9 @@ class Task:
     background: bool = False
     """The task is continuing after a verdict, and has not yet asked the customer anything."""
     opened_at: datetime | None = None
-    """The bot brought the task up by itself at this time. The customer's silence is counted from no earlier."""
+    """The bot raised the task unprompted at this time. The customer's silence is not counted from before then."""
     said: list[EarlierMessage] = field(default_factory=list)
-    """These are the latest messages of this request, oldest first."""
+    """`said` holds the latest messages of this request, oldest first."""
     queued: Literal["untold", "told"] | None = None
     """The task was asked for along with another, and waits its turn. It is "told" once the customer has heard that."""
 
@@ -253,7 +254,7 @@ class ModelCall:
     id: str
     """The model's provider chose this id, and only the model sees it again."""
     key: str
-    """This is the call's `tool_call_id` in events and interrupts, and also its idempotency key."""
+    """`key` is the `tool_call_id` in events and interrupts, and is also the idempotency key."""
     tool: str
     arguments: dict[str, Any] = field(default_factory=dict)
     task: Task | None = None
@@ -261,10 +262,10 @@ class ModelCall:
     result: str | None = None
     """The model is given this text as the call's result."""
     status: str = ""
-    """This is the `status` of the call's `tool_result` event."""
+    """`status` is the same as in the call's `tool_result` event."""
     effect: bool = False
     fingerprints: list[str] = field(default_factory=list, metadata={"alias": "marks"})
-    """These identify the call as the model asked for it, and as it was made after any edit by an approver."""
+    """One fingerprint is of the call that the model asked for. A second is added if an approver edits the call."""
 
 
 @dataclass(slots=True)
@@ -309,7 +310,7 @@ class Line:
     """One entry of the history that a model sees."""
 
     role: str
-    """This is "customer", "bot", "operator", "note" or "tool". Later releases may add others."""
+    """`role` is "customer", "bot", "operator", "note" or "tool". Later releases may add others."""
     text: str
     tool: str | None = None
     arguments: dict[str, Any] | None = None
@@ -329,7 +330,7 @@ class ModelContext:
 
 @dataclass(slots=True)
 class CountedQuestion:
-    """A question that the overview has counted as asked, and not yet as answered."""
+    """A question that the metrics have counted as asked, and not yet as answered."""
 
     day: str
     flow: str
@@ -361,14 +362,14 @@ class OpenTurn:
     message_id: str | None = None
     spoke: bool = False
     own: bool = False
-    """The customer began the turn, so its messages go back to the caller and not through `deliver`."""
+    """The customer began the turn, so the bot's words are returned to the code that sent the message, not delivered."""
     owed: bool = False
     """The turn is for a message that was stored earlier, and whose sender is still owed a reply."""
 
 
 @dataclass(slots=True)
 class Continuation:
-    """A hand-back that was recorded by a process without the app. It waits for a process that has the app."""
+    """A hand-back that was recorded by a process without the bot's code. A process that has the code carries it out."""
 
     values: dict[str, Any] = field(default_factory=dict)
     assignee: str | None = None
@@ -381,12 +382,12 @@ class Burst:
     """Messages that were stored without a reply, so that they can be read together with the next one."""
 
     text: str
-    """The messages are masked, guarded and joined here, ready for the next one to be appended."""
+    """`text` joins the messages, after masking and the input guards. The next message is appended to it."""
     count: int
     seq: int
-    """This is the `seq` of the burst's last message."""
+    """`seq` identifies the burst's last message."""
     next_key: str
-    """This is the key of the message that was waiting. If anything else comes first, the burst is answered alone."""
+    """The burst waits for the message with this key. If another comes first, the burst is answered alone."""
     due_at: datetime
     """The burst is also answered alone if nothing has come by this time."""
     early: bool = False
@@ -397,7 +398,7 @@ class Burst:
 
 @dataclass(slots=True)
 class TextAnswer:
-    """The field that took the customer's last message as free text. A message that was on its way may add to it."""
+    """The free-text field that took the customer's last message. A message that was already sent may add to it."""
 
     field: str
     question_id: str | None = None
@@ -411,15 +412,15 @@ class Snapshot:
     locale: str | None = None
     timezone: str | None = None
     channel: str | None = None
-    """The bot reaches the customer through this channel. If it is None, messages go to the host's `deliver`."""
+    """The bot reaches the customer through this channel. If it is None, the runtime's `deliver` callback is used."""
 
     # `engine.flows` runs the tasks, and `engine.runs` keeps the schedules.
     tasks: list[Task] = field(default_factory=list)
-    """The last task that is not parked is the one in progress. When it ends, the one before it comes back."""
+    """The last task that is not parked is in progress. When it ends, the task before it continues."""
     failures: dict[str, int] = field(default_factory=dict)
-    """This counts each "flow.node"'s recoverable errors since its last success. Starting over does not reset it."""
+    """`failures` counts recoverable errors by "flow.node". A success resets a count, and starting over does not."""
     remembered: dict[str, CachedResult] = field(default_factory=dict)
-    """These are the results of the sub-flows that were called with `remember=`."""
+    """`remembered` holds the results of the sub-flows that were called with `remember=`."""
     settled: bool = False
     """The last message finished a flow that had effects, so a "no, wait" now comes too late."""
     schedules: list[Schedule] = field(default_factory=list)
@@ -430,18 +431,18 @@ class Snapshot:
     said: list[EarlierMessage] = field(default_factory=list)
     """The customer wrote these before any flow was open. The next flow reads them for answers."""
     finished: list[FinishedFlow] = field(default_factory=list)
-    """These are the last few flows that have ended, oldest first."""
+    """`finished` holds the last few flows that have ended, oldest first."""
     misses: int = 0
-    """This counts the messages in a row that were not understood, or whose value was turned down."""
+    """`misses` counts the messages in a row that were not understood, or whose value was turned down."""
     unprompted: int = 0
-    """This is the `seq` of the last question that the bot asked other than in reply to a message."""
+    """`unprompted` is the `seq` of the last question that the bot asked in a turn with no customer message."""
 
     # `engine.entry` and `engine.masking` take messages in.
     secret_asked: bool = False
     """The bot has asked for a secret, so the next message is masked even if that question is no longer open."""
     secrecy: Secrecy = field(default_factory=Secrecy)
     cut_in_at: datetime | None = None
-    """The bot last cut in at this time. A message just after it may be for an operator or an earlier question."""
+    """At this time the bot interrupted its own question or replaced an operator, perhaps as the customer was typing."""
     burst: Burst | None = None
     text_answer: TextAnswer | None = None
     continuation: Continuation | None = None
@@ -450,9 +451,9 @@ class Snapshot:
     acted: bool = False
     """A tool with effects has succeeded, so a model that claims to have done something may be telling the truth."""
     effects: list[str] = field(default_factory=list)
-    """These are the fingerprints of the latest effects. A model may repeat one only if the customer agrees."""
+    """`effects` holds fingerprints of the latest effects. A model may repeat an effect only if the customer agrees."""
     made: dict[str, bool] = field(default_factory=dict)
-    """This maps the fingerprint of each effect since the last message to whether a model asked for it."""
+    """`made` has the fingerprint of each effect since the last message, with True if a model asked for the effect."""
     acted_on: list[str] = field(default_factory=list)
     """These ids were in the arguments or results of effects. A model may claim to have acted only on them."""
     memory: dict[str, Any] = field(default_factory=dict)
@@ -463,18 +464,18 @@ class Snapshot:
 
     # `engine.interrupts.handoffs` passes the conversation between agents.
     filtered: ModelContext | None = None
-    """This replaces `context` while an agent with an input filter has the conversation."""
+    """`filtered` replaces `context` while an agent with an input filter has the conversation."""
     arriving: bool = False
     """The agent has just been passed the conversation, and has yet to deal with the message."""
     spent: list[str] = field(default_factory=list)
-    """These flows had effects and then passed the message to another agent, which must not start them from it again."""
+    """These flows have had effects for the present message, so an agent that takes over must not start them again."""
     pair: list[str] = field(default_factory=list)
     bounces: int = 0
-    """This counts the transfers in a row between the two agents in `pair`."""
+    """`bounces` counts the transfers in a row between the two agents in `pair`."""
 
     # `engine.turn.metrics` remembers what it has counted for the overview.
     began: str = ""
-    """This is the UTC date of the customer's first message."""
+    """`began` is the UTC date of the customer's first message."""
     outcome: str = ""
     """The conversation is counted as "resolved" or "handed_off", or as neither if this is empty."""
     asked: list[CountedQuestion] = field(default_factory=list)
@@ -484,9 +485,9 @@ class Snapshot:
     heard_at: datetime | None = None
     """The customer last wrote, or was handed back to the bot, at this time."""
     unheard: list[str] = field(default_factory=list)
-    """The bot's next reply begins with these messages. Their turn's caller died, and nothing else could send them."""
+    """These messages were neither returned nor delivered, as after a crash. The bot's next reply begins with them."""
     upgrading: bool = False
-    """The snapshot was stored in format 1, and a process with the app has yet to convert its unfinished work."""
+    """The snapshot is in the old format 1, and a process with the bot's code has yet to convert its unfinished work."""
 
     @property
     def seen(self) -> ModelContext:
@@ -534,14 +535,14 @@ class Snapshot:
 
     @property
     def pending(self) -> bool:
-        """Return True if there is saved work that a process with the app must carry on."""
+        """Return True if there is saved work that a process with the bot's code must carry on."""
         for task in self.tasks_and_calls:
             if task.parked and task.decision:
                 return True
         return bool(self.turn or self.continuation)
 
     def silent_since(self, task: Task | None) -> datetime | None:
-        """Return the time from which the customer counts as silent about a task."""
+        """Return when the customer last wrote, or when the bot raised the task if that was later."""
         return max(filter(None, (self.heard_at, task.opened_at if task else None)), default=None)
 
     def waiting_on(self, interrupt_id: str) -> Task | None:
