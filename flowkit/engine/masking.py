@@ -41,22 +41,22 @@ REACH = 200
 
 @dataclass(frozen=True, slots=True)
 class Around:
-    """The other messages of a burst."""
+    """The messages that the customer sent in quick succession before and after the one that is being masked."""
 
     before: Sequence[str] = ()
     after: Sequence[str] = ()
 
 
 class BotFields:
-    """What masking needs to know about a bot's fields, worked out once. It is also the bot's `Finder`."""
+    """What masking needs to know about a bot's fields. It implements `state.secrets.Finder`."""
 
     def __init__(self, flows: Sequence[Flow]) -> None:
         slots = [slot for flow in flows for slot in flow.slots]
         self.patterns = fields.patterns_of(flows)
         self.stored_patterns = fields.for_long_numbers(self.patterns)
-        """Each conversation keeps these, for processes that have no app."""
+        """Each conversation stores these patterns, for processes that lack the bot's code."""
         self.secret_flows = [flow for flow in flows if any(map(fields.made_for, flow.slots))]
-        """These flows have a field whose name or title is that of a secret."""
+        """Each of these flows has a field that is named or titled like a secret, such as "pin"."""
         self.asks_for_secrets = bool(self.secret_flows) or any(slot.kind is Kind.SECRET for slot in slots)
         self.ordinary_names = {s.name for s in slots} - {s.name for s in slots if not fields.is_never_for_one(s)}
         """A question for these fields never asks for a secret, however it is worded."""
@@ -65,8 +65,8 @@ class BotFields:
     def mask_cards(self, text: str) -> str:
         """Mask the card numbers in a text.
 
-        A long answer comes here each time that it is stored or shown, on the event loop. So the digests of long texts
-        without a card are remembered.
+        A long answer is masked each time that it is stored or shown, which blocks the event loop. To save repeating the
+        search, the hashes of long texts without a card are cached.
         """
         if not LONG_NUMBER.search(text):
             return text
@@ -93,7 +93,7 @@ def finder_for(app: App) -> BotFields:
 
 
 async def mask_message(turn: TurnState, text: str, around: Around, *, whole: bool) -> Masked:
-    """Mask a customer's message, and remember what the next may hold. `whole` says that a secret was asked for."""
+    """Mask a customer's message, and note which secret may come next. With `whole`, all of the text is a secret."""
     app, snapshot = turn.app, turn.snapshot
     bot = finder_for(app)
     if whole:
@@ -112,13 +112,13 @@ async def mask_message(turn: TurnState, text: str, around: Around, *, whole: boo
 
 
 async def preview(turn: TurnState, text: str, around: Around) -> Masked:
-    """Mask a customer's message as its turn would now, and remember nothing."""
+    """Mask a customer's message without changing the snapshot."""
     context = await _context(turn.app, turn.snapshot, text, turn.transaction.last_messages, held=turn.hold is not None)
     return await _mask_in_burst(turn.app, turn.snapshot, text, context, around)
 
 
 def mask_note(turn: TurnState, text: str) -> str:
-    """Mask every kind of secret in words that answer no question, such as a note of staff."""
+    """Mask every kind of secret in a text that answers no question, such as a note from staff."""
     return finding.mask_message(text, Context(_patterns(turn.app, turn.snapshot))).text
 
 
@@ -134,9 +134,9 @@ def mask_link(turn: TurnState, link: str) -> str:
 async def mask_arrival(
     app: App, snapshot: Snapshot, arrival: Arrival, waiting: Sequence[Arrival], last: LastMessages, *, held: bool
 ) -> Arrival:
-    """Make an arrival fit to store, before its turn and possibly without the app.
+    """Mask what a channel has received, so that it can be stored until its turn. The bot's code need not be loaded.
 
-    A message keeps its own words sealed beside the masked ones, so that its turn can mask them with full knowledge.
+    A message's original text is kept encrypted, so that its turn can mask it again once the open question is known.
     """
     text, patterns = arrival.text, _patterns(app, snapshot)
     if arrival.kind in ("reply", "past_reply"):
@@ -164,7 +164,7 @@ async def mask_arrival(
 
 
 def asked_slots(app: App, snapshot: Snapshot) -> list[Slot]:
-    """Return the fields of the open question. Without the app, only their names are known."""
+    """Return the fields of the open question. Without the bot's code, only their names are known."""
     run, question = snapshot.run, snapshot.question
     if not (run and question and question.kind == "fields"):
         return []
@@ -185,7 +185,7 @@ def _needs_no_search(bot: BotFields, snapshot: Snapshot, text: str) -> bool:
 
 
 async def _mask_in_burst(app: App, snapshot: Snapshot, text: str, context: Context, around: Around) -> Masked:
-    """Mask a message, including its share of the secrets that its burst would have if it were one message."""
+    """Mask a message, including any part of a secret that is split between it and the messages around it."""
     before, after = " ".join([*around.before, ""])[-REACH:], " ".join(["", *around.after])[:REACH]
     if before or after:
         whole = await _mask(app, snapshot, before + text + after, replace(context, any_word=False), by_parts=True)
@@ -193,14 +193,17 @@ async def _mask_in_burst(app: App, snapshot: Snapshot, text: str, context: Conte
         for secret in whole.secrets:
             start, end = secret.start - len(before), secret.end - len(before)
             if start < len(text) and end > 0:
-                value = secret.value if end <= len(text) else ""  # A field gets it once, with its last part.
+                value = secret.value if end <= len(text) else ""  # Only the last part carries the value.
                 shares.append(replace(secret, start=max(start, 0), end=min(end, len(text)), value=value))
         context = replace(context, known=shares)
     return await _mask(app, snapshot, text, context)
 
 
 async def _mask(app: App, snapshot: Snapshot, text: str, context: Context, *, by_parts: bool = False) -> Masked:
-    """Mask what looks like a secret, and whatever a field for one would take. `by_parts` never masks all of it."""
+    """Mask what looks like a secret, and whatever a secret field would read from the text.
+
+    If that finds nothing and a secret was asked for, the whole text may be masked, unless `by_parts` is set.
+    """
     slots, wording = asked_slots(app, snapshot), snapshot.question.text if snapshot.question else ""
     kind = next(filter(None, (fields.made_for(slot, wording) for slot in slots)), None)
     answers = not (kind and await _is_about_something_else(app, snapshot, text))
@@ -218,7 +221,7 @@ async def _mask(app: App, snapshot: Snapshot, text: str, context: Context, *, by
 
 
 def _taken(app: App, snapshot: Snapshot, text: str) -> Iterator[Secret]:
-    """Yield what a field for a secret would take, in the open flow or in any that may begin now or later."""
+    """Yield the values that a secret field would read from a text, whether its flow is open or not."""
     message, run, asked = _message(app, snapshot, text), snapshot.run, asked_slots(app, snapshot)
     open_flow = app.flows.get(run.flow) if run else None
     slots = {slot.name: slot for slot in (*(open_flow.slots if open_flow else ()), *asked)}
@@ -232,7 +235,7 @@ def _taken(app: App, snapshot: Snapshot, text: str) -> Iterator[Secret]:
 
 
 async def _is_about_something_else(app: App, snapshot: Snapshot, text: str) -> bool:
-    """Return True for a request or a question. The text may be a secret, so no router that could be a model sees it."""
+    """Return True for a request or a question. The text may be a secret, so it is routed without any model."""
     if len(text) > LONG_TEXT:
         return False
     message = _message(app, snapshot, text)

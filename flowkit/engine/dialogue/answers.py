@@ -24,14 +24,17 @@ _Change = SetValue | Reopen | WhichValue | HalfValue | Unusable
 
 
 def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, opening: bool = False) -> Outcome:
-    """Give the values to their runs. If some are in doubt, ask about the first, and leave the others for later."""
+    """Store the values in the runs that collect them. If any are in doubt, ask about the first of those.
+
+    `opening` says that the values came with the request for the flow, and so belong to its outermost run.
+    """
     owned = [(_owner_of(turn, task, c.field, opening), c) for c in commands if isinstance(c, _Change)]
     changes = [
         (depth, change)
         for depth, change in owned
         if not (isinstance(change, SetValue) and task.runs[depth].given.get(change.field) == plain_json(change.value))
     ]
-    # A change to a caller's value leaves the sub-flow, which is entered again on the way forward.
+    # A change to an outer flow's value leaves the sub-flow, which is entered again on the way forward.
     depth = min((depth for depth, _ in changes), default=len(task.runs) - 1)
     run, changed = task.runs[depth], [change for at, change in changes if at == depth]
     flow = turn.flow_of(run)
@@ -39,7 +42,7 @@ def apply_values(turn: TurnState, task: Task, commands: Sequence[Command], *, op
     inner_effects = passed and any(map(had_effect, task.runs[depth + 1 :]))
     if inner_effects or any(is_settled(flow, run, change.field) for change in changed):
         return too_late(turn)
-    if passed:  # The run goes back here, and not by an outcome, because the values are judged from where it then is.
+    if passed:  # The run goes back now, and not through an outcome, as the checks below depend on its new position.
         del task.runs[depth + 1 :]
         task.unpark()
         go_back(flow, run, min(passed))
@@ -81,7 +84,7 @@ def declared_slot(turn: TurnState, run: Run, field: str) -> Slot:
 
 
 def _owner_of(turn: TurnState, task: Task, field: str, opening: bool = False) -> int:
-    """Return the depth of the innermost run that collects a field. An `opening` message is about the outermost."""
+    """Return the depth of the innermost run that collects a field, or 0 with `opening`."""
     return 0 if opening else max(depth for depth, run in enumerate(task.runs) if field in turn.flow_of(run).answers)
 
 
@@ -99,9 +102,9 @@ def _set(turn: TurnState, run: Run, command: SetValue) -> None:
 
 
 def _wrong_side(turn: TurnState, run: Run, command: SetValue) -> str | None:
-    """Return the field's tense if the words go against it on any day, as "yesterday" does for a `FutureDate`.
+    """Return the field's tense if a relative date contradicts it, as "yesterday" does for a `FutureDate`.
 
-    The field's own check cannot tell, because the date that they give may be today in another zone.
+    The field's own check lets the date pass, because that date may still be today in another time zone.
     """
     if len(command.unsure) < 2 or type(command.value) is not date:
         return None

@@ -88,7 +88,7 @@ def situation_of(turn: TurnState, task: Task | None) -> Situation:
     run = task.runs[-1]
     owners = {slot.name: (slot, run) for slot in _slots(turn, run)}
     hidden = set(turn.flow_of(run).answers)
-    for caller in reversed(task.runs[:-1]):  # What was told to a caller can still be corrected.
+    for caller in reversed(task.runs[:-1]):  # The answers given to an outer flow can still be corrected.
         owners |= {s.name: (s, caller) for s in _slots(turn, caller) if s.name in caller.given and s.name not in hidden}
         hidden |= turn.flow_of(caller).answers
     current = {name: _value(turn, *owned) for name, owned in owners.items() if owned[1].given.get(name) is not None}
@@ -128,7 +128,7 @@ def _slots(turn: TurnState, run: Run) -> list[Slot]:
 
 @lru_cache(maxsize=1024)
 def _slot_table(flow: Flow, glossary: Glossary, at: str | None, met: tuple[tuple[str, str], ...]) -> dict[str, Slot]:
-    """Translate the fields in `met`, each named with its node, and those that come after the node `at`."""
+    """Return the translated slots of the (field, node) pairs in `met`, and of the fields after the node `at`."""
     slots = [flow.slots_by_node[node][name] for name, node in met]
     return {slot.name: glossary.slot(slot) for slot in (*slots, *(slots_ahead(flow, at, dict(met)) if at else ()))}
 
@@ -145,6 +145,6 @@ def _value(turn: TurnState, slot: Slot, run: Run) -> Any:
 
 
 def free_text_field(turn: TurnState) -> str | None:
-    """Return the name of the field for free text that the open question asks for, if that is all it asks."""
+    """Return the name of the field that the open question asks for, if it asks for just one, and that is free text."""
     asked = [] if turn.snapshot.clarification else masking.asked_slots(turn.app, turn.snapshot)
     return asked[0].name if len(asked) == 1 and asked[0].kind is Kind.TEXT else None

@@ -1,4 +1,4 @@
-"""Shows a flow's open question as a form, and reads the answer of a host that sends data and not words."""
+"""Shows a flow's open question as a form, and reads an answer that is sent as data instead of text."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from flowkit.understanding.intents.requests import Request
 
 
 def open_question(app: App, snapshot: Snapshot) -> OpenQuestion | None:
-    """Return the flow's question, unless a clarification is open. Without the app, a collect has no schema."""
+    """Return the flow's question, unless a clarification is open. A collect's schema needs the bot's code."""
     question = snapshot.question
     if question is None or snapshot.clarification or question.kind == "approval":
         return None
@@ -78,7 +78,7 @@ def _node(app: App, snapshot: Snapshot) -> Collect | None:
 
 
 def _form(node: Collect, fields: list[str], labels: list[str], glossary: Glossary) -> dict[str, Any]:
-    """Return the fields' schema. Choices appear as labels, as a value may be a record that is not for customers."""
+    """Return the fields' schema. It lists choices by label, because their values may be private records."""
     whole, properties = node.form.schema, {}
     for name in fields:
         slot = glossary.slot(node.form.slots[name])

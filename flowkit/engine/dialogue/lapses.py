@@ -24,13 +24,13 @@ _OPENINGS = (
     Unclear(),
 )
 _MOST_WORDS = 8
-"""A longer message is not taken for an answer, even if it holds a value, unless the question asks for free text."""
+"""A message with more words is not taken for an answer to a lapsed question, unless that asks for free text."""
 
 
 def has_lapsed(turn: TurnState, task: Task | None) -> bool:
-    """Return True if the customer has been silent about a task for too long, or with no task, silent altogether.
+    """Return True if the customer has been silent for longer than the agent's `lapse_after`.
 
-    A task that is in the background, or has an answer or a call to settle, cannot lapse.
+    A task never lapses while it is in the background, has a verdict to act on, or has a call of unknown outcome.
     """
     if task and (task.background or task.decision or task.runs[-1].in_doubt):
         return False

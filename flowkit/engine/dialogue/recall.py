@@ -26,7 +26,7 @@ _MOST_FINISHED = 3
 
 
 def remember(turn: TurnState, task: Task | None, said: EarlierMessage | None) -> None:
-    """Keep a message for a task or, with none, for the next flow that the customer starts."""
+    """Keep a message for a task. If `task` is None, keep it for the next flow that the customer starts."""
     if said and task:
         task.said = [*task.said, said][-_MOST_SAID:]
     elif said:
@@ -34,7 +34,7 @@ def remember(turn: TurnState, task: Task | None, said: EarlierMessage | None) ->
 
 
 def answer_from_memory(turn: TurnState, run: Run, node: Collect, slot: Slot) -> list[Any]:
-    """Fill a field from the newest message that has a value for it. Return the value that is only to be suggested."""
+    """Fill a field from the newest earlier message with a value for it. Return a doubtful value to suggest instead."""
     task, flow = turn.snapshot.task, turn.flow_of(run)
     if task is None or slot.name in run.reopened:
         return []
@@ -60,7 +60,7 @@ def answer_from_memory(turn: TurnState, run: Run, node: Collect, slot: Slot) -> 
 
 
 def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
-    """Note how a flow has ended. Call this after its last words have been said."""
+    """Add a flow to `Snapshot.finished`, with the bot's last words about it, which must already have been said."""
     run, said = task.runs[0], ""
     for event in turn.log.events:
         if event.type == "flow_ended":
@@ -79,7 +79,7 @@ def record_end(turn: TurnState, task: Task, *, stopped: bool = False) -> None:
 
 
 def identifiers(turn: TurnState, run: Run) -> dict[str, str]:
-    """Return the answers that say who the customer is, or which order they mean. A sealed secret is not among them."""
+    """Return the answers that say who the customer is, or which order they mean. Secrets are left out."""
     if (flow := turn.app.flows.get(run.flow)) is None:
         return {}
     names = {name for node in flow.collects.values() for name in node.offers}
@@ -103,7 +103,7 @@ def _from_last_flow(turn: TurnState, task: Task, slot: Slot) -> list[str]:
 
 
 def _fits(turn: TurnState, run: Run, node: Collect, slot: Slot, value: Any) -> bool:
-    """Return True if the field would accept a remembered value. The customer must not be told off for one."""
+    """Return True if the field would accept a remembered value. An invalid one must not cause an error message."""
     if slot.options and not slot.many and value not in plain_json([option.value for option in slot.options]):
         return False
     return not node.form.review(run.given | {slot.name: value}, todays(turn)).problems

@@ -41,7 +41,7 @@ _HINTS = {
 
 
 def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
-    """Answer such a request during a flow. Most get a few words, after which the flow asks its question again."""
+    """Answer a request such as "go back", or an unclear message, during a flow. The flow then usually asks again."""
     run = task.runs[-1]
     asked = run.question.fields if run.question else []
     slots = [declared_slot(turn, run, name) for name in asked]
@@ -83,7 +83,7 @@ def in_flow(turn: TurnState, task: Task, command: Command) -> Outcome:
 
 
 def at_a_field(turn: TurnState, task: Task, question: Question) -> Outcome:
-    """Answer a yes, a no or a "great" where a value is needed. It is a miss only once a hint has been given."""
+    """Answer a yes or a no where a value is needed. Give a hint the first time, if there is one, or count a miss."""
     run, field = task.runs[-1], question.fields[0]
     if question.options:
         question.options = []  # The value that it suggested has been turned down.
@@ -141,7 +141,6 @@ def tell_outcome(turn: TurnState, flow: str, about: list[object]) -> Outcome:
 
 
 def turned_down(turn: TurnState, clarification: Question) -> Outcome:
-    """Answer the customer's no to a clarification."""
     turn.reply.preface(turn.phrase("okay"))
     if turn.snapshot.task is None and (clarification.kind == "which_flow" or clarification.fields[:1] == ["start"]):
         _menu(turn)
@@ -186,7 +185,7 @@ def _menu(turn: TurnState) -> None:
 
 
 def _hint_for(turn: TurnState, slot: Slot) -> str:
-    """Say what kind of answer a field needs. A choice's question lists its options, so it gets no hint."""
+    """Return a hint at the kind of answer that a field needs. A choice gets none, as its question lists the options."""
     if slot.kind is Kind.INTEGER and slot.minimum is not None and slot.maximum is not None:
         return turn.phrase("hint_range", minimum=slot.minimum, maximum=slot.maximum)
     if slot.kind is Kind.DATE and is_birth_date(slot):
@@ -197,7 +196,7 @@ def _hint_for(turn: TurnState, slot: Slot) -> str:
 
 
 def ask_about(turn: TurnState, guess: Guess) -> Outcome:
-    """Ask whether a guess is right. It is a miss until they agree, so repeated wrong guesses lead to a person."""
+    """Ask the customer whether a guess is right. That counts as a miss, so repeated wrong guesses lead to a person."""
     questions.count_miss(turn)
     kept = guess.value or shorten(turn.message.text or "", 1000)
     match guess.intent:

@@ -16,9 +16,9 @@ from flowkit.state.snapshot import Question, Snapshot, Task
 from flowkit.understanding.commands import Command, SetValue, StartFlow
 
 MAX_TASKS = 5
-"""This many flows can be open at once, each interrupted by the next."""
+"""At most this many flows can be open at once, each interrupted by the next."""
 MAX_PARKED = 50
-"""This many flows can wait on staff at once."""
+"""At most this many flows can wait on staff at once."""
 
 
 def has_room(snapshot: Snapshot) -> bool:
@@ -59,7 +59,7 @@ def start(
 
 
 def queue(turn: TurnState, requests: Sequence[Sequence[Command]], *, behind: Task | None) -> None:
-    """Have each request wait its turn, in order. It comes up when the one before it has ended."""
+    """Queue the requests in order, to start after the task `behind` has ended."""
     snapshot = turn.snapshot
     place = next((index for index, task in enumerate(snapshot.tasks) if task is behind), len(snapshot.tasks))
     for command, *values in requests:
@@ -78,7 +78,7 @@ def queue(turn: TurnState, requests: Sequence[Sequence[Command]], *, behind: Tas
 
 
 def queued_sibling(turn: TurnState, task: Task, commands: Sequence[Command]) -> Task | None:
-    """Return the queued run of the same flow whose order the commands name, as in "do the other one first"."""
+    """Return the queued task of the same flow that the commands name by an id, as in "do AB-1234 first"."""
     flow, given = task.runs[0].flow, _given(commands).items()
     if isinstance(commands[0], StartFlow) and commands[0].flow != flow:
         return None
@@ -88,7 +88,7 @@ def queued_sibling(turn: TurnState, task: Task, commands: Sequence[Command]) -> 
 
 
 def swap(turn: TurnState, task: Task, sibling: Task) -> None:
-    """Let a queued task go first. The one in progress waits its turn."""
+    """Start the queued task `sibling` now, and queue the task that was in progress."""
     task.queued, task.runs[-1].question, sibling.queued = "told", None, None
     turn.snapshot.to_front(sibling)
 
@@ -101,7 +101,7 @@ def withdraw(turn: TurnState, flows: Sequence[str]) -> None:
 
 
 def cancel(turn: TurnState, task: Task, *, after_effect: bool = False) -> Outcome:
-    """Cancel a task. `after_effect` says that another flow has just had an effect, and may be the one meant."""
+    """Cancel a task. `after_effect` says that the customer may mean another flow, which has just had an effect."""
     metrics.gave_up(turn, task.runs[-1])
     phrase = _farewell(turn, task, after_effect=after_effect)
     if len(task.runs) > 1 and not obstacle(turn, task):
@@ -118,7 +118,7 @@ def cancel(turn: TurnState, task: Task, *, after_effect: bool = False) -> Outcom
 
 
 def _replace(turn: TurnState, command: StartFlow) -> dict[str, str]:
-    """Drop the flow in progress, and return what the new one inherits from it. One that has had an effect stays."""
+    """Drop the flow in progress, unless it may have had an effect. Return the answers that the new flow inherits."""
     task = turn.snapshot.task
     if task is None or any(had_effect(run) or run.in_doubt for run in task.runs):
         return {}

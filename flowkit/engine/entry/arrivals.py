@@ -1,4 +1,7 @@
-"""The turn for each kind of arrival that a channel has stored. A turn that raises a refusal has stored nothing."""
+"""Runs the turn for an arrival, which is something that a channel has received and stored, such as an SMS.
+
+If an arrival is refused with an error, its turn stores nothing.
+"""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -17,7 +20,7 @@ from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import MASK, SecretLost, unseal_text
 
 Others = Callable[[], Awaitable[list[Arrival]]]
-"""Loads the arrivals that wait behind the one whose turn it is."""
+"""Such a function loads the arrivals that are queued behind the present one."""
 
 
 async def handle_arrival(
@@ -55,7 +58,7 @@ async def handle_arrival(
 
 
 async def refuse(turn: TurnState, arrival: Arrival, refusal: FlowkitError) -> None:
-    """Log that an arrival was refused, with its text. Its sender has had an acknowledgement, so cannot get an error."""
+    """Log that an arrival was refused, with its text. It was already acknowledged, so its sender gets no error."""
     what = f"The {arrival.kind.replace('_', '-')} from {arrival.by or 'the customer'} was not taken: {refusal}"
     wrote = f" They wrote: {masking.mask_note(turn, arrival.text)}" if arrival.text else ""
     turn.log.note(what + wrote, via=arrival.channel, refused=arrival.interrupt_id)
@@ -76,7 +79,7 @@ async def _message(turn: TurnState, arrival: Arrival, timing: Timing, backlog: B
 
 
 async def _words(turn: TurnState, arrival: Arrival) -> str | None:
-    """Return what the customer wrote or picked, or None if it was sealed with a key that has been lost."""
+    """Return what the customer wrote or picked, or None if it was encrypted with a key that has been lost."""
     text = arrival.text
     if arrival.sealed:
         try:

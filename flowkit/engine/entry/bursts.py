@@ -1,9 +1,9 @@
-"""Decides whether a message and the one that waits behind it are parts of one thing, and how to join them.
+"""Decides whether messages that were sent in quick succession are read as one, which is called a burst.
 
 Each message has a turn of its own. If it belongs with the next, that turn stores it and says nothing, and its text is
 kept in `Snapshot.burst`. The last turn reads the whole. To decide, the messages are interpreted without being applied.
-When in doubt they stay apart, as each is then still answered. The `_after_…` functions each decide one case, and return
-what `_text_to_keep` does.
+When in doubt they stay apart, as each is then still answered. Each `_after_…` function decides one case. Like
+`_text_to_keep`, it returns the text to put before the next message, "" to drop the first, or None to keep them apart.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -43,7 +43,7 @@ from flowkit.understanding.values import read
 
 MAX_MESSAGES = 20
 MAX_LENGTH = 8000
-"""No more messages, and no more characters, than these are read as one."""
+"""A burst has at most `MAX_MESSAGES` messages and `MAX_LENGTH` characters."""
 
 _TIME_TO_FOLLOW = timedelta(seconds=5)
 """A burst is kept this long for a next message that does not come, as when its process has died."""
@@ -55,7 +55,7 @@ _TAKES_BACK_A_YES = (Answer(False), Correction(), Request.CANCEL, Request.WAIT, 
 _ACTING = (*_URGENT, Request.START_OVER, Request.GO_BACK, Request.SKIP, Request.DONT_KNOW, Request.HELP, Request.WHY)
 
 _END = None
-"""Among the fields ahead, this stands for a way through a flow on which nothing more is asked."""
+"""`_ahead` yields `_END` for a path that reaches the end of the flow without a required question."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,10 @@ class _Part:
 async def keep_for_next(
     turn: TurnState, message: IncomingMessage, waiting: Sequence[Waiting], cache: BurstCache, *, adds: bool
 ) -> bool:
-    """Return True if a message has been kept for the next. `adds` says that it adds to the last free-text answer."""
+    """Store a message in `Snapshot.burst` and return True, if it is to be read together with the next one.
+
+    `adds` says that the message continues the last free-text answer.
+    """
     count, timing = message.burst.count + 1 if message.burst else 1, message.timing
     try:
         kept = await _text_to_keep(turn, message, waiting, cache, count=count, adds=adds)
@@ -245,7 +248,7 @@ def _agrees(turn: TurnState, part: _Part) -> bool:
 async def _is_taken_back(
     turn: TurnState, first: _Part, cache: BurstCache, waiting: Sequence[Waiting], *, secret_next: bool
 ) -> bool:
-    """Return True if any waiting message goes back on a yes. One that a guard stops may do so, and counts."""
+    """Return True if a waiting message takes back a yes. A message that a guard stops is assumed to do so."""
     filled = situation_of(turn, turn.snapshot.task).current
     for index, other in enumerate(waiting):
         if excerpt(message_of(turn, other.text)).partial:  # The part that is not read may take the yes back.
@@ -288,7 +291,7 @@ async def _after_a_yes(
 
 
 def _is_open_ended(turn: TurnState, first: _Part, ahead: Sequence[Slot]) -> bool:
-    """Return True for an answer that nothing shows to be complete: free text, a place, or a name of one word."""
+    """Return True for an answer that the next message may continue: free text, a place, or a name of one word."""
     half_a_name = first.message.word_count == 1 and not any(slot.kind in (*_FREE, Kind.NAME) for slot in ahead)
     kinds = (*_FREE, Kind.NAME) if half_a_name else _FREE
     return first.only_gives_values and bool(first.fields & _asked(turn, *kinds))
@@ -309,7 +312,7 @@ def _after_free_text(turn: TurnState, first: _Part, second: _Part, ahead: Sequen
 
 
 def _is_more_text(turn: TurnState, part: _Part, ahead: Sequence[Slot], *, last: bool) -> bool:
-    """Return False for a request, a question, a change to another answer, or an answer to the next question."""
+    """Return True if a text continues free text: it is not a request, a question or the answer to another field."""
     is_text = bool(part.fields & _asked(turn, *_FREE, Kind.NAME))
     is_loose = part.fields <= _asked(turn) - _asked(turn, *SELF_EVIDENT)  # The 5 of "5 High St" fits a number field.
     if part.acts and not (part.only_gives_values and (is_text or is_loose)):
@@ -411,7 +414,7 @@ def _next_fields(turn: TurnState, commands: Sequence[Command] = ()) -> list[Slot
 
 
 def _ahead(flow: Flow, name: str | None, filled: Collection[str], passed: set[str]) -> Iterator[Slot | None]:
-    """Yield the fields that may be asked for first from a node on. `passed` holds the nodes that led to it."""
+    """Yield the fields that may be asked for first, starting at the node `name`. `passed` holds the nodes seen."""
     if name is None or isinstance(name, Exit):
         yield _END
         return

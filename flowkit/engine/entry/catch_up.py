@@ -11,9 +11,9 @@ from flowkit.state.secrets import MASK
 
 
 async def catch_up(turn: TurnState, *, answering: bool = False) -> None:
-    """Finish a turn that was cut off, expire interrupts, and act on answers that were saved without the app.
+    """Finish a turn that was cut off, expire interrupts, and act on answers that are saved but not yet carried out.
 
-    `answering` says that the turn which was cut off was a customer's, who is owed a reply.
+    `answering` says that the turn which was cut off was for a customer's message, which still needs a reply.
     """
     continuation, turn.snapshot.continuation = turn.snapshot.continuation, None
     if turn.snapshot.turn:

@@ -1,4 +1,4 @@
-"""The turn for answers to interrupts. A turn that raises a refusal has stored nothing."""
+"""Runs the turn for answers to interrupts. If an answer is refused with an error, the turn stores nothing."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ from flowkit.state.snapshot import AgentRun
 
 
 async def resume(turn: TurnState, answer: Answer) -> None:
-    """Take an answer to the hold, and go on with any flow or call whose outcome that has settled."""
+    """Apply an answer to the hold, and then continue any flow or call that was waiting for that answer."""
     await handbacks.hand_back(turn, answer)
     if turn.app.agents and any(task.decision for task in turn.snapshot.tasks_and_calls):
         await turn.checkpoint()

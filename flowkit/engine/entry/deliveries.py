@@ -18,7 +18,7 @@ from flowkit.state.text import shorten
 def deliveries_for(
     turn: TurnState, events: Sequence[Event], before: Mapping[str, Interrupt], *, own: bool
 ) -> Iterator[Delivery]:
-    """Yield the deliveries for some events. In a customer's `own` turn, the bot's words go to the caller instead."""
+    """Yield the deliveries for some events. With `own`, the turn returns its reply, so none go to the customer."""
     hold = turn.hold
     began = max((e.seq for e in turn.log.events if e.type == "handoff"), default=0) if hold else 0
     for event in events:
@@ -40,7 +40,7 @@ def _is_mirrored(event: Event) -> bool:
 
 
 def _updates(turn: TurnState, before: Mapping[str, Interrupt]) -> Iterator[Delivery]:
-    """Yield an update for each interrupt that staff's channels must redraw. `before` is as of the last commit."""
+    """Yield an update for each interrupt whose notice to staff has changed since `before`, the last commit."""
     for item in turn.interrupts.changed.values():
         old = before.get(item.id)
         told = _shown(old) == _shown(item) if old else item.id in turn.interrupts.to_notify and item.status == "open"
@@ -70,7 +70,7 @@ async def park_delivery(turn: TurnState, delivery: Delivery, why: str) -> None:
 
 
 async def record_stale(turn: TurnState, deliveries: Sequence[Delivery], *, park: bool) -> None:
-    """Note that these will not be sent. With `park`, the customer's messages also become one item in the inbox."""
+    """Log that deliveries are too old to send. With `park`, those for the customer become one item in the inbox."""
     messages = [delivery for delivery in deliveries if delivery.audience == "customer"]
     if (asked := turn.snapshot.last_asked) and any(message.seq == asked.seq for message in messages):
         asked.unheard = True

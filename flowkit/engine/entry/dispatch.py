@@ -94,7 +94,7 @@ def _may_have_lapsed(turn: TurnState) -> bool:
 
 
 def _was_being_typed(turn: TurnState) -> bool:
-    """Return True for a channel's message just after the bot has cut in. It has no `question_id` that would tell."""
+    """Return True if a channel's message came so soon after the bot spoke unprompted that it cannot be a reply."""
     cut_in_at, turn.snapshot.cut_in_at = turn.snapshot.cut_in_at, None
     return bool(turn.snapshot.channel and cut_in_at and turn.app.clock() - cut_in_at < _TIME_TO_TYPE)
 
@@ -111,7 +111,7 @@ def _answers_unseen_question(turn: TurnState, parsed: ParsedMessage, timing: Tim
 
 
 async def _review(turn: TurnState, parsed: ParsedMessage) -> list[Command] | Outcome:
-    """Return the commands of the rules, unless a model or the agent's knowledge could do better."""
+    """Return the rules' commands, or a better reading from a model, or the outcome of an answer from the help pages."""
     may_be_known = turn.agent.knowledge is not None and names_a_flow(parsed.commands) and parsed.analysis.asks
     if turn.agent.understanding_model is None and not may_be_known:
         return parsed.commands
@@ -134,7 +134,7 @@ async def _run_agent_loop(turn: TurnState, parsed: ParsedMessage, commands: list
     turn.snapshot.settled = False
     if outcome := await loop.begin(turn):
         return outcome
-    # The model has failed before doing anything. A greeting needs none, and a question may be in the knowledge.
+    # The model has failed before doing anything. The rules can still greet, and the help pages may have an answer.
     if commands != [Unclear()] or names_a_flow(parsed.commands):
         return apply_commands(turn, parsed.commands, parsed.about)
     return await knowledge.answer(turn, sure=True) or loop.give_up(turn)
@@ -156,7 +156,7 @@ async def _answer_trailing_question(turn: TurnState, parsed: ParsedMessage, comm
 
 
 async def _answer_side_question(turn: TurnState, parsed: ParsedMessage, commands: list[Command]) -> Outcome | None:
-    """Answer from the agent's knowledge. If that has nothing, a flow that the rules had found is taken up after all."""
+    """Answer a question from the help pages. If they have no answer, go on with any flow that the rules had found."""
     first, idle = commands[0], turn.snapshot.task is None
     if not (isinstance(first, SideQuestion) or (idle and isinstance(first, Unclear))):
         return None
@@ -168,7 +168,7 @@ async def _answer_side_question(turn: TurnState, parsed: ParsedMessage, commands
     asks = parsed.analysis.asks or isinstance(first, SideQuestion)
     if outcome := await knowledge.answer(turn, sure=had_a_flow or not asks):
         return outcome
-    if isinstance(start, StartFlow) and turn.models.consulted and not idle:  # A model doubts it, and it would cut in.
+    if isinstance(start, StartFlow) and turn.models.consulted and not idle:  # A model doubts this flow, so ask first.
         return apply_commands(turn, [Guess("start", start.flow)], parsed.about)
     # A weak match is no answer to a general question, such as "do you ship to Canada?".
     if had_a_flow and not (isinstance(start, Guess) and parsed.analysis.asks_in_general and turn.agent.knowledge):

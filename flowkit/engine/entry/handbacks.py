@@ -21,7 +21,7 @@ from flowkit.state.snapshot import Continuation, Decision, Task
 
 
 async def hand_back(turn: TurnState, answer: Answer) -> None:
-    """End the hold, unless the answer only says that a call did not happen. Its note is the operator's summary."""
+    """End the hold, unless the answer only says that a call did not happen. The note is logged as a summary."""
     hold = holds.require_hold(turn, "resume")
     answer = replace(answer, note=answer.note and masking.mask_note(turn, answer.note))
     if answer.verdict == "did_not_happen" and hold.tool and not hold.unknown_outcome:
@@ -47,7 +47,7 @@ async def hand_back(turn: TurnState, answer: Answer) -> None:
 
 
 async def run_saved_hand_back(turn: TurnState, saved: Continuation) -> None:
-    """Carry out a hand-back that was saved without the app. If it cannot work, the hold returns to whoever had it."""
+    """Carry out a hand-back that another process saved. If the flow cannot go on, reopen the hold as it was."""
     roll_back = turn.savepoint()
     turn.log.pause()
     try:
@@ -80,7 +80,7 @@ class _CannotGoOn(Conflict):
 
 
 async def _try_to_go_on(turn: TurnState, values: Mapping[str, Any]) -> None:
-    """Continue the flow, and raise a refusal if it fails, or turns down a value, before its first checkpoint."""
+    """Continue the flow. Raise an error if it fails or rejects one of the values before anything has been committed."""
     task, known, first = turn.snapshot.task, {item.id for item in turn.interrupts}, len(turn.log.events)
     runs = list(task.runs) if task else []
     await continue_flow(turn, values)
@@ -98,7 +98,7 @@ async def _try_to_go_on(turn: TurnState, values: Mapping[str, Any]) -> None:
 
 
 def _settle(turn: TurnState, hold: Interrupt, task: Task, answer: Answer) -> None:
-    """Take what a person says about the call whose unknown outcome the hold shows. Its flow acts on that afterwards."""
+    """Record a person's verdict on the call of unknown outcome that the hold shows. The flow acts on it afterwards."""
     run, verdict = task.runs[-1], answer
     if answer.verdict == "continue":
         if not (isinstance(answer.value, dict) and answer.value.keys() == {run.node}):
@@ -142,7 +142,7 @@ def _end(turn: TurnState, hold: Interrupt, answer: Answer, *, keep_flows: bool) 
 
 
 def _leave_for_the_app(turn: TurnState, hold: Interrupt, values: Mapping[str, Any]) -> None:
-    """Save the hand-back for a process that has the app, if this one does not."""
+    """If this process lacks the bot's code, save the hand-back for a process that has it."""
     snapshot = turn.snapshot
     if snapshot.task and not turn.app.agents:
         earlier = snapshot.continuation.values if snapshot.continuation else {}

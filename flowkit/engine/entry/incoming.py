@@ -21,27 +21,27 @@ class Timing:
     question_replaced: bool = False
     """The bot has since asked a new question unprompted, so free text is not an answer to it either."""
     names_old_question: bool = False
-    """The message has the id of a question from before the bot last asked unprompted, so it answers nothing."""
+    """The message names a question that is older than the bot's last unprompted question, so it answers neither."""
     takeover_waiting: bool = False
     """A person is about to take over, so the message is stored and not answered."""
 
 
 @dataclass(frozen=True, slots=True)
 class Waiting:
-    """A customer's message that has yet to have its turn, as it was written."""
+    """A customer's message that is queued for its turn. Its text is not masked yet."""
 
     key: str
     text: str
     joinable: bool
-    """It is plain text for the same question, with only such texts before it. If not, it can still take back a yes."""
+    """The message and all those queued before it are plain text for one question. Any message can take back a yes."""
 
 
 @dataclass(slots=True)
 class BurstCache:
-    """What the turns of a burst pass on to each other. It may hold half a secret, so it is only kept in memory."""
+    """What the turns of quickly sent messages share. It may hold half a secret, so it is only kept in memory."""
 
     recent_text: str | None = None
-    """This is the end of the burst so far, unmasked."""
+    """`recent_text` is the end of the burst so far, unmasked."""
     screened: dict[tuple[str, str], Screened] = field(default_factory=dict)
     """The guards' results for messages that were read ahead are kept by agent and text, so that no guard runs twice."""
 
@@ -53,7 +53,7 @@ class Backlog:
     waiting: Callable[[], Awaitable[list[Waiting]]]
     cache: BurstCache
     question_id: str | None = None
-    """This names the question that the customer was looking at, if their client has said so."""
+    """`question_id` names the question that the customer was looking at, if their client has said so."""
 
 
 @dataclass(slots=True)
@@ -63,7 +63,7 @@ class IncomingMessage:
     text: str
     timing: Timing
     commands: list[Command] | None
-    """These came as data, from a form or a key press. The text then only stands for them in the transcript."""
+    """A form or a key press gives its commands directly. `text` is then only for the transcript."""
     attachments: Sequence[str]
     backlog: Backlog | None
     is_secret: bool = field(init=False)
@@ -72,7 +72,7 @@ class IncomingMessage:
     masked: Masked = field(init=False)
     screened: Screened = field(init=False)
     burst: Burst | None = None
-    """These earlier messages were kept for this one. Once it is being answered, `text` begins with them."""
+    """`burst` holds the earlier messages that were kept for this one. They are answered together with `text`."""
 
     @property
     def is_plain_text(self) -> bool:
@@ -80,5 +80,5 @@ class IncomingMessage:
 
     @property
     def stands_alone(self) -> bool:
-        """Return True if it has a secret or an attachment. It is then kept only if its yes must not count."""
+        """Return True if the message has a secret or an attachment. It then waits for the next only to void a yes."""
         return bool(self.attachments) or MASK in self.text

@@ -1,4 +1,4 @@
-"""The turn for a customer's message. `handle_message` lists its steps, and they follow it in that order."""
+"""Runs the turn for a customer's message. `handle_message` lists the steps, which are defined below it in order."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -59,7 +59,7 @@ async def handle_message(
 
 
 def _compare_with_question(turn: TurnState, timing: Timing, backlog: Backlog | None) -> Timing:
-    """Add what the open question shows: that it never reached the customer, or that they were looking at another."""
+    """Return `timing`, updated if the open question never reached the customer, or they were looking at another."""
     asked, shown = turn.snapshot.last_asked, backlog.question_id if backlog else None
     if asked and shown is not None and shown != question_id(asked.seq):
         if forms.asked_at(turn, shown) < turn.snapshot.unprompted:
@@ -200,7 +200,10 @@ def ensure_reply(turn: TurnState) -> None:
 
 
 async def answer_burst(turn: TurnState, following: Timing | None = None) -> None:
-    """Answer the kept messages without the one that was to follow. That may have taken back a yes, so no yes counts."""
+    """Answer the kept messages without the message that was to follow them.
+
+    That message may have taken back a yes, so a yes among them does not count.
+    """
     snapshot = turn.snapshot
     burst, snapshot.burst, snapshot.text_answer = snapshot.burst, None, None
     if burst is None or turn.hold:

@@ -1,4 +1,4 @@
-"""Deals with a message whose secrets were masked. A field for a secret gets its value, and a mask is no answer."""
+"""Gives the secrets that were masked in a message to the fields that ask for them. No field takes a bare mask."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -44,7 +44,7 @@ async def answer(turn: TurnState, message: IncomingMessage) -> Outcome | None:
         slots, asked = opening_slots(turn.app.flows[first.flow]), []
     else:
         slots = [] if first in (Request.PERSON, Request.CANCEL) else list(situation.slots)
-    # As with any value, a field takes one that it has not asked for only if it has a pattern or its reader found it.
+    # A field that was not asked for takes a secret only if the field has a pattern, or its own reader found the secret.
     read_for = {secret.field for secret in masked.secrets}
     takers = [slot for slot in slots if slot in asked or slot.kind is Kind.PATTERN or slot.name in read_for]
     if given := list(_values(takers, masked.secrets, situation.wording, asked)):
@@ -88,7 +88,7 @@ async def mask_form(turn: TurnState, commands: Sequence[Command], masked: Masked
 
 
 def seal_given(turn: TurnState) -> None:
-    """Seal what a field for a secret has taken in a way that masking did not foresee, as from a model's reading."""
+    """Encrypt any value that reached a secret field without being masked, as when a model read it from the message."""
     if (task := turn.snapshot.task) is None:
         return
     for run, slot in ((one, slot) for one in task.runs for slot in turn.flow_of(one).slots):
@@ -131,7 +131,7 @@ def _values(
 
 
 def _correction(turn: TurnState, text: str, masked: Masked, earlier: Secrecy) -> SetValue | None:
-    """Return a new value for the last secret, if nothing has used that and no other number could be meant."""
+    """Return a command that corrects the last secret, if nothing has used it and no other number could be meant."""
     run, name = turn.snapshot.run, earlier.field_name
     if not (run and name in run.given and len(masked.secrets) == 1 and text.strip() != MASK):
         return None

@@ -21,7 +21,7 @@ from flowkit.state.snapshot import Schedule, Task
 async def start(
     turn: TurnState, flow_name: str, values: Mapping[str, Any], key: str | None, due: datetime | None = None
 ) -> None:
-    """Start a flow for the host. A flow that was in progress comes back when this one ends."""
+    """Start a flow for the host application or a schedule. A flow that was in progress continues when this one ends."""
     run = new_run(schedules.flow_named(turn, flow_name), values, check_on=todays(turn))
     if turn.hold:
         raise Held(f"conversation {turn.conversation_id!r} is held for a person. Resume it first, or start with at=.")
@@ -36,7 +36,7 @@ async def start(
     snapshot.cut_in_at = now if snapshot.last_asked else None
     spare = [task for task in snapshot.unparked if not (task.background or lapses.is_half_done(turn, task))]
     for task in spare:
-        # The host's new run takes the place of an old one. A scheduled one may be about something else, and joins it.
+        # The new run replaces an open run of the same flow. A scheduled run does so only if their values agree.
         earlier = task.runs[0]
         same = not due or (run.values | run.given).items() <= (earlier.values | earlier.given).items()
         if earlier.flow == flow_name and same and not task.interrupt:
@@ -77,7 +77,7 @@ async def start_scheduled(turn: TurnState, schedule: Schedule) -> None:
     turn.snapshot.schedules.remove(schedule)
     try:
         await start(turn, schedule.flow, schedule.values, None, schedule.at)
-    except Exception as error:  # A deploy has come between, and there is no caller to refuse.
+    except Exception as error:  # A deploy may have changed the flow, and nobody is waiting to get the error.
         raise_if_store_failed(error)
         why = str(error) if isinstance(error, FlowkitError) else type(error).__name__
         turn.log.note(f"The scheduled flow {schedule.flow!r} could not start: {why}")

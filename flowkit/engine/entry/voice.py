@@ -15,7 +15,7 @@ from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.message import Message
 
 Cuts = Mapping[int, str]
-"""This maps the `seq` of each message that was cut off to the part of it that the caller heard."""
+"""Each key is the `seq` of a message that was cut off, and its value is the part that the customer heard."""
 Prompt = Literal["greet", "go_on", "repeat", "check", "goodbye", "leave"]
 
 
@@ -23,9 +23,9 @@ Prompt = Literal["greet", "go_on", "repeat", "check", "goodbye", "leave"]
 class Utterance:
     text: str
     seen: int
-    """This is the `seq` of the last message that the caller can have heard to its end."""
+    """`seen` is the `seq` of the last message that the customer can have heard to its end."""
     over: bool = False
-    """The caller spoke while the bot was talking, or was about to."""
+    """The customer spoke while the bot was talking, or was about to."""
     wants_person: bool = False
 
 
@@ -45,7 +45,7 @@ async def handle_utterance(
 
 
 async def handle_silence(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
-    """Say what `step` calls for, at a time when the caller has said nothing."""
+    """Say what `step` calls for, at a time when the customer has said nothing."""
     _record_cuts(turn, cuts)
     asked, snapshot = turn.snapshot.last_asked, turn.snapshot
     if turn.hold or step == "leave":

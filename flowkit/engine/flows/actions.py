@@ -79,7 +79,7 @@ def _intent(turn: TurnState, run: Run, node: Action) -> Intent:
 
 
 def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[str, Any]) -> Outcome | None:
-    """Stop a call that a model has made for this same message, or that another task is waiting on."""
+    """Return an outcome that stops the call, if it would repeat one that a model has just made or a task waits on."""
     if turn.message.text and turn.snapshot.made.get(intent.fingerprint):
         return Transfer(f"a model has just made the call to {intent.tool} that flow {task.runs[0].flow!r} would make")
     for other in turn.snapshot.tasks_and_calls:
@@ -103,7 +103,7 @@ def _already_made(turn: TurnState, task: Task, intent: Intent, typed: Mapping[st
 
 
 def _take_back(task: Task) -> End | GoBack | None:
-    """Return the move that keeps a hand-back from making the call without a new look-up and a new yes."""
+    """Return the move that makes the flow repeat its look-ups and its confirm if it is handed back."""
     run = task.runs[-1]
     if not any(map(history.had_effect, task.runs)):
         return End()
@@ -162,7 +162,7 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
         case "substitute":
             try:
                 result = node.tool.result.accept(decision.value)
-            except ValueError as error:  # The value was recorded without the app, so its validators had not run.
+            except ValueError as error:  # A process without the bot's code recorded the value unchecked.
                 problem = f"The substitute for {node.tool.name} does not fit: {describe(error)}"
                 return Failed(problem, REVIEW, node.tool.name)
         case "skip" | "end_stream":
@@ -180,7 +180,7 @@ def follow_verdict(turn: TurnState, task: Task, node: Action, decision: Decision
 
 
 def _give_up(turn: TurnState, task: Task, node: Action, intent: Intent, decision: Decision) -> Outcome:
-    """Hand a failure to a person. If the effect may have happened, they get it as an unknown outcome."""
+    """Hand a failure to a person. If the effect may have happened, it is shown as an unknown outcome."""
     if intent.unknown_outcome is None and intent.raised and not intent.finished:
         mark_unknown(turn, task, node, "it raised an error, and nobody has said whether that was before its effect")
     if intent.unknown_outcome:
@@ -206,7 +206,7 @@ def _stop_without_result(turn: TurnState, task: Task, node: Action, intent: Inte
 
 
 def _may_ask_before_replying(turn: TurnState, run: Run, node: Action) -> bool:
-    """Return True if a question may come before any reply, so that a silent customer would never hear the outcome."""
+    """Return True if the flow may ask a question before it replies. A silent customer would then miss the outcome."""
     flow = turn.flow_of(run)
     first = flow.after(node)
     if first not in flow.nodes or isinstance(flow.nodes[first], Reply):
@@ -252,7 +252,7 @@ def recover(turn: TurnState, run: Run, node: Node, error: RecoverableToolError, 
 
 
 def _blamed(flow: Flow, run: Run, node: Node, fields: list[str] | None) -> dict[str, int]:
-    """Return the names to clear, each with the index in the history of the step that set it."""
+    """Return the names of the values that an error blames, each with the history index of the step that set it."""
     sources = node.sources if isinstance(node, Action) else {}
     names = [name for field in fields or () for name in sorted(sources.get(field, {field}))]
     makers = {}

@@ -26,7 +26,7 @@ _LIMITS = ("gt", "ge", "lt", "le", "multiple_of", "min_length", "max_length", "d
 
 
 def collect(turn: TurnState, run: Run, node: Collect) -> Outcome | Question:
-    """Return the next question for the caller to ask, or an outcome if there is nothing to ask."""
+    """Return the next question to ask, or an outcome if there is nothing to ask."""
     _forget_last_pass(turn.flow_of(run), run, node)
     for name in node.offers:
         if run.given.get(name) is not None and not is_offered(slot_of(turn, run, node, name), run.given[name]):
@@ -102,7 +102,7 @@ def _question(turn: TurnState, run: Run, node: Collect, slot: Slot) -> Question:
 
 
 def _suggesting(turn: TurnState, node: Collect, slot: Slot, question: Question, suggested: list[Any]) -> Question:
-    """Let a yes take a value: the only option on the list, or one that the customer has mentioned before."""
+    """Return the question with a value that a yes accepts: the only option, or one that the customer has mentioned."""
     if len(slot.options) == 1:
         only = plain_json(slot.options[0].value)
         return replace(question, options=[[only] if slot.many else only])
@@ -119,7 +119,7 @@ def _suggesting(turn: TurnState, node: Collect, slot: Slot, question: Question, 
 
 
 def _rejection(turn: TurnState, run: Run, node: Collect, problem: Problem) -> str:
-    """Say why a value was turned down, in the words of the author's validator or in a built-in phrase."""
+    """Return why a value was turned down, in the words of the author's validator or in a built-in phrase."""
     kind = problem.kind.replace("datetime_", "date_")
     if kind.startswith("too_") and problem.field in turn.flow_of(run).secrets:
         kind = f"string_{kind}"

@@ -1,7 +1,8 @@
 """Checks that what the customer is asked to agree to, or has agreed to, is still what would happen.
 
-Old look-ups are made again before a confirm or a customer's approval is asked, when the yes comes, and before the
-effect that the yes was for. If anything that the customer was told has changed, they are told again and asked again.
+A look-up is the call of a read-only action. Old look-ups are made again before a confirm or a customer's approval is
+asked, when the yes comes, and before the effect that the yes was for. If anything that the customer was told has
+changed, they are told again and asked again.
 """
 
 from typing import Any

@@ -93,7 +93,7 @@ def _first_step_to_repeat(flow: Flow, run: Run, name: str, *, acted: bool) -> in
 
 
 def _check_consent(turn: TurnState, task: Task, depth: int, name: str, start: int, supplied: Collection[str]) -> None:
-    """Refuse a change that would get past a confirm which the customer gave for the old value."""
+    """Raise InvalidValue if the customer has confirmed the old value, and would not be asked to confirm the new one."""
     run = task.runs[depth]
     flow, made = turn.flow_of(run), history.step_that_set(turn.flow_of(run), run, name)
     if depth and made is None:
@@ -121,7 +121,7 @@ def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) 
     run.failed, run.intent = [name for name in run.failed if name != run.node], None
     if index == len(run.history):
         return
-    # The operator's own results stand, and the node that led to this hold does not lead to another.
+    # The results that the operator supplied are kept, and the node that caused this hold does not cause another.
     standing = [step for step in run.history[index:] if step.node in supplied and step.digest]
     kept = [KeptResult(replace(step, digest=history.ANY_ARGUMENTS), run.values[step.node]) for step in standing]
     last = run.history[-1]
@@ -132,7 +132,7 @@ def _return_to(flow: Flow, task: Task, index: int, supplied: Mapping[str, Any]) 
 
 
 def _suppliable(flow: Flow, run: Run) -> set[str]:
-    """Return the names that an operator may set. A later node's result is not one, as the node would replace it."""
+    """Return the names that an operator may set. Later nodes' results are left out, as the nodes would replace them."""
     reached = (name for name in flow.shapes if name == run.node or history.step_that_set(flow, run, name) is not None)
     return {*flow.accepts, *reached}
 

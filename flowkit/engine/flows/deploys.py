@@ -17,7 +17,7 @@ _OUTCOMES = {
     "did_not_happen": "did_not_happen",
     "deny": "denied",
 }
-"""These phrases tell the customer of each verdict when the flow can no longer do so."""
+"""If a deploy has broken the flow, the customer is told of each verdict with this phrase instead."""
 
 
 async def reconcile(turn: TurnState) -> bool:
@@ -61,7 +61,7 @@ def ask_new_fields(flow: Flow, task: Task) -> None:
 
 
 def ask_lost_secrets(flow: Flow, task: Task) -> None:
-    """Go back for the secrets that this process cannot open, if anything ahead needs them."""
+    """Ask again for the secrets that this process cannot decrypt, if a node ahead needs them."""
     run = task.runs[-1]
     lost = [name for name, value in run.given.items() if isinstance(value, dict) and is_lost(value)]
     if not (lost := [name for name in lost if name in _needed_ahead(flow, run)]) or _is_committed(task):
@@ -76,7 +76,7 @@ def _needed_ahead(flow: Flow, run: Run) -> set[str]:
 
 
 def _return_to(flow: Flow, task: Task, index: int) -> bool:
-    """Go back and return True, unless that would cross a denial or a failure, whose call would then be made again."""
+    """Go back to a step and return True. Return False if that would make a denied or failed call again."""
     run = task.runs[-1]
     if any(step.node in run.failed for step in run.history[index:]):
         return False

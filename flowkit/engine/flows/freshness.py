@@ -27,11 +27,11 @@ FRESH_FOR = timedelta(minutes=10)
 @dataclass(slots=True)
 class Refreshed:
     changed: set[str] = field(default_factory=set)
-    """These names now have another value."""
+    """`changed` names the values that are now different."""
     replies: list[tuple[Run, Reply, Step]] = field(default_factory=list)
     """These replies told the customer something that is no longer true."""
     runs: list[Run] = field(default_factory=list)
-    """If a run had to go back, this holds that run and any sub-flows that it has gone back into."""
+    """If a run had to go back, `runs` holds that run and any sub-flows that it has gone back into."""
     transfer: Transfer | None = None
 
 
@@ -62,7 +62,7 @@ def back_to_past_date(turn: TurnState, run: Run) -> GoBack | None:
 
 
 async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: bool) -> Refreshed:
-    """Look up one run's old results again, and take the run back to the first step that no longer stands.
+    """Look up one run's old results again, and take the run back to the first step that would now differ.
 
     `inputs` has the old values of the inputs that the calling flow has changed. `acted` says that a sub-flow has had an
     effect since the last step of this run's history.
@@ -100,7 +100,7 @@ async def _refresh(turn: TurnState, run: Run, inputs: dict[str, Any], *, acted: 
 
 
 def _may_change(flow: Flow, run: Run, index: int, floor: int) -> bool:
-    """Return True if a result from before an effect is needed later, and nothing up to that effect depended on it."""
+    """Return True if a result from before the last effect may be refreshed: only steps after that effect need it."""
     name = run.history[index].node
     if run.history[index].effect or name not in run.values:
         return False
@@ -156,7 +156,7 @@ def _keep(run: Run, name: str, value: Any, found: Refreshed) -> None:
 
 
 def _pass_inputs(turn: TurnState, caller: Run, node: Call, inner: Run) -> dict[str, Any]:
-    """Give a sub-flow its caller's present values, and return the old values of those that have changed."""
+    """Update a sub-flow's inputs from the flow that called it. Return the old values of the inputs that changed."""
     fresh = history.new_run(node.flow, arguments_for(turn.flow_of(caller), caller, node)).values
     changed = {key for key, value in fresh.items() if inner.values.get(key) != value and key not in node.flow.answers}
     old = {key: inner.values.get(key) for key in changed}

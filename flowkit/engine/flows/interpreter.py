@@ -47,7 +47,7 @@ async def walk(turn: TurnState, outcome: Outcome) -> None:
 
 
 async def safely(work: Awaitable[Outcome]) -> Outcome:
-    """Await an outcome. An error in the author's code becomes `Failed`, and is not raised to the turn's caller."""
+    """Await an outcome, and turn any error into `Failed`. Only a store failure or a lost lease is raised."""
     try:
         return await work
     except Exception as error:
@@ -91,7 +91,7 @@ class _Interpreter:
         return await safely(_run_step(self.turn, task))
 
     def _apply(self, outcome: Outcome) -> Transfer | Wait | None:
-        """Make the transition that an outcome names. Return what ends the walk, or None if it goes on."""
+        """Carry out an outcome. Return the `Transfer` or `Wait` that stops the flow, or None if it goes on."""
         turn, task = self.turn, self.task
         match outcome:
             case Continue():
@@ -193,7 +193,7 @@ async def _run_step(turn: TurnState, task: Task) -> Outcome:
     flow = turn.flow_of(run)
     if run.definition != flow.definition:
         ask_new_fields(flow, task)
-    if dict in map(type, run.given.values()):  # A sealed secret is stored as an object.
+    if dict in map(type, run.given.values()):  # An encrypted secret is stored as an object.
         ask_lost_secrets(flow, task)
     if run.node is None:
         return subflows.leave(turn, task) if len(task.runs) > 1 else _finish(turn, task)

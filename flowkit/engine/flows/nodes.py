@@ -123,7 +123,7 @@ def _ask_staff(turn: TurnState, task: Task, node: Input) -> Outcome:
         try:
             run.values |= node.record.validate(answer, todays(turn)) if decision else answer
             return Goto(turn.flow_of(run).after(node), step)
-        except ValueError as error:  # The answer was recorded without the app, so its validators had not run.
+        except ValueError as error:  # A process without the bot's code recorded the answer unchecked.
             question += f" The last answer did not fit: {describe(error)}."
     details = {"expires": node.expires, "verdicts": ("provide", "cancel"), "response_schema": node.record.schema}
     return Suspend("input", question, details, turn.phrase("asked_staff") if answer is None else None)

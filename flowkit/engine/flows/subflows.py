@@ -31,7 +31,7 @@ def enter(turn: TurnState, task: Task, node: Call) -> Outcome:
 
 
 def leave(turn: TurnState, task: Task) -> Outcome:
-    """Give the caller the result of a sub-flow that has reached its end, or abandon the sub-flow if a node failed."""
+    """Return a finished sub-flow's result to the flow that called it. If a node has failed, abandon the sub-flow."""
     inner, caller = task.runs[-1], task.runs[-2]
     node = call_node(turn, caller)
     flow = node.flow
@@ -54,7 +54,7 @@ def result_of(flow: Flow, run: Run) -> Any:
 
 
 def abandon(turn: TurnState, task: Task, reason: str) -> Outcome:
-    """Leave by the nearest call whose `on_fail` names a node, or else by the outermost call's `on_fail`."""
+    """End a failed or cancelled sub-flow. Follow the nearest `on_fail` that names a node, or else the outermost one."""
     depth = len(task.runs) - 2
     while depth and isinstance(call_node(turn, task.runs[depth]).on_fail, Exit):
         depth -= 1

@@ -94,7 +94,7 @@ def check_replacement(turn: TurnState, task: Task, node: Action, replacement: Ma
 
 
 def approve(turn: TurnState, task: Task, node: Action, replacement: Mapping[str, Any] | None) -> None:
-    """Approve the run's call. If replaced arguments prove not to fit, leave it unapproved, to be asked about again."""
+    """Approve the run's call. If the approver's new arguments do not fit, leave it unapproved, so it is asked again."""
     run = task.runs[-1]
     intent = run.intent
     assert intent
@@ -135,7 +135,7 @@ def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any
     required = [name for name, needed in node.parameters().items() if needed and name not in hidden]
     shapes |= dict.fromkeys(hidden, ANY)
     if intent.asked == "customer" and run.node:
-        # A flow's customer may change only what they could have said in the first place.
+        # In a flow, the customer may edit only the arguments that come from their own answers.
         given = [name for name in intent.arguments if name not in hidden]
         schema = object_schema({name: shapes[name] for name in (*given, *hidden)}, given)
         fixed = hidden | {name for name in given if _own_answer(flow, run, node, name) is None}
@@ -151,7 +151,7 @@ def _schema(flow: Flow, run: Run, node: Action, intent: Intent) -> dict[str, Any
 
 
 def _own_answer(flow: Flow, run: Run, node: Action, parameter: str) -> tuple[Collect, str] | None:
-    """Return the collect and field that fill a parameter, unless a look-up, branch or effect has already used it."""
+    """Return the collect and field that fill a parameter, or None if anything else depends on that answer."""
     if len(path := source_of(node, parameter)) != 1 or (index := step_that_set(flow, run, name := path[0])) is None:
         return None
     maker, *since = (flow.nodes.get(step.node) for step in run.history[index:])

@@ -24,7 +24,7 @@ from flowkit.state.errors import FlowError
 from flowkit.state.snapshot import Run, Task
 
 _Edits = Mapping[tuple[str, ...], Any]
-"""This maps a path, such as ("order", "total"), to its new value."""
+"""Each key is a path, such as ("order", "total"), and has the new value for it."""
 
 
 def check_edits(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> None:
@@ -49,7 +49,7 @@ def _apply(flow: Flow, run: Run, edits: _Edits) -> None:
 
 
 def _sources(turn: TurnState, task: Task, node: Action, changed: Mapping[str, Any]) -> Iterator[tuple[Run, _Edits]]:
-    """Yield the edits in the terms of the run that makes the call, and then of each caller that passed them in."""
+    """Yield each run, innermost first, with the edits translated to the paths of its own values."""
     edits: _Edits = {(name,): value for name, value in changed.items()}
     for run in reversed(task.runs):
         taker = node if run is task.runs[-1] else turn.node_of(run)
@@ -68,7 +68,7 @@ def _replaced(data: Any, path: tuple[str, ...], value: Any) -> Any:
 
 
 def with_rules(flow: Flow, node: Action, parameter: str, shape: Shape) -> Shape:
-    """Add the source's limits to a parameter's type, so that they can be checked from the schema with no app."""
+    """Add the source's limits to a parameter's type, so that the JSON schema alone is enough to check them."""
     path = source_of(node, parameter)
     with suppress(LookupError, NameError, TypeError, FlowError):
         if len(path) > 1:
@@ -101,7 +101,7 @@ def _check(turn: TurnState, flow: Flow, run: Run, edits: _Edits) -> None:
 
 
 def _check_path(flow: Flow, run: Run, edits: _Edits) -> None:
-    """Refuse an edit that names another record than was looked up, or changes a branch, as no node is run again."""
+    """Raise ValueError if an edit changes a looked-up id or the branch taken, because those nodes do not run again."""
     edited = replace(run, values=dict(run.values), given=dict(run.given))
     _apply(flow, edited, edits)
     for name in [name for name, value in edited.values.items() if value != run.values[name]]:

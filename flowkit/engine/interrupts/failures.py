@@ -25,9 +25,10 @@ MAX_DECISIONS = 10
 
 
 def park_unknown(turn: TurnState, task: Task, node: Action | None, cut: CutOff | None = None) -> Continue | Transfer:
-    """Leave a call of unknown outcome for staff. If the tool raised under the default `on_error`, that is a handoff.
+    """Park a task whose call has an unknown outcome, and put the call before staff.
 
-    Without `cut`, the call was found unfinished in the store. Without `node`, a deploy has removed the action.
+    If the tool raised under the default `on_error`, the whole conversation goes to a person. `cut` is None if the call
+    was found unfinished in the store, and `node` is None if a deploy has removed the action.
     """
     run = task.runs[-1]
     intent = run.intent
@@ -76,7 +77,7 @@ def not_done_phrase(task: Task) -> str:
 
 
 def hold_for_unknown(turn: TurnState, task: Task) -> Continue | Transfer:
-    """Hand an unknown outcome to a person. If there is already a hold, open a failure for it instead."""
+    """Return a transfer to a person for an unknown outcome. During a hold, open a "failure" interrupt instead."""
     intent = task.runs[-1].intent
     assert intent and intent.unknown_outcome
     task.interrupt, task.parked = None, True
@@ -145,7 +146,7 @@ def unlisted(snapshot: Snapshot) -> list[Task]:
 
 
 def open_unlisted(turn: TurnState) -> None:
-    """Open a failure for each unknown outcome that is not in the inbox. This runs before every commit."""
+    """Open a "failure" interrupt for each unknown outcome that lacks one. The runtime calls this at every commit."""
     for task in unlisted(turn.snapshot):
         intent = task.runs[-1].intent
         assert intent and intent.unknown_outcome

@@ -26,7 +26,7 @@ _RECENT_MESSAGES = 10
 
 
 async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = None) -> None:
-    """Carry out a transfer. A person gets the flow as it stands, whereas a transfer to an agent ends `leaving`."""
+    """Carry out a transfer. A person gets the open flows as they are. A transfer to an agent ends `leaving`."""
     if transfer.to != HUMAN and not turn.hold:
         if (problem := await _transfer_to_agent(turn, transfer, leaving)) is None:
             return
@@ -38,7 +38,7 @@ async def hand_over(turn: TurnState, transfer: Transfer, leaving: Task | None = 
         whom = "a person" if transfer.to == HUMAN else transfer.to
         queue = f" (queue {transfer.queue})" if transfer.queue else ""
         turn.log.note(f"The bot would have passed this to {whom}{queue}: {transfer.reason}", values=values_of(task))
-        # Continuing a hold is for the flow that it shows, and must not take another past its own handoff.
+        # The hold shows another flow. Continuing that flow must not also take this one past its handoff.
         if task and task.background and len(turn.snapshot.unparked) > 1:
             turn.snapshot.drop(task)
     if task:

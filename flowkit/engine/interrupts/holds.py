@@ -1,4 +1,4 @@
-"""Lets people take a hold, pass it on, write to the customer, and end the hold. None of this needs the app."""
+"""Lets staff take a hold, pass it on, write to the customer, and end it. None of that needs the bot's code."""
 
 from flowkit.engine import masking
 from flowkit.engine.interrupts import failures
@@ -20,7 +20,7 @@ def require_hold(turn: TurnState, doing: str) -> Interrupt:
 
 
 def check_current(turn: TurnState, interrupt_id: str) -> None:
-    """Refuse an action that was meant for a hold other than the one that is open now."""
+    """Raise NotHeld or Conflict unless `interrupt_id` is the id of the open hold."""
     if turn.hold is None:
         raise NotHeld(f"hold {interrupt_id!r} has ended, and conversation {turn.conversation_id!r} is with the bot.")
     if turn.hold.id != interrupt_id:
@@ -56,7 +56,7 @@ async def add_note(turn: TurnState, *, text: str, by: str | None) -> None:
 
 
 async def assign(turn: TurnState, *, to: str | None, queue: str | None, by: str | None) -> None:
-    """Pass the hold to a colleague or a queue. Until that person takes over, the customer is waiting again."""
+    """Pass the hold to a colleague or a queue. The customer counts as waiting again until somebody takes over."""
     hold = require_hold(turn, "assign")
     taken_at = hold.taken_at if to and to == hold.assignee else None
     withheld = hold.withheld if taken_at else ()

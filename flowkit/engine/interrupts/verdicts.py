@@ -1,6 +1,6 @@
 """Checks and records the answers to interrupts, and gives the verdict that a passed deadline implies.
 
-Recording needs no app. The decision is left on the task, and whichever process has the app acts on it.
+Recording does not need the bot's code. The decision is left on the task, for a process that has the code to act on.
 """
 
 import re
@@ -111,7 +111,7 @@ def check_verdict(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None
 
 
 def _without_secrets(interrupt: Interrupt, answer: Answer) -> Answer:
-    """Drop what an approver gave for an argument that holds a secret, because such an argument cannot be replaced."""
+    """Return the answer without any edits to arguments that hold secrets, because those cannot be replaced."""
     if interrupt.kind != "approval" or not isinstance(answer.value, dict):
         return answer
     hidden = {name: shown for name, shown in (interrupt.arguments or {}).items() if MASK in repr(shown)}
@@ -143,7 +143,7 @@ def check_value(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
 
 
 def check_schema(schema: Mapping[str, Any], value: Any) -> None:
-    """Raise ValueError if a value does not fit a JSON schema. This check does not need the app."""
+    """Raise ValueError if a value does not fit a JSON schema."""
     from jsonschema import Draft202012Validator, FormatChecker
 
     formats = FormatChecker(())
@@ -171,7 +171,7 @@ def _with_numbers(schema: Mapping[str, Any], value: Any) -> Any:
 
 
 def _check_types(turn: TurnState, interrupt: Interrupt, value: Any) -> None:
-    """Run the author's own validators on an answer's value, which only a process with the app can do."""
+    """Run the author's own validators on an answer's value."""
     task = turn.snapshot.waiting_on(interrupt.id)
     run = task and task.runs[-1]
     flow = run and turn.app.flows.get(run.flow)

@@ -26,7 +26,7 @@ def suspend(turn: TurnState, task: Task, request: Suspend) -> None:
 def withdraw_unwanted(turn: TurnState) -> None:
     """Close each interrupt whose flow has been cancelled, or has gone back to change what it asked about.
 
-    Whatever drops or moves a flow need not know about interrupts, as this runs before every commit.
+    The runtime calls this before every commit, so code that drops or moves a flow need not close its interrupt.
     """
     for interrupt in (item for item in turn.interrupts if item.kind in OF_A_FLOW):
         task = turn.snapshot.waiting_on(interrupt.id)

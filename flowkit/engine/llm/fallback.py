@@ -1,4 +1,4 @@
-"""Asks a model about a message that the rules are unsure of. Nothing that it writes here reaches the customer."""
+"""Asks a model about a message that the rules are unsure of. The customer never sees the model's words."""
 
 from pathlib import Path
 

@@ -44,12 +44,15 @@ async def answer(turn: TurnState, *, sure: bool) -> Outcome | None:
 
 
 async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | Transfer:
-    """Say the answer to a question, and return whether there was one. Without `sure`, a model may use a loose match."""
+    """Say the answer to a question, and return True if there was one. Return a transfer if a guard asks for one.
+
+    With `sure`, only a close match is used. Otherwise a model may also choose among loose matches.
+    """
     client = turn.app.models.get(turn.agent.name)
     if not (passages := await _retrieve(turn, question, sure=sure or client is None or client in turn.models.down)):
         return False
     chosen = await _choose(turn, passages) if client else None
-    if chosen is None and not turn.stopped:  # No model has an opinion, so the best passage speaks for itself.
+    if chosen is None and not turn.stopped:  # Without a usable answer from a model, the best passage is quoted.
         chosen = [(passage, passage.text) for passage in await _retrieve(turn, question, sure=True)]
     if not chosen:
         return False
@@ -63,7 +66,7 @@ async def tell(turn: TurnState, question: str | None, *, sure: bool) -> bool | T
 
 
 async def passages_for_agent_loop(turn: TurnState) -> list[Passage]:
-    """Look the message up. A follow-up such as "and to London?" is looked up together with the message before it."""
+    """Return passages for the message. If there are none, as for "and to London?", add the message before it."""
     if (found := await _retrieve(turn, turn.message.text, sure=False)) or not isinstance(turn.agent.knowledge, Path):
         return found
     said = [line.text for line in (await load_history(turn)).lines if line.role == "customer"]
@@ -94,9 +97,10 @@ def listing(passages: Sequence[Passage], *, compact: bool) -> str:
 
 
 def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
-    """Return the passage that a text is made from, which has most of its words and agrees with it about any "not".
+    """Return the passage that a model's text is based on, or None if no passage supports the text.
 
-    There is none if the text has a figure that is neither in the passages nor in the customer's message.
+    The passage must have at least half of the text's new words, and agree with it about any "not". Every number in the
+    text must be in the passages or in the customer's message.
     """
 
     def terms(words: str) -> frozenset[str]:
@@ -114,7 +118,7 @@ def basis(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | 
 
 
 async def misquoted(turn: TurnState, text: str, passages: Sequence[Passage]) -> Passage | None:
-    """Return the passage that a text is made from, if the text has a figure that the model was given nowhere."""
+    """Return the passage that a model's text is based on, if the text has a number that the model was never given."""
     past = await load_history(turn, summarise=False)
     given = [turn.agent.instructions, turn.snapshot.seen.summary, str(past.memory), *(line.text for line in past.lines)]
     known = set(FIGURE.findall(" ".join([*given, *(passage.text for passage in passages)])))
@@ -147,7 +151,7 @@ async def _choose(turn: TurnState, passages: Sequence[Passage]) -> list[tuple[Pa
         turn.models.retrieved[turn.agent.name] = []  # The model is not asked about the same passages again.
         return []
     text = storable(text).strip() if isinstance(text, str) else ""
-    # An answer that strays from its passage gives way to the passage, if that is a sure match.
+    # If the answer strays from its passage, `tell` quotes a closely matching passage instead.
     return [(passages[number - 1], text)] if basis(turn, text, passages[number - 1 : number]) else None
 
 

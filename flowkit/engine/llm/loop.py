@@ -50,7 +50,7 @@ async def resume(turn: TurnState, agent_run: AgentRun) -> Outcome:
 
 
 async def while_calls_wait(turn: TurnState, parsed: ParsedMessage, *, predates_question: bool) -> Outcome | None:
-    """Take a yes or no to a model's call, or cancel the calls that wait on staff. Return None for other messages."""
+    """Handle the customer's answer to an approval, or their cancelling of a model's calls. Otherwise return None."""
     question, command, cancelled = turn.snapshot.clarification, parsed.commands[0], []
     if question and question.kind == "approval":
         too_early = predates_question and isinstance(command, Answer)
@@ -74,7 +74,7 @@ async def while_calls_wait(turn: TurnState, parsed: ParsedMessage, *, predates_q
 
 
 def give_up(turn: TurnState, agent_run: AgentRun | None = None) -> Outcome:
-    """Say that the model has no answer. An effect is reported as done, or the customer would ask for it again."""
+    """Say that the model has no answer. If it has made an effect, say so, or the customer would ask for it again."""
     acted, denied = agent_run and agent_run.acted, agent_run and any(map(tool_calls.was_denied, agent_run.calls))
     turn.reply.preface(turn.phrase("done_unsaid" if acted else "denied" if denied else "cannot_talk"))
     questions.set_missed(turn, turn.message.text is not None)
@@ -163,7 +163,7 @@ def _reason_to_pause(turn: TurnState, agent_run: AgentRun) -> Outcome | None:
 
 
 def _ask_open_question(turn: TurnState) -> Outcome:
-    """Ask the open question again after the model's words, so that a yes is never to something else."""
+    """Ask the open question again after the model's words, so that a yes can only be an answer to that question."""
     snapshot = turn.snapshot
     waiting = {task.interrupt for task in snapshot.calls}
     for interrupt in [item for item in turn.interrupts if item.id in waiting and item.audience == "customer"][:1]:
@@ -179,7 +179,7 @@ def _ask_open_question(turn: TurnState) -> Outcome:
 
 
 def _untrue_claim(turn: TurnState, stream: ReplyStream, text: str) -> Claim | None:
-    """Return a claim that the text must not make. After an effect, it may say "done", unless it names another id."""
+    """Return the first false claim in a text. "Done" is allowed after an effect, unless it names an unrelated id."""
     for sentence in _SENTENCE_END.split(text):
         claim = stream.claim_in(sentence)
         may_be_true = claim == "done" and turn.snapshot.acted
@@ -191,7 +191,7 @@ def _untrue_claim(turn: TurnState, stream: ReplyStream, text: str) -> Claim | No
 async def _say(
     turn: TurnState, agent_run: AgentRun, stream: ReplyStream, response: Response, passages: Sequence[Passage]
 ) -> Outcome | None:
-    """Say the model's words, and return an outcome if the agent run ends. The calls beside blocked words never run."""
+    """Say the model's words, and return an outcome if the agent run ends. If a guard blocks them, no calls run."""
     text = response.text
     if passages and not response.calls:
         # After a tool call, a figure that the passage lacks may well be the tool's.
@@ -203,7 +203,7 @@ async def _say(
         if agent_run.acted and not response.calls:
             metrics.resolved(turn)
         return None if response.calls else _ask_open_question(turn)
-    if agent_run.acted:  # A refusal would have the customer ask for it again.
+    if agent_run.acted:  # After a refusal, the customer would ask for the effect again.
         turn.reply.preface(turn.phrase("done_unsaid"))
     transfer = guards.refuse(turn, screened) if screened.transfer or not agent_run.acted else None
     return transfer or _ask_open_question(turn)

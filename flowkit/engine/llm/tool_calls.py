@@ -48,7 +48,7 @@ async def settle(turn: TurnState, agent_run: AgentRun) -> None:
 
 
 def conclude(turn: TurnState, call: ModelCall, status: str, result: str) -> None:
-    """Give a result to a call that its tool has not answered."""
+    """Log and close a call with a result that does not come from its tool, such as a refusal."""
     intent = call.task.runs[0].intent if call.task else None
     details = {"tool": call.tool, "tool_call_id": call.key}
     if not (intent and intent.attempts):
@@ -81,7 +81,7 @@ def decide(turn: TurnState, interrupt_id: str, *, yes: bool) -> AgentRun | None:
 
 
 def withdraw(turn: TurnState, audience: Audience) -> list[AgentRun]:
-    """Deny the calls that await an audience's approval, and return their agent runs. A run with no other call ends."""
+    """Deny the calls that await this audience's approval, and return their agent runs. Those with no calls left end."""
     waiting = {item.id for item in turn.interrupts if item.kind == "approval" and item.audience == audience}
     why = "the customer did not approve it" if audience == "customer" else "the customer cancelled it"
     found = []

@@ -27,12 +27,15 @@ class _Unknown(Exception):
 
 
 def admit(turn: TurnState, agent_run: AgentRun, asked: ToolCall) -> bool:
-    """Add a call to the last round, with a task to run it or with a result. Return False if it has an unknown name."""
+    """Check a call that the model has asked for, and add it to the last round with a task to run it or with a result.
+
+    Return False if it names a tool, an agent or a flow that does not exist.
+    """
     call = ModelCall(storable(asked.id)[:200], new_id(), shorten(storable(asked.tool), 100))
     earlier = agent_run.calls
     agent_run.rounds[-1].calls.append(call)
     try:
-        # What looks like a stored secret is not an argument that a model could have.
+        # A model never sees an encrypted secret, so arguments that look like one are refused.
         readable = asked.arguments is not None and SEALED.encode() not in (text := to_json(asked.arguments))
         if readable:
             call.arguments = within_limits("its arguments", text, turn.app.max_result_size)
@@ -55,7 +58,7 @@ def admit(turn: TurnState, agent_run: AgentRun, asked: ToolCall) -> bool:
 
 
 def _take_transfer_or_flow(agent: Agent, agent_run: AgentRun, call: ModelCall) -> None:
-    """Note a call that transfers or starts a flow. It logs no tool events, as the handoff or the flow is its record."""
+    """Note a call that transfers or starts a flow. No tool events are logged, as the handoff or flow logs its own."""
     what, known = ("to", {*agent.handoffs, HUMAN.value}) if call.tool == TRANSFER else ("flow", set(agent.offered))
     target = call.arguments.get(what)
     if not isinstance(target, str) or target not in known:
@@ -101,7 +104,7 @@ def _take_call(turn: TurnState, offer: ToolFlow, call: ModelCall, earlier: list[
 
 
 def offers(turn: TurnState) -> list[ToolDefinition]:
-    """Return the agent's tools. One with only instructions gets none, as its model may be unable to call tools."""
+    """Return the agent's tools. An agent with only instructions gets none, as its model may be unable to call tools."""
     agent = turn.agent
     if not (agent.tools or agent.handoffs):
         return []

@@ -58,7 +58,7 @@ class PromptHistory:
 
 
 async def load_history(turn: TurnState, *, skip: Collection[str] = (), summarise: bool = True) -> PromptHistory:
-    """Load what a model may see. With `summarise`, a window that is filling up is summarised after the turn."""
+    """Load the history and memory that a model may see. With `summarise`, a long history is summarised afterwards."""
     context = turn.snapshot.seen
     await memory.load(turn)
     lines = window.lines_of(context, await window.events_of(turn, context), notes=True, skip=skip)

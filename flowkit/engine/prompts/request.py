@@ -20,7 +20,7 @@ _STORED_LENGTH = 16_000
 
 
 class ReplyStream:
-    """Streams one response. The parts never overlap, and add up to the message unless they are withdrawn."""
+    """Streams one response in parts. The parts add up to the final message, unless `withdraw` is called."""
 
     def __init__(self, turn: TurnState, forbidden: tuple[Claim, ...] = ()) -> None:
         self._turn = turn
@@ -56,7 +56,7 @@ class ReplyStream:
         return screened
 
     def withdraw(self) -> None:
-        """Tell a reader to drop the text that it has had since the last message."""
+        """Tell whoever is streaming the turn to discard the text that they have had since the last message."""
         if self._sent:
             self._begin("text")
             self._close(discarded=True)
@@ -95,7 +95,7 @@ async def request(
 ) -> Response | None:
     """Return the model's response, or None if there is no model, it fails, or the turn is stopped or held.
 
-    A failure is logged for staff, and the customer is told nothing. `make(True)` must return a shorter prompt.
+    A failure is logged for staff, and the customer is told nothing. `make(True)` builds a shorter prompt for a retry.
     """
     if client is None or client in turn.models.down or turn.hold:
         return None
@@ -118,7 +118,7 @@ async def request(
     except Stopped:
         turn.stopped = True
     except ModelFailure as failure:
-        if failure.fault in _WILL_FAIL_AGAIN:  # One turn does not wait for it twice.
+        if failure.fault in _WILL_FAIL_AGAIN:  # The turn does not wait for this model again.
             turn.models.down.append(client)
         problem = f"The model {client.name} gave no usable answer ({failure.fault}): {shorten(str(failure), 1000)}"
         turn.log.emit("error", text=problem, error="ModelFailure", fault=failure.fault)

@@ -11,7 +11,7 @@ from flowkit.state.text import brief, shorten
 
 MAX_LINES = 64
 MAX_EVENTS = 400
-"""No more events than this are read from the store to find those lines."""
+"""At most this many events are read from the store to find `MAX_LINES` lines."""
 MAX_SUMMARY = 2_000
 MAX_RESULT = 8_000
 """A model sees this many characters of a tool's result in the turn that asked for it, and fewer afterwards."""
@@ -57,7 +57,7 @@ def lines_of(
 
 
 def latest(lines: Sequence[Line], room: int, most: int = MAX_LINES) -> list[Line]:
-    """Return the last lines that fit. The customer's last message is always among them, and none takes all the room."""
+    """Return the last lines that fit in `room` characters, with long ones cut. The customer's last message is kept."""
     message = next((line for line in reversed(lines) if line.role == "customer"), None)
     longest = max(room // 2, 200)
     kept: list[Line] = []

@@ -16,7 +16,7 @@ def obstacle(turn: TurnState, task: Task) -> str | None:
 
 
 def obstacle_under(flows: Mapping[str, Flow], snapshot: Snapshot, task: Task) -> str | None:
-    """Return why a task cannot go on with these flows. If it can, bring its values up to date and return None."""
+    """Return why a task cannot go on with these flows. If it can, update its runs to fit them and return None."""
     for run, inner in zip(task.runs, [*task.runs[1:], None], strict=True):
         if (flow := flows.get(run.flow)) is None:
             return f"there is no flow {run.flow!r} any more"
@@ -64,7 +64,7 @@ def _revalidate(flow: Flow, run: Run) -> None:
 
 
 def is_lost(value: object) -> bool:
-    """Return True if a value holds a sealed secret that this process has no key for."""
+    """Return True if a value holds an encrypted secret that this process has no key for."""
     try:
         unseal(value)
     except SecretLost:

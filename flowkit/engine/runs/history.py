@@ -23,9 +23,9 @@ ANY_ARGUMENTS = "*"
 
 
 def new_run(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | None = None) -> Run:
-    """Start a run. `values` holds its inputs as JSON, and any answers that need not be asked for.
+    """Create a run. `values` holds its inputs as JSON, and any answers that need not be asked for.
 
-    An answer that does not fit is asked for again. If `check_on` gives the start date, it raises InvalidInput instead.
+    If `check_on` gives the start date, an invalid answer raises InvalidInput. Otherwise the flow asks for it again.
     """
     for name in values.keys() - flow.accepts:
         raise InvalidInput(f"flow {flow.name!r} takes no value {name!r}. {suggest(name, flow.accepts)}")
@@ -42,7 +42,7 @@ def new_run(flow: Flow, values: Mapping[str, Any], *, check_on: date | Todays | 
 
 
 def sealed(secrets: Collection[str], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the values, with each secret that the host gave as a plain string sealed."""
+    """Return the values with each plain string encrypted whose name is in `secrets`."""
     return {k: seal(SecretStr(v)) if k in secrets and isinstance(v, str) else v for k, v in values.items()}
 
 
@@ -73,7 +73,7 @@ def go_back(flow: Flow, run: Run, index: int, *, redo: Collection[str] = (), pin
 
     With `pin_effects`, an effect counts as done even if its arguments change.
     """
-    # What an operator settled for the values as they were does not cover a further change.
+    # A read-only result that an operator supplied is for the old values, so it is dropped.
     run.kept = [kept for kept in run.kept if kept.step.effect or kept.step.digest != ANY_ARGUMENTS]
     run.waived = None
     for step in run.history[index:]:
@@ -127,7 +127,7 @@ def step_that_set(flow: Flow, run: Run, name: str) -> int | None:
 def is_settled(flow: Flow, run: Run, field: str) -> bool:
     """Return True if an effect has followed an answer, so that the customer can no longer change it.
 
-    A recovery goes back past effects, but only for the fields that it reopens.
+    After a recoverable error, a run may go back past an effect. Only the fields that it reopens can then change.
     """
     if (index := step_that_set(flow, run, field)) is not None and any(step.effect for step in run.history[index:]):
         return True

@@ -26,7 +26,7 @@ def flow_named(turn: TurnState, name: str) -> Flow:
 
 
 def plan(turn: TurnState, name: str, at: datetime, key: str | None, values: Mapping[str, Any] | None) -> Schedule:
-    """Build a schedule. Its flow and values are checked now, while there is still a caller to raise an error to."""
+    """Build a schedule. Its flow and values are checked now, so that whoever scheduled it gets the error."""
     if not isinstance(at, datetime) or at.utcoffset() is None or not 1970 < at.year < 9999:
         raise InvalidInput(f"at must be an aware datetime, such as ctx.now + timedelta(days=1), not {at!r:.60}.")
     flow = flow_named(turn, name)

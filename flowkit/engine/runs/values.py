@@ -21,7 +21,7 @@ from flowkit.state.snapshot import Run
 
 
 def typed(flow: Flow, run: Run, names: Iterable[str]) -> dict[str, Any]:
-    """Load those of `names` that are set. At a collect node, that includes the answers given so far."""
+    """Load the value of each name that is set. At a collect node, that includes the answers given so far."""
     node = node_at(flow, run)
     own = node.form.fields if isinstance(node, Collect) else ()
     found = {}
@@ -42,7 +42,7 @@ def render(turn: TurnState, run: Run, template: Template, extra: Mapping[str, An
     flow, labels = turn.flow_of(run), dict[str, str]()
     try:
         values = typed(flow, run, template.names)
-    except SecretLost:  # A plain value is printed masked in any case, so it needs no key.
+    except SecretLost:  # Secrets are printed masked in any case, so their masked copies will do.
         values = typed(flow, replace(run, values=as_shown(run.values), given=as_shown(run.given)), template.names)
     for name, value in values.items():
         labels |= turn.glossary.choices(flow.shapes[name].annotation, value)
@@ -99,7 +99,7 @@ def typed_arguments(flow: Flow, node: Action, arguments: Mapping[str, Any]) -> d
 
 
 def in_zone(value: Any, zone: tzinfo | None) -> Any:
-    """Give each datetime in a value its zone back, as JSON keeps only an offset and "a week later" needs the zone."""
+    """Restore the time zone of each datetime in a value. JSON keeps only an offset, and date arithmetic needs more."""
     if isinstance(value, datetime) and value.tzinfo is not None and 1 < value.year < 9999:
         local = value.astimezone(zone)
         return local if local.utcoffset() == value.utcoffset() else value

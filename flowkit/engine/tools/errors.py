@@ -67,7 +67,7 @@ def effect_of(error: BaseException) -> Effect:
 
 
 def _evidence(error: BaseException, seen: set[int], *, connecting: bool) -> Iterator[Effect]:
-    """Yield what each exception in the chain shows. `connecting` says that its wrapper is a failure to connect."""
+    """Yield what each exception in the chain shows. `connecting` says that `error` is inside a failure to connect."""
     if id(error) in seen or len(seen) > 200:
         return
     seen.add(id(error))
@@ -75,7 +75,7 @@ def _evidence(error: BaseException, seen: set[int], *, connecting: bool) -> Iter
         yield Effect.NONE
         return
     classes = {(_package(kind.__module__), kind.__name__) for kind in type(error).__mro__}
-    # A client's time-out to connect wraps a plain TimeoutError. One that the tool caught itself is an earlier request.
+    # A client's time-out to connect wraps a plain TimeoutError. An error that the tool caught is an earlier request.
     connecting = (connecting and _caught_by_client(error)) or bool(classes & _NEVER_CONNECTED) or _in_connect(error)
     if isinstance(error, BaseExceptionGroup):
         for member in error.exceptions:
@@ -94,15 +94,15 @@ def _evidence(error: BaseException, seen: set[int], *, connecting: bool) -> Iter
 
 
 def _wrapped(error: BaseException) -> list[BaseException]:
-    """Return the errors inside an error. That includes one that `raise … from None` hid, as it still happened."""
+    """Return the errors that an error wraps, including any that `raise … from None` has hidden."""
     inner = (error.__cause__, error.__context__, vars(error).get("reason"), *error.args)
     return [one for one in inner if isinstance(one, BaseException)]
 
 
 def _reports(error: BaseException, inner: BaseException) -> bool:
-    """Return True if `error` reports `inner`, and does not come from later work in the handler for `inner`.
+    """Return True if `error` was raised to report `inner`, and not by other work that failed while handling it.
 
-    Without `from`, that is so only if the handler itself has the `raise`.
+    Without `raise … from`, the `raise` must be in the same function that caught `inner`.
     """
     if inner is not error.__context__ or inner is error.__cause__ or inner in (vars(error).get("reason"), *error.args):
         return True
@@ -132,7 +132,7 @@ def _caught_by_client(error: BaseException) -> bool:
 
 
 def _in_connect(error: BaseException) -> bool:
-    """Return True if the traceback passes through a function that connects. A plain time-out has no other sign."""
+    """Return True if the traceback has a function that connects. A plain TimeoutError gives no other sign of that."""
     stopped = error.__cause__ if isinstance(error.__cause__, asyncio.CancelledError) else error
     frames = (frame for frame, _ in traceback.walk_tb(stopped.__traceback__))
     return any((frame.f_globals.get("__name__"), frame.f_code.co_name) in _CONNECTING for frame in frames)

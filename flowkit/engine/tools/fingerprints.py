@@ -42,7 +42,7 @@ def ids_in(data: Any) -> list[str]:
 
 
 def names_other_ids(snapshot: Snapshot, text: str) -> bool:
-    """Return True if a text has an id, such as "AB-1234", that no recent effect was given or has returned."""
+    """Return True if a text has an id, such as "AB-1234", that is in no recent effect's arguments or result."""
     known = " ".join(snapshot.acted_on).casefold()
     return any(code.casefold() not in known for code in _CODE.findall(text))
 
@@ -56,7 +56,7 @@ def is_absurd(value: Any) -> bool:
 
 
 def keep(snapshot: Snapshot, intent: Intent, result: Any, *, by_model: bool) -> None:
-    """Remember an effect that has succeeded."""
+    """Record a successful effect's fingerprint and ids, against which a model's calls and claims are checked."""
     snapshot.made = dict([*snapshot.made.items(), (intent.fingerprint, by_model)][-_MOST_KEPT:])
     snapshot.effects = [*dict.fromkeys([*snapshot.effects, intent.fingerprint])][-_MOST_KEPT:]
     ids = ids_in(masked([intent.arguments, result]))[:_MOST_IDS]

@@ -18,11 +18,11 @@ from flowkit.state.text import check_text, shorten, storable
 @dataclass(frozen=True, slots=True)
 class Screened:
     text: str
-    """This is the text after any rewriting by the guards."""
+    """`text` includes any rewriting by the guards."""
     block: Block | None = None
     transfer: Transfer | None = None
     guard: str | None = None
-    """This names the last guard that rewrote, blocked or transferred."""
+    """`guard` names the last guard that rewrote the text, blocked it or asked for a transfer."""
     rewritten: bool = False
     error: Exception | None = field(default=None, repr=False)
 
@@ -32,7 +32,7 @@ class Screened:
 
 
 async def screen(turn: TurnState, guards: Sequence[Tool[..., Any]], text: str) -> Screened:
-    """Run guards on a text. This logs nothing, so that the caller can first store the message as it was rewritten."""
+    """Run guards on a text. Nothing is logged until `record`, so the rewritten message can be logged first."""
     if guards and turn.unsaved_result:
         await turn.checkpoint()
     screened = Screened(text)
@@ -92,7 +92,7 @@ def refuse(turn: TurnState, screened: Screened) -> Transfer | None:
 
 
 async def check_output(turn: TurnState, text: str) -> str | Transfer:
-    """Return a flow's text as the output guards leave it. If they stop it, return a transfer, as the flow is stuck."""
+    """Return a flow's text after the output guards. If they stop it, the flow cannot go on, so return a transfer."""
     if not turn.agent.output_guards:
         return scrub_reply(text)
     screened = await screen_output(turn, scrub_reply(text))

@@ -59,7 +59,7 @@ def left_unfinished(intent: Intent) -> CutOff:
 
 
 class Attempt:
-    """One attempt at a call. It also serves the tool's `ToolContext`, whose requests count only until it ends."""
+    """One attempt at a tool call. What the tool asks of its `ToolContext` after the attempt ends is ignored."""
 
     def __init__(self, turn: TurnState, tool: Tool[..., Any], intent: Intent) -> None:
         self.transfer: Transfer | None = None
@@ -181,7 +181,7 @@ class Attempt:
 
 
 def _as_a_request(call: Callable[[], Any]) -> Any:
-    """Call a function as Django would serve a request, because only then does it drop a thread's dead connection."""
+    """Call a function. Under Django, close the thread's dead database connections around it, as a request would."""
     if (django := sys.modules.get("django.db")) is None or not sys.modules["django.conf"].settings.configured:
         return call()
     django.close_old_connections()
@@ -204,7 +204,7 @@ async def run_hook(turn: TurnState, hook: Tool[..., Any], value: Any) -> tuple[A
 
 
 async def wait_for_task(task: asyncio.Task[Any], timeout: float | None = None) -> bool:
-    """Wait for a task, and return True if it is done. This costs half of `asyncio.wait`, and runs in every turn."""
+    """Wait for a task, and return True if it is done. Every turn calls this, and `asyncio.wait` costs twice as much."""
     loop = task.get_loop()
     waiter = loop.create_future()
 

@@ -1,7 +1,7 @@
-"""Makes every tool call, and keeps the journal that stops an effect from happening twice.
+"""Makes every tool call, and stops an effect from happening twice. An effect is a call that is not read-only.
 
-Before an effect, its intent is committed. The next commit replaces the intent with the result. So a started intent that
-is found in the store belongs to a call that was cut off, and whose outcome nobody knows.
+Before an effect, the planned call is committed to the store as an `Intent`. The next commit replaces the intent with
+the result. So if the store has a started intent, that call was cut off, and nobody knows its outcome.
 """
 
 import asyncio
@@ -79,7 +79,7 @@ async def call_tool(
         elif report["status"] != "recoverable":
             span.fail(type(error).__name__ if error else report["status"])
         span.set({"flowkit.tool.status": report["status"]})
-    # A call that was only found unfinished has no result here, and its own worker may still be at it.
+    # A call that was only found unfinished has no result here, and its own worker may still be running it.
     if not tool.read_only and intent.attempts > earlier_attempts:
         turn.unsaved_result = FinishedCall(intent.id, report)
     if isinstance(result, Returned) and not tool.read_only:
@@ -142,7 +142,7 @@ def _classify(tool: Tool[..., Any], intent: Intent, ending: Ending) -> Result:
 
 
 def _as_unknown(node: Action, intent: Intent, error: BaseException, earlier: CutOff | None) -> CutOff | None:
-    """Return a `CutOff` if the outcome is unknown despite the last error, which says nothing of earlier attempts."""
+    """Return a `CutOff` if an error leaves the outcome unknown, as it does when an earlier attempt was cut off."""
     if earlier:
         return replace(earlier, why=f"{earlier.why}, and then it raised {_describe(error)}")
     if intent.unknown_outcome:

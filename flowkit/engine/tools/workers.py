@@ -13,7 +13,7 @@ from pathlib import Path
 from flowkit.state.interrupts import Interrupt
 
 calls_in_progress: dict[object, str] = {}
-"""This maps the asyncio task of each effect that is running in this process to the id of its call."""
+"""Each effect that is running in this process has its asyncio task here, with the id of its call."""
 
 
 def this_worker() -> str:
@@ -42,7 +42,7 @@ def is_running(item: Interrupt) -> bool:
 
 @cache
 def _machine() -> str:
-    """Name the space in which process ids mean something. On Linux, that is one boot and one PID namespace."""
+    """Name the scope within which process ids are unique. On Linux, that is one boot and one PID namespace."""
     with suppress(OSError):
         boot = Path("/proc/sys/kernel/random/boot_id").read_text("ascii")[:8]
         return f"{socket.gethostname()} ({boot}-{os.stat('/proc/self/ns/pid').st_ino})"

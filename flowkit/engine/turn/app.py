@@ -1,4 +1,4 @@
-"""What all of a runtime's conversations share, and the probe through which tests and traces watch a turn."""
+"""Defines `App`, which all of a runtime's conversations share, and `Probe`, through which tests watch a turn."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Probe:
     """Watches turns, and can replace tools and models. This base class does nothing."""
 
     model: Client | None = None
-    """If this is set, it replaces every model that an agent has."""
+    """A model that is set here replaces every model of every agent."""
 
     def ranked(self, ranking: Ranking) -> None:
         pass
@@ -37,13 +37,13 @@ class Probe:
         pass
 
     def stand_in(self, tool: Tool[..., Any]) -> Tool[..., Any]:
-        """Return the tool to run in place of `tool`. This is asked once for each call, and not for each attempt."""
+        """Return the tool to run in place of `tool`. The engine asks once for each call, not for each attempt."""
         return tool
 
 
 @dataclass(frozen=True, slots=True)
 class App:
-    """The agents, limits and clients that are the same for every conversation of a runtime."""
+    """The bot's code, with its limits and model clients. In a process that has only the store, `agents` is empty."""
 
     agents: Mapping[str, Agent]
     flows: Mapping[str, Flow]
@@ -57,7 +57,7 @@ class App:
     max_history: int
     model_timeout: float
     probe: Probe = field(default_factory=Probe)
-    # These are keyed by the agent's name, and are filled when the runtime opens.
+    # The next four are keyed by the agent's name, and are filled when the runtime opens.
     indexes: dict[str, Index] = field(default_factory=dict, init=False)
     models: dict[str, Client] = field(default_factory=dict, init=False)
     understanders: dict[str, Client] = field(default_factory=dict, init=False)

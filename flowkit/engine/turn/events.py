@@ -19,7 +19,7 @@ class EventLog:
     ) -> None:
         self.conversation_id, self._clock, self._publish = conversation_id, clock, publish
         self.first_seq = seq
-        """This is the `seq` of the last event before the turn."""
+        """`first_seq` is the number of the last event before the turn."""
         self.events: list[Event] = []
         self._paused_at: int | None = None
 
@@ -48,7 +48,7 @@ class EventLog:
             self._publish(Event(self.conversation_id, self.seq, kind, self.now(), audience, details))
 
     def note(self, text: str, **details: Any) -> None:
-        """Leave a note for staff. A note may quote an exception, so a model sees it only with `for_models`."""
+        """Log a note for staff. A note may quote an exception, so models see it only if `for_models=True` is given."""
         self.emit("note", text=text, **details)
 
     def error(self, error: BaseException | str, **where: Any) -> str:

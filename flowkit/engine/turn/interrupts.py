@@ -4,7 +4,7 @@
     (none)  open        A flow parks, a conversation is handed to a person, or a delivery fails for good.
     open    open        A hold is taken, assigned or summarised, or a call's late result arrives.
     open    answered    A person or the customer gives a verdict. For a hold, that is the resume.
-    open    expired     Its deadline passes, which counts as the verdict that fails closed.
+    open    expired     Its deadline passes, which counts as the verdict that lets nothing more happen.
     open    withdrawn   Its flow is cancelled, or goes back to change what the interrupt asked about.
 
 A closed interrupt never changes again.
@@ -28,7 +28,7 @@ class Interrupts:
         self._log = log
         self.by_id = {item.id: item for item in stored}
         self.changed: dict[str, Interrupt] = {}
-        """These have been opened, updated or closed since the last commit."""
+        """`changed` holds the interrupts that have been opened, updated or closed since the last commit."""
         self.to_notify: set[str] = set()
         """Staff get a notice of the interrupts with these ids."""
 

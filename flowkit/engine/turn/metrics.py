@@ -1,4 +1,4 @@
-"""Counts a turn's metrics for the overview. They hold only names that the author chose, never what anyone said."""
+"""Counts the metrics on the desk's overview page. They hold names that the author chose, never what anyone said."""
 
 from bisect import bisect_left
 
@@ -43,7 +43,7 @@ def first_reply(turn: TurnState, hold: Interrupt) -> None:
 
 
 def questions(turn: TurnState) -> None:
-    """Count questions as asked, asked again or answered. This runs at the end of a turn."""
+    """At the end of a turn, count the flows' questions as asked, asked again or answered."""
     snapshot, now = turn.snapshot, None
     if (run := snapshot.run) and (question := run.question):
         node = run.node or ""

@@ -14,7 +14,7 @@ class Goto:
 
     target: str
     step: Step | None = None
-    """This goes into the run's history. By default, only the node's name does."""
+    """`step` is added to the run's history. By default, the step has only the node's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +72,9 @@ class Suspend:
     kind: str
     message: str
     details: Mapping[str, Any]
-    """These are the interrupt's other attributes."""
+    """`details` holds the interrupt's other attributes."""
     tell: str | Question | None = None
-    """This is what the customer hears. It is a question if the verdict is theirs to give."""
+    """`tell` is said to the customer. It is a question if the customer is to give the verdict."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +88,9 @@ class Transfer:
     """The run makes this move first, so a hand-back continues from there. By default, it stays on the same node."""
     to: str = "human"
     cause: str = ""
-    """The overview counts this word, which a name may follow. It cannot use the reason, which may quote a customer."""
+    """The metrics count this label, such as "error". They cannot count `reason`, which may quote a customer."""
     leaves: bool = False
-    """In a transfer to an agent, the flow in progress ends even though none of its nodes asked for the transfer."""
+    """A transfer to an agent ends the flow in progress, even if no node of that flow has run in this turn."""
     assignee: str | None = None
 
 
@@ -130,7 +130,7 @@ class Cancelled:
 
 @dataclass(frozen=True, slots=True)
 class Agreed:
-    """The customer has said yes. It counts only if what was looked up for the question is still true."""
+    """The customer has said yes to a confirm. `then` applies only if what they agreed to is still true."""
 
     then: Goto
 

@@ -1,7 +1,7 @@
-"""Owns the open question and the count of misses.
+"""Asks and closes the open question, and counts misses.
 
-The open question is a flow's, or a clarification: one of the bot's own, such as "A or B?", which covers the flow's for
-one message. A miss is a message that the bot could not use, and `MAX_MISSES` in a row lead to a person.
+A flow asks most questions. The bot may also ask a clarification of its own, such as "A or B?", which the next message
+answers instead. A miss is a message that the bot could not use. `MAX_MISSES` in a row pass the customer to a person.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ MAX_MISSES = 3
 
 
 def send_question(turn: TurnState, question: Question) -> Question:
-    """Send a question to the customer, and note on it which message that was."""
+    """Send a question to the customer, and store the message's `seq` on the question."""
     turn.reply.say(question.text, question.choices, question_id=question_id(turn.log.seq + 1))
     question.seq, question.unheard = turn.log.seq, False
     if not turn.message.seq:
@@ -36,7 +36,7 @@ def ask(turn: TurnState, task: Task, question: Question) -> Transfer | Wait:
         task.background, task.opened_at = False, turn.log.now()
     _announce_queued(turn)
     task.runs[-1].question = send_question(turn, question)
-    close_clarification(turn)  # A yes is to whatever was asked last.
+    close_clarification(turn)  # A yes must answer the question that was asked last.
     turn.snapshot.secret_asked |= question.secret
     return Wait()
 
@@ -62,7 +62,7 @@ def put_behind(turn: TurnState, task: Task) -> bool:
 
 
 def give_up_if_stuck(turn: TurnState) -> Transfer | None:
-    """Return a transfer to a person if this message is one miss too many. Call this before asking again."""
+    """Return a transfer to a person if this message is a miss and makes `MAX_MISSES` in a row."""
     if not turn.message.missed or turn.snapshot.misses + 1 < MAX_MISSES:
         return None
     turn.reply.drop_preface()
@@ -121,9 +121,9 @@ def forget_misses(turn: TurnState) -> None:
 
 @contextmanager
 def counting_misses(turn: TurnState, *, crossed_reply: bool) -> Iterator[None]:
-    """Wrap the work on one message: forget the effects of the last, and update the count of misses afterwards.
+    """Forget the last message's effects on entry, and update the count of misses on exit.
 
-    A message that `crossed_reply` was written before the bot's last words, so it never adds to the count.
+    With `crossed_reply`, the message was written before the bot's last reply, so it never adds to the count.
     """
     snapshot, before = turn.snapshot, turn.snapshot.misses
     snapshot.spent, snapshot.made = [], {}

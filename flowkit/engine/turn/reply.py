@@ -25,13 +25,13 @@ class ReplyWriter:
             self._preface.append(scrub(text))
 
     def drop_preface(self) -> None:
-        """Drop a preface that is no longer true, such as "I've changed that" for a value that then fails."""
+        """Drop the preface, as when "I've changed that" is no longer true because the new value has failed."""
         self._preface.clear()
 
     def say(self, text: str = "", choices: Sequence[str] = (), **details: Any) -> None:
         """Send the preface and the text as one message. With no text, send only the preface, if there is one.
 
-        While an operator has the conversation, the message is kept on the hold and sent when they let go of it.
+        While an operator has the conversation, the message is kept on the hold and sent when they release it.
         """
         if text := " ".join(filter(None, (*self._preface, text))):
             if (hold := self._interrupts.hold) and hold.taken_at:

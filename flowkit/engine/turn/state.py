@@ -1,4 +1,4 @@
-"""The state of one turn. Each part has its own class, which is the only code that changes it."""
+"""Defines `TurnState`, which holds the snapshot, events, reply and interrupts of the turn in progress."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
@@ -48,15 +48,15 @@ class TurnTransaction(Protocol):
     async def user_memory(self) -> dict[str, Any]: ...
 
     def follow(self, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
-        """Attach the result of a call that has timed out but is still running, when it ends."""
+        """Watch a call that has timed out but is still running, and record its result when it ends."""
 
     def publish(self, event: Event) -> None:
-        """Show an event to whoever streams this turn. It is not stored yet."""
+        """Send an event to whoever is streaming this turn, before the event is stored."""
 
 
 @dataclass(frozen=True, slots=True)
 class FinishedCall:
-    """The report of an effect that has ended, as its `tool_result` event has it."""
+    """A tool call with effects that has ended. `report` holds the details of its `tool_result` event."""
 
     call_id: str
     report: dict[str, Any]
@@ -67,10 +67,10 @@ class CustomerMessage:
     """The message that the turn answers. It stays empty in a turn that no customer began."""
 
     text: str | None = None
-    """This is None if the message is a secret, or if a guard has blocked it."""
+    """`text` is None if the message is a secret, or if a guard has blocked it."""
     seq: int = 0
     missed: bool = False
-    """It was not understood, or it gave a value that was turned down."""
+    """The message was not understood, or gave a value that was turned down."""
 
 
 @dataclass(slots=True)
@@ -83,7 +83,7 @@ class ModelUse:
     """These models have failed, and the turn does not wait for them again."""
     summary_due: Literal["full", "overflow"] | None = None
     stored_events: tuple[int, list[Event]] | None = None
-    """These are the events from before the turn, with the `seq` after which they were loaded."""
+    """`stored_events` caches the events from before the turn, with the `seq` after which they begin."""
     retrieved: dict[str, list[Passage]] = field(default_factory=dict)
 
 
@@ -115,7 +115,7 @@ class TurnState:
         """An effect has finished, and its result is not in the store yet."""
         self.user_memory: dict[str, Any] | None = None
         self.stopped = False
-        """The host asked to stop while a model had the turn."""
+        """The host application asked to stop the turn while a model or its tool calls were at work."""
         self.agent_switches = 0
 
     # The next four properties are worked out once, and again only after `switch`.
@@ -188,13 +188,13 @@ class TurnState:
 
 
 def todays(turn: TurnState) -> Todays:
-    """Return the days that it may be. There are several only if neither the conversation nor the agent has a zone."""
+    """Return the dates that "today" may mean. There are several only if no time zone is known for the conversation."""
     if turn.snapshot.timezone or turn.agent.has_timezone:
         return (turn.now.date(),)
     return todays_in(turn.locale.region, turn.now)
 
 
 def raise_if_store_failed(error: Exception) -> None:
-    """Raise an error again if the turn cannot be committed after it. Call this first in an `except Exception`."""
+    """Re-raise a store failure or a lost lease, which no `except Exception` in a turn may swallow."""
     if isinstance(error, StoreError | LockLost):
         raise error
