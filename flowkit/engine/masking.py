@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.engine.turn.app import App
 from flowkit.engine.turn.state import TurnState
@@ -281,7 +280,7 @@ async def _context(app: App, snapshot: Snapshot, text: str, last: LastMessages, 
 def _is_the_closing_question(app: App, snapshot: Snapshot, text: str) -> bool:
     if not app.agents:
         return False
-    phrases, locale = app.agent_of(snapshot).phrases, _locale(app, snapshot)
+    phrases, locale = app.agent_of(snapshot).phrases, app.locale_of(snapshot)
     return any(text.endswith(phrases.render(key, locale, app.clock(), {})) for key in ("anything_else", "offer_person"))
 
 
@@ -290,11 +289,7 @@ def _is_request(app: App, snapshot: Snapshot, text: str) -> bool:
 
 
 def _message(app: App, snapshot: Snapshot, text: str) -> Message:
-    return Message(text, _locale(app, snapshot), app.clock())
-
-
-def _locale(app: App, snapshot: Snapshot) -> Locale:
-    return parse_locale(snapshot.locale or (app.agent_of(snapshot).locale if app.agents else "en"))
+    return Message(text, app.locale_of(snapshot), app.clock())
 
 
 def _patterns(app: App, snapshot: Snapshot) -> Patterns:

@@ -260,7 +260,6 @@ class ModelCall:
     task: Task | None = None
     """This task holds the call's intent and its interrupt until the call has a result."""
     result: str | None = None
-    """The model is given this text as the call's result."""
     status: str = ""
     """`status` is the same as in the call's `tool_result` event."""
     effect: bool = False
@@ -290,7 +289,6 @@ class AgentRun:
     waited: bool = False
     transfer: PendingTransfer | None = None
     flow: str | None = None
-    """The model has asked to start this flow."""
 
     @property
     def calls(self) -> list[ModelCall]:

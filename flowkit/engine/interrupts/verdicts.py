@@ -143,7 +143,6 @@ def check_value(turn: TurnState, interrupt: Interrupt, answer: Answer) -> None:
 
 
 def check_schema(schema: Mapping[str, Any], value: Any) -> None:
-    """Raise ValueError if a value does not fit a JSON schema."""
     from jsonschema import Draft202012Validator, FormatChecker
 
     formats = FormatChecker(())

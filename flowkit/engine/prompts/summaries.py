@@ -26,7 +26,7 @@ _OF_HOLD = (
 
 @dataclass(frozen=True, slots=True)
 class Fold:
-    """The older lines of a window, which a new summary is to replace."""
+    """The older lines of history, which a new summary is to replace."""
 
     was: ModelContext
     lines: Sequence[Line]

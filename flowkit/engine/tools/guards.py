@@ -18,7 +18,6 @@ from flowkit.state.text import check_text, shorten, storable
 @dataclass(frozen=True, slots=True)
 class Screened:
     text: str
-    """`text` includes any rewriting by the guards."""
     block: Block | None = None
     transfer: Transfer | None = None
     guard: str | None = None

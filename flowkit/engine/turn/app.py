@@ -7,7 +7,7 @@ from typing import Any
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.locales import parse_locale
+from flowkit.authoring.locales import Locale, parse_locale
 from flowkit.authoring.tools import Tool
 from flowkit.authoring.translations import Glossary
 from flowkit.knowledge.library import Library
@@ -67,6 +67,8 @@ class App:
         """Return the conversation's agent, or the first agent if a deploy has removed that one."""
         return self.agents.get(snapshot.agent) or next(iter(self.agents.values()))
 
+    def locale_of(self, snapshot: Snapshot) -> Locale:
+        return parse_locale(snapshot.locale or (self.agent_of(snapshot).locale if self.agents else "en"))
+
     def glossary(self, snapshot: Snapshot) -> Glossary:
-        agent = self.agent_of(snapshot)
-        return agent.translations.into(parse_locale(snapshot.locale or agent.locale))
+        return self.agent_of(snapshot).translations.into(self.locale_of(snapshot))

@@ -72,7 +72,6 @@ class Suspend:
     kind: str
     message: str
     details: Mapping[str, Any]
-    """`details` holds the interrupt's other attributes."""
     tell: str | Question | None = None
     """`tell` is said to the customer. It is a question if the customer is to give the verdict."""
 

@@ -137,7 +137,6 @@ class TurnState:
         return parse_timezone(self.snapshot.timezone or self.agent.timezone)
 
     def switch(self, *, agent: str | None = None, locale: str | None = None) -> None:
-        """Give the conversation another agent or another locale."""
         self.snapshot.agent, self.snapshot.locale = agent or self.snapshot.agent, locale or self.snapshot.locale
         for name in ("agent", "locale", "glossary", "zone"):
             vars(self).pop(name, None)
