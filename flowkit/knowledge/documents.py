@@ -47,8 +47,10 @@ def split_document(path: Path, text: str) -> list[Excerpt]:
         source = f"{title}, {names[-1]}" if len(names) > 1 else title
         *context, subject = [*names, section.question] if section.question else names
         lead = f"{section.question}\n" if section.question else ""
+        room = _LONGEST - len(lead)
+        parts = [part for run in _runs(section.blocks) for part in _fit(run, room)]
         # Paragraphs belong together only where a heading or a question shows that they are about one thing.
-        for quote in _quotes(section.blocks, _LONGEST - len(lead), together=bool(context)):
+        for quote in _pack(parts, "\n\n", room) if context else parts:
             about = subject if context or not excerpts else ""
             excerpts.append(Excerpt(Passage(lead + quote, source), quote, about, "\n".join(context) or title))
     return excerpts
@@ -96,12 +98,6 @@ def _sections(blocks: list[Block]) -> list[_Section]:
 
 def _asks(block: Block) -> bool:
     return block.kind is Kind.PARAGRAPH and is_question(block.lines[0])
-
-
-def _quotes(blocks: list[Block], room: int, *, together: bool) -> list[str]:
-    """Cut blocks into texts of at most `room` characters. With `together`, a text may hold several paragraphs."""
-    parts = [part for run in _runs(blocks) for part in _fit(run, room)]
-    return _pack(parts, "\n\n", room) if together else parts
 
 
 def _runs(blocks: list[Block]) -> list[list[Block]]:

@@ -27,8 +27,7 @@ class Customer:
     timezone: str | None = None
 
     def __post_init__(self) -> None:
-        if self.user_id is not None:
-            check_id("user id", self.user_id)
+        optional_id("user id", self.user_id)
         if self.locale is not None:
             parse_locale(self.locale)
         if self.timezone is not None:
@@ -110,5 +109,9 @@ def check_audience(audience: object) -> None:
         raise InvalidInput(f"the audience must be 'customer' or 'staff', not {audience!r:.40}.")
 
 
+def optional_id(what: str, value: str | None) -> str | None:
+    return None if value is None else check_id(what, value)
+
+
 def check_name(by: str | None) -> str | None:
-    return None if by is None else check_id("operator's name", by)
+    return optional_id("operator's name", by)

@@ -68,24 +68,24 @@ class Intake:
                 del self._storing[conversation_id]
 
     async def _add(self, conversation_id: str, arrival: Arrival, storing: _Storing, *, stale: bool) -> None:
-        store, is_customers = self._store, arrival.kind in _FROM_CUSTOMER
+        store, from_customer = self._store, arrival.kind in _FROM_CUSTOMER
         # These are read first, so that a message whose turn ends meanwhile is either among them or in the snapshot.
-        waiting = await store.arrivals(conversation_id) if is_customers else []
+        waiting = await store.arrivals(conversation_id) if from_customer else []
         record = await store.load(conversation_id)
         # A repeat could otherwise store a secret whose question has closed, or silence the messages ahead of it.
         if record and await store.receipt(conversation_id, arrival.id):
             return
         snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
         held = bool(record and hold_of(record.interrupts))
-        if is_customers and storing.seen is None:
+        if from_customer and storing.seen is None:
             storing.seen = await _last_seen(store, conversation_id, arrival.channel, record.seq) if record else 0
-        if record and is_customers:
+        if record and from_customer:
             seen = 0 if stale else storing.seen or 0
             arrival = replace(arrival, seq=seen, wait_until=0 if held else _wait_until(self._app, snapshot, arrival))
         last_messages = partial(store.last_messages, conversation_id)
         with self._vault.serving(conversation_id):
             arrival = await masking.mask_arrival(self._app, snapshot, arrival, waiting, last_messages, held=held)
-        most = self._jobs.queues.max_queued + 1 if is_customers else None  # A full queue never refuses staff.
+        most = self._jobs.queues.max_queued + 1 if from_customer else None  # A full queue never refuses staff.
         if not await store.add_arrival(conversation_id, arrival, most):
             raise QueueFull(
                 f"conversation {conversation_id!r} already has {most} messages waiting. Send this one later."
@@ -184,7 +184,7 @@ async def _run_oldest(transaction: Transaction, waiting: Sequence[Arrival]) -> i
     if not waiting:
         return 0
     arrival = waiting[0]
-    if await store.receipt(conversation_id, arrival.id) or (not transaction.exists and _needs_a_past(arrival)):
+    if await store.receipt(conversation_id, arrival.id) or (not transaction.exists and _needs_history(arrival)):
         await store.remove_arrival(conversation_id, arrival.id)
         return len(waiting)
     about = await store.interrupt(arrival.interrupt_id) if arrival.interrupt_id else None
@@ -210,5 +210,5 @@ async def _run_oldest(transaction: Transaction, waiting: Sequence[Arrival]) -> i
     return len(waiting)
 
 
-def _needs_a_past(arrival: Arrival) -> bool:
+def _needs_history(arrival: Arrival) -> bool:
     return arrival.kind in ("past_reply", "resume", "bounce") or arrival.interrupt_id is not None

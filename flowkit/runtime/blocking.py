@@ -52,7 +52,7 @@ def _follow(
         try:
             yield from _each(portal, items)
         finally:
-            with suppress(RuntimeError):  # The runtime has closed, and this with it.
+            with suppress(RuntimeError):  # The runtime has already closed, and so has the generator.
                 portal.call(items.aclose)
 
     return follow
@@ -69,9 +69,9 @@ def _each(portal: BlockingPortal, items: AsyncIterator[_T]) -> Iterator[_T]:
 
 
 class BlockingRuntime:
-    """Has every call of the `Runtime` that it is given, without `await`. Any number of threads may share one.
+    """Wraps a `Runtime`, and offers its methods without `await`. Any number of threads may share one.
 
-    It opens at its first call, so that a server which forks its workers can make it at import. It closes at the end of
+    It opens at its first call, so that a server which forks workers can create it at import. It closes at the end of
     a `with` block, at `close()`, or when the process exits.
     """
 
@@ -90,7 +90,7 @@ class BlockingRuntime:
         self.close()
 
     def close(self) -> None:
-        """Wait for the turns that are running."""
+        """Close the runtime, once the turns that are running have ended."""
         with self._lock:
             if self._open and self._open[0] == os.getpid():
                 atexit.unregister(self.close)
@@ -137,7 +137,7 @@ class BlockingRuntime:
     def _begin(self) -> tuple[int, BlockingPortal]:
         with ExitStack() as stack:
             portal = stack.enter_context(start_blocking_portal())
-            stack.callback(portal.call, portal.stop, True)  # Or a stream that was left open would keep it waiting.
+            stack.callback(portal.call, portal.stop, True)  # An open stream would otherwise block closing.
             stack.enter_context(portal.wrap_async_context_manager(self._runtime))
             self._stack = stack.pop_all()
         atexit.register(self.close)

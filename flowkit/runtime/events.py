@@ -170,12 +170,9 @@ def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], No
         if event.type == "text_end":
             streamed = not event.data.get("discarded")
         elif event.type == "message" and event.role == "bot":
-            whole: dict[str, dict[str, str]] = {"text_start": {}, "text_delta": {"text": event.text}, "text_end": {}}
-            parts = (
-                []
-                if streamed
-                else [replace(event, type=kind, seq=event.seq - 1, data=data) for kind, data in whole.items()]
-            )
+            if not streamed:
+                whole = {"text_start": {}, "text_delta": {"text": event.text}, "text_end": {}}
+                parts = [replace(event, type=kind, seq=event.seq - 1, data=data) for kind, data in whole.items()]
             streamed = False
         for one in (*parts, event):
             try:

@@ -18,7 +18,7 @@ from flowkit.engine.entry.voice import Prompt, Utterance
 from flowkit.engine.interrupts import failures
 from flowkit.engine.turn.app import App, Probe
 from flowkit.runtime import queries, retention
-from flowkit.runtime.arguments import Customer
+from flowkit.runtime.arguments import Customer, optional_id
 from flowkit.runtime.arrivals import is_claiming
 from flowkit.runtime.background.outbox import Carrier
 from flowkit.runtime.events import in_parts
@@ -223,8 +223,7 @@ class Host:
 
     def _checked(self, sent: Sent) -> Sent:
         text = check_text("message", sent.text, self.app.max_message_length)
-        if sent.message_id is not None:
-            check_id("message id", sent.message_id)
+        optional_id("message id", sent.message_id)
         if sent.question_id not in (None, ""):
             check_id("question id", sent.question_id)
         return sent if text == sent.text else replace(sent, text=text)

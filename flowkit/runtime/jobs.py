@@ -65,7 +65,7 @@ class Jobs:
 
             async def entry(turn: TurnState) -> None:
                 if sent:
-                    behind = partial(self._behind, turn, queue, sent, following)
+                    behind = partial(self._waiting_behind, turn, queue, sent, following)
                     backlog = Backlog(behind, queue.burst_cache, sent.question_id)
                     await hear(turn, timing=timing, message_id=message_id, backlog=backlog)
                 else:
@@ -166,7 +166,7 @@ class Jobs:
             for key, answer in answers.items():
                 item = next((item for item in waiting if key in (item.id, item.tool_call_id)), None)
                 if item is None:
-                    check_repeat(await self._closed(conversation_id, key), answer)
+                    check_repeat(await self._find_closed(conversation_id, key), answer)
                 elif chosen.setdefault(item.id, answer) != answer:
                     raise InvalidInput(f"interrupt {item.id!r} is given two different answers. Give it one.")
             given = [
@@ -235,7 +235,7 @@ class Jobs:
 
         return await outcome_of(self.queues.submit(conversation_id, job), conversation_id)
 
-    async def _behind(
+    async def _waiting_behind(
         self, turn: TurnState, queue: ConversationQueue, first: Sent, following: Sequence[Sent]
     ) -> list[Waiting]:
         """Return the messages that are waiting behind one, without repeats and without those that will be refused."""
@@ -248,15 +248,12 @@ class Jobs:
             elif other.key not in (first.key, *waiting) and not (
                 other.message_id and await self._store.receipt(turn.conversation_id, other.message_id)
             ):
-                is_alike = other.question_id == first.question_id and other.customer.locale in (
-                    None,
-                    turn.snapshot.locale,
-                )
-                joinable = joinable and is_alike and awaited
+                same_locale = other.customer.locale in (None, turn.snapshot.locale)
+                joinable = joinable and awaited and same_locale and other.question_id == first.question_id
                 waiting[other.key] = Waiting(other.key, other.text, joinable)
         return list(waiting.values())
 
-    async def _closed(self, conversation_id: str, key: str) -> Interrupt:
+    async def _find_closed(self, conversation_id: str, key: str) -> Interrupt:
         """Find a closed interrupt by its own id, or by its tool call's."""
         found = await self._store.interrupt(key)
         for event in reversed(await self._store.events(conversation_id)) if found is None else ():

@@ -40,12 +40,11 @@ def load_app(app: str | None) -> Runtime | Agent | list[Agent]:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in frame.filename]
         where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
         raise BadApp(f"--app {app!r}: importing it failed{where} with {describe(error)}") from None
-    apps = {key: value for key, value in vars(module).items() if _is_app(value)}
+    apps: dict[str, Runtime | Agent | list[Agent]] = {key: one for key, one in vars(module).items() if _is_app(one)}
     if name not in apps:
         what = "is not an agent, a list of agents or a runtime" if hasattr(module, name) else "does not exist"
         raise BadApp(f"--app {app!r}: {name!r} {what}. {suggest(name, apps)}")
-    found: Runtime | Agent | list[Agent] = apps[name]
-    return found
+    return apps[name]
 
 
 def _is_app(value: object) -> bool:

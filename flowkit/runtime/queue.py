@@ -131,14 +131,12 @@ async def outcome_of(task: asyncio.Task[_T], conversation_id: str) -> _T:
     return task.result()
 
 
-def detach(
-    task: asyncio.Task[Any], conversation_id: str, problem: str = "a turn failed after its caller had left"
-) -> None:
+def detach(task: asyncio.Task[Any], conversation_id: str) -> None:
     """Let a job run on with nobody waiting for it. If it fails, log that."""
 
     def done(task: asyncio.Task[Any]) -> None:
         if not task.cancelled() and (error := task.exception()):
-            log_failure(problem, error, conversation_id=conversation_id)
+            log_failure("a turn failed after its caller had left", error, conversation_id=conversation_id)
 
     _detached.add(task)
     task.add_done_callback(done)

@@ -15,7 +15,7 @@ from flowkit.engine.interrupts import holds
 from flowkit.engine.interrupts.verdicts import Answer
 from flowkit.engine.turn.app import App
 from flowkit.runtime import arguments, queries, retention
-from flowkit.runtime.arguments import Customer
+from flowkit.runtime.arguments import Customer, optional_id
 from flowkit.runtime.background import late_results
 from flowkit.runtime.background.outbox import Carrier
 from flowkit.runtime.events import TurnStream, in_parts
@@ -138,8 +138,7 @@ class Runtime:
         said = check_id("question id", question_id), arguments.plain_value(value, self._max_text)
         customer, hear = Customer(user_id), partial(messages.handle_message, said=said)
         services = self._ready(conversation_id, needs_agent=True)
-        if message_id is not None:
-            check_id("message id", message_id)
+        optional_id("message id", message_id)
         task = services.jobs.message(conversation_id, hear, message_id, customer, in_parts(listener))
         return await outcome_of(task, conversation_id)
 
@@ -190,7 +189,7 @@ class Runtime:
         with services.vault.serving(conversation_id):
             given = checked_values(values, services.app.max_result_size)
         start = partial(starts.start_later, at=at) if at is not None else starts.start
-        entry = partial(start, flow_name=flow_name, values=given, key=None if key is None else check_id("key", key))
+        entry = partial(start, flow_name=flow_name, values=given, key=optional_id("key", key))
         customer = Customer(user_id, locale, timezone)
         task = services.jobs.start(conversation_id, entry, customer, key, in_parts(listener), later=at is not None)
         return await outcome_of(task, conversation_id)
@@ -285,8 +284,7 @@ class Runtime:
         interrupt_id: str | None = None,
     ) -> Turn:
         """Take over, and say something to the customer. A repeated `message_id` says nothing twice."""
-        if message_id is not None:
-            check_id("message id", message_id)
+        optional_id("message id", message_id)
         if not check_text("reply", text, self._max_text).strip():
             raise InvalidInput("the reply is empty. Write something, or use take_over to claim the conversation.")
         entry = partial(holds.operator_reply, text=text, by=arguments.check_name(by))
@@ -315,7 +313,7 @@ class Runtime:
         """Pass a hold to a colleague, or to another queue, whoever has it now."""
         if to is None and queue is None:
             raise InvalidInput("assign needs an operator in `to`, or a `queue`. To give a hold up, use release.")
-        queue = None if queue is None else check_id("queue", queue)
+        queue = optional_id("queue", queue)
         entry = partial(holds.assign, to=arguments.check_name(to), queue=queue, by=arguments.check_name(by))
         return await self._on_hold(conversation_id, entry, interrupt_id)
 
@@ -437,11 +435,9 @@ class Runtime:
         await self._ready().run_due()
 
     async def _on_hold(self, conversation_id: str, entry: Entry, interrupt_id: str | None, **options: Any) -> Turn:
-        if interrupt_id is not None:
-            check_id("interrupt id", interrupt_id)
-        return await self._ready(conversation_id).jobs.staff(
-            conversation_id, entry, interrupt_id=interrupt_id, **options
-        )
+        optional_id("interrupt id", interrupt_id)
+        jobs = self._ready(conversation_id).jobs
+        return await jobs.staff(conversation_id, entry, interrupt_id=interrupt_id, **options)
 
     def _answer(self, conversation_id: str, verdict: str, value: Any, note: str | None, by: str | None) -> Answer:
         with self._services.vault.serving(conversation_id):

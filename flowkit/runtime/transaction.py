@@ -107,9 +107,8 @@ class Transaction:
 
     async def reloaded(self) -> "Transaction":
         """Return a new transaction under the same lease, without the changes that a refused turn had made."""
-        return Transaction(
-            self._resources, self.queue, replace(self._lease, record=await self.store.load(self.conversation_id))
-        )
+        lease = replace(self._lease, record=await self.store.load(self.conversation_id))
+        return Transaction(self._resources, self.queue, lease)
 
     async def catch_up(self, message_id: str | None = None, key: str | None = None) -> bool:
         """Finish what is overdue, such as a crashed turn, as a turn of its own. Return True if anything was.
@@ -129,7 +128,7 @@ class Transaction:
         repeated = message_id is not None and opened.message_id == message_id
         entry: Entry = partial(catch_up, answering=opened.own or opened.owed)
         if opened.own and not repeated:
-            entry = partial(self._finish_for_nobody, opened)
+            entry = partial(self._finish_crashed_turn, opened)
         receipt = (await self._run(entry, opened, release=False))[1]
         self.receipt = receipt if repeated else self.receipt
         return True
@@ -255,7 +254,7 @@ class Transaction:
         failures.open_unlisted(turn)
         await self._commit(turn, None, release=False)
 
-    async def _finish_for_nobody(self, opened: OpenTurn, turn: TurnState) -> None:
+    async def _finish_crashed_turn(self, opened: OpenTurn, turn: TurnState) -> None:
         """Finish a turn whose caller has died, and get its words to the customer in another way."""
         stored = await self.events(opened.first_seq - 1)
         earlier = [event for event in stored if event.role == "bot"]

@@ -37,6 +37,4 @@ def before_alias(text: str) -> str | None:
 
 def begins_with(conversation_id: str, prefix: str) -> bool:
     """Return True if the id begins with `prefix`, either as it is or as a log shows it."""
-    if conversation_id.startswith(prefix):
-        return True
-    return before_alias(prefix) is not None and aliased(conversation_id).startswith(prefix)
+    return conversation_id.startswith(prefix) or aliased(conversation_id).startswith(prefix)

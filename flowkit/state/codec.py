@@ -11,7 +11,7 @@ FORMAT = 2
 
 _T = TypeVar("_T")
 _HEAD = f'{{"v":{FORMAT},"data":'
-_FIRST_HEAD = '{"v":1,"data":'  # Format 2 only added fields, so it reads these as they are.
+_FIRST_HEAD = '{"v":1,"data":'  # Format 2 only added fields, so format 1 needs no converting.
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 

@@ -138,11 +138,11 @@ def apart() -> Iterator[None]:
             outer.embedded.update(inner.embedded)
 
 
-def learn(secret: str) -> None:
-    """Treat a plain string as a secret for the rest of the turn."""
+def learn(*secrets: str) -> None:
+    """Treat plain strings as secrets for the rest of the turn."""
     if scope := _scope.get():
-        scope.seen.add(secret)
-        scope.embedded.add(secret)
+        scope.seen.update(secrets)
+        scope.embedded.update(secrets)
 
 
 def may_need_sealing(json_text: bytes) -> bool:
@@ -180,7 +180,15 @@ def seal_text(text: str) -> dict[str, str]:
 
 def unseal_text(sealed: dict[str, str]) -> str:
     """Open what `seal_text` sealed, or raise `SecretLost`."""
-    return _decrypt(sealed[SEALED])
+    from cryptography.exceptions import InvalidTag
+
+    token = sealed[SEALED]
+    if (scope := _scope.get()) is None:
+        raise SecretLost
+    try:
+        return scope.vault.cipher.decrypt(base64.b64decode(token), scope.bound_to).rstrip(b"\0")[:-1].decode()
+    except (InvalidTag, ValueError, TypeError):
+        raise SecretLost from None
 
 
 def unseal(data: Any) -> Any:
@@ -256,15 +264,13 @@ def _without(text: str, secrets: set[str], scope: _Scope) -> str:
 
 def _seal_plain(value: Any) -> dict[str, Any]:
     """Seal a plain value. The ciphertext also lists the secrets in it, so that a later turn can mask just those."""
-    scope = _required_scope()
     if isinstance(value, dict):
         shown: Any = {scrub(key): masked(item) for key, item in value.items()}
         secrets = {secret for key in value for secret in _masked_parts(key, scrub(key))}
     else:
         shown = scrub(str(value))
         secrets = set(_masked_parts(str(value), shown))
-    scope.seen.update(secrets)
-    scope.embedded.update(secrets)
+    learn(*secrets)
     return {SEALED: _encrypt(json.dumps([value, sorted(secrets)])), _SHOWN: shown}
 
 
@@ -281,13 +287,12 @@ def _masked_parts(text: str, shown: str) -> Iterator[str]:
 
 
 def _open(sealed: dict[str, Any]) -> Any:
-    text, scope = _decrypt(sealed[SEALED]), _required_scope()
+    text = unseal_text(sealed)
     if _SHOWN not in sealed:
-        scope.seen.add(text)
+        _required_scope().seen.add(text)
         return text
     value, secrets = json.loads(text)
-    scope.seen.update(secrets)
-    scope.embedded.update(secrets)
+    learn(*secrets)
     return unseal(value)
 
 
@@ -303,17 +308,6 @@ def _encrypt(text: str) -> str:
     data = storable(text).encode() + b"\1"
     data += bytes(-len(data) % 32)
     return base64.b64encode(scope.vault.cipher.encrypt(data, scope.bound_to)).decode()
-
-
-def _decrypt(token: str) -> str:
-    from cryptography.exceptions import InvalidTag
-
-    if (scope := _scope.get()) is None:
-        raise SecretLost
-    try:
-        return scope.vault.cipher.decrypt(base64.b64decode(token), scope.bound_to).rstrip(b"\0")[:-1].decode()
-    except (InvalidTag, ValueError, TypeError):
-        raise SecretLost from None
 
 
 def _is_sealed(data: dict[Any, Any]) -> bool:

@@ -10,7 +10,7 @@ from flowkit.runtime.log import log_failure
 
 _POLL_SECONDS = 0.25
 _REST_SECONDS = 30
-_A_SWEEP = 100
+_KEYS_PER_SWEEP = 100
 _MOST_AT_ONCE = 1000
 
 
@@ -73,7 +73,7 @@ class Poller(Generic[_K]):
             await asyncio.sleep(_POLL_SECONDS)
             self._resting = {key: until for key, until in self._resting.items() if until > monotonic()}
             try:
-                while len(await self._sweep(self._resting, claim=True)) >= _A_SWEEP and self._jobs:
+                while len(await self._sweep(self._resting, claim=True)) >= _KEYS_PER_SWEEP and self._jobs:
                     await asyncio.wait(self._jobs.values(), timeout=_POLL_SECONDS)  # A backlog needs no pause.
             except Exception as error:
                 log_failure("due work could not be read", error)
@@ -84,7 +84,7 @@ class Poller(Generic[_K]):
             return set()
         # Look beyond the keys that are running or skipped, so that stuck conversations keep no others waiting.
         in_hand = set(self._jobs)
-        due = await self._find(_A_SWEEP + len(skip) + len(in_hand), claim)
+        due = await self._find(_KEYS_PER_SWEEP + len(skip) + len(in_hand), claim)
         found = [key for key in due if key not in skip and key not in in_hand]
         for key in found if self._loop else ():
             self.begin(key)

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from flowkit.state.arrivals import Arrival
 from flowkit.state.codec import encode
 from flowkit.state.deliveries import Delivery, Queued
-from flowkit.state.errors import LockLost, StoreError
+from flowkit.state.errors import LockLost
 from flowkit.state.store import Busy, Commit, Lease
 from flowkit.stores import sql
 from flowkit.stores.postgres import schema
@@ -27,6 +27,7 @@ class PostgresStore(SQLStore):
         super().__init__()
         self._database = Database(url)
         self.name, self.url = self._database.name, self._database.url
+        self.explain = self._database.explain
         self._notifications = Notifications(self._database)
         self._renewer: LeaseRenewer | None = None
         self._commits = count()
@@ -46,9 +47,6 @@ class PostgresStore(SQLStore):
                 connection.close()
             raise (self.explain(error) if isinstance(error, psycopg.Error) else error) from None
         return connection
-
-    def explain(self, error: psycopg.Error) -> StoreError:
-        return self._database.explain(error)
 
     async def close(self) -> None:
         renewer, self._renewer = self._renewer, None

@@ -156,10 +156,9 @@ def _candidates(text: str, run: re.Match[str], *, labelled: bool) -> Iterator[tu
         return
     # Any other grouping counts only if it is the whole run, or comes straight after the word "card".
     for count, total in enumerate(accumulate(sizes[:19]), 1):
-        span = groups[0][0], groups[count - 1][1]
         plausible = total >= 13 and (labelled or (count == len(groups) and _is_one_number(run[0], sizes)))
         if plausible and is_card(number := "".join(digits[:count])):
-            yield *span, number
+            yield groups[0][0], groups[count - 1][1], number
             return
 
 

@@ -41,6 +41,7 @@ _CLAUSE_END = re.compile(r"[,;:!?\n…]|\.(?!\S)|\s-\s")
 _MORE_OF_A_TOKEN = re.compile(r"[^\s.,;?\"')]|\.\S")
 _LAST_WORD = re.compile(r" (\w{4,40})\.?$")
 _EMAIL = re.compile(r"[^@]+@[^@]+\.[a-z]{2,}")
+_COUNT = re.compile(r"[0-9]{1,2}-?(?:[0-9]{1,2}|[a-z]{0,2}|[a-z]*(?:digit|char|time)[a-z]*)")
 _NEAR = 80
 
 
@@ -203,9 +204,6 @@ def _is_odd(typed: str) -> bool:
     core = typed.strip("!?.,;:()\"'…")
     if len(core) < 4 or MASK in core or _EMAIL.fullmatch(core.lower()) or "://" in core:
         return False
-    if (
-        re.fullmatch(r"[0-9]{1,2}-?(?:[0-9]{1,2}|[a-z]{0,2}|[a-z]*(?:digit|char|time)[a-z]*)", core)
-        and not core.isdigit()
-    ):
-        return False  # "8-12", "2nd" and "6-digit".
+    if _COUNT.fullmatch(core) and not core.isdigit():  # "8-12", "2nd" and "6-digit" are no passwords.
+        return False
     return any(map(str.isalnum, core)) and bool(re.search(r"[0-9@#$%^&*_+=~]|\w!\w|[a-z][A-Z]", core))

@@ -1,8 +1,9 @@
 """Finds what the readers would give to a plain field that is made for a secret, whatever the sentence around it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import partial
 
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.understanding.readers.candidates import Reading
@@ -45,8 +46,10 @@ def find_taken(
     for version in (slots,) if as_digits == list(slots) else (slots, as_digits):
         # An author's reader must not see the message before the guards have.
         readable = [slot for slot in version if not (slot.reader or takes_any_words(slot))]
+        open_slots = [slot for slot in readable if slot.name in asked]
+        reader = partial(read, slots=readable, asked=open_slots, question=question, current=dict.fromkeys(filled))
         for offset, window, inner in paced(_windows(message) if wanted & {slot.name for slot in readable} else ()):
-            for one in _readings(window, readable, asked, question, filled, wanted):
+            for one in _readings(window, reader, wanted):
                 kind, value = kinds[one.field], str(one.values[0])
                 if kind and can_be(kind, value) and (one.field in asked or len(value) >= _SHORTEST_UNASKED):
                     start, end = (offset + place for place in _as_written(window, one.start, one.end))
@@ -66,19 +69,11 @@ def _windows(message: Message) -> Iterator[tuple[int, Message, range]]:
         yield offset, message.with_text(message.raw[offset : start + step + _MARGIN]), range(start, start + step)
 
 
-def _readings(
-    message: Message,
-    slots: list[Slot],
-    asked: Collection[str],
-    question: str,
-    filled: Collection[str],
-    wanted: set[str],
-) -> Iterator[Reading]:
-    open_slots, text = [slot for slot in slots if slot.name in asked], message.text
+def _readings(message: Message, reader: Callable[[Message], Sequence[Reading]], wanted: set[str]) -> Iterator[Reading]:
+    text = message.text
     for _ in range(MOST_VALUES):
         rest()
-        part = message.with_text(text)
-        readings = read(part, slots, asked=open_slots, question=question, current=dict.fromkeys(filled))
+        readings = reader(message.with_text(text))
         others = {(one.start, one.end) for one in readings if one.field not in wanted}
         own = [one for one in readings if one.values and (one.start, one.end) not in others]
         for one in own:
