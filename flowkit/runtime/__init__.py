@@ -1,5 +1,5 @@
-"""Runs the engine against a store. For each call, it takes the conversation's lease, loads it, runs a turn and commits.
+"""Runs the engine against a store. Each call locks a conversation with a lease, loads it, runs a turn and commits.
 
-`runtime` is the public API, and `host` is what flowkit's upper layers also use. A call becomes one of the `jobs`,
-waits in its conversation's `queue`, and runs as a `transaction`.
+`runtime.py` is the public API, and `host.py` has what flowkit's upper layers need beyond that. A call becomes a job
+(`jobs.py`), waits in its conversation's queue (`queue.py`), and then runs (`transaction.py`).
 """

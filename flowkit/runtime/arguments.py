@@ -20,7 +20,7 @@ _VERDICTS_FOR_ALL = ("approve", "deny", "cancel", "retry", "skip", "end_stream",
 
 @dataclass(frozen=True, slots=True)
 class Customer:
-    """What the caller has said about the customer who is writing."""
+    """What the application has passed in about the customer who is writing."""
 
     user_id: str | None = None
     locale: str | None = None
@@ -68,7 +68,7 @@ def plain_value(value: Any, size: int) -> Any:
 
 
 def filters(**given: str | None) -> dict[str, Any]:
-    """Check the filters that are not None, and return them."""
+    """Return the keyword arguments that are not None, after checking that each is a valid id."""
     return {name: check_id(name, value) for name, value in given.items() if value is not None}
 
 

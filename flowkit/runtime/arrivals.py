@@ -1,4 +1,4 @@
-"""Takes in what channels send. Such an arrival is stored first, and gets its turn afterwards.
+"""Stores each arrival, which is an input from a channel such as an SMS, and runs its turn afterwards.
 
 Storing it needs no lease, so a slow turn never delays the acknowledgement that the channel's vendor is waiting for.
 """
@@ -31,7 +31,7 @@ _FROM_CUSTOMER = ("message", "remark")
 _LOOKS, _SECONDS_BETWEEN = 10, 0.01
 _FREE_TEXT_WAIT = 1
 _MORE_WAIT = 6
-"""Later messages may put off the turn of the first by at most this many seconds."""
+"""Later messages may extend the first message's wait by at most this many seconds."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ class _Storing:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     count: int = 0
     seen: int | None = None
-    """The last event that the first of them can have seen. The others had to wait, so they take it from there."""
+    """The last event that the customer can have seen before the first message. The waiting messages reuse it."""
 
 
 class Intake:
@@ -53,7 +53,7 @@ class Intake:
         self._hurrying = 0
 
     async def store(self, conversation_id: str, arrival: Arrival, *, stale: bool) -> None:
-        """Mask an arrival and put it on disk. `stale` says that it answers a question other than the last."""
+        """Mask an arrival's secrets and store it. `stale` means that it answers an earlier question than the last."""
         if arrival.kind not in _FROM_CUSTOMER:
             return await self._add(conversation_id, arrival, _Storing(), stale=stale)
         # Masking a long message takes a while, and the customer's next one must not overtake it.
@@ -69,10 +69,10 @@ class Intake:
 
     async def _add(self, conversation_id: str, arrival: Arrival, storing: _Storing, *, stale: bool) -> None:
         store, from_customer = self._store, arrival.kind in _FROM_CUSTOMER
-        # These are read first, so that a message whose turn ends meanwhile is either among them or in the snapshot.
+        # Arrivals are read before the snapshot, so that a message whose turn ends meanwhile is in one or the other.
         waiting = await store.arrivals(conversation_id) if from_customer else []
         record = await store.load(conversation_id)
-        # A repeat could otherwise store a secret whose question has closed, or silence the messages ahead of it.
+        # Drop a repeat, which could store a secret whose question has closed, or silence the messages ahead of it.
         if record and await store.receipt(conversation_id, arrival.id):
             return
         snapshot = snapshot_of(record, conversation_id, store) if record else Snapshot("")
@@ -112,7 +112,7 @@ class Intake:
 
     @contextmanager
     def hurrying(self) -> Iterator[None]:
-        """Within this block, no arrival waits for more messages."""
+        """Run the arrivals that are waiting for more messages now, and let none wait until the block ends."""
         self._hurrying += 1
         try:
             for conversation_id in list(self._pauses):
@@ -126,7 +126,7 @@ class Intake:
             await asyncio.wait(self._running)
 
     async def _take_next(self, transaction: Transaction) -> bool:
-        """Run the oldest arrival, or pause for more. Return False if there is none, and the lease is still held."""
+        """Run the oldest arrival, or pause for more messages. Return False, and keep the lease, if there is none."""
         conversation_id = transaction.conversation_id
         waiting = await self._store.arrivals(conversation_id)
         # The pause holds neither the lease nor the queue, so it keeps no operator waiting.
@@ -142,7 +142,7 @@ class Intake:
 
 
 def _wait_until(app: App, snapshot: Snapshot, arrival: Arrival) -> float:
-    """Return when the wait ends. A secret never waits. Free text often comes in parts, so it waits longer."""
+    """Return the time to stop waiting for more messages. Secrets never wait; free text, often split, waits longer."""
     if snapshot.secret_asked or not arrival.wait_until:
         return 0
     is_free = any(slot.kind in (Kind.TEXT, Kind.PLACE) for slot in masking.asked_slots(app, snapshot))
@@ -152,7 +152,7 @@ def _wait_until(app: App, snapshot: Snapshot, arrival: Arrival) -> float:
 async def _last_seen(store: Store, conversation_id: str, channel: str, last: int) -> int:
     """Return the `seq` of the last event that the customer can have seen, given what is still in the outbox.
 
-    A delivery that has only just been sent gets a moment to be removed from it.
+    A delivery stays in the outbox for a moment after it is sent, so an untried one is checked a few more times.
     """
     looks = 0
     while (queued := (await store.next_deliveries(conversation_id)).get(channel)) and queued.delivery.seq <= last:
@@ -167,7 +167,7 @@ def is_claiming(arrival: Arrival) -> bool:
 
 
 def seconds_to_wait(waiting: Sequence[Arrival]) -> float:
-    """Return how much longer to wait for more messages. One that need not wait ends the wait for all."""
+    """Return how much longer to wait for more messages. If any arrival has no `wait_until`, none of them waits."""
     is_full = len(waiting) >= bursts.MAX_MESSAGES or sum(len(one.text) for one in waiting) >= bursts.MAX_LENGTH
     if not waiting or is_full or not all(one.wait_until for one in waiting):
         return 0
@@ -176,7 +176,7 @@ def seconds_to_wait(waiting: Sequence[Arrival]) -> float:
 
 
 async def _run_oldest(transaction: Transaction, waiting: Sequence[Arrival]) -> int:
-    """Run the oldest arrival, as a turn whose receipt removes it. Return how many were waiting."""
+    """Run the oldest arrival's turn, whose commit removes the arrival. Return how many arrivals were waiting."""
     store, conversation_id, queue = transaction.store, transaction.conversation_id, transaction.queue
     seen = transaction.snapshot.question
     if await transaction.catch_up(key=waiting[0].id if waiting else None):

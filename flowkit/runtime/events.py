@@ -60,7 +60,7 @@ class Observers:
 
     @contextmanager
     def signal(self, conversation_id: str) -> Iterator[asyncio.Event]:
-        """Yield an event that is set whenever the conversation may have changed."""
+        """Yield an `asyncio.Event` that is set whenever the conversation may have changed."""
         signal = asyncio.Event()
         signals = self._signals.setdefault(conversation_id, set())
         signals.add(signal)
@@ -122,7 +122,7 @@ class Watchers:
                     yield event
 
     async def follow_inbox(self) -> AsyncGenerator[None, None]:
-        """Yield whenever the inbox may have changed. Each desk polls for itself, as there are few of them."""
+        """Yield whenever the inbox may have changed. Each watcher polls for itself, as only a few staff watch it."""
         seen = None
         while self._is_open():
             if seen != (seen := await self._store.inbox_revision()):
@@ -136,7 +136,7 @@ class Watchers:
         self._observers.wake(self._observers.watched)
 
     async def _poll(self) -> None:
-        """Look for what other processes have added. One poll serves all of this process's watchers."""
+        """Wake the watchers of conversations that other processes have changed. One poll serves all watchers."""
         known: dict[str, int] = {}
         polled = 0.0
         while True:
@@ -149,7 +149,7 @@ class Watchers:
             polled = monotonic()
             try:
                 found = await self._store.latest(watched)
-            except Exception:  # Each watcher then meets the error itself.
+            except Exception:  # Once woken, each watcher reads the store and gets the error itself.
                 known = {}
                 self._observers.wake(watched)
                 continue
@@ -158,7 +158,7 @@ class Watchers:
 
 
 def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], None] | None:
-    """Wrap a listener so that it gets every bot message as text parts first, whether or not a model streamed it."""
+    """Wrap a listener so that `text_start`, `text_delta` and `text_end` precede even an unstreamed bot message."""
     if listener is None:
         return None
     check_callable("listener", listener)
@@ -184,7 +184,7 @@ def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], No
 
 
 class TurnStream:
-    """Buffers one turn, so that a slow reader never slows it."""
+    """Buffers the events of one turn, so that a slow reader never slows the turn."""
 
     def __init__(self, audience: Audience | None) -> None:
         self._audience = audience

@@ -52,8 +52,6 @@ class Host:
     def __init__(self, services: Services) -> None:
         self._services = services
 
-    # What the runtime is made of.
-
     @property
     def app(self) -> App:
         return self._services.app
@@ -81,7 +79,7 @@ class Host:
         if needs_agent and not self.app.agents:
             raise NotReady("this runtime has no agent to run flows with. Pass one, as in Runtime(agent, store=…).")
 
-    # Changing it before it opens.
+    # The next three methods are for a runtime that is not open.
 
     def configure(
         self,
@@ -92,7 +90,7 @@ class Host:
         probe: Probe | None = None,
         may_create: bool = True,
     ) -> None:
-        """Apply a command's options. `store` is a URL, or another runtime's host whose store this one is to use."""
+        """Apply command-line options. `store` is a URL, or the host of another runtime whose store will be shared."""
         old = self._services.settings
         if secret_key and old.secret_key not in (None, secret_key, secret_key.encode(errors="replace")):
             raise InvalidInput(
@@ -110,7 +108,7 @@ class Host:
         self._services.store.may_create = may_create
 
     def isolate(self, clock: Callable[[], datetime], probe: Probe, deps: Any) -> None:
-        """Put the runtime on a memory store and a test's clock, with nothing that reaches the outside."""
+        """Give the runtime a memory store and a test's clock, and remove its channels, `deliver` and `on_event`."""
         old = self._services.settings
         app = replace(old.app, clock=clock, probe=probe, deps=old.app.deps if deps is None else deps)
         self._services.configure(replace(old, store="memory:", app=app, deliver=None, channels=(), on_event=None))
@@ -125,8 +123,6 @@ class Host:
             yield store, self._services.vault
         finally:
             await store.close()
-
-    # Giving it what a customer or a channel has sent.
 
     def submit(
         self,
@@ -151,11 +147,11 @@ class Host:
         following: Sequence[Sent] = (),
         listener: Callable[[Event], object] | None = None,
     ) -> Coroutine[Any, Any, Turn]:
-        """Queue the turn at once, and return a wait for its result. Cancelling the wait does not stop the turn."""
+        """Queue the turn at once, and return a coroutine for its result. Cancelling that does not stop the turn."""
         return outcome_of(self.submit(conversation_id, sent, listener, following), conversation_id)
 
     async def accept(self, conversation_id: str, arrival: Arrival, *, stale: bool = False) -> None:
-        """Store a channel's arrival, and return once it is on disk. Any process with the app may then run it."""
+        """Store what a channel has received, and return once it is on disk. Any process with the bot may run it."""
         services = self._services
         await services.intake.store(conversation_id, arrival, stale=stale)
         if is_claiming(arrival) and not await services.store.receipt(conversation_id, arrival.id):
@@ -171,7 +167,7 @@ class Host:
         customer: Customer,
         listener: Listener,
     ) -> None:
-        """Run the turn for what a caller has said on the phone, or for their silence."""
+        """Run the turn for what a customer has said on the phone, or for their silence."""
         jobs = self._services.jobs
         if isinstance(item, Utterance):
             hear = partial(voice.handle_utterance, utterance=item, cuts=cuts)
@@ -181,10 +177,10 @@ class Host:
         await outcome_of(task, conversation_id)
 
     def sealing(self, conversation_id: str) -> AbstractContextManager[None]:
-        """Inside this `with` block, secrets are encrypted and decrypted with the conversation's key."""
+        """Return a context manager within which this conversation's secrets can be encrypted and decrypted."""
         return self._services.vault.serving(conversation_id)
 
-    # Reading the store. These also work while the runtime is closing, and return None for what does not exist.
+    # Unlike `Runtime`'s, the next reads work while the runtime is closing, and raise nothing for an unknown id.
 
     async def load(self, conversation_id: str) -> Stored | None:
         store = self._services.store
@@ -206,10 +202,8 @@ class Host:
     def conversation_ids(self) -> AsyncIterator[str]:
         return queries.conversation_ids(self._services)
 
-    # Keeping small values for every process.
-
     async def remember(self, conversation_id: str, key: str, value: str) -> None:
-        """Keep a value until that conversation is erased. Under the empty id, it is kept for good."""
+        """Store a value until the conversation is erased. If `conversation_id` is empty, it is kept for good."""
         await self._services.store.remember(conversation_id, key, value)
 
     async def recall(self, key: str) -> str | None:

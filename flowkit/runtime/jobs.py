@@ -1,4 +1,4 @@
-"""Every change to a conversation is a job: it waits in the queue, takes the lease, and runs a transaction."""
+"""Defines the jobs that change a conversation. Each waits in the queue, takes the lease and runs a transaction."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -24,7 +24,7 @@ from flowkit.state.views import Turn
 
 _T = TypeVar("_T")
 Hear = Callable[..., Awaitable[None]]
-"""This is an entry that takes a customer's message, such as `handle_message` with its text filled in."""
+"""A function that handles a customer's message, such as `handle_message` with its text filled in."""
 
 
 class Jobs:
@@ -41,10 +41,10 @@ class Jobs:
         sent: Sent | None = None,
         following: Sequence[Sent] = (),
     ) -> asyncio.Task[Turn]:
-        """Run the turn for a customer's message.
+        """Queue the turn for a customer's message.
 
-        `sent` is given for a text, which may be read together with others. `following` are the texts that the same
-        client has said it will send next.
+        `sent` is given only for a text message, which may be read together with other texts. `following` are the texts
+        that the same client has said it will send next.
         """
 
         async def work(transaction: Transaction) -> Turn:
@@ -78,7 +78,7 @@ class Jobs:
         return self.transact(conversation_id, work, message_id=message_id, limited=True, sent=sent)
 
     def prompt(self, conversation_id: str, entry: Entry, customer: Customer, listener: Listener) -> asyncio.Task[Turn]:
-        """Run a turn during a phone call that answers no message, and send its words to `listener`."""
+        """Queue a turn in which the bot speaks unprompted during a phone call. Its words go to `listener`."""
 
         async def work(transaction: Transaction) -> Turn:
             customer.check_owner(transaction.snapshot, conversation_id)
@@ -121,8 +121,8 @@ class Jobs:
     ) -> Turn:
         """Run a turn for staff. A full queue never refuses it, so that a flood of messages cannot lock them out.
 
-        While a job that is `claiming` the conversation waits, the messages ahead of it are stored and not acted on.
-        With `interrupt_id`, the job is refused unless that is the open hold, so it has nothing to claim.
+        `claiming` means that a person is taking over, so the messages ahead of this job are stored but not acted on.
+        With `interrupt_id`, `claiming` is ignored, because the job is refused unless that hold is already open.
         """
         receipt = message_id and f"\nreply {message_id}"  # No customer's message id has a line break.
         claiming = claiming and interrupt_id is None
@@ -179,7 +179,7 @@ class Jobs:
         return self.transact(conversation_id, work, must_exist=True)
 
     async def amend(self, conversation_id: str, since: list[Event], change: Callable[[TurnState], None]) -> None:
-        """Change a conversation outside any turn, unless it has lost these events by being forgotten."""
+        """Change a conversation outside any turn. Do nothing if the events in `since` have been erased meanwhile."""
 
         async def work(transaction: Transaction) -> None:
             if await self._store.events(conversation_id, since[0].seq - 1, len(since)) == since:
@@ -199,10 +199,10 @@ class Jobs:
         sent: Sent | None = None,
         patient: bool = True,
     ) -> asyncio.Task[_T]:
-        """Queue a job that gives `work` a transaction on the conversation.
+        """Queue a job that takes the lease, and calls `work` with a transaction on the conversation.
 
-        A `limited` job is refused if the queue is full. One that is not `patient` gives up, with None as its result,
-        if a live process has the lease.
+        A `limited` job is refused if the queue is full. A job that is not `patient` gives up and returns None if a
+        live process has the lease.
         """
 
         async def job(queue: ConversationQueue, overtaken: bool) -> Any:
@@ -238,7 +238,7 @@ class Jobs:
     async def _waiting_behind(
         self, turn: TurnState, queue: ConversationQueue, first: Sent, following: Sequence[Sent]
     ) -> list[Waiting]:
-        """Return the messages that are waiting behind one, without repeats and without those that will be refused."""
+        """Return the messages that are waiting behind `first`, except repeats and those that will be refused."""
         queued = [(other, not is_detached(task)) for task, other in queue.waiting.items()]
         waiting: dict[str, Waiting] = {}
         joinable = True
@@ -266,7 +266,7 @@ class Jobs:
 
 
 def _default_for(interrupt: Interrupt, default: Answer | None) -> Answer | None:
-    """Return the default answer if it applies. It never speaks for the customer, or settles an unknown outcome."""
+    """Return `default` if the interrupt allows it. It never answers for a customer, or settles an unknown outcome."""
     open_to_it = interrupt.audience == "staff" and not interrupt.unknown_outcome
     return default if default and open_to_it and default.verdict in interrupt.verdicts else None
 

@@ -24,7 +24,7 @@ def bind_conversation(conversation_id: str) -> None:
 
 
 def hide_numbers_in_urls() -> None:
-    """Filter the loggers that print URLs, as the URL of an SMS conversation holds the customer's number."""
+    """Replace phone numbers with aliases in the loggers that print URLs, as an SMS conversation's URL holds one."""
     for name in _URL_LOGGERS:
         logging.getLogger(name).addFilter(_alias_arguments)
 
@@ -63,7 +63,7 @@ def log_failure(event: str, error: BaseException, /, **details: Any) -> None:
 
 
 def _is_configured() -> bool:
-    """Return True if the application has configured structlog. This avoids importing it, which is slow."""
+    """Return True if the application has configured structlog, without importing structlog, which is slow."""
     is_configured = getattr(sys.modules.get("structlog"), "is_configured", None)
     return bool(is_configured and is_configured())
 

@@ -1,7 +1,7 @@
 """Runs one job at a time for each conversation, in the order in which they came.
 
 The queue keeps order within this process, and the store's lease does so between processes. A job is a task that the
-runtime owns, so a caller who leaves does not cut a turn off.
+runtime owns, so cancelling the call that queued it does not cut its turn off.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ _detached: WeakSet[asyncio.Task[Any]] = WeakSet()
 
 @dataclass(frozen=True, slots=True)
 class Sent:
-    """A customer's text that a caller has passed in."""
+    """A customer's text message, with the arguments that it was sent with."""
 
     text: str
     message_id: str | None
@@ -42,14 +42,14 @@ class ConversationQueue:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     jobs: int = 0
     turns: int = 0
-    """This counts the turns that have ended since the queue was last empty."""
+    """How many turns have ended since the queue was last empty."""
     running: bool = False
-    """One of the jobs holds the lease."""
+    """True while one of the jobs holds the lease."""
     stop: bool = False
     claims: int = 0
-    """This counts the waiting jobs in which a person takes the conversation over."""
+    """How many of the waiting jobs are for a person taking the conversation over."""
     waiting: dict[asyncio.Task[Any], Sent | None] = field(default_factory=dict)
-    """These jobs have yet to begin. A job for a customer's text has that text as its value."""
+    """The jobs that have yet to begin, each with its customer's text, or with None if it has no text."""
     burst_cache: BurstCache = field(default_factory=BurstCache)
 
 
@@ -79,7 +79,7 @@ class Queues:
         claiming: bool = False,
         sent: Sent | None = None,
     ) -> asyncio.Task[_T]:
-        """Queue a job. It is called with its queue, and with whether another turn ended while it waited."""
+        """Queue `job`. Its arguments are the queue, and a flag that is True if another turn ended while it waited."""
         queue = self._queues.setdefault(conversation_id, ConversationQueue())
         if limited and queue.jobs > self.max_queued:
             raise QueueFull(
@@ -112,7 +112,7 @@ class Queues:
         return task
 
     async def drain(self) -> None:
-        """Wait for every job. If that wait is itself cancelled, they are cut off, as by a crash."""
+        """Wait for every job. If this wait is cancelled, the jobs are cancelled too, with the effect of a crash."""
         try:
             while self._tasks:
                 await asyncio.wait(self._tasks)
@@ -143,5 +143,4 @@ def detach(task: asyncio.Task[Any], conversation_id: str) -> None:
 
 
 def is_detached(task: asyncio.Task[Any] | None) -> bool:
-    """Return True if nobody is waiting for the result of a job any more."""
     return task in _detached

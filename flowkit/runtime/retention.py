@@ -13,7 +13,7 @@ from flowkit.state.errors import InvalidInput
 from flowkit.state.store import Lease
 
 _LONGEST = timedelta(days=36_500)
-# `prune` often runs in a process that has no channels, so it must know these by name.
+# `prune` often runs in a process that has no channels, so it must know the built-in ones by name.
 _BUILT_IN_CHANNELS = ("sms", "whatsapp", "voice", "chatwoot")
 
 
@@ -44,7 +44,7 @@ async def prune(services: Services, older_than: timedelta) -> int:
 
 
 async def record_activity(services: Services, conversation_id: str) -> None:
-    """Date what a channel has remembered, so that `prune` can tell its age if no conversation ever follows."""
+    """Store the time of a channel's activity, so that `prune` can tell its data's age if no conversation follows."""
     await services.store.remember(conversation_id, _activity_key(conversation_id), services.app.clock().isoformat())
 
 
@@ -83,7 +83,7 @@ async def _awaits_a_worker(services: Services, queued: Queued) -> bool:
     delivery = queued.delivery
     if delivery.channel or queued.attempts:
         return True
-    if delivery.audience == "staff":  # It is about an interrupt that has closed.
+    if delivery.audience == "staff":  # The interrupt that this delivery is about has closed.
         return False
     if channel_in(delivery.conversation_id) in (*_BUILT_IN_CHANNELS, *services.channels):
         return True

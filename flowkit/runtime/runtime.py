@@ -37,7 +37,7 @@ from flowkit.stores import DEFAULT_URL
 class Runtime:
     """Runs conversations for agents, on a store. Open it with `async with`.
 
-    With no agent it can do all but begin a turn. Closing it waits for the turns that it has accepted.
+    Without an agent, it can read and serve staff, but cannot run flows. Closing it waits for the turns in progress.
     """
 
     def __init__(
@@ -113,11 +113,11 @@ class Runtime:
     ) -> Turn:
         """Run the turn for a customer's message. A repeated `message_id` gets the first turn's result.
 
-        `question_id` is that of the last question which the customer had seen, or "" for none. If another is open by
-        now, the message is kept and confirms nothing.
+        `question_id` names the last question that the customer had seen, and is "" if they had seen none. If a
+        different question is open by now, the message is stored but confirms nothing.
 
-        Messages that are sent at once, without awaiting each, are read as one where they belong together. The turn of
-        the last then has the reply, and the others have no text and are `pending`.
+        If you send several messages without awaiting each, those that belong together are read as one message. The
+        last message's turn then has the reply. The earlier turns have no text, and are `pending`.
 
         `listener`, here and on other calls, gets the turn's events as `stream` gives them. It must not block.
         """
@@ -155,7 +155,7 @@ class Runtime:
         timezone: str | None = None,
         audience: Audience | None = None,
     ) -> AsyncIterator[AsyncIterator[Event]]:
-        """Do as `send` does, and yield each event as it happens, up to `done`. Leaving early does not stop the turn."""
+        """Send a message, and yield each event as it happens, up to `done`. Leaving early does not stop the turn."""
         arguments.check_audience(audience)
         events = TurnStream(audience)
         sent = Sent(text, message_id, question_id, Customer(user_id, locale, timezone))
@@ -182,8 +182,8 @@ class Runtime:
     ) -> Turn:
         """Begin a flow with no customer message: now, or once `at` has come and the conversation is idle.
 
-        `values` are its inputs, and answers that need not be asked for. A `key` fires once, and replaces a start
-        that is pending under it.
+        `values` holds the flow's inputs, and any answers that it need not ask for. A start with a `key` happens at most
+        once, and replaces any scheduled start that has the same key.
         """
         services = self._ready(conversation_id, needs_agent=True)
         with services.vault.serving(conversation_id):
@@ -195,7 +195,7 @@ class Runtime:
         return await outcome_of(task, conversation_id)
 
     async def unschedule(self, conversation_id: str, key: str) -> Turn:
-        """Cancel the start that is pending under a key."""
+        """Cancel the scheduled start that has this key."""
         entry = partial(starts.unschedule, key=check_id("key", key))
         return await self._ready(conversation_id).jobs.staff(conversation_id, entry)
 
@@ -210,10 +210,10 @@ class Runtime:
         interrupt_id: str | None = None,
         listener: Callable[[Event], object] | None = None,
     ) -> Turn:
-        """Give a held conversation back to the bot: clean, or with `continue_flow` from where its flow stopped.
+        """Give a held conversation back to the bot. With `continue_flow`, its flow goes on from where it stopped.
 
-        `interrupt_id`, here and on the other actions on a hold, is the hold that the operator was looking at. The
-        action is refused if that one has ended.
+        `interrupt_id`, here and on the other actions on a hold, names the hold that the operator was looking at. The
+        action is refused if that hold has ended.
         """
         self._ready(conversation_id)
         if values and not continue_flow:
@@ -234,10 +234,10 @@ class Runtime:
         force: bool = False,
         listener: Callable[[Event], object] | None = None,
     ) -> Turn:
-        """Give one of an interrupt's `verdicts`. The first answer wins, and the same one again changes nothing.
+        """Answer an interrupt with one of its `verdicts`. The first answer wins, and repeating it changes nothing.
 
-        A `sticky` verdict on an error is also given to any like it in the rest of that run. `force` allows `retry`
-        and `did_not_happen` while the call may still be running.
+        A `sticky` verdict on an error also answers similar errors in the rest of that run of the flow. `force` allows
+        `retry` and `did_not_happen` while the tool call may still be running.
         """
         interrupt = await self.interrupt(interrupt_id)
         answer = self._answer(interrupt.conversation_id, verdict, value, note, by)
@@ -257,8 +257,8 @@ class Runtime:
     ) -> Turn:
         """Answer several of a conversation's approvals, inputs and failures together. If one is refused, all are.
 
-        `answers` is by interrupt id or tool call id. Each is a verdict, or a dict of `verdict`, `value` and `note`.
-        `default` is for the others that wait on staff and allow it. The rest stay open.
+        Each key of `answers` is an interrupt id or a tool call id. Each value is a verdict, or a dict of `verdict`,
+        `value` and `note`. `default` answers the other interrupts that wait on staff and allow it. The rest stay open.
         """
         services = self._ready(conversation_id)
         given = {
@@ -283,7 +283,7 @@ class Runtime:
         message_id: str | None = None,
         interrupt_id: str | None = None,
     ) -> Turn:
-        """Take over, and say something to the customer. A repeated `message_id` says nothing twice."""
+        """Take over, and write to the customer. A repeated `message_id` is not sent again."""
         optional_id("message id", message_id)
         if not check_text("reply", text, self._max_text).strip():
             raise InvalidInput("the reply is empty. Write something, or use take_over to claim the conversation.")
@@ -293,7 +293,7 @@ class Runtime:
     async def add_note(
         self, conversation_id: str, text: str, *, by: str | None = None, message_id: str | None = None
     ) -> Turn:
-        """Leave a note for colleagues. Neither the customer nor a model sees it, and it takes nothing over."""
+        """Leave a note for colleagues, without taking over. Neither the customer nor a model sees it."""
         if not (text := check_text("note", text, self._max_text)).strip():
             raise InvalidInput("the note is empty. Write something.")
         entry = partial(holds.add_note, text=text, by=arguments.check_name(by))
@@ -373,7 +373,7 @@ class Runtime:
     ) -> list[ConversationSummary]:
         """List conversations by id, or newest first. For the next page, pass the last id as `after`.
 
-        `prefix` matches the start of the id. `since` and `until` keep those that were going on between them.
+        `prefix` matches the start of the id. `since` and `until` select conversations that overlap that period.
         """
         services = self._ready()
         if status not in (None, "active", "waiting", "held"):
@@ -431,7 +431,7 @@ class Runtime:
         return await retention.prune(self._ready(), older_than)
 
     async def run_due(self) -> None:
-        """Do what is due now, and return when it is done. An open runtime also does this by itself."""
+        """Run the scheduled starts, expiries, deliveries and other due work now. An open runtime also polls for it."""
         await self._ready().run_due()
 
     async def _on_hold(self, conversation_id: str, entry: Entry, interrupt_id: str | None, **options: Any) -> Turn:

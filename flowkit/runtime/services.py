@@ -33,8 +33,6 @@ _SECONDS_TO_DELIVER = _SECONDS_TO_SUMMARISE = 5
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """What a runtime was given."""
-
     store: str | MemoryStore
     app: App
     secret_key: str | bytes | None
@@ -51,7 +49,7 @@ class Services:
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
-        """Build every part from the settings. A runtime that has not opened may do this again."""
+        """Build every part from the settings. This may be repeated until the runtime opens."""
         self.settings, self.app, self.vault = settings, settings.app, Vault(settings.secret_key)
         self.vault.finder = finder_for(self.app) if self.app.agents else None
         self.channels = _by_name(settings.channels)
@@ -84,7 +82,7 @@ class Services:
             self._pollers.append(self._sending)
 
     async def open(self, attach: Callable[[Any], AbstractAsyncContextManager[None]]) -> None:
-        """Open the runtime. `attach` connects one channel to it, until it closes."""
+        """Open the runtime. `attach(channel)` returns a context manager that keeps the channel connected."""
         if self.is_open:
             raise NotReady("this runtime is already open. Open it once, and share it.")
         self.app.clock()

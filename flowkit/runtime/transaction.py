@@ -1,4 +1,4 @@
-"""Everything that happens between taking a conversation's lease and giving it up: load, catch up, run and commit."""
+"""Does the work under a conversation's lease: loads it, finishes anything overdue, runs a turn and commits."""
 
 import asyncio
 import json
@@ -54,10 +54,10 @@ class Resources:
     late: LateCalls
     summaries: Summaries
     dispatch: Callable[[tuple[str, str]], None] | None
-    """This starts sending what a conversation has queued for a channel. It is None if the runtime can send nothing."""
+    """Starts sending the deliveries for a conversation id and channel. It is None without `deliver` or a channel."""
     has_deliver: bool
     channels: Collection[str]
-    """These channels own the conversations whose ids begin with their name and a colon."""
+    """The names of the channels that customers write through. The channel "sms" owns every id that begins "sms:"."""
 
 
 def snapshot_of(record: Record, conversation_id: str, store: Store) -> Snapshot:
@@ -73,12 +73,12 @@ def snapshot_of(record: Record, conversation_id: str, store: Store) -> Snapshot:
 
 
 def receipt_for(key: str | None) -> str | None:
-    """Return the receipt id under which a start's key is kept. No message id can be the same."""
+    """Return the id of the receipt which records that a start's key has been used. No message id can equal it."""
     return key and f"\nstart {key}"
 
 
 class Transaction:
-    """Runs one or more turns under a single lease, and serves as their `TurnTransaction`."""
+    """Runs one or more turns under a single lease. It implements the engine's `TurnTransaction` protocol."""
 
     def __init__(
         self, resources: Resources, queue: ConversationQueue, lease: Lease, *, overtaken: bool = False
@@ -86,7 +86,7 @@ class Transaction:
         self._resources, self._app, self.store = resources, resources.app, resources.store
         self.queue, self._lease, self.conversation_id = queue, lease, lease.conversation_id
         self.overtaken = overtaken
-        """Another turn ended, in any process, while this job was waiting for the lease."""
+        """True if another turn ended, in any process, while this job was waiting for the lease."""
         record, first_agent = lease.record, next(iter(self._app.agents), "")
         self.snapshot = snapshot_of(record, lease.conversation_id, self.store) if record else Snapshot(first_agent)
         if (name := channel_in(self.conversation_id)) in resources.channels:
@@ -111,9 +111,9 @@ class Transaction:
         return Transaction(self._resources, self.queue, lease)
 
     async def catch_up(self, message_id: str | None = None, key: str | None = None) -> bool:
-        """Finish what is overdue, such as a crashed turn, as a turn of its own. Return True if anything was.
+        """Finish overdue work, such as a crashed turn, in a turn of its own. Return True if there was any.
 
-        Messages that were kept to be read with the next one are overdue too, unless `key` names that next message.
+        A burst of messages that is waiting for its next message is overdue too, unless `key` names that message.
         """
         if self.snapshot.upgrading and self._app.agents:
             await self._upgrade()
@@ -134,7 +134,7 @@ class Transaction:
         return True
 
     async def question_is_undelivered(self) -> bool:
-        """Return True if the open question was asked unprompted, and its delivery has failed so far."""
+        """Return True if the bot asked the open question unprompted, and every attempt to deliver it has failed."""
         asked = self.snapshot.last_asked
         if asked is None or asked.seq != self.snapshot.unprompted or self._resources.dispatch is None:
             return False
@@ -144,9 +144,9 @@ class Transaction:
         )
 
     async def start_scheduled(self) -> None:
-        """Start the flows that are due.
+        """Start the scheduled flows that are due.
 
-        This never runs in a customer's call, as their message would be taken for the answer to the flow's question.
+        Never call this just before a customer's message, which would be taken for the answer to the flow's question.
         """
         while (at := self._next_start()) and at <= self._app.clock():
             due = self.snapshot.schedules[0]
@@ -166,18 +166,19 @@ class Transaction:
     ) -> Turn:
         """Run a turn, commit it and give the lease up.
 
-        In the customer's `own` turn, the reply goes back to the caller. An `owed` turn answers a channel's message.
+        `own` means that the customer began the turn, so its reply is returned and not sent through the outbox. `owed`
+        means that the turn answers a message that a channel stored earlier.
         """
         self._listener = listener
         return (await self._run(entry, OpenTurn(self._seq + 1, message_id, own=own, owed=owed), release=True))[0]
 
     def reply_without_caller(self, turn: TurnState) -> None:
-        """Send the reply through the outbox, because the only caller who was still waiting for it has left."""
+        """Send the reply through the outbox, because the code that sent the message has stopped waiting for it."""
         self._deliver_instead(turn, turn.log.events[: self._committed])
         self._keep_if_undeliverable(turn.log.events)
 
     async def amend(self, change: Callable[[TurnState], None]) -> None:
-        """Commit a change that is not a turn: it emits no `done` event, and overtakes no message."""
+        """Commit a change that is not a turn. It emits no `done` event, and sets no waiting job's `overtaken`."""
         turn = self._new_turn()
         change(turn)
         await self._commit(turn, None, release=True)
@@ -185,7 +186,7 @@ class Transaction:
     async def replay(self, receipt: Receipt, listener: Listener | None = None) -> Turn:
         """Return the result that a repeated message id had the first time."""
         events = await self.events(receipt.first_seq - 1, receipt.last_seq - receipt.first_seq + 1)
-        # Staff with only the store may have had a turn while this one lay unfinished.
+        # While this turn lay unfinished, staff may have run other turns, whose `done` events must be left out.
         events = [event for event in events if event.type != "done" or event.seq == receipt.last_seq]
         interrupts = [item for key in receipt.interrupt_ids if (item := await self.store.interrupt(key))]
         for event in events:
@@ -212,7 +213,7 @@ class Transaction:
         await self._commit(turn, None, release=False)
 
     async def stop_requested(self) -> bool:
-        # A stop from another process is looked for only once enough time has passed for one to have come.
+        # Only the store knows of a stop from another process. To keep turns fast, it is asked only every so often.
         if not self.queue.stop and monotonic() - self._stop_checked > _STOP_CHECK_SECONDS:
             self.queue.stop |= await self.store.stop_requested(self._lease)
             self._stop_checked = monotonic()
@@ -255,7 +256,7 @@ class Transaction:
         await self._commit(turn, None, release=False)
 
     async def _finish_crashed_turn(self, opened: OpenTurn, turn: TurnState) -> None:
-        """Finish a turn whose caller has died, and get its words to the customer in another way."""
+        """Finish a customer's turn that a dead process left. Its reply goes to the outbox, or begins the next reply."""
         stored = await self.events(opened.first_seq - 1)
         earlier = [event for event in stored if event.role == "bot"]
         self._deliver_instead(turn, earlier)
@@ -267,7 +268,7 @@ class Transaction:
         self._keep_if_undeliverable(turn.log.events)
 
     def _deliver_instead(self, turn: TurnState, stored: list[Event]) -> None:
-        """Send the open turn's words through the outbox, not to its caller. `stored` has its committed events."""
+        """Queue deliveries for the turn's committed events in `stored`, and make its later commits queue theirs."""
         turn.writes.deliveries += [
             delivery for event in stored for delivery in for_customer(event, self.snapshot.channel)
         ]
@@ -308,7 +309,7 @@ class Transaction:
             turn.unsaved_result = None
             span.set({"flowkit.status": status})
             self._resources.summaries.after(turn)
-        self.queue.turns += not self.snapshot.burst  # A turn that says nothing overtakes nobody.
+        self.queue.turns += not self.snapshot.burst  # A turn that only adds to a burst says nothing.
         if self._listener:
             self._flush()
             self._listener(turn.log.events[-1])
@@ -316,7 +317,7 @@ class Transaction:
 
     @contextmanager
     def _salvaging(self, turn: TurnState) -> Iterator[None]:
-        """Tell staff how an effect ended, even if its turn then cannot be stored."""
+        """If the turn cannot be stored, still record for staff how its tool call with effects ended."""
         try:
             yield
         except (LockLost, StoreError):
@@ -329,7 +330,7 @@ class Transaction:
         if turn.message.seq:
             snapshot.heard_at = now.astimezone(UTC)
         self.interrupts, changed, writes = list(turn.interrupts), turn.interrupts.changed, turn.writes
-        # In the customer's own turn, the bot's words go back to the caller, so they need no delivery.
+        # In the customer's own turn, the bot's words are returned from the call, so they need no delivery.
         needs_deliveries = changed or self.interrupts or not self._open.own
         told = deliveries_for(turn, events, self._stored, own=self._open.own) if needs_deliveries else ()
         commit = Commit(
@@ -370,7 +371,7 @@ class Transaction:
 
 
 def _sync_interrupts(turn: TurnState) -> None:
-    """Make the open interrupts match the flows. As every commit does this, code that moves a flow need not."""
+    """Open and withdraw interrupts to match the flows. Every turn's commit does this, so other code need not."""
     if turn.interrupts.by_id:
         withdraw_unwanted(turn)
     if turn.snapshot.agent_runs or any(task.parked for task in turn.snapshot.tasks):

@@ -1,1 +1,1 @@
-"""Work that no caller waits for: due conversations, deliveries, summaries, and the results of timed-out calls."""
+"""Work that runs in the background: due conversations, deliveries, summaries, and the results of timed-out calls."""

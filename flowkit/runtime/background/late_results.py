@@ -1,4 +1,4 @@
-"""Records a call's result when it comes after the call was flagged as having an unknown outcome.
+"""Records the result of a tool call that ends after staff were told that its outcome is unknown.
 
 That happens because a thread that has timed out cannot be stopped, and a frozen worker finishes its call when it wakes.
 """
@@ -29,7 +29,7 @@ class LateCalls:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def follow(self, conversation_id: str, call_id: str, tool: Tool[..., Any], call: Awaitable[Any]) -> None:
-        """Attach the result of a call that is still running, when it ends."""
+        """Wait in the background for a call that is still running, and add its result to its interrupt."""
 
         async def wait() -> None:
             ending = await call
@@ -38,7 +38,7 @@ class LateCalls:
         self._begin(wait())
 
     def salvage(self, conversation_id: str, ended: FinishedCall) -> None:
-        """Attach the result of a call whose turn could not be stored."""
+        """Record in the background the result of a call whose turn could not be stored."""
         entry = partial(attach_lost_result, call_id=ended.call_id, report=ended.report)
         self._begin(self._store(conversation_id, entry))
 
@@ -64,5 +64,5 @@ class LateCalls:
 
 
 def current(interrupts: Iterable[Interrupt]) -> list[Interrupt]:
-    """Bring up to date whether each one's call may still be running."""
+    """Return the interrupts with `running` up to date, and without the verdicts that now need `force`."""
     return [failures.as_shown(item) for item in interrupts]

@@ -1,4 +1,4 @@
-"""Empties the outbox: one delivery at a time for each conversation and channel, in order, and at least once."""
+"""Sends the stored deliveries: one at a time for each conversation and channel, in order, and at least once."""
 
 import asyncio
 import inspect
@@ -20,24 +20,24 @@ from flowkit.state.store import Store, take_lease
 
 MAX_ATTEMPTS = 10
 UNSORTED, DELIVER = "", "deliver"
-"""These queues hold what has no channel yet, and what goes to `deliver` in a runtime that also has channels."""
+"""The names of two queues: for deliveries with no channel yet, and for `deliver` if there are also channels."""
 
 _TIMEOUT_SECONDS = 30
 _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=1), timedelta(hours=1)
 
 Deliver = Callable[[Delivery], Awaitable[object]]
 OutboxKey = tuple[str, str]
-"""This is a conversation's id and a channel's name."""
+"""A queue in the outbox is named by a conversation's id and a channel's name."""
 MAX_AGE = timedelta(days=7)
 """An older delivery is not sent. A week lets an outage over a long weekend lose nothing."""
 MAX_AGE_TO_PARK = timedelta(days=30)
-"""Up to this age, staff are asked whether a customer's stale messages should still go."""
-# An interrupt that is answered at once can close before its notice has left.
+"""Staff are asked whether to send a customer's stale messages after all, unless those are older than this."""
+# An interrupt that is answered at once can close before its notice is sent. For this long, the notice still goes.
 _JUST_CLOSED = timedelta(minutes=1)
 
 
 class Carrier(Protocol):
-    """A channel, as far as the outbox knows it."""
+    """The part of a channel that the outbox uses."""
 
     name: str
     has_customers: bool
@@ -60,7 +60,7 @@ class Outbox:
         self._store, self._clock, self._submit, self._begin = store, clock, submit, begin
         self._deliver, self._carriers = deliver, carriers
         self.served = [UNSORTED, *([DELIVER] if deliver else []), *carriers]
-        """These are the queues that this process empties. Any other waits for a process that has its channel."""
+        """The names of the queues that this process sends. Any other queue waits for a process with its channel."""
 
     async def empty(self, queue: OutboxKey) -> None:
         # The outbox has its own lease, so a slow channel holds up no turn, and `deliver` may call the runtime.
@@ -85,7 +85,7 @@ class Outbox:
             await self._store.release(lease)
 
     async def _drop_stale(self, first: Queued) -> None:
-        """Drop all that is stale in its queue together, so that the conversation gets one note."""
+        """Drop `first` and the other stale deliveries in its queue together, so that the conversation gets one note."""
         conversation_id, channel, now = first.delivery.conversation_id, first.delivery.channel, self._clock()
         stale = [first] + [
             queued
@@ -100,8 +100,8 @@ class Outbox:
             if queued.delivery.kind != "update" and (channel or self._recipients(queued.delivery))
         ]
         if missed:
-            # A message that was meant for a channel, or was tried, met an outage. The others may only be the history
-            # of a bot that has just been given a `deliver`, and would flood the inbox.
+            # If a message had a channel or was tried, an outage delayed it, and staff should know. Other messages may
+            # just be the history of a bot that has only now been given a `deliver`, and would flood the inbox.
             outage = bool(channel or first.attempts or self._own_channel(conversation_id))
             recent = any(d.audience == "customer" and d.at and now - d.at <= MAX_AGE_TO_PARK for d in missed)
             about = {"conversation_id": conversation_id, "channel": channel, "count": len(missed)}
@@ -133,8 +133,8 @@ class Outbox:
             return self._carriers[name].wants(delivery)
         except Exception as error:
             log_failure("wants failed", error, conversation_id=delivery.conversation_id, channel=name)
-            # It is asked again in its own queue, where a failure holds up nobody else. That is not for a customer's
-            # words: parking those would mark a question as unheard, though it reached them another way.
+            # A delivery for staff goes to the channel's queue, where `wants` is asked again and delays no other
+            # channel. A customer's does not: failing there would mark a question as unheard, though they received it.
             return delivery.audience == "staff"
 
     async def _attempt(self, delivery: Delivery) -> BaseException | None:
@@ -162,7 +162,7 @@ class Outbox:
         delivery, attempts = queued.delivery, queued.attempts + 1
         about = {"conversation_id": delivery.conversation_id, "channel": delivery.channel, "attempts": attempts}
         log(logging.WARNING, "delivery failed", **about, error=type(error).__name__)
-        if isinstance(error, RetryLater):  # The other side is well, and has said when to come back.
+        if isinstance(error, RetryLater):  # The receiver asked for a pause, so this attempt is not counted.
             pause = timedelta(seconds=min(error.seconds, _LONGEST_PAUSE.total_seconds()))
             await self._store.postpone_delivery(queued, self._clock() + max(pause, _SHORTEST_PAUSE), queued.attempts)
         elif attempts < MAX_ATTEMPTS and not isinstance(error, Undeliverable):
@@ -177,7 +177,7 @@ class Outbox:
 
 
 async def is_stale(store: Store, delivery: Delivery, now: datetime) -> bool:
-    """Return True if a delivery is too old to send. News of an open interrupt never is, nor what staff have retried."""
+    """Return True if a delivery is out of date. An unexpired open interrupt or a recent retry keeps it current."""
     about = await store.interrupt(delivery.interrupt_id) if delivery.interrupt_id else None
     if about and about.status == "open" and not about.is_overdue(now):
         return False

@@ -18,9 +18,9 @@ _K = TypeVar("_K", bound=str | tuple[str, str])
 
 
 class Poller(Generic[_K]):
-    """`find(limit, claim)` returns the keys that are due, and with `claim` keeps other processes off them for a moment.
+    """Starts a job for each key that is due. `work(key)` starts the job, or returns None to skip the key.
 
-    `work(key)` starts a job for one key, or returns None to pass it over.
+    `find(limit, claim)` returns the keys that are due. With `claim`, it may hide them from other processes briefly.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class Poller(Generic[_K]):
         self._loop = None
 
     async def finish(self, seconds: float) -> None:
-        """Give the jobs in hand some time, then cut them off."""
+        """Wait up to `seconds` for the running jobs, and then cancel them."""
         try:
             if self._jobs:
                 await asyncio.wait(self._jobs.values(), timeout=seconds)

@@ -1,6 +1,6 @@
 """Has a model write summaries after a turn's reply has gone. No lease is held while the model works.
 
-A summary that fails, or is lost in a crash, does no harm: the hold stands, and the model's window stays bounded.
+A summary that fails, or is lost in a crash, does no harm: a hold stays open, and a model's history is still cut.
 """
 
 import asyncio
@@ -21,7 +21,6 @@ from flowkit.state.snapshot import ModelContext
 from flowkit.state.store import Store
 
 Amend = Callable[[str, list[Event], Callable[[TurnState], None]], Awaitable[object]]
-"""This changes a conversation outside any turn, if it still has the given events."""
 
 _AT_ONCE = 32
 
@@ -33,7 +32,7 @@ class Summaries:
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     def after(self, turn: TurnState) -> None:
-        """Start the summary that a committed turn calls for, if any."""
+        """Start a summary if the committed turn began a hold, or made the model's history too long."""
         if not (client := self._app.models.get(turn.snapshot.agent)) or client in turn.models.down:
             return
         hold = turn.hold if turn.hold and turn.hold.id in turn.interrupts.to_notify else None
