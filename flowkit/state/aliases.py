@@ -1,7 +1,7 @@
 """Makes the aliases that stand for phone numbers in logs and traces, as in "sms:#nvbaz" for "sms:+15555550123".
 
 An alias is the same in every process, so it needs no key. It is only 25 bits of a hash, which hundreds of numbers in
-a country like the US share, so it does not spell out the number. A store can still find its conversation by it.
+a country like the US share, so it does not spell out the number. A store can still search by alias.
 """
 
 import base64
@@ -19,7 +19,7 @@ _NUMBER = re.compile(
 
 
 def aliased(text: str, *, international_only: bool = False) -> str:
-    """Replace each run of seven or more digits with its alias, or only each one that follows a plus sign."""
+    """Replace each run of seven or more digits with its alias. With `international_only`, it must follow a plus."""
 
     def alias(found: re.Match[str]) -> str:
         if found["other"] or (international_only and not found["plus"]):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from flowkit.state.secrets import Secrecy
 
 MAX_WAIT = 10
-"""The most seconds for which a channel may wait after one message."""
+"""After a message, a channel may wait at most this many seconds for more."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,21 +16,21 @@ class Arrival:
     """The turn that processes the arrival stores a receipt under this id, so that a duplicate is ignored."""
     kind: Literal[
         "message",  # The customer wrote to the bot.
-        "remark",  # The customer wrote something meant for the carrier, such as STOP.
+        "remark",  # The customer wrote something meant for the phone network, such as STOP.
         "reply",  # An operator wrote to the customer.
         "past_reply",  # An operator wrote before the bot got the conversation back. This starts no new hold.
         "take_over",
         "resume",
         "answer",
-        "bounce",  # The carrier accepted the message at `seq`, and has since failed to deliver it.
+        "bounce",  # The channel's vendor accepted the message at `seq`, and has since failed to deliver it.
     ]
     channel: str
     text: str = ""
     """The text with possible secrets masked. It is empty if the bot was asking for a secret."""
     sealed: dict[str, str] | None = None
-    """The sealed original of the message, if that differs from `text`."""
+    """The encrypted original of the message, if that differs from `text`."""
     secrecy: Secrecy | None = None
-    """The masking state after this message, with which the next one is masked if it arrives before this one's turn."""
+    """What masking remembers after this message. It is used for a next message that comes before this one's turn."""
     attachments: tuple[str, ...] = ()
     numbered: bool = False
     """True if the channel shows choices as a numbered list."""

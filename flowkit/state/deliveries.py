@@ -24,9 +24,9 @@ class Delivery:
     by: str | None = None
     choices: tuple[str, ...] = ()
     question_id: str | None = None
-    """This is set if the bot asks a question. Pass it to `send` with the customer's answer."""
+    """The id of the question that the bot asks here, if any. Pass it to `send` with the customer's answer."""
     interrupt: Interrupt | None = None
-    """The interrupt that a notice is about. Channels get it with the other kinds too, in its current state."""
+    """The interrupt that the delivery is about. `deliver` gets it only with a notice. Channels get its latest state."""
     interrupt_id: str | None = None
     seq: int = 0
     """The number of the event that this delivery reports."""

@@ -109,7 +109,7 @@ class MissingExtra(FlowkitError):
 
 
 class Undeliverable(FlowkitError):
-    """Trying again cannot help, so the delivery is parked in the inbox at once, with this reason."""
+    """A delivery can never succeed. It is not retried, and goes to the staff's inbox with this error's message."""
 
     code = "undeliverable"
 

@@ -1,4 +1,4 @@
-"""An interrupt records anything that waits for a person, such as a handoff or an approval."""
+"""An interrupt records anything that waits for a person, such as an approval or a handoff (also called a hold)."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,7 +8,7 @@ from flowkit.state.codec import adapter
 from flowkit.state.events import Audience
 
 RISKY = ("retry", "did_not_happen")
-"""The verdicts after which the effect could happen twice, if the first call is still at work."""
+"""The verdicts that could make an effect happen twice, if its first tool call is still running."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,7 +53,7 @@ class Interrupt:
     tool_call_id: str | None = None
     arguments: dict[str, Any] | None = None
     unknown_outcome: bool = False
-    """True if the tool call may have had its effect, so a person must say whether it did. A hold can have this too."""
+    """True if the tool call may have had its effect, so a person must say whether it did. It can be set on a hold."""
     running: bool = False
     """True if the tool call may still be running: it timed out on a thread, or its process may still be alive."""
     worker: str | None = None

@@ -10,7 +10,7 @@ OUTCOME_LABELS = {
     "retry": "Run it again",
     "skip": "Go on without it",
 }
-"""These labels tell staff what each verdict means for a call whose outcome is unknown."""
+"""The labels that tell staff what each verdict means for a tool call whose outcome is unknown."""
 
 _VALUE_LENGTH = 300
 _HEADINGS = {

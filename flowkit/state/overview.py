@@ -27,7 +27,7 @@ class Day:
     day: date
     conversations: int
     resolved: int
-    """How many needed no person, and had a flow finish, a model's effect succeed or a question answered."""
+    """How many needed no person, and saw a flow finish, a model's effect succeed or a question get its answer."""
     handed_off: int
 
 

@@ -1,4 +1,4 @@
-"""Seals secret values for storing, as `{"$secret": ciphertext}`, and masks them in whatever is shown.
+"""Encrypts ("seals") secret values for storing, as `{"$secret": ciphertext}`, and masks them in whatever is shown.
 
 A plain value that holds a secret, such as a tool's "PIN 4821 accepted", is sealed too. It keeps its masked form beside
 the ciphertext, under "shown".
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 MASK = "**********"
-"""This is also what pydantic prints for a `SecretStr`."""
+"""The mask is the same as what pydantic prints for a `SecretStr`."""
 SEALED = "$secret"
 
 _SHOWN = "shown"
@@ -50,11 +50,11 @@ class Secrecy:
     digits: int = 0
     """The length of that secret, or 0 if it has one of the usual lengths of a PIN."""
     given: bool = False
-    """The secret has been given once, so the customer may correct it."""
+    """True if the secret has been given once, so the customer may correct it."""
     announced: bool = False
-    """The last message ended with the secret's label, as "my PIN is" does."""
+    """True if the last message ended with the secret's label, as "my PIN is" does."""
     messages_left: int = 0
-    """For this many more messages, the secret is expected."""
+    """The secret is expected for this many more messages."""
     field_name: str = ""
     """The secret field that the last message answered."""
     card_digits: int = 0
@@ -63,13 +63,13 @@ class Secrecy:
     card_sum: int = 0
     """The Luhn sum of the digits that have come, modulo 10."""
     card_hidden: bool = False
-    """A part of the unfinished number has been masked, so the rest will be too."""
+    """True if a part of the unfinished number has been masked, so that the rest must be too."""
     patterns: dict[str, str] = field(default_factory=dict)
-    """The bot's patterns for long numbers, with the names of their fields, for processes that have no app."""
+    """The bot's patterns for long numbers, with the names of their fields, for processes that lack the bot's code."""
 
 
 class Finder(Protocol):
-    """Tells a bot's secrets from the values that its fields declare."""
+    """Uses the patterns of a bot's fields to tell card numbers from ordinary values, such as order numbers."""
 
     def mask_cards(self, text: str) -> str: ...
 
@@ -87,7 +87,7 @@ class Vault:
             raise InvalidInput("secret_key must be a string or bytes, and not empty. Use a long random one.")
         self._key = key.encode(errors="replace") if isinstance(key, str) else key
         self.finder: Finder | None = None
-        """A process without the app has none, as it cannot tell a card from an order number."""
+        """This is None in a process without the bot's code, which cannot tell a card from an order number."""
 
     @cached_property
     def cipher(self) -> "AESSIV":
@@ -98,7 +98,7 @@ class Vault:
 
     @contextmanager
     def serving(self, conversation_id: str) -> Iterator[None]:
-        """Make the key available to this task, since values become JSON in too many places to pass it to each."""
+        """Let this task seal and unseal a conversation's secrets. Too many places need the key to pass it to each."""
         bound_to, outer = [conversation_id.encode()], _scope.get()
         # Work that a turn left behind, such as storing a late result, still knows the secrets of that turn.
         seen = set(outer.seen) if outer and outer.bound_to == bound_to else set()
@@ -115,7 +115,7 @@ class _Scope:
     bound_to: list[bytes]
     finder: Finder | None
     seen: set[str] = field(default_factory=set)
-    """The secrets that this turn has sealed or opened."""
+    """The secrets that this turn has sealed or unsealed."""
     embedded: set[str] = field(default_factory=set)
     """The secrets in `seen` that the flow holds in plain values, which a template would print."""
 
@@ -125,7 +125,7 @@ _scope: ContextVar[_Scope | None] = ContextVar("flowkit_secrets", default=None)
 
 @contextmanager
 def apart() -> Iterator[None]:
-    """Know only the secrets that are opened inside the block, so that what it seals is the same in every turn."""
+    """Hide the turn's known secrets for the block, so that the block seals the same things in every turn."""
     outer = _scope.get()
     inner = outer and _Scope(outer.vault, outer.bound_to, None)
     token = _scope.set(inner)
@@ -174,12 +174,12 @@ def seal(value: Any) -> Any:
 
 
 def seal_text(text: str) -> dict[str, str]:
-    """Seal a whole message, without taking it for a secret that others may repeat."""
+    """Encrypt a whole message. Unlike `seal`, this does not cause the same text to be masked elsewhere."""
     return {SEALED: _encrypt(text)}
 
 
 def unseal_text(sealed: dict[str, str]) -> str:
-    """Open what `seal_text` sealed, or raise `SecretLost`."""
+    """Decrypt a sealed text, or raise `SecretLost`."""
     from cryptography.exceptions import InvalidTag
 
     token = sealed[SEALED]
@@ -192,7 +192,7 @@ def unseal_text(sealed: dict[str, str]) -> str:
 
 
 def unseal(data: Any) -> Any:
-    """Return JSON with its secrets in the clear, for validation, or raise `SecretLost`."""
+    """Return JSON with its secrets decrypted, for validation, or raise `SecretLost`."""
     return _map(data, _open, str)
 
 
@@ -202,7 +202,7 @@ def masked(data: Any) -> Any:
 
 
 def as_shown(data: Any) -> Any:
-    """Return JSON with each plain value that holds a secret in its masked form, which needs no key."""
+    """Return JSON with each sealed plain value in its masked form. A sealed `SecretStr` stays. This needs no key."""
     return _map(data, lambda sealed: sealed.get(_SHOWN, sealed), str)
 
 
@@ -227,7 +227,7 @@ def scrub_reply(text: str) -> str:
 
 
 def is_secret(value: object) -> bool:
-    """Return True if a plain string is a secret that was opened in this turn."""
+    """Return True if a value is a string that this turn knows to be a secret."""
     scope = _scope.get()
     return scope is not None and isinstance(value, str) and value in scope.seen
 

@@ -29,13 +29,13 @@ class Record:
     snapshot: str
     seq: int
     interrupts: Sequence[Interrupt]
-    """These are the open interrupts, oldest first."""
+    """The open interrupts, oldest first."""
     updated_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """The place of a message's turn in the event log. A repeat of the message id gets the same result from there."""
+    """Records which events a message's turn produced, so that a repeat of its id gets the same result."""
 
     message_id: str
     first_seq: int
@@ -45,7 +45,7 @@ class Receipt:
 
 @dataclass(frozen=True, slots=True)
 class Lease:
-    """The right to change one conversation, with what was stored when it was taken. The store keeps renewing it."""
+    """A lock on one conversation, with what was stored when it was taken. The store renews it until it is released."""
 
     conversation_id: str
     token: str
@@ -59,7 +59,7 @@ class Busy:
 
     heartbeat: float
     seq: int
-    """This is the number of the conversation's last stored event."""
+    """The number of the conversation's last stored event."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,7 +80,7 @@ class Commit:
     receipt: Receipt | None = None
     """Storing a receipt removes the arrival that has the same message id."""
     memory: Mapping[str, str | None] = field(default_factory=dict)
-    """These keys of the working memory of `user_id` are set to JSON values. None removes a key."""
+    """The keys to set in the working memory of `user_id`, with their values as JSON. None removes a key."""
     metrics: Mapping[Metric, int] = field(default_factory=dict)
     """These amounts are added to the stored counts."""
 
@@ -95,7 +95,7 @@ class Search:
     newest_first: bool = False
     """If True, the conversation that began last comes first. Otherwise the order is by id."""
     prefix: str = ""
-    """The id must start with this, either as it is stored or as logs show it."""
+    """The id must start with this text, either as it is stored or with its phone number replaced by an alias."""
     status: str | None = None
     user_id: str | None = None
     changed_since: datetime | None = None
@@ -104,7 +104,7 @@ class Search:
 
 
 class LeaseStore(Protocol):
-    """Changing a conversation, which only the holder of its lease may do.
+    """Changes a conversation, which only the holder of its lease may do.
 
     `commit`, `erase` and `stop_requested` raise `LockLost` if the lease has passed to another holder.
     """
@@ -121,8 +121,8 @@ class LeaseStore(Protocol):
     async def erase(self, lease: Lease, *, spare_arrivals: bool = False) -> bool:
         """Remove every trace of the conversation, with what it last wrote to its user's memory, and release the lease.
 
-        With `spare_arrivals`, do nothing and return False if an arrival is waiting. That is for conversations with
-        nothing in the inbox, so `inbox_revision` need not change.
+        With `spare_arrivals`, do nothing and return False if an arrival is waiting. Use that option only if the
+        conversation has nothing in the inbox, as `inbox_revision` need not change.
         """
 
     async def request_stop(self, conversation_id: str) -> bool:
@@ -132,7 +132,7 @@ class LeaseStore(Protocol):
 
 
 class ConversationReader(Protocol):
-    """Reading what has been committed, which needs no lease."""
+    """Reads what has been committed, which needs no lease."""
 
     async def load(self, conversation_id: str) -> Record | None: ...
 
@@ -161,7 +161,7 @@ class ConversationReader(Protocol):
 
 
 class InboxReader(Protocol):
-    """Reading interrupts. The inbox is the ones that are open and for staff."""
+    """Reads interrupts. The inbox consists of the open interrupts that are for staff."""
 
     async def interrupt(self, interrupt_id: str) -> Interrupt | None: ...
 
@@ -175,7 +175,7 @@ class InboxReader(Protocol):
 
 
 class ArrivalStore(Protocol):
-    """Work that waits for a turn. An arrival is a message that is stored before its turn runs, with no lease."""
+    """Keeps arrivals, which are messages that are stored without a lease before their turn, and finds due work."""
 
     async def add_arrival(self, conversation_id: str, arrival: Arrival, most: int | None) -> bool:
         """Put the arrival on disk, unless one with its id is waiting. Return False if `most` others are waiting."""
@@ -188,7 +188,7 @@ class ArrivalStore(Protocol):
     async def due(self, now: datetime, limit: int, *, claim: bool = False) -> list[str]:
         """Return the conversations that have arrivals, then those whose `due_at` has come, the longest overdue first.
 
-        `claim` leaves out those that are leased, and may keep the rest from other pollers for a second.
+        `claim` leaves out those that are leased, and may hide the rest from other pollers for a second.
         """
 
 
@@ -213,10 +213,10 @@ class OutboxStore(Protocol):
     async def undelivered(
         self, now: datetime, limit: int, channels: Sequence[str], *, claim: bool = False
     ) -> list[tuple[str, str]]:
-        """Return each conversation and channel whose next delivery is due. `claim` may keep them from other pollers."""
+        """Return each conversation and channel whose next delivery is due. `claim` may hide them from other pollers."""
 
     async def deliveries(self, conversation_id: str) -> list[Queued]:
-        """Return all that the conversation has in the outbox, oldest first."""
+        """Return all of the conversation's queued deliveries, oldest first."""
 
     async def next_deliveries(self, conversation_id: str) -> dict[str, Queued]:
         """Return the first delivery in each of the conversation's queues, by channel."""
@@ -244,7 +244,7 @@ class Store(LeaseStore, ConversationReader, InboxReader, ArrivalStore, ChannelDa
 
 @asynccontextmanager
 async def leased(store: Store, key: str) -> AsyncIterator[Lease]:
-    """Hold the lease on a key, which keeps every other process from taking it."""
+    """Wait for the lease on a key, and hold it for the block."""
     lease, _ = await take_lease(store, key)
     assert lease
     try:
@@ -256,9 +256,9 @@ async def leased(store: Store, key: str) -> AsyncIterator[Lease]:
 async def take_lease(
     store: Store, name: str, message_id: str | None = None, *, patient: bool = True
 ) -> tuple[Lease | None, Busy | None]:
-    """Wait for a lease, and return it with the first refusal that was met on the way, if there was one.
+    """Wait for a lease. Return it, with the first `Busy` that the store gave, or None if the lease was free.
 
-    If not `patient`, give up as soon as the holder shows that it is alive. The lease is then None.
+    If not `patient`, give up as soon as the holder shows that it is alive, and return None for the lease.
     """
     pause = _FIRST_PAUSE
     first = last = await store.lock(name, message_id)

@@ -23,7 +23,7 @@ def hold_of(open_interrupts: Iterable[Interrupt]) -> Interrupt | None:
 
 
 def status_of(open_interrupts: Sequence[Interrupt]) -> Status:
-    """Derive a conversation's status, which is never stored. It is "held" exactly while a handoff interrupt is open."""
+    """Derive a conversation's status from its interrupts. It is "held" exactly while a handoff interrupt is open."""
     if not open_interrupts:
         return "active"
     if hold_of(open_interrupts):
@@ -32,7 +32,7 @@ def status_of(open_interrupts: Sequence[Interrupt]) -> Status:
 
 
 def values_of(task: Task | None) -> dict[str, Any]:
-    """Return a task's values with secrets masked. A sub-flow's values override those of its callers."""
+    """Return a task's values with secrets masked. A sub-flow's values override those of the flows around it."""
     runs = task.runs if task else ()
     return {name: masked(value) for run in runs for name, value in (run.given | run.values).items()}
 
@@ -75,7 +75,7 @@ class Turn:
     interrupts: list[Interrupt]
     """The interrupts that were open when the turn ended."""
     pending: bool = False
-    """True if the call was saved but the flow continues later, in a process that has the bot or at a set time."""
+    """True if the input was stored but the flow runs later: in a process that has the bot, or at a set time."""
     usage: Usage = field(default_factory=Usage)
 
     @property

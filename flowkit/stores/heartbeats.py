@@ -1,8 +1,8 @@
-"""Detecting that the holder of a lease has died, without trusting any clock.
+"""Detects that the holder of a lease has died, without trusting any clock.
 
 A holder changes its lease's `expires` column every second, which is its heartbeat. Every process reads all heartbeats
 just as often, and marks a lease as lapsed once four readings in a row have shown no change. Another process may then
-take it. If none has, a holder that was only frozen revives it with its next heartbeat.
+take it. Until then, a holder that was only frozen can revive the lease with its next heartbeat.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ _MISSED_BEATS = 4
 BEAT_SECONDS = LEASE_SECONDS / _MISSED_BEATS
 
 Heartbeat = tuple[str, str, Any]
-"""A heartbeat is read as the lease's conversation id, token and `expires`."""
+"""A heartbeat is a lease's conversation id, token and `expires`."""
 
 
 class Heartbeats:

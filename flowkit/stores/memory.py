@@ -16,7 +16,7 @@ _T = TypeVar("_T")
 
 
 class MemoryStore(SQLiteStore):
-    """It has no disk to wait for, so it needs no thread. It keeps its contents when it is closed and opened again."""
+    """Runs without a thread, as it has no disk to wait for. Its contents survive closing and opening it again."""
 
     def __init__(self) -> None:
         super().__init__(Path())

@@ -70,7 +70,7 @@ class SQLStore(ABC):
 
     def __init__(self) -> None:
         self._held: dict[str, str] = {}
-        """This maps each lease's token to its conversation id. A background thread renews the leases in it."""
+        """Maps the token of each lease that this process holds to its conversation id. A thread renews these."""
 
     @abstractmethod
     def _rows(self, query: str, *parameters: object) -> Awaitable[list[Any]]:

@@ -1,4 +1,4 @@
-"""Copying one moment of a SQLite store into PostgreSQL, in a transaction that commits only if every row matches."""
+"""Copies a SQLite store, as of one moment, into PostgreSQL. The copy is committed only if every row matches."""
 
 import hashlib
 import sqlite3
@@ -33,7 +33,7 @@ _NUMBERED = {"conversations": "key", "interrupts": "position", "outbox": "positi
 _BATCH = 5000
 
 Progress = Callable[[str, int, int], None]
-"""It is called with the name of the step, the number of rows done, and the total."""
+"""A progress function is called with the name of the step, the number of rows done, and the total."""
 
 
 @dataclass(frozen=True, slots=True)

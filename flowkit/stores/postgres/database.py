@@ -54,7 +54,7 @@ class Database:
         self._down_since: float | None = None
 
     def connect(self) -> psycopg.Connection[Any]:
-        """Make a connection outside the pool."""
+        """Return a new connection that is outside the pool."""
         return psycopg.connect(**self._options)
 
     async def connect_async(self) -> psycopg.AsyncConnection[Any]:
@@ -85,7 +85,7 @@ class Database:
         try:
             return await self._run(query.replace("?", "%s").encode(), list(map(without_nul, parameters)), patience)
         finally:
-            # The pool and the driver can each swallow a cancellation that meets a new or a broken connection.
+            # The pool and the driver can each swallow a cancellation that comes while a connection opens or breaks.
             if task.cancelling() > cancellations:
                 raise asyncio.CancelledError
 
@@ -135,10 +135,10 @@ class Database:
 
 
 async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
-    # Behind a pooler, another client's LISTEN can send these here, where they would pile up.
+    # Behind a pooler, another client's LISTEN can send notifications here, where they would pile up.
     connection.add_notify_handler(lambda notice: None)
 
 
 def without_nul(value: Any) -> Any:
-    """Replace NUL, which PostgreSQL's text cannot hold. Records escape it, so this changes only labels."""
+    """Replace NUL, which PostgreSQL's text cannot hold. JSON records escape it, so only plain columns change."""
     return value.replace("\0", "\ufffd") if isinstance(value, str) else value

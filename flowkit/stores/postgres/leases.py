@@ -9,7 +9,7 @@ from flowkit.stores.heartbeats import BEAT_SECONDS, Heartbeats
 from flowkit.stores.postgres.database import Database
 
 TERM_SECONDS = 1000 * 365 * 86_400.0
-"""`expires` is set this far ahead, so that no step of the server's clock ends a lease. A lapsed lease has 'epoch'."""
+"""A live lease's `expires` is this far ahead, so that no jump of the server's clock ends it. Lapsing sets 'epoch'."""
 
 # A locked row can be skipped, because a commit is renewing or releasing it.
 _RENEW = b"""UPDATE flowkit.leases SET expires = clock_timestamp() + %s * interval '1 s'
@@ -25,7 +25,7 @@ _LAPSE = b"""UPDATE flowkit.leases SET expires = 'epoch'
 
 
 class LeaseRenewer:
-    """It has its own thread and connection, so that a busy event loop or a full pool cannot make a lease lapse."""
+    """Renews leases on its own thread and connection, so that a busy event loop or a full pool makes none lapse."""
 
     def __init__(self, database: Database, connection: psycopg.Connection[Any], held: dict[str, str]) -> None:
         self._database, self._connection, self._held = database, connection, held

@@ -1,4 +1,4 @@
-"""Telling other processes which conversations have changed, by LISTEN and NOTIFY. A notice may be lost."""
+"""Tells other processes which conversations have changed, by LISTEN and NOTIFY. A notification may be lost."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ class Notifications:
         self._is_listening = False
 
     def notify(self, conversation_id: str) -> None:
-        """Send the id soon, apart from its commit: transactions that notify sync one at a time across the cluster."""
+        """Send the id soon, outside its commit, as PostgreSQL syncs transactions that notify only one at a time."""
         self._changed.add(conversation_id)
         self._sending = self._sending or asyncio.create_task(self._send())
 
@@ -53,7 +53,7 @@ class Notifications:
         while True:
             try:
                 async with await self._database.connect_async() as connection:
-                    # A pooler makes up a process id of its own, and would give our LISTEN to some other client.
+                    # Give up behind a pooler, which would pass our LISTEN to another client. It fakes the process id.
                     row = await (await connection.execute("SELECT pg_backend_pid()")).fetchone()
                     if row != (connection.info.backend_pid,):
                         return

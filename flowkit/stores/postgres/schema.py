@@ -1,7 +1,7 @@
-"""Checking and migrating the schema `flowkit`.
+"""Checks and migrates the PostgreSQL schema `flowkit`.
 
 To change it, add a file to `migrations`, and never edit a released file. An older worker refuses to start on a newer
-schema, and one that is running refuses each record that a newer one has written.
+schema, and if it is already running, it refuses each record that a newer worker has written.
 """
 
 from pathlib import Path

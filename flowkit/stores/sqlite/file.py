@@ -1,4 +1,4 @@
-"""Creating and opening the file, and saying plainly what is wrong with one that cannot be used.
+"""Creates and opens the SQLite file, and says plainly what is wrong with a file that cannot be used.
 
 Only SQLite ever opens the file itself: closing any other handle on it would drop this process's locks.
 """

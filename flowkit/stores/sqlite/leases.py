@@ -1,10 +1,10 @@
-"""Leases, and the transactions that they guard. These functions run on the worker's thread.
+"""Takes, renews and releases leases, which are the locks on conversations. This runs on the SQLite thread.
 
 A lease is live until its `expires` is set to zero, which happens when it is released or when it lapses.
 `flowkit.stores.heartbeats` says when it lapses. A released lease also has an empty token.
 
-Every commit writes its lease's row, so it leaves its metrics there and saves writing a page of `tallies`. The view
-`all_tallies` counts them at once. Every few commits, `fold_metrics` moves them and deletes the released rows.
+A commit has to write its lease's row anyway, so it puts its metrics there, which saves writing a page of `tallies`.
+The view `all_tallies` includes those metrics. Every few commits, `fold_metrics` moves them into `tallies`.
 """
 
 import sqlite3
@@ -32,7 +32,7 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
 
 @contextmanager
 def unsynced(db: sqlite3.Connection) -> Iterator[None]:
-    """Commit without waiting for the disk. Only leases may do so: a power cut that loses one also ends its holder."""
+    """Commit without waiting for the disk. This is only for leases, whose holders die in a power cut anyway."""
     db.execute("PRAGMA synchronous = NORMAL")
     try:
         yield
@@ -41,7 +41,7 @@ def unsynced(db: sqlite3.Connection) -> Iterator[None]:
 
 
 def take(db: sqlite3.Connection, conversation_id: str, token: str) -> Busy | None:
-    """Take the lease and return None, or return the holder who is in the way."""
+    """Take the lease and return None, or return `Busy` if another holder has it."""
     claim = """INSERT INTO leases (conversation_id, token, expires) VALUES (?, ?, ?) ON CONFLICT
         DO UPDATE SET token = excluded.token, expires = excluded.expires, stop = 0 WHERE expires = 0"""
     holder = """SELECT expires, coalesce(seq, 0) FROM leases LEFT JOIN conversations ON id = conversation_id

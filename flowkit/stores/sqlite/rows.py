@@ -1,4 +1,4 @@
-"""Reading and writing a conversation's rows. This runs on the worker's thread, and each write is in a transaction."""
+"""Reads and writes a conversation's rows. This runs on the SQLite thread, and each write is inside a transaction."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def write(db: sqlite3.Connection, conversation_id: str, commit: Commit) -> None:
     events = event_rows(commit)
     for start in range(0, len(events), _EVENTS_PER_INSERT):
         batch = events[start : start + _EVENTS_PER_INSERT]
-        # OR FAIL spares SQLite a journal for this statement. An error rolls the whole transaction back anyway.
+        # With OR FAIL, SQLite keeps no undo log for this statement. An error rolls the transaction back anyway.
         query = "INSERT OR FAIL INTO events (conversation, seq, type, at, audience, data) VALUES "
         values = [value for row in batch for value in (key, *row)]
         db.execute(query + ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(batch)), values)

@@ -1,4 +1,4 @@
-"""The SQLite store. Each operation hands one function to the worker's thread, so it costs a single hand-over."""
+"""The SQLite store. Each operation is one function that runs on the SQLite thread, so it switches threads once."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Clearing erased text out of the write-ahead log. These functions run on the worker's thread.
+"""Clears erased text out of the write-ahead log. These functions run on the SQLite thread.
 
 The log cannot be emptied while another process reads an older state of the file, and waiting for that reader would
 block every writer. So an erasure leaves a request in the file, and every process retries it until one succeeds.
@@ -15,7 +15,7 @@ _WAIT_MILLISECONDS = 20
 
 
 def request_emptying(db: sqlite3.Connection) -> None:
-    """Leave the request. Call this in the transaction that erases, so that a crash cannot lose the request."""
+    """Store a request to empty the log. Call this in the transaction that erases, so that no crash can lose it."""
     query = "REPLACE INTO leases (conversation_id, token, expires) VALUES (?, ?, 0)"
     db.execute(query, (_REQUEST, secrets.token_hex(8)))
 

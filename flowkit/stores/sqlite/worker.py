@@ -18,9 +18,9 @@ from flowkit.stores.sqlite.file import connect, explain
 from flowkit.stores.sqlite.leases import transaction, unsynced
 
 Kind = Literal["plain", "write", "lease"]
-"""Plain work runs by itself, outside any transaction. A write runs in a synced transaction, and may be tried twice.
+""""plain" work runs outside any transaction. A "write" runs in a transaction that is synced, and may be tried twice.
 
-Lease work is like a write that needs no sync. It changes the file in one statement, so alone it needs no transaction.
+"lease" work is a write that needs no sync. It changes the file in one statement, so by itself it needs no transaction.
 """
 
 _T = TypeVar("_T")
@@ -92,7 +92,7 @@ class Worker:
         return (None, None) if job.work is _close and self._db is None else self._attempt(job.work)
 
     def _write_together(self, jobs: Sequence[_Job]) -> list[_Outcome]:
-        """Run the jobs in one transaction. If one of them fails, run each alone, so that it fails no other."""
+        """Run the jobs in one transaction. If one fails, run each again by itself, so that the others can succeed."""
         job_failed = False
 
         def run_all(db: sqlite3.Connection) -> list[_Outcome]:
