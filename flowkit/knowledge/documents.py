@@ -25,7 +25,7 @@ class Excerpt(NamedTuple):
     body: str
     """The passage's text without the question that it answers."""
     subject: str
-    """The question that it answers, or else its nearest heading. Only a page's first passage can have the title."""
+    """The question that the passage answers, or else its nearest heading. Only a page's first may use the title."""
     context: str
     """The title and the headings above the subject."""
 
@@ -57,7 +57,7 @@ def split_document(path: Path, text: str) -> list[Excerpt]:
 
 
 def _top_heading(blocks: list[Block]) -> str:
-    """Return the first top-level heading, or else one that opens the page and outranks all the others."""
+    """Return the first level-1 heading, or else a heading that opens the page and outranks all the others."""
     headings = [block for block in blocks if block.kind is Kind.HEADING]
     top = [block for block in headings if block.level == 1]
     if not top and headings and headings[0] is blocks[0] and all(h.level > headings[0].level for h in headings[1:]):
@@ -90,7 +90,7 @@ def _sections(blocks: list[Block]) -> list[_Section]:
             sections[-1].blocks.append(block)
         elif len(block.lines[0]) <= LONGEST_LEAD and following.kind is not Kind.HEADING and not _asks(following):
             sections.append(_Section(sections[-1].headings, question=block.lines[0]))
-        # A question that is too long to repeat, or has no answer, is plain text. A bare one is dropped.
+        # A question that is too long to repeat is plain text. One with no answer is dropped, unless it says more.
         elif len(block.lines[0]) > LONGEST_LEAD or _SENTENCE_GAP.search(block.lines[0]):
             sections.append(_Section(sections[-1].headings, blocks=[block]))
     return sections

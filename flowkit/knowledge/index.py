@@ -14,7 +14,7 @@ from flowkit.understanding.text.stems import Vocabulary
 
 TOPIC, COMMON = 1.0, 0.3
 WEIGHTS = {UNKNOWN: TOPIC, "cancel": TOPIC, "action": 0.8, "common": COMMON, "number": COMMON}
-"""The weight of a word, by the list of the `topics` table that holds it. The words of other lists are not indexed."""
+"""A word's weight, by the list that holds it in the language's `topics` table. Other lists are not indexed."""
 
 # A word in a heading is worth this many mentions in the text.
 _SUBJECT_COUNT, _CONTEXT_COUNT = 3.0, 1.0
@@ -28,7 +28,7 @@ _HYPHENATED = re.compile(r"\b([^\W\d_]+)-([^\W\d_]+)\b")
 
 
 class TermIndex:
-    """One folder's passages, read in one language. A passage is known by its position."""
+    """Indexes one folder's passages in one language. A passage is identified by its position in `excerpts`."""
 
     def __init__(self, excerpts: Sequence[Excerpt], locale: Locale) -> None:
         self.excerpts, self.locale = excerpts, locale

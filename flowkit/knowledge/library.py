@@ -38,5 +38,5 @@ def _in_language(pages: dict[Path, list[Excerpt]], language: str) -> list[Excerp
     versions = {(path, tag): path.with_suffix(f".{tag}{path.suffix}") for path in pages for tag in languages()}
     originals = pages.keys() - set(versions.values())
     chosen = (pages.get(versions[path, language]) or pages[path] for path in pages if path in originals)
-    # A page that is there twice must not fill the results, nor be its own rival.
+    # A page that is there twice must not fill the results, nor compete with itself.
     return list(dict.fromkeys(chain(*chosen))) or list(dict.fromkeys(chain(*pages.values())))

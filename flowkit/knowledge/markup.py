@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-# A comment on lines of its own goes with its line end, or it would cut a paragraph in two.
+# A comment on lines of its own is removed with its line end, as an empty line would cut a paragraph in two.
 _COMMENT = re.compile(r"^[ \t]*<!--(?:(?!-->).)*-->[ \t]*\n|<!--.*?-->", re.DOTALL | re.MULTILINE)
-# Without a key after it, the opening line is only a rule across the page.
+# "---" opens front matter only if a key follows. Otherwise it is a horizontal rule.
 _OPENING = re.compile(
     r"""\s*(?:---|\+\+\+)[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*[ \t]*["']?\w[\w .-]{0,40}["']?[ \t]*[:=])"""
 )
@@ -186,7 +186,7 @@ def _lines(inline: "Token") -> list[str]:
             case "link_close":
                 start, url = opened.pop()
                 parts[start:] = [_link("".join(parts[start:]), url)]
-            # Without its line, a price that was struck out would read as the price.
+            # Struck-out text is dropped, because an old price would otherwise read as the current one.
             case "s_close":
                 del parts[opened.pop()[0] :]
     return [" ".join(words) for line in "".join(parts).split("\n") if (words := line.split())]

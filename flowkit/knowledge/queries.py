@@ -1,4 +1,4 @@
-"""Reads a message as weighted terms of an index."""
+"""Turns a message into a query: the terms of the index that it has, each with a weight."""
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -23,7 +23,7 @@ class Query(NamedTuple):
     total: float
     """The weight of the terms together with that of the words that no page has."""
     vague: bool
-    """The query has no word for a topic, known to the pages or not, as in "can you help?"."""
+    """True if the query names no topic at all, not even one that the pages lack, as in "can you help?"."""
     hints: frozenset[str]
     """The terms that the query implies, as "how much" implies "cost". A passage loses no coverage by lacking them."""
 
@@ -55,7 +55,7 @@ def sentences_in(message: Message) -> list[list[Clause]]:
 
 
 def question_in(message: Message) -> list[Clause]:
-    """Return the clauses of the sentences that ask. Where the customer uses question marks, those decide."""
+    """Return the clauses of the sentences with a question mark, or if there are none, of those worded as questions."""
     marked = {clause.sentence for clause in message.clauses if message.precedes(clause.end, _MARK)}
     asking = marked or {clause.sentence for clause in message.clauses if clause.asking is not QuestionKind.NOTHING}
     return [clause for clause in message.clauses if clause.sentence in asking]
@@ -73,7 +73,7 @@ def _weigh(runs: Iterable[tuple[str, ...]], locale: Locale) -> dict[str, float]:
 
 @per_language
 def _implications(locale: Locale) -> list[tuple[Phrases, list[str]]]:
-    """Return the ways of asking for an amount, and for a length of time, with the plain words for the same thing."""
+    """Return the phrases that ask for an amount or a duration, with the words that they imply, such as "cost"."""
     implications = []
     for names in (locale.table("kinds")["amount"], locale.table("meanings")["days"]):
         phrases = [words_of(name, locale.language) for name in names]

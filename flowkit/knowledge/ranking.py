@@ -1,7 +1,7 @@
-"""Puts passages in order for a message, and judges whether the best is safe to quote.
+"""Ranks passages for a message, and judges whether the best is safe to quote.
 
-A score only compares passages with one another. Whether one answers is judged by its coverage: the share of the
-question, by weight, that it accounts for. Words that no page has count against every passage.
+A score only compares passages with one another. Whether a passage answers is judged by its coverage, which is the share
+of the question's weight that it has. Words that no page has count against every passage.
 """
 
 import heapq
@@ -14,7 +14,7 @@ from flowkit.understanding.routing.keywords import CAPITALISED_NOUNS, clipped
 from flowkit.understanding.text.message import Message
 
 _LEAST_COVERAGE = 0.6
-# With no heading to bear it out, a passage must have nearly the whole question.
+# A passage whose heading shares no term with the question needs this higher coverage.
 _LEAST_UNHEADED_COVERAGE = 0.75
 # The words around a question are often only background, so they get this share of their weight.
 _BACKGROUND_SHARE = 0.4
@@ -29,8 +29,6 @@ _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-Þ]\w+|\b\w[a-z]*[A-Z]\w*")
 
 
 class Search:
-    """One message, compared with one index."""
-
     def __init__(self, message: Message, index: TermIndex) -> None:
         self._index = index
         message = index.parse(clipped(message).raw)
@@ -72,7 +70,7 @@ class Search:
         if not shared:
             return False
         shared |= self._whole.hints & subject
-        # One word is too little to ignore the background: it is what "can I return it?" is about.
+        # With one shared term, the whole message counts, as its other sentences say what "can I return it?" is about.
         coverage = self._coverage(position, self._question if len(shared) > 1 else self._whole)
         if coverage < (_LEAST_COVERAGE if shared & subject else _LEAST_UNHEADED_COVERAGE):
             return False
@@ -81,7 +79,7 @@ class Search:
         return bool(shared & subject) or self._says_together(position, shared)
 
     def _says_together(self, position: int, shared: set[str]) -> bool:
-        """Return False if no sentence has two of the shared terms, unless the headings account for all but one."""
+        """Return True if one sentence has two shared terms that the headings lack, or the headings lack at most one."""
         excerpt = self._index.excerpts[position]
         unheaded = shared - self._topics(excerpt.context)
         said = sentences_in(self._index.parse(excerpt.body))

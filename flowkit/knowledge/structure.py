@@ -41,7 +41,7 @@ def infer_structure(blocks: list[Block]) -> Iterator[Block]:
 
 
 def _opens_with_heading(block: Block, following: Block, *, unmarked: bool) -> bool:
-    """Return True if a block's first line is a heading. Headings are never quoted, so a possible fact is not one."""
+    """Return True if a block's first line is a heading. A line that may state a fact is not, as it must be quotable."""
     first, *rest = block.lines
     if not _is_short_phrase(first) or (rest and rest[0][0].islower()):
         return False

@@ -5,5 +5,5 @@ from slowing other conversations.
 
 The search does not use the parsed message. It runs before the message is stored or its language is settled, so it
 reads the words of all languages at once, and it keeps each character's place in the text as it was typed.
-Only `taken.py` uses the readers, to learn what a field would take.
+Only `taken.py` uses the readers of field values, to learn what a field would take from the message.
 """

@@ -9,7 +9,7 @@ from flowkit.understanding.secrets.pacing import paced
 from flowkit.understanding.secrets.words import Secret, Text, digits_in, listed, pattern
 
 NUMBER = re.compile(r"[0-9]++(?:[\s.,/_·•-]{1,5}+[0-9]++)*+")
-"""This matches groups of digits, with whatever people put between them."""
+"""Matches groups of digits, with whatever people put between them."""
 LONG_NUMBER = re.compile(r"\d(?:[\W_]{0,5}+\d){12}")
 """Every card number that is written in digits matches this."""
 
@@ -40,7 +40,7 @@ _HEX_ID = re.compile(
     r"(?<![a-z0-9])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(?:(?<=_)[a-f]|(?=[a-f]*+[0-9]++[a-f]))[0-9a-f]{13,128}+)(?![a-z0-9])"
 )
-"""This matches a UUID or a hexadecimal token, but not a mere word such as "cc" before a number."""
+"""Matches a UUID or a hexadecimal token, but not a mere word such as "cc" before a number."""
 
 _BETWEEN = r"[\s,;.:=#|/()'-]{0,5}+"
 _DATE = r"(?:0?[1-9]|1[0-2]) ?[/.-] ?(?:20)?[0-9]{2}"
@@ -52,13 +52,13 @@ _EXPIRY = (
 )
 _CODE = rf"{_BETWEEN}(?:<joiners>{_BETWEEN})??(?P<code>[0-9]{{3,4}}|[0-9](?:,? [0-9]){{2,3}}|[0-9] [0-9]{{2}})"
 _LATER_DATE = rf"[^0-9]{{1,60}}?(?:{_DATE}|<expiry>{_BETWEEN}[a-z]{{3,10}}\.? (?:20)?[0-9]{{2}})(?![0-9/-])"
-"""This matches an expiry date that comes after the holder's name, or that names its month."""
+"""Matches an expiry date that comes after the holder's name, or that names its month."""
 _GOES_ON = r"[0-9]|[ .,:/-][0-9]{1,2}(?![0-9/])|[ -][0-9]{3}|\s?<currencies>"
 _LABELLED = r"<card>(?:[\s:=#'.,_-]{0,3}+<qualifiers links numbers>){0,3}[\s:=#'\"(.,_-]{0,4}$"
 
 
 def find_cards(text: Text, patterns: Patterns, *, glued: bool = True) -> Iterator[Secret]:
-    """Yield each card number, and then its details.
+    """Yield each card number, and then any expiry date and security code that follow it.
 
     Without `glued`, digits inside an id such as "call_4f…" are left alone, unless a word calls them a card.
     """
@@ -136,7 +136,7 @@ def is_card(digits: str) -> bool:
 def _candidates(text: str, run: re.Match[str], *, labelled: bool) -> Iterator[tuple[int, int, str]]:
     """Yield the span and the digits of each card number in a run of numbers.
 
-    One number in ten passes Luhn, so only the ways in which people write a card are tried.
+    One random number in ten passes the Luhn check, so only the groupings in which people write cards are tried.
     """
     groups = _groups(text, run)
     digits = [digits_in(text[start:end]) for start, end in paced(groups)]
@@ -199,7 +199,7 @@ def _laid_out(groups: Sequence[str], layout: Sequence[int]) -> str | None:
 
 
 def _is_one_number(run: str, sizes: Sequence[int]) -> bool:
-    """Return False for a decimal, a list, or a phone number beside another number."""
+    """Return True unless the groups look like a decimal, a list, or a phone number beside another number."""
     gaps = {gap.strip() for gap in _GROUP.split(run)[1:-1]}
     has_a_phone = {10, 11} & set(sizes) or any(tuple(sizes[at : at + 3]) == (3, 3, 4) for at in range(len(sizes)))
     return gaps in ({""}, {"-"}) and not has_a_phone

@@ -1,4 +1,4 @@
-"""Works out which of a bot's fields are made for a secret, and which declare values that only look like one."""
+"""Works out which of a bot's fields are meant for secrets, and which have patterns that only look like secrets."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +15,7 @@ Patterns = Mapping[str, str]
 """Maps each regular expression that fields declare to the names of those fields."""
 
 _LABELS: tuple[SecretKind, ...] = ("code", "pin", "password", "card")
-_CAN_HOLD_ONE = (Kind.TEXT, Kind.PATTERN, Kind.INTEGER, Kind.CUSTOM, Kind.SECRET)
+_CAN_HOLD_A_SECRET = (Kind.TEXT, Kind.PATTERN, Kind.INTEGER, Kind.CUSTOM, Kind.SECRET)
 _LONGEST_VALUE = 80
 _ANY_SYMBOLS = "a!b?c@d#e%f&g*h1"
 
@@ -23,9 +23,9 @@ _ANY_SYMBOLS = "a!b?c@d#e%f&g*h1"
 def made_for(slot: Slot, question: str = "") -> SecretKind | None:
     """Return the kind of secret that a field is for, judging by its name or title.
 
-    For a name that says nothing, such as `number`, its description or its question may say that it is a card's.
+    A field with a vague name, such as `number`, is for a card if its description or its question mentions one.
     """
-    if slot.kind not in _CAN_HOLD_ONE:
+    if slot.kind not in _CAN_HOLD_A_SECRET:
         return None
     if kind := named_for(slot.name) or named_for(slot.label):
         return kind
@@ -40,7 +40,7 @@ def is_never_for_one(slot: Slot) -> bool:
 
 
 def can_be(kind: SecretKind, value: str) -> bool:
-    """Return False for a card's nickname or its last four digits, which a `card` field may hold and must show."""
+    """Return True unless the value is a card's nickname or last four digits, which a `card` field must show."""
     return kind != "card" or len(digits_in(text_of(value).plain)) > 4
 
 
@@ -66,7 +66,7 @@ def patterns_of(flows: Iterable[Flow]) -> Patterns:
 
 
 def with_asked(patterns: Patterns, asked: Iterable[Slot], question: str) -> Patterns:
-    """Add the patterns of the open question's fields, even one as wide as "any digits", but none for free text."""
+    """Return `patterns` with those of the asked fields, even "any digits", but none for free text or for secrets."""
     patterns = dict(patterns)
     for slot in (slot for slot in asked if slot.pattern):
         if made_for(slot, question):
@@ -87,7 +87,7 @@ def for_long_numbers(patterns: Patterns) -> dict[str, str]:
 
 
 def declared_by(patterns: Patterns, typed: str) -> list[str]:
-    """Return the words in the names of the fields that would take a value, as it is or with other separators."""
+    """Find the fields whose pattern fits a value, even with other separators, and return the words of their names."""
     words: list[str] = []
     for source, names in patterns.items() if 0 < len(typed) <= _LONGEST_VALUE else ():
         shape = shape_of(source)

@@ -13,12 +13,12 @@ from flowkit.understanding.secrets.pacing import paced, rest
 from flowkit.understanding.secrets.words import WORD, Secret, Text, digits_in, listed, mentions, text_of, undictated
 
 _MESSAGES_TO_WATCH = 3
-"""For this many messages after a secret, the customer may give it again. Those during a hold are not counted."""
+"""The customer may repeat a secret for this many messages after it. Messages during a hold are not counted."""
 _LONGEST_ANSWER = 1000
 _MOST_SHOWN = 8
-"""The first digits of a card number only name its issuer."""
+"""This many of a card number's first digits may stay unmasked, as they only name its issuer."""
 _MAY_BE_A_CARD = re.compile(rf"{cards.LONG_NUMBER.pattern}|(?<![0-9+-])[2-9](?:[\W_]{{0,5}}+[0-9]){{3}}")
-"""This matches every whole card number, and every first part that `_parts_of_a_card` would remember."""
+"""Matches every whole card number, and every first part that `_parts_of_a_card` would remember."""
 _WORD_OR_NUMBER = re.compile(r"[^\W_]+")
 
 
@@ -29,10 +29,10 @@ class Context:
     asked: str | None = None
     """The kind of secret that the customer has just been asked for."""
     wants_number: bool = False
-    """The customer has been asked for something else, which a bare number or code may answer."""
+    """True if the customer has been asked for something that is no secret, which a bare number or code may answer."""
     held: bool = False
     any_word: bool = False
-    """Where a password is expected, even a message of one plain word is taken for it."""
+    """If True and a password is expected, even a message of one plain word is taken for the password."""
     known: Sequence[Secret] = ()
     """Secrets that were found in other ways, with their places in the message as it was written."""
 
@@ -41,7 +41,7 @@ class Context:
 class Masked:
     text: str
     secrets: list[Secret]
-    """Their places are those in the message as it was written."""
+    """The secrets, with their places in the message as it was written."""
     secrecy: Secrecy
     """What to remember for the next message."""
 
@@ -52,7 +52,7 @@ def prepare() -> None:
 
 
 def looks_harmless(raw: str) -> bool:
-    """Return True if a text has no label and no part of a card number. It holds no secret, unless one is expected."""
+    """Return True if a text has no label such as "PIN" and no part of a card. Only an expected secret can be in it."""
     text = text_of(raw)
     return not (_MAY_BE_A_CARD.search(text.plain) or mentions(text, labels.LABELS))
 
@@ -106,7 +106,7 @@ def may_hold_bare_secret(raw: str, patterns: Patterns) -> bool:
 
 
 def mask_cards(raw: str, patterns: Patterns) -> str:
-    """Mask only card numbers and their details, as the words of a tool or an operator may give out a new PIN."""
+    """Mask only card numbers and their details. PINs stay, as a tool or an operator may be giving out a new one."""
     if not cards.LONG_NUMBER.search(raw):
         return raw
     text = text_of(raw)
@@ -127,7 +127,7 @@ def mask_link(link: str, patterns: Patterns) -> str:
 def says_nothing_else(masked: str) -> bool:
     """Return True if a masked message has only masks, their labels and the small words around those."""
     known = _words_around_secrets()
-    # The first form is much quicker to make, and settles nearly every message.
+    # `undictated` is much quicker than `text_of`, and rules out nearly every message.
     texts = (read(masked).plain.replace("cvv2", "") for read in (undictated, text_of))
     return all(word[0] in known for text in texts for word in _WORD_OR_NUMBER.finditer(text))
 
@@ -139,7 +139,7 @@ def _words_around_secrets() -> frozenset[str]:
 
 
 def _add(found: list[Secret], new: Secret) -> None:
-    """Add a secret, unless it overlaps an earlier one. If that is of the same kind, it gains the span and the field."""
+    """Add a secret, unless it overlaps one in `found`. If both are of the same kind, merge them."""
     for index, old in enumerate(found):
         if old.start < new.end and new.start < old.end:
             if old.kind == new.kind:
@@ -175,7 +175,7 @@ def _expected(text: Text, context: Context) -> Iterator[Secret]:
 
 
 def _watch(secrecy: Secrecy, text: Text, found: list[Secret], context: Context) -> None:
-    """Fill in what the next message may hold without a label."""
+    """Record in `secrecy` which kind of secret the next messages may hold without a label."""
     earlier, last = context.earlier, {secret.kind: secret for secret in found}
     if kind := labels.announced(text):
         secrecy.kind, secrecy.announced, secrecy.messages_left = kind, True, 1

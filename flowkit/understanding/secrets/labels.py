@@ -68,7 +68,7 @@ def find_labelled(text: Text, patterns: Patterns, *, near_card: bool) -> Iterato
 
 
 def asked_for(text: Text) -> SecretKind | None:
-    """Return the kind of secret that the bot's or an operator's message names, in its last question if it has any."""
+    """Return the kind of secret that a message to the customer names. If it has questions, only the last counts."""
     questions = [sentence for sentence in re.findall(r"[^.!?]+[.!?]?", text.plain[-1000:]) if sentence.endswith("?")]
     sentence = questions[-1] if questions else text.plain[-1000:]
     if label := pattern(_LABEL).search(sentence):
@@ -107,7 +107,7 @@ def corrects(text: Text) -> bool:
 def is_ordinary(word: str, *, alone: bool = False) -> bool:
     """Return True if a lower-case word is part of the sentence, and so is not a password.
 
-    An everyday word that stands `alone` after "my password is" may well be one.
+    An everyday word that stands `alone` after "my password is" is taken for a password.
     """
     vocabulary = listed("states links vocabulary.small" + " vocabulary.everyday" * (not alone))
     is_a_state = len(word) >= 7 and word.endswith(tuple(listed("state_endings")))
@@ -141,7 +141,7 @@ def _readings(text: Text, position: int, kind: SecretKind, patterns: Patterns) -
 
 
 def _value(text: Text, position: int, kind: SecretKind, *, linked: bool, colon: bool = False) -> Secret | None:
-    """Return the secret at a position. If a word such as "is" has `linked` it to its label, a plain word may do."""
+    """Return the secret at a position. If a word such as "is" has `linked` it to its label, it may be a plain word."""
     plain = text.plain
     number = pattern(_NUMBER).match(plain, position)
     is_whole = number and (kind == "code" or not _MORE_OF_A_TOKEN.match(plain, number.end()))

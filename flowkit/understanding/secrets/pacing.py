@@ -18,11 +18,11 @@ from anyio.lowlevel import RunVar
 _T = TypeVar("_T")
 
 LONG_TEXT = 1000
-"""A text with more characters than this is searched at a pace."""
+"""The search of a text with more characters than this is paced."""
 _SHARE_OF_A_CORE = 1 / 4
 _SLICE_SECONDS = 0.0003
 _TURN_SECONDS = 0.005
-"""Each search is also charged this much for the rest of its turn, which reads and stores the text unpaced."""
+"""The rest of a turn reads and stores the text unpaced, so each search counts this many extra seconds of work."""
 _MOST_THREADS = 32
 
 
@@ -40,7 +40,7 @@ class _Pace:
 
 _pace: ContextVar[_Pace | None] = ContextVar("flowkit_pace", default=None)
 _threads: RunVar[CapacityLimiter] = RunVar("flowkit_paced_threads")
-"""These are apart from the threads that run tools, so that no tool waits for a search."""
+"""Searches have their own limit on threads, so that no tool waits for a thread that a search is using."""
 
 
 async def run_paced(search: Callable[[], _T], length: int) -> _T:

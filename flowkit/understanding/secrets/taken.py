@@ -1,4 +1,4 @@
-"""Finds what the readers would give to a plain field that is made for a secret, whatever the sentence around it."""
+"""Finds the values that a message would give to ordinary fields that are meant for secrets, such as `pin: str`."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.values import read
 
 _SHORTEST_UNASKED = 3
-"""The 2 of "my PIN failed 2 times" is no secret."""
+"""A shorter value counts only if it was asked for, as the 2 of "my PIN failed 2 times" is no secret."""
 _MARGIN = 200
 """Each window of a long message is read with this many characters on either side, which may hold a label."""
 
@@ -32,7 +32,7 @@ def find_taken(
     question: str = "",
     filled: Collection[str] = (),
 ) -> Iterator[Secret]:
-    """Yield the secrets, with their places as written. The other fields are read too, and keep what is theirs."""
+    """Yield the secrets, with their places as written. A value that another of `slots` takes is not a secret."""
     kinds = {s.name: made_for(s, question if s.name in asked else "") for s in slots if s.kind is not Kind.SECRET}
     if not (wanted := {name for name in kinds if kinds[name]}):
         return
@@ -58,9 +58,9 @@ def find_taken(
 
 
 def _windows(message: Message) -> Iterator[tuple[int, Message, range]]:
-    """Cut a long message into overlapping windows, since a reader cannot rest in the middle of a text.
+    """Cut a long message into overlapping windows, since a reader cannot pause in the middle of a text.
 
-    Each comes with its offset, and with the places that are not in its margins.
+    Yield each window's offset, the window, and the range of the message that it covers without its margins.
     """
     length = len(message.raw)
     step = LONG_TEXT if length <= LONG_TEXT else LONG_TEXT - 2 * _MARGIN

@@ -38,7 +38,6 @@ class Text:
     plain: str
     """The text in lower case, without accents or invisible characters, and with all digits in ASCII, even dictated."""
     words: Sequence[str]
-    """The words of `plain`."""
     starts: Sequence[int]
     ends: Sequence[int]
     """`starts` and `ends` give the place in `raw` of each character of `plain`."""
@@ -69,7 +68,7 @@ def undictated(raw: str) -> Text:
 
 @cache
 def listed(names: str) -> frozenset[str]:
-    """Return the words of the named lists in every language. A name with no table is in the `secrets` table."""
+    """Return the words of the named lists in every language. A name is "table.list", or a list in `secrets`."""
     paths = [name.split(".") if "." in name else ("secrets", name) for name in names.split()]
     locales = map(parse_locale, languages())
     return frozenset(fold(word) for locale in locales for table, key in paths for word in locale.table(table)[key])
@@ -163,7 +162,7 @@ def _dictated(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _touches_a_number(text: str, words: Sequence[re.Match[str]], first: int, end: int) -> bool:
-    """Return False for a number word that stands alone, as in "the new one" or "un code"."""
+    """Return True unless a number word stands alone, as in "the new one" or "un code"."""
     start, stop = words[first].start(), words[end - 1].end()
     before = [word for word in words[max(first - 1, 0) : first] if start - word.end() <= 3]
     after = [word for word in words[end : end + 1] if word.start() - stop <= 3]
