@@ -9,11 +9,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.hooks import hook
+from flowkit.authoring.hooks import Router, hook
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.nodes import HUMAN, Call, Handoff, Reply, check_name
 from flowkit.authoring.phrases import Phrases
-from flowkit.authoring.routing import Router
 from flowkit.authoring.templates import Text
 from flowkit.authoring.tool_flows import ToolFlow
 from flowkit.authoring.tools import Tool, check_duration

@@ -13,7 +13,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails, from_json, to_json
 
 from flowkit.authoring.fields import slot_for
-from flowkit.authoring.regions import Todays
+from flowkit.authoring.locales import Todays
 from flowkit.authoring.shapes import Shape, unsealed_json
 from flowkit.state.errors import FlowError
 

@@ -1,10 +1,11 @@
-"""Hooks are the author's functions that take one value: guards, retrievers and input filters.
+"""What an author can plug into an agent: a router, and the hooks, which are guards, retrievers and input filters.
 
 Each runs as a read-only tool, so it may be sync or async, may take a `ToolContext`, and has a time-out.
 """
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from flowkit.authoring.tools import Tool
 from flowkit.state.errors import FlowError
@@ -50,3 +51,19 @@ class Passage:
 
     text: str
     source: str
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """Describes one flow to a router."""
+
+    examples: tuple[str, ...]
+    description: str = ""
+    vocabulary: tuple[str, ...] = ()
+    """The flow's field names and choice labels. They strengthen a match, but never make one alone."""
+
+
+class Router(Protocol):
+    async def index(self, topics: Mapping[str, Topic]) -> Any:
+        """Build an `understanding.routing.route.Index` of one agent's flows. A runtime calls this when it opens."""
+        ...

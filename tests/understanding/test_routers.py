@@ -12,8 +12,8 @@ import pytest
 from pydantic import BaseModel
 
 from flowkit import Agent, Flow, Runtime, collect, reply
+from flowkit.authoring.hooks import Topic
 from flowkit.authoring.locales import parse_locale
-from flowkit.authoring.routing import Topic
 from flowkit.demo import agent as demo
 from flowkit.state.errors import FlowkitError, MissingExtra
 from flowkit.understanding.routing import lexical

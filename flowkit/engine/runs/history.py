@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import SecretStr
 
 from flowkit.authoring.flow import Flow
+from flowkit.authoring.locales import Todays
 from flowkit.authoring.nodes import Action, Call, Collect, Exit, Handoff, Input, Node, Reply
-from flowkit.authoring.regions import Todays
 from flowkit.authoring.shapes import describe
 from flowkit.state.errors import InvalidInput, suggest
 from flowkit.state.secrets import seal

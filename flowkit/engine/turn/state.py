@@ -11,9 +11,8 @@ from typing import Any, Literal, Protocol
 from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.hooks import Passage
-from flowkit.authoring.locales import Locale, parse_locale
+from flowkit.authoring.locales import Locale, Todays, parse_locale, todays_in
 from flowkit.authoring.nodes import Node
-from flowkit.authoring.regions import Todays, todays_in
 from flowkit.authoring.tools import Tool
 from flowkit.authoring.translations import Glossary
 from flowkit.engine.turn.app import App

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from flowkit.authoring.regions import Todays
+from flowkit.authoring.locales import Todays
 from flowkit.authoring.shapes import closed_object, plain_json
 from flowkit.authoring.slots import Kind, Slot
 from flowkit.state.secrets import masked

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from anyio import to_thread
 
+from flowkit.authoring.hooks import Topic
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.encoder import encode
 from flowkit.understanding.routing.keywords import Statement, clipped, keywords_in, statements_in, text_of
 from flowkit.understanding.routing.lexical import LexicalIndex, Limits, choose

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from anyio import to_thread
 
+from flowkit.authoring.hooks import Topic
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.routing import Topic
 from flowkit.understanding.routing.keywords import clipped, keywords_in, statements_in
 from flowkit.understanding.routing.matching import FlowScore, Matcher
 from flowkit.understanding.routing.route import Index, Route

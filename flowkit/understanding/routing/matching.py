@@ -17,8 +17,8 @@ from functools import lru_cache
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
+from flowkit.authoring.hooks import Topic
 from flowkit.authoring.locales import Locale
-from flowkit.authoring.routing import Topic
 from flowkit.understanding.intents.cues import is_question
 from flowkit.understanding.routing.keywords import TELLING, Keyword, clipped, keywords_in, statements_in
 from flowkit.understanding.text.message import Message, once_per_message

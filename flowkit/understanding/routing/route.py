@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from flowkit.authoring.flow import Flow
-from flowkit.authoring.routing import Topic
+from flowkit.authoring.hooks import Topic
 from flowkit.understanding.text.message import Message
 
 

@@ -13,8 +13,7 @@ from itertools import compress, count
 from operator import attrgetter
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from flowkit.authoring.locales import Locale
-from flowkit.authoring.regions import Todays
+from flowkit.authoring.locales import Locale, Todays
 from flowkit.understanding.text.characters import fold, plain, without_hesitations
 from flowkit.understanding.text.clauses import Clause, split_clauses
 from flowkit.understanding.text.phrases import Phrase, Phrases, lexicon, listed
