@@ -1,6 +1,6 @@
 """What an author can plug into an agent: a router, and the hooks, which are guards, retrievers and input filters.
 
-Each runs as a read-only tool, so it may be sync or async, may take a `ToolContext`, and has a time-out.
+A hook runs as a read-only tool, so it may be sync or async, may take a `ToolContext`, and has a time-out.
 """
 
 from collections.abc import Mapping
