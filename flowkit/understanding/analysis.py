@@ -16,17 +16,18 @@ from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.excerpts import excerpt
 from flowkit.understanding.text.message import Message, lazy
 from flowkit.understanding.text.stems import stem
+from flowkit.understanding.text.wording import parsed
 from flowkit.understanding.values import read
 
 
 @dataclass
 class Analysis:
     message: Message
-    """A long message is replaced by its two ends, which are all that is read of it."""
+    """If the message is long, only its beginning and its end are kept and read."""
     situation: Situation
     _route: Route | None = None
     starts: dict[tuple[str, bool], Interpretation] = field(default_factory=dict)
-    """These are its interpretations as the request for a flow, by the arguments of `propose.flows.start`."""
+    """`propose.flows.start` caches its results here, by the flow's name and `afresh`."""
     _parts: dict[tuple[int, int], "Analysis"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -98,8 +99,12 @@ class Analysis:
         fields = (f"{slot.name} {slot.label}" for slot in self.filled)
         return " ".join([*table["about_fields"], *table["preferences"], *fields]).replace("_", " ")
 
+    def question_holds(self, lists: str) -> bool:
+        """Return True if the bot's open question has a phrase of these word lists."""
+        return parsed(self.situation.wording, self.message.language).holds(lists)
+
     def without_objections(self, readings: list[Reading], slots: Sequence[Slot]) -> list[Reading]:
-        """Drop the readings that only object. The "wrong" of "no, that's wrong" is not the choice "wrong item"."""
+        """Drop readings of a mere protest: the "wrong" of "no, that's wrong" is not the choice "wrong item"."""
         objections = self.message.listed("prompts.about_fields")
         return [
             reading
@@ -121,12 +126,12 @@ class Analysis:
         return current in reading.values
 
     def evident(self, readings: Iterable[Reading]) -> list[Reading]:
-        """Return the readings that are an id or the like. Free text is read only if it is one, or is named."""
+        """Return the readings that are hard to mistake: ids, emails, phone numbers and changes to free text."""
         kinds = {slot.name: slot.kind for slot in self.situation.slots}
         return [reading for reading in readings if kinds[reading.field] in (*SELF_EVIDENT, Kind.TEXT)]
 
     def unexplained(self, readings: Sequence[Reading] = (), known: str = "") -> set[str]:
-        """Return what the message says apart from these values, and from any form of the words in `known`."""
+        """Return the meaningful words that are neither inside `readings` nor a form of a word in `known`."""
         used = {position for reading in readings for position in range(reading.start, reading.end)}
         words = {text for text, start, end in content_of(self.message) if used.isdisjoint(range(start, end))}
         if not (words and known):

@@ -14,9 +14,9 @@ class SetValue:
     field: str
     value: Any
     unsure: tuple[Any, ...] = ()
-    """If the value depends on what day it is, and that is not known, these are its possible values, likeliest first."""
+    """If the value depends on today's date, which is unknown, `unsure` lists what it may be, likeliest first."""
     doubt: str = ""
-    """These words could change its meaning. If there are any, the ranker turns the command into a `Guess`."""
+    """A doubt is words that could change the value's meaning. The ranker then turns the command into a `Guess`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Unusable:
 
     field: str
     problem: str
-    """This is the key of the phrase that tells the customer why."""
+    """The problem is the key of the built-in sentence that tells the customer why."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class LateAnswer:
 
 @dataclass(frozen=True, slots=True)
 class WhichValue:
-    """A value was given, but it could be any of these."""
+    """The customer gave a value that could be any of `values`."""
 
     field: str
     values: tuple[Any, ...]
@@ -54,7 +54,7 @@ class HalfValue:
 
 @dataclass(frozen=True, slots=True)
 class WhichField:
-    """The customer gave a correction that fits each of these fields."""
+    """The customer gave a correction that fits several fields."""
 
     fields: tuple[str, ...]
     values: tuple[Any, ...]
@@ -73,11 +73,11 @@ class StartFlow:
     afresh: bool = False
     """A new run starts even if that flow is in progress."""
     replaces: bool = False
-    """The customer wants it instead of the flow in progress."""
+    """The customer wants this flow instead of the flow in progress."""
     refers_back: bool = False
-    """It is about the same thing as the flow that it replaces: "I'd rather exchange it"."""
+    """The request is about the same thing as the flow that it replaces: "I'd rather exchange it"."""
     said: EarlierMessage | None = field(default=None, compare=False, repr=False)
-    """This is what the request said apart from its values. It is kept for the flow's later questions."""
+    """The request's text, without its values, is kept so that the flow's later questions can read it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,7 @@ class AskOutcome:
 
     flow: str
     about: tuple[Any, ...] = ()
-    """The question names these values. A finished flow with other values is not the one that is meant."""
+    """The question names these values. It is not about a finished flow that had other values."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +103,7 @@ class CannotDo:
 
 @dataclass(frozen=True, slots=True)
 class Unserved:
-    """Beside the commands before it, the message asks for something that was not understood."""
+    """The message also asks for something that was not understood. This command follows the understood ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +139,7 @@ class Guess:
 
     intent: Literal["value", "start", "transfer", "cancel", "person"]
     target: str = ""
-    """This is the name of the field, the flow or the agent."""
+    """The target is the name of the field, the flow or the agent."""
     value: Any = None
 
 
@@ -154,7 +154,7 @@ class PassTo:
 
 @dataclass(frozen=True, slots=True)
 class Handled:
-    """Knowledge or a guard has answered the message. The open question stays open."""
+    """The help pages or a guard have answered the message. The open question stays open."""
 
 
 @dataclass(frozen=True, slots=True)

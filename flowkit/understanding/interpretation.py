@@ -11,30 +11,30 @@ from flowkit.understanding.readers.candidates import Reading
 class Evidence(IntEnum):
     NONE = 0
     FALLBACK = 1
-    """Nothing speaks against it, and little for it."""
+    """Nothing speaks against the interpretation, and little for it."""
     POSSIBLE = 2
-    """A part of the message suggests it."""
+    """A part of the message suggests the interpretation."""
     LIKELY = 3
-    """It is the kind of thing that was asked for, with other words around it."""
+    """The message has the kind of thing that was asked for, with other words around it."""
     STRONG = 4
-    """The customer plainly asks for it, or plainly takes something back."""
+    """The customer plainly asks for something, or plainly takes something back."""
     COMPLETE = 5
-    """It accounts for every word that says anything."""
+    """The interpretation accounts for every meaningful word."""
     STATED = 6
-    """The customer says it in so many words, as with "yes" or "go back"."""
+    """The customer is explicit, as with "yes" or "go back"."""
     DECISIVE = 7
-    """Nothing may overrule it: a button, a secret, or a request for a person."""
+    """Nothing may overrule the interpretation, as with a button, a secret or a request for a person."""
 
 
 @dataclass(frozen=True, slots=True)
 class Interpretation:
     reason: str
-    """This says in a few words what the message is taken for."""
+    """The reason says in a few words what the message is taken for."""
     evidence: Evidence
     commands: Sequence[Command]
-    """They are applied in this order. A `StartFlow` comes before the values that belong to it."""
+    """The commands are applied in this order. A `StartFlow` comes before the values that belong to it."""
     unexplained: Set[str] = frozenset()
     """The interpretation does not account for these words. They may be mere chatter."""
     doubt: str = ""
-    """This says why the first command could be wrong. A doubt about a value is on that value's own command."""
+    """The doubt says why the first command could be wrong. A doubt about a value is on that value's own command."""
     readings: Sequence[Reading] = ()

@@ -16,8 +16,7 @@ class Ranking:
     interpretations: Sequence[Interpretation]
     """The best interpretation comes first."""
     commands: list[Command]
-    """These are the best one's commands, with a question in the place of whatever is in doubt. There is at least one.
-    """
+    """There is at least one command. They come from the best interpretation, with a `Guess` for what is in doubt."""
 
     @property
     def best(self) -> Interpretation:

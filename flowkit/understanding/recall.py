@@ -21,7 +21,7 @@ from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import read
 
 _USED = ";"
-"""This stands where a value has been taken out, so that the words on either side of it do not join up."""
+"""This mark replaces a value that has been used, so that the words on either side of it do not join up."""
 
 
 def leftover(
@@ -46,7 +46,7 @@ def leftover(
 
 
 def leftover_of(analysis: Analysis, ranking: Ranking) -> EarlierMessage | None:
-    """Return what is worth keeping of a message that starts no flow. A question or a request to the bot is not."""
+    """Return the unused text of a message that starts no flow. Questions and most built-in requests leave none."""
     situation, first = analysis.situation, ranking.commands[0]
     guessed = isinstance(first, Guess) and first.intent == "value"
     gives = (guessed or isinstance(first, SetValue | WhichValue | HalfValue)) and situation.in_flow

@@ -24,11 +24,11 @@ ONLY_WHEN_ASKED = frozenset({Kind.TEXT, Kind.BOOL, Kind.CUSTOM, Kind.SECRET})
 @dataclass(frozen=True)
 class Situation:
     flows: Mapping[str, Flow]
-    """These are the flows that a customer can start."""
+    """A customer can start these flows."""
     index: Index
     glossary: Glossary = UNTRANSLATED
     flow: str | None = None
-    """This is the flow in progress, or else the last of those that wait on staff."""
+    """`flow` names the flow in progress. If `waiting` is set, it names the last flow that waits on staff instead."""
     waiting: bool = False
     question: Question | None = None
     clarification: Question | None = None
@@ -57,6 +57,10 @@ class Situation:
     def asked(self) -> list[Slot]:
         names = self.question.fields if self.question else ()
         return [slot for slot in self.slots if slot.name in names]
+
+    @lazy
+    def wants_free_text(self) -> bool:
+        return any(slot.kind is Kind.TEXT for slot in self.asked)
 
     def slot(self, name: str) -> Slot | None:
         return next((slot for slot in self.slots if slot.name == name), None)

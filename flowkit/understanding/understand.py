@@ -93,7 +93,7 @@ async def _propose(analysis: Analysis) -> list[Interpretation]:
 
 
 def _is_settled(analysis: Analysis, proposals: list[Interpretation]) -> bool:
-    """Return True if no later proposer could win, which spares most answers the router."""
+    """Return True if no later proposer could win. Stopping there means that most answers are never routed."""
     # With nothing open, an author's own example comes before a built-in request in the same words.
     enough = Evidence.COMPLETE if analysis.situation.in_flow else Evidence.STATED
     complete = (one.evidence >= enough and not one.unexplained for one in proposals)

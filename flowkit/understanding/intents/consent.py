@@ -12,7 +12,6 @@ from typing import NamedTuple
 from flowkit.state.secrets import MASK
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.clauses import Clause, QuestionKind, sentence_spans
-from flowkit.understanding.text.excerpts import LONG_MESSAGE
 from flowkit.understanding.text.message import Message
 from flowkit.understanding.text.phrases import MARK, UNKNOWN, Phrase, between_marks, lexicon, listed, tags
 from flowkit.understanding.text.tokens import has_digit, words_of
@@ -30,9 +29,9 @@ _RESERVATIONS = frozenset({"no", "wrong", "negation", "doubt", "condition", "cha
 class _Reply(NamedTuple):
     said: list[Phrase]
     proposed: list[Phrase]
-    """The customer asked for these, or said them in a questioning tone."""
+    """The customer requested these phrases, or said them in a questioning tone."""
     asked: list[Phrase]
-    """The customer only enquired about these."""
+    """These phrases only ask for information."""
 
 
 def read_consent(message: Message, question: str = "") -> bool | None:
@@ -41,13 +40,15 @@ def read_consent(message: Message, question: str = "") -> bool | None:
     Given the `question`, a yes may repeat its words: "yes, cancel it" agrees to "Cancel the order?" and to no other.
     """
     reply = _parse(message, question)
-    agrees = _agrees(message, reply) and not _is_content_as_it_is(message, reply, question)
+    # "It works now" is no yes to a question about returning or cancelling something.
+    satisfied = "yes" not in tags(reply.said) and message.holds("remarks.no_need")
+    agrees = _agrees(message, reply) and not (satisfied and _is_about_undoing(question, message.language))
     answer = True if agrees else False if _refuses(reply.said) or _corrects(reply) else None
     return None if answer is False and read_request(message) is Request.PERSON else answer
 
 
 def yes_stands(first: Message, rest: Message) -> bool:
-    """Return True if the yes of `first` is a plain one, and the request that follows says nothing against it."""
+    """Return True if `first` has a plain yes, and the request in `rest` says nothing against it."""
     objections = _RESERVATIONS - {"value", "change", "doubt"}
     if tags(rest.scan("consent")) & objections or Request.WAIT in tags(rest.scan("requests")):
         return False
@@ -77,8 +78,7 @@ def read_boolean(message: Message, question: str = "") -> bool | None:
 
 def _parse(message: Message, question: str) -> _Reply:
     reply = _Reply([], [], [])
-    # The unread part of a message could take a yes back, and nobody answers a yes-or-no question at such length.
-    if message.partial or len(message.text) > LONG_MESSAGE:
+    if message.partial:  # The unread part of the message could take a yes back.
         return reply
     words, echoes = message.spellings, _echoes(question, message.language)
     for number, (first, last) in enumerate(sentence_spans(words)):
@@ -96,11 +96,7 @@ def _parse(message: Message, question: str) -> _Reply:
         rest = _phrases(words[cut:last], cut, message.language, echoes) if cut < last else []
         (reply.asked if asking is QuestionKind.FACT else reply.proposed).extend(rest)
     if "regret" in tags(reply.said):
-        tag = (
-            "filler"
-            if "yes" in tags(reply.said) and parsed(question, message.language).holds("choices.returns")
-            else "no"
-        )
+        tag = "filler" if "yes" in tags(reply.said) and _is_about_undoing(question, message.language) else "no"
         reply.said[:] = [phrase._replace(tag=tag) if phrase.tag == "regret" else phrase for phrase in reply.said]
     return reply
 
@@ -118,7 +114,7 @@ def _ends_in_doubt(stated: list[Phrase]) -> bool:
 
 
 def _enquiry(words: tuple[str, ...], language: str) -> int | None:
-    """Return where closing clauses begin that only ask for facts, in any form: "yes, and I need their address too"."""
+    """Return the index from which a sentence only asks for facts, as in "yes, and I need their address too"."""
     if not (table := lexicon(language, "enquiry")).tagged("fact").occur_in(words):
         return None
     cut, found, limits = None, list[str](), listed(language, "remarks.limits remarks.subjects")
@@ -206,10 +202,8 @@ def _agrees(message: Message, reply: _Reply) -> bool:
     return bool(found - {"okay"} if reply.asked or "remark" in tags(reply.said) else found)
 
 
-def _is_content_as_it_is(message: Message, reply: _Reply, question: str) -> bool:
-    """Return True for "it works now" as the answer to a question about returning or cancelling something."""
-    is_content = "yes" not in tags(reply.said) and message.holds("remarks.no_need")
-    return is_content and parsed(question, message.language).holds("choices.returns")
+def _is_about_undoing(question: str, language: str) -> bool:
+    return parsed(question, language).holds("choices.returns")
 
 
 def _agreement(message: Message, run: list[Phrase]) -> set[str]:

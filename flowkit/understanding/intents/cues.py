@@ -1,4 +1,4 @@
-"""Hints about what a message is for, which decide how the values in it are taken."""
+"""Finds what a message is for, such as asking or correcting, which decides how the values in it are taken."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -59,4 +59,4 @@ def content_stems(text: str, locale: Locale) -> frozenset[str]:
 
 
 stems_of = lru_cache(maxsize=1024)(content_stems)
-"""This is `content_stems` with a cache, for the bot's own texts."""
+"""`stems_of` is `content_stems` with a cache, for the bot's own texts."""

@@ -21,7 +21,10 @@ class Claims:
         self._longest = max(map(len, phrases))
 
     def scan(self, text: str, start: int, kinds: tuple[Claim, ...]) -> tuple[int, Claim | None]:
-        """Return the position and kind of the first claim, or else how much of the unfinished text has none."""
+        """Return the position and kind of the first claim from `start` on.
+
+        If there is none, the kind is None, and no claim can begin before the position however the text goes on.
+        """
         folded = fold(text[start:]).translate(_PLAIN)
         for word in _WORD_START.finditer(folded):
             at = word.start()

@@ -27,7 +27,7 @@ from flowkit.understanding.values import is_exactly
 @dataclass(frozen=True, slots=True)
 class Doubt:
     commands: Sequence[Command]
-    """These are the ranker's commands, which stand unless the model does better."""
+    """The ranker's commands stand unless the model does better."""
     open: bool
     """What the customer wants is itself in doubt. Otherwise, the only doubt is whether they gave more values."""
     slots: Sequence[Slot] = ()
@@ -38,7 +38,7 @@ class Doubt:
 
 
 async def doubt_about(analysis: Analysis, ranking: Ranking) -> Doubt | None:
-    """Return None if the rules explain all of the message."""
+    """Return what a model should be asked about, or None if it is not needed."""
     situation, best, commands = analysis.situation, ranking.best, ranking.commands
     first = commands[0]
     if best.evidence is Evidence.DECISIVE or any(isinstance(command, StartFlow) for command in commands[1:]):

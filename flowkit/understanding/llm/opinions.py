@@ -29,18 +29,18 @@ from flowkit.understanding.text.negation import Subject, denial_of
 from flowkit.understanding.values import command_for, read
 
 Position = tuple[Flow, str]
-"""This is a flow, and the name of the node at which it stands."""
+"""A position is a flow, and the name of the node at which it stands."""
 _LONGEST_QUOTE = 2000
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,6})?")
 
 
 class _Grounded(NamedTuple):
     values: tuple[Any, ...]
-    """There are several if the words could mean any of them."""
+    """There are several values if the words are ambiguous."""
     literal: bool
-    """A reader finds it in the quote. Otherwise it is the model's inference."""
+    """A reader finds the value in the quote. Otherwise the model has inferred it."""
     disputed: bool
-    """There is a reason to doubt it, such as standing in a question or after a "not"."""
+    """There is a reason to doubt the value, such as standing in a question or after a "not"."""
     unsure: tuple[Any, ...] = ()
 
 
@@ -60,7 +60,8 @@ class Opinion:
         """Return the commands for the answer. Raise `UnknownTarget` if it names an unknown flow or agent."""
         readers, flows = list(self.doubt.commands), self.analysis.situation.flows
         first, intent, target = readers[0], self.answer.get("intent"), self.answer.get("target")
-        if isinstance(first, StartFlow) and not (self.doubt.open and intent in ("start", "other")):
+        differs = intent == "other" or (intent == "start" and isinstance(first, StartFlow) and target != first.flow)
+        if isinstance(first, StartFlow) and not (self.doubt.open and differs):
             return readers + self._opening_values(flows[first.flow], readers)
         if not self.doubt.open:
             return readers + self._values(self.doubt, self.place)[0]
@@ -87,10 +88,8 @@ class Opinion:
 
     def _start(self, name: str, readers: list[Command]) -> list[Command]:
         analysis, first = self.analysis, readers[0]
-        if isinstance(first, StartFlow) and first.flow != name:
-            return [WhichFlow((first.flow, name), analysis.message.abridged_from or analysis.message.text)]
         if isinstance(first, StartFlow):
-            return readers + self._opening_values(analysis.situation.flows[name], readers)
+            return [WhichFlow((first.flow, name), analysis.message.abridged_from or analysis.message.text)]
         if self.place and name == analysis.situation.flow:
             return self._values(self.doubt, self.place)[0] or readers
         commands = list(start(analysis, name).commands)

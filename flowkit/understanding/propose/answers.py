@@ -35,15 +35,15 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
     corrects = analysis.corrects and bool(analysis.changes(meant))
     if corrects or not answered:
         unexplained &= analysis.unexplained(readings, analysis.about_fields)
-    proposals = _reopening(analysis)
-    if any(slot.kind is Kind.TEXT for slot in situation.asked) and not answered and not corrects:
+    proposals = [reopening(analysis)] if analysis.corrects and analysis.named else []
+    if situation.wants_free_text and not answered and not corrects:
         # Any words fit free text, so only an id or an address with nothing beside it is something else.
         meant = [] if analysis.unexplained(evident := analysis.evident(meant)) else evident
         corrects = bool(meant)
     if meant:
         complete = (answered or corrects) and not (unexplained or analysis.asks)
         evidence = Evidence.COMPLETE if complete else Evidence.STRONG if corrects else Evidence.LIKELY
-        if not _is_short(analysis.message) and not answered and any(s.kind is Kind.TEXT for s in situation.asked):
+        if not _is_short(analysis.message) and not answered and situation.wants_free_text:
             evidence = Evidence.POSSIBLE
         commands = commands_for(meant, situation.slots, asked=names)
         reason = "a correction" if corrects else "an answer" if answered else "a value for another field"
@@ -52,7 +52,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 
 async def propose_free_text(analysis: Analysis) -> list[Interpretation]:
-    """Propose the whole message as free text. Any text fits, so this loses to whatever else it plainly is."""
+    """Propose the whole message as free text. Any text fits, so any plainer interpretation wins."""
     message, situation = analysis.message, analysis.situation
     free = [slot for slot in situation.asked if slot.kind is Kind.TEXT]
     others = {slot.name for slot in situation.asked if slot not in free}
@@ -109,7 +109,7 @@ def _points_at_it(message: Message) -> bool:
 
 
 def _meant(analysis: Analysis, readings: list[Reading]) -> list[Reading]:
-    """Return the readings that are meant as values. One that is merely mentioned replaces no earlier answer."""
+    """Return the readings that are meant as values. A value that is merely mentioned replaces no earlier answer."""
     situation = analysis.situation
     asked = {slot.name for slot in situation.asked}
     # A doubtful value for a later field is offered when that field's question comes.
@@ -134,12 +134,11 @@ def _is_asked_about(message: Message, reading: Reading) -> bool:
     return clause is not None and clause.asking is QuestionKind.FACT
 
 
-def _reopening(analysis: Analysis) -> list[Interpretation]:
-    if not (analysis.corrects and analysis.named):
-        return []
+def reopening(analysis: Analysis) -> Interpretation:
+    """Propose to ask again for the filled fields that the message names."""
     unexplained = analysis.unexplained(known=analysis.about_fields)
     evidence = Evidence.POSSIBLE if unexplained or analysis.readings else Evidence.STRONG
-    return [Interpretation("a field to change", evidence, [Reopen(name) for name in analysis.named], unexplained)]
+    return Interpretation("a field to change", evidence, [Reopen(name) for name in analysis.named], unexplained)
 
 
 def text_changes(analysis: Analysis) -> list[Reading]:
@@ -174,7 +173,6 @@ def _stated(analysis: Analysis, slots: list[Slot]) -> list[Reading]:
     for slot, cue in cues:
         if match := re.search(rf"\b{cue}(.*\w)", folded):
             reading = Reading(slot.name, *match.span(1), (analysis.message.text[slice(*match.span(1))],))
-            first = match.start(1)
-            if not analysis.message.precedes(first, "prompts.about_fields connectives.negators"):
+            if not analysis.message.precedes(reading.start, "prompts.about_fields connectives.negators"):
                 return [reading]
     return []

@@ -1,4 +1,4 @@
-"""Proposes the answers that need no weighing: a label given word for word, and an id with nothing around it."""
+"""Proposes the answers that cannot be mistaken: a label given word for word, and an id with nothing around it."""
 
 import re
 

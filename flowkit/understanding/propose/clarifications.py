@@ -80,7 +80,7 @@ def _meant(clarification: Question, analysis: Analysis) -> list[Command]:
 
 
 async def _not_meant(clarification: Question, analysis: Analysis) -> list[Command] | None:
-    """Read a no to "Did you mean…?". If it goes on to say what was meant, the other proposers have that."""
+    """Read a no to "Did you mean…?". Return None if it goes on to say what was meant, so other proposers read it."""
     (intent, target), (kept, _) = clarification.fields, clarification.options
     if intent == "cancel" and analysis.situation.slot(target):
         return [SetValue(target, kept)]  # What sounded like giving up was the answer after all.

@@ -77,9 +77,9 @@ async def _request(analysis: Analysis, at: int, end: int, *, after_another: bool
         return None
     if len(route.flows) != 1 or (route.weak and not is_borne_out(start(part, route.flows[0]))):
         return None
-    if route.strong or (route.weak and part.asks):
-        return route.flows[0]
     flow = route.flows[0]
+    if route.strong or (route.weak and part.asks):
+        return flow
     if part.asks_in_general:
         return None
     request = start(part, flow)
@@ -155,9 +155,8 @@ def _can_lead(analysis: Analysis, first: Interpretation, cut: int) -> bool:
     return isinstance(command, SetValue | WhichValue | HalfValue)
 
 
-def _is_free_text(analysis: Analysis, interpretation: Interpretation) -> bool:
-    command = interpretation.commands[0]
-    return isinstance(command, SetValue) and not interpretation.readings and not analysis.situation.clarification
+def _is_free_text(analysis: Analysis, first: Interpretation) -> bool:
+    return isinstance(first.commands[0], SetValue) and not first.readings and not analysis.situation.clarification
 
 
 async def _request_then_answer(analysis: Analysis, cuts: list[int], read: _Read) -> list[Interpretation]:

@@ -4,22 +4,21 @@ from dataclasses import replace
 
 from flowkit.authoring.slots import Kind
 from flowkit.understanding.analysis import Analysis
-from flowkit.understanding.commands import Answer, Command, Reopen, SetValue, Unclear
+from flowkit.understanding.commands import Answer, Command, SetValue, Unclear
 from flowkit.understanding.intents.cues import content_of
 from flowkit.understanding.intents.requests import Request, cancelling_clause
 from flowkit.understanding.interpretation import Evidence, Interpretation
-from flowkit.understanding.propose.answers import text_changes
+from flowkit.understanding.propose.answers import reopening, text_changes
 from flowkit.understanding.readers.candidates import Reading
 from flowkit.understanding.readers.choices.refusals import is_kept
-from flowkit.understanding.text.wording import parsed
 from flowkit.understanding.values import commands_for, read
 
 _BARE = 20
-"""A message with this many words is more than a bare value."""
+"""A message needs fewer words than this to be read as a value alone."""
 
 
 async def propose_yes(analysis: Analysis) -> list[Interpretation]:
-    """Propose a yes to a confirm, unless the message also changes a value. Only a button can confirm otherwise."""
+    """Propose a yes to the open confirm, unless the message also changes a value."""
     message, situation = analysis.message, analysis.situation
     if not analysis.consent or changes_in(analysis, bare=False):
         return []
@@ -43,9 +42,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
         edits = any(one.field in lists for one in changes) and message.holds("choices.removing choices.removed")
         proposals += _change(analysis, changes, objects=objects or edits)
     elif objects and analysis.named and not cancelling_clause(message):
-        reopened = [Reopen(name) for name in analysis.named]
-        unexplained = analysis.unexplained(known=analysis.about_fields)
-        proposals.append(Interpretation("a field to change", Evidence.LIKELY, reopened, unexplained))
+        proposals.append(replace(reopening(analysis), evidence=Evidence.LIKELY))
     elif consent is False and situation.question and _would_keep_it(analysis):
         proposals.append(Interpretation("a no to the whole request", Evidence.STRONG, [Request.CANCEL]))
     elif consent is False and situation.question and not situation.clarification:
@@ -57,7 +54,11 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 
 def changes_in(analysis: Analysis, *, bare: bool, strictly: bool = True) -> list[Reading]:
-    """Return new values for fields that the flow has passed. With `bare`, a value alone is for any that it fits."""
+    """Return new values for fields that the flow has passed.
+
+    With `bare`, a value that names no field is tried on the filled ones. `strictly` leaves choices out of that, and
+    requires the value to be all that the message says.
+    """
     message, situation, readings = analysis.message, analysis.situation, analysis.readings
     if not readings and bare and not analysis.request and message.word_count < _BARE:
         # At a confirm, "1" is as likely a yes as the first of some choices.
@@ -73,9 +74,8 @@ def changes_in(analysis: Analysis, *, bare: bool, strictly: bool = True) -> list
 def _would_keep_it(analysis: Analysis) -> bool:
     """Return True for "no, I'll keep it", where returning or cancelling something is what is being confirmed."""
     message = analysis.message
-    undoes = parsed(analysis.situation.wording, message.language).holds("choices.returns")
     kept = (span for span in message.find("choices.keeping") if message.precedes(span[1], "prompts.referring"))
-    return undoes and any(is_kept(message, end, end) for _, end in kept)
+    return analysis.question_holds("choices.returns") and any(is_kept(message, end, end) for _, end in kept)
 
 
 def _change(analysis: Analysis, changes: list[Reading], *, objects: bool) -> list[Interpretation]:

@@ -13,7 +13,7 @@ from flowkit.understanding.intents.consent import read_consent
 from flowkit.understanding.values import commands_for, read
 
 INTENT = "dates"
-"""This tells the question from the others of the kind "meant"."""
+"""This intent sets a date check apart from the other questions of the kind "meant"."""
 
 
 def question(text: str, choices: list[str], dates: Sequence[SetValue], doubts: Sequence[WhichValue]) -> Question:

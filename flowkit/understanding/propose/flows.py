@@ -108,11 +108,11 @@ def _evidence(analysis: Analysis, route: Route) -> Evidence:
 
 
 def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
-    """Interpret a request for the flow in progress. With another id it starts afresh, without the old answers."""
+    """Interpret a request for the flow in progress. If it gives another id, the flow starts afresh."""
     situation = analysis.situation
     if route.flows[0] != situation.flow:
         return []
-    free = any(slot.kind is Kind.TEXT for slot in situation.asked)
+    free = situation.wants_free_text
     changes = analysis.changes(analysis.readings)
     changing = situation.clarification is not None and situation.clarification.kind == "change"
     anew = analysis.evident(changes) or (changing and (changes or not analysis.named))
@@ -128,7 +128,7 @@ def _again(analysis: Analysis, route: Route) -> list[Interpretation]:
 
 def _is_rather_free_text(analysis: Analysis, request: Interpretation) -> bool:
     """Return True if free text is asked for, and the message has a flow's words among others: "4 Refund Lane"."""
-    if not any(slot.kind is Kind.TEXT for slot in analysis.situation.asked) or wants_switch(analysis.message):
+    if not analysis.situation.wants_free_text or wants_switch(analysis.message):
         return False
     return bool(request.unexplained) and not any(statement.asks for statement in statements_in(analysis.message))
 

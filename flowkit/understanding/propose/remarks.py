@@ -84,6 +84,5 @@ def _has_business(analysis: Analysis, clause: Clause, names: list[tuple[int, int
         return False
     cues = ((clause.start + start) for start, _ in part.find("prompts.business"))
     wants = any(not any(start <= cue < end for start, end in harmless) for cue in cues)
-    return (
-        wants or (clause.negated and not part.holds("prompts.small_talk")) or clause.asking is not QuestionKind.NOTHING
-    )
+    complains = clause.negated and not part.holds("prompts.small_talk")
+    return wants or complains or clause.asking is not QuestionKind.NOTHING

@@ -56,9 +56,7 @@ async def propose(analysis: Analysis) -> list[Interpretation]:
 
 def _cancel(analysis: Analysis, asked: set[Kind]) -> Interpretation:
     message, situation = analysis.message, analysis.situation
-    confirming = not (asked or situation.clarification) and parsed(situation.wording, message.language).holds(
-        "topics.cancel"
-    )
+    confirming = not (asked or situation.clarification) and analysis.question_holds("topics.cancel")
     if confirming and message.holds("topics.cancel"):
         return Interpretation('"cancel", where cancelling is what is being confirmed', Evidence.STATED, [Unclear()])
     if not (asked & {Kind.CHOICE, Kind.TEXT} and message.holds("prompts.second_thoughts")):
@@ -75,7 +73,7 @@ async def propose_in_part(analysis: Analysis) -> list[Interpretation]:
     proposals = _cancel_by_name(analysis) + _about_the_question(analysis)
     if situation.asked and not any(slot.required for slot in situation.asked) and declines(message):
         proposals.append(Interpretation("nothing to give", Evidence.STRONG, [Request.SKIP]))
-    free = any(slot.kind is Kind.TEXT for slot in situation.asked)
+    free = situation.wants_free_text
     for request, begin, end in () if analysis.request else _partial_requests(message):
         rest = {word.text for word in content_of(message) if not begin <= word.start < end}
         if request is Request.WAIT and (analysis.asks or analysis.consent is False):
@@ -101,7 +99,7 @@ def _about_the_question(analysis: Analysis) -> list[Interpretation]:
     spans = [message.span_of(one) for one in message.scan("requests") if one.tag != UNKNOWN]
     cues = [Reading("", *span, ()) for span in (*spans, *message.find("prompts.on_offer"))]
     # Any words do for free text, and "I forgot my password" may well be the very problem that is asked about.
-    free = any(slot.kind is Kind.TEXT for slot in situation.asked) and request is Request.DONT_KNOW
+    free = situation.wants_free_text and request is Request.DONT_KNOW
     if request is None or len(analysis.unexplained(cues, known)) > (request is Request.HELP):
         return []
     return [Interpretation("about the question itself", Evidence.POSSIBLE if free else Evidence.STRONG, [request])]
@@ -142,9 +140,8 @@ def _partial_requests(message: Message) -> Iterator[tuple[Request, int, int]]:
 
 def _only_explains(analysis: Analysis) -> bool:
     """Return True if a cancellation comes first, as in "cancel, I found it", and the question is not about one."""
-    message = analysis.message
-    about_cancelling = parsed(analysis.situation.wording, message.language).holds("topics.cancel")
-    return request_in(message, message.clauses[0]) is Request.CANCEL and not about_cancelling
+    first = request_in(analysis.message, analysis.message.clauses[0])
+    return first is Request.CANCEL and not analysis.question_holds("topics.cancel")
 
 
 def _cancel_by_name(analysis: Analysis) -> list[Interpretation]:

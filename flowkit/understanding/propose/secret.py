@@ -1,4 +1,4 @@
-"""Reads a message while a secret is being asked for. It reaches no reader, and no router that could be a model."""
+"""Reads the answer to a secret question. No built-in reader sees it, nor any router that could be a model."""
 
 from pydantic import SecretStr
 

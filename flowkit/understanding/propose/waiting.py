@@ -1,4 +1,4 @@
-"""Proposes what a message means for a flow that waits on staff. Only a plain correction or cancellation touches one."""
+"""Proposes a correction, a cancellation or a request for news, for a flow that waits on staff."""
 
 from collections.abc import Sequence
 
@@ -14,11 +14,11 @@ from flowkit.understanding.text.message import Message
 from flowkit.understanding.values import commands_for
 
 _LONGEST = 300
-"""A message of more characters than this does not touch a waiting flow."""
+"""A message of more characters than this is not taken to be about a waiting flow."""
 
 
 async def propose(analysis: Analysis) -> list[Interpretation]:
-    if not analysis.situation.waiting or _is_long(analysis.message) or analysis.request is Request.PERSON:
+    if _is_long(analysis.message) or analysis.request is Request.PERSON:
         return []
     commands = await _amendment(analysis)
     return [Interpretation("about the request that waits on staff", Evidence.STATED, commands)] if commands else []

@@ -19,15 +19,15 @@ class Certainty(IntEnum):
     """Says how strongly the message shows some words to be a name or a place."""
 
     IF_NAMED = 0
-    """They are one only if the words beside them name a field: "the venue is"."""
+    """The words count only if those beside them name a field: "the venue is"."""
     POSSIBLE = 1
-    """They look like one or stand where one could, but not both."""
+    """The words look like a name or a place, or stand where one could, but not both."""
     LIKELY = 2
-    """They look like one, in the middle of a sentence: "with Ann"."""
+    """The words look like a name or a place, in the middle of a sentence: "with Ann"."""
     OFFERED = 3
-    """They head the message, or follow a cue such as "it's" or "from"."""
+    """The words head the message, or follow a cue such as "it's" or "from"."""
     STATED = 4
-    """The customer says that they are one: "my name is"."""
+    """The customer says what the words are: "my name is"."""
 
 
 class Candidate(NamedTuple):
@@ -36,18 +36,18 @@ class Candidate(NamedTuple):
     start: int
     end: int
     values: tuple[Any, ...]
-    """There are several if the span is ambiguous ("at 6"), and none if it is of this kind but unusable ("31 June")."""
+    """An ambiguous span ("at 6") has several values, and an unusable one ("31 June") has none."""
     marked: bool = True
-    """It shows its kind by itself ("6 pm", "$40"). Unmarked ("6", "the 3rd"), it needs a question or a cue."""
+    """A marked span shows its kind by itself ("6 pm", "$40"). Others ("6", "the 3rd") need a question or a cue."""
     doubt: str = ""
-    """These words beside it could change its meaning. If there are any, the customer is asked "Did you mean…?"."""
+    """A doubt is nearby words that could change the meaning. The customer is then asked "Did you mean…?"."""
     problem: str = ""
-    """This is the key of a phrase that says why a span with no values cannot be used, such as "need_year"."""
+    """The problem is the key of a built-in sentence, such as "need_year", that says why there are no values."""
     role: Role = Role.NONE
     rank: int = 0
     """A higher rank answers the question better. For a name or a place, it is a `Certainty`."""
     named: frozenset[str] = frozenset()
-    """The words beside it point to these fields."""
+    """The words beside the span point to these fields."""
 
     @property
     def span(self) -> tuple[int, int]:
@@ -62,9 +62,9 @@ class Reading:
     start: int
     end: int
     values: tuple[Any, ...]
-    """This is one value, or the few between which the customer must choose."""
+    """There is one value, or a few between which the customer must choose."""
     unsure: tuple[Any, ...] = ()
-    """If the value depends on what day it is, and that is not known, these are its possible values, likeliest first."""
+    """If the value depends on today's date, which is unknown, `unsure` lists what it may be, likeliest first."""
     doubt: str = ""
     problem: str = ""
     """`doubt` and `problem` are those of the `Candidate`. A reading with a problem has no values."""

@@ -134,7 +134,7 @@ def _valid_email(text: str) -> tuple[str, ...]:
 
 
 def find_phones(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Return them in E.164. One is marked if its country gives out such numbers, or if it has a country code."""
+    """Return phone numbers in E.164. A number is marked if it is valid in its country, or starts with "+"."""
     found = []
     for run in _digit_runs(message):
         start, end = run[0].start, run[-1].end

@@ -34,12 +34,12 @@ _LIKE_A_DATE = re.compile(
 )
 _LONGEST_ANSWER = 60
 _LANGUAGES = ("it", "pt", "nl")
-"""These are tried after the bot's own."""
+"""dateparser tries these languages after the built-in ones."""
 _COMPACT = {"DMY": "%d%m%Y", "MDY": "%m%d%Y"}
 
 
 def find_dates(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Return them in order. A date without its year or its week is the next to come, or the last for a past slot."""
+    """Return the dates in order. A partial date is the next to come, or the latest if the field is in the past."""
     found = _by_grammar(message, slot.tense if slot else None, is_birth_date(slot)) if DATES.may_match(message) else []
     if slot and slot.name and not any(one.values for one in found):
         found = _ask_dateparser(message) or found

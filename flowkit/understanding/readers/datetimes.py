@@ -27,7 +27,7 @@ class _Part(NamedTuple):
 
 
 def find_datetimes(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Return them in order. A date with no time has plain dates as its values, and a time with no date plain times."""
+    """Return the moments in order. A date with no time gives plain dates, and a time with no date plain times."""
     parts = _paired(message, _parts(message, slot))
     has_date = any(part.day for part in parts)
     found: list[Candidate] = []

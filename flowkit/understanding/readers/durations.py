@@ -17,9 +17,9 @@ _LIKE_A_CLOCK = re.compile(r"\d+[.,](?:15|30|45)(?!\d)")
 _DIGITAL = re.compile(r"(?<![\w:])(\d{1,3}):([0-5]\d)(?::([0-5]\d))?(?![\d:])")
 
 
-def find_durations(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Return them in the order of the message. A month or a year has no fixed length, so it is in doubt."""
-    asked = [unit for unit in units_asked(slot) if UNITS[unit].dimension == "time"] if slot else []
+def find_durations(message: Message, slot: Slot) -> list[Candidate]:
+    """Return the lengths of time in order. A month or a year has no fixed length, so it is in doubt."""
+    asked = [unit for unit in units_asked(slot) if UNITS[unit].dimension == "time"]
     unit = asked[0] if len(asked) == 1 else ""
     found = list(_digital(message, unit))
     found = found or [_measured(message, one) for one in find_measures(message, timing=True) if one.dimension == "time"]

@@ -32,14 +32,14 @@ class _Run(NamedTuple):
     """The span leaves out the ending of "Ann's"."""
     possessive: bool
     closes: bool
-    """No other word of its clause follows it."""
+    """No other word of the clause follows the run."""
     convincing: bool
-    """It looks like a name by itself: it starts with a known first name, or it has capitals that no rule asks for."""
+    """The run looks like a name by itself: it starts with a known first name, or has capitals that no rule asks for."""
 
 
 @once_per_message
 def find_names(message: Message) -> list[Candidate]:
-    """Return names as they were typed. One is marked if the customer says that it is a name."""
+    """Return names as they were typed. A name is marked if the customer says that it is a name."""
     words, index = written_words(message), 0
     names: list[Candidate] = []
     while index < len(words):

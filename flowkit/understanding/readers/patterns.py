@@ -9,6 +9,7 @@ from flowkit.understanding.readers.spoken import Piece, adjacent, find_dictated,
 from flowkit.understanding.readers.times import find_times
 from flowkit.understanding.text.characters import fold
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.tokens import has_digit
 from flowkit.understanding.text.wording import asks_about
 
 _MOST_PIECES = 9
@@ -31,7 +32,8 @@ def find_patterns(message: Message, slot: Slot) -> list[Candidate]:
         found += [candidate] if candidate else []
         index += length
     if not shape.loose and _has_stray_digits(pieces, found):
-        found = _with_dictated(message, shape, found)
+        dictated = [code for code in find_dictated(message, shape) if not any(overlap(code, one) for one in found)]
+        found = sorted(found + dictated, key=lambda code: code.start)
     if not found:
         return _whole(message, shape)
     if not asks_about(slot, "contacts.addresses"):
@@ -70,14 +72,8 @@ def _is_as_typed(message: Message, code: Candidate) -> bool:
 def _has_stray_digits(pieces: list[Piece], found: list[Candidate]) -> bool:
     if len(pieces) > _MOST_DICTATED:
         return False
-    figures = (piece for piece in pieces if not piece.text.isalpha() and any(map(str.isdigit, piece.text)))
+    figures = (piece for piece in pieces if has_digit(piece.text))
     return any(not any(code.start <= piece.start < code.end for code in found) for piece in figures)
-
-
-def _with_dictated(message: Message, shape: Shape, found: list[Candidate]) -> list[Candidate]:
-    dictated = find_dictated(message, shape)
-    new = [code for code in dictated if not any(overlap(code, other) for other in found)]
-    return sorted(found + new, key=lambda code: code.start)
 
 
 def _whole(message: Message, shape: Shape) -> list[Candidate]:
@@ -181,5 +177,5 @@ def _splits_digits(message: Message, pieces: list[Piece], first: int, end: int) 
 
 
 def _is_distinctive(value: str, typed: str) -> bool:
-    """Return True if it is neither a plain word nor a plain number."""
+    """Return True if a code is neither a plain word nor a plain number."""
     return any(map(str.isdigit, value)) and not typed.isdigit()

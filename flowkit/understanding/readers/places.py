@@ -39,7 +39,7 @@ _SURE_CUES = "places.surely_from places.surely_to places.surely_at"
 class _Place(NamedTuple):
     words: list[Word]
     town: bool = False
-    """It starts with a well-known town or region."""
+    """The place starts with a well-known town or region."""
     street: bool = False
     landmark: bool = False
     doubt: str = ""

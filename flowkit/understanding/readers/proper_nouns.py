@@ -21,15 +21,15 @@ class Word(NamedTuple):
     end: int
     tokens: tuple[str, ...]
     gap: str
-    """This is what stands between it and the word before, without spaces."""
+    """The gap is what stands between this word and the one before, without spaces."""
     capital: bool
-    """It starts with a capital, in a message that does not give every word one."""
+    """The word starts with a capital, in a message that does not give every word one."""
     opens: bool
-    """It starts a sentence, so its capital says little."""
+    """The word starts a sentence, so its capital says little."""
     common: bool
-    """It is an everyday word of the language."""
+    """The word is an everyday word of the language."""
     number: bool
-    """A number starts with it, in digits or in words."""
+    """A number, in digits or in words, starts at this word."""
 
 
 @once_per_message
@@ -117,5 +117,5 @@ def is_given_name(word: Word) -> bool:
 
 @cache
 def in_any_language(name: str) -> Phrases:
-    """Return a list of all languages at once. People and towns keep their names whichever language is spoken."""
+    """Merge one word list across all languages. People and towns keep their names whichever language is spoken."""
     return Phrases((words, "") for language in languages() for words in listed(language, name).tags)

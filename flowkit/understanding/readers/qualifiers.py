@@ -71,12 +71,10 @@ def is_a_remark(message: Message, clause: Clause, unexplained: list[str]) -> boo
     `unexplained` are its words that belong neither to the value nor to the question.
     """
     everyday = message.listed("vocabulary.everyday choices.commonplace")
-    if all(word.lower() in everyday for word in unexplained) or clause.asking in (
-        QuestionKind.FAVOUR,
-        QuestionKind.LEAVE,
-    ):
+    if all(word.lower() in everyday for word in unexplained):
         return False
-    if message.has_in(clause, "choices.choosing asking.asking negation.approvals"):
+    polite = clause.asking in (QuestionKind.FAVOUR, QuestionKind.LEAVE)
+    if polite or message.has_in(clause, "choices.choosing asking.asking negation.approvals"):
         return False
     return len(unexplained) > 1 or message.has_in(clause, "remarks.verbs")
 

@@ -19,11 +19,11 @@ class Shape:
     def __init__(self, pattern: str) -> None:
         self.fits = _matcher(f"^(?:{pattern})$") or _matcher(pattern) or (lambda text: False)
         self.loose = sum(self.fits(case("q" * size)) for size in range(1, 13) for case in (str.lower, str.upper)) > 2
-        """It takes plain words, so that a match says nothing about what the customer meant."""
+        """The pattern takes plain words, so a match says nothing about what the customer meant."""
         self.prose = any(self.fits(text) for text in ("Ab cd", "some more words", "Some More Words"))
-        """It takes several words, as a pattern for free text does."""
+        """The pattern takes several words, as one for free text does."""
         self.is_partial = pattern.startswith("^") != pattern.endswith("$")
-        """It only says how a value begins, or how it ends."""
+        """The pattern only says how a value begins, or how it ends."""
         required = [atom for atom, count in _ATOM.findall(pattern) if not count.startswith(_OPTIONAL)]
         self.needs_digit = {"(", "|"}.isdisjoint(pattern) and not {r"\d", "[0-9]"}.isdisjoint(required)
         """Every value has a digit. This is False for any pattern with a group or an alternative."""
@@ -53,9 +53,7 @@ class Shape:
         return compact
 
 
-@lru_cache(maxsize=256)
-def shape_of(pattern: str) -> Shape:
-    return Shape(pattern)
+shape_of = lru_cache(maxsize=256)(Shape)
 
 
 def _matcher(pattern: str) -> Callable[[str], bool] | None:

@@ -6,11 +6,11 @@ letters and digits whole or not at all, except that it may shed words at either 
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import pairwise, product
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from flowkit.authoring.locales import parse_locale
 from flowkit.understanding.readers.candidates import Candidate
@@ -21,6 +21,7 @@ from flowkit.understanding.text.message import Message, once_per_message
 from flowkit.understanding.text.phrases import Phrases
 from flowkit.understanding.text.tokens import Token, compounds, tokens_of
 
+_T = TypeVar("_T")
 _LONGEST_GAP = 3
 _INITIALS = re.compile(r"(?:[^\W\d_]\.){2,}")
 _GAP = re.compile(r"[ ,.-]{0,4}")
@@ -42,18 +43,23 @@ class Piece(NamedTuple):
 @once_per_message
 def find_pieces(message: Message) -> list[Piece]:
     """Return the pieces. A run of spelled letters or digits is one piece, as a code cannot end inside it."""
-    runs: list[list[Piece]] = []
     joined = compounds(message.folded, message.stream, "-_./:#")
     words = [word for word in joined if word.text[0].isalnum() or word.text in "-_/#+"]
-    for piece in spell(message, words):
-        if runs and _continues(message, runs[-1][-1], piece):
-            runs[-1].append(piece)
-        else:
-            runs.append([piece])
+    runs = _runs(spell(message, words), partial(_continues, message))
     return [
         Piece(run[0].start, run[-1].end, "".join(piece.text for piece in run), spelled=True) if run[1:] else run[0]
         for run in runs
     ]
+
+
+def _runs(items: Iterable[_T], continues: Callable[[_T, _T], object]) -> list[list[_T]]:
+    runs: list[list[_T]] = []
+    for item in items:
+        if runs and continues(runs[-1][-1], item):
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+    return runs
 
 
 def spell(message: Message, words: Sequence[Token]) -> list[Piece]:
@@ -78,7 +84,7 @@ def meaning(message: Message, start: int, end: int, table: str) -> str:
 
 
 def adjacent(message: Message, left: Piece, right: Piece) -> bool:
-    """Return True if only a space parts them, or the pause of somebody who is dictating."""
+    """Return True if only a space, or the pause of somebody who is dictating, lies between two pieces."""
     if right.start - left.end > _LONGEST_GAP:
         return False
     gap = message.text[left.end : right.start].strip()
@@ -133,16 +139,11 @@ class _Sign(NamedTuple):
     end: int
     readings: tuple[str, ...]
     doubtful: bool = False
-    """It may as well be a word of the sentence: "a", "see", "you"."""
+    """The sign may just be a word of the sentence: "a", "see", "you"."""
 
 
 def find_dictated(message: Message, shape: Shape) -> list[Candidate]:
-    runs: list[list[_Sign]] = []
-    for sign in _signs(message):
-        if runs and _GAP.fullmatch(message.text, runs[-1][-1].end, sign.start):
-            runs[-1].append(sign)
-        else:
-            runs.append([sign])
+    runs = _runs(_signs(message), lambda left, right: _GAP.fullmatch(message.text, left.end, right.start))
     return [code for run in runs if 1 < len(run) <= _MOST_SIGNS and (code := _code(message, shape, run))]
 
 

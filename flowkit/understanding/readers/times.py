@@ -20,7 +20,7 @@ _DAY = 24 * 60
 
 
 def find_times(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Return them in order. An hour that could be morning or evening has both values, unless the bounds allow one."""
+    """Return the times in order. An hour that may be am or pm has both values, unless the bounds allow only one."""
     if not TIMES.may_match(message):
         return []
     dates, found = find_dates(message), []
@@ -47,7 +47,7 @@ def from_other_zone(message: Message, candidate: Candidate, day: date) -> Candid
 
 
 def find_moments(message: Message, dates: Sequence[Candidate], slot: Slot | None = None) -> list[Candidate]:
-    """Return the times outside `dates`, before any bounds or zone apply. One counted from now is a datetime."""
+    """Return the times outside `dates`, before any bounds or zone apply. "In two hours" gives a datetime."""
     scene = Scene(message, _outside(dates, _with_zones(message)))
     matches = _likely(TIMES.parse(scene))
     hint = _hint(scene) if len(matches) == 1 or (len(matches) == 2 and link_between(*matches)) else None

@@ -14,7 +14,7 @@ from anyio import to_thread
 from flowkit.authoring.hooks import Topic
 from flowkit.authoring.locales import Locale
 from flowkit.understanding.routing.encoder import encode
-from flowkit.understanding.routing.keywords import Statement, clipped, keywords_in, statements_in, text_of
+from flowkit.understanding.routing.keywords import Statement, keywords_in, statements_in, text_of
 from flowkit.understanding.routing.lexical import LexicalIndex, Limits, choose
 from flowkit.understanding.routing.matching import NEIGHBOURS, Matcher, texts_of
 from flowkit.understanding.routing.route import Index, Route
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 _LIMITS = Limits(start=0.455, offer=0.19, tie=0.97, rival=0.85)
 _LEXICAL_SHARE = 0.5
 _OPTION_FLOOR, _OPTION_LEAD = 0.125, 0.05
-"""The best option must score at least the floor. One rival within the lead is returned too, but more mean no match."""
+"""The best option must score at least the floor. One rival within the lead is returned too, but with two or
+more rivals no option is.
+"""
 _MOST_OPTIONS = 50
 
 
@@ -55,7 +57,7 @@ class _EmbeddingIndex(LexicalIndex):
         self._examples = {name: encode(model, examples) for name, examples in texts.items() if examples}
 
     async def by_meaning(self, message: Message, options: Sequence[Sequence[str]]) -> tuple[int, ...]:
-        if not 0 < len(options) <= _MOST_OPTIONS or not (text := _answer(clipped(message), options)):
+        if not 0 < len(options) <= _MOST_OPTIONS or not (text := _answer(message, options)):
             return ()
         scores = await to_thread.run_sync(self._option_scores, text, options, message.locale)
         ranked = sorted(range(len(options)), key=scores.__getitem__, reverse=True)
@@ -63,11 +65,11 @@ class _EmbeddingIndex(LexicalIndex):
         return close if scores[ranked[0]] >= _OPTION_FLOOR and len(close) <= 2 else ()
 
     def _option_scores(self, text: str, options: Sequence[Sequence[str]], locale: Locale) -> list[float]:
-        """Return how much nearer the text is to each option than to everyday words, as any short text is near them."""
+        """Score each option by its likeness to the text, less the likeness that any short text has to common words."""
         [vector], frame = encode(self._model, [text]), locale.table("meaning")["option"]
-        usual = float((_encode_kept(self._model, tuple(locale.table("topics")["common"])) @ vector).mean())
+        usual = float((_encode_cached(self._model, tuple(locale.table("topics")["common"])) @ vector).mean())
         framed = (tuple(frame.format(plain(name)) for name in names) for names in options)
-        return [_likeness(vector, _encode_kept(self._model, names)) - usual for names in framed]
+        return [_likeness(vector, _encode_cached(self._model, names)) - usual for names in framed]
 
     async def _score(self, message: Message, matcher: Matcher) -> Route:
         statements = statements_in(message)
@@ -89,7 +91,7 @@ class _EmbeddingIndex(LexicalIndex):
 
 
 def _texts(message: Message, statements: list[Statement]) -> set[str]:
-    """Return the texts to show the model: all that counts of the message, and the request without its story."""
+    """Return the texts to encode: all the clauses that count, and separately those that make a request."""
     # To a model, "where" and "can I get" are close to every example that starts that way.
     words = sum(not word.refused for statement in statements for word in statement.keywords)
     if words <= 4 and not any(statement.names_a_topic for statement in statements):
@@ -99,7 +101,7 @@ def _texts(message: Message, statements: list[Statement]) -> set[str]:
 
 
 def _answer(message: Message, options: Sequence[Sequence[str]]) -> str:
-    """Return the clauses that could describe an option. To a model "it was not late" is close to "late", so it goes."""
+    """Return the clauses that could describe an option. "It was not late" cannot, though it is close to "late"."""
     names = Phrases.of((name for option in options for name in option), message.language)
     return ", ".join(
         text_of(message, statement)
@@ -116,6 +118,4 @@ def _likeness(vector: "NDArray[float32]", examples: "NDArray[float32]") -> float
     return float(vector @ total / (total @ total) ** 0.5)
 
 
-@lru_cache(maxsize=1024)
-def _encode_kept(model: str, texts: tuple[str, ...]) -> "NDArray[float32]":
-    return encode(model, texts)
+_encode_cached = lru_cache(maxsize=1024)(encode)

@@ -33,11 +33,11 @@ _CODE = re.compile(r"(?<!\S)\S+(?:@|://)\S+|\b[^\W\d]{1,3}-\d+|\b[A-Z]{2} \d{3}"
 class Keyword(NamedTuple):
     text: str
     tag: str
-    """This is the name of the list in the `topics` table that holds it."""
+    """The tag names the list in the `topics` table that holds the word."""
     weight: float
     refused: bool = False
     detail: bool = False
-    """It looks like a name, a date or a quotation, which no example could be expected to have."""
+    """The word looks like a name, a date or a quotation, which no example could be expected to have."""
 
     @property
     def telling(self) -> bool:
@@ -45,15 +45,13 @@ class Keyword(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """Holds what counts of one clause for routing."""
-
     clause: Clause
     keywords: list[Keyword]
     left_out: set[int]
     """The words at these indexes are ids, a self-introduction, or what the clause refuses."""
     cancels: bool
     asks: bool
-    """It asks something or asks for something, as opposed to telling a story."""
+    """The clause is a question or a request, as opposed to a story."""
 
     @property
     def names_a_topic(self) -> bool:

@@ -16,11 +16,9 @@ from flowkit.understanding.text.message import Message
 
 
 class Limits(NamedTuple):
-    """Holds the thresholds for one router's scores."""
-
     start: float
     offer: float
-    """A flow is started from the score `start`, and offered from the score `offer`."""
+    """A flow is started if it scores at least `start`, and offered if it scores at least `offer`."""
     tie: float
     """A rival with this share of the best score is too close to call."""
     rival: float
@@ -75,7 +73,7 @@ class _Matchers:
         self._building = threading.Lock()
 
     async def get(self, locale: Locale) -> Matcher:
-        """Build a missing matcher on a thread, as thousands of examples take seconds to read."""
+        """Return the locale's matcher. A missing one is built on a thread, as thousands of examples take seconds."""
         return self._built.get(locale.language) or await to_thread.run_sync(self._build, locale)
 
     def _build(self, locale: Locale) -> Matcher:

@@ -30,21 +30,21 @@ _Vector = dict[str, float]
 NEIGHBOURS = 6
 """A message is compared with this many of a flow's examples."""
 _EXAMPLE_SHARE = 0.3
-"""The second question decides this part of a score."""
+"""The second question in the module's docstring decides this share of a score."""
 _CHANCE = 0.7
-"""At this shared weight, the third question halves a score."""
+"""If a message and a flow share only this much weight, the score is halved."""
 _SHARING_POWER = 0.3
-"""This sets how fast a term loses weight in an example as more flows use it."""
+"""This power sets how fast a term loses weight in an example as more flows use it."""
 _CLAUSE_SHARE = 0.9
 """One clause may carry the request alone, but the whole message is better evidence."""
 _CLAUSES_AT_EACH_END = 6
-"""The clauses between these are only scored as a part of the whole message."""
+"""Only this many clauses at each end of a message are scored on their own."""
 _QUESTION_SHARE = 0.8
 """A question may only be about a flow's subject, so it is less likely than a request to ask for the flow."""
 _UNASKED_UNDO_SHARE = 0.75
-"""This lowers a flow that mostly undoes things, since "an appointment" asks to book one and not to cancel one."""
+"""This factor lowers a flow that mostly undoes things, since "an appointment" asks to book and not to cancel."""
 _SHORTEST_FRAME = 3
-"""An example must keep this many words without its last one to serve as a frame."""
+"""A frame is an example without its last word, such as "where is my". It needs at least this many words."""
 _PARAPHRASE = 0.85
 """From this cosine upwards, two texts say the same thing."""
 
@@ -54,15 +54,15 @@ class FlowScore(NamedTuple):
     terms: frozenset[str]
     """The flow shares these terms with the message."""
     topics: int
-    """This many of them say what a request is about."""
+    """This many of the shared terms say what a request is about."""
     requested: bool
-    """One of them is the topic of a clause that asks for something, and not only of the story around it."""
+    """A shared term is the topic of a clause that asks for something, and not only of the story around it."""
     paraphrases: bool
     """The whole message is one of the examples in slightly other words."""
     coverage: float
     """The flow explains this share of the whole message, by weight."""
     refused: bool
-    """The message turns down one of its topics: "I found my card, no need to block it"."""
+    """The message turns down one of the flow's topics: "I found my card, no need to block it"."""
 
 
 class _Flow(NamedTuple):
@@ -71,14 +71,14 @@ class _Flow(NamedTuple):
     vocabulary: frozenset[str]
     mostly_undoes: bool
     uses: dict[str, list[tuple[int, float]]]
-    """This maps each term to the index of each example that has it, and its weight there."""
+    """Each term maps to the index of each example that has it, and to its weight there."""
 
 
 class _Query(NamedTuple):
     vector: _Vector
     telling: frozenset[str]
     excused: frozenset[str]
-    """These are details and refused words, which never count against a flow that lacks them."""
+    """These terms are details and refused words, which never count against a flow that lacks them."""
 
 
 class _Example(NamedTuple):
@@ -88,7 +88,7 @@ class _Example(NamedTuple):
     undoes: bool
     wording: tuple[str, ...]
     frames: tuple[tuple[str, ...], ...]
-    """For "where is my order?", these are "where is my" and "where". Only such a question has any."""
+    """The frames of "where is my order?" are "where is my" and "where". Other kinds of example have none."""
 
 
 def _example(text: str, locale: Locale) -> _Example:
@@ -187,7 +187,7 @@ class Matcher:
         return matches
 
     def _may_match(self, message: Message) -> bool:
-        """Return False if every flow must score 0. That is so for most answers, and it shows in their words alone."""
+        """Return False if the words alone show that every flow will score 0, as they do for most answers."""
         words = list(map(self._look_up, message.spellings))
         implied = message.may_hold("routing", "cancel", "any_more") or message.may_hold("topics", "news")
         if implied or any(map(itemgetter(1), words)):
@@ -217,7 +217,7 @@ class Matcher:
         )
 
     def _find_term(self, word: Keyword) -> str:
-        """Return a word's term. A refused word has its own, which only an example that refuses it can match."""
+        """Return a word's term. A refused word becomes "not …", which matches only examples that also refuse it."""
         find = self._vocabulary.nearest_term if word.tag == UNKNOWN and not word.detail else self._vocabulary.term
         term = find(word.text) or word.text
         return f"not {term}" if word.refused else term

@@ -14,9 +14,9 @@ class Route:
     """Names the flows that a message may ask for. A single flow that is not weak is started, and others are offered."""
 
     flows: tuple[str, ...] = ()
-    """There are at most three, and the best comes first."""
+    """There are at most three flows, and the best comes first."""
     strong: bool = False
-    """It is sure enough to interrupt an open question, even one that would take any text as its answer."""
+    """The route is sure enough to interrupt an open question, even one that would take any text as its answer."""
     weak: bool = False
     """Even the best flow is in doubt, so the bot asks before it starts anything."""
     score: float = 0.0

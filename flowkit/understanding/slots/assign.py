@@ -86,7 +86,7 @@ def _explained(message: Message, reading: Reading, readings: list[Reading]) -> R
 def assign_for_todays(
     message: Message, slots: Sequence[Slot], asked: Sequence[str], question: str, current: Mapping[str, Any]
 ) -> list[Reading]:
-    """Return what `assign` does, with the `unsure` values of each date that depends on what day it is."""
+    """Run `assign` for each day that it may be for the customer, and set `unsure` on the dates that differ."""
 
     def read(version: Message) -> dict[str, Reading]:
         return {one.field: one for one in assign(version, slots, asked=asked, question=question, current=current)}
@@ -116,7 +116,7 @@ def _day_of(value: date) -> date:
 
 
 def _weigh(message: Message, group: list[Field], question: str) -> None:
-    """Leave a group of rival fields with the matches that count, each with its rank."""
+    """Filter and rank the matches of a group of rival fields, in place."""
     kind = group[0].kind
     if kind is Kind.INTEGER:
         add_unsaid(message, group)
@@ -223,7 +223,7 @@ class _Sharing:
         return any(self._free(field, None) for field in later)
 
     def _correct(self, claim: _Claim) -> None:
-        """Give out corrections. One that fits several filled fields equally well goes to each of them."""
+        """Give out corrections. A value that fits several filled fields equally well goes to each of them."""
         filled = [[field for field in self._open(group) if field.filled] for group in self._groups]
         fields = [field for group in filled if not self._in_order(group, claim) for field in group]
         while bids := self._bids(self._open(fields), claim):
@@ -253,7 +253,7 @@ class _Sharing:
         return [field for field in fields if field.name not in self.readings]
 
     def _free(self, field: Field, claim: _Claim | None) -> list[Candidate]:
-        """Return the matches that are not taken and that the field has this claim to, or that name no other field."""
+        """Return the untaken matches that the field has this claim to. With no claim, any that name no other field."""
         free = [match for match in field.matches if self._taken.find(1, match.start, match.end) < 0]
         if claim is None:
             return [match for match in free if match.named <= {field.name}]

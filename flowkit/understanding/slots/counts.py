@@ -29,7 +29,7 @@ def add_unsaid(message: Message, group: list[Field]) -> None:
 
 
 def sort_counts(message: Message, group: list[Field], question: str) -> None:
-    """Drop what counts the wrong thing, and leave marked only what a field may take without being asked."""
+    """Drop the numbers that count the wrong thing, and mark only those that a field may take without being asked."""
     asked_about = meanings_in(question, message.language)
     wanted = {f.name: f.terms.meanings or (asked_about if f.asked else frozenset()) for f in group}
     counter = _counter(group, wanted)
@@ -61,8 +61,8 @@ def _counter(group: list[Field], wanted: dict[str, frozenset[str]]) -> Field | N
 
 @lru_cache(maxsize=256)
 def _nouns(question: str, language: str) -> Phrases:
-    words = [word for word in tokens_of(question, language) if word.isalpha()]
-    words = [word for word in words if word not in listed(language, "vocabulary.small")]
+    small = listed(language, "vocabulary.small")
+    words = [word for word in tokens_of(question, language) if word.isalpha() and word not in small]
     return Phrases.of((form for word in words for form in (word, word[:-1] if len(word) > 3 else word)), language)
 
 
@@ -107,7 +107,7 @@ def _is_counted(message: Message, field: Field, match: Candidate) -> bool:
 
 
 def _rank(message: Message, match: Candidate, nouns: Phrases) -> int:
-    """Rank a number highest if it counts what the question names, then people, and then if it follows "for"."""
+    """Rank a number: first if it counts what the question names, next if it counts people, last after "for"."""
     if message.precedes(match.end, nouns, "numbers.adjectives") and not message.precedes(match.end, "numbers.parts"):
         return 3
     if match.marked:
@@ -116,7 +116,7 @@ def _rank(message: Message, match: Candidate, nouns: Phrases) -> int:
 
 
 def _totalled(message: Message, matches: list[Candidate]) -> list[Candidate]:
-    """Return the matches, with the parts of a party added up."""
+    """Add up the parts of a party, such as "2 adults and 1 child", into one match."""
     parts = [m for m in matches if not m.named and message.precedes(m.end, "numbers.parts", "numbers.adjectives")]
     if not parts or len(parts) > MOST_VALUES:
         return matches

@@ -31,19 +31,19 @@ _STAGES = frozenset({"arrival", "departure", "start", "end", "return"})
 
 @dataclass(frozen=True, slots=True)
 class ContestedSlot(Slot):
-    """A later field that has a twin in its flow, such as one of two dates. It takes only a value that names it."""
+    """Marks a later field that has a twin in its flow, such as one of two dates. Only a value that names it fits."""
 
 
 class Terms(NamedTuple):
     levels: tuple[Phrases, Phrases, Phrases]
-    """From the surest down, these are the whole name, its words and their synonyms, and all that describes it."""
+    """The levels, surest first, are the field's whole name, the name's words and synonyms, and its description."""
     question: Phrases
-    """These are the words of its question. For a count, they are only those for what is counted."""
+    """These words come from the field's question. For a count, they are only the words for what is counted."""
     meanings: frozenset[str]
-    """These are keys of the `meanings` table, such as "people" for party_size, or of `persons` for a name."""
+    """A meaning is a key of the `meanings` table, such as "people" for party_size, or of `persons` for a name."""
     role: Role
     is_id: bool
-    """It identifies something, as a room number does, and counts nothing."""
+    """The field identifies something, as a room number does, and counts nothing."""
 
 
 def terms_of(slot: Slot, language: str) -> Terms:

@@ -12,6 +12,7 @@ from flowkit.authoring.slots import Kind
 from flowkit.understanding.intents.cues import content_of, stems_of
 from flowkit.understanding.readers.candidates import Candidate, Role
 from flowkit.understanding.readers.qualifiers import is_a_remark, reservation_after
+from flowkit.understanding.situation import SELF_EVIDENT
 from flowkit.understanding.slots.fields import NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import MOST_VALUES, Field, distinct
 from flowkit.understanding.slots.roles import is_range
@@ -68,7 +69,7 @@ def _doubt_about_answer(message: Message, field: Field, match: Candidate) -> str
         return reservation_after(message, match.end)
     if message.has_in(clause, "mentions.disowning") and field.kind is not Kind.PATTERN and not field.slot.options:
         return message.text[clause.start : clause.end]
-    if field.kind in (Kind.PATTERN, Kind.EMAIL, Kind.PHONE) and not match.named:
+    if field.kind in SELF_EVIDENT and not match.named:
         # What stands before such a value says what it is, as in "the printer is an XP-4200".
         own = stems_of(f"{field.name} {field.slot.label} {field.slot.wording}", message.locale)
         before = (word.text for word in content_of(message) if clause.start <= word.start < match.start)
@@ -157,19 +158,14 @@ def _is_weighed(message: Message, field: Field, clause: Clause) -> bool:
 
 def _answers_at_once(message: Message, match: Candidate) -> bool:
     """Return True if the first sentence is the value alone, and nothing takes it back: "6. My son is turning 30"."""
-    alone = message.only(0, match.start, "names.openers connectives.pauses") and message.token_after(match.end) in (
-        ".",
-        "!",
-    )
-    return (
-        alone
-        and not is_correcting(message)
-        and not message.holds("connectives.repairs connectives.alternatives numbers.and")
-    )
+    opens = message.only(0, match.start, "names.openers connectives.pauses")
+    if not opens or message.token_after(match.end) not in (".", "!"):
+        return False
+    return not (is_correcting(message) or message.holds("connectives.repairs connectives.alternatives numbers.and"))
 
 
 def _joined(message: Message, group: list[Field], earlier: Candidate, later: Candidate) -> Candidate | None:
-    """Return the one match that two in a row come to, if they do."""
+    """Merge two neighbouring matches, such as a slip and its repair, or return None if they are separate values."""
     ranged = is_range(message, earlier.span, later.span)
     if ranged and _is_replacement(message, group, earlier):
         named = _holders(group, earlier.values) or (earlier.named if len(group) == 1 else frozenset())
@@ -208,10 +204,8 @@ def _is_repair(message: Message, earlier: Candidate, later: Candidate) -> bool:
     if start is None or start < earlier.end:
         return False
     # Far from the first value, the "no" of "and please no Ubers" refuses the second.
-    at_once = message.only(
-        earlier.end, start, "connectives.repairs connectives.pauses numbers.people hesitating.sounds"
-    )
-    return at_once or not message.follows(later.start, "negation.bare")
+    between = "connectives.repairs connectives.pauses numbers.people hesitating.sounds"
+    return message.only(earlier.end, start, between) or not message.follows(later.start, "negation.bare")
 
 
 def _is_replacement(message: Message, group: list[Field], earlier: Candidate) -> bool:

@@ -47,10 +47,10 @@ _MARKED_BY = {
 """A number is marked as one of these kinds only beside a phrase of these lists."""
 _LETTERS_THEN_DIGITS = re.compile(r"[A-Za-z]+-?\d+")
 _MOST_CANDIDATES = 50
-"""A message with more of one kind is a pasted document, and no answer."""
+"""A message with more candidates than this for one field is a pasted document, and no answer."""
 
 _Masks = list[tuple[Kind, Candidate]]
-"""These are the marked candidates, each of which may hide the candidates of other kinds that overlap it."""
+"""A mask is a marked candidate, which may hide the candidates of other kinds that overlap it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -87,7 +87,6 @@ def distinct(values: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def find_matches(message: Message, fields: Sequence[Field]) -> None:
-    """Fill in each field's matches."""
     found = [(field, candidates) for field in fields if (candidates := _read(message, field))]
     if not any(len(candidates) <= _MOST_CANDIDATES for _, candidates in found):
         return
@@ -136,7 +135,7 @@ def _read(message: Message, field: Field) -> Sequence[Candidate]:
 
 
 def _in_month_of(current: date, message: Message, candidate: Candidate) -> Candidate:
-    """Move "the 9th" into April for somebody who is to leave on April 7, though this month's is still to come."""
+    """Move a bare day into the month of the date that it corrects: after April 7, "the 9th" is April 9."""
     day = next((n for n in find_numerals(message) if n.end == candidate.end and n.start >= candidate.start), None)
     bare = day and message.only(candidate.start, day.start, "connectives.articles")
     if not bare or len(candidate.values) != 1 or current <= candidate.values[0]:
@@ -149,7 +148,7 @@ def _in_month_of(current: date, message: Message, candidate: Candidate) -> Candi
 
 
 def _without_postcode(message: Message, place: Candidate, code_starts: dict[int, int]) -> Candidate:
-    """Leave the end of an address to the field that the flow has for it."""
+    """Cut the postcode off an address, if the flow has a field of its own for it."""
     cut = code_starts.get(place.end, place.start)
     value = place.values[0].removesuffix(message.text[cut : place.end]).rstrip(", ")
     return place._replace(end=max(message.reach(cut, "")), values=(value,)) if cut > place.start and value else place

@@ -9,10 +9,10 @@ from flowkit.understanding.readers.candidates import Candidate, Certainty, Role
 from flowkit.understanding.slots.fields import LOOSEST, NUMERIC, TEMPORAL
 from flowkit.understanding.slots.matches import Field
 from flowkit.understanding.text.message import Message
+from flowkit.understanding.text.negation import Span
 from flowkit.understanding.text.phrases import Phrases
 from flowkit.understanding.text.tokens import has_digit, tokens_of
 
-_Span = tuple[int, int]
 _Names = frozenset[str]
 _NOBODY: _Names = frozenset()
 _BETWEEN = "mentions.links mentions.introducers"
@@ -40,7 +40,7 @@ def read_cues(message: Message, group: list[Field]) -> None:
     _revise(group, lambda field, match: _labelled(message, field, match._replace(named=named[match.span])))
 
 
-def is_range(message: Message, left: _Span, right: _Span) -> bool:
+def is_range(message: Message, left: Span, right: Span) -> bool:
     between = message.follows(left[0], "connectives.between", "connectives.articles")
     links = "connectives.to connectives.until connectives.dashes" + (" numbers.and" if between else "")
     return message.joins(left[1], right[0], links, "connectives.articles")
@@ -51,9 +51,9 @@ def _revise(group: list[Field], revised: Callable[[Field, Candidate], Candidate 
         field.matches = [new for match in field.matches if (new := revised(field, match))]
 
 
-def _by_terms(message: Message, group: list[Field], spans: list[_Span]) -> dict[_Span, _Names]:
-    """Use each word once, from left to right. That tells "2 adults 1 child" from "adults 2 children 1"."""
-    named: dict[_Span, _Names] = {}
+def _by_terms(message: Message, group: list[Field], spans: list[Span]) -> dict[Span, _Names]:
+    """Return the fields that each span's neighbours name. Words are used once, left to right: "adults 2 kids 1"."""
+    named: dict[Span, _Names] = {}
     counts = [field for field in group if field.kind in NUMERIC and not field.terms.is_id]
     marked = {match.span for field in group for match in field.matches if match.marked}
     used = 0
@@ -101,7 +101,7 @@ def _named_by_question(message: Message, group: list[Field], position: int) -> _
 
 
 def _labelled(message: Message, field: Field, match: Candidate) -> Candidate | None:
-    """Keep "my phone number is 5550123" from an id field, to which a bare "number" would point."""
+    """Drop or doubt a number that is labelled as something other than this id: "my phone number is 5550123"."""
     if not field.terms.is_id or match.marked:
         return match
     if _is_house_number(message, match):
@@ -137,16 +137,15 @@ def _ends(group: list[Field]) -> Mapping[Role, str]:
     return {Role.START: first.name, Role.END: second.name}
 
 
-def _sides(message: Message, spans: list[_Span], *, filled: bool) -> dict[_Span, Role]:
-    sides: dict[_Span, Role] = {}
+def _sides(message: Message, spans: list[Span], *, filled: bool) -> dict[Span, Role]:
+    sides: dict[Span, Role] = {}
     # In "change it to Friday", the "to" says nothing about which date it is.
     changing = filled and message.holds("connectives.changes")
+    ending = "connectives.until" if changing else "connectives.to connectives.until"
     for span in spans:
         if message.follows(span[0], "connectives.from", "connectives.articles"):
             sides[span] = Role.START
-        elif message.follows(
-            span[0], "connectives.until" if changing else "connectives.to connectives.until", "connectives.articles"
-        ):
+        elif message.follows(span[0], ending, "connectives.articles"):
             sides[span] = Role.END
     for left, right in pairwise(spans):
         if is_range(message, left, right):
@@ -157,9 +156,8 @@ def _sides(message: Message, spans: list[_Span], *, filled: bool) -> dict[_Span,
 def _place(message: Message, group: list[Field], field: Field, match: Candidate) -> Candidate | None:
     ends = _ends(group) or {each.terms.role: each.name for each in group if each.terms.role}
     # In "change the pickup to the station", the "to" does not make it the destination.
-    changed = message.follows(match.start, "connectives.to", "connectives.articles") and message.holds(
-        "connectives.changes"
-    )
+    after_to = message.follows(match.start, "connectives.to", "connectives.articles")
+    changed = after_to and message.holds("connectives.changes")
     role = Role.NONE if changed and (match.named or any(each.filled for each in group)) else match.role
     if role and ends:
         if ends.get(role) != field.name:
@@ -193,19 +191,18 @@ def _person(message: Message, group: list[Field], field: Field, match: Candidate
 
 
 def _own_field(group: list[Field]) -> Field | None:
-    """Return the field for the customer's own name. Of "name" and "guest_name", that is the plainer one."""
+    """Return the field for the customer's own name. Given "name" and "guest_name", the plainer "name" wins."""
     own = [field for field in group if field.terms.role is Role.CUSTOMER]
     return min(own, key=lambda field: len(field.terms.meanings - {"first_name"}), default=None)
 
 
 def _persons_named(message: Message, group: list[Field], match: Candidate) -> _Names:
     """Return the one field that "the host is Ben", "Ben is hosting", "Ben's party" or "send it to Ben" points to."""
-    own = _own_field(group)
     for level in range(LOOSEST):
         found = [field.name for field in group if _is_called(message, match, field.terms.levels[level])]
         if len(found) == 1:
             return frozenset(found)
-    others = [field for field in group if field is not own and _is_cued(message, match, field)]
+    others = [field for field in group if field is not _own_field(group) and _is_cued(message, match, field)]
     return frozenset({others[0].name}) if len(others) == 1 else _NOBODY
 
 
@@ -216,9 +213,8 @@ def _is_called(message: Message, match: Candidate, terms: Phrases) -> bool:
     link = message.after(match.end, "names.is")
     end = link and message.after(link, terms, "connectives.articles")
     # In "Ann, the host is Ben", the word for the field has a value of its own.
-    return bool(
-        end and not message.follows(end, "kinds.name") and not message.precedes(end, "mentions.introducers kinds.name")
-    )
+    has_value = end and (message.follows(end, "kinds.name") or message.precedes(end, "mentions.introducers kinds.name"))
+    return bool(end) and not has_value
 
 
 def _is_cued(message: Message, match: Candidate, field: Field) -> bool:

@@ -31,17 +31,17 @@ class Clause(NamedTuple):
     """The span leaves out the marks around the clause."""
     first: int
     words: tuple[str, ...]
-    """The first of these words has the index `first` in the message."""
+    """`first` is the index of the clause's first word in the message."""
     sentence: int
     link: str
-    """This is the kind of word that opens it, if any: one of `_LINKS`, such as "addition" for "also"."""
+    """The link is the kind of word that opens the clause, if any: one of `_LINKS`, such as "addition" for "also"."""
     asking: QuestionKind
     negated: bool
-    """It has a negation, other than in an idiom such as "no problem"."""
+    """The clause has a negation, other than in an idiom such as "no problem"."""
     correction: bool
-    """It takes back something that was said before."""
+    """The clause takes back something that was said before."""
     pleasantry: bool
-    """It only greets, thanks or apologises, even if it names what for: "thanks for the refund"."""
+    """The clause only greets, thanks or apologises, even if it names what for: "thanks for the refund"."""
 
     @property
     def is_question(self) -> bool:
@@ -78,13 +78,13 @@ def split_clauses(tokens: Sequence[Token], language: str) -> list[Clause]:
 
 
 def sentence_spans(words: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Return the indexes at which each sentence starts and ends. It includes all the marks that end it."""
+    """Return the indexes at which each sentence starts and ends. A sentence includes all its closing marks."""
     ends = [at for at in range(1, len(words)) if words[at - 1] in SENTENCE_ENDS and words[at] not in SENTENCE_ENDS]
     return pairwise([0, *ends, len(words)] if words else [])
 
 
 def find_question(words: tuple[str, ...], language: str) -> tuple[int, QuestionKind]:
-    """Return where a sentence starts to ask something, as in "yes that's right what's the address", and how."""
+    """Return the index and the kind of a sentence's question, which may start late: "yes what's the address"."""
     phrases = lexicon(language, "questions").scan(words)
     marked, opens_clause = "?" in words, True
     for position, phrase in enumerate(phrases):

@@ -12,7 +12,7 @@ from flowkit.understanding.text.message import Message
 LONG_MESSAGE = 1000
 """A message of more characters than this is not read in full."""
 GAP = "\n|\n"
-"""This stands for the unread middle of a message. It ends a sentence, and no value can run across it."""
+"""The gap stands for the unread middle of a message. It ends a sentence, and no value can run across it."""
 
 _MOST_TOKENS = 150
 _TOKENS_AT_EACH_END = 70

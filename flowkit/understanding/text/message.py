@@ -43,13 +43,13 @@ class Message:
     raw: str
     locale: Locale
     now: datetime = datetime(2000, 1, 1)
-    """This is in the conversation's zone, or in UTC if it has none. The default is for texts with no dates to read."""
+    """The time is in the conversation's zone, or in UTC if it has none. The default is for texts with no dates."""
     todays: Todays = ()
-    """It is one of these days for the customer. If there are none, it is the date of `now`."""
+    """The customer's date is one of these days, likeliest first. If there are none, it is the date of `now`."""
     abridged_from: str = field(default="", repr=False)
-    """If `raw` is only the two ends of a long message, this is all of it. See `excerpts`."""
+    """If `raw` is only the two ends of a long message, `abridged_from` holds the whole text. See `excerpts`."""
     found: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
-    """This caches what readers have worked out about the message."""
+    """Readers cache here what they have worked out about the message."""
 
     def __post_init__(self) -> None:
         self.language = self.locale.language
@@ -187,7 +187,7 @@ class Message:
         return start is not None and start >= left and self.only(left, start, skipping)
 
     def only(self, start: int, end: int, phrases: str) -> bool:
-        """Return True if there are no more than a few of these phrases between two positions."""
+        """Return True if all that stands between two positions is a few of these phrases, or nothing."""
         index, stop = bisect_left(self.starts, start), bisect_right(self.ends, end)
         for _ in range(_MOST_SKIPPED):
             if index >= stop or not (length := self._lists[phrases].starting(self.tokens, index)):
@@ -196,7 +196,7 @@ class Message:
         return index >= stop
 
     def reach(self, position: int, skipping: str) -> set[int]:
-        """Return the end of the token before the position, and of those further back across a few of `skipping`."""
+        """Return where the previous token ends, and where earlier tokens end if only `skipping` lies in between."""
         skipped, index = self.listed(skipping), bisect_right(self.ends, position)
         ends = set()
         for _ in range(_MOST_SKIPPED):
@@ -237,11 +237,11 @@ class Message:
         return self.tokens[index] if index < len(self.tokens) else ""
 
     def is_content(self, token: str) -> bool:
-        """Return True if a token says something, unlike punctuation or a word such as "the" or "please"."""
+        """Return True if a token is meaningful, unlike punctuation or a word such as "the" or "please"."""
         return token[:1].isalnum() and token not in self._lists["vocabulary.small"].singles
 
     def is_all(self, start: int, end: int) -> bool:
-        """Return True if nothing outside a span says anything."""
+        """Return True if there is no meaningful word outside a span."""
         content = self._content
         return not content or (start <= content[0].start and content[-1].end <= end)
 

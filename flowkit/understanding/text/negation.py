@@ -27,12 +27,12 @@ class Subject(Enum):
     """Says what a span stands for, which decides the words that can deny it."""
 
     REFERENCE = auto()
-    """It is an id, a name, an address or the name of a field. "I don't want AB-1234" is still about that order."""
+    """The span is an id, a name, an address or a field's name. "I don't want AB-1234" is still about that order."""
     NUMBER = auto()
     MOMENT = auto()
-    """It is a day or a time, which "I'm away on" rules out too."""
+    """The span is a day or a time, which "I'm away on" rules out too."""
     OPTION = auto()
-    """It is one of several things to choose from, which a bare "no" or "without" rules out too."""
+    """The span is one of several things to choose from, which a bare "no" or "without" rules out too."""
 
 
 _DENYING = {
@@ -48,7 +48,7 @@ class Denial(NamedTuple):
     end: int
     """The span covers the value and the words that deny it. In a list, only the nearest value has those words."""
     sure: bool = True
-    """If this is False, the value should be neither taken nor ruled out."""
+    """If the denial is not sure, the value should be neither taken nor ruled out."""
 
 
 def denial_of(message: Message, start: int, end: int, subject: Subject) -> Denial | None:
@@ -65,9 +65,9 @@ def denials_of(message: Message, spans: Sequence[Span], subject: Subject) -> lis
     after = [_after(message, span, subject) for span in spans]
     denials = [early if early and early.sure else late or early for early, late in zip(before, after, strict=True)]
     for first, last in _lists(message, spans):
-        carried = _carried(message, spans[first : last + 1], before[first], after[last])
-        for index in range(first, last + 1) if carried else ():
-            denials[index] = denials[index] or Denial(*spans[index], sure=bool(carried and carried.sure))
+        if carried := _carried(message, spans[first : last + 1], before[first], after[last]):
+            for index in range(first, last + 1):
+                denials[index] = denials[index] or Denial(*spans[index], sure=carried.sure)
     return denials
 
 
@@ -161,7 +161,7 @@ def _lists(message: Message, spans: Sequence[Span]) -> list[tuple[int, int]]:
 
 
 def _carried(message: Message, spans: Sequence[Span], before: Denial | None, after: Denial | None) -> Denial | None:
-    """Return the denial that covers a whole list: that before its first value, or that after its last."""
+    """Return the denial that covers a whole list. It stands before the first value or after the last."""
     if before is None or not before.sure:
         return after or before
     # "No ham, cheese and olives" may refuse all three, or only the ham.

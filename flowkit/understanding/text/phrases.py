@@ -24,10 +24,10 @@ UNKNOWN = "unknown"
 
 class Phrase(NamedTuple):
     tag: str
-    """This is the name of the list that holds it, `MARK` for punctuation, or `UNKNOWN` for a word in no list."""
+    """The tag names the list that holds the phrase. It is `MARK` for punctuation, and `UNKNOWN` for other words."""
     words: _Words
     at: int = 0
-    """This is the index of its first word."""
+    """`at` is the index of the phrase's first word."""
 
 
 class Phrases:

@@ -89,7 +89,7 @@ def has_digit(word: str) -> bool:
 
 
 def slips(word: str) -> Iterator[str]:
-    """Yield the word with two inner letters swapped, or one dropped. None is changed: "cancer" is not "cancel"."""
+    """Yield the word with two inner letters swapped, or one dropped. None is replaced: "cancer" is not "cancel"."""
     if len(word) >= 5:
         yield from (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(1, len(word) - 1))
     if len(word) >= 6:
@@ -126,8 +126,6 @@ def _elided(text: str) -> list[tuple[str, int]]:
 
 
 class _Spelling:
-    """Holds a language's `spelling` table, ready for use."""
-
     def __init__(self, language: str) -> None:
         table = parse_locale(language).table("spelling")
         mistyped = [fold(word) for word in table["mistyped"]]

@@ -30,7 +30,7 @@ VAGUE = Written(exact=())
 
 _VERY_NEAR = 7
 _NEAR = 30
-"""These are numbers of days. "January 5", said on January 6, is yesterday or a slip, and not a day next year."""
+"""A date this many days ago may not mean next year's. "January 5", said on January 6, is yesterday or a slip."""
 _YEARS = range(1900, 2200)
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)(?:\2(\d{4}|\d\d))?")
@@ -44,7 +44,7 @@ _UNITS = {
     "year": Length(months=12),
 }
 _UNKNOWN = Length()
-"""This is the length of "a few days"."""
+"""An empty length stands for a vague one, such as "a few days"."""
 
 
 def is_birth_date(slot: Slot | None) -> bool:
@@ -348,11 +348,6 @@ def _period(match: Match) -> Written | None:
     return VAGUE._replace(year=today.year + step) if match["unit"] == "year" else None
 
 
-@DATES.rule("period", "the? unclear|following unit", "the? unit following")
-def _unclear_period(match: Match) -> Written:
-    return VAGUE
-
-
 @DATES.rule("period", "month comma|of? year")
 def _month_of_a_year(match: Match) -> Written:
     return VAGUE._replace(month=match["month"], year=match["year"])
@@ -527,6 +522,7 @@ def _month_alone(match: Match) -> Written | None:
     "in number working_days",
 )
 @DATES.rule("date", "the? ordinal|relative weekday|unit of the whole=unit", "weekday in month_name")
+@DATES.rule("period", "the? unclear|following unit", "the? unit following")
 def _vague(match: Match) -> Written:
     return VAGUE
 

@@ -10,7 +10,7 @@ from flowkit.authoring.formatting import NEARBY
 Days = tuple[date, ...]
 
 _LONGEST_WAIT = 8 * 12
-"""This is the most months from one 29 February to the next."""
+"""At most this many months lie between one 29 February and the next."""
 
 
 class Outlook(NamedTuple):
@@ -25,10 +25,9 @@ class Outlook(NamedTuple):
 
     def choose(self, behind: Days, ahead: Days) -> Days:
         """Choose between a yearly date's nearest occurrences on each side of the origin."""
-        distance = abs(behind[0] - self.origin).days if behind else None
-        if distance is not None and distance <= self.slack:
-            return behind
-        return distinct(behind, ahead) if distance is not None and distance <= self.doubt else ahead
+        if not behind or (distance := abs(behind[0] - self.origin).days) > max(self.slack, self.doubt):
+            return ahead
+        return behind if distance <= self.slack else distinct(behind, ahead)
 
 
 class Length(NamedTuple):
@@ -43,12 +42,12 @@ class Written(NamedTuple):
     weekday: int | None = None
     """Monday is 1."""
     week: int | None = None
-    """It is counted from the current week. Only a vague span has it."""
+    """The week is counted from the current one. Only a vague span, such as "next week", has it."""
     exact: Days | None = None
-    """This is set if there is nothing to seek, as for "tomorrow". It is empty for a vague span."""
+    """`exact` holds the days if no search is needed, as for "tomorrow". It is empty for a vague span."""
     marked: bool = True
     needs_partner: bool = False
-    """It is a plain number, which is a day only at one end of a range."""
+    """The date is a plain number, which is a day only at one end of a range."""
 
     def resolve(self, outlook: Outlook) -> Days:
         if self.exact is not None:

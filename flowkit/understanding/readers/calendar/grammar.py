@@ -103,7 +103,7 @@ class _Rule(NamedTuple):
 
 
 _Found = tuple[str, int, Any]
-"""This is a role that starts at some token, the index after its last token, and its value."""
+"""A chart entry holds a role that starts at some token, the index after its last token, and its value."""
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, time, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flowkit.authoring.formatting import conventions
 from flowkit.understanding.readers.calendar.grammar import Grammar, Match
@@ -24,16 +24,15 @@ _HOURS = {
 class Clock(NamedTuple):
     hour: int
     minute: int = 0
-    """It is negative for "ten to six"."""
+    """The minute is negative for "ten to six"."""
     second: int = 0
     literal: bool = False
-    """It is written as only a 24-hour clock would write it: "06:15"."""
-    half: str | None = None
-    """This is "am" or "pm", if either was said."""
+    """The time is written as only a 24-hour clock would write it: "06:15"."""
+    half: Literal["am", "pm"] | None = None
     daypart: str | None = None
     marked: bool = True
     bare: bool = False
-    """It was written as a number alone."""
+    """The time was written as a number alone."""
     usable: bool = True
 
     def readings(self) -> tuple[time, ...]:

@@ -29,7 +29,7 @@ _FIGURE = re.compile(
     re.VERBOSE,
 )
 _JOINT = re.compile(r"(?<=[^\W\d_])[-\"](?=[^\W\d_])|(?<=\d{4}-\d\d-\d\d)t(?=\d)")
-"""This finds a hyphen inside a word, and the "T" of an ISO timestamp. Both count as a space."""
+"""A joint is a hyphen inside a word, or the "T" of an ISO timestamp. Both count as a space."""
 # An unbroken run with a digit or an "@" in it, which may be a code, a price or an address.
 _RUN = re.compile(r"(?<![\w/@#$€£%=-])[\w/#$€£%=-]*?[\d@][\w/@#$€£%=-]*")
 _MARKS: Mapping[str, Roles] = {
@@ -127,7 +127,7 @@ def _with_currencies(tokens: list[Token], message: Message) -> list[Token]:
 
 
 def _without_codes(tokens: list[Token], text: str) -> list[Token]:
-    """Take the roles from all of "AB-12", "$6" and "may@example.com": one unknown piece spoils the run."""
+    """Remove the roles from every token of a code, a price or an address: "AB-12", "$6", "may@example.com"."""
     index = 0
     for run in _RUN.finditer(text):
         while index < len(tokens) and tokens[index].start < run.start():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -31,7 +32,7 @@ class Zone(NamedTuple):
     start: int
     end: int
     info: tzinfo | None
-    """This is None if the words do not say which zone it is."""
+    """`info` is None if the words do not say which zone is meant."""
 
 
 @once_per_message
@@ -102,12 +103,7 @@ def _follows_a_time(tokens: Sequence[Token], index: int) -> bool:
 def _place(message: Message, tokens: Sequence[Token]) -> list[Token]:
     """Return the first few tokens, as far as they could be the name of a place, unlike "local" or "pickup"."""
     ordinary = message.listed("vocabulary.small vocabulary.everyday calendar.no_zones")
-    words = []
-    for token in tokens:
-        if token.roles or not token.text.isalpha() or token.text in ordinary:
-            break
-        words.append(token)
-    return words
+    return list(takewhile(lambda one: not one.roles and one.text.isalpha() and one.text not in ordinary, tokens))
 
 
 def _city(city: str) -> tzinfo | None:

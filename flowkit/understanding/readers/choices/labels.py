@@ -18,7 +18,7 @@ from flowkit.understanding.text.stems import stem
 from flowkit.understanding.text.tokens import tokens_of
 
 NOT = "-"
-"""This goes before each term of a negative attribute, so that "not resistant" and "resistant" share no term."""
+"""This sign goes before each term of a negative attribute, so "not resistant" and "resistant" share no term."""
 
 _MINUTES = re.compile(r":(\d\d)(?!\d)")
 _DETAILS = re.compile(r"[(\[]| - ")
@@ -30,7 +30,7 @@ _LIKENESS = 0.8
 
 class Term(NamedTuple):
     text: str
-    """This is a word's stem, or a number in digits. "Nine", "9th" and "09:00" are all "9"."""
+    """The text is a word's stem, or a number in digits. "Nine", "9th" and "09:00" are all "9"."""
     word: str
     start: int
     end: int
@@ -60,21 +60,23 @@ class Name:
     option: int
     attributes: tuple[tuple[str, ...], ...]
     head: frozenset[str]
-    """These are the terms before any brackets, other than a price."""
+    """The head is the terms before any brackets, other than a price."""
     title: frozenset[str]
     """These terms say what the thing is. A label such as "black, 4 hours" has none."""
 
 
 class Labels:
+    """Indexes a field's options, each of which is given as its label followed by its synonyms."""
+
     def __init__(self, options: tuple[tuple[str, ...], ...], locale: Locale) -> None:
         self._locale, self.texts = locale, [texts[0] for texts in options]
         self.exact: dict[tuple[str, ...], set[int]] = defaultdict(set)
-        """This maps the tokens of each label to its options."""
+        """The tokens of each label map to its options."""
         self.words: dict[str, set[str]] = defaultdict(set)
-        """This maps each term to the ways in which it is written."""
+        """Each term maps to the ways in which it is written."""
         self.names: dict[str, set[Name]] = defaultdict(set)
         self.pairs: dict[tuple[str, str], set[Name]] = defaultdict(set)
-        """This maps two adjacent terms, or a value and its key as in "size: S", to the names that have them."""
+        """Two adjacent terms, or a value and its key as in "size: S", map to the names that have them."""
         self.keys: set[str] = set()
         self.proper: set[str] = set()
         """These terms are written with a capital in some head."""
@@ -154,7 +156,4 @@ class Labels:
         return near[close[0]] if close and len(close[0]) >= _SHORTEST_TYPO else None
 
 
-@lru_cache(maxsize=128)
-def labels_of(options: tuple[tuple[str, ...], ...], locale: Locale) -> Labels:
-    """Return the index of some options, each of which is given as its label and its synonyms."""
-    return Labels(options, locale)
+labels_of = lru_cache(maxsize=128)(Labels)

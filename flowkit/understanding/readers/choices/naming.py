@@ -27,18 +27,18 @@ class Mention(NamedTuple):
     whole: bool = True
     """All of a name's head was said."""
     exact: bool = True
-    """It has no typo, and no word in another form."""
+    """The span has no typo, and no word in another form."""
     marked: bool = False
     detail: bool = False
-    """It is only an attribute, such as a colour."""
+    """The span is only an attribute, such as a colour."""
     plural: bool = False
-    """It means all the options that it fits, as in "both lamps"."""
+    """The span means all the options that it fits, as in "both lamps"."""
     doubt: str = ""
     refused: bool = False
 
 
 class _Hit(NamedTuple):
-    """A hit is some words that are terms of some names. `first` and `last` are indexes into the message's terms."""
+    """A hit is words that occur in some options' names. `first` and `last` are indexes into the message's terms."""
 
     first: int
     last: int

@@ -1,7 +1,7 @@
 """Finds the option that a message picks without naming it: by its place ("the second one") or by a time of day."""
 
 from collections.abc import Sequence
-from datetime import datetime, time
+from datetime import time
 from functools import lru_cache
 from itertools import takewhile
 
@@ -106,7 +106,7 @@ def by_hours(message: Message, labels: Sequence[str]) -> Mention | None:
 @lru_cache(maxsize=256)
 def _hours(label: str, locale: Locale) -> tuple[time, time] | None:
     """Return the hours in a label, if one of its ends or a word such as "evening" shows the half of the day."""
-    message = Message(label, locale, datetime(2000, 1, 1))
+    message = Message(label, locale)
     tokens = tokenize(message)
     links = [index for index, token in enumerate(tokens) if "until" in token.roles or "dash" in token.roles]
     if len(links) != 1:

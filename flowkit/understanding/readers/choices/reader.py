@@ -123,10 +123,8 @@ def _narrowed(message: Message, mentions: list[Mention]) -> list[Mention]:
 
 
 def _is_alternative(message: Message, mention: Mention) -> bool:
-    links, skipping = (
-        "negation.joiners connectives.repairs connectives.to connectives.from",
-        "negation.articles connectives.pauses",
-    )
+    links = "negation.joiners connectives.repairs connectives.to connectives.from"
+    skipping = "negation.articles connectives.pauses"
     return message.follows(mention.start, links, skipping) or message.precedes(mention.end, links)
 
 

@@ -20,14 +20,12 @@ _ARTICLES = "negation.articles"
 
 
 class FieldWording(NamedTuple):
-    """Holds what the author's own words say about a field."""
-
     nouns: Phrases
     terms: frozenset[str]
     unwanted: bool
-    """It asks which things the customer has trouble with, or wants to be rid of."""
+    """The field asks which things the customer has trouble with, or wants to be rid of."""
     story: bool
-    """It asks for an unwanted thing, a reason or an account, which people give in a sentence of their own."""
+    """The field asks for an unwanted thing, a reason or a description, which people give as a whole sentence."""
 
 
 def wording_of_field(slot: Slot, locale: Locale) -> FieldWording:
@@ -39,15 +37,14 @@ def _topic(name: str, question: str, wording: str, many: bool, locale: Locale) -
     own, flow = Message(f"{name}? {question}", locale), Message(wording, locale)
     unwanted = own.holds("choices.troubles") or (many and any(m.holds("choices.returns") for m in (own, flow)))
     terms = frozenset(term.text for each in (own, flow) for term in find_terms(each))
-    return FieldWording(
-        Phrases.of(name.split(), locale.language), terms, unwanted, unwanted or own.holds("choices.reasons")
-    )
+    story = unwanted or own.holds("choices.reasons")
+    return FieldWording(Phrases.of(name.split(), locale.language), terms, unwanted, story)
 
 
 def with_refusals(
     message: Message, topic: FieldWording, mentions: list[Mention], held: frozenset[int]
 ) -> Iterator[Mention]:
-    """Mark the mentions that are refused. One in doubt loses its options. `held` are those that the field has now."""
+    """Mark the refused mentions. An unsure refusal leaves no options. `held` are the field's present options."""
     starts = [message.before(m.start, topic.nouns) or m.start for m in mentions]
     ends = [message.after(m.end, topic.nouns) or message.after(m.end, "choices.stand_ins") or m.end for m in mentions]
     denials = denials_of(message, list(zip(starts, ends, strict=True)), Subject.OPTION)

@@ -24,12 +24,12 @@ from flowkit.understanding.text.phrases import UNKNOWN, Phrases, listed, per_lan
 from flowkit.understanding.text.wording import parsed, title_of
 
 
-def find_amounts(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Return the amounts. One is marked if it has a currency that no other number could claim."""
+def find_amounts(message: Message, slot: Slot) -> list[Candidate]:
+    """Return the amounts. An amount is marked if it has a currency that no other number could claim."""
     found = _amounts(message)
-    if slot and units_asked(slot):
+    if units_asked(slot):
         found = in_unit_asked(message, slot, found)
-    elif slot:
+    else:
         foreign = [one for one in found if one.values and _is_foreign(message, slot, *one.span)]
         found = [one._replace(values=(), problem="other_currency") if one in foreign else one for one in found]
         found = found or _others(message, slot)

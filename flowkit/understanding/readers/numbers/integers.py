@@ -20,9 +20,9 @@ class _Member(NamedTuple):
     heads: int
 
 
-def find_integers(message: Message, slot: Slot | None = None) -> list[Candidate]:
-    """Return the whole numbers. One is marked if it counts people, since "4 people" can be nothing else."""
-    if slot and asks_for_money(slot, message.language):
+def find_integers(message: Message, slot: Slot) -> list[Candidate]:
+    """Return the whole numbers. A number is marked if it counts people, since "4 people" can be nothing else."""
+    if asks_for_money(slot, message.language):
         return [_whole(amount) for amount in find_amounts(message, slot)]
     priced = contested(message)
     found = [
@@ -32,7 +32,7 @@ def find_integers(message: Message, slot: Slot | None = None) -> list[Candidate]
     ]
     found = in_unit_asked(message, slot, _with_party(message, found) or _implied(message))
     # Two bedrooms satisfy somebody who wants "at least two", but a party of at least two may be of any size.
-    exact = slot and (asks_about(slot, "numbers.people numbers.parts") or units_asked(slot))
+    exact = asks_about(slot, "numbers.people numbers.parts") or units_asked(slot)
     least = "least" if exact or any(one.marked for one in found) else ""
     return qualified(message, slot, found, f"most over under rate others {least}")
 

@@ -21,7 +21,7 @@ class Unit(NamedTuple):
     dimension: str
     size: Fraction
     part: str = ""
-    """This is the unit of a bare number that follows, as in "1 hour 30"."""
+    """`part` is the unit of a bare number that follows, as in "1 hour 30"."""
     exact: bool = True
 
 
@@ -73,7 +73,7 @@ class Measure(NamedTuple):
     start: int
     end: int
     parts: tuple[tuple[Fraction, str], ...]
-    """This holds each number with its unit, from large to small. It is empty if a number could not be read in full."""
+    """Each part is a number with its unit, largest first. There are none if a number could not be read in full."""
     dimension: str
 
     @property
@@ -88,7 +88,7 @@ class Measure(NamedTuple):
 
 
 def find_measures(message: Message, *, timing: bool) -> list[Measure]:
-    """Return them in order, except those that name a moment ("in 2 days") or a rate ("$5 a day").
+    """Return the measures in order, except those that name a moment ("in 2 days") or a rate ("$5 a day").
 
     `timing` says that a length of time is wanted, so that "45m" is minutes and not metres.
     """
@@ -245,12 +245,12 @@ def _units_in(text: str, *, is_title: bool) -> frozenset[str]:
     return frozenset(found)
 
 
-def in_unit_asked(message: Message, slot: Slot | None, numbers: Sequence[Candidate]) -> list[Candidate]:
+def in_unit_asked(message: Message, slot: Slot, numbers: Sequence[Candidate]) -> list[Candidate]:
     """Return the numbers, with each that has a unit put into the one that the field asks for.
 
     A number that had to be converted is in doubt, and one that cannot be converted is refused.
     """
-    if not (slot and (asked := units_asked(slot))):
+    if not (asked := units_asked(slot)):
         return list(numbers)
     measures = find_measures(message, timing=any(UNITS[unit].dimension == "time" for unit in asked))
     measured = {place for measure in measures for place in range(measure.start, measure.end)}

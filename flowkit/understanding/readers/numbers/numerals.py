@@ -28,14 +28,14 @@ class Numeral(NamedTuple):
     start: int
     end: int
     value: Decimal
-    """It is never negative, as a dash before it may as well be a range or a part of a code."""
+    """The value is never negative, as a dash before it may as well be a range or a part of a code."""
     ordinal: bool
     spelled: bool
 
 
 @once_per_message
 def find_numerals(message: Message) -> tuple[Numeral, ...]:
-    """Return them in the order of the message. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
+    """Return the numerals in order. Digits count wherever they stand, also in "6pm" and "AB-1234"."""
     found = [] if message.text.isascii() else list(_in_keycaps(message))
     if any(map(str.isdigit, message.distinct)):
         found += _in_digits(message)
@@ -99,7 +99,7 @@ def _value(digits: str, decimal_mark: str) -> Decimal | None:
 
 @dataclass(slots=True)
 class _Token:
-    """This is a word with the methods that text2num calls."""
+    """Gives a word the methods that text2num calls."""
 
     word: str
     plus_half: bool

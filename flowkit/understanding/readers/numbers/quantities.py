@@ -43,7 +43,7 @@ class Quantity(NamedTuple):
     value: Decimal
     spelled: bool
     sure: bool = True
-    """This is False for "twelve fifty", which may be 12.50, 1250 or two numbers."""
+    """`sure` is False for "twelve fifty", which may be 12.50, 1250 or two numbers."""
 
     @property
     def whole(self) -> bool:
@@ -87,7 +87,7 @@ def _with_fraction(message: Message, quantity: Quantity) -> Quantity:
 
 
 def _is_partial(message: Message, quantity: Quantity) -> bool:
-    """Return True if it is only a piece of the number, as in "a third of a million" and "several hundred"."""
+    """Return True if a quantity is only a piece of the number, as in "a third of a million" and "several hundred"."""
     text, end = message.folded, message.after(quantity.end, "numbers.currencies") or quantity.end
     if message.precedes(end, "numbers.fractions") or _FRACTION_AFTER.match(text, quantity.end):
         return True
@@ -152,7 +152,7 @@ def may_count(message: Message, quantity: Quantity) -> bool:
 
 
 def stands_alone(message: Message, quantity: Quantity) -> bool:
-    """Return False if it counts something, as the four of "four tickets" does."""
+    """Return False if a quantity counts something, as the four of "four tickets" does."""
     following = message.token_after(quantity.end)
     if following == "%" or counts_people(message, quantity) or (following.isalpha() and message.is_content(following)):
         return False
