@@ -324,7 +324,8 @@ def test_typing_ahead_and_changing_tabs_asks_nothing_twice(visit, server, custom
     first.say("yes")
     expect(second.bubbles).to_contain_text([*TO_CONFIRM, "yes", "Done."])
     expect(second.bubbles).to_have_count(8)
-    assert first.question_ids()[:2] == ["", ""]
+    sent = [post.post_data_json for post in (*first.posts, *second.posts)]  # The tabs share what is unsent.
+    assert {one["question_id"] for one in sent if one["text"] in ("I want a refund", "AB-1234")} == {""}
 
 
 def test_an_address_in_several_messages_is_one_answer_with_one_reply(visit, server, customer):
