@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from flowkit.authoring.flow import Flow
+from flowkit.authoring.flow import Flow, check_string
 from flowkit.authoring.hooks import Router, hook
 from flowkit.authoring.locales import parse_locale
 from flowkit.authoring.nodes import HUMAN, Call, Handoff, Reply, check_name
@@ -78,7 +78,8 @@ class Agent:
                 raise FlowError("phrases must be a dict.")
             check_duration("lapse_after", lapse_after or timedelta())
             self.lapse_after = lapse_after
-            self.instructions, self.description = _text("instructions", instructions), _text("description", description)
+            self.instructions = inspect.cleandoc(check_string("instructions", instructions))
+            self.description = inspect.cleandoc(check_string("description", description))
             self.translations = Translations(translations or {})
             self.handoffs = self._targets(handoffs)
             self.flows = tuple(dict.fromkeys(map(self._register, _items("flows", flows, "refund"))))
@@ -138,12 +139,6 @@ def _items(what: str, items: Iterable[Any], example: str) -> Iterable[Any]:
 
 def _guards(what: str, functions: Iterable[Callable[..., Any]]) -> tuple[Tool[..., Any], ...]:
     return tuple(hook("a guard", function) for function in _items(what, functions, "check"))
-
-
-def _text(what: str, text: object) -> str:
-    if not isinstance(text, str):
-        raise FlowError(f"{what} must be a string, not {type(text).__name__}.")
-    return inspect.cleandoc(text)
 
 
 def _knowledge(given: object) -> Path | Tool[..., Any] | None:

@@ -147,7 +147,7 @@ def slot_for(name: str, field: FieldInfo, *, offered: bool) -> Slot:
 
 
 def options_in(annotation: Any) -> tuple[Option, ...]:
-    """Return the options of a `Literal` or an `Enum`, or of a list of one."""
+    """Return the options of a `Literal` or an `Enum`. The type may also be a list of either."""
     return _options("", _items(_unwrap(annotation)[0])[0], None)
 
 

@@ -45,8 +45,7 @@ class Flow:
         self._attribute_shapes: dict[tuple[str, ...], Shape] = {}
         with self._locate_errors():
             check_name("a flow's name", name)
-            if not isinstance(description, str):
-                raise FlowError(f"description must be a string, not {type(description).__name__}.")
+            check_string("description", description)
             self.examples = _examples(examples)
             self.inputs = None if inputs is None else ModelFields(inputs)
             self._add(nodes)
@@ -204,7 +203,7 @@ class Flow:
             raise FlowError(f"{parameter} goes to {target!r:.60}, which is not the name of a node. {fix}")
 
     def _declare(self, node: Node) -> None:
-        """Record the names that a node sets. Only collect nodes that no run can both pass may set the same name."""
+        """Record the names that a node sets. Only collect nodes on separate branches may set the same name."""
         for name, shape in node.sets().items():
             known = self.shapes.setdefault(name, shape)
             prefills = isinstance(node, Collect) and shape.annotation in (known.annotation, *get_args(known.annotation))
@@ -242,10 +241,7 @@ class Flow:
     def _result(self) -> Shape:
         if self.returns is None:
             return Shape(None)
-        if isinstance(self.returns, ModelFields):
-            needed = {name for name, field in self.returns.fields.items() if field.is_required()}
-        else:
-            needed = set(self.returns.names)
+        needed = set(self.returns.required if isinstance(self.returns, ModelFields) else self.returns.names)
         for name in sorted(needed - self.shapes.keys()):
             raise FlowError(f"returns uses {name!r}, which nothing sets. {suggest(name, self.shapes)}")
         return Shape(self.returns.model) if isinstance(self.returns, ModelFields) else self.shape_at(self.returns.path)
@@ -263,6 +259,12 @@ class Flow:
         except (LookupError, NameError, TypeError):
             return ANY
         return self._attribute_shapes.setdefault(path, Shape(annotation))
+
+
+def check_string(what: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise FlowError(f"{what} must be a string, not {type(text).__name__}.")
+    return text
 
 
 def _examples(examples: Iterable[str]) -> tuple[str, ...]:

@@ -44,6 +44,7 @@ class ModelFields:
             raise FlowError(f"the model {model.__name__} has no fields. Give it at least one.")
         self.model = model
         self.fields = model.model_fields
+        self.required = [name for name, info in self.fields.items() if info.is_required()]
         # These shapes omit the fields' validators, which must not run a second time on their own output.
         self.shapes = {name: Shape(info.annotation) for name, info in self.fields.items()}
         decorators = model.__pydantic_decorators__
@@ -68,7 +69,7 @@ class ModelFields:
 
 
 class Form(ModelFields):
-    """A record that a collect node fills from the customer, with a slot for each field."""
+    """The model that a collect node fills from the customer's answers, with a slot for each field."""
 
     def __init__(self, model: type[BaseModel], offered: Collection[str]) -> None:
         super().__init__(model)

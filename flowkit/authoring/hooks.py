@@ -1,4 +1,4 @@
-"""What an author can plug into an agent: a router, and the hooks, which are guards, retrievers and input filters.
+"""Defines the types for an agent's router and its hooks, which are its guards, retriever and input filter.
 
 A hook runs as a read-only tool, so it may be sync or async, may take a `ToolContext`, and has a time-out.
 """

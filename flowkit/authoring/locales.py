@@ -1,4 +1,4 @@
-"""Locales: the data file that each language has in `languages/`, and what day it may be in each region."""
+"""Parses locales, loads each language's file from `languages/`, and works out what day it may be in a region."""
 
 import re
 import tomllib
@@ -27,7 +27,7 @@ _COUNTRIES = {
 
 @dataclass(frozen=True, slots=True)
 class Locale:
-    """A language and a region. Hashable, so whatever is compiled from its tables can be cached by it."""
+    """A language and a region. It is hashable, so it can be the key of a cache."""
 
     language: str
     region: str
@@ -37,7 +37,7 @@ class Locale:
         return f"{self.language}-{self.region}"
 
     def table(self, name: str) -> Mapping[str, Any]:
-        """One top-level table of the language's file."""
+        """Return one top-level table of the language's file."""
         table: Mapping[str, Any] = _load(self.language)[name]
         return table
 

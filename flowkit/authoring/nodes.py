@@ -30,7 +30,7 @@ _V = TypeVar("_V")
 
 
 class Exit(StrEnum):
-    """A target that leaves the flow. Its type marks it, so a node may still be named "end", "human" or "review"."""
+    """A target that leaves the flow. It is recognised by type, so a node may still be named "end" or "human"."""
 
     END = "end"
     HUMAN = "human"
@@ -236,7 +236,7 @@ class Action(Invocation):
         return tool
 
     def parameters(self) -> Mapping[str, bool]:
-        return {name: parameter.default is parameter.empty for name, parameter in self.tool.parameters.items()}
+        return {name: name not in self.tool.defaults for name in self.tool.parameters}
 
     def branches(self) -> Iterator[tuple[str, str]]:
         yield "on_error", self.on_error

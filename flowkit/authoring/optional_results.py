@@ -13,7 +13,7 @@ from flowkit.authoring.templates import Expression, Predicate, Template, parse
 
 
 def is_read(flow: Flow, action: Action, *, returns: bool) -> bool:
-    """Return True if anything after the action reads its result. `returns` is True if the flow runs as a sub-flow."""
+    """Return True if anything after the action reads its result. With `returns`, the flow's own result counts too."""
     if action.tool.result.annotation is None or not action.name:
         return False
     given = flow.returns.fields if isinstance(flow.returns, ModelFields) else flow.returns.names if flow.returns else ()
@@ -25,12 +25,11 @@ def can_do_without(flow: Flow, action: Action, *, returns: bool) -> bool:
     name = action.name
     if not is_read(flow, action, returns=returns):
         return True
-    if returns and flow.returns is not None:
-        if isinstance(flow.returns, ModelFields):
-            if name in flow.returns.shapes and not _takes_none(flow.returns.shapes[name]):
-                return False
-        elif not _allows_none(flow.returns, name):
+    if returns and isinstance(flow.returns, ModelFields):
+        if name in flow.returns.shapes and not _takes_none(flow.returns.shapes[name]):
             return False
+    elif returns and isinstance(flow.returns, Expression) and not _allows_none(flow.returns, name):
+        return False
     return all(_handles_none(node, name) for node in _after(flow, action) if _reads(node, name))
 
 

@@ -50,7 +50,7 @@ class Shape:
         text = self._adapter.serializer.to_json(value, by_alias=False, round_trip=True, warnings=False)
         if _MASK not in text and not may_need_sealing(text):
             return text
-        # Pydantic writes a secret as asterisks, but leaves it whole in plain Python, where it can be sealed.
+        # Pydantic writes a secret as asterisks, but leaves it whole in plain Python, where `seal` can encrypt it.
         sealed = seal(self._adapter.dump_python(value, by_alias=False, round_trip=True, warnings=False))
         return to_json(sealed) if holds_secret(sealed) else text
 

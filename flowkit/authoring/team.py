@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.nodes import HUMAN
-from flowkit.state.errors import FlowError, suggest
+from flowkit.state.errors import FlowError, NotFound, suggest
 
 
 def agents_by_name(agents: Agent | Iterable[Agent] | None) -> dict[str, Agent]:
@@ -26,6 +26,12 @@ def agents_by_name(agents: Agent | Iterable[Agent] | None) -> dict[str, Agent]:
 def catalog_of(agents: Iterable[Agent]) -> dict[str, Flow]:
     """Return the flows that the author wrote, by name. The flows that wrap a model's tools are left out."""
     return {name: flow for agent in agents for name, flow in agent.catalog.items()}
+
+
+def flow_named(name: str, agents: Iterable[Agent]) -> Flow:
+    if name not in (flows := catalog_of(agents)):
+        raise NotFound(f"there is no flow {name!r:.200}. {suggest(name[:200], flows)}")
+    return flows[name]
 
 
 def owners_of(flow: Flow, agents: Iterable[Agent]) -> list[str]:

@@ -81,19 +81,19 @@ class Template:
     def render(
         self, values: Mapping[str, Any], locale: Locale, now: datetime, labels: Mapping[str, str] | None = None
     ) -> str:
-        version = self._versions[self._key(locale)]
+        version = self._versions[self.key_for(locale)]
         if isinstance(version, str):
             return version
         return version.render({**values, _FORMATTING: (locale, now, labels)}).strip()
 
     def prints_date(self, name: str, locale: Locale) -> bool:
         """Return True if the locale's version prints the date called `name`, outside any condition or loop."""
-        tree = parse(self.sources[self._key(locale)])
+        tree = parse(self.sources[self.key_for(locale)])
         if any(node.name == name and node.ctx != "load" for node in tree.find_all(nodes.Name)):
             return False
         return any(_is_date(part, name) for node in tree.body if isinstance(node, nodes.Output) for part in node.nodes)
 
-    def _key(self, locale: Locale) -> str:
+    def key_for(self, locale: Locale) -> str:
         if len(self._versions) > 1:
             for key in (locale.tag, locale.language):
                 if key in self._versions:

@@ -18,7 +18,7 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 class ToolFlow(Flow):
     """A flow of a single action, whose values are the tool's arguments.
 
-    Each call by a model runs this flow, so it is journalled, approved and reviewed like any other action.
+    Each call by a model runs this flow, so it gets the same crash recovery, approval and review as any other action.
     """
 
     def __init__(self, agent: str, function: Callable[..., Any]) -> None:

@@ -31,7 +31,7 @@ _BREAKS = [re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"(?<=[.!?])\s
 
 
 class SendFailed(FlowkitError):
-    """A delivery failed in a way that may pass, so it is tried again later."""
+    """A delivery failed for a reason that may be temporary, so it is tried again later."""
 
     code = "send_failed"
 
@@ -130,7 +130,7 @@ class Channel:
             )
 
     async def remember(self, conversation_id: str, key: str, value: str) -> None:
-        """Store a value, such as a vendor's id, for every process to `recall` until that conversation is erased."""
+        """Store a value, such as a vendor's id. Any process can `recall` it until the conversation is erased."""
         await self._host.remember(conversation_id, self._key(key), json.dumps(value))
 
     async def recall(self, key: str) -> str | None:
@@ -157,10 +157,7 @@ class Channel:
                     response = await client.post(url, **options)
         except require_httpx().HTTPError as error:  # Its message could quote a URL that has a secret in it.
             raise SendFailed(f"{self.name} could not be reached ({type(error).__name__})") from None
-        if (
-            response.status_code == 429
-            and (seconds := _retry_after_seconds(response.headers.get("retry-after", ""))) is not None
-        ):
+        if response.status_code == 429 and (seconds := _retry_after_seconds(response)) is not None:
             raise RetryLater(seconds)
         if response.status_code == 429 or response.status_code >= 500:
             raise SendFailed(f"{self.name} answered {response.status_code}")
@@ -220,7 +217,7 @@ async def serve_socket(channel: Channel, request: Request, socket: Socket) -> No
 
 
 def _link(link: str) -> str:
-    """Check a link. One that is too long becomes a placeholder, so that the customer's message is not refused."""
+    """Check a link. An overlong link becomes a placeholder, so that the customer's message is not refused."""
     too_long = isinstance(link, str) and len(link) > _LONGEST_LINK
     return "a file whose link is too long to keep" if too_long else check_text("link", link, _LONGEST_LINK)
 
@@ -243,7 +240,8 @@ def _certificates() -> Any:
     return require_httpx().create_ssl_context()
 
 
-def _retry_after_seconds(retry_after: str) -> float | None:
+def _retry_after_seconds(response: "httpx.Response") -> float | None:
+    retry_after = response.headers.get("retry-after", "")
     if retry_after.isascii() and retry_after.isdigit():
         return float(retry_after[:9])
     try:

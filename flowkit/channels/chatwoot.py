@@ -1,6 +1,5 @@
-"""This channel is a Chatwoot agent bot. The bot has a conversation while it is pending there, and staff otherwise."""
+"""This channel is a Chatwoot agent bot. The bot handles "pending" conversations, and staff handle "open" ones."""
 
-import hmac
 import re
 from dataclasses import replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from flowkit.authoring.shapes import digest
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
-from flowkit.channels.requests import Request, is_fresh, json_object, same_signature, text_at, value_at
+from flowkit.channels.requests import Request, is_signed, json_object, text_at, value_at
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import InvalidInput, Undeliverable
 from flowkit.state.interrupts import Interrupt
@@ -19,13 +18,14 @@ from flowkit.state.views import hold_of
 __all__ = ["Chatwoot"]
 
 _STATUS_EVENTS = ("conversation_status_changed", "conversation_resolved", "conversation_opened")
+_NUMBER = re.compile("[0-9]{1,18}")
 _BY_CHATWOOT = "Chatwoot"
 _WITH_THE_BOT = ("pending", "resolved")
 _HOW_TO_SETTLE = (
     "Changing this conversation's status does not settle that. Say what happened in the desk, or with: "
     "flowkit answer {} went_through (or did_not_happen, or retry)"
 )
-# Chatwoot runs Liquid templates in outgoing text, and notifies whoever a note mentions. This finds both.
+# Chatwoot runs Liquid templates in outgoing text, and notifies whoever a note mentions. `_escape` breaks both up.
 _LIQUID_OR_MENTION = re.compile(r"(?<=\{)(?=[{%])|(?<=mention)(?=://)")
 
 
@@ -51,10 +51,9 @@ class Chatwoot(Channel):
 
     def verify(self, request: Request) -> bool:
         timestamp = request.headers.get("x-chatwoot-timestamp", "")
-        if not is_fresh(timestamp):
-            return False
-        digest = hmac.digest(self._secret.encode(), f"{timestamp}.".encode() + request.body, "sha256")
-        return same_signature(request.headers.get("x-chatwoot-signature", ""), f"sha256={digest.hex()}")
+        signature = request.headers.get("x-chatwoot-signature", "")
+        content = f"{timestamp}.".encode(errors="replace") + request.body
+        return is_signed(content, timestamp, self._secret, signature, prefix="sha256=")
 
     async def receive(self, request: Request) -> None:
         event = request.json()
@@ -64,7 +63,7 @@ class Chatwoot(Channel):
         if text_at(event, "account", "id") not in ("", self._account):
             raise InvalidInput("that event is of another account. Check CHATWOOT_ACCOUNT_ID.")
         conversation = event if kind in _STATUS_EVENTS else event.get("conversation")
-        if not re.fullmatch("[0-9]{1,18}", number := text_at(conversation, "id")):
+        if not _NUMBER.fullmatch(number := text_at(conversation, "id")):
             raise InvalidInput("the event names no conversation.")
         conversation_id = f"{self.name}:{number}"
         if kind in _STATUS_EVENTS:
@@ -192,7 +191,7 @@ class Chatwoot(Channel):
                 await self.remember(item.conversation_id, key, " ".join(done))
 
     async def _call(self, conversation_id: str, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        if not re.fullmatch("[0-9]{1,18}", number := conversation_id.partition(":")[2]):
+        if not _NUMBER.fullmatch(number := conversation_id.partition(":")[2]):
             raise Undeliverable(f"{number!r} is not the number of a Chatwoot conversation.")
         url = f"{self._conversations}/{number}/{path}"
         response = await self.post(url, json=body, headers={"Api-Access-Token": self._token})
@@ -206,7 +205,7 @@ class Chatwoot(Channel):
 
 
 def _new_notes(item: Interrupt, done: list[str]) -> dict[str, str]:
-    """Return the lines that staff should have been told since a hold's first note, each under a name for its step."""
+    """Return notes on what has happened since a hold's first note. Each key is the name of a step of `_tell_staff`."""
     news = {"settled": item.message} if "doubt" in done and not item.unknown_outcome else {}
     for at, text in enumerate(item.withheld):
         news[digest([at, text])] = f"The customer has not been told yet, and will be at the hand-back: {text}"

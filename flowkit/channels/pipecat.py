@@ -44,7 +44,7 @@ class FlowkitProcessor(FrameProcessor):
         self._before_response: object = None
         self._speculation: list[Any] | None = None
         self._taken: list[str] = []
-        """These texts were passed on from a confirmed speculation, and are skipped when they appear in the context."""
+        """Texts already passed on from a speculative turn. They are skipped when they appear in the context."""
         self._register_event_handler("on_handoff")
 
     async def process_frame(self, frame: frames.Frame, direction: FrameDirection) -> None:
@@ -81,9 +81,9 @@ class FlowkitProcessor(FrameProcessor):
         await super().cleanup()  # type: ignore[no-untyped-call]
 
     def _read(self, messages: list[Any]) -> None:
-        """Pass on every user message since the last one read, as an interruption can drop the frame that had one.
+        """Pass on every unread user message, because an interruption can drop the frame that carried a message.
 
-        In a new context, only the last message counts. A first context with none, as `LLMRunFrame` gives, greets.
+        In a new context, only the last message counts. If the first context has no user message, the bot greets.
         """
         spoken = [at for at, message in enumerate(messages) if _role_of(message) == "user"]
         known = next((number for number, at in enumerate(spoken) if messages[at] is self._last_message), None)

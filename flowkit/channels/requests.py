@@ -1,4 +1,4 @@
-"""This module has a vendor's request as a channel sees it, and the functions that parse it and check signatures."""
+"""Defines a vendor's HTTP request as a channel sees it, with helpers to parse it and to check its signature."""
 
 import hmac
 import json
@@ -18,12 +18,12 @@ _MOST_FIELDS = 1000
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
     url: str
-    """This is the URL as this server got it. Behind a proxy, it differs from the one that the vendor called."""
+    """The URL as this server got it. Behind a proxy, it differs from the URL that the vendor called."""
     headers: Mapping[str, str]
     """The header names are in lower case."""
     body: bytes = b""
     path: str = ""
-    """This is the part of the path after `/channels/NAME`, such as "/status"."""
+    """The part of the path after `/channels/NAME`, such as "/status"."""
 
     def json(self) -> dict[str, Any]:
         return json_object(self.body)
@@ -79,7 +79,8 @@ def same_signature(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
 
-def is_fresh(timestamp: str) -> bool:
-    """Return True if a Unix time is within five minutes of the machine's clock, whatever the runtime's clock says."""
+def is_signed(content: bytes, timestamp: str, secret: str, signature: str, *, prefix: str) -> bool:
+    """Return True if the signature is the content's HMAC, and the Unix time is recent by the machine's own clock."""
     readable = timestamp.isascii() and timestamp.isdigit() and len(timestamp) < 13
-    return readable and abs(time.time() - int(timestamp)) <= _TOLERANCE_SECONDS
+    is_fresh = readable and abs(time.time() - int(timestamp)) <= _TOLERANCE_SECONDS
+    return is_fresh and same_signature(signature, prefix + hmac.digest(secret.encode(), content, "sha256").hex())

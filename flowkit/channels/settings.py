@@ -23,6 +23,11 @@ def required(given: object, variable: str, what: str) -> str:
     return value
 
 
+def base_url(given: object, variable: str, default: str = "") -> str:
+    url = optional(given, variable)
+    return web_address(url, variable).rstrip("/") if url else default
+
+
 def web_address(url: str, variable: str) -> str:
     try:
         parts = urlsplit(url)

@@ -18,7 +18,7 @@ _MAKE_ONE = "'whsec_' and the output of `openssl rand -base64 32`"
 
 
 class Webhook(Channel):
-    """A channel to pass as `deliver=` or in `channels=`. To rotate secrets, give both with a space between them."""
+    """Pass this channel as `deliver=` or in `channels=`. To rotate secrets, give two, separated by a space."""
 
     name = "webhook"
     has_customers = False

@@ -13,7 +13,7 @@ import click
 
 from flowkit.authoring.agent import Agent
 from flowkit.authoring.locations import NOWHERE, Location, place_of
-from flowkit.authoring.team import catalog_of, flows_by_name
+from flowkit.authoring.team import catalog_of, flow_named, flows_by_name
 from flowkit.cli.common import app_option, exit_on_error, plain_command, runtime_for
 from flowkit.cli.output import one_line, print_json, print_result
 from flowkit.drawing.charts import charts_of
@@ -21,7 +21,7 @@ from flowkit.drawing.mermaid import mermaid
 from flowkit.drawing.svg import svg
 from flowkit.runtime.loading import agents_of
 from flowkit.runtime.runtime import host_for
-from flowkit.state.errors import Conflict, FlowError, InvalidInput, NotFound, suggest
+from flowkit.state.errors import Conflict, FlowError, InvalidInput
 
 if TYPE_CHECKING:
     from flowkit.testing.checks.findings import Finding
@@ -78,10 +78,7 @@ def graph(flow: str | None, app: str | None, kind: str) -> None:
     """
     with exit_on_error(as_json=False):
         agents = _agents(app)
-        flows = catalog_of(agents)
-        if flow is not None and flow not in flows:
-            raise NotFound(f"there is no flow {flow!r:.200}. {suggest(flow, flows)}")
-    charts = charts_of(agents, None if flow is None else flows[flow])
+        charts = charts_of(agents, None if flow is None else flow_named(flow, agents))
     click.echo(svg(charts) if kind == "svg" else mermaid(charts), nl=False)
 
 

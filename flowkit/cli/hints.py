@@ -24,7 +24,7 @@ def commands_for(runtime: Runtime, item: Interrupt) -> dict[str, str | None]:
 
 
 def print_unknown_outcome(runtime: Runtime, item: Interrupt, indent: str = "", *, err: bool = False) -> None:
-    """Say that an outcome is unknown, and how to settle it."""
+    """Print that a tool call's outcome is unknown, and the commands with which staff can settle it."""
     lines = [f"The outcome is unknown. It stays in the inbox until somebody says whether {item.tool} went through."]
     commands = {_MEANINGS[name]: _answer_command(runtime, item, name) for name in _MEANINGS if name in item.verdicts}
     if any(commands.values()):

@@ -58,11 +58,11 @@ async def serve(
     def announce(url: str) -> None:
         if as_json:
             print_json({"url": url, **({"staff_key": made} if made else {})})
-        else:
-            click.echo(f"Serving on {url}. Ctrl-C or SIGTERM stops it.")
-            for name in host_for(runtime).channels:
-                click.echo(f"Channel {name}" + ("" if name == "webhook" else f": {url}/channels/{name}"))
-        if made and not as_json:
+            return
+        click.echo(f"Serving on {url}. Ctrl-C or SIGTERM stops it.")
+        for name in host_for(runtime).channels:
+            click.echo(f"Channel {name}" + ("" if name == "webhook" else f": {url}/channels/{name}"))
+        if made:
             click.echo(f"Staff key for this run: {made}\nTo keep one, set FLOWKIT_STAFF_KEY.")
 
     with suppress(asyncio.CancelledError):

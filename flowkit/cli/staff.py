@@ -156,8 +156,8 @@ def _print_turn(runtime: Runtime, turn: Turn, done: str, *, as_json: bool) -> No
             print_labelled(f"Open ({item.kind}): ", item.message)
             for words in item.withheld:
                 print_labelled(f"{_WITHHELD} ", one_line(words))
-        if item.kind == "handoff" and not item.unknown_outcome:
-            print_labelled("To give it back to the bot: ", commands_for(runtime, item)["to resume"] or "")
+            if item.kind == "handoff":
+                print_labelled("To give it back to the bot: ", commands_for(runtime, item)["to resume"] or "")
     _print_unknown_outcomes(runtime, turn)
 
 

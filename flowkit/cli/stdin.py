@@ -25,7 +25,7 @@ class Input:
     def __init__(self) -> None:
         self.question_id: str | None = ""
         self.begun = b""
-        """This much of the next line has been typed, and must be shown again after the prompt."""
+        """The part of the next line that has been typed so far. It must be shown again after the prompt."""
 
     def ask(self, question_id: str) -> None:
         """Note that a question is about to be printed, so that lines begun from now on answer it."""

@@ -43,13 +43,13 @@ class Terminal:
         self._typing = not as_json and sys.stdin is not None and sys.stdin.isatty()
         self._prompting = False
         self._typed_out = False
-        """This is true if the next bot message has already been printed part by part."""
+        """True if the next bot message has already been printed part by part."""
         self._stored = 0
         """Every stored event up to this `seq` has been shown."""
         self._streamed: set[int] = set()
         self._input = standard_input()
         self._explained: set[tuple[str, tuple[str, ...]]] = set()
-        """These unknown outcomes have been explained. Each has its id, and the verdicts that it had then."""
+        """The interrupts whose unknown outcome has been explained, each with the verdicts that it took then."""
 
     async def run(self, welcome: str = "") -> None:
         Customer(**self._customer)  # A bad option is refused before anything is typed.

@@ -1,4 +1,4 @@
-"""For `flowkit chat --trace`, this records what each turn understood and ran, and reloads the app when it changes."""
+"""Implements `flowkit chat --trace`: records what each turn understood and ran, and reloads a bot that changed."""
 
 import sys
 import sysconfig

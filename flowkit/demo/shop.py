@@ -16,7 +16,7 @@ from flowkit.demo.translations import CATALOGUE
 from flowkit.state.store import leased
 
 _OWNER = ""
-"""No conversation can have this id, so erasing conversations leaves these records."""
+"""The conversation id under which the records are stored. It is no real id, so erasing conversations spares them."""
 
 
 class Order(BaseModel):
@@ -24,7 +24,7 @@ class Order(BaseModel):
     item: str
     total: Decimal = Field(gt=0, decimal_places=2)
     arrives: date | None = None
-    """This is None once the order has been delivered."""
+    """The day of delivery, or None once the order has been delivered."""
     refund: str | None = None
 
     def item_in(self, language: str) -> str:
@@ -48,9 +48,9 @@ class Window(BaseModel):
 
 class OrderRecord(BaseModel):
     refund: str | None = None
-    """This is the reference of the order's refund, if it has one."""
+    """The reference of the order's refund, if it has one."""
     delivery: date | None = None
-    """This is the day that the order's delivery was moved to, if it was."""
+    """The day that the delivery was moved to, if it was moved."""
 
 
 # Each order has an item, a total, and the days until its delivery.

@@ -46,7 +46,10 @@ class Chart:
 
 
 def charts_of(agents: Sequence[Agent], only: Flow | None = None) -> list[Chart]:
-    """Return a chart of the agents if needed, then one for each flow, or for the flow `only` and its sub-flows."""
+    """Return a chart for each flow, after a chart of the agents if there are several agents or no flows.
+
+    With `only`, return charts for just that flow and its sub-flows.
+    """
     flows = catalog_of(agents)
     team = [_team(agents)] if only is None and (len(agents) > 1 or not flows) else []
     shown = dict.fromkeys(_with_callees(only)) if only else flows.values()

@@ -117,14 +117,10 @@ def _assistant_message(message: ChatMessage) -> parts.ModelMessage:
 
 
 def _forward(event: parts.ModelResponseStreamEvent, on_delta: OnDelta) -> None:
-    match event:
-        case parts.PartStartEvent(part=parts.TextPart(content=text)):
+    match event.part if isinstance(event, parts.PartStartEvent) else getattr(event, "delta", None):
+        case parts.TextPart(content=text) | parts.TextPartDelta(content_delta=text):
             on_delta("text", text)
-        case parts.PartDeltaEvent(delta=parts.TextPartDelta(content_delta=text)):
-            on_delta("text", text)
-        case parts.PartStartEvent(part=parts.ThinkingPart(content=text)):
-            on_delta("reasoning", text)
-        case parts.PartDeltaEvent(delta=parts.ThinkingPartDelta(content_delta=thought)):
+        case parts.ThinkingPart(content=thought) | parts.ThinkingPartDelta(content_delta=thought):
             on_delta("reasoning", thought or "")
         case _:
             on_delta("other", "")

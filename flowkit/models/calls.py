@@ -31,7 +31,7 @@ class Stopped(Exception):
 
 @dataclass
 class ModelCaller:
-    """Makes one request of a model. `account` is called with the data of a `model_call` event for each attempt."""
+    """Makes one request of a model. After each attempt, `account` gets the data for a `model_call` event."""
 
     client: Client
     conversation_id: str

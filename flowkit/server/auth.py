@@ -23,7 +23,7 @@ from flowkit.state.errors import InvalidInput, NotReady, StoreError
 Authenticate = Callable[[HTTPConnection], Caller | Awaitable[Caller | None] | None]
 
 PROTOCOL = "flowkit"
-"""This is the WebSocket subprotocol. A browser cannot set headers there, so it offers "bearer.TOKEN" beside it."""
+"""The WebSocket subprotocol. A browser cannot set headers on a WebSocket, so it also offers "bearer.TOKEN"."""
 
 _LONGEST_CREDENTIAL = 4096
 _MOST_KNOWN = 10_000
@@ -113,18 +113,18 @@ class Authenticator:
             raise InvalidInput(f"authenticate must be a function, not {type(own).__name__}.")
         self._own, self._rates = own, rates
         self.staff_names = [] if own else sorted(staff_keys)
-        """This is empty if the app has its own `authenticate`, which may know other staff."""
+        """The names of all staff. The list is empty with a custom `authenticate`, which may know other staff."""
         # Keys are looked up by digest, so that the time of a look-up says nothing about a key.
         self._staff = {_digest(key): Caller.staff(name) for name, key in staff_keys.items()}
         self._known: dict[tuple[str, bytes], None] = {}
-        """These pairs of an address and a valid key's digest skip the wait for guesses. The oldest comes first."""
+        """Pairs of an address and a valid key's digest, oldest first. A known pair skips the delay for guesses."""
         self.tokens = Tokens(token_secret, staff_keys, store)
         self.key = self.tokens.configured_key or os.urandom(64)
-        """This keys the digests that are stored. It is never the secret in the store, which could not hide them."""
+        """The key for digests that are stored. It is never the stored token secret, which a reader of the store has."""
         self.sessions = Sessions(self.tokens.configured_key or b"", staff_keys, store)
 
     async def caller_of(self, connection: HTTPConnection) -> tuple[Caller | None, Session | None]:
-        """Return the caller, if it offers credentials, and its desk session, if any. Bad ones raise Unauthorized."""
+        """Return who made the request and their desk session, if any. Raise Unauthorized for bad credentials."""
         if self._own:
             found = self._own(connection)
             if (caller := await found if inspect.isawaitable(found) else found) is not None:

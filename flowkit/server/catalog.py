@@ -13,7 +13,7 @@ from flowkit.authoring.team import catalog_of, owners_of
 from flowkit.authoring.tools import Tool
 from flowkit.drawing.layout import layout
 from flowkit.runtime.runtime import Runtime
-from flowkit.state.errors import FlowError, NotFound, suggest
+from flowkit.state.errors import FlowError
 
 
 def agent_view(agent: Agent) -> dict[str, Any]:
@@ -49,13 +49,11 @@ def tool_view(tool: Tool[..., Any], *, by_model: bool) -> dict[str, Any]:
 
 
 def flow_views(runtime: Runtime) -> list[dict[str, Any]]:
-    return [flow_view(runtime, name) for name in catalog_of(runtime.agents)]
+    return [flow_view(runtime, flow) for flow in catalog_of(runtime.agents).values()]
 
 
-def flow_view(runtime: Runtime, name: str) -> dict[str, Any]:
-    if (flow := (flows := catalog_of(runtime.agents)).get(name)) is None:
-        raise NotFound(f"there is no flow {name!r:.200}. {suggest(name[:200], flows)}")
-    required = [name for name, field in flow.inputs.fields.items() if field.is_required()] if flow.inputs else []
+def flow_view(runtime: Runtime, flow: Flow) -> dict[str, Any]:
+    required = flow.inputs.required if flow.inputs else []
     owners = owners_of(flow, runtime.agents)
     labels = {slot.name: slot.label for slot in flow.slots}
     values = object_schema({name: flow.shapes[name] for name in flow.shapes if name in flow.accepts}, required)

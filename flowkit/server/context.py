@@ -1,4 +1,4 @@
-"""This module has the state that a server's routes share, and the rules for what each caller may reach."""
+"""Defines the state that a server's routes share, and what the caller (whoever made a request) may access."""
 
 import asyncio
 import secrets
@@ -30,7 +30,7 @@ from flowkit.state.views import Conversation, Turn
 CONTEXT = "flowkit.context"
 """The middleware puts the `RequestContext` under this key in the ASGI scope."""
 TurnCall = Callable[..., Coroutine[Any, Any, Turn]]
-"""This is a runtime call that runs a turn, with every argument bound except `listener`."""
+"""A runtime call that runs a turn, with every argument bound except `listener`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,9 +59,8 @@ class RequestContext:
     server: ServerState
     caller: Caller
     session: Session | None = None
-    """This is set if the caller came with the desk's cookie."""
-    accept: str = ""
-    """This is the request's Accept header."""
+    """The desk session, if the caller authenticated with the desk's cookie."""
+    accept_header: str = ""
 
     @property
     def runtime(self) -> Runtime:
@@ -80,7 +79,7 @@ class RequestContext:
             raise Unauthorized("you have signed out. Sign in again.")
 
     def watch_for_sign_out(self) -> list[asyncio.Task[None]]:
-        """Start a task that ends when the caller signs out, if they have a session. The stream must cancel it."""
+        """Start a task that ends when the caller's desk session does, if they have one. The stream must cancel it."""
         return [asyncio.create_task(self.server.auth.sessions.wait_for_end(self.session))] if self.session else []
 
     async def authorize(self, conversation_id: str) -> bool:
@@ -102,7 +101,7 @@ class RequestContext:
         return caller.user_id is None
 
     async def start_of(self, conversation_id: str, after: int | None) -> int:
-        """Return the `seq` to follow from, by default the last. If `after` is beyond it, as after `forget`, use 0."""
+        """Return `after`, or by default the latest `seq`. Return 0 if `after` is past the end, as after `forget`."""
         latest = found.seq if (found := await self.find(conversation_id)) else 0
         return latest if after is None else after if after <= latest else 0
 
@@ -190,4 +189,4 @@ async def _conversation_id(connection: HTTPConnection, conversation_id: Annotate
 Anyone = Annotated[RequestContext, Depends(_anyone)]
 Staff = Annotated[RequestContext, Depends(_staff)]
 ConversationId = Annotated[str, Depends(_conversation_id)]
-"""This is the id from the path. The request is refused unless the caller may reach that conversation."""
+"""The conversation id from the path. The request is refused unless the caller may access that conversation."""

@@ -32,7 +32,7 @@ _FEWEST_DISTINCT = 5
 _RUNS = (string.digits, string.ascii_lowercase, "qwertyuiopasdfghjklzxcvbnm")
 _STOCK_WORDS = re.compile(r"(?:passw[o0]rd|changeme|secret|admin|letmein|qwerty|default|welcome)+")
 _OWNER = ""
-"""No conversation can have this id, so neither `forget` nor `prune` erases these rows."""
+"""The conversation id under which credentials are stored. It is no real id, so `forget` and `prune` spare them."""
 _TOKEN_SECRET = "/server/token-secret"
 _SIGNED_OUT = "/server/signed-out/"
 
@@ -165,12 +165,12 @@ class CredentialStore:
 
 
 class Tokens:
-    """This class signs and verifies one server's tokens.
+    """Signs and verifies one server's customer tokens.
 
-    A token secret signs them all. Without one, a secret in the store signs anonymous customers' tokens, and a key
-    derived from the staff keys signs those that staff ask for. Somebody who reads the store then cannot forge a token
-    for a user, and an anonymous token gives nothing to test guesses at a staff key against. With no lasting staff key
-    either, the store's secret signs them all.
+    A configured token secret signs them all. Without it, a secret in the store signs anonymous customers' tokens, and
+    a key derived from the staff keys signs the tokens that staff ask for. So somebody who reads the store cannot forge
+    a user's token, and an anonymous token cannot be used to test guesses at a staff key. If there is no permanent
+    staff key either, the store's secret signs them all.
     """
 
     def __init__(self, secret: str | None, staff_keys: Mapping[str, str], store: CredentialStore) -> None:
@@ -182,7 +182,7 @@ class Tokens:
         return (self._secret if anonymous else self.configured_key) or await self._store.ensure_token_secret()
 
     async def verify(self, token: str) -> Caller | None:
-        """Return the token's customer, or None if this server did not sign it. An expired one raises Unauthorized."""
+        """Return the token's customer, or None if this server did not sign it. Raise Unauthorized if it has expired."""
         if token.count(".") != 2:
             return None
         if self.configured_key and (caller := self._verify(self.configured_key, token)):

@@ -73,7 +73,7 @@ def status_of(error: Exception) -> int:
 
 
 def describe(error: Exception, store: str) -> dict[str, Any]:
-    """Return an error's JSON. `store` is the store's name, which shows its location and so is hidden from callers."""
+    """Return an error's JSON. `store` is the store's name, which shows its location and so is hidden from clients."""
     if not isinstance(error, FlowkitError):
         log_failure("a request failed", error)
         return {"code": "internal_error", "message": "something went wrong in the server. Its log says where."}

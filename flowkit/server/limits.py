@@ -35,7 +35,7 @@ class Limits:
     customer_rate: int = 120
     staff_rate: int = 60_000
     anonymous_rate: int = 30
-    """This limits the requests without valid credentials from each address."""
+    """The rate of requests without valid credentials that each address may make."""
     streams: int = 5_000
     customer_streams: int = 10
 
@@ -45,7 +45,7 @@ class Limits:
 
 
 def check_depth(body: bytes) -> None:
-    """Refuse JSON that is nested too deeply or is not UTF-8. Call this before parsing it."""
+    """Refuse JSON that is nested too deeply or is not UTF-8, without parsing it."""
     if b"\0" in body:
         raise InvalidInput("the JSON is not UTF-8. Send it in that encoding.")
     if body.count(b"[") + body.count(b"{") <= MAX_DEPTH:
@@ -66,13 +66,13 @@ def address_of(connection: HTTPConnection) -> str:
 
 
 class RateLimiter:
-    """A token bucket for each caller. When there are too many, the one that has been idle longest is dropped."""
+    """A token bucket for each client. When there are too many, the bucket that has been idle longest is dropped."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._buckets: OrderedDict[object, tuple[float, float]] = OrderedDict()
         self._guesses: dict[str, list[float]] = {}
-        """For each address, this lists the times at which its waiting keys will be tried."""
+        """The times at which each address's waiting staff keys will be tried."""
 
     async def wait_to_try_a_key(self, address: str) -> None:
         """Make an address that has spent its anonymous allowance try keys slowly, however many it sends at once."""
@@ -121,7 +121,7 @@ class OpenStreams:
 
     @contextmanager
     def slot(self, caller: Caller) -> Iterator[asyncio.Future[None]]:
-        """Count a stream as open, and yield a future that is done when the server closes or the caller expires."""
+        """Count a stream as open. Yield a future that is done when the server closes or the credentials expire."""
         limits, key = self._limits, _key(caller)
         if self.closing:
             raise NotReady("the server is shutting down. Try again.")

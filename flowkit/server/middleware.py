@@ -78,7 +78,7 @@ class SecurityMiddleware:
         return RequestContext(self._server, caller, session, connection.headers.get("accept", "")) if caller else None
 
     async def _body(self, connection: HTTPConnection, receive: Receive) -> bytes | None:
-        """Read the whole body within the limits. Return None if the caller disconnects first."""
+        """Read the whole body within the limits. Return None if the client disconnects first."""
         most, body, declared = self._server.limits.body_size, bytearray(), 0
         with suppress(ValueError):
             declared = int(connection.headers.get("content-length", 0))

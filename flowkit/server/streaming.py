@@ -83,7 +83,7 @@ async def _wait_for_disconnect(receive: Receive) -> None:
 
 
 def accepts_stream(context: RequestContext) -> bool:
-    return MEDIA_TYPE in context.accept.lower()
+    return MEDIA_TYPE in context.accept_header.lower()
 
 
 def frame(data: dict[str, Any], *, with_id: bool = False) -> bytes:
@@ -94,32 +94,26 @@ def frame(data: dict[str, Any], *, with_id: bool = False) -> bytes:
 async def turn_response(
     context: RequestContext, call: TurnCall, more: Callable[[Turn], dict[str, Any]] = lambda turn: {}
 ) -> Response:
-    """Run a turn, and return it as JSON, or as a stream if the caller accepts one. `more` gives extra fields."""
+    """Run a turn, and return it as JSON, or as a stream if the client accepts SSE. `more` gives extra fields."""
     if accepts_stream(context):
         return EventStream(context, _turn_frames(context, call, more))
     turn = await call()
     return respond({**turn_view(context, turn), **more(turn)})
 
 
-def follow(context: RequestContext, conversation_id: str, after: int) -> Response:
-    async def frames() -> Frames:
-        start = await context.start_of(conversation_id, after)
-        yield b": open\n\n"
-        async with aclosing(context.watch(conversation_id, start)) as events:
-            async for event in events:
-                if context.sees(event):
-                    yield frame(event.to_json(), with_id=True)
-
-    return EventStream(context, frames(), follows=True)
+async def event_frames(context: RequestContext, conversation_id: str, after: int) -> Frames:
+    start = await context.start_of(conversation_id, after)
+    yield b": open\n\n"
+    async with aclosing(context.watch(conversation_id, start)) as events:
+        async for event in events:
+            if context.sees(event):
+                yield frame(event.to_json(), with_id=True)
 
 
-def follow_inbox(context: RequestContext) -> Response:
-    async def frames() -> Frames:
-        async with aclosing(context.runtime.watch_inbox()) as changes:
-            async for _ in changes:
-                yield frame({"type": "changed"})
-
-    return EventStream(context, frames(), follows=True)
+async def inbox_frames(context: RequestContext) -> Frames:
+    async with aclosing(context.runtime.watch_inbox()) as changes:
+        async for _ in changes:
+            yield frame({"type": "changed"})
 
 
 async def _turn_frames(context: RequestContext, call: TurnCall, more: Callable[[Turn], dict[str, Any]]) -> Frames:
@@ -135,14 +129,14 @@ async def _turn_frames(context: RequestContext, call: TurnCall, more: Callable[[
 
 
 class RunningTurn:
-    """An iterator over the events of a turn, which starts when this is made.
+    """Starts a turn when it is constructed, and iterates over the turn's events.
 
     Events are buffered, so a slow reader delays nothing. Leaving the `with` block does not stop the turn.
     """
 
     def __init__(self, call: TurnCall) -> None:
         self.begun = asyncio.Event()
-        """This is set when the turn has its first event, or has ended."""
+        """Set when the turn has its first event, or has ended."""
         self._queue: asyncio.Queue[Event | None] = asyncio.Queue()
         self._task = asyncio.create_task(call(listener=self._put))
         self._task.add_done_callback(self._ended)

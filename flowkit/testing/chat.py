@@ -24,7 +24,7 @@ class _Stubs(Probe):
         self.by_name: dict[str, tuple[Iterator[Any], list[dict[str, Any]]]] = {}
         """Each stubbed tool has the results that it is to give, and the arguments of its calls so far."""
         self.failures: list[AssertionError] = []
-        """These assertions failed inside stubs. The bot treats them as tool errors, so `check` raises them later."""
+        """Assertions that failed inside stubs. The bot treats them as tool errors, so `check` raises them later."""
 
     def check(self, turn: Turn) -> Turn:
         if self.failures:
@@ -78,10 +78,8 @@ class Chat:
     ) -> None:
         self._stubs = _Stubs()
         self._sandbox = Sandbox(app, self._stubs, deps=deps)
-        self._sandbox.now, self._sandbox.customer = (
-            check_moment("now", now) or MONDAY,
-            Customer(user_id, locale, timezone),
-        )
+        self._sandbox.now = check_moment("now", now) or MONDAY
+        self._sandbox.customer = Customer(user_id, locale, timezone)
 
     def __enter__(self) -> Self:
         return self

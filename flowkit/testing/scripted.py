@@ -52,7 +52,7 @@ class ScriptedModel(Client):
         return self._add(_SPEECH, Response(text, reasoning))
 
     def calls(self, *calls: tuple[str, Mapping[str, Any]], text: str = "") -> Self:
-        """Call tools in one response, as in `calls(("find_order", {"order_id": "AB-1234"}))`."""
+        """Script a response that calls tools, as in `calls(("find_order", {"order_id": "AB-1234"}))`."""
         made = [
             ToolCall(f"call{self._calls + at}", tool, dict(arguments)) for at, (tool, arguments) in enumerate(calls)
         ]
@@ -83,7 +83,7 @@ class ScriptedModel(Client):
     async def request(self, prompt: Prompt, on_delta: OnDelta | None) -> Response:
         self.prompts.append(prompt)
         if prompt.purpose == "summarise":
-            return _counted(prompt, Response(self._summaries.popleft() if self._summaries else ""))
+            return _with_words_as_tokens(prompt, Response(self._summaries.popleft() if self._summaries else ""))
         purposes, response = self._script[0] if self._script else (None, None)
         if response is None or (purposes and prompt.purpose not in purposes):
             said = next((message.text for message in reversed(prompt.messages) if message.role == "user"), "")
@@ -102,15 +102,14 @@ class ScriptedModel(Client):
                 on_delta("reasoning", word)
             for word in re.findall(r"\s*\S+", response.text):
                 on_delta("text", word)
-        return _counted(prompt, response)
+        return _with_words_as_tokens(prompt, response)
 
     def _add(self, purposes: Sequence[str], response: Response | ModelFailure) -> Self:
         self._script.append((purposes, response))
         return self
 
 
-def _counted(prompt: Prompt, response: Response) -> Response:
-    """Add token usage to a response, counting each word as one token."""
+def _with_words_as_tokens(prompt: Prompt, response: Response) -> Response:
     thought = len(response.reasoning.split())
     written = len(response.text.split()) + thought
     usage = Usage(input_tokens=len(prompt.text.split()), output_tokens=written, reasoning_tokens=thought)

@@ -1,7 +1,6 @@
 """The Slack channel receives button clicks and thread replies, and posts messages through Slack's Web API."""
 
 import asyncio
-import hmac
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,7 +9,7 @@ from typing import Any
 
 from flowkit.channels import settings
 from flowkit.channels.channel import Channel, SendFailed, require_httpx
-from flowkit.channels.requests import Request, Response, is_fresh, json_object, same_signature, text_at, value_at
+from flowkit.channels.requests import Request, Response, is_signed, json_object, text_at, value_at
 from flowkit.channels.slack import blocks
 from flowkit.state.deliveries import Delivery
 from flowkit.state.errors import FlowkitError, InvalidInput, RetryLater, Undeliverable
@@ -41,16 +40,14 @@ class Slack(Channel):
         self._secret = settings.required(signing_secret, "SLACK_SIGNING_SECRET", "the app's signing secret")
         self._channel = settings.required(channel, "SLACK_CHANNEL", "the id of a channel that the app is in")
         self._users = _users(users)
-        api = settings.optional(api_url, "SLACK_API_URL") or "https://slack.com/api"
-        self._api = settings.web_address(api, "SLACK_API_URL").rstrip("/")
+        self._api = settings.base_url(api_url, "SLACK_API_URL", "https://slack.com/api")
         self._paused_until = 0.0
 
     def verify(self, request: Request) -> bool:
         timestamp = request.headers.get("x-slack-request-timestamp", "")
-        if not is_fresh(timestamp):
-            return False
-        digest = hmac.digest(self._secret.encode(), f"v0:{timestamp}:".encode() + request.body, "sha256")
-        return same_signature(request.headers.get("x-slack-signature", ""), f"v0={digest.hex()}")
+        signature = request.headers.get("x-slack-signature", "")
+        content = f"v0:{timestamp}:".encode(errors="replace") + request.body
+        return is_signed(content, timestamp, self._secret, signature, prefix="v0=")
 
     async def receive(self, request: Request) -> Response | None:
         if not request.body.lstrip().startswith(b"{"):

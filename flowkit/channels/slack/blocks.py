@@ -16,7 +16,7 @@ from flowkit.state.text import brief, shorten
 MAX_TEXT_LENGTH = 550
 """A text of this length always fits a section's 3,000 characters once it is escaped."""
 CHECK_AGAIN = "check_again"
-"""This is the action of the button that redraws a card. It is not a verdict."""
+"""The action of the button that redraws an interrupt's message. It is not a verdict."""
 
 _SECTION, _MOST_FIELDS = 3000, 20
 _NO_FORMATTING = {"unfurl_links": False, "unfurl_media": False, "mrkdwn": False, "parse": "none", "link_names": False}

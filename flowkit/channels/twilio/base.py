@@ -1,4 +1,4 @@
-"""The base class of Twilio's channels checks a request's signature. The functions below it build TwiML."""
+"""Defines the base class of Twilio's channels, which checks signatures, and builds TwiML, Twilio's XML replies."""
 
 import base64
 import hmac
@@ -13,7 +13,6 @@ from flowkit.channels.requests import Request, Response, form_fields, same_signa
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
-_PUBLIC_URL = "FLOWKIT_PUBLIC_URL"
 
 
 class TwilioChannel(Channel):
@@ -21,8 +20,7 @@ class TwilioChannel(Channel):
         require_httpx()
         self._token = settings.required(auth_token, "TWILIO_AUTH_TOKEN", "the auth token in Twilio's console")
         self._signing_key = settings.optional(signing_key, "TWILIO_SIGNING_KEY")
-        public = settings.optional(public_url, _PUBLIC_URL)
-        self._public = public and settings.web_address(public, _PUBLIC_URL).rstrip("/")
+        self._public = settings.base_url(public_url, "FLOWKIT_PUBLIC_URL")
 
     def verify(self, request: Request) -> bool:
         return self._signed_url(request) is not None

@@ -1,4 +1,4 @@
-"""Carriers act on keywords: a customer who texts "cancel" gets no more messages. So the bot never asks for one."""
+"""Keeps the bot from asking for an opt-out keyword such as "cancel", after which carriers block all its messages."""
 
 import re
 from collections.abc import Sequence

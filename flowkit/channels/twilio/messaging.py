@@ -26,7 +26,7 @@ class _Messaging(TwilioChannel):
     _prefix: str
     _sender_variable: str
     _window: timedelta | None = None
-    """If this is set, the vendor allows a reply only for so long after the customer's last message."""
+    """How long after the customer's last message the vendor allows a reply, if it has such a limit."""
 
     def __init__(
         self,
@@ -42,10 +42,8 @@ class _Messaging(TwilioChannel):
         super().__init__(auth_token, signing_key, public_url)
         self._account = settings.required(account_sid, "TWILIO_ACCOUNT_SID", "the account SID in Twilio's console")
         self._sender = settings.optional(sender, self._sender_variable)
-        api = settings.web_address(
-            settings.optional(api_url, "TWILIO_API_URL") or "https://api.twilio.com", "TWILIO_API_URL"
-        )
-        self._messages = f"{api.rstrip('/')}/2010-04-01/Accounts/{self._account}/Messages.json"
+        api = settings.base_url(api_url, "TWILIO_API_URL", "https://api.twilio.com")
+        self._messages = f"{api}/2010-04-01/Accounts/{self._account}/Messages.json"
 
     async def receive(self, request: Request) -> Response:
         form = request.form()

@@ -29,7 +29,7 @@ _TRANSFER = "TWILIO_TRANSFER_TO"
 _TARGET = re.compile(r"\+\d{5,15}|(?:sips?|client|queue):\S+")
 _NUMBER = re.compile(r"\+\d{7,15}")
 _WITHHELD = ("+266696687", "+86282452253", "+8656696", "+2562533", "+7378742833")
-"""These mean that there is no caller id. They spell ANONYMOUS, UNAVAILABLE, UNKNOWN, BLOCKED and RESTRICTED."""
+"""Numbers that stand for no caller id. They spell ANONYMOUS, UNAVAILABLE, UNKNOWN, BLOCKED and RESTRICTED."""
 _LIVE = "live "
 _MOST_RECONNECTS = 3
 _SECONDS_FOR_SETUP = 10
@@ -83,7 +83,10 @@ class ConversationRelay(TwilioChannel):
             if tries <= _MOST_RECONNECTS:
                 await self.remember(conversation_id, f"reconnects {conversation_id}", str(tries))
                 return self._connect(url, call_sid)
-        if failed or hold or text_at(_handoff_data(form), "reasonCode") == "live-agent-handoff":
+        reason = None
+        with suppress(InvalidInput):
+            reason = json_object(form.get("HandoffData", "")).get("reasonCode")
+        if failed or hold or reason == "live-agent-handoff":
             return twiml(*([self._say("handoff")] if failed else []), self._dial(url, hold.queue if hold else None))
         return twiml(verb("Hangup"))
 
@@ -226,13 +229,6 @@ def _handoff_summary(hold: Interrupt) -> dict[str, Any]:
         "flow": hold.flow,
         "values": values,
     }
-
-
-def _handoff_data(form: dict[str, str]) -> object:
-    try:
-        return json_object(form.get("HandoffData", ""))
-    except InvalidInput:
-        return None
 
 
 def _targets(given: str | Mapping[str, str] | None) -> dict[str, str]:

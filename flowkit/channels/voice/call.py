@@ -55,7 +55,7 @@ class Call:
         silence: float | None,
         is_replaced: Callable[[], Awaitable[bool]] | None = None,
     ) -> None:
-        """Set up a call. `is_replaced` returns True once the caller has reconnected, leaving this line dead."""
+        """Set up a call. `is_replaced` returns True once the caller has reconnected, and a newer `Call` serves them."""
         self._is_replaced = is_replaced
         self.conversation_id = check_conversation_id(conversation_id)
         self._host, self._customer, self._silence = host, Customer(user_id, locale), check_silence(silence)
@@ -143,7 +143,7 @@ class Call:
         self._reset_timer()
 
     def press(self, key: str, *, heard: str | None = None) -> None:
-        """Take a key. It may pick a choice at once. Otherwise digits gather until # or a pause, and * clears them."""
+        """Handle a key press. Unless it picks a choice at once, digits gather until # or a pause. * clears them."""
         choices, self._output.announce_keys = self._output.choices, True
         self._output.playback.set_heard(heard)
         if key == "#":
@@ -233,7 +233,7 @@ class Call:
         asked, output, key = self._snapshot.last_asked, self._output, self.conversation_id
         cuts, deferred = output.playback.settle(asked, spoken_sentences(asked.text, output.locale) if asked else [])
         self._cuts |= cuts
-        output.say_later(deferred)
+        output.deferred += deferred
         output.holding_back, self._said_filler = bool(self._waiting) or item == "leave", False
         self._reset_timer()
         if item == "leave" and not self._cuts:

@@ -47,13 +47,13 @@ class SpeechOutput:
         self.locale = locale
         self.playback = Playback()
         self.holding_back = False
-        """This is true while it is the caller's turn to speak, and new sentences are then held back."""
+        """True while it is the caller's turn to speak. New sentences are then held back."""
         self.announce_keys = False
         self.choices: list[str] = []
         self.last_given = 0
-        """This is the `seq` of the last message that was sent whole to the synthesiser."""
+        """The `seq` of the last message that was sent whole to the synthesiser."""
         self._phrase, self._emit = phrase, emit
-        self._deferred: list[Line] = []
+        self.deferred: list[Line] = []
         self._streamed: Line | None = None
         self._rest = ""
         self._responding = False
@@ -75,12 +75,9 @@ class SpeechOutput:
         self._give(self._add(Line(sentences=spoken_sentences(text, self.locale))))
         self.finish()
 
-    def say_later(self, lines: list[Line]) -> None:
-        self._deferred += lines
-
     def catch_up(self) -> None:
         """Speak the lines that were held back, unless it is the caller's turn."""
-        if self._deferred and not self.holding_back:
+        if self.deferred and not self.holding_back:
             self._give(self._add(Line()))
 
     def finish(self) -> None:
@@ -118,7 +115,7 @@ class SpeechOutput:
         return self._phrase("options", options=join_words(choices, self.locale, "or"))
 
     def _add(self, line: Line) -> Line:
-        deferred, self._deferred = self._deferred, []
+        deferred, self.deferred = self.deferred, []
         self.playback.lines += [*deferred, line]
         for earlier in deferred:
             self._give(earlier)

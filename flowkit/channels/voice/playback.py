@@ -18,7 +18,7 @@ class Line:
     seq: int = 0
     sentences: list[str] = field(default_factory=list)
     given: int = 0
-    """This many of the sentences have been sent to the synthesiser."""
+    """The number of sentences that have been sent to the synthesiser."""
 
 
 class Playback:
@@ -28,7 +28,7 @@ class Playback:
         self.lines: list[Line] = []
         self.cut = False
         self._playing_on: list[Line] = []
-        """These lines hold the open question, and went on playing through a turn such as a "hello?"."""
+        """Lines with the open question that kept playing during a turn, as when the caller only said "hello?"."""
         self._heard: str | None = None
         self._finished = ""
         self._until = 0.0
@@ -82,7 +82,7 @@ class Playback:
             self._playing_on = []
         elif asked and self.seconds_left and any(line.seq == asked.seq for line in self.lines):
             self._playing_on = self.lines
-        reach = self._letters_heard()
+        reach = self._count_letters_heard()
         cuts, deferred = {}, []
         for line in self.lines:
             given = " ".join(line.sentences[: line.given])
@@ -101,8 +101,7 @@ class Playback:
         self._until = self._until if self._reports else 0
         return cuts, deferred
 
-    def _letters_heard(self) -> int:
-        """Return how many letters and digits the caller has heard."""
+    def _count_letters_heard(self) -> int:
         given = _letters(" ".join(one for line in self.lines for one in line.sentences[: line.given]))
         heard = _letters(self._heard or (self._finished if self.cut else ""))
         if not self.cut:

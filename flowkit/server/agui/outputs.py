@@ -26,7 +26,7 @@ def message_id(said: Event) -> str:
 
 
 def reply_id(previous: int) -> str:
-    """Make a reply's id from the `seq` of the message before it, as its own is unknown while it is streamed."""
+    """Make a reply's id from the `seq` of the previous message, because a streaming reply has no `seq` yet."""
     return f"after-{previous}"
 
 
@@ -140,8 +140,8 @@ class EventTranslator:
     def _customer_message(self, event: Event) -> Iterator[Any]:
         """Yield the customer's message, unless the client has it already.
 
-        A client appends whatever it learns of later. So one that has missed a message, such as an operator's reply,
-        first gets a snapshot, and then its own message again.
+        A client can only append messages. If it has missed one, such as an operator's reply, it first gets a snapshot
+        of the earlier messages, and then its own message again.
         """
         if self._missed is not None:
             yield ui.MessagesSnapshotEvent(messages=self._missed)

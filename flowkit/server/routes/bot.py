@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from fastapi import APIRouter, Response
 
+from flowkit.authoring.team import flow_named
 from flowkit.server import bodies, catalog, streaming, views
 from flowkit.server.context import Staff
 from flowkit.server.routes import IdempotencyKey, response_docs
@@ -30,7 +31,7 @@ async def list_flows(context: Staff) -> Response:
 
 @router.get("/flows/{flow}", responses=response_docs(dict[str, Any]))
 async def read_flow(context: Staff, flow: str) -> Response:
-    return respond(catalog.flow_view(context.runtime, unquote(flow)))
+    return respond(catalog.flow_view(context.runtime, flow_named(unquote(flow), context.runtime.agents)))
 
 
 @router.post("/flows/{flow}/runs", responses=response_docs(views.RunView, streams=True))

@@ -65,7 +65,8 @@ async def read_events(
 ) -> Response:
     """Return a page of events, or stream the stored ones and then each new one, even before the first message."""
     if streaming.accepts_stream(context):
-        return streaming.follow(context, id, after if last_event_id is None else last_event_id)
+        frames = streaming.event_frames(context, id, after if last_event_id is None else last_event_id)
+        return streaming.EventStream(context, frames, follows=True)
     found = await context.runtime.events(id, after=after, limit=limit, audience=context.caller.audience)
     following = found[-1].seq if len(found) == limit else None
     return respond({"items": [event.to_json() for event in found], "next": following})

@@ -31,7 +31,7 @@ async def read_inbox(
     As a stream, it sends `changed` at once, and then whenever the inbox may have changed.
     """
     if streaming.accepts_stream(context):
-        return streaming.follow_inbox(context)
+        return streaming.EventStream(context, streaming.inbox_frames(context), follows=True)
     total = await context.runtime.inbox_size(kind=kind, queue=queue, assignee=assignee)
     found = await context.runtime.inbox(after=after, limit=limit, kind=kind, queue=queue, assignee=assignee)
     following = found[-1].id if len(found) == limit else None

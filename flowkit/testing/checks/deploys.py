@@ -45,7 +45,7 @@ async def check_store(
 
 
 async def _records(store: Store) -> AsyncIterator[tuple[str, Record | None]]:
-    """Yield every conversation's id and record, with None for a damaged record. One erased meanwhile is skipped."""
+    """Yield each conversation's id and record, with None for a damaged record. Skip any erased meanwhile."""
     page = [""]
     while page := [one.id for one in await store.conversations(Search(after=page[-1], limit=PAGE))]:
         loaded = await asyncio.gather(*map(store.load, page), return_exceptions=True)

@@ -38,7 +38,7 @@ def unapproved_tools(agent: Agent) -> Iterator[Finding]:
 
 
 def _unconfirmed_paths(graph: Graph) -> dict[str, Path]:
-    """Return a path to each node that can be reached without agreement. A no cancels an earlier yes."""
+    """Return a path to each node that can be reached with no yes or approval. A no cancels an earlier yes."""
     paths: dict[tuple[str, bool], Path] = {(graph.flow.first, False): ()}
     queue = deque(paths)
     while queue:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from flowkit.authoring.edges import FAILURES, Edge, edges_from
@@ -13,7 +13,7 @@ from flowkit.authoring.signatures import name_of
 from flowkit.authoring.templates import Expression
 from flowkit.testing.checks.conditions import condition_of
 from flowkit.testing.checks.findings import Code, Finding
-from flowkit.testing.checks.introspection import at_path, union_of
+from flowkit.testing.checks.introspection import Missing, attribute, union_of
 from flowkit.testing.checks.logic import (
     Formula,
     Opaque,
@@ -93,7 +93,8 @@ class Graph:
         return all_of(*earlier)
 
     def type_of(self, term: Term) -> Any:
-        return at_path(self.types.get(term[0], Any), term[1:])
+        found = reduce(attribute, term[1:], self.types.get(term[0], Any))
+        return Any if found is Missing else found
 
     def finding(self, code: Code, node: Node | None, path: Path, message: str, fix: str, *, error: bool) -> Finding:
         """Build a finding about a node, or about the end of the flow if `node` is None."""

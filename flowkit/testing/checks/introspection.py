@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence, Set
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import cached_property, reduce
+from functools import cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
@@ -64,11 +64,6 @@ def attribute(annotation: Any, name: str) -> Any:
     kinds = [member for member in members(annotation) if member is not NoneType] or [NoneType]
     found = [one for member in kinds if (one := _attribute(member, name)) is not Missing]
     return union_of(found) if found else Missing
-
-
-def at_path(annotation: Any, path: Sequence[str]) -> Any:
-    found = reduce(attribute, path, annotation)
-    return Any if found is Missing else found
 
 
 def element(annotation: Any) -> Any:

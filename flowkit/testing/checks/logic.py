@@ -38,7 +38,7 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Opaque:
-    """A predicate or an expression that is not analysed. All that is known is that it agrees with itself."""
+    """A predicate or an expression that is not analysed. It is only assumed to give the same result each time."""
 
     key: object
     names: frozenset[str]

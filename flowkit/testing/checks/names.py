@@ -47,11 +47,10 @@ def unset_on(graph: Graph, use: Use, start: tuple[str, frozenset[str]] | None = 
 def missing_inputs(graph: Graph) -> Iterator[Finding]:
     """Yield a finding for each required input, since a customer who starts the flow cannot supply one."""
     flow = graph.flow
-    for name, info in flow.inputs.fields.items() if flow.inputs else ():
-        if info.is_required():
-            message = f"a customer can start it by its examples, which leaves the required input {name!r} unset."
-            fix = f"Collect {name!r} and give the input a default, or remove the examples."
-            yield Finding("unset_name", flow.place, message, fix, True, flow.name, path=(flow.first,))
+    for name in flow.inputs.required if flow.inputs else ():
+        message = f"a customer can start it by its examples, which leaves the required input {name!r} unset."
+        fix = f"Collect {name!r} and give the input a default, or remove the examples."
+        yield Finding("unset_name", flow.place, message, fix, True, flow.name, path=(flow.first,))
 
 
 def _last_fork(graph: Graph, path: Path, name: str) -> int:

@@ -119,10 +119,8 @@ def _rejects(wanted: Shape, value: Any) -> bool:
 
 def _mismatch(member: Any, wanted: Shape) -> Literal["never", "sometimes", "unknown"]:
     """Say whether values of a non-union type fit `wanted` "never" or "sometimes". "unknown" covers all other cases."""
-    if member in members(wanted.annotation) or (sample := _sample(member, 0)) is None:
-        return "unknown"
-    errors = _errors(wanted, sample)
-    if not errors:
+    sample = None if member in members(wanted.annotation) else _sample(member, 0)
+    if sample is None or not (errors := _errors(wanted, sample)):
         return "unknown"
     lacks = any(error["type"] == "missing" and len(error["loc"]) == 1 and _is_about_the_type(error) for error in errors)
     if all(map(_is_about_the_type, errors)) or (lacks and len(members(wanted.annotation)) == 1):
@@ -139,7 +137,7 @@ def _errors(wanted: Shape, data: Any) -> list[ErrorDetails]:
     except ValidationError as error:
         return error.errors(include_url=False)
     except Exception:  # The author's validator may not expect a sample value.
-        return []
+        pass
     return []
 
 

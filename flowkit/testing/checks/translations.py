@@ -66,10 +66,8 @@ def _missing(template: Template, tags: set[str], own: str) -> list[str]:
     if not any(map(_has_words, template.sources.values())):
         return []
     missing = set()
-    for tag in tags - {""}:
-        locale = parse_locale(tag)
-        chosen = next((key for key in (locale.tag, locale.language) if key in template.sources), None)
-        if parse_locale(chosen or next(iter(template.sources)) or own).language != locale.language:
+    for locale in map(parse_locale, tags - {""}):
+        if parse_locale(template.key_for(locale) or own).language != locale.language:
             missing.add(locale.language)
     return sorted(missing)
 

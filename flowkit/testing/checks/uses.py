@@ -188,7 +188,7 @@ class Uses:
         # A flow that nothing calls ends well even if it cannot give its result.
         if self.graph.called and isinstance(flow.returns, ModelFields):
             required = {name: info.is_required() for name, info in flow.returns.fields.items()}
-            self._fill(None, "the field {!r} of returns", required, {}, _shapes(flow.returns))
+            self._fill(None, "field", "returns", required, {}, _shapes(flow.returns))
         elif self.graph.called and isinstance(flow.returns, Expression):
             self._expression(None, "returns", flow.returns)
 
@@ -206,22 +206,23 @@ class Uses:
                     self._expression(node, f"the condition for {target!r}", condition, guard)
                     guard = all_of(guard, negate(condition_of(condition)))
             case Action():
-                what = f"the parameter {{!r}} of {_escape_braces(node.tool.name)}"
-                self._fill(node, what, node.parameters(), node.remapped, self.graph.flow.parameter_shapes[node.name])
+                shapes: Mapping[str, Shape] = self.graph.flow.parameter_shapes[node.name]
+                self._fill(node, "parameter", node.tool.name, node.parameters(), node.remapped, shapes)
             case Call():
-                what = f"the input {{!r}} of flow {_escape_braces(node.flow.name)!r}"
-                self._fill(node, what, node.parameters(), node.remapped, _shapes(node.flow.inputs))
+                shapes = _shapes(node.flow.inputs)
+                self._fill(node, "input", f"flow {node.flow.name!r}", node.parameters(), node.remapped, shapes)
 
     def _fill(
         self,
         node: Node | None,
-        what: str,
+        noun: str,
+        owner: str,
         required: Mapping[str, bool],
         remapped: Mapping[str, Expression],
         shapes: Mapping[str, Shape],
     ) -> None:
         for name in dict.fromkeys([*required, *remapped]):
-            label = what.format(name)
+            label = f"the {noun} {name!r} of {owner}"
             if expression := remapped.get(name):
                 annotation = self._expression(node, label, expression)
                 source, term = expression.source, term_of(tree_of(expression))
@@ -257,7 +258,3 @@ def _shapes(record: ModelFields | None) -> Mapping[str, Shape]:
     if record is None or record.validators:
         return {}
     return {name: shape for name, shape in record.shapes.items() if not record.fields[name].metadata}
-
-
-def _escape_braces(name: str) -> str:
-    return name.replace("{", "{{").replace("}", "}}")

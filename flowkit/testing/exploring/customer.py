@@ -1,4 +1,4 @@
-"""Turns a move into a customer's message or a verdict from staff, according to the state of the conversation."""
+"""Plays a `Move`, one random step of a simulated conversation, as a customer's message or a verdict from staff."""
 
 from contextlib import suppress
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ from flowkit.testing.exploring.customer import Behaviour, Failure, Move, Simulat
 from flowkit.testing.exploring.fake_data import FakeData
 from flowkit.testing.sandbox import Bot, Sandbox, State, Vanished, playing
 from flowkit.testing.transcripts.lines import text_of
-from flowkit.testing.transcripts.rendering import transcript_of
+from flowkit.testing.transcripts.rendering import is_unexplained_error, transcript_of
 from flowkit.testing.transcripts.replay import Script
 
 _MAX_HELPFUL_MOVES = 60
@@ -77,8 +77,8 @@ class Explorer(Coverage):
                 defect, played = self.play(moves_of(Random(f"{seed} {number}")))
                 if defect and len(played) < len(found.get(defect, played * 2)):
                     found[defect] = played
-            tried = (name for name, count in self._rejections.items() if count >= _MIN_REJECTIONS)
-            unanswered = sorted(set(tried) - self._answered)
+            tried = {name for name, count in self._rejections.items() if count >= _MIN_REJECTIONS}
+            unanswered = sorted(tried - self._answered)
             findings = [self._shrink(defect, moves) for defect, moves in found.items()]
         coverage = self.report(self.sandbox.app.agents.values())
         return Exploration(findings, coverage, sorted(self._untyped), unanswered)
@@ -132,7 +132,7 @@ class Explorer(Coverage):
         return next(self._defects(events), None)
 
     def _count_answer(self, before: Snapshot | None, events: list[Event]) -> None:
-        """Record whether the open field took the answer. One that reached a tool counts, even if it was rejected."""
+        """Record whether the open field took the answer. An answer that reached a tool counts as taken."""
         run = before.run if before and not before.clarification else None
         if not (run and run.question and run.question.fields and any(event.role == "customer" for event in events)):
             return
@@ -144,9 +144,8 @@ class Explorer(Coverage):
             self._answered.add(f"{run.flow}.{name}")
 
     def _defects(self, events: list[Event]) -> Iterator[Defect]:
-        for before, event in zip([None, *events], events, strict=False):
-            made_to_fail = before and before.type == "tool_result" and before.status != "ok"
-            if event.type == "error" and not (made_to_fail or "fault" in event.data):
+        for place, event in enumerate(events):
+            if is_unexplained_error(events, place):
                 yield Defect("crash", event.data.get("flow"), event.data.get("node"), event.text)
         ended = next((event for event in events if event.type == "flow_ended"), None)
         agent = next(iter(self.sandbox.app.agents.values()))

@@ -46,7 +46,7 @@ _HARMLESS = re.compile(rf"({_DAY})( \d\d?)?|\d{{1,9}}\.\d\d?|(0|[1-9]\d?)\.\d+")
 _FROM_PEOPLE = ("customer", "operator")
 _FAKE_SECRETS = {"card": "4000000000000002", "expiry": "01/30", "password": "Example-1"}
 _LONG_NUMBER = 7
-"""This many digits make a phone, card or account number. Its last ones identify it, whatever prefix it is given."""
+"""The fewest digits in a phone, card or account number. Its last digits identify it, whatever its prefix."""
 _FAKE_NAMES = ("Avery", "Blake", "Casey", "Devon", "Ellis", "Finley", "Harper", "Jordan", "Morgan", "Quinn", "Riley")
 _YEARS_BACK = 12
 """A date that is this many years ago or more is taken for a birthday."""
@@ -112,10 +112,7 @@ class Anonymiser:
         for line in lines:
             self.learn("", line.data)
             if line.kind in _FROM_PEOPLE:
-                self._learn_from_text(self._message(line.text))
-            if line.kind == "customer":
-                for name in (name for name in find_names(self._message(line.text)) if name.marked):
-                    self.learn("name", name.values[0], Kind.NAME)
+                self._learn_from_text(line)
         known = sorted(self._words, key=len, reverse=True)
         patterns = (r"[\s,.-]{0,3}".join(map(re.escape, words.split())) for words in known)
         finder = re.compile(rf"(?<![^\W_])(?:{'|'.join(f'({one})' for one in patterns) or '(?!)'})(?![^\W_])", re.I)
@@ -172,20 +169,21 @@ class Anonymiser:
         self._made_up.add(new)
         return new
 
-    def _learn_from_text(self, message: Message) -> None:
+    def _learn_from_text(self, line: Line) -> None:
+        message = Message(line.text, self._locale, self._now)
         for street in _streets(message):
             self.learn("street", street)
         for day in _birthdays(message):
             self._learn_birthday(day)
         for name in _signatures(message):
             self.learn("full_name", name)
-
-    def _message(self, text: str) -> Message:
-        return Message(text, self._locale, self._now)
+        for found in find_names(message) if line.kind == "customer" else ():
+            if found.marked:
+                self.learn("name", found.values[0], Kind.NAME)
 
     def _as_typed(self, text: str) -> str:
         """Rewrite dictated values, such as "ann at example dot com", in the form in which they would be typed."""
-        message = self._message(text)
+        message = Message(text, self._locale, self._now)
         births = [one for one in find_dates(message) if self._births.keys() & set(one.values)] if self._births else []
         spans = [
             (one.start, one.end, next((str(value) for value in one.values if value in self._births), one.values[0]))

@@ -64,7 +64,7 @@ def outcomes(events: Sequence[Event]) -> Iterator[Line]:
                 yield Line("handoff", data["target"])
             case "interrupt" if data["kind"] not in ("handoff", "delivery"):
                 yield Line("interrupt", data["kind"])
-            case "error" if "fault" not in data and not _follows_a_failure(events, place):
+            case "error" if is_unexplained_error(events, place):
                 yield Line("error", event.text)
 
 
@@ -139,10 +139,11 @@ def _model(event: Event, rest: Sequence[Event]) -> Line:
     return Line("model", purpose, _without_none({"text": text, "calls": calls}))
 
 
-def _follows_a_failure(events: Sequence[Event], place: int) -> bool:
-    """Return True if the event follows a failed tool call, whose `raises` or `rejects` line already reports it."""
-    before = events[place - 1]
-    return place > 0 and before.type == "tool_result" and before.status != "ok"
+def is_unexplained_error(events: Sequence[Event], place: int) -> bool:
+    """Return True if the event at `place` is an error that no failure of a model or of a tool call accounts for."""
+    event, before = events[place], events[place - 1]
+    tool_failed = place > 0 and before.type == "tool_result" and before.status != "ok"
+    return event.type == "error" and not (tool_failed or "fault" in event.data)
 
 
 def _without_none(data: dict[str, Any]) -> dict[str, Any]:

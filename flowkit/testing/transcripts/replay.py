@@ -95,7 +95,7 @@ class Player(Coverage):
         return replay
 
     def _asks_for_a_secret(self) -> bool:
-        """Return True if the bot is waiting for a secret. At any other time, a mask is sent as it is."""
+        """Return True if the bot is waiting for a secret. Only then is a masked message replayed as `SECRET`."""
         snapshot = self.sandbox.state()[0]
         slots = asked_slots(self.sandbox.app, snapshot) if snapshot else []
         return bool(snapshot and snapshot.secret_asked) or any(map(made_for, slots))
