@@ -38,8 +38,10 @@ async def propose(analysis: Analysis, read: _Read) -> list[Interpretation]:
     heads = await _distinct(analysis, heads)
     if not heads:
         return await _request_then_answer(analysis, cuts, read) or await _unknown_request(analysis, cuts, read)
-    ranking = await read(analysis.part(0, heads[0][0]))
-    first = ranking.best
+    first = (await read(analysis.part(0, heads[0][0]))).best
+    if len(heads) > 1 and _is_preamble(first):  # It is read together with the first request.
+        heads = heads[1:]
+        first = (await read(analysis.part(0, heads[0][0]))).best
     if not _can_lead(analysis, first, heads[0][0]):
         return []
     parts = [analysis.part(*span) for span in pairwise([*(at for at, _ in heads), end])]
@@ -88,6 +90,14 @@ async def _request(analysis: Analysis, at: int, end: int, *, after_another: bool
         is_other = flow != part.situation.flow and not only_echoes(part, part.situation.flows[flow])
         return flow if part.message.holds("clauses.addition") or (is_other and _is_an_order(part, request)) else None
     return flow if _is_put_as_a_request(part, request) else None
+
+
+def _is_preamble(first: Interpretation) -> bool:
+    """Return True for words that only lead up to a request, such as an introduction, thanks or a story."""
+    command = first.commands[0]
+    if isinstance(command, Request):
+        return command in (Request.GREETING, Request.THANKS, Request.HELP, Request.PREAMBLE)
+    return first.evidence < Evidence.LIKELY and not isinstance(command, Answer)
 
 
 def _has_more_to_say(part: Analysis) -> bool:
