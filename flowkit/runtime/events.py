@@ -164,7 +164,7 @@ def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], No
     check_callable("listener", listener)
     streamed = False
 
-    def hear(event: Event) -> None:
+    def handle(event: Event) -> None:
         nonlocal streamed
         parts = []
         if event.type == "text_end":
@@ -180,7 +180,7 @@ def in_parts(listener: Callable[[Event], object] | None) -> Callable[[Event], No
             except Exception as error:
                 log_failure("a listener raised", error, conversation_id=event.conversation_id)
 
-    return hear
+    return handle
 
 
 class TurnStream:

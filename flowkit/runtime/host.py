@@ -136,9 +136,11 @@ class Host:
         fitting = takewhile(lambda other: len(other.text) <= self.app.max_message_length, following)
         sent, *following = map(self._checked, (sent, *fitting))
         self.require_open(needs_agent=True)
-        hear, jobs = partial(messages.handle_message, said=sent.text), self._services.jobs
+        handle, jobs = partial(messages.handle_message, said=sent.text), self._services.jobs
         check_conversation_id(conversation_id)
-        return jobs.message(conversation_id, hear, sent.message_id, sent.customer, in_parts(listener), sent, following)
+        return jobs.message(
+            conversation_id, handle, sent.message_id, sent.customer, in_parts(listener), sent, following
+        )
 
     def send(
         self,
@@ -170,8 +172,8 @@ class Host:
         """Run the turn for what a customer has said on the phone, or for their silence."""
         jobs = self._services.jobs
         if isinstance(item, Utterance):
-            hear = partial(voice.handle_utterance, utterance=item, cuts=cuts)
-            task = jobs.message(conversation_id, hear, None, customer, listener)
+            handle = partial(voice.handle_utterance, utterance=item, cuts=cuts)
+            task = jobs.message(conversation_id, handle, None, customer, listener)
         else:
             task = jobs.prompt(conversation_id, partial(voice.handle_silence, step=item, cuts=cuts), customer, listener)
         await outcome_of(task, conversation_id)

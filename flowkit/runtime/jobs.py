@@ -23,7 +23,7 @@ from flowkit.state.store import Lease, Store, leased, take_lease
 from flowkit.state.views import Turn
 
 _T = TypeVar("_T")
-Hear = Callable[..., Awaitable[None]]
+MessageHandler = Callable[..., Awaitable[None]]
 """A function that handles a customer's message, such as `handle_message` with its text filled in."""
 
 
@@ -34,7 +34,7 @@ class Jobs:
     def message(
         self,
         conversation_id: str,
-        hear: Hear,
+        handle: MessageHandler,
         message_id: str | None,
         customer: Customer,
         listener: Listener | None,
@@ -67,9 +67,9 @@ class Jobs:
                 if sent:
                     behind = partial(self._waiting_behind, turn, queue, sent, following)
                     backlog = Backlog(behind, queue.burst_cache, sent.question_id)
-                    await hear(turn, timing=timing, message_id=message_id, backlog=backlog)
+                    await handle(turn, timing=timing, message_id=message_id, backlog=backlog)
                 else:
-                    await hear(turn, timing=timing, message_id=message_id)
+                    await handle(turn, timing=timing, message_id=message_id)
                 if ends_a_burst and is_detached(asyncio.current_task()):
                     transaction.reply_without_caller(turn)
 

@@ -136,10 +136,10 @@ class Runtime:
     ) -> Turn:
         """Answer `conversation(id).question` with a value that fits its schema, as a form would. None cancels."""
         said = check_id("question id", question_id), arguments.plain_value(value, self._max_text)
-        customer, hear = Customer(user_id), partial(messages.handle_message, said=said)
+        customer, handle = Customer(user_id), partial(messages.handle_message, said=said)
         services = self._ready(conversation_id, needs_agent=True)
         optional_id("message id", message_id)
-        task = services.jobs.message(conversation_id, hear, message_id, customer, in_parts(listener))
+        task = services.jobs.message(conversation_id, handle, message_id, customer, in_parts(listener))
         return await outcome_of(task, conversation_id)
 
     @asynccontextmanager

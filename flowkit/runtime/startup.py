@@ -15,7 +15,7 @@ from flowkit.models.requests import Client
 from flowkit.state.errors import FlowError
 from flowkit.understanding.routing.lexical import LexicalRouter
 from flowkit.understanding.routing.route import topics_of
-from flowkit.understanding.secrets.finding import prepare
+from flowkit.understanding.secrets import finding
 from flowkit.understanding.understand import warm_up
 
 
@@ -24,7 +24,7 @@ async def prepare_agents(app: App, stack: AsyncExitStack) -> None:
     clients: dict[object, Client] = {}
     libraries: dict[Path, Library] = {}
     if app.agents:
-        prepare()
+        finding.prepare()
     for name, agent in app.agents.items():
         locale = parse_locale(agent.locale)
         index = app.indexes[name] = await (agent.router or LexicalRouter()).index(topics_of(agent.offered))

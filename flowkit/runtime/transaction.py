@@ -300,7 +300,7 @@ class Transaction:
                 withdraw_unasked(turn)
             _sync_interrupts(turn)
             metrics.questions(turn)
-            status = status_of(list(turn.interrupts))
+            status = turn.interrupts.status
             turn.log.emit("done", "customer", status=status)
             self.snapshot.turn = left
             ids = tuple(interrupt.id for interrupt in turn.interrupts)
@@ -330,9 +330,7 @@ class Transaction:
         if turn.message.seq:
             snapshot.heard_at = now.astimezone(UTC)
         self.interrupts, changed, writes = list(turn.interrupts), turn.interrupts.changed, turn.writes
-        # In the customer's own turn, the bot's words are returned from the call, so they need no delivery.
-        needs_deliveries = changed or self.interrupts or not self._open.own
-        told = deliveries_for(turn, events, self._stored, own=self._open.own) if needs_deliveries else ()
+        told = deliveries_for(turn, events, self._stored, own=self._open.own)
         commit = Commit(
             snapshot=encode(snapshot),
             seq=turn.log.seq,
@@ -372,7 +370,5 @@ class Transaction:
 
 def _sync_interrupts(turn: TurnState) -> None:
     """Open and withdraw interrupts to match the flows. Every turn's commit does this, so other code need not."""
-    if turn.interrupts.by_id:
-        withdraw_unwanted(turn)
-    if turn.snapshot.agent_runs or any(task.parked for task in turn.snapshot.tasks):
-        failures.open_unlisted(turn)
+    withdraw_unwanted(turn)
+    failures.open_unlisted(turn)

@@ -32,7 +32,7 @@ def shop(saved, field):
 def test_few_tokens_are_read_whatever_the_filler(filler, length):
     message = ends_of((filler * length)[:length])
     assert len(message.raw) <= 1000
-    assert len(message.tokens) <= 150
+    assert len(message.tokens) <= (141 if message.partial else 150)
 
 
 @given(st.lists(st.sampled_from(["AB-1234", "a", "415", "x" * 90, "\n", " ", "wet."]), min_size=200, max_size=300))

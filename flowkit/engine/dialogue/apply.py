@@ -7,6 +7,7 @@ from flowkit.authoring.nodes import Confirm, Exit
 from flowkit.authoring.shapes import plain_json
 from flowkit.engine.dialogue import repairs, tasks
 from flowkit.engine.dialogue.answers import apply_values, declared_slot
+from flowkit.engine.interrupts.waiting import record_customer_verdict
 from flowkit.engine.runs.history import is_settled, node_at, step_that_set
 from flowkit.engine.turn.outcomes import Agreed, Continue, Goto, Outcome, Transfer
 from flowkit.engine.turn.questions import clarify, close_clarification, count_miss, offer_person
@@ -161,9 +162,8 @@ def _answer_yes_or_no(turn: TurnState, task: Task, *, yes: bool) -> Outcome:
         run.halted = not yes
         return Continue() if yes else tasks.cancel(turn, task)
     if approval := turn.interrupts.get(task.interrupt):
-        task.decision, run.question = Decision("approve" if yes else "deny"), None
-        turn.interrupts.close(approval, "answered", verdict=task.decision.verdict, by="customer")
-        task.unpark()
+        record_customer_verdict(turn, task, approval, Decision("approve" if yes else "deny"))
+        run.question = None
     if not isinstance(node, Confirm):
         return Continue()
     run.failed = [name for name in run.failed if name != node.name]

@@ -9,7 +9,6 @@ from flowkit.engine.entry import messages
 from flowkit.engine.entry.incoming import Timing
 from flowkit.engine.turn.questions import send_question
 from flowkit.engine.turn.state import TurnState
-from flowkit.state.views import status_of
 from flowkit.understanding.commands import Command
 from flowkit.understanding.intents.requests import Request, read_request
 from flowkit.understanding.text.message import Message
@@ -59,7 +58,7 @@ async def handle_silence(turn: TurnState, step: Prompt, cuts: Cuts) -> None:
     elif step == "greet":
         turn.reply.say(turn.phrase("call_greeting"))
     elif step == "repeat":
-        is_waiting = status_of(list(turn.interrupts)) == "waiting"
+        is_waiting = turn.interrupts.status == "waiting"
         turn.reply.say(turn.phrase("still_waiting" if is_waiting else "anything_else"))
     snapshot.secret_asked |= bool(asked and asked.secret)
 

@@ -214,9 +214,7 @@ async def _run_step(turn: TurnState, task: Task) -> Outcome:
         "flowkit.node.kind": type(node).__name__.lower(),
     }
     with tracing.span(f"node {flow.name}.{node.name}", attributes):
-        acts = isinstance(node, Action) and (node.tool.approval or not node.tool.read_only)
-        needs_consent = acts or task.decision or isinstance(node, Confirm)
-        if needs_consent and (outcome := await consent.before_node(turn, task, node)):
+        if outcome := await consent.before_node(turn, task, node):
             return outcome
         return await run_node(turn, task, node)
 

@@ -2,8 +2,9 @@
 
 from flowkit.engine.turn.outcomes import Suspend
 from flowkit.engine.turn.state import TurnState
+from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import masked
-from flowkit.state.snapshot import Task
+from flowkit.state.snapshot import Decision, Task
 from flowkit.state.views import values_of
 
 OF_A_FLOW = ("approval", "input", "failure")
@@ -21,6 +22,13 @@ def suspend(turn: TurnState, task: Task, request: Suspend) -> None:
     flow = task.runs[0].flow if run.node else None  # A model's call is in no flow.
     interrupt = turn.interrupts.open(request.kind, request.message, flow=flow, values=values, **details)
     task.interrupt, task.parked, run.question = interrupt.id, for_staff, None
+
+
+def record_customer_verdict(turn: TurnState, task: Task, approval: Interrupt, decision: Decision) -> None:
+    """Close an approval that the customer has answered in words, and leave their decision for the task to act on."""
+    task.decision = decision
+    turn.interrupts.close(approval, "answered", verdict=decision.verdict, by="customer")
+    task.unpark()
 
 
 def withdraw_unwanted(turn: TurnState) -> None:

@@ -6,7 +6,7 @@ from flowkit.authoring.tools import Approval, RecoverableToolError
 from flowkit.engine.flows.actions import follow_verdict
 from flowkit.engine.interrupts import approvals
 from flowkit.engine.interrupts.failures import park_unknown
-from flowkit.engine.interrupts.waiting import suspend
+from flowkit.engine.interrupts.waiting import record_customer_verdict, suspend
 from flowkit.engine.prompts.window import MAX_RESULT
 from flowkit.engine.runs.values import typed_arguments
 from flowkit.engine.tools import guards
@@ -72,9 +72,8 @@ def decide(turn: TurnState, interrupt_id: str, *, yes: bool) -> AgentRun | None:
     for interrupt in [item for item in turn.interrupts if item.id == interrupt_id and item.audience == "customer"]:
         for agent_run in turn.snapshot.agent_runs:
             for task in [task for task in agent_run.tasks if task.interrupt == interrupt_id]:
-                task.decision = Decision("approve" if yes else "deny", note=None if yes else "the customer said no")
-                turn.interrupts.close(interrupt, "answered", verdict=task.decision.verdict, by="customer")
-                task.unpark()
+                decision = Decision("approve" if yes else "deny", note=None if yes else "the customer said no")
+                record_customer_verdict(turn, task, interrupt, decision)
                 close_clarification(turn)
                 return agent_run
     return None

@@ -20,7 +20,7 @@ from flowkit.engine.turn.events import EventLog
 from flowkit.state.interrupts import Interrupt
 from flowkit.state.secrets import masked, scrub
 from flowkit.state.text import storable
-from flowkit.state.views import hold_of
+from flowkit.state.views import Status, hold_of, status_of
 
 
 class Interrupts:
@@ -39,6 +39,10 @@ class Interrupts:
     @property
     def hold(self) -> Interrupt | None:
         return hold_of(self.by_id.values()) if self.by_id else None
+
+    @property
+    def status(self) -> Status:
+        return status_of(list(self))
 
     def get(self, interrupt_id: str | None) -> Interrupt | None:
         return self.by_id.get(interrupt_id or "")

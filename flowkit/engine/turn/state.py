@@ -11,7 +11,7 @@ from typing import Any, Literal, Protocol
 from flowkit.authoring.agent import Agent, parse_timezone
 from flowkit.authoring.flow import Flow
 from flowkit.authoring.hooks import Passage
-from flowkit.authoring.locales import Locale, Todays, parse_locale, todays_in
+from flowkit.authoring.locales import Locale, Todays, todays_in
 from flowkit.authoring.nodes import Node
 from flowkit.authoring.tools import Tool
 from flowkit.authoring.translations import Glossary
@@ -125,7 +125,7 @@ class TurnState:
 
     @cached_property
     def locale(self) -> Locale:
-        return parse_locale(self.snapshot.locale or self.agent.locale)
+        return self.app.locale_of(self.snapshot)
 
     @cached_property
     def glossary(self) -> Glossary:
